@@ -1,0 +1,1 @@
+"""Clips, sampling, hierarchy and the timeline."""

@@ -1,0 +1,1 @@
+"""Command line, viewer and recorder: the only code that opens a window."""

@@ -1,0 +1,1 @@
+"""Drive laws and swing maths: pure functions, and their settings."""

@@ -1,0 +1,1 @@
+"""glTF bytes to checked arrays, and back."""

@@ -1,0 +1,1 @@
+"""The fixed step, bodies, followers, tethers and queries: the owner of every Bullet call."""

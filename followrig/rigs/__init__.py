@@ -1,0 +1,1 @@
+"""The ragdoll, the pendulum rope and the grapple player."""

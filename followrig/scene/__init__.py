@@ -1,0 +1,1 @@
+"""glTF rigs, Actors and debug drawing."""
