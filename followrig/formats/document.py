@@ -7,6 +7,10 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from followrig.formats.accessors import Accessors
+from followrig.formats.fields import Fields
+from followrig.formats.files import is_embedded, read_uri, resolve_uri
+
 Interpolation = Literal["STEP", "LINEAR", "CUBICSPLINE"]
 Property = Literal["translation", "rotation", "scale", "extras"]
 
@@ -19,11 +23,13 @@ class Channel:
     property: Property
     interpolation: Interpolation
     times: NDArray[np.float32]
-    """(keys,) seconds, in order. Channels that share an input accessor share this array."""
+    """(keys,) seconds, increasing. Channels that share an input accessor share this array."""
     values: NDArray[np.float32]
-    """(keys, width), or for CUBICSPLINE (keys, 3, width): in-tangent, value, out-tangent."""
+    """(keys, width), or for CUBICSPLINE (keys, 3, width): in-tangent, value, out-tangent.
+    STEP and LINEAR rotations are unit quaternions."""
     key: str = ""
-    """For "extras": the name of the custom property. Its width is 1."""
+    """For "extras": the name of the custom property. Its width is 1, so a keyed vector comes as
+    one channel a component, named "name/0", "name/1" and so on."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,3 +62,29 @@ class Document:
     matrices: dict[int, NDArray[np.float64]]
     """The exact 4x4 (for column vectors) of each node given by `matrix`, shear included."""
     clips: tuple[Clip, ...]
+    in_scene: NDArray[np.bool_]
+    """(nodes,) whether each is in the default scene. With no scenes, all are."""
+    accessors: Accessors
+    """`accessors.read(index)` gives a checked, dense array."""
+
+    def extras(self, node: int) -> dict[str, Any]:
+        """A node's custom properties."""
+        extras = self.json["nodes"][node].get("extras")
+        return extras if isinstance(extras, dict) else {}
+
+    def image_path(self, index: int) -> Path | None:
+        """The regular file that holds an image, or None if it is embedded."""
+        image = self._image(index)
+        if "bufferView" in image or is_embedded(image.text("uri")):
+            return None
+        return resolve_uri(self.path, image.text("uri"), image.at("uri"))
+
+    def image_bytes(self, index: int) -> bytes:
+        """An image's encoded bytes, wherever they are kept."""
+        image = self._image(index)
+        if "bufferView" in image:
+            return bytes(self.accessors.view_bytes(image.data["bufferView"]))
+        return read_uri(self.path, image.text("uri"), image.at("uri"))
+
+    def _image(self, index: int) -> Fields:
+        return Fields(self.json["images"][index], f"images[{index}]")

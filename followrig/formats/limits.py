@@ -1,0 +1,14 @@
+"""How much a glTF file may ask for. Each is checked before the memory is taken."""
+
+MAX_BYTES = 1 << 30
+"""Of the file and its buffers together."""
+MAX_JSON_VALUES = 8_000_000
+"""Counted as commas and opening brackets, which is quick and bounds the parser's memory."""
+MAX_JSON_DEPTH = 100
+MAX_NODES = 200_000
+MAX_DEPTH = 1_000
+"""Ancestors of one node."""
+MAX_KEYS = 20_000_000
+"""Summed over all channels, so an accessor counts each time that it is used."""
+MAX_UNBACKED = 64_000_000
+"""Numbers in all accessors that have no buffer view, and so cost the file nothing."""
