@@ -15,7 +15,7 @@ from followrig.formats.nodes import SHORTEST_QUATERNION
 
 _WIDTHS = {"translation": 3, "rotation": 4, "scale": 3, "extras": 1}
 _INTERPOLATIONS: tuple[Interpolation, ...] = ("STEP", "LINEAR", "CUBICSPLINE")
-_POINTER = re.compile(r"/nodes/([0-9]{1,18})/(?:(translation|rotation|scale)|extras/([^/]+))")
+_POINTER = re.compile(r"/nodes/([0-9]{1,18})/(?:(translation|rotation|scale)|extras/(.+))")
 
 
 def read_clips(root: Fields, accessors: Accessors, node_count: int) -> tuple[Clip, ...]:

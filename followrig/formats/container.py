@@ -8,7 +8,7 @@ from typing import Any
 from followrig.errors import FollowRigError
 from followrig.formats.fields import Fields, quote
 from followrig.formats.files import read_uri
-from followrig.formats.limits import MAX_BYTES, MAX_JSON_DEPTH, MAX_JSON_VALUES
+from followrig.formats.limits import MAX_BYTES, MAX_JSON_DEPTH, MAX_JSON_OBJECTS, MAX_JSON_VALUES
 
 _LFS = b"version https://git-lfs"
 _LFS_ADVICE = "a Git LFS pointer, not the real file: run `git lfs pull`"
@@ -115,9 +115,12 @@ def _split_glb(data: bytes) -> tuple[bytes, bytes | None]:
 
 
 def _parse_json(text: bytes) -> Any:
-    values = sum(map(text.count, (b",", b"[", b"{")))
-    if values > MAX_JSON_VALUES:
-        raise FollowRigError(f"the JSON has {values:,} values; the limit is {MAX_JSON_VALUES:,}")
+    for count, kind, limit in (
+        (text.count(b","), "values", MAX_JSON_VALUES),
+        (text.count(b"[") + text.count(b"{"), "objects and lists", MAX_JSON_OBJECTS),
+    ):
+        if count > limit:
+            raise FollowRigError(f"the JSON has {count:,} {kind}; the limit is {limit:,}")
     too_deep = FollowRigError(f"the JSON nests deeper than the limit of {MAX_JSON_DEPTH} levels")
     try:
         root = json.loads(text)  # detects a byte-order mark, and UTF-16

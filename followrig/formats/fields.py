@@ -47,6 +47,13 @@ class Fields:
         value = self.data.get(key)
         return default if value is None else value
 
+    def _whole(self, key: str, default: object = None) -> Any:
+        """glTF lets a whole number be written as `2.0`. It is stored back as an int."""
+        value = self._get(key, default)
+        if type(value) is float and value.is_integer():
+            value = self.data[key] = int(value)
+        return value
+
     def child(self, key: str) -> "Fields":
         """The object under `key`, or an empty one."""
         return Fields(self._get(key, {}), self.at(key))
@@ -79,14 +86,14 @@ class Fields:
         return value
 
     def integer(self, key: str, default: int | None = None, low: int = 0) -> int:
-        value = self._get(key, default)
+        value = self._whole(key, default)
         if type(value) is not int or not low <= value < 1 << 53:
             raise self.wrong(key, f"a whole number of at least {low}")
         return value
 
     def index(self, key: str, count: int, kind: str) -> int:
         """An index into the file's `count` things of one kind."""
-        value = self.data.get(key)
+        value = self._whole(key)
         if type(value) is not int or not 0 <= value < count:
             raise self.wrong(key, f"an index into the {count} {kind}")
         return value
@@ -94,6 +101,8 @@ class Fields:
     def indices(self, key: str, count: int, kind: str) -> list[int]:
         values = self.array(key)
         for i, value in enumerate(values):
+            if type(value) is float and value.is_integer():
+                value = values[i] = int(value)
             if type(value) is not int or not 0 <= value < count:
                 raise FollowRigError(
                     f"{self.at(key)}[{i}] must be an index into the {count} {kind},"
@@ -113,7 +122,7 @@ class Fields:
         return values
 
     def choice(self, key: str, choices: Collection[T], default: T | None = None) -> T:
-        value: T = self._get(key, default)
+        value: T = self._whole(key, default)
         if type(value) not in (int, str) or value not in choices:
             raise self.wrong(key, f"one of {', '.join(map(str, choices))}")
         return value

@@ -3,9 +3,11 @@
 MAX_BYTES = 1 << 30
 """Of the file and its buffers together."""
 MAX_JSON_VALUES = 8_000_000
-"""Counted as commas and opening brackets, which is quick and bounds the parser's memory."""
+"""Counted as commas, which is quick and bounds the parser's memory."""
+MAX_JSON_OBJECTS = 1_000_000
+"""Objects and lists, counted as opening brackets."""
 MAX_JSON_DEPTH = 100
-MAX_NODES = 200_000
+MAX_NODES = 100_000
 MAX_DEPTH = 1_000
 """Ancestors of one node."""
 MAX_KEYS = 20_000_000

@@ -11,7 +11,7 @@ _KINDS = (
 
 
 def check_references(root: Fields, nodes: list[Fields], accessors: Accessors) -> None:
-    counts = {kind: len(root.children(kind)) for kind in _KINDS}
+    counts = {kind: len(root.array(kind)) for kind in _KINDS}
 
     def check(owner: Fields, **kinds: str) -> None:
         for key, kind in kinds.items():
@@ -21,6 +21,8 @@ def check_references(root: Fields, nodes: list[Fields], accessors: Accessors) ->
     for key in ("extensionsUsed", "extensionsRequired"):
         if not all(isinstance(name, str) for name in root.array(key)):
             raise root.wrong(key, "a list of names")
+    for kind in ("cameras", "materials", "samplers"):
+        root.children(kind)
     for node in nodes:
         check(node, mesh="meshes", skin="skins", camera="cameras")
     for mesh in root.children("meshes"):
