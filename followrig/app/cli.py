@@ -1,0 +1,37 @@
+"""The `followrig` command.
+
+Each subcommand is a module of this folder with `add_parser(subparsers)`. That adds its parser,
+with an example as the epilog, and sets the default `run`: a function of the parsed arguments that
+returns the exit status, or None for 0.
+"""
+
+import importlib
+import importlib.metadata
+import importlib.util
+from collections.abc import Sequence
+
+from followrig.app.console import Parser, report
+
+COMMANDS = ("demo", "view", "check", "bake", "soak")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = Parser(
+        prog="followrig",
+        description="Keyframed animation and Bullet physics, working together in Panda3D.",
+        epilog="example: followrig demo",
+    )
+    parser.add_argument("--version", action="version", version=_version())
+    subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in COMMANDS:
+        if importlib.util.find_spec(f"followrig.app.{command}"):
+            importlib.import_module(f"followrig.app.{command}").add_parser(subparsers)
+    arguments = parser.parse_args(argv)
+    return report(lambda: arguments.run(arguments))
+
+
+def _version() -> str:
+    try:
+        return f"followrig {importlib.metadata.version('followrig')}"
+    except importlib.metadata.PackageNotFoundError:
+        return "followrig (not installed)"
