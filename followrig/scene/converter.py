@@ -26,6 +26,28 @@ _SAMPLER = {
     "wrapS": WRAP_MODE_MAP,
     "wrapT": WRAP_MODE_MAP,
 }
+# What it reads of a material; a value of the wrong type can crash Panda3D's setters.
+# A whole number here stands for a list of that many numbers.
+_PLACEMENT = {"offset": 2, "scale": 2, "rotation": float, "texCoord": range(8)}
+_SLOT = {"texCoord": range(8), "extensions": {"KHR_texture_transform": _PLACEMENT}}
+_PBR = {
+    "baseColorFactor": 4,
+    "metallicFactor": float,
+    "roughnessFactor": float,
+    "baseColorTexture": _SLOT,
+    "metallicRoughnessTexture": _SLOT,
+}
+_MATERIAL = {
+    "name": str,
+    "pbrMetallicRoughness": _PBR,
+    "normalTexture": _SLOT,
+    "emissiveTexture": _SLOT,
+    "emissiveFactor": 3,
+    "alphaMode": ("OPAQUE", "MASK", "BLEND"),
+    "alphaCutoff": float,
+    "doubleSided": bool,
+    "extensions": {"KHR_materials_ior": {"ior": float}},
+}
 _NO_MATERIAL = {"name": "default", "pbrMetallicRoughness": {"metallicFactor": 0.0}}
 
 
@@ -79,8 +101,8 @@ class MeshConverter:
         geometry = meshes.get(shape.integer("mesh")) if "mesh" in shape else None
         if kind in ("CONVEX_HULL", "MESH") and not (geometry and geometry.get_num_geoms()):
             raise shape.wrong("mesh", "the index of a mesh with vertices")
-        mass = physics.data.get("mass", 1.0)
-        if type(mass) not in (int, float) or not 0 <= mass < 1e30:
+        mass = _number(physics, "mass") if "mass" in physics else 1.0
+        if mass < 0:
             raise physics.wrong("mass", "a number of at least 0")
         radius = max(x, y) / 2
         height = max(z, 2 * radius) if kind == "CAPSULE" else z
@@ -113,22 +135,33 @@ class MeshConverter:
             return -1
         if index not in self._converter.mat_states:
             material = self._materials[index]
-            material.choice("alphaMode", ("OPAQUE", "MASK", "BLEND"), "OPAQUE")
-            pbr = material.child("pbrMetallicRoughness")
-            slots = (
-                (pbr, "baseColorTexture"),
-                (pbr, "metallicRoughnessTexture"),
-                (material, "normalTexture"),
-                (material, "emissiveTexture"),
-            )
-            for owner, slot in slots:
-                if slot in owner:
-                    self._texture(owner.child(slot).index("index", len(self._textures), "textures"))
             with _blame(material.place):
-                self._converter.load_material(
-                    index, {"pbrMetallicRoughness": {}, **_without_nulls(material.data)}
-                )
+                self._converter.load_material(index, self._clean(material, _MATERIAL))
         return index
+
+    def _clean(self, source: Fields, form: dict[str, Any]) -> dict[str, Any]:
+        """What `form` knows of `source`, checked, with its textures loaded."""
+        clean: dict[str, Any] = {}
+        for key, kind in form.items():
+            if isinstance(kind, dict) and (key in source or kind is _PBR):
+                child = source.child(key)
+                clean[key] = self._clean(child, kind)
+                if kind is _SLOT:
+                    clean[key]["index"] = child.index("index", len(self._textures), "textures")
+                    self._texture(clean[key]["index"])
+            elif key not in source:
+                continue
+            elif isinstance(kind, int):
+                clean[key] = source.numbers(key, kind)
+            elif kind is float:
+                clean[key] = _number(source, key)
+            elif kind is str:
+                clean[key] = source.text(key)
+            elif kind is bool:
+                clean[key] = source.flag(key)
+            else:
+                clean[key] = source.choice(key, kind)
+        return clean
 
     def _texture(self, index: int) -> None:
         if index in self._converter.textures:
@@ -161,9 +194,8 @@ class MeshConverter:
             raise FollowRigError(f"{place} is cut short or damaged")
 
 
-def _without_nulls(data: dict[str, Any]) -> dict[str, Any]:
-    return {
-        key: _without_nulls(value) if isinstance(value, dict) else value
-        for key, value in data.items()
-        if value is not None
-    }
+def _number(source: Fields, key: str) -> float:
+    value = source.data[key]
+    if type(value) not in (int, float) or not abs(value) < 1e30:
+        raise source.wrong(key, "a finite number")
+    return float(value)
