@@ -111,6 +111,19 @@ class Model:
         return self.builder.save(path)
 
 
+def spline(times: ArrayLike, points: ArrayLike, count: int) -> Floats:
+    """`count` points evenly spaced along the path that CUBICSPLINE keys of `points` would take."""
+    values, spans = np.asarray(points, float), np.diff(np.asarray(times, float))[:, None]
+    slopes = _slopes(np.asarray(times, float), values)
+    s = np.linspace(0, 1, 32)[:, None, None]
+    dense = values[:-1] + s * s * (3 - 2 * s) * np.diff(values, axis=0)
+    dense += s * (1 - s) * spans * ((1 - s) * slopes[:-1] - s * slopes[1:])
+    dense = dense.transpose(1, 0, 2).reshape(-1, 3)
+    along = np.cumsum(np.linalg.norm(np.diff(dense, axis=0, prepend=dense[:1]), axis=1))
+    wanted = np.linspace(0, along[-1], count, endpoint=False)
+    return np.column_stack([np.interp(wanted, along, column) for column in dense.T])
+
+
 def _slopes(times: Floats, values: Floats) -> Floats:
     """Catmull-Rom tangents, per second."""
     steps, spans = np.diff(values, axis=0), np.diff(times)[:, None]
