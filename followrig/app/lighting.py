@@ -54,12 +54,6 @@ SKY = (
 )
 SHADOW_SIZE = 2048  # texels a side
 
-_DEPTH_ONLY = (
-    "#version 120\nuniform mat4 p3d_ModelViewProjectionMatrix; attribute vec4 p3d_Vertex;"
-    "void main() { gl_Position = p3d_ModelViewProjectionMatrix * p3d_Vertex; }",
-    "#version 120\nvoid main() { gl_FragColor = vec4(1.0); }",
-)
-
 
 class Lighting:
     """Lights everything under `root`, as seen in `output`."""
@@ -78,8 +72,7 @@ class Lighting:
         if shadows is None:
             self._add_plain_lights()
             return
-        sources = (Path(__file__).with_name(f"lit.{kind}").read_text() for kind in ("vert", "frag"))
-        root.set_shader(Shader.make(Shader.SL_GLSL, *sources))
+        root.set_shader(_shader("lit"))
         root.set_shader_inputs(
             shadow_map=shadows,
             to_sun=TO_SUN,
@@ -127,7 +120,7 @@ class Lighting:
         buffer.set_clear_depth_active(True)
         buffer.make_display_region().camera = self._sun
         state = NodePath("depth only")
-        state.set_shader(Shader.make(Shader.SL_GLSL, *_DEPTH_ONLY), 100)
+        state.set_shader(_shader("shadow"), 100)
         state.set_attrib(ColorWriteAttrib.make(ColorWriteAttrib.C_off), 100)
         self._sun.node().initial_state = state.get_state()
         return depths
@@ -137,6 +130,12 @@ class Lighting:
         sun.color, sky.color = LVector4f(SUN * 0.9, 1), LVector4f(SKY_LIGHT * 0.8, 1)
         self._root.set_light(self._sun.attach_new_node(sun))
         self._root.set_light(self._root.attach_new_node(sky))
+
+
+def _shader(name: str) -> Shader:
+    folder = Path(__file__).with_name("shaders")
+    vertex, fragment = ((folder / f"{name}.{kind}").read_text() for kind in ("vert", "frag"))
+    return Shader.make(Shader.SL_GLSL, vertex, fragment)
 
 
 def _add_sky(output: GraphicsOutput, lens: PerspectiveLens, linear: bool) -> NodePath:
