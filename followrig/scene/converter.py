@@ -26,7 +26,7 @@ _SAMPLER = {
     "wrapS": WRAP_MODE_MAP,
     "wrapT": WRAP_MODE_MAP,
 }
-# What it reads of a material; a value of the wrong type can crash Panda3D's setters.
+# What it reads of a material; it checks none of it.
 # A whole number here stands for a list of that many numbers.
 _PLACEMENT = {"offset": 2, "scale": 2, "rotation": float, "texCoord": range(8)}
 _SLOT = {"texCoord": range(8), "extensions": {"KHR_texture_transform": _PLACEMENT}}
@@ -135,8 +135,11 @@ class MeshConverter:
             return -1
         if index not in self._converter.mat_states:
             material = self._materials[index]
+            clean = self._clean(material, _MATERIAL)
+            # Panda3D aborts on a cutoff outside 0 to 1.
+            clean["alphaCutoff"] = min(max(clean.get("alphaCutoff", 0.5), 0.0), 1.0)
             with _blame(material.place):
-                self._converter.load_material(index, self._clean(material, _MATERIAL))
+                self._converter.load_material(index, clean)
         return index
 
     def _clean(self, source: Fields, form: dict[str, Any]) -> dict[str, Any]:
