@@ -2,6 +2,22 @@
 
 from followrig.app.demo import model_path, run_demo
 from followrig.app.stage import Stage
+from followrig.control.drive import ClassicDrive, Drive
 from followrig.errors import FollowRigError, FollowRigWarning
+from followrig.physics.follow import FloatingFollow
+from followrig.physics.world import World
+from followrig.scene.rig import Rig, load_rig
 
-__all__ = ["FollowRigError", "FollowRigWarning", "Stage", "model_path", "run_demo"]
+__all__ = [
+    "ClassicDrive",
+    "Drive",
+    "FloatingFollow",
+    "FollowRigError",
+    "FollowRigWarning",
+    "Rig",
+    "Stage",
+    "World",
+    "load_rig",
+    "model_path",
+    "run_demo",
+]
