@@ -1,0 +1,215 @@
+"""The drive law: from where bodies and targets are, to the velocities to set for one step.
+
+Velocities and errors are (2, 3, n): linear, then angular. See `rows` for the settings.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from followrig.control.rows import BRAKING_SHARE, Features, Rows
+from followrig.spatial import (
+    TINY,
+    Array,
+    cross,
+    displacement,
+    dot,
+    length,
+    to_local,
+    to_world,
+    turned,
+)
+
+LOAD_RANGE = 0.25
+"""Metres or radians of error. Farther off, what resists is an obstacle rather than a load."""
+
+LOAD_GONE = 0.05
+"""The estimate is dropped at once when the measured load falls below this share of it."""
+
+OVERLOADED_SHARE = 0.8
+"""Of a force limit too low to hold the weight, the part spent trying. The chase gets the rest."""
+
+
+@dataclass(slots=True)
+class Solution:
+    velocity: Array
+    """To set on the bodies."""
+    error: Array
+    """From body to target, on the driven axes."""
+    distance: Array
+    farthest: float
+    touch: Array
+    """The change of velocity that outside forces caused in the last step."""
+    scales: dict[str, Array] = field(default_factory=dict)
+    """By kind of limit, the share of what was wanted that it let through."""
+
+
+def solve(
+    rows: Rows, uses: Features, pose: Array, velocity: Array, target: Array, h: float
+) -> Solution:
+    """One step for all followers. Updates the running state in `rows`.
+
+    `target` is (6, 3, n): each target's rigid pose at the end of the step, then its velocity.
+    """
+    error, fed = _aim(rows, uses, pose, velocity, target, h)
+    distance = length(error)
+    out = Solution(velocity, error, distance, distance.max(), velocity - rows.expected)
+    _estimate_load(rows, out)
+
+    drift = _drift(rows, uses, pose, velocity, h)
+    load = rows.load * rows.load_share
+    own = uses.weight if drift is None else uses.weight + drift
+    heading = error / (distance + TINY)
+    driven = velocity * rows.driven if uses.gains else velocity
+    if uses.impulse_limits:
+        carried = _along_gravity(rows, load)
+        budget = _Budget(rows, pose, -(own + carried) * rows.driven)
+        stopping = budget.room(-heading) * rows.gain.max(1, keepdims=True)
+        braking = np.minimum(rows.braking, stopping * (2 * BRAKING_SHARE / h))
+        chase = _chase(rows, uses, out, driven, fed, heading, braking)
+        change, out.scales["force"] = budget.spend(chase - (load - carried) * rows.driven)
+    else:
+        change = _chase(rows, uses, out, driven, fed, heading, rows.braking) - own - load
+    if uses.classic:
+        classic = _classic_change(rows, pose, velocity[0], target) * rows.kept[0]
+        change[0] = np.where(rows.classic_step[0] >= 0, classic, change[0])
+    if uses.gains:
+        change *= rows.gain
+
+    # A Bullet step damps the velocity that we set, then adds gravity.
+    out.velocity = velocity + (change / rows.kept if uses.damping else change)
+    np.add(velocity + change, rows.fall if drift is None else rows.fall + drift, rows.expected)
+    return out
+
+
+def _aim(
+    rows: Rows, uses: Features, pose: Array, velocity: Array, target: Array, h: float
+) -> tuple[Array, Array]:
+    """The error that is left if the body moves at the velocity fed forward, and that velocity."""
+    gap = displacement(pose, target[:4])
+    fed = target[4:] * rows.feed
+    if uses.offsets:
+        # The arm swings with the spin that the body has, not the one it should have, so that a
+        # blocked door stays on its hinge.
+        arm = to_world(rows.offset[0], pose)
+        spin = velocity[1] + (fed[1] - rows.fed[1]) * rows.gain[1]
+        swung = turned(arm[None], spin * h)[0]
+        gap[0] -= swung
+        fed[0] -= (swung - arm) / h
+    if uses.gains:
+        gap *= rows.driven
+        fed *= rows.driven
+    if uses.dead_zones:
+        size = length(gap)
+        excess = np.maximum(size - rows.dead_zone, 0)
+        heading = gap / (size + TINY)
+        dragged = heading * np.clip(dot(fed, heading), 0, excess / h)
+        gap, fed = heading * excess, np.where(rows.dead_zone > 0, dragged, fed)
+    return gap - fed * h, fed
+
+
+def _chase(
+    rows: Rows,
+    uses: Features,
+    out: Solution,
+    velocity: Array,
+    fed: Array,
+    heading: Array,
+    braking: Array,
+) -> Array:
+    """The change of velocity that follows the target, within the speed and acceleration limits."""
+    # v^2 = 2 a d: no faster than it can stop from, so that limits cause no overshoot.
+    top = np.minimum(np.sqrt(braking * out.distance), rows.catch_up_speed)
+
+    # Pass on the target's change of velocity, but only as far as it helps: a body held by a wall
+    # must not bounce back because its target stopped.
+    kick = fed - rows.fed
+    rows.fed[:] = fed
+    relative = velocity - fed
+    ideal = heading * np.minimum(rows.closing_rate * out.distance, top)
+    useful = dot(ideal - relative, kick) / (dot(kick, kick) + TINY)
+    relative += kick * np.minimum(np.maximum(useful, 0.0), 1.0)
+
+    spring = rows.pull * out.error - rows.drag * relative
+    spring -= heading * np.maximum(dot(relative + spring, heading) - top, 0.0)
+    wanted = fed + relative + spring * _share(spring, rows.catch_up_change)
+
+    out.scales["speed"] = scale = _share(wanted, rows.max_speed)
+    change = wanted * scale - velocity
+    if uses.change_limits:
+        out.scales["acceleration"] = scale = _share(change, rows.max_change)
+        change *= scale
+    return change
+
+
+def _share(vector: Array, limit: Array) -> Array:
+    """The factor, at most 1, that brings a vector within a limit."""
+    return limit / np.maximum(length(vector), limit)
+
+
+def _estimate_load(rows: Rows, out: Solution) -> None:
+    """Filter what outside forces did to each body into a running estimate."""
+    load, touch = rows.load, out.touch
+    size = length(touch)
+    load *= size > LOAD_GONE * length(load)
+    touch = touch * (rows.max_load / np.maximum(size, rows.max_load))
+    if out.farthest > LOAD_RANGE:
+        # Leaning ever harder on a wall would only end in a lurch. Weight counts at any distance.
+        carried = _along_gravity(rows, touch)
+        nearness = (LOAD_RANGE / np.maximum(out.distance, LOAD_RANGE)) ** 2
+        touch = carried + (touch - carried) * nearness
+    load += (touch - load) * rows.load_rate
+
+
+def _along_gravity(rows: Rows, load: Array) -> Array:
+    """The part of a load that is weight."""
+    fall = rows.fall
+    return fall * (np.maximum(dot(load, fall), 0.0) / (dot(fall, fall) + TINY))
+
+
+def _drift(rows: Rows, uses: Features, pose: Array, velocity: Array, h: float) -> Array | None:
+    """What damping and the gyroscopic effect will do to the velocity in this step, if anything."""
+    if not (uses.damping or uses.uneven_inertia):
+        return None
+    drift = velocity * (rows.kept - 1)
+    if uses.uneven_inertia:
+        spin, moments = to_local(velocity[1], pose), rows.inertia[1]
+        drift[1] += to_world(cross(moments * spin, spin) * (h / moments), pose)  # Euler's equations
+    return drift
+
+
+class _Budget:
+    """Shares a force or torque limit between holding weight, which comes first, and the rest."""
+
+    def __init__(self, rows: Rows, pose: Array, hold: Array) -> None:
+        self._rows, self._pose = rows, pose
+        impulse = self._impulse(hold)
+        fits = _share(impulse, rows.max_impulse)
+        self._held = np.where(fits < 1, OVERLOADED_SHARE * fits, 1.0)
+        self._hold, self._spent = hold * self._held, impulse * self._held
+
+    def room(self, change: Array) -> Array:
+        """The largest s for which |spent + s * impulse(change)| is within the limit."""
+        impulse = self._impulse(change)
+        square, along = dot(impulse, impulse) + TINY, dot(self._spent, impulse)
+        left = np.maximum(self._rows.max_impulse**2 - dot(self._spent, self._spent), 0.0)
+        return (np.sqrt(along**2 + square * left) - along) / square
+
+    def spend(self, change: Array) -> tuple[Array, Array]:
+        """The whole change of velocity that the limit allows, and the share it let through."""
+        scale = np.minimum(self.room(change), 1.0)
+        return self._hold + change * scale, scale * self._held
+
+    def _impulse(self, change: Array) -> Array:
+        local = change.copy()
+        local[1] = to_local(change[1], self._pose)
+        return local * self._rows.inertia / self._rows.kept
+
+
+def _classic_change(rows: Rows, pose: Array, velocity: Array, target: Array) -> Array:
+    """ClassicDrive's change of linear velocity."""
+    gap = target[3] - pose[3] - to_world(rows.offset[0], pose)
+    most = np.maximum(rows.classic_step[0], TINY)
+    cancel = velocity * _share(velocity, most) * (dot(velocity, gap) < 0)
+    change: Array = (gap * _share(gap, most) - cancel) * (length(gap) >= rows.dead_zone[0])
+    return change

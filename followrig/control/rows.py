@@ -1,0 +1,195 @@
+"""Followers as the drive law sees them: one column of numbers each, in one table.
+
+Position and rotation obey the same law, so every field has two halves: linear, then angular.
+Accelerations and forces are stored per step, as changes of velocity and as impulses.
+"""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from followrig.control.drive import ClassicDrive, Drive
+from followrig.spatial import TINY, Array
+
+Vector = tuple[float, ...]
+
+UNLIMITED = 1e30
+"""Stands for "no limit": infinity would turn a clamp into NaN."""
+
+BRAKING_SHARE = 0.75
+"""Of the available deceleration, the part that an approach plans on. The rest is margin."""
+
+MAX_LOAD = (80.0, 400.0)
+"""The most outside load that is cancelled, in m/s^2 and rad/s^2: eight times a body's weight."""
+
+LOAD_SLOWNESS = 3.0
+"""The load estimate's time constant, in units of 1/omega. Stable up to ten times the mass."""
+
+_SETTINGS = (
+    *("pull", "drag", "closing_rate", "braking", "catch_up_speed", "catch_up_change"),
+    *("max_speed", "max_change", "max_impulse", "feed", "load_share", "load_rate", "max_load"),
+    *("dead_zone", "classic_step", "lost", "gravity_share"),
+)
+_WIDTHS = {
+    **dict.fromkeys(_SETTINGS, 1),
+    **{"kept": 1, "reach": 1},
+    **dict.fromkeys(("gain", "driven", "fall", "inertia", "offset"), 3),
+    **dict.fromkeys(("load", "expected", "fed"), 3),
+    "status": 3,
+}
+HEIGHT = 2 * sum(_WIDTHS.values())
+_STARTS = dict(zip(_WIDTHS, np.cumsum([0, *_WIDTHS.values()]) * 2, strict=False))
+CONSTANTS = int(_STARTS["load"])
+"""A column's entries before this one come from `constants`; the rest is running state."""
+
+
+@dataclass(frozen=True, slots=True)
+class BodyTraits:
+    """What the law must know of a body."""
+
+    mass: float
+    inertia: Vector
+    gravity: Vector
+    damping: Vector
+    """Linear and angular: the share of velocity lost in a second."""
+    factors: Vector
+    """Three linear and three angular: 0 locks an axis."""
+    safe_travel: float
+    """Metres that it can move in a step with no risk of passing through anything."""
+    radius: float
+    """Metres from the centre of mass to its farthest shape's centre."""
+
+
+class Rows:
+    """Named views of a table of shape (HEIGHT, followers). Each is (2, 1 or 3, followers)."""
+
+    pull: Array
+    """The spring's change of velocity per unit of error."""
+    drag: Array
+    """The share of relative velocity that the spring removes in a step."""
+    closing_rate: Array
+    """The speed at which the spring closes a gap, per unit of gap."""
+    braking: Array
+    """Twice the deceleration that an approach plans on."""
+    catch_up_speed: Array
+    catch_up_change: Array
+    max_speed: Array
+    max_change: Array
+    max_impulse: Array
+    feed: Array
+    load_share: Array
+    load_rate: Array
+    max_load: Array
+    dead_zone: Array
+    classic_step: Array
+    """A ClassicDrive's max_velocity, or -1 for a Drive."""
+    lost: Array
+    """The distance, and in the second half the time, after which a follower is lost."""
+    gravity_share: Array
+    kept: Array
+    """The share of velocity that the body's damping leaves after a step."""
+    reach: Array
+    """How much of the body's safe travel a step uses, per unit of speed."""
+    gain: Array
+    """Strength times weight times the body's factor, by axis."""
+    driven: Array
+    """1 on the axes that have any gain."""
+    fall: Array
+    """Gravity's change of velocity in a step."""
+    inertia: Array
+    """The mass, and the moments about the body's axes."""
+    offset: Array
+    """The control point."""
+    load: Array
+    """Running estimate of the change of velocity that outside load causes in a step."""
+    expected: Array
+    """The velocity after the last step, had nothing touched the body."""
+    fed: Array
+    """The target's velocity, as fed forward in the last step."""
+    status: Array
+    """Flags and timers: see the module `status`."""
+
+    def __init__(self, table: Array) -> None:
+        self.table = table
+        for name, width in _WIDTHS.items():
+            block = table[_STARTS[name] : _STARTS[name] + 2 * width]
+            setattr(self, name, block.reshape(2, width, table.shape[1]))
+
+
+class Features:
+    """Which parts of the law any follower needs. The others are skipped."""
+
+    def __init__(self, rows: Rows) -> None:
+        self.classic = bool((rows.classic_step >= 0).any())
+        self.offsets = bool(rows.offset.any())
+        self.dead_zones = bool(rows.dead_zone.any())
+        self.gains = bool((rows.gain != 1).any())
+        self.damping = bool((rows.kept != 1).any())
+        self.change_limits = bool((rows.max_change < UNLIMITED).any())
+        self.impulse_limits = bool((rows.max_impulse < UNLIMITED).any())
+        moments = rows.inertia[1]
+        self.uneven_inertia = bool((np.ptp(moments, 0) > 1e-5 * moments[0]).any())
+        self.nearest_lost = float(rows.lost[0].min())
+        self.weight = rows.fall * rows.gravity_share
+
+
+def constants(
+    drive: Drive | ClassicDrive, strength: float, body: BodyTraits, offset: Vector, h: float
+) -> list[float]:
+    """The first CONSTANTS entries of a follower's column, for steps of `h` seconds."""
+    weights = (
+        (1.0, 1.0, 1.0, 0.0, 0.0, 0.0)
+        if isinstance(drive, ClassicDrive)
+        else drive.position_weights + drive.rotation_weights
+    )
+    gain = [strength * w * (f != 0) for w, f in zip(weights, body.factors, strict=True)]
+    column = list(_settings(drive, h))
+    for half in (0, 1):
+        weakest = min(filter(None, gain[3 * half : 3 * half + 3]), default=1.0)
+        column[_STARTS["braking"] + half] *= weakest
+    column += [max((1 - damping) ** h, 0.01) for damping in body.damping]
+    column += [h / body.safe_travel, h * body.radius / body.safe_travel]
+    column += gain
+    column += [float(value > 0) for value in gain]
+    column += [g * f * h for g, f in zip(body.gravity, body.factors, strict=False)] + [0.0] * 3
+    column += [body.mass] * 3 + [max(moment, TINY) for moment in body.inertia]
+    return [*column, *offset, 0.0, 0.0, 0.0]
+
+
+@lru_cache(maxsize=64)
+def _settings(given: Drive | ClassicDrive, h: float) -> Vector:
+    drive = given if isinstance(given, Drive) else Drive()
+    omega = min(2 * math.pi * drive.frequency, 1e6)
+    ratio = min(drive.damping_ratio, 1e6)
+    # Implicit Euler on x'' = omega^2 e - 2 ratio omega x'. Both gains vanish as omega does; as it
+    # grows, pull tends to 1/h and drag to 1, which closes the gap in one step and no faster.
+    resistance = 2 * ratio * omega * h + (omega * h) ** 2
+    acceleration = (drive.max_acceleration, drive.max_angular_acceleration)
+    catch_up = (drive.catch_up_acceleration, drive.catch_up_angular_acceleration)
+
+    def limits(values: Vector, scale: float = 1.0) -> Vector:
+        return tuple(min(max(value * scale, TINY), UNLIMITED) for value in values)
+
+    fields: dict[str, float | Vector] = {
+        "pull": omega**2 * h / (1 + resistance),
+        "drag": resistance / (1 + resistance),
+        "closing_rate": omega / (max(2 * ratio, 1) + omega * h),
+        "braking": limits(tuple(map(min, acceleration, catch_up)), 2 * BRAKING_SHARE),
+        "catch_up_speed": limits((drive.catch_up_speed, drive.catch_up_angular_speed)),
+        "catch_up_change": limits(catch_up, h),
+        "max_speed": limits((drive.max_speed, drive.max_angular_speed)),
+        "max_change": limits(acceleration, h),
+        "max_impulse": limits((drive.max_force, drive.max_torque), h),
+        "feed": drive.feed_forward,
+        "load_share": drive.load_compensation,
+        "load_rate": min(omega * h / LOAD_SLOWNESS, 0.2),
+        "max_load": limits(MAX_LOAD, h),
+        "dead_zone": (given.dead_zone, 0.0),
+        "classic_step": given.max_velocity if isinstance(given, ClassicDrive) else -1.0,
+        "lost": (given.lost_distance, given.lost_time),
+        "gravity_share": drive.gravity_compensation,
+    }
+    pairs = (fields[name] for name in _SETTINGS)
+    return tuple(x for pair in pairs for x in (pair if isinstance(pair, tuple) else (pair, pair)))
