@@ -1,0 +1,72 @@
+"""Moves values between Panda3D objects and numpy in bulk.
+
+`np.array` on a list of vectors costs 7 us each. Mapping a C++ method into a PTA that numpy views
+costs 0.25, because no Python code runs per item.
+"""
+
+from collections import deque
+from collections.abc import Iterable
+
+import numpy as np
+from panda3d.core import (
+    LMatrix4f,
+    LVecBase3f,
+    NodePath,
+    PTA_LMatrix4f,
+    PTA_LVecBase3f,
+    TransformState,
+)
+
+from followrig.spatial import Array, rigid, to_matrices
+
+run = deque[object](maxlen=0).extend
+"""Runs an iterator to its end, in C."""
+
+
+def net_matrices(paths: Iterable[NodePath]) -> Iterable[LMatrix4f]:
+    # A matrix points into its state, so the states must outlive the matrices.
+    states = list(map(NodePath.get_net_transform, paths))
+    yield from map(TransformState.get_mat, states)
+
+
+def read_poses(matrices: Iterable[LMatrix4f]) -> Array:
+    """(4, 3, n)"""
+    store = PTA_LMatrix4f()
+    run(map(store.push_back, matrices))  # type: ignore[arg-type]
+    if not store:
+        return np.empty((4, 3, 0))
+    return np.asarray(store)[..., :3].transpose(1, 2, 0).astype(np.float64, order="C")
+
+
+def read_vectors(vectors: Iterable[LVecBase3f], groups: int) -> Array:
+    """(groups, 3, n), from all n of the first group, then all of the next."""
+    store = PTA_LVecBase3f()
+    run(map(store.push_back, vectors))
+    return np.asarray(store).reshape(groups, -1, 3).transpose(0, 2, 1).astype(np.float64, order="C")
+
+
+def write_vectors(vectors: Array) -> PTA_LVecBase3f:
+    """The inverse of `read_vectors`."""
+    groups, _, count = vectors.shape
+    store = PTA_LVecBase3f.empty_array(groups * count)
+    np.asarray(store).reshape(groups, count, 3)[:] = vectors.transpose(0, 2, 1)
+    return store
+
+
+def write_poses(poses: Array) -> Iterable[LMatrix4f]:
+    """The inverse of `read_poses`. Each matrix is valid until the iterator ends."""
+    if poses.shape[-1]:
+        store = PTA_LMatrix4f.empty_array(poses.shape[-1])
+        np.asarray(store)[:] = to_matrices(poses)
+        yield from store  # type: ignore[misc]
+
+
+def to_matrix(pose: Array) -> LMatrix4f:
+    """One pose, (4, 3), as a matrix."""
+    x, y, z, origin = pose.tolist()
+    return LMatrix4f(*x, 0, *y, 0, *z, 0, *origin, 1)
+
+
+def rigid_matrix(matrix: LMatrix4f) -> LMatrix4f:
+    """The frame that a body takes for this matrix: see `spatial.rigid`."""
+    return to_matrix(rigid(read_poses([matrix]))[..., 0])

@@ -1,0 +1,221 @@
+"""Drives all of a world's followers in one pass: read the bodies, solve, set their velocities."""
+
+from itertools import chain, compress
+from typing import TYPE_CHECKING
+
+import numpy as np
+from panda3d.bullet import BulletRigidBodyNode, BulletWorld
+from panda3d.core import NodePath, TransformState
+
+from followrig.control import law, status
+from followrig.control.rows import CONSTANTS, HEIGHT, Features, Rows
+from followrig.physics.arrays import net_matrices, read_poses, read_vectors, run, write_vectors
+from followrig.physics.bodies import Body
+from followrig.physics.feeds import Feeds
+from followrig.physics.graph import Rota
+from followrig.physics.sleep import Sleepers
+from followrig.physics.tunnelling import stop_short
+from followrig.spatial import Array, Flags, compose, length, rigid
+
+if TYPE_CHECKING:
+    from followrig.physics.follow import FloatingFollow
+
+CALM_CHECK = 30
+"""Steps between looks for followers that could sleep."""
+
+HEAD_START = 1.5
+"""Of the two seconds that Bullet waits before a calm body sleeps, those that we skip."""
+
+
+class Followers:
+    """Each follower is awake (a column of the table), asleep, or idle (see its `active`)."""
+
+    def __init__(self, bullet: BulletWorld, feeds: Feeds, h: float) -> None:
+        self._bullet, self._feeds, self._h = bullet, feeds, h
+        self._by_body: dict[Body, FloatingFollow] = {}
+        self._sleepers = Sleepers(feeds)
+        self._rota = Rota["FloatingFollow"]()
+        self._gravity = tuple(bullet.get_gravity())
+        self._steps = 0
+
+        # Changes of membership wait for the next step, so that many cost no more than one.
+        self._places: dict[FloatingFollow, int] = {}
+        self._joining: dict[FloatingFollow, None] = {}
+        self._awake: list[FloatingFollow] = []
+        self._nodes: list[BulletRigidBodyNode] = []
+        self._paths: list[NodePath] = []
+        self._rows = Rows(np.empty((HEIGHT, 0)))
+        self._drowsy = np.empty(0, np.bool_)
+        """Which ones Bullet may put to sleep. Left to itself it would take any under 0.8 m/s."""
+
+        self._uses: Features | None = None
+        self._layout: int | None = None
+        self._columns = np.empty(0, np.intp)
+        self._parents: dict[NodePath, TransformState] = {}
+        self._scaled = self._troubled = self._any_drowsy = False
+        self._scales: dict[str, Array] = {}
+
+    @property
+    def all(self) -> tuple["FloatingFollow", ...]:
+        return tuple(self._by_body.values())
+
+    def of(self, body: Body) -> "FloatingFollow | None":
+        return self._by_body.get(body)
+
+    def add(self, follower: "FloatingFollow") -> None:
+        self._by_body[follower._body] = follower
+
+    def discard(self, follower: "FloatingFollow") -> None:
+        del self._by_body[follower._body]
+
+    def update(self, follower: "FloatingFollow") -> None:
+        """Take up a change to a follower's target, settings or body, waking it if need be."""
+        node, place = follower._body.node, self._places.get(follower)
+        asleep = self._sleepers.discard(follower)
+        if not follower.active:
+            self._joining.pop(follower, None)
+            self._places.pop(follower, None)
+            follower._column[CONSTANTS:] = 0
+            if asleep or not node.is_deactivation_enabled():
+                node.set_deactivation_enabled(follower._may_sleep)
+                node.set_active(True)
+            return
+        node.set_deactivation_enabled(False)
+        if place is None:
+            self._joining[follower] = None
+        else:
+            self._rows.table[:CONSTANTS, place] = follower._column[:CONSTANTS]
+            self._drowsy[place] = False
+            self._uses = self._layout = None
+
+    def restart(self, follower: "FloatingFollow") -> None:
+        """Make a follower forget its running state."""
+        self._places.pop(follower, None)
+        follower._column[CONSTANTS:] = 0
+        self.update(follower)
+
+    def column(self, follower: "FloatingFollow") -> Array:
+        place = self._places.get(follower)
+        return follower._column if place is None else self._rows.table[:, place]
+
+    def scales(self, follower: "FloatingFollow") -> dict[str, Array]:
+        """See `law.Solution.scales`."""
+        place = self._places.get(follower)
+        return {} if place is None else {k: v[:, 0, place] for k, v in self._scales.items()}
+
+    def drive(self) -> None:
+        """Set the velocities for the step that the feeds have just sampled."""
+        if not self._by_body and not self._awake:
+            return
+        self._look_for_changes()
+        if self._joining or len(self._places) < len(self._awake):
+            self._arrange()
+        if not self._awake:
+            return
+        if self._layout != self._feeds.layout:
+            self._index()
+        self._uses = uses = self._uses or Features(self._rows)
+
+        nodes, rows = self._nodes, self._rows
+        velocity = _read_velocities(nodes)
+        target = self._feeds.motion.take(self._columns, -1)
+        out = law.solve(rows, uses, self._read_poses(), velocity, target, self._h)
+        values = iter(write_vectors(out.velocity))  # type: ignore[call-overload]
+        run(map(BulletRigidBodyNode.set_linear_velocity, nodes, values))
+        run(map(BulletRigidBodyNode.set_angular_velocity, nodes, values))
+        self._scales = out.scales
+
+        travel = length(out.velocity) * rows.reach
+        if travel.max() > 0.5:
+            for place in np.flatnonzero(travel.sum(0) > 1):
+                parts = self._awake[place]._traits.parts
+                stop_short(self._bullet, self._paths[place], parts, self._h)
+        if self._troubled or out.farthest > min(status.BEHIND, uses.nearest_lost):
+            for name, who in status.update(rows, out, velocity, self._h).items():
+                for place in np.flatnonzero(who):
+                    self._awake[place]._tell(name)
+            self._troubled = bool(rows.status.any())
+        self._steps += 1
+        if self._any_drowsy or self._steps % CALM_CHECK == 0:
+            self._let_sleep(status.calm(out, velocity, target))
+
+    def settle(self) -> None:
+        """After Bullet's step: set aside those that it put to sleep."""
+        if self._any_drowsy:
+            for place in np.flatnonzero(self._drowsy):
+                follower = self._awake[place]
+                if follower in self._places and not self._nodes[place].is_active():
+                    follower._column[:] = self._rows.table[:, place]
+                    del self._places[follower]
+                    self._sleepers.add(follower, self._feeds.motion[:4, :, self._columns[place]])
+
+    def _look_for_changes(self) -> None:
+        gravity = tuple(self._bullet.get_gravity())
+        if gravity != self._gravity:
+            self._gravity, due = gravity, list(self._by_body.values())
+            for follower in self._sleepers.all:
+                follower._body.node.set_active(True)
+                follower._body.node.set_gravity(gravity)  # Bullet passes sleeping bodies over.
+        else:
+            due = self._rota.next(self._by_body.values())
+        for follower in due:
+            follower._refresh()
+        for follower in self._sleepers.stirred():
+            self.update(follower)
+
+    def _arrange(self) -> None:
+        """Drop the columns of those that have left, and add those that join."""
+        joining, self._joining = list(self._joining), {}
+        stays = list(map(self._places.__contains__, self._awake))
+        for follower in joining:
+            follower._refresh()  # Its body was most likely set up after it was.
+        joining, self._joining = [follower for follower in joining if follower.active], {}
+        nodes = [follower._body.node for follower in joining]
+        new = np.array([follower._column for follower in joining]).reshape(-1, HEIGHT).T.copy()
+        if joining:
+            rows = Rows(new)
+            rows.expected[:] = _read_velocities(nodes) - rows.load
+        self._rows = Rows(np.concatenate([self._rows.table.compress(stays, 1), new], 1))
+        self._drowsy = np.concatenate([self._drowsy.compress(stays), np.zeros(len(nodes), bool)])
+        self._awake = [*compress(self._awake, stays), *joining]
+        self._nodes = [*compress(self._nodes, stays), *nodes]
+        self._paths = [*compress(self._paths, stays), *(f._body.path for f in joining)]
+        self._places = dict(zip(self._awake, range(len(self._awake)), strict=True))
+        self._uses = self._layout = None
+        self._any_drowsy = bool(self._drowsy.any())
+
+    def _index(self) -> None:
+        self._columns = self._feeds.columns([f._binding for f in self._awake if f._binding])
+        self._layout = self._feeds.layout
+        frames = {f._traits.frame: f._traits for f in self._awake}.values()
+        self._scaled = any(traits.scale for traits in frames)
+        self._parents = {
+            parent: self._parents.get(parent) or parent.get_net_transform()
+            for parent in (traits.parent for traits in frames)
+            if not parent.is_empty()
+        }
+
+    def _read_poses(self) -> Array:
+        poses = read_poses(net_matrices(self._paths))
+        for parent, before in self._parents.items():
+            now = parent.get_net_transform()
+            if now != before:
+                # Moving a body's parent moves only its picture, until the next step.
+                self._parents[parent] = now
+                under = [path.get_parent() == parent for path in self._paths]
+                local = read_poses(path.get_mat() for path in compress(self._paths, under))
+                poses[..., under] = compose(local, read_poses([before.get_mat()]))
+        return rigid(poses) if self._scaled else poses
+
+    def _let_sleep(self, calm: Flags) -> None:
+        for place in np.flatnonzero(calm != self._drowsy):
+            node = self._nodes[place]
+            self._drowsy[place] = drowsy = bool(calm[place]) and self._awake[place]._may_sleep
+            node.set_deactivation_enabled(drowsy)
+            node.set_deactivation_time(HEAD_START)
+        self._any_drowsy = bool(self._drowsy.any())
+
+
+def _read_velocities(nodes: list[BulletRigidBodyNode]) -> Array:
+    linear = map(BulletRigidBodyNode.get_linear_velocity, nodes)
+    return read_vectors(chain(linear, map(BulletRigidBodyNode.get_angular_velocity, nodes)), 2)

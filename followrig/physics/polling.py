@@ -1,0 +1,164 @@
+"""Targets whose future is unknown: read once a call, and spread over the steps in between."""
+
+from collections.abc import Callable
+from itertools import chain
+
+import numpy as np
+from panda3d.core import LMatrix4f, NodePath
+
+from followrig.physics.arrays import net_matrices, read_poses
+from followrig.physics.graph import Watched
+from followrig.physics.targets import JUMP_SPEED, Binding, Target
+from followrig.spatial import IDENTITY, Array, Flags, displacement, length, rigid, turned
+
+SUDDEN_DISTANCE = np.array([0.15, 0.8])[:, None, None]
+SUDDEN_SPEED = np.array([10.0, 30.0])[:, None, None]
+SUDDEN_GAIN = 1.5
+"""A target has jumped if it outruns SUDDEN_GAIN times its last speed by SUDDEN_DISTANCE (metres,
+radians) between two readings, or by SUDDEN_SPEED (m/s, rad/s). If it keeps that pace, it is fast.
+"""
+
+
+def jumped(speed: Array, last_speed: Array, dt: float) -> Flags:
+    """Which of these (2, 1, n) speeds, measured over `dt` seconds, are jumps and not motion."""
+    allowed = SUDDEN_GAIN * last_speed + np.minimum(SUDDEN_DISTANCE / dt, SUDDEN_SPEED)
+    return speed > np.minimum(allowed, JUMP_SPEED)
+
+
+class PolledFeed:
+    def __init__(self, root: NodePath, warn: Callable[[str], None]) -> None:
+        self._root, self._warn = root, warn
+        self.motion = np.empty((6, 3, 0))
+        self.layout = 0
+        """Changes when bindings get new columns."""
+        self._bindings: list[Binding] = []
+        self._joining: dict[Binding, LMatrix4f] = {}
+        self._stale = False
+        self._given: list[NodePath] = []
+        self._paths: list[NodePath] = []
+        self._depths: list[int] = []
+        self._others: dict[type[Target], list[Target]] = {}
+        self._faulty: set[Binding] = set()
+        self._time = 0.0
+        self._still = False
+        self._raw = np.empty((4, 3, 0))
+        self._pose = np.empty((4, 3, 0))
+        self._velocity = np.empty((2, 3, 0))
+        self._speed = np.empty((2, 1, 0))
+        """As measured, jumps included."""
+        self._travel = np.empty((2, 3, 0))
+        """Motion from the end of the last step to the last reading, jumps left out."""
+
+    def bind(self, binding: Binding) -> None:
+        self._joining[binding] = LMatrix4f(binding.matrix)
+        self._stale = True
+
+    def unbind(self, binding: Binding) -> None:
+        self._joining.pop(binding, None)
+        self._faulty.discard(binding)
+        self._stale = True
+
+    def read(self, time: float) -> None:
+        """Take the targets' present poses as where they are meant to be at `time`."""
+        dt, self._time = max(time - self._time, 1e-9), time
+        if not (self._bindings or self._stale):
+            return
+        self.tidy()
+        others = (kind._read_many(targets) for kind, targets in self._others.items())
+        raw = read_poses(chain(net_matrices(self._paths), *others))
+        if self._still and np.array_equal(raw, self._raw):
+            return
+        if self._faulty or not np.isfinite(raw.sum()):
+            self._hold_faulty(raw)
+        pose = rigid(raw)
+        velocity = displacement(self._pose, pose) / dt
+        velocity *= (raw != self._raw).any((0, 1))
+        speed = length(velocity)
+        jumps = jumped(speed, self._speed, dt)
+        if jumps.any():
+            velocity = np.where(jumps.any(0), self._velocity, velocity)
+        self._travel += velocity * dt
+        self._raw, self._pose, self._velocity, self._speed = raw, pose, velocity, speed
+        self._still = False
+
+    def sample(self, time: float, h: float) -> None:
+        """Set `motion` for the step of `h` seconds that ends at `time`."""
+        self.tidy(look=False)
+        if self._still:
+            return
+        ahead = self._velocity * max(self._time - time, 0.0)
+        self.motion = np.concatenate([self._pose, (self._travel - ahead) / h])
+        self._still = not (self._travel.any() or self._speed.any())
+        self._travel = ahead
+        if self._time - time > 1e-9:
+            self.motion[:3] = turned(self._pose[:3], -ahead[1])
+            self.motion[3] -= ahead[0]
+
+    def tidy(self, *, look: bool = True) -> None:
+        """Drop the targets that are gone, and give new ones their columns."""
+        if self._stale:
+            self._arrange()
+        if not look:
+            return
+        depths = list(map(NodePath.get_num_nodes, self._given))
+        suspects = self._bindings[len(depths) :]
+        if depths != self._depths:
+            self._depths = depths
+            suspects = self._bindings
+        for binding in suspects:
+            source = binding.source
+            if source.gone(self._root) if isinstance(source, Watched) else not source._alive:
+                binding.lose()
+        if self._stale:
+            self._arrange()
+
+    def _arrange(self) -> None:
+        known = len(self._bindings)
+        for place, binding in enumerate(self._joining, known):
+            binding.column = place
+        paths: list[Binding] = []
+        kinds: dict[type[Target], list[Binding]] = {}
+        for binding in chain(self._bindings, self._joining):
+            if not binding.bound:
+                continue
+            if isinstance(binding.source, Watched):
+                paths.append(binding)
+            else:
+                kinds.setdefault(type(binding.source), []).append(binding)
+        self._bindings = list(chain(paths, *kinds.values()))
+        order = np.array([binding.column for binding in self._bindings], np.intp)
+        for place, binding in enumerate(self._bindings):
+            binding.column = place
+
+        raw = read_poses(self._joining.values())
+        raw = np.where(np.isfinite(raw).all((0, 1)), raw, IDENTITY)
+        rest = np.zeros((2, 3, raw.shape[-1]))
+
+        def arranged(old: Array, new: Array) -> Array:
+            return np.concatenate([old, new], -1).take(order, -1)
+
+        self._raw, self._pose = arranged(self._raw, raw), arranged(self._pose, rigid(raw))
+        self._velocity, self._travel = arranged(self._velocity, rest), arranged(self._travel, rest)
+        self._speed = arranged(self._speed, rest[:, :1])
+
+        watched = [b.source for b in paths if isinstance(b.source, Watched)]
+        self._given, self._paths = [w.given for w in watched], [w.path for w in watched]
+        depths = self._depths + [-1] * (known + len(self._joining) - len(self._depths))
+        self._depths = [depths[place] for place in order[: len(paths)].tolist()]
+        self._others = {
+            kind: [b.source for b in group if isinstance(b.source, Target)]
+            for kind, group in kinds.items()
+        }
+        self._joining.clear()
+        self._stale = self._still = False
+        self.layout += 1
+
+    def _hold_faulty(self, raw: Array) -> None:
+        """Keep targets that are NaN or infinite at their last good pose, and say so once."""
+        bad = np.flatnonzero(~np.isfinite(raw).all((0, 1)))
+        raw[..., bad] = self._raw[..., bad]
+        faulty = [self._bindings[column] for column in bad]
+        for binding in faulty:
+            if binding not in self._faulty:
+                self._warn(f"the target {binding.target} is not finite: using its last good pose")
+        self._faulty = set(faulty)

@@ -1,0 +1,176 @@
+"""Fits a Bullet shape to a model, and builds the body that carries it."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from panda3d import bullet
+from panda3d.bullet import BulletRigidBodyNode, BulletShape
+from panda3d.core import (
+    LMatrix4f,
+    LPoint3f,
+    LQuaternionf,
+    NodePath,
+    PTA_int,
+    TransformState,
+)
+
+from followrig.errors import FollowRigError, choice, number
+from followrig.physics.arrays import rigid_matrix, write_vectors
+from followrig.physics.geometry import Geometry, read_geometry
+from followrig.spatial import Array
+
+MIN_HALF_SIZE = 0.001
+"""Metres. A flat model gets this much thickness on each side."""
+
+HULL_MARGIN = 0.002
+"""Metres. Bullet grows a hull by its margin (40 mm by default), so the hull is shrunk to match."""
+
+HULL_POINTS = 256
+"""A hull of more points than this keeps only the outermost one in as many directions."""
+
+_CENTRED = (
+    bullet.BulletBoxShape,
+    bullet.BulletSphereShape,
+    bullet.BulletCapsuleShape,
+    bullet.BulletCylinderShape,
+    bullet.BulletConeShape,
+)
+_STATIC_ONLY = (bullet.BulletPlaneShape, bullet.BulletHeightfieldShape)
+
+Fit = tuple[BulletShape, Array]
+"""A shape, and where its origin (the centre of mass) lies in the model."""
+
+
+def make_body(
+    root: NodePath, model: NodePath, mass: object, shape: str | BulletShape
+) -> tuple[NodePath, NodePath, LPoint3f]:
+    """A body under `root`, its child that now holds `model`, and the model's origin within it."""
+    kilograms = number("mass", mass, 0, 1e12)
+    if model.is_ancestor_of(root):
+        raise FollowRigError(f"the model {model} holds the world's root, so no body can carry it")
+    for path in (*model.get_ancestors(), *model.find_all_matches("**/+BulletRigidBodyNode")):
+        if isinstance(path.node(), BulletRigidBodyNode) and (
+            model.is_ancestor_of(path) or model.get_parent().get_name() == "smoothed"
+        ):
+            raise FollowRigError(f"the model {model} already has a body, {path}")
+    placement = LMatrix4f(model.get_mat(NodePath()))
+    if not np.isfinite(np.array(placement)).all():
+        raise FollowRigError(f"the transform of the model {model} is not finite: {placement}")
+    frame = rigid_matrix(placement)
+    collider, centre = _fit(read_geometry(model, frame), shape, kilograms, model)
+
+    node = BulletRigidBodyNode(model.get_name())
+    node.add_shape(collider)
+    node.set_mass(kilograms)
+    # Bullet cannot keep a body rigid under a parent that is stretched along one axis.
+    body = root if root.get_net_transform().has_uniform_scale() else root.get_top()
+    body = body.attach_new_node(node)
+    rotation = LQuaternionf()
+    rotation.set_from_matrix(frame.get_upper_3())
+    position = frame.xform_point(LPoint3f(*centre))
+    body.set_transform(NodePath(), TransformState.make_pos_quat_scale(position, rotation, 1))
+    picture = body.attach_new_node("smoothed")
+    model.wrt_reparent_to(picture)
+    return body, picture, LPoint3f(*-centre)
+
+
+def _fit(geometry: Geometry, shape: str | BulletShape, mass: float, model: NodePath) -> Fit:
+    if not np.isfinite(geometry.points).all():
+        raise FollowRigError(f"the model {model} has vertices that are not finite")
+    if isinstance(shape, BulletShape):
+        still_mesh = isinstance(shape, bullet.BulletTriangleMeshShape) and not shape.dynamic
+        if mass and (still_mesh or isinstance(shape, _STATIC_ONLY)):
+            raise FollowRigError(f"a {shape.get_type()} can only be static, but mass is {mass:g}")
+        centred = isinstance(shape, _CENTRED) and len(geometry.points)
+        return shape, _bounds(geometry)[0] if centred else np.zeros(3)
+    kind = choice("shape, if not a BulletShape,", shape, ("auto", *_FITS))
+    if not len(geometry.points):
+        raise FollowRigError(f"the model {model} has no geometry to fit: pass a BulletShape")
+    if kind == "mesh" and mass:
+        raise FollowRigError(f"shape 'mesh' can only be static, but mass is {mass:g}: use 'hull'")
+    if kind == "mesh" and not len(geometry.triangles):
+        raise FollowRigError(f"the model {model} has no triangles for shape 'mesh'")
+    return _FITS[_choose(geometry, mass) if kind == "auto" else kind](geometry)
+
+
+def _choose(geometry: Geometry, mass: float) -> str:
+    """The simplest shape that the model fills: primitives are faster, and roll and stack better."""
+    middle, half = _bounds(geometry)
+    volume = geometry.solid()[0]
+    radii = np.linalg.norm(geometry.points - middle, axis=1)
+    if volume > 0.95 * 8 * half.prod():
+        return "box"
+    if radii.min() > 0.97 * radii.max() and volume > 0.85 * 4 / 3 * math.pi * radii.max() ** 3:
+        return "sphere"
+    return "hull" if mass or not len(geometry.triangles) else "mesh"
+
+
+def _bounds(geometry: Geometry) -> tuple[Array, Array]:
+    low, high = geometry.points.min(0), geometry.points.max(0)
+    return (low + high) / 2, np.maximum((high - low) / 2, MIN_HALF_SIZE)
+
+
+def _box(geometry: Geometry) -> Fit:
+    middle, half = _bounds(geometry)
+    shape = bullet.BulletBoxShape(tuple(half))
+    shape.set_margin(min(0.04, 0.1 * half.min()))  # A box's margin lies inside it.
+    return shape, middle
+
+
+def _sphere(geometry: Geometry) -> Fit:
+    middle, half = _bounds(geometry)
+    return bullet.BulletSphereShape(half.max()), middle
+
+
+def _capsule(geometry: Geometry) -> Fit:
+    middle, half = _bounds(geometry)
+    axis = 2 - int(half[::-1].argmax())
+    radius = float(np.delete(half, axis).max())
+    up = (bullet.X_up, bullet.Y_up, bullet.Z_up)[axis]
+    shape = bullet.BulletCapsuleShape(radius, max(2 * (half[axis] - radius), 1e-6), up)
+    shape.set_margin(min(0.04, 0.5 * radius))  # Else it is at least 40 mm in radius.
+    return shape, middle
+
+
+def _hull(geometry: Geometry) -> Fit:
+    middle, half = _bounds(geometry)
+    centre = geometry.solid()[1]
+    points = np.unique(geometry.points, axis=0) - middle
+    if len(points) > HULL_POINTS:
+        unit = points / half
+        points = points[sorted({int((unit @ way).argmax()) for way in _directions()})]
+    margin = min(HULL_MARGIN, float(half.min()))
+    points = points * (1 - margin / half) + (middle - centre)
+    shape = bullet.BulletConvexHullShape()
+    shape.set_margin(margin)  # Before the points: they fix the bounds that inertia comes from.
+    shape.add_array(write_vectors(points.T[None]))
+    return shape, centre
+
+
+def _directions() -> Array:
+    """HULL_POINTS directions spread over the sphere: the six axes, and a golden spiral."""
+    count = HULL_POINTS - 6
+    z, angle = np.linspace(-1, 1, count + 2)[1:-1], np.arange(count) * math.pi * (3 - 5**0.5)
+    ring = np.sqrt(1 - z**2)
+    spiral = np.stack([ring * np.cos(angle), ring * np.sin(angle), z], 1)
+    return np.concatenate([np.eye(3), -np.eye(3), spiral])
+
+
+def _mesh(geometry: Geometry) -> Fit:
+    corners = PTA_int.empty_array(geometry.triangles.size)
+    np.asarray(corners)[:] = geometry.triangles.ravel()
+    mesh = bullet.BulletTriangleMesh()
+    mesh.add_array(write_vectors(geometry.points.T[None]), corners)
+    shape = bullet.BulletTriangleMeshShape(mesh, dynamic=False)
+    shape.set_margin(0)
+    return shape, np.zeros(3)
+
+
+_FITS: dict[str, Callable[[Geometry], Fit]] = {
+    "box": _box,
+    "sphere": _sphere,
+    "capsule": _capsule,
+    "hull": _hull,
+    "mesh": _mesh,
+}

@@ -1,0 +1,70 @@
+"""Followers that Bullet has put to sleep. They cost next to nothing until something stirs."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from panda3d.bullet import BulletRigidBodyNode
+from panda3d.core import LVector3f
+
+from followrig.physics.feeds import Feeds
+from followrig.spatial import Array
+
+if TYPE_CHECKING:
+    from followrig.physics.follow import FloatingFollow
+
+STIR = 1e-5
+"""Metres or radians that a target must move to wake its follower."""
+
+
+class Sleepers:
+    def __init__(self, feeds: Feeds) -> None:
+        self._feeds = feeds
+        self._goals: dict[FloatingFollow, Array] = {}
+        self._layout: int | None = None
+        self._followers: list[FloatingFollow] = []
+        self._nodes: list[BulletRigidBodyNode] = []
+        self._at_rest: list[LVector3f] = []
+        self._columns = np.empty(0, np.intp)
+        self._poses = np.empty((4, 3, 0))
+        self._checked: Array | None = None
+
+    @property
+    def all(self) -> list["FloatingFollow"]:
+        return list(self._goals)
+
+    def add(self, follower: "FloatingFollow", goal: Array) -> None:
+        self._goals[follower] = goal.copy()
+        self._layout = None
+
+    def discard(self, follower: "FloatingFollow") -> bool:
+        """Says whether it was asleep."""
+        if self._goals.pop(follower, None) is None:
+            return False
+        self._layout = None
+        return True
+
+    def stirred(self) -> list["FloatingFollow"]:
+        """Those that were touched or pushed, or whose target has moved."""
+        if not self._goals:
+            self._followers, self._nodes = [], []
+            return []
+        if self._layout != self._feeds.layout:
+            self._arrange()
+        stirred = np.frombuffer(bytes(map(BulletRigidBodyNode.is_active, self._nodes)), np.bool_)
+        # An impulse does not wake a body: Bullet would just discard it.
+        velocities = list(map(BulletRigidBodyNode.get_linear_velocity, self._nodes))
+        if velocities != self._at_rest:
+            stirred = stirred | [v.length_squared() > 0 for v in velocities]
+        if self._feeds.motion is not self._checked:
+            self._checked = self._feeds.motion
+            drift = np.abs(self._checked[:4].take(self._columns, -1) - self._poses)
+            stirred = stirred | (drift.max((0, 1)) > STIR)
+        return [self._followers[index] for index in np.flatnonzero(stirred)]
+
+    def _arrange(self) -> None:
+        self._followers = list(self._goals)
+        self._nodes = [follower._body.node for follower in self._followers]
+        self._at_rest = [LVector3f()] * len(self._nodes)
+        self._columns = self._feeds.columns([f._binding for f in self._followers if f._binding])
+        self._poses = np.array(list(self._goals.values())).transpose(1, 2, 0).copy()
+        self._layout, self._checked = self._feeds.layout, None

@@ -1,0 +1,80 @@
+"""A rig's meshes: a copy of the file's hierarchy that moves with the timeline."""
+
+from itertools import compress
+
+import numpy as np
+from panda3d.core import CullFaceAttrib, NodePath
+
+from followrig.animation.motion import SCALE, levels, local_poses
+from followrig.physics.arrays import run, write_poses
+from followrig.physics.player import Player
+from followrig.scene.meshes import Meshes
+from followrig.spatial import Array, length, to_matrices
+
+SMALLEST = 1e-4
+"""Panda3D cannot draw what is scaled to nothing, so no axis is shown shorter than this."""
+
+
+class Pictures:
+    def __init__(self, player: Player, meshes: Meshes, names: tuple[str, ...]) -> None:
+        self._player, self._meshes = player, meshes
+        self._shown: tuple[object, float] | None = None
+        motion, root = player.timeline.motion, player.root.path
+        nodes = motion.with_ancestors(np.array(list(meshes.models), np.intp))
+        self.paths: dict[int, NodePath] = {}
+        """A NodePath for each node that has a mesh at or under it."""
+        self._parents: dict[int, NodePath] = {}
+        mirrored = {-1: False}
+        flips = np.linalg.det(motion.rest_poses[:3].transpose(2, 0, 1)) < 0
+        for level in levels(motion.depths[nodes]):
+            for node in nodes[level].tolist():
+                above = int(motion.parents[node])
+                self._parents[node] = self.paths.get(above, root)
+                self.paths[node] = self._parents[node].attach_new_node(names[node] or f"node{node}")
+                mirrored[node] = mirrored[above] != flips[node]
+        _place([self.paths[node] for node in nodes.tolist()], motion.rest_poses[..., nodes])
+
+        self._geometry: dict[int, NodePath] = {}
+        for node, model in meshes.models.items():
+            self._geometry[node] = model.get_child(0)
+            self._geometry[node].reparent_to(self.paths[node])
+            if mirrored[node]:
+                self._geometry[node].set_attrib(CullFaceAttrib.make_reverse())
+        if meshes.skins is not None:
+            meshes.skins.reparent_to(root)
+        self._keyed = np.intersect1d(nodes, motion.keyed_nodes)
+
+    def hide(self, node: int) -> None:
+        """Hide a node's own mesh, unless a body carries it."""
+        if node in self._geometry and self._player.root.path.is_ancestor_of(self.paths[node]):
+            self._geometry[node].hide()
+
+    def show(self, time: float) -> None:
+        """Pose the meshes for a world time. One that was given to a body is left to it."""
+        timeline = self._player.timeline
+        time = max(time, timeline.started)
+        state = (
+            timeline.layers,
+            time if len(timeline.layers) > 1 else timeline.layers[0].clock(time),
+        )
+        if self._shown and state[0] is self._shown[0] and state[1] == self._shown[1]:
+            return
+        self._shown = state
+        keyed = self._keyed.tolist()
+        paths = [self.paths[node] for node in keyed]
+        ours = [
+            not path.is_empty() and path.get_parent() == self._parents[node]
+            for node, path in zip(keyed, paths, strict=True)
+        ]
+        if any(ours):
+            locals_ = self._player.locals(time)[:, self._keyed[ours]]
+            locals_[SCALE] = np.copysign(np.maximum(abs(locals_[SCALE]), SMALLEST), locals_[SCALE])
+            _place(list(compress(paths, ours)), local_poses(locals_))
+        if self._meshes.skins is not None:
+            self._meshes.pose(to_matrices(self._player.poses(time)))
+
+
+def _place(paths: list[NodePath], poses: Array) -> None:
+    poses = poses.copy()
+    poses[:3] += np.eye(3)[..., None] * SMALLEST * (length(poses[:3]) < SMALLEST / 2)
+    run(map(NodePath.set_mat, paths, write_poses(poses)))
