@@ -6,6 +6,10 @@ from followrig.control.drive import ClassicDrive, Drive
 from followrig.errors import FollowRigError, FollowRigWarning
 from followrig.physics.follow import FloatingFollow
 from followrig.physics.world import World
+from followrig.rigs.ragdoll.ragdoll import Ragdoll
+from followrig.rigs.ragdoll.setup import RagdollSetup
+from followrig.scene.actors import load_actor
+from followrig.scene.joint_target import JointTarget
 from followrig.scene.rig import Rig, load_rig
 
 __all__ = [
@@ -14,9 +18,13 @@ __all__ = [
     "FloatingFollow",
     "FollowRigError",
     "FollowRigWarning",
+    "JointTarget",
+    "Ragdoll",
+    "RagdollSetup",
     "Rig",
     "Stage",
     "World",
+    "load_actor",
     "load_rig",
     "model_path",
     "run_demo",
