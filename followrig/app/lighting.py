@@ -10,6 +10,7 @@ from pathlib import Path
 from panda3d.core import (
     AmbientLight,
     AntialiasAttrib,
+    BitMask32,
     Camera,
     ColorWriteAttrib,
     DirectionalLight,
@@ -65,6 +66,7 @@ class Lighting:
         self._sky_camera = _add_sky(output, self._sky_lens, self.encodes_srgb)
         self._sun_lens = OrthographicLens()
         self._sun = root.attach_new_node(Camera("sun", self._sun_lens))
+        self._sun.node().camera_mask = BitMask32.bit(1)  # a node hidden from this casts no shadow
         self._sun.look_at(LPoint3f(-TO_SUN))
         if output.get_fb_properties().multisamples:
             root.set_antialias(AntialiasAttrib.M_multisample)
