@@ -9,11 +9,13 @@ from followrig.physics.world import World
 from followrig.rigs.ragdoll.ragdoll import Ragdoll
 from followrig.rigs.ragdoll.setup import RagdollSetup
 from followrig.scene.actors import load_actor
+from followrig.scene.debug import DebugView
 from followrig.scene.joint_target import JointTarget
 from followrig.scene.rig import Rig, load_rig
 
 __all__ = [
     "ClassicDrive",
+    "DebugView",
     "Drive",
     "FloatingFollow",
     "FollowRigError",
