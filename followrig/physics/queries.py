@@ -1,0 +1,141 @@
+"""Rays, sweeps and contacts that see only solid things, and give plain values.
+
+Bullet's own queries hit ghosts, come unsorted, and point at bodies that they do not keep alive.
+A ray or sweep misses a body that was teleported since the last step, and a convex shape that it
+starts inside.
+"""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any
+
+from panda3d.bullet import BulletBodyNode, BulletGhostNode, BulletShape, BulletWorld
+from panda3d.core import (
+    CollideMask,
+    LPoint3f,
+    LVecBase3f,
+    LVector3f,
+    NodePath,
+    PandaNode,
+    TransformState,
+)
+
+ALL = CollideMask.all_on()
+SHORTEST = 1e-5
+"""Metres. Bullet divides by a cast's length, so a shorter one hits nothing."""
+
+Accept = Callable[[PandaNode], bool]
+
+
+@dataclass(frozen=True, slots=True)
+class Hit:
+    """Where a query met a surface, in world space. Safe to keep after the body is removed."""
+
+    point: LPoint3f
+    normal: LVector3f
+    """Unit, out of the surface."""
+    distance: float
+    """Metres that the ray or shape went. For a contact, the gap: negative in an overlap."""
+    node: PandaNode
+
+    @property
+    def body(self) -> NodePath:
+        return NodePath.any_path(self.node)
+
+
+def is_solid(node: PandaNode) -> bool:
+    if isinstance(node, BulletGhostNode):
+        return False
+    return not isinstance(node, BulletBodyNode) or node.get_collision_response()
+
+
+def blocks(bullet: BulletWorld, node: BulletBodyNode) -> Accept:
+    """A test, for `accept`, of whether something would stop `node`: masks, groups and joints."""
+    return lambda other: (
+        other != node and bullet.filter_test(node, other) and node.check_collision_with(other)
+    )
+
+
+def ray_all(
+    bullet: BulletWorld,
+    start: LVecBase3f,
+    end: LVecBase3f,
+    *,
+    mask: CollideMask = ALL,
+    ignore: Collection[PandaNode] = (),
+    accept: Accept | None = None,
+) -> list[Hit]:
+    """Every hit along a segment, nearest first. A mesh may be hit more than once."""
+    length = (end - start).length()
+    if not SHORTEST < length < float("inf"):
+        return []
+    found = bullet.ray_test_all(LPoint3f(start), LPoint3f(end), mask)
+    hits = [_hit(h, length) for h in found.get_hits() if _counts(h.get_node(), ignore, accept)]
+    return sorted(hits, key=lambda hit: hit.distance)
+
+
+def ray(
+    bullet: BulletWorld,
+    start: LVecBase3f,
+    end: LVecBase3f,
+    *,
+    mask: CollideMask = ALL,
+    ignore: Collection[PandaNode] = (),
+    accept: Accept | None = None,
+) -> Hit | None:
+    """The nearest hit along a segment."""
+    hits = ray_all(bullet, start, end, mask=mask, ignore=ignore, accept=accept)
+    return hits[0] if hits else None
+
+
+def sweep(
+    bullet: BulletWorld,
+    shape: BulletShape,
+    start: LVecBase3f,
+    end: LVecBase3f,
+    *,
+    mask: CollideMask = ALL,
+    ignore: Collection[PandaNode] = (),
+    accept: Accept | None = None,
+) -> Hit | None:
+    """The first thing that an unturned convex shape meets, as its centre goes along a segment."""
+    length = (end - start).length()
+    if not SHORTEST < length < float("inf"):
+        return None
+    poses = TransformState.make_pos(start), TransformState.make_pos(end)
+    # Bullet reports only a sweep's nearest hit, so one that does not count is hidden for a retry.
+    hidden: list[tuple[PandaNode, CollideMask]] = []
+    try:
+        while (found := bullet.sweep_test_closest(shape, *poses, mask, 0.0)).has_hit():
+            node = found.get_node()
+            if _counts(node, ignore, accept):
+                return _hit(found, length)
+            hidden.append((node, CollideMask(node.get_into_collide_mask())))
+            node.set_into_collide_mask(CollideMask.all_off())
+        return None
+    finally:
+        for node, own_mask in hidden:
+            node.set_into_collide_mask(own_mask)
+
+
+def contacts(bullet: BulletWorld, node: BulletBodyNode, *, within: float = 0.0) -> list[Hit]:
+    """Where solid things touch a body now, or come `within` some metres (up to about 0.01)."""
+    hits = []
+    for contact in bullet.contact_test(node, True).get_contacts():
+        point, first = contact.get_manifold_point(), contact.get_node0() == node
+        other = contact.get_node1() if first else contact.get_node0()
+        if point.get_distance() <= within and is_solid(other) and node.check_collision_with(other):
+            place = point.get_position_world_on_b() if first else point.get_position_world_on_a()
+            normal = point.get_normal_world_on_b() * (1 if first else -1)
+            hits.append(Hit(LPoint3f(place), LVector3f(normal), point.get_distance(), other))
+    return hits
+
+
+def _counts(node: PandaNode, ignore: Collection[PandaNode], accept: Accept | None) -> bool:
+    return node not in ignore and is_solid(node) and (accept is None or accept(node))
+
+
+def _hit(found: Any, length: float) -> Hit:
+    normal = LVector3f(found.get_hit_normal()).normalized()
+    distance = found.get_hit_fraction() * length
+    return Hit(LPoint3f(found.get_hit_pos()), normal, distance, found.get_node())
