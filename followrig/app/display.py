@@ -79,10 +79,22 @@ def _open(pipe: GraphicsPipe, size: WindowProperties, onscreen: bool) -> Graphic
     flags = GraphicsPipe.BF_require_window if onscreen else GraphicsPipe.BF_refuse_window
     flags |= GraphicsPipe.BF_fb_props_optional
     output: GraphicsOutput | None = engine.make_output(pipe, "stage", 0, wanted, size, flags)
+    output = _opened(output)
+    if output is not None and not onscreen and wanted.multisamples:
+        # Mesa's plain buffers claim to be multisampled, and are not. One hosted on them is.
+        gsg = output.get_gsg()
+        hosted = _opened(engine.make_output(pipe, "smooth", 0, wanted, size, flags, gsg, output))
+        if hosted is not None:
+            output.set_active(False)
+            return hosted
+    return output
+
+
+def _opened(output: GraphicsOutput | None) -> GraphicsOutput | None:
     if output is not None:
-        engine.open_windows()
+        output.get_engine().open_windows()
         if not output.is_valid():
-            engine.remove_window(output)
+            output.get_engine().remove_window(output)
             return None
     return output
 

@@ -111,7 +111,7 @@ class Lighting:
         size = WindowProperties(size=(SHADOW_SIZE, SHADOW_SIZE))
         flags = GraphicsPipe.BF_refuse_window
         buffer = output.get_engine().make_output(
-            output.get_pipe(), "shadows", -10, wanted, size, flags, output.get_gsg(), output
+            output.get_pipe(), "shadows", -10, wanted, size, flags, output.get_gsg(), output.get_host()
         )
         if buffer is None:
             return None

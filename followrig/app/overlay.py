@@ -40,6 +40,7 @@ class Overlay:
         self._help = self.label(base.a2dBottomLeft)
         self._keys: dict[str, str] = {}
         self._width = 0.0
+        self.help_height = 0.0
 
     def color(self, color: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
         red, green, blue, alpha = color
@@ -84,3 +85,4 @@ class Overlay:
         node.text = "\n".join(lines)
         rise = (len(lines) - 1) * self.font.line_height * TEXT_SIZE
         self._help.set_pos(MARGIN, 0, MARGIN + rise)
+        self.help_height = rise + 1.2 * TEXT_SIZE

@@ -26,7 +26,7 @@ def make(**options):
     stage = Stage(size=(160, 120), **options)
     card(stage, 5, 0, (1, 1, 1, 1))
     stage.orthographic((0, 0, 0), 12, pitch=-90)
-    return stage, card(stage, 0.5, 2, (1, 0, 0, 1))
+    return stage, card(stage, 0.55, 2, (1, 0, 0, 1))
 """
 
 
@@ -68,6 +68,7 @@ def test_with_no_display_the_scene_is_drawn_offscreen(tmp_path, software):
         x, y, _ = -TO_SUN * (2 / TO_SUN.z)
         assert pixel(picture, x, y)[0] < 0.75 * floor[0]
         assert pixel(picture, -x, -y) == pytest.approx(floor, abs=2)
+        assert red[1] + 20 < pixel(picture, 0.5, 0)[1] < floor[1] - 20, "a smooth edge"
 
 
 def test_a_display_that_is_not_there_falls_back_too(tmp_path):
