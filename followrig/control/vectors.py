@@ -1,0 +1,55 @@
+"""Single 3-vectors, as numpy arrays. Each function gives a finite answer for a zero vector."""
+
+import math
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[np.float64]
+
+ZERO: Vector = np.zeros(3)
+ZERO.flags.writeable = False
+
+NOTHING = 1e-6
+"""A vector shorter than this has no direction."""
+
+
+def as_vector(values: Iterable[float]) -> Vector:
+    return np.array(tuple(values), float)
+
+
+def dot(a: Vector, b: Vector) -> float:
+    return float(a @ b)
+
+
+def norm(v: Vector) -> float:
+    return math.hypot(*v.tolist())
+
+
+def cross(a: Vector, b: Vector) -> Vector:
+    (ax, ay, az), (bx, by, bz) = a.tolist(), b.tolist()
+    return np.array((ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx))
+
+
+def unit(v: Vector, least: float = NOTHING) -> Vector:
+    """The direction of `v`, or zero if it is no longer than `least`."""
+    size = norm(v)
+    return v / size if size > least else ZERO
+
+
+def across(v: Vector, axis: Vector) -> Vector:
+    """`v` without its part along a unit axis. A zero axis takes nothing away."""
+    return v - dot(v, axis) * axis
+
+
+def capped(v: Vector, limit: float) -> Vector:
+    size = norm(v)
+    return v * (limit / size) if size > limit else v
+
+
+def level_axes(up: Vector) -> tuple[Vector, Vector]:
+    """Right and forward, square to `up`: +X and +Y when up is +Z."""
+    right = unit(across(np.array((1.0, 0, 0)), up), 0.1)
+    right = right if right.any() else unit(across(np.array((0, 1.0, 0)), up))
+    return right, cross(up, right)

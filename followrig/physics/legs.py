@@ -1,0 +1,121 @@
+"""Finds the ground under a capsule, and how that ground moves."""
+
+import math
+from dataclasses import dataclass
+
+from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape
+from panda3d.core import LMatrix4f, LPoint3f, LVector3f, NodePath, PandaNode
+
+from followrig.control.vectors import ZERO, Vector, across, as_vector, dot, norm, unit
+from followrig.physics.capsule import Capsule
+from followrig.physics.queries import Hit, ray, sweep
+from followrig.physics.targets import JUMP_SPEED
+
+FOOT_SHARE = 0.8
+"""Of the capsule's radius. A narrower foot does not catch on a wall that the capsule touches."""
+
+TOE = 0.06
+"""Metres past an edge at which the surface behind it is read: beyond a box's rounded margin."""
+
+SAME_SLOPE = math.cos(math.radians(5))
+
+MOST_LOAD = 10.0
+"""Times its own mass, the most that a body is pressed with. More would squeeze it out."""
+
+
+@dataclass(frozen=True, slots=True)
+class Footing:
+    gap: float
+    """Metres from the feet down to the ground. Negative if the ground is above them."""
+    point: Vector
+    normal: Vector
+    node: PandaNode
+
+
+class Legs:
+    def __init__(self, capsule: Capsule) -> None:
+        self._capsule, self._bullet = capsule, capsule.world.bullet
+        self._radius = FOOT_SHARE * capsule.radius
+        self._foot = BulletSphereShape(self._radius)
+        self._last: tuple[PandaNode, LMatrix4f] | None = None
+
+    def find(self, above: float, below: float, max_slope: float) -> Footing | None:
+        """Walkable ground, from `above` the feet to `below` them. The slope is in degrees."""
+        capsule = self._capsule
+        up, centre, feet = capsule.up, capsule.centre, capsule.feet
+        level = math.cos(math.radians(max_slope)) - 1e-3
+        start, end = LPoint3f(*centre), LPoint3f(*feet - up * (below - self._radius))
+
+        def footing(hit: Hit | None) -> Footing | None:
+            if hit is None:
+                return None
+            point, normal = as_vector(hit.point), as_vector(hit.normal)
+            if dot(normal, up) < level:
+                return None
+            gap = dot(feet - point, normal) / dot(up, normal)
+            return Footing(gap, point, normal, hit.node) if -above <= gap <= below else None
+
+        hit = sweep(self._bullet, self._foot, start, end, accept=capsule.stopped_by)
+        if hit is None:
+            return None
+        # At the foot of a steep slope or a high step, the floor is still under the middle.
+        return footing(self._surface(hit, feet)) or footing(self._down(centre, feet - up * below))
+
+    def carry(self, footing: Footing | None) -> Vector:
+        """The velocity that keeps the feet on their spot. To be asked once in each step.
+
+        It comes from how the ground really moved in the last step. So it holds for kinematic
+        bodies too, and on a turntable it follows the chord, where the tangent would spiral out.
+        """
+        if footing is None:
+            self._last = None
+            return ZERO
+        node, feet = footing.node, LPoint3f(*self._capsule.feet)
+        pose = LMatrix4f(NodePath.any_path(node).get_mat(NodePath()))
+        last, self._last = self._last, (node, pose)
+        if last is None or last[0] != node:
+            return point_velocity(node, as_vector(feet))
+        if last[1].compare_to(pose, 1e-9) == 0:
+            return ZERO
+        last[1].invert_in_place()
+        moved = as_vector(pose.xform_point(last[1].xform_point(feet)) - feet)
+        velocity = moved * self._capsule.world.rate
+        return velocity if norm(velocity) < JUMP_SPEED.flat[0] else ZERO
+
+    def press(self, footing: Footing) -> None:
+        """Put one step's weight on ground that can move."""
+        node, capsule = footing.node, self._capsule
+        if is_dynamic(node):
+            assert isinstance(node, BulletRigidBodyNode)
+            mass = min(capsule.mass, MOST_LOAD * node.get_mass())
+            lever = LPoint3f(*footing.point) - NodePath.any_path(node).get_pos(NodePath())
+            node.set_active(True)
+            node.apply_impulse(
+                LVector3f(*capsule.gravity * (mass * capsule.world.step_size)), LPoint3f(lever)
+            )
+
+    def _surface(self, hit: Hit, feet: Vector) -> Hit:
+        """On an edge, a sweep's normal points at the foot. What counts is the face behind it."""
+        up, normal, point = self._capsule.up, as_vector(hit.normal), as_vector(hit.point)
+        if dot(normal, up) > 1 - 1e-4:
+            return hit
+        toe = point + unit(across(point - feet, up)) * TOE
+        face = self._down(toe + up * (3 * TOE), toe - up * (3 * TOE))
+        # A ray is the less exact of the two, so it only stands in where they disagree.
+        return hit if face is None or face.normal.dot(hit.normal) > SAME_SLOPE else face
+
+    def _down(self, start: Vector, end: Vector) -> Hit | None:
+        accept = self._capsule.stopped_by
+        return ray(self._bullet, LPoint3f(*start), LPoint3f(*end), accept=accept)
+
+
+def is_dynamic(node: PandaNode) -> bool:
+    return isinstance(node, BulletRigidBodyNode) and node.get_mass() > 0 and not node.is_kinematic()
+
+
+def point_velocity(node: PandaNode, point: Vector) -> Vector:
+    """Of the part of a body that is at a world point."""
+    if not isinstance(node, BulletRigidBodyNode):
+        return ZERO
+    lever = LPoint3f(*point) - NodePath.any_path(node).get_pos(NodePath())
+    return as_vector(node.get_linear_velocity() + node.get_angular_velocity().cross(lever))

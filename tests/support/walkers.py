@@ -1,0 +1,42 @@
+"""Worlds for characters to run and swing in."""
+
+import math
+
+import pytest
+from support.scenes import box, box_mesh
+
+RATES = pytest.mark.parametrize("rate", [60, 120, 240])
+
+
+def block(world, at, size, hpr=(0, 0, 0), shape="box", mass=0):
+    model = box_mesh(size)
+    model.reparent_to(world.root)
+    model.set_pos_hpr(at, hpr)
+    return world.add_body(model, mass=mass, shape=shape)
+
+
+def ramp(world, degrees, x=2.0, length=20.0, shape="box"):
+    """Rises along +X from (x, 0, 0)."""
+    c, s = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    centre = (x + c * length / 2 + s / 2, 0, s * length / 2 - c / 2)
+    return block(world, centre, (length, 8, 1), (0, 0, -degrees), shape)
+
+
+def ceiling(world, height=10.0):
+    return box(world, (0, 0, height + 0.5), (60, 60, 1), mass=0)
+
+
+def until(world, condition, seconds=5.0):
+    """Step until a condition holds, and return the seconds that it took."""
+    start = world.time
+    while not condition():
+        assert world.time - start < seconds, "it never happened"
+        world.step()
+    return world.time - start
+
+
+def heard(event):
+    """A list that gathers the details of each firing of an event."""
+    calls = []
+    event.connect(lambda owner, *details: calls.append(details))
+    return calls
