@@ -3,11 +3,13 @@
 from followrig.app.demo import model_path, run_demo
 from followrig.app.stage import Stage
 from followrig.control.drive import ClassicDrive, Drive
+from followrig.control.walking import WalkerSettings
 from followrig.errors import FollowRigError, FollowRigWarning
 from followrig.physics.follow import FloatingFollow
 from followrig.physics.world import World
 from followrig.rigs.ragdoll.ragdoll import Ragdoll
 from followrig.rigs.ragdoll.setup import RagdollSetup
+from followrig.rigs.walker import Walker
 from followrig.scene.actors import load_actor
 from followrig.scene.debug import DebugView
 from followrig.scene.joint_target import JointTarget
@@ -25,6 +27,8 @@ __all__ = [
     "RagdollSetup",
     "Rig",
     "Stage",
+    "Walker",
+    "WalkerSettings",
     "World",
     "load_actor",
     "load_rig",
