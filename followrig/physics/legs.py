@@ -80,7 +80,7 @@ class Legs:
         last[1].invert_in_place()
         moved = as_vector(pose.xform_point(last[1].xform_point(feet)) - feet)
         velocity = moved * self._capsule.world.rate
-        return velocity if norm(velocity) < JUMP_SPEED.flat[0] else ZERO
+        return velocity if norm(velocity) < JUMP_SPEED else ZERO
 
     def press(self, footing: Footing) -> None:
         """Put one step's weight on ground that can move."""

@@ -1,7 +1,8 @@
 """`Walker`: a character that runs and jumps. It takes intents, and reads no keyboard."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from panda3d.core import (
@@ -28,7 +29,7 @@ from followrig.control.vectors import (
     unit,
 )
 from followrig.control.walking import BODY_SETTINGS, WalkerSettings, closing, turn_toward
-from followrig.errors import FollowRigError, vector
+from followrig.errors import FollowRigError, number, vector
 from followrig.events import event
 from followrig.physics.capsule import Capsule
 from followrig.physics.graph import checked_path
@@ -43,7 +44,15 @@ FARTHEST = 1e6
 _STILL = 0.3
 """m/s. Slower travel than this does not turn the model."""
 
-_TAG = "followrig walker"
+
+@runtime_checkable
+class Ride(Protocol):
+    """What a walker hangs on, and passes its intents to."""
+
+    def pump(self, direction: LVector3f, /) -> None: ...
+    def climb(self, rate: float, /) -> None: ...
+    def jump(self) -> None: ...
+    def release(self) -> None: ...
 
 
 class Walker:
@@ -81,7 +90,7 @@ class Walker:
         self._capsule = Capsule(world, feet, settings, normal, solve=self._solve, gone=self._gone)
         self._legs, self._gait = Legs(self._capsule), Gait(settings)
         self._wish, self._climb = ZERO, 0.0
-        self._let_go: Callable[[], object] | None = None
+        self._ride: Ride | None = None
         up = self._capsule.up
         self._facing = cross(normal, up) if normal.any() else level_axes(up)[1]
         self._upright = up
@@ -90,7 +99,7 @@ class Walker:
             stand = self._pivot.attach_new_node("feet")
             stand.set_z(-self._capsule.stature)
             model.reparent_to(stand)
-        self._capsule.node.set_python_tag(_TAG, self)
+        world.before_step.connect(self._before_step)
         world.on_step.connect(self._after_step)
         world.on_frame.connect(self._show)
         self._pose()
@@ -139,9 +148,20 @@ class Walker:
         return self._gait.grounded
 
     @property
-    def riding(self) -> bool:
-        """Whether it hangs on a `PendulumRope`."""
-        return self._let_go is not None
+    def riding(self) -> Ride | None:
+        """The `PendulumRope` that it hangs on, which sets this. It then gets the intents."""
+        return self._ride
+
+    @riding.setter
+    def riding(self, ride: Ride | None) -> None:
+        if not (ride is None or isinstance(ride, Ride)):
+            raise FollowRigError(f"riding must be a PendulumRope or None, not {ride!r}")
+        if ride is None:
+            self._gait.launch(self._capsule.velocity)
+        elif ride is not self._ride:
+            self._drop_ropes()
+            self._gait = Gait(self.settings)
+        self._ride = ride
 
     def move(self, direction: Point | LVecBase2f, camera: NodePath | None = None) -> None:
         """Run along a world vector until told otherwise; a length of 1 is full speed.
@@ -162,8 +182,8 @@ class Walker:
     def jump(self) -> None:
         """Jump now, or on landing within `jump_buffer`. On a rope, let go."""
         self._check_present()
-        if self._let_go:
-            self._leave_ride()
+        if self._ride:
+            self._ride.jump()
         else:
             self._gait.ask_jump()
 
@@ -171,6 +191,11 @@ class Walker:
         """Cut a rising jump short, as when its key comes up."""
         self._check_present()
         self._gait.cut_jump()
+
+    def climb(self, rate: float) -> None:
+        """On a rope, go up (1) or down (-1) until told otherwise."""
+        self._check_present()
+        self._climb = min(max(number("rate", rate), -1.0), 1.0)
 
     def teleport(self, position: Point) -> None:
         """Let go of any rope, and put the feet at a point, at rest."""
@@ -186,24 +211,14 @@ class Walker:
         """Take it out of the world and the scene. Closing the world does this too."""
         self._capsule.remove()
 
-    def _mount(self, let_go: Callable[[], object]) -> None:
-        """Yield to a rope, until `_dismount`. `let_go` asks the rope to release."""
-        self._drop_ropes()
-        self._let_go = let_go
-        self._gait = Gait(self.settings)
-
-    def _dismount(self, *, boosted: bool = True) -> None:
-        self._let_go = None
-        if boosted:
-            self._gait.launch(self._capsule.velocity)
-
-    def _leave_ride(self) -> None:
-        let_go, self._let_go = self._let_go, None
-        if let_go:
-            let_go()
-
     def _drop_ropes(self) -> None:
-        self._leave_ride()
+        if self._ride:
+            self._ride.release()
+
+    def _before_step(self, world: World) -> None:
+        if self._ride:
+            self._ride.pump(self.wish)
+            self._ride.climb(self._climb)
 
     def _launch(self, velocity: Vector) -> None:
         self._capsule.velocity = velocity
@@ -274,7 +289,7 @@ class Walker:
 
     def _gone(self) -> None:
         self._drop_ropes()
-        self._capsule.node.clear_python_tag(_TAG)
+        self._world.before_step.disconnect(self._before_step)
         self._world.on_step.disconnect(self._after_step)
         self._world.on_frame.disconnect(self._show)
 
@@ -296,12 +311,6 @@ class Walker:
             if old != new:
                 raise FollowRigError(f"{name} is built into the body: it is {old:g}, not {new:g}")
         self._gait.settings = settings
-
-
-def walker_of(body: NodePath) -> Walker | None:
-    """The walker that a body belongs to, if any."""
-    walker: Walker | None = body.node().get_python_tag(_TAG)
-    return walker
 
 
 def checked_point(name: str, value: object) -> Vector:
