@@ -55,7 +55,8 @@ class Legs:
             gap = dot(feet - point, normal) / dot(up, normal)
             return Footing(gap, point, normal, hit.node) if -above <= gap <= below else None
 
-        hit = sweep(self._bullet, self._foot, start, end, accept=capsule.stopped_by)
+        own, solid = [capsule.node], capsule.stopped_by
+        hit = sweep(self._bullet, self._foot, start, end, ignore=own, accept=solid)
         if hit is None:
             return None
         # At the foot of a steep slope or a high step, the floor is still under the middle.

@@ -104,18 +104,22 @@ def sweep(
         return None
     poses = TransformState.make_pos(start), TransformState.make_pos(end)
     # Bullet reports only a sweep's nearest hit, so one that does not count is hidden for a retry.
-    hidden: list[tuple[PandaNode, CollideMask]] = []
-    try:
-        while (found := bullet.sweep_test_closest(shape, *poses, mask, 0.0)).has_hit():
-            node = found.get_node()
-            if _counts(node, ignore, accept):
-                return _hit(found, length)
-            hidden.append((node, CollideMask(node.get_into_collide_mask())))
-            node.set_into_collide_mask(CollideMask.all_off())
-        return None
-    finally:
-        for node, own_mask in hidden:
-            node.set_into_collide_mask(own_mask)
+    hidden = {node.this: node for node in ignore}
+    while True:
+        masks = [(node, CollideMask(node.get_into_collide_mask())) for node in hidden.values()]
+        try:
+            for node, _ in masks:
+                node.set_into_collide_mask(CollideMask.all_off())
+            found = bullet.sweep_test_closest(shape, *poses, mask, 0.0)
+        finally:
+            for node, own_mask in masks:
+                node.set_into_collide_mask(own_mask)
+        if not found.has_hit():
+            return None
+        node = found.get_node()
+        if _counts(node, (), accept):
+            return _hit(found, length)
+        hidden[node.this] = node
 
 
 def contacts(bullet: BulletWorld, node: BulletBodyNode, *, within: float = 0.0) -> list[Hit]:

@@ -82,3 +82,9 @@ def test_contacts_point_at_the_body_and_obey_masks(world):
     assert (hits[0].normal.x, hits[0].distance) == pytest.approx((-1, -0.01), abs=1e-3)
     stops = blocks(world.bullet, node)
     assert [stops(n) for n in (node, left.node(), right.node())] == [False, False, True]
+
+
+def test_a_sweep_from_inside_a_body_finds_what_would_stop_it(world):
+    (wall,) = walls(world, 3)
+    stops = blocks(world.bullet, box(world).node())
+    assert swept(world.bullet, START, END, accept=stops).node == wall.node()
