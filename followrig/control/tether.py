@@ -1,0 +1,60 @@
+"""The maths of a rope that only pulls. Speeds are along the rope, and positive outward."""
+
+import math
+
+GIVE = 0.003
+"""Of its length, how far a rigid rope may stretch before it slips. The winch takes a slip back,
+with limited speed and force, so that a teleported anchor does not launch the body."""
+
+ROUNDING = 3e-7
+"""Of the size of its coordinates, the stretch that is only single precision's error."""
+
+EXACT_SPEED = 0.05
+"""m/s. Stretch that this speed removes in one step is removed at once."""
+
+RECOVERY = 0.2
+"""Of any further stretch, the share that one step removes."""
+
+WINCH_ACCELERATION = 100.0
+"""m/s^2. Times the body's mass, the force that a winch has to spare unless it is given a limit."""
+
+MIN_BRAKING = 2.0
+"""m/s^2. How the winch slows down when nothing pulls the body outward."""
+
+
+def outward_speed(distance: float, reach: float, across: float, h: float) -> float:
+    """The speed along the present rope that ends a step of `h` seconds at `reach` from the pivot.
+
+    (distance + speed h)^2 + (across h)^2 = reach^2. Pulling along the *present* direction makes
+    the step symplectic, so a swing keeps its energy; pulling along the next one drains it.
+    With reach = distance this tends to -across^2 h / (2 distance): centripetal acceleration.
+    """
+    return (math.sqrt(max(reach * reach - (across * h) ** 2, 0.0)) - distance) / h
+
+
+def allowed_stretch(stretch: float, h: float) -> float:
+    """The stretch that may be left after this step. 0 for a slack rope."""
+    return max(stretch - EXACT_SPEED * h, 0.0) * (1 - RECOVERY)
+
+
+def winch_travel(remaining: float, speed: float, outward_acceleration: float, h: float) -> float:
+    """The rope to take in during this step.
+
+    A rope cannot push, so only the outward acceleration can stop the body: v^2 <= 2 a remaining.
+    """
+    braking = max(0.8 * outward_acceleration, MIN_BRAKING) * h
+    stoppable = math.sqrt(braking * braking / 4 + 2 * braking * remaining / h) - braking / 2
+    return min(remaining, speed * h, stoppable * h)
+
+
+def spring_pull(stretch: float, rate: float, frequency: float, ratio: float, h: float) -> float:
+    """The speed that an elastic rope takes away in one step, if it would else stretch at `rate`.
+
+    The spring is explicit, which keeps its energy, until it is too stiff for the step; then it
+    turns implicit, and tends to a rigid rope. Damping is always implicit.
+    """
+    if stretch <= 0:
+        return 0.0
+    turn = math.tau * frequency * h
+    drag = 2 * ratio * turn + max(turn * turn - 1, 0.0)
+    return max((turn * turn * stretch / h + drag * rate) / (1 + drag), 0.0)

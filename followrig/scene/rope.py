@@ -1,0 +1,155 @@
+"""DrawnRope: the picture of a rope. It carries no load."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+from panda3d.core import NodePath, TransformState
+
+from followrig.control import rope_shape
+from followrig.errors import FollowRigError, number, vector
+from followrig.physics.tether import Point, Tether
+from followrig.physics.world import World, checked_world
+from followrig.scene.tube import Tube
+from followrig.spatial import Array
+
+CURVE_POINTS = 33
+WHIP_DECAY = {False: 1.5, True: 16.0}
+"""1/s, while the rope is loose and once it is taut."""
+WHIP_SHARE = 0.12
+"""Of the rope's length, the highest that a wave can be."""
+CORNER = 0.04
+"""Metres. Extra rings this near to a bend keep the tube round on both sides of it."""
+TAIL_JUMP = 3.0
+"""Metres. If its top moves farther in one frame, a tail starts afresh."""
+
+
+class DrawnRope:
+    """A lit tube that sags when slack. It shows a `Tether`, or whatever `draw` is given."""
+
+    def __init__(
+        self,
+        world: World,
+        tether: Tether | None = None,
+        *,
+        radius: float = 0.03,
+        color: Sequence[float] = (0.80, 0.62, 0.36),
+        tail: float = 0.0,
+    ) -> None:
+        self._world = checked_world(world)
+        self._radius = number("radius", radius, positive=True)
+        self.tail, self.tether = tail, tether
+        rgb = vector("color", color)
+        self._tube = Tube("rope")
+        self._path = world.root.attach_new_node(self._tube.node)
+        self._path.set_color(*rgb)
+        self._line = np.empty((0, 3))
+        self._tail: rope_shape.Tail | None = None
+        self._height = 0.0
+        self._time = world.display_time
+        self._removed = False
+        world.on_frame.connect(self._show_tether)
+        world._parts[self.remove] = None
+        self._show_tether(world)
+
+    @property
+    def path(self) -> NodePath:
+        """The tube, to colour, texture or hide."""
+        return self._path
+
+    @property
+    def tether(self) -> Tether | None:
+        """What it shows on every frame. Nothing is drawn once that tether has let go."""
+        return self._tether
+
+    @tether.setter
+    def tether(self, tether: Tether | None) -> None:
+        if not isinstance(tether, Tether | None):
+            raise FollowRigError(f"tether must be a Tether or None, not {tether!r}")
+        self._tether = tether
+
+    @property
+    def tail(self) -> float:
+        """Metres of loose rope beyond the last point."""
+        return self._tail_length
+
+    @tail.setter
+    def tail(self, length: float) -> None:
+        self._tail_length = number("tail", length, 0)
+
+    def draw(self, points: Sequence[Point], slack: float = 0.0, *, taut: bool = True) -> None:
+        """Show it through world points. The last stretch takes up `slack` metres, and any wave."""
+        if self._removed:
+            raise FollowRigError("this DrawnRope has been removed")
+        if not isinstance(points, Sequence | np.ndarray) or len(points) < 2:
+            raise FollowRigError(f"points must be two or more points, not {points!r}")
+        corners = np.array([vector("a point", point) for point in points])
+        slack = max(number("slack", slack), 0.0)
+        now = self._world.display_time
+        dt, self._time = max(now - self._time, 0.0), now
+        self._height *= math.exp(-WHIP_DECAY[bool(taut)] * dt)
+        parts = [*map(_straight, corners[:-2], corners[1:-1]), self._curve(*corners[-2:], slack)]
+        if self._tail_length > CORNER:
+            parts.append(self._hang(corners[-1], parts[-1][-2], dt))
+        else:
+            self._tail = None
+        line = np.concatenate(parts)
+        if not np.array_equal(line, self._line):
+            self._line = line
+            self._tube.shape(line - line[0], self._radius)
+        if not self._path.is_empty():
+            self._path.set_transform(NodePath(), TransformState.make_pos(tuple(line[0])))
+
+    def whip(self, height: float = 0.4) -> None:
+        """Start a wave of some metres. It dies out quickly once the rope is drawn taut."""
+        self._height, self._time = number("height", height, 0), self._world.display_time
+
+    def hide(self) -> None:
+        """Show nothing until the next `draw`."""
+        self._tube.clear()
+        self._line, self._tail = np.empty((0, 3)), None
+
+    def remove(self) -> None:
+        if not self._removed:
+            self._removed = True
+            self._world.on_frame.disconnect(self._show_tether)
+            self._world._parts.pop(self.remove, None)
+            self._path.remove_node()
+
+    def _show_tether(self, world: World) -> None:
+        tether = self._tether
+        if tether is None:
+            return
+        if tether.attached and math.isfinite(span := tether.span):
+            self.draw(tether.points, 0.0 if tether.taut else tether.paid_out - span)
+        else:
+            self.hide()
+
+    def _curve(self, start: Array, end: Array, slack: float) -> Array:
+        span = math.dist(start, end)
+        height = min(self._height, WHIP_SHARE * span)
+        if slack <= 1e-4 * span and height < 1e-3:
+            return np.concatenate([_straight(start, end), end[None]])
+        down = -np.array(self._world.up, float)
+        points = rope_shape.sag(start, end, slack, down, CURVE_POINTS)
+        if height >= 1e-3:
+            way = (end - start) / span
+            side = down - way * (down @ way)
+            size = math.hypot(*side)
+            side = side / size if size > 0.05 else rope_shape.across(way)
+            points += rope_shape.wave(CURVE_POINTS, self._time) * (side * height)
+        return points
+
+    def _hang(self, top: Array, above: Array, dt: float) -> Array:
+        if self._tail is None or math.dist(top, self._tail.points[0]) > TAIL_JUMP:
+            way = (top - above) / (math.dist(top, above) or 1.0)
+            self._tail = rope_shape.Tail(top, way, self._tail_length)
+        self._tail.advance(top, self._tail_length, np.array(self._world.gravity, float), dt)
+        return self._tail.points[1:]
+
+
+def _straight(start: Array, end: Array) -> Array:
+    """A straight stretch, without its last point."""
+    inset = min(CORNER / (math.dist(start, end) or 1.0), 1 / 3)
+    result: Array = start + np.array([[0], [inset], [1 - inset]]) * (end - start)
+    return result
