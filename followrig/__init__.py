@@ -6,6 +6,7 @@ from followrig.control.drive import ClassicDrive, Drive
 from followrig.control.walking import WalkerSettings
 from followrig.errors import FollowRigError, FollowRigWarning
 from followrig.physics.follow import FloatingFollow
+from followrig.physics.tether import Tether
 from followrig.physics.world import World
 from followrig.rigs.ragdoll.ragdoll import Ragdoll
 from followrig.rigs.ragdoll.setup import RagdollSetup
@@ -14,10 +15,12 @@ from followrig.scene.actors import load_actor
 from followrig.scene.debug import DebugView
 from followrig.scene.joint_target import JointTarget
 from followrig.scene.rig import Rig, load_rig
+from followrig.scene.rope import DrawnRope
 
 __all__ = [
     "ClassicDrive",
     "DebugView",
+    "DrawnRope",
     "Drive",
     "FloatingFollow",
     "FollowRigError",
@@ -27,6 +30,7 @@ __all__ = [
     "RagdollSetup",
     "Rig",
     "Stage",
+    "Tether",
     "Walker",
     "WalkerSettings",
     "World",
