@@ -34,10 +34,8 @@ IMPACT_STEPS = 3
 """A contact is an impact for this many steps, and after that a push."""
 
 
-def make_part(
-    name: str, points: Array, radius: float, mass: float, inertia: float, rest_speed: float
-) -> NodePath:
-    """A body shaped as the hull of `points` grown by `radius`. Under `rest_speed` it may sleep."""
+def make_part(name: str, points: Array, radius: float, mass: float, inertia: float) -> NodePath:
+    """A body shaped as the hull of `points` grown by `radius`."""
     shape = BulletConvexHullShape()
     shape.set_margin(radius)  # first, since each new point fixes the bounding box
     for point in points.tolist():
@@ -47,21 +45,28 @@ def make_part(
     node.set_mass(mass)
     node.set_inertia(LVecBase3f(inertia))  # last, since add_shape and set_mass discard it
     node.set_friction(0.8)
-    node.set_linear_sleep_threshold(rest_speed)
-    node.set_angular_sleep_threshold(0.3)
     return NodePath(node)
 
 
-def keep_awake(bodies: Sequence[Body], awake: bool) -> None:
-    """Setting a velocity or a motor does not wake a body, nor keep a slow one from sleeping."""
+def allow_sleep(bodies: Sequence[Body], speed: float, spin: float) -> None:
+    """Wake the bodies, and let them sleep only when slower than this. A motor wakes nothing."""
     for body in bodies:
-        body.node.set_deactivation_enabled(not awake)
-        body.node.set_active(True, not awake)
+        body.node.set_linear_sleep_threshold(speed)
+        body.node.set_angular_sleep_threshold(spin)
+        body.node.set_deactivation_time(0)
+        body.node.set_active(True, True)
+
+
+def hasten_sleep(bodies: Sequence[Body]) -> None:
+    """Bullet waits for two seconds of slowness. This tells it that they are over."""
+    for body in bodies:
+        body.node.set_deactivation_time(3)
 
 
 def strike(body: Body, impulse: Sequence[float]) -> None:
     body.node.set_active(True)
-    body.node.apply_central_impulse(LVecBase3f(*impulse))  # type: ignore[arg-type]
+    body.node.set_deactivation_time(0)
+    body.node.apply_central_impulse(LVecBase3f(*impulse))
 
 
 class Link:
@@ -140,7 +145,7 @@ class Assembly:
         return read_vectors(chain(linear, angular), 2)
 
     def set_velocities(self, velocities: Array) -> None:
-        values = iter(write_vectors(velocities))  # type: ignore[call-overload]
+        values = iter(write_vectors(velocities))
         run(map(BulletRigidBodyNode.set_linear_velocity, self._nodes, values))
         run(map(BulletRigidBodyNode.set_angular_velocity, self._nodes, values))
 

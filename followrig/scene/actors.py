@@ -53,9 +53,10 @@ def load_actor(path: Any) -> Actor:
         warnings.warn(f"{error}; the Actor has only its joints", FollowRigWarning, stacklevel=2)
         meshes = Meshes()
 
-    character = _Builder(document, motion, meshes).build(names, order)
-    clips = {
-        name: NodePath(AnimBundleNode(name, tables.bake(index, name)))
+    builder = _Builder(document, motion, meshes)
+    character = builder.build(names, order)
+    clips: dict[str, Any] = {
+        name: NodePath(AnimBundleNode(name, tables.bake(index, name, builder.extras)))
         for index, name in enumerate(_unique(clip.name for clip in document.clips))
     }
     return Actor(character, clips, copy=False)
@@ -78,6 +79,8 @@ class _Builder:
         self._character = Character(document.path.stem)
         self._bundle = self._character.get_bundle(0)
         self._root_xform = np.eye(4)
+        self.extras: list[tuple[int, str]] = []
+        """Joints that are not nodes: the node that each sits on, and its name."""
         rest = motion.rest_poses.copy()
         flat = np.abs(np.linalg.det(rest[:3].transpose(2, 0, 1))) < _SMALLEST**3
         rest[:3, :, flat] += _SMALLEST * np.eye(3)[..., None]
@@ -103,9 +106,8 @@ class _Builder:
             for node, inverse in zip(skin.nodes, skin.inverse_binds, strict=True):
                 joint = joints[node]
                 if not np.allclose(inverse, binds[node]):  # a joint has room for one bind pose
-                    joint = self._joint(
-                        joint, f"{names[node]}.skin{index}", np.eye(4), node, inverse
-                    )
+                    self.extras.append((node, f"{names[node]}.skin{index}"))
+                    joint = self._joint(joint, self.extras[-1][1], np.eye(4), node, inverse)
                 own.append(JointVertexTransform(joint))
         self._bundle.set_root_xform(LMatrix4f.ident_mat())
         self._bundle.force_update()
@@ -158,7 +160,8 @@ class _Builder:
         motion, (nodes, reach) = self._motion, self._meshes.skin_reach
         models = self._meshes.models
         spans = [
-            np.abs(model.get_tight_bounds(model) or [(0, 0, 0)]).max(0) for model in models.values()
+            np.abs(np.array(model.get_tight_bounds(model) or [(0, 0, 0)])).max(0)
+            for model in models.values()
         ]
         nodes = np.concatenate([nodes, list(models)]).astype(np.intp)
         reach = np.concatenate([reach, np.linalg.norm(np.reshape(spans, (-1, 3)), axis=1)])

@@ -56,7 +56,8 @@ class Tables:
             sheared = (state.get_hpr(), state.get_scale(), state.get_shear())
             self._rest[3:, node] = [value for part in sheared for value in part]
 
-    def bake(self, clip: int, name: str) -> AnimBundle:
+    def bake(self, clip: int, name: str, extras: Sequence[tuple[int, str]]) -> AnimBundle:
+        """`extras` are further joints that never move from their node: (node, name)."""
         motion, keys = self._motion, self._motion.clips[clip]
         times = self._frame_times(clip)
         keyed = np.unique(keys.node)
@@ -77,7 +78,9 @@ class Tables:
                 values = row if len(row) > 1 and (row != row[0]).any() else row[:1]
                 if len(values) > 1 or values[0] != default:
                     store = PTA_float(values.astype(np.float32))
-                    table.set_table(letter, CPTA_float(store))  # type: ignore[arg-type]
+                    table.set_table(letter, CPTA_float(store))
+        for node, extra in extras:  # Panda3D gives a joint with no table a scale of 0
+            AnimChannelMatrixXfmTable(groups[node], extra)
         bundle.sort_descendants()
         return bundle
 
@@ -109,4 +112,4 @@ def _components(locals_: Array) -> NDArray[np.float32]:
     raised = (rx * np.sin(heading) - ry * np.cos(heading)) * np.sin(pitch) + rz * np.cos(pitch)
     angles = np.degrees(np.stack([heading, pitch, np.arctan2(-raised, level)], -2))
     parts = [locals_[..., TRANSLATION, :], angles, locals_[..., SCALE, :]]
-    return np.clip(np.concatenate(parts, -2), -1e30, 1e30).astype(np.float32)
+    return np.asarray(np.clip(np.concatenate(parts, -2), -1e30, 1e30), np.float32)

@@ -1,10 +1,12 @@
 """Colliders as rounded hulls: all that lies within `radius` of the hull of some points."""
 
-import itertools
-
 import numpy as np
 
 from followrig.spatial import Array, Flags
+
+HULL_POINTS = 40
+HULL_ERROR = 0.5
+"""Of the radius: a hull needs no more points once it misses by less."""
 
 
 def _spiral(count: int) -> Array:
@@ -14,8 +16,6 @@ def _spiral(count: int) -> Array:
     return np.column_stack([*(np.sqrt(1 - z**2) * [np.cos(around), np.sin(around)]), z])
 
 
-_TOWARDS = np.vstack([list(itertools.product((-1, 0, 1), repeat=3)), _spiral(14), -_spiral(14)])
-_TOWARDS = _TOWARDS[_TOWARDS.any(1)]
 _AXES = np.vstack([np.eye(3), _spiral(125)])
 
 
@@ -27,13 +27,21 @@ def principal(points: Array) -> tuple[Array, Array, Array]:
     return (along.max(0) + along.min(0)) / 2 @ axes, axes, np.ptp(along, axis=0) / 2
 
 
-def hull_points(cloud: Array, radius: float) -> Array:
-    """A few of the outermost points, drawn in so that `radius` brings them back out."""
+def hull_points(cloud: Array, radius: float, *, inset: bool) -> Array:
+    """The few points whose hull misses the cloud's by least. `inset` leaves room for `radius`."""
     centre, axes, half = principal(cloud)
-    unit = (cloud - centre) @ axes.T / np.maximum(half, 1e-3 * radius)
-    outermost = unit[np.unique((unit @ _TOWARDS.T).argmax(0))]
-    points: Array = outermost * np.maximum(half - radius, 0) @ axes + centre
-    return np.unique(points.round(6), axis=0)
+    along = (cloud - centre) @ np.vstack([_AXES, -_AXES]).T
+    farthest, reach = along.argmax(0), along.max(0)
+    chosen = [farthest[reach.argmax()]]
+    while len(chosen) < HULL_POINTS:
+        missed = reach - along[chosen].max(0)
+        if missed.max() < HULL_ERROR * radius:
+            break
+        chosen.append(farthest[missed.argmax()])
+    # Half of the radius, since rounding cuts corners but only swells faces.
+    shrink = np.maximum(1 - radius / 2 / np.maximum(half, radius / 2), 0) if inset else 1.0
+    points: Array = (cloud[chosen] - centre) @ axes.T * shrink @ axes + centre
+    return points
 
 
 def bulk(points: Array, radius: float) -> tuple[Array, float, float]:

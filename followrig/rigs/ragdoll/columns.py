@@ -44,6 +44,8 @@ class PartColumns:
     """(6, 3, n) the driver's joint at the end of the step, then its velocity."""
     before: Array
     """(4, 3, n) the body's pose before the last step."""
+    down: Array
+    """1 while the ragdoll is knocked down."""
     blend: Array
 
     @property

@@ -1,5 +1,6 @@
 """One ragdoll's bodies, joints and numbers, as built from a set-up."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -8,7 +9,7 @@ from panda3d.core import LPoint3f, NodePath
 from followrig.errors import FollowRigError
 from followrig.physics.arrays import net_matrices, read_poses, to_matrix
 from followrig.physics.bodies import Body
-from followrig.physics.joints import BallJoint, Link, keep_awake, make_part, strike
+from followrig.physics.joints import BallJoint, Link, allow_sleep, make_part, strike
 from followrig.physics.targets import Binding
 from followrig.physics.world import World
 from followrig.rigs.ragdoll.colliders import bulk
@@ -22,12 +23,12 @@ from followrig.spatial import TINY, Array, length, rigid, to_local, to_world
 
 MUSCLE_WEIGHTS, MUSCLE_SPIN = 4.0, 60.0
 """A muscle can hold out its limb so many times over, and swing it at so many rad/s^2 as well."""
-FRICTION = 0.04
+FRICTION = 0.07
 """Of the torque that holds a limb out. It brings a limp body to rest."""
-INERTIA_GAIN = 2.0
+INERTIA_GAIN = 4.0
 """Parts turn as if they were balls, and this much harder, which keeps chains of joints stiff."""
-REST_SPEED = 0.02
-"""Sizes a second. A limp body that is slower than this falls asleep."""
+REST_SPEED = 0.06
+"""Of sqrt(gravity * size). A limp body may sleep while all its parts are slower than this."""
 HIT_REACH = 0.25
 """Sizes. A hit's effect falls off as exp(-(distance / reach)^2)."""
 MAX_WEAKNESS = 2.0
@@ -49,7 +50,7 @@ class Doll:
         skeleton.latest = skeleton.read()
         if not np.isfinite(read_poses(skeleton.latest)).all():
             raise FollowRigError("the Actor has a joint whose pose is not finite")
-        self.down, self.driven, self.fresh = False, True, True
+        self.driven = self.fresh = True
         self.mass, self.toughness = sum(setup.masses.values()), 0.5
         self._awake = False
 
@@ -60,10 +61,7 @@ class Doll:
         self.bodies: list[Body] = []
         for part, (centre, _, moment) in zip(setup._parts, bulks, strict=True):
             inertia = part.mass * moment * INERTIA_GAIN
-            rest = REST_SPEED * self.size
-            path = make_part(
-                part.joint, part.points - centre, part.radius, part.mass, inertia, rest
-            )
+            path = make_part(part.joint, part.points - centre, part.radius, part.mass, inertia)
             path.reparent_to(world.root)
             self.bodies.append(world._bodies.attach(path))
             self.bodies[-1].depend(self._body_gone)
@@ -122,7 +120,8 @@ class Doll:
         awake = bool(self.parts.strength.any())
         if awake != self._awake:
             self._awake = awake
-            keep_awake(self.bodies, awake)
+            speed = REST_SPEED * math.sqrt(self.world.gravity.length() * self.size)
+            allow_sleep(self.bodies, 0.0 if awake else speed, speed / (0.1 * self.size))
 
     def nearness(self, point: Array) -> Array:
         """For each part, the share of a hit at `point` that reaches it: 1 for the nearest."""
@@ -201,6 +200,7 @@ class Doll:
             healing=np.ones(count),
             target=np.zeros((6, 3, count)),
             before=np.zeros((4, 3, count)),
+            down=np.zeros(count),
             blend=np.ones(count),
         )
 

@@ -14,15 +14,15 @@ from followrig.spatial import Array
 
 # These lengths are shares of the rig's size: its longest side at rest.
 TINY_BONE = 0.07
-"""A bone whose vertices span less than this merges into its parent."""
-ROUNDING = 0.006
+"""A bone that, with its vertices, spans less than this merges into its parent."""
+ROUNDING = 0.009
 """The radius of a hull's corners."""
 BONE_RADIUS = 0.035
 """Of the capsules on a skeleton with no mesh."""
 NEAR = 0.004
 """Parts that come this close in any pose count as overlapping."""
 
-LIGHTEST = 0.25
+LIGHTEST = 0.5
 """Of an equal share of the mass, the least that a part gets. Bullet's joints stretch when a light
 body carries a heavy one."""
 MARGIN, MARGIN_WITHOUT_CLIPS = 5.0, 30.0
@@ -103,9 +103,14 @@ class Fitting:
 
     def _choose_parts(self) -> dict[int, int]:
         kept: set[int] = set()
+        inner = {-1: False}  # whether it, or a joint above it, has vertices
+        for joint in self._order:
+            inner[joint] = inner[self._parents[joint]] or len(self._clouds[joint]) > 0
         for joint in reversed(self._order):
             cloud, parent = self._clouds[joint], self._parents[joint]
-            large = len(cloud) > 0 and self._span(joint) >= TINY_BONE * self.size
+            ends = [child for child in self._children[joint] if child in kept and inner[joint]]
+            bone = np.vstack([cloud, self._rest[3].T[[joint, *ends] if ends else []]])
+            large = len(bone) > 0 and 2 * principal(bone)[2].max() >= TINY_BONE * self.size
             asked = set(self._overrides.get(joint, ())) - {"body"}
             if self._chosen(joint, "body", large or bool(asked)):
                 kept.add(joint)
@@ -124,9 +129,6 @@ class Fitting:
         self._clouds[main] = np.vstack([self._clouds[main], *strays])
         return {main: -1} | {j: main if p < 0 else p for j, p in above.items() if j != main}
 
-    def _span(self, joint: int) -> float:
-        return float(2 * principal(self._clouds[joint])[2].max())
-
     def _collider(self, joint: int) -> tuple[Array, float]:
         axes, origin = self._rest[:3, :, joint], self._rest[3, :, joint]
         cloud = self._clouds[joint] if len(self._clouds[joint]) else origin[None]
@@ -135,10 +137,11 @@ class Fitting:
             ends = self._rest[3].T[[joint, *(j for j, p in self._above.items() if p == joint)]]
             centre, _, half = principal(cloud)
             near = np.linalg.norm(ends - centre, axis=1) < 2 * np.linalg.norm(half)
-            cloud = np.vstack([cloud, ends[near]])
+            thin = half.max() < TINY_BONE * self.size / 2
+            cloud = np.vstack([cloud, ends[near | thin]])
         radius = self.size * (ROUNDING if self._meshed else BONE_RADIUS)
         rounding = self._chosen(joint, "radius", radius)
-        fitted = hull_points((cloud - origin) @ axes.T, radius if self._meshed else 1e-9)
+        fitted = hull_points((cloud - origin) @ axes.T, radius, inset=self._meshed)
         return self._chosen(joint, "points", fitted), rounding
 
     def _masses(self, total: float) -> dict[int, float]:

@@ -23,6 +23,8 @@ CLOSING_RATE = 30.0
 """At full strength, a gap closes at this many times its size each second."""
 CATCH_UP_SPEED, CATCH_UP_SPIN = 0.8, 6.0
 """Sizes and radians a second, on top of the driver's own. These set the pace of getting up."""
+HASTE = 6.0
+"""A body that is up and at full strength catches up this much faster, as when a clip jumps."""
 FAR_RATE = 1.5
 """The catch-up speed grows by this many times the gap, so no distance takes long."""
 
@@ -41,9 +43,16 @@ def body_targets(parts: PartColumns, h: float) -> Array:
 
 
 def pinned_velocities(
-    pin: Array, size: Array, pose: Array, velocity: Array, target: Array, gravity: Array, h: float
+    parts: PartColumns,
+    pin: Array,
+    pose: Array,
+    velocity: Array,
+    target: Array,
+    gravity: Array,
+    h: float,
 ) -> Array:
     """(2, 3, n) to set before the step. With a pin of 0 they are `velocity` as it is."""
+    size, pace = parts.size, _pace(parts, pin)
     # Cubed, so that the pin lets go of the part's weight near 0.4 and half strength looks it.
     most = np.empty((2, 1, len(pin)))
     most[0] = PIN_WEIGHTS * max(WEIGHT, float(length(gravity)[0, 0])) + PIN_SIZES * size
@@ -53,8 +62,8 @@ def pinned_velocities(
     gap = displacement(pose, target[:4]) - target[4:] * h
     distance = length(gap) + TINY
     top = np.sqrt(most * distance)  # it can stop from this with half of its strength
-    top[0] = np.minimum(top[0], CATCH_UP_SPEED * size + FAR_RATE * distance[0])
-    top[1] = np.minimum(top[1], CATCH_UP_SPIN)
+    top[0] = np.minimum(top[0], CATCH_UP_SPEED * pace * size + FAR_RATE * distance[0])
+    top[1] = np.minimum(top[1], CATCH_UP_SPIN * pace)
     change = target[4:] + gap * np.minimum(_rate(pin, h), top / distance) - velocity
     change[0] -= gravity * h
     result: Array = velocity + change * np.minimum(most * h / (length(change) + TINY), 1.0)
@@ -71,8 +80,8 @@ def muscle_motors(
     now, goal = to_local(child, parent), to_local(child_goal[:3], parent_goal)
     fed = to_local(child_goal[5] - parent_goal[5], parent_goal)
     gap = turn_between(now, goal) - fed * h
-    muscle = muscle[own]
-    spin = fed + gap * np.minimum(_rate(muscle, h), 2 * CATCH_UP_SPIN / (length(gap) + TINY))
+    top, muscle = 2 * CATCH_UP_SPIN * _pace(parts, muscle)[own], muscle[own]
+    spin = fed + gap * np.minimum(_rate(muscle, h), top / (length(gap) + TINY))
 
     # Bullet's motor axes: Y is across the child's X and the parent's Z, and the others across Y.
     x, z = to_world(parts.own_x.take(own, -1), now), parts.parent_z.take(own, -1)
@@ -82,6 +91,10 @@ def muscle_motors(
     # Friction is a motor that asks for no motion, so a fading muscle hands over to it.
     speeds = dot(axes, spin)[:, 0] * np.minimum(active / friction, 1.0)
     return speeds, np.maximum(active, friction) * h
+
+
+def _pace(parts: PartColumns, strength: Array) -> Array:
+    return np.where((strength == 1) & (parts.down == 0), HASTE, 1.0)
 
 
 def _rate(strength: Array, h: float) -> Array:

@@ -11,7 +11,7 @@ from followrig.errors import FollowRigError, number, vector
 from followrig.events import event
 from followrig.physics.arrays import read_poses, to_matrix
 from followrig.physics.joints import Assembly
-from followrig.physics.world import World
+from followrig.physics.world import World, checked_world
 from followrig.rigs.ragdoll.columns import MUSCLE, PIN
 from followrig.rigs.ragdoll.doll import MAX_WEAKNESS, Doll
 from followrig.rigs.ragdoll.parts import checked_amount
@@ -45,9 +45,7 @@ class Ragdoll:
         *,
         mass: float | None = None,
     ) -> None:
-        if not isinstance(world, World):
-            raise FollowRigError(f"world must be a World, not {world!r}")
-        world._check_open()
+        checked_world(world)
         skeleton = Skeleton.of(actor)
         mass = None if mass is None else checked_amount("mass", mass)
         if setup is None:
@@ -84,7 +82,7 @@ class Ragdoll:
     @property
     def down(self) -> bool:
         """True from `on_knocked_down` until `on_recovered`."""
-        return self._doll.down
+        return bool(self._doll.parts.down[0])
 
     @property
     def strength(self) -> float:
@@ -250,5 +248,5 @@ class Ragdoll:
         self._doll.world._events.post(self.on_hit, self, self._doll.names[part], impulse)
 
     def _report_down(self, down: bool) -> None:
-        self._doll.down = down
+        self._doll.parts.down[:] = down
         self._doll.world._events.post(self.on_knocked_down if down else self.on_recovered, self)

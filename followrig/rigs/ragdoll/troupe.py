@@ -6,7 +6,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from followrig.physics.joints import Assembly, impacts
+from followrig.physics.joints import Assembly, hasten_sleep, impacts
 from followrig.physics.world import World
 from followrig.rigs.ragdoll import law
 from followrig.rigs.ragdoll.columns import MUSCLE, PIN, renumber, share
@@ -22,6 +22,8 @@ DOWN, UP = 0.08, 0.025
 """Sizes, rms over the mass. A weak body this far from its driver is down; this near, up again."""
 WEAK = 0.5
 """The mean pin below which a body can be down, rather than merely held back."""
+STILL, STILL_TIME = 0.025, 0.5
+"""A fallen body lies still after so many seconds with an rms speed under STILL * sqrt(g * size)."""
 FELT = 0.05
 """The least new weakness that makes a contact a hit."""
 
@@ -124,8 +126,8 @@ class _Layout:
         self._bindings = [binding for doll in dolls for binding in doll.bindings]
         self._bound = renumber([range(len(doll.bindings)) for doll in dolls], counts)
         self._feed_layout, self._columns = -1, self._bound
+        self._still_for = np.zeros(len(dolls))
         self._fresh = [doll for doll in dolls if doll.fresh]
-        self._down = np.array([doll.down for doll in dolls])
 
     def solve(self) -> None:
         parts, h = self._parts, self._world.step_size
@@ -135,13 +137,16 @@ class _Layout:
         np.minimum(parts.strength, parts.level + h / RISE_TIME, parts.level)
         np.maximum(parts.weakness - parts.healing * h, 0, parts.weakness)
         power = parts.power * self._alive
-        pose = parts.before[:] = self._assembly.poses()
+        pose = self._assembly.poses()
+        if parts.down.any():
+            self._settle((pose[3] - parts.before[3]) / h, h)
+        parts.before[:] = pose
         target = law.body_targets(parts, h)
         if power[PIN].any():
             gravity = np.array(tuple(self._world.gravity))[:, None]
             velocity = self._assembly.velocities()
             self._assembly.set_velocities(
-                law.pinned_velocities(power[PIN], parts.size, pose, velocity, target, gravity, h)
+                law.pinned_velocities(parts, power[PIN], pose, velocity, target, gravity, h)
             )
         if self._joints:
             self._assembly.set_motors(
@@ -188,12 +193,22 @@ class _Layout:
             parts.pivot_set[:, own[joint]] = pivot[:, joint]
             self._joints[joint].move_pivot(pivot[:, joint] - parts.centre[:, self._parents[joint]])
 
+    def _settle(self, velocity: Array, h: float) -> None:
+        """Send to sleep those that lie still, or the solver's noise would rock them for ever."""
+        parts, gravity = self._parts, self._world.gravity.length()
+        squared = dot(velocity, velocity)[0] / parts.size * self._weights
+        slow = np.add.reduceat(squared, self._starts) < STILL**2 * gravity
+        self._still_for = (self._still_for + h) * slow * parts.down[self._starts]
+        for number in np.flatnonzero(self._still_for > STILL_TIME).tolist():
+            self._still_for[number] = STILL_TIME * 0.8
+            hasten_sleep(self._dolls[number].bodies)
+
     def _watch(self, gap: Array, pin: Array) -> None:
         """Notice who has gone down, or is up again."""
         each = np.stack([dot(gap, gap)[0] / self._parts.size**2, pin]) * self._weights
         squared, pinned = np.add.reduceat(each, self._starts, 1)
         stays = (squared > UP**2) | (pinned == 0)
-        down = np.where(self._down, stays, (squared > DOWN**2) & (pinned < WEAK))
-        for number in np.flatnonzero(down != self._down):
+        was = self._parts.down[self._starts] > 0
+        down = np.where(was, stays, (squared > DOWN**2) & (pinned < WEAK))
+        for number in np.flatnonzero(down != was).tolist():
             self._members[number]._report_down(bool(down[number]))
-        self._down = down

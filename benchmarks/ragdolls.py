@@ -1,0 +1,66 @@
+"""Twenty walking ragdolls: the cost of a whole frame, against Bullet's own share of it."""
+
+import time
+
+from panda3d.bullet import BulletBoxShape, BulletWorld
+from panda3d.core import ClockObject, load_prc_file_data, unload_prc_file
+
+from followrig import Ragdoll, RagdollSetup, World, load_actor, model_path
+
+COUNT, FRAMES, WARM_UP, DT = 20, 240, 30, 1 / 60
+
+
+class _TimedBullet(BulletWorld):
+    seconds = 0.0
+
+    def do_physics(self, dt: float, max_substeps: int = 1, stepsize: float = 1 / 60) -> int:
+        start = time.process_time()
+        steps = super().do_physics(dt, max_substeps, stepsize)
+        self.seconds += time.process_time() - start
+        return steps
+
+
+def frame_costs() -> tuple[float, float]:
+    """Seconds of processor time in a frame: all of it, and inside Bullet's step.
+
+    The frame moves the drivers, reads them, takes two steps and poses every visible joint.
+    """
+    page = load_prc_file_data("", "bullet-solver-iterations 50\nbullet-split-impulse true")
+    bullet = _TimedBullet()  # with the settings that a World gives its own
+    unload_prc_file(page)
+    clock = ClockObject.get_global_clock()
+    mode, clock.mode = clock.mode, ClockObject.M_slave
+    try:
+        with World(bullet=bullet, gravity=(0, 0, -9.81)) as world:
+            floor = world.root.attach_new_node("floor")
+            floor.set_z(-0.5)
+            world.add_body(floor, mass=0, shape=BulletBoxShape((50, 50, 0.5)))
+            actors = [load_actor(model_path("astronaut.glb")) for _ in range(COUNT)]
+            setup = RagdollSetup.fit(actors[0])
+            for number, actor in enumerate(actors):
+                actor.reparent_to(world.root)
+                actor.set_pos(number % 5 * 2, number // 5 * 2, 0)
+                actor.loop("Walk")
+                clock.frame_time += 1 / COUNT  # each at its own point in the stride
+                Ragdoll(world, actor, setup)
+            start = 0.0
+            for frame in range(-WARM_UP, FRAMES):
+                if frame == 0:
+                    start, bullet.seconds = time.process_time(), 0.0
+                clock.frame_time += DT
+                for actor in actors:
+                    actor.set_y(actor, -DT)
+                world.advance(DT)
+            return (time.process_time() - start) / FRAMES, bullet.seconds / FRAMES
+    finally:
+        clock.mode = mode
+
+
+def measure() -> float:
+    whole, bullet = frame_costs()
+    return whole / bullet
+
+
+if __name__ == "__main__":
+    whole, bullet = frame_costs()
+    print(f"{whole * 1000:.2f} ms a frame, {bullet * 1000:.2f} in Bullet: {whole / bullet:.2f} x")

@@ -1,0 +1,68 @@
+"""The course of the `ragdoll` demo: a round track, with crates on it and bags hung over it.
+
+Custom properties make the bodies. Each bag's origin is the hook that the demo hangs it from.
+"""
+
+import itertools
+
+import numpy as np
+
+from . import palette as paint
+from .kit import Model
+from .shapes import Shape, beam, capsule, crate, cylinder, join, lathe, ring, sphere
+
+TRACK, HOOK = 3.2, 2.75  # metres: the track's radius, and the height of the hooks
+STATIC = {"mass": 0, "collider": "mesh", "friction": 0.8}
+
+
+def on_track(degrees: float, out: float = 0, up: float = 0) -> tuple[float, float, float]:
+    angle = np.radians(degrees)
+    return (TRACK + out) * np.cos(angle), (TRACK + out) * np.sin(angle), up
+
+
+def build() -> Model:
+    model = Model()
+    ground = cylinder(40, 1, paint.GRASS, (0, 0, -0.512), sides=32)
+    ground += cylinder(TRACK + 2.2, 0.2, paint.SAND, (0, 0, -0.106), bevel=0, sides=64)
+    for out, width, colour, top in (
+        (0, 0.8, paint.SAND_DARK, -0.003),
+        (-0.8, 0.03, paint.WHITE, 0),
+        (0.8, 0.03, paint.WHITE, 0),
+    ):
+        edges = [(TRACK + out + width, top), (TRACK + out - width, top)]
+        ground += lathe(edges, colour, sides=64)
+    model.node("Ground", ground, extras=STATIC | {"collider": "box"})
+
+    colours = itertools.cycle((paint.RED, paint.BLUE, paint.YELLOW, paint.PURPLE))
+    hooks = itertools.count()
+    for angle, bags in (
+        (-58, ((-0.3, 1.2), (0.24, 1.35))),
+        (40, ((0.05, 1.45),)),
+        (150, ((-0.45, 1.0), (0.0, 1.25), (0.45, 1.0))),
+    ):
+        feet = [on_track(angle, out) for out in (-1.3, 1.3)]
+        tops = [(x, y, HOOK + 0.09) for x, y, _ in feet]
+        gate = join(cylinder(0.07, HOOK, paint.SLATE, (x, y, HOOK / 2)) for x, y, _ in feet)
+        gate += join(cylinder(0.2, 0.12, paint.STONE, foot, top=0.14) for foot in feet)
+        gate += join(sphere(0.12, paint.WHITE, top, 16) for top in tops)
+        model.node(None, gate + beam(tops[0], tops[1], 0.12, paint.SLATE), extras=STATIC)
+        for out, height in bags:
+            body = {"mass": 9, "collider": "hull", "friction": 0.1, "linear_damping": 0.3}
+            shape = _bag(HOOK - height, next(colours))
+            model.node(f"Bag{next(hooks)}", shape, on_track(angle, out, HOOK), extras=body)
+
+    box, body = crate(0.4), {"mass": 2, "collider": "box", "friction": 0.5}
+    for angle, rows in ((-15, 3), (95, 2), (205, 3)):
+        for row in range(rows):
+            for place in np.arange(rows - row) - (rows - row - 1) / 2:
+                at = on_track(angle, 0.44 * place, 0.2 + 0.401 * row)
+                model.node(None, box, at, (angle, 0, 0), extras=body)
+    ball = sphere(0.13, paint.GREEN) + ring(0.122, 0.03, paint.WHITE)
+    model.node("Ball", ball, (0, 0, 0.13))  # for the demo to copy and throw
+    return model
+
+
+def _bag(drop: float, colour: paint.Paint) -> Shape:
+    bag = capsule(0.17, 0.7, colour, (0, 0, -drop))
+    bag += cylinder(0.174, 0.1, paint.WHITE, (0, 0, -drop), bevel=0)
+    return bag + cylinder(0.012, drop, paint.INK, (0, 0, -drop / 2), bevel=0, sides=8)
