@@ -37,19 +37,19 @@ from panda3d.core import (
 )
 
 # Colours are linear light.
-TO_SUN = LVector3f(-0.52, -0.36, 0.77).normalized()
+TO_SUN = LVector3f(-0.42, -0.50, 0.76).normalized()
 SUN = LVector3f(1.00, 0.88, 0.70) * 0.92
-SKY_LIGHT = LVector3f(0.34, 0.42, 0.58)
-BOUNCE_LIGHT = LVector3f(0.26, 0.22, 0.20)
-HORIZON = LVector3f(0.66, 0.78, 0.90)
+SKY_LIGHT = LVector3f(0.32, 0.40, 0.58)
+BOUNCE_LIGHT = LVector3f(0.36, 0.29, 0.24)
+HORIZON = LVector3f(0.62, 0.79, 0.95)
 # The sky's colour by height in degrees.
 SKY = (
     (-90, LVector3f(0.05, 0.12, 0.30)),
-    (-45, LVector3f(0.11, 0.25, 0.52)),
-    (-18, LVector3f(0.32, 0.52, 0.78)),
-    (-4, HORIZON),
-    (2, HORIZON),
-    (12, LVector3f(0.33, 0.56, 0.88)),
+    (-45, LVector3f(0.08, 0.24, 0.58)),
+    (-18, LVector3f(0.22, 0.48, 0.84)),
+    (-7, LVector3f(0.42, 0.66, 0.92)),
+    (0, HORIZON),
+    (10, LVector3f(0.30, 0.56, 0.90)),
     (35, LVector3f(0.14, 0.34, 0.76)),
     (90, LVector3f(0.07, 0.20, 0.58)),
 )
@@ -111,7 +111,14 @@ class Lighting:
         size = WindowProperties(size=(SHADOW_SIZE, SHADOW_SIZE))
         flags = GraphicsPipe.BF_refuse_window
         buffer = output.get_engine().make_output(
-            output.get_pipe(), "shadows", -10, wanted, size, flags, output.get_gsg(), output.get_host()
+            output.get_pipe(),
+            "shadows",
+            -10,
+            wanted,
+            size,
+            flags,
+            output.get_gsg(),
+            output.get_host(),
         )
         if buffer is None:
             return None

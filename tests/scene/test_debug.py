@@ -23,7 +23,8 @@ def lines(world):
         vertex, color = (GeomVertexReader(geom.get_vertex_data(), c) for c in ("vertex", "color"))
         while not vertex.is_at_end():
             ends = [NodePath().get_relative_point(path, vertex.get_data3()) for _ in range(2)]
-            found.append([*ends, [color.get_data3() for _ in range(2)][0]])
+            color.get_data3()
+            found.append([*ends, tuple(color.get_data3())])
     return np.array(found).reshape(-1, 3, 3)
 
 
