@@ -128,7 +128,7 @@ class Batch:
                 wanted = nodes[at] == layer.root.nodes
                 own[..., at[wanted]] = layer.root.apply(own[..., at], passes[:, clock])[..., wanted]
             if mixed is not None:
-                share = np.clip((times - layer.fade_from) / (layer.fade + TINY), 0, 1)
+                share = np.clip(layer.fading(times) / (layer.fade + TINY), 0, 1)
                 own[:] = _blend(mixed, own, (share**2 * (3 - 2 * share))[:, None, None])
             mixed = own
 

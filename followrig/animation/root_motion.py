@@ -37,7 +37,7 @@ class RootMotion:
     turn: Array
     """What one pass adds to the rotation, as a rotation vector."""
     veer: Array
-    """The part of that about `up`, in radians. Only this bends the path: a rolling ball does not."""
+    """The part of that about `up`, in radians. Only this bends the path; rolling does not."""
 
     def apply(self, locals_: Array, passes: Array) -> Array:
         """Move the roots' (moments, 10, roots) locals on by (moments,) whole passes."""
@@ -103,7 +103,7 @@ def root_motion(
 def _difference(start: Array, end: Array) -> Array:
     """The short-arc quaternion from one local's rotation to another's."""
     change = quaternion_product(end[ROTATION], start[ROTATION] * [[1], [-1], [-1], [-1]])
-    return change * np.where(change[:1] < 0, -1.0, 1.0)
+    return change * (np.where(change[:1] < 0, -1.0, 1.0) / (length(change) + TINY))
 
 
 def _twist(rotation: Array, up: Array) -> Array:

@@ -3,12 +3,15 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 import numpy as np
 
 from followrig.animation.motion import Motion
 from followrig.animation.root_motion import RootMotion, moving_nodes, root_motion
 from followrig.spatial import Array
+
+Time = TypeVar("Time", float, Array)
 
 MAX_LAYERS = 8
 """Fades that can overlap. Beyond this the oldest, which has the least weight, is dropped."""
@@ -25,12 +28,27 @@ class Layer:
     since: float = 0.0
     reading: float = 0.0
     """Seconds, counting on over loops."""
-    pace: float = 0.0
-    """Clock seconds for each second of world time."""
-    fade_from: float = 0.0
+    speed: float = 1.0
+    paused: bool = False
     fade: float = 0.0
     """Seconds that it takes to replace the layers under it."""
+    faded: float = 0.0
+    """Those that had passed at `since`."""
     root: RootMotion | None = None
+
+    @property
+    def pace(self) -> float:
+        """Clock seconds for each second of world time."""
+        return 0.0 if self.paused else self.speed
+
+    def fading(self, now: Time) -> Time:
+        """Seconds of its fade that have passed."""
+        return self.faded + (now - self.since) * (not self.paused)
+
+    def changed(self, now: float, speed: float, paused: bool) -> "Layer":
+        """The same layer, going on from `now` at another pace."""
+        reading, faded = self.clock(now), self.fading(now)
+        return replace(self, since=now, reading=reading, faded=faded, speed=speed, paused=paused)
 
     @property
     def span(self) -> tuple[float, float]:
@@ -84,8 +102,6 @@ class Timeline:
         self._now, self._changed = now, changed
         self.layers: tuple[Layer, ...] = (Layer(),)
         """Oldest first. The last is the one that commands act on."""
-        self.speed = 1.0
-        self.paused = False
         self.started = now()
         """The world time of the last `play` or `seek`. Poses before it are not known."""
         self._heard = 0.0
@@ -93,6 +109,14 @@ class Timeline:
         self._fresh = False
         self.finishing = False
         """Whether it has an end still to report."""
+
+    @property
+    def speed(self) -> float:
+        return self.layers[-1].speed
+
+    @property
+    def paused(self) -> bool:
+        return self.layers[-1].paused
 
     def default_clips(self) -> tuple[int, ...]:
         """The first clip, and each later one that shares no channel with those before it."""
@@ -105,19 +129,18 @@ class Timeline:
         return tuple(chosen)
 
     def play(self, layer: Layer, speed: float, present: Array | None) -> None:
-        """Set a layer going. Given the `present` locals, it has root motion and goes on from them."""
+        """Set a layer going. Given the `present` locals, it goes on from them by root motion."""
         now = self._now()
         reading = layer.span[1] if speed < 0 and layer.span[1] < math.inf else 0.0
-        layer = replace(layer, since=now, reading=reading, pace=speed, fade_from=now)
+        layer = replace(layer, since=now, reading=reading, speed=speed)
         if present is not None:
             last, motion = self.layers[-1], self.motion
             carried = last.root.nodes if last.root else moving_nodes(motion, last.clips)
             start = layer.clip_time(now)
             root = root_motion(motion, layer.clips, layer.duration, start, carried, present)
             layer = replace(layer, root=root)
-        self.speed, self.paused = speed, False
         under = self.layers[1 - MAX_LAYERS :] if layer.fade else ()
-        self._restart((*under, layer))
+        self._restart((*(old.changed(now, old.speed, False) for old in under), layer))
 
     def seek(self, seconds: float) -> None:
         low, high = self.layers[-1].span
@@ -126,20 +149,18 @@ class Timeline:
 
     def set_pace(self, speed: float, paused: bool) -> None:
         now, (*under, top) = self._now(), self.layers
-        top = replace(top, since=now, reading=top.clock(now), pace=0.0 if paused else speed)
-        if paused != self.paused:
-            # A pause ends any fade, or the pose would go on changing.
-            under, top = [], replace(top, fade=0.0)
-        self.speed, self.paused, self.layers = speed, paused, (*under, top)
+        top = top.changed(now, speed, paused)
+        self.layers = (*(old.changed(now, old.speed, paused) for old in under), top)
         self.finishing = self.finishing or (top.running(now) and top.span[1] < math.inf)
         self._changed()
 
     def moving(self, now: float) -> bool:
-        return len(self.layers) > 1 or self.layers[-1].running(now)
+        top = self.layers[-1]
+        return top.running(now) or (len(self.layers) > 1 and not top.paused)
 
     def end_fades(self, now: float) -> None:
         top = self.layers[-1]
-        if len(self.layers) > 1 and now >= top.fade_from + top.fade:
+        if len(self.layers) > 1 and top.fading(now) >= top.fade:
             self.layers = (top,)
             self._changed()
 

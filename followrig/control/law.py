@@ -26,6 +26,9 @@ LOAD_RANGE = 0.25
 LOAD_GONE = 0.05
 """The estimate is dropped at once when the measured load falls below this share of it."""
 
+LOAD_GROWTH = 8.0
+"""A load counts for at most this many times the last step's, so a lone blow is no load."""
+
 OVERLOADED_SHARE = 0.8
 """Of a force limit too low to hold the weight, the part spent trying. The chase gets the rest."""
 
@@ -119,7 +122,7 @@ def _chase(
 ) -> Array:
     """The change of velocity that follows the target, within the speed and acceleration limits."""
     # v^2 = 2 a d: no faster than it can stop from, so that limits cause no overshoot.
-    top = np.minimum(np.sqrt(braking * out.distance), rows.catch_up_speed)
+    top = np.minimum(np.sqrt(braking * out.distance + rows.crossing), rows.catch_up_speed)
 
     # Pass on the target's change of velocity, but only as far as it helps: a body held by a wall
     # must not bounce back because its target stopped.
@@ -152,7 +155,9 @@ def _estimate_load(rows: Rows, out: Solution) -> None:
     load, touch = rows.load, out.touch
     size = length(touch)
     load *= size > LOAD_GONE * length(load)
-    touch = touch * (rows.max_load / np.maximum(size, rows.max_load))
+    most = np.minimum(rows.max_load, LOAD_GROWTH * rows.felt + TINY)
+    rows.felt[:] = size
+    touch = touch * (most / np.maximum(size, most))
     if out.farthest > LOAD_RANGE:
         # Leaning ever harder on a wall would only end in a lurch. Weight counts at any distance.
         carried = _along_gravity(rows, touch)

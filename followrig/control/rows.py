@@ -24,11 +24,13 @@ BRAKING_SHARE = 0.75
 MAX_LOAD = (80.0, 400.0)
 """The most outside load that is cancelled, in m/s^2 and rad/s^2: eight times a body's weight."""
 
-LOAD_SLOWNESS = 3.0
-"""The load estimate's time constant, in units of 1/omega. Stable up to ten times the mass."""
+LOAD_SLOWNESS = 0.15
+"""The load estimate's time constant, in units of 1/omega. It must be short: the estimate also
+cancels a rider's inertia, without which an 80 kg rider at a 50 kg lift's edge rocks it for good."""
 
 _SETTINGS = (
-    *("pull", "drag", "closing_rate", "braking", "catch_up_speed", "catch_up_change"),
+    *("pull", "drag", "closing_rate", "braking", "crossing"),
+    *("catch_up_speed", "catch_up_change"),
     *("max_speed", "max_change", "max_impulse", "feed", "load_share", "load_rate", "max_load"),
     *("dead_zone", "classic_step", "lost", "gravity_share"),
 )
@@ -37,6 +39,7 @@ _WIDTHS = {
     **{"kept": 1, "reach": 1},
     **dict.fromkeys(("gain", "driven", "fall", "inertia", "offset"), 3),
     **dict.fromkeys(("load", "expected", "fed"), 3),
+    "felt": 1,
     "status": 3,
 }
 HEIGHT = 2 * sum(_WIDTHS.values())
@@ -73,6 +76,8 @@ class Rows:
     """The speed at which the spring closes a gap, per unit of gap."""
     braking: Array
     """Twice the deceleration that an approach plans on."""
+    crossing: Array
+    """The square of the speed at which it may pass the target: 0 unless it is meant to swing."""
     catch_up_speed: Array
     catch_up_change: Array
     max_speed: Array
@@ -108,6 +113,8 @@ class Rows:
     """The velocity after the last step, had nothing touched the body."""
     fed: Array
     """The target's velocity, as fed forward in the last step."""
+    felt: Array
+    """The size of the last step's change of velocity by outside forces."""
     status: Array
     """Flags and timers: see the module `status`."""
 
@@ -161,7 +168,7 @@ def constants(
 @lru_cache(maxsize=64)
 def _settings(given: Drive | ClassicDrive, h: float) -> Vector:
     drive = given if isinstance(given, Drive) else Drive()
-    omega = min(2 * math.pi * drive.frequency, 1e6)
+    omega = min(max(2 * math.pi * drive.frequency, 1e-6), 1e6)
     ratio = min(drive.damping_ratio, 1e6)
     # Implicit Euler on x'' = omega^2 e - 2 ratio omega x'. Both gains vanish as omega does; as it
     # grows, pull tends to 1/h and drag to 1, which closes the gap in one step and no faster.
@@ -172,11 +179,13 @@ def _settings(given: Drive | ClassicDrive, h: float) -> Vector:
     def limits(values: Vector, scale: float = 1.0) -> Vector:
         return tuple(min(max(value * scale, TINY), UNLIMITED) for value in values)
 
+    braking = limits(tuple(map(min, acceleration, catch_up)), 2 * BRAKING_SHARE)
     fields: dict[str, float | Vector] = {
         "pull": omega**2 * h / (1 + resistance),
         "drag": resistance / (1 + resistance),
         "closing_rate": omega / (max(2 * ratio, 1) + omega * h),
-        "braking": limits(tuple(map(min, acceleration, catch_up)), 2 * BRAKING_SHARE),
+        "braking": braking,
+        "crossing": tuple(max(1 - ratio**2, 0) * (b / 2 / omega) ** 2 for b in braking),
         "catch_up_speed": limits((drive.catch_up_speed, drive.catch_up_angular_speed)),
         "catch_up_change": limits(catch_up, h),
         "max_speed": limits((drive.max_speed, drive.max_angular_speed)),
@@ -184,7 +193,7 @@ def _settings(given: Drive | ClassicDrive, h: float) -> Vector:
         "max_impulse": limits((drive.max_force, drive.max_torque), h),
         "feed": drive.feed_forward,
         "load_share": drive.load_compensation,
-        "load_rate": min(omega * h / LOAD_SLOWNESS, 0.2),
+        "load_rate": min(omega * h / LOAD_SLOWNESS, 0.9),
         "max_load": limits(MAX_LOAD, h),
         "dead_zone": (given.dead_zone, 0.0),
         "classic_step": given.max_velocity if isinstance(given, ClassicDrive) else -1.0,

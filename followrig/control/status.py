@@ -29,8 +29,8 @@ IS_BEHIND, IS_BLOCKED, IS_LOST, _CHANGING_FOR, _FAR_FOR = range(5)
 """What `rows.status`, flattened to (6, n), holds."""
 
 
-def update(rows: Rows, out: Solution, velocity: Array, h: float) -> dict[str, Flags]:
-    """Advance each follower's status by a step, and tell who has news, by event name."""
+def update(rows: Rows, out: Solution, velocity: Array, h: float) -> tuple[Flags, dict[str, Flags]]:
+    """Advance each status by a step. Tells who presses on something, and who has news."""
     status = rows.status.reshape(6, -1)
     was_behind, was_blocked, was_lost = status[:3] > 0
     distance = out.distance
@@ -51,7 +51,7 @@ def update(rows: Rows, out: Solution, velocity: Array, h: float) -> dict[str, Fl
     too_far = distance[0, 0] > rows.lost[0, 0]
     status[_FAR_FOR] = (status[_FAR_FOR] + h) * too_far
     status[IS_LOST] = lost = too_far & (status[_FAR_FOR] >= rows.lost[1, 0])
-    return {
+    return blocked | (far & resisted)[0, 0], {
         "on_blocked": blocked & ~was_blocked,
         "on_lost": lost & ~was_lost,
         "on_caught_up": caught_up,

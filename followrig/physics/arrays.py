@@ -19,6 +19,8 @@ from panda3d.core import (
 
 from followrig.spatial import Array, rigid, to_matrices
 
+UNKNOWN = LMatrix4f(*[np.nan] * 16)
+
 run = deque[object](maxlen=0).extend
 """Runs an iterator to its end, in C."""
 
@@ -27,6 +29,15 @@ def net_matrices(paths: Iterable[NodePath]) -> Iterable[LMatrix4f]:
     # A matrix points into its state, so the states must outlive the matrices.
     states = list(map(NodePath.get_net_transform, paths))
     yield from map(TransformState.get_mat, states)
+
+
+def net_matrix(path: NodePath) -> LMatrix4f:
+    """Unlike `net_matrices`, this gives NaN for a transform that Panda3D refuses to work with."""
+    try:
+        state = path.get_net_transform()
+        return UNKNOWN if state.is_invalid() else LMatrix4f(state.get_mat())
+    except AssertionError:
+        return UNKNOWN
 
 
 def read_poses(matrices: Iterable[LMatrix4f]) -> Array:

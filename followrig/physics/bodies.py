@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from panda3d.bullet import BulletRigidBodyNode, BulletWorld
+from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape, BulletWorld
 from panda3d.core import LPoint3f, NodePath, PandaNode
 
 from followrig.errors import FollowRigError
@@ -52,6 +52,11 @@ class Bodies:
     def find(self, node: PandaNode) -> Body | None:
         return self._known.get(node.this)
 
+    def carries(self, model: NodePath) -> bool:
+        """Whether a body of this world was made for this model."""
+        body = self.find(model.get_node(2)) if model.get_num_nodes() > 2 else None
+        return body is not None and body.made and body.picture == model.get_parent()
+
     def attach(self, path: NodePath) -> Body:
         """Put a new body into the Bullet world, and own it."""
         undisturbed = self._seen == self._roster()
@@ -96,7 +101,7 @@ class Bodies:
         undisturbed = self._seen == self._roster()
         if undisturbed or self._is_attached(body.node):
             if wake:
-                self._wake_neighbours(body.node)
+                self._wake_neighbours(body.path)
             self._drop_constraints(body.node)
             self._bullet.remove(body.node)
         if undisturbed:
@@ -147,10 +152,15 @@ class Bodies:
             self._attached_at = roster
         return node.this in self._attached
 
-    def _wake_neighbours(self, node: BulletRigidBodyNode) -> None:
+    def _wake_neighbours(self, path: NodePath) -> None:
         """What slept on a body would otherwise hang in the air."""
-        if node.get_num_shapes():
-            for contact in self._bullet.contact_test(node).get_contacts():
+        # A contact test finds only overlaps, so it is made with a ball that is a little larger.
+        bounds, probe = path.node().get_shape_bounds(), BulletRigidBodyNode("probe")
+        if path.node().get_num_shapes():
+            centre = path.get_mat(NodePath()).xform_point(bounds.get_center())
+            probe.add_shape(BulletSphereShape(min(bounds.get_radius() + 0.05, 1e4)))
+            NodePath(probe).set_pos(centre)
+            for contact in self._bullet.contact_test(probe).get_contacts():
                 for other in (contact.get_node0(), contact.get_node1()):
                     if isinstance(other, BulletRigidBodyNode):
                         other.set_active(True)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 from panda3d.core import NodePath, TransformState
@@ -9,7 +10,7 @@ from panda3d.core import NodePath, TransformState
 from followrig.animation.batch import Batch
 from followrig.errors import FollowRigError
 from followrig.events import EventQueue
-from followrig.physics.arrays import read_poses
+from followrig.physics.arrays import net_matrix, read_poses
 from followrig.physics.player import ClipTarget, Player
 from followrig.physics.polling import jumped
 from followrig.physics.targets import JUMP_SPEED, Binding, Dependent
@@ -53,7 +54,7 @@ class ClipFeed:
         self._first = 0
         self._block = np.empty((0, 6, 3, 0))
         self._tail: tuple[Array, Array] | None = None
-        """The last two poses and velocities that were sampled, from which the next block goes on."""
+        """The last pose and two velocities that were sampled: the next block goes on from them."""
 
     def add(self, player: Player) -> None:
         self._players[player] = None
@@ -106,10 +107,14 @@ class ClipFeed:
             self._depths = depths
             for player in [p for p in self._places if p.root.gone(self._root)]:
                 player.close()
-        states = list(map(NodePath.get_net_transform, self._roots))
-        if states == self._states and self._drift is None and not self._speeds.any():
+        states, self._states = self._states, []
+        with suppress(AssertionError):  # Panda3D asserts when it meets NaN.
+            self._states = list(map(NodePath.get_net_transform, self._roots))
+        if states and states == self._states and self._drift is None and not self._speeds.any():
             return
-        old, new = self._placements, self._read_placements(states, self._placements)
+        old, new = self._placements, self._read_placements(self._placements)
+        if self._drift is None and not self._speeds.any() and np.array_equal(old, new):
+            return
         speeds = length(displacement(rigid(old), rigid(new))) * (old != new).any((0, 1)) / dt
         jumps = jumped(speeds, self._speeds, dt).any((0, 1))
         drift = np.where(jumps, 0.0 if self._drift is None else self._drift, (new - old) / dt)
@@ -154,16 +159,15 @@ class ClipFeed:
             padding = np.broadcast_to(blank, (*values.shape[:-1], 1))
             return np.concatenate([values, padding], -1).take(old, -1)
 
-        states = list(map(NodePath.get_net_transform, self._roots))
-        self._placements = self._read_placements(states, carried(self._placements, IDENTITY))
+        self._states = []
+        self._placements = self._read_placements(carried(self._placements, IDENTITY))
         self._speeds = carried(self._speeds, 0.0)
         self._drift = None if self._drift is None else carried(self._drift, 0.0)
         self._prepared = False
         self.layout += 1
 
-    def _read_placements(self, states: list[TransformState], fallback: Array) -> Array:
-        self._states = states
-        placements = read_poses(map(TransformState.get_mat, states))
+    def _read_placements(self, fallback: Array) -> Array:
+        placements = read_poses(map(net_matrix, self._roots))
         good = np.isfinite(placements).all((0, 1))
         faulty = [player for player, place in self._places.items() if not good[place]]
         for player in faulty:

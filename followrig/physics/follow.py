@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
+from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, NodePath
 
 from followrig.control import rows, status
@@ -73,7 +74,7 @@ class FloatingFollow:
         return f"<FloatingFollow of {self._body.node.get_name()!r}>"
 
     @property
-    def body(self) -> NodePath:
+    def body(self) -> "NodePath[BulletRigidBodyNode]":
         return self._body.given
 
     @property
@@ -166,7 +167,7 @@ class FloatingFollow:
         )
 
     def teleport(self) -> None:
-        """Put the body on its target at once, at rest. It takes up the target's motion next step."""
+        """Put the body on its target at once. It takes up the target's motion next step."""
         self._check_present()
         if self._binding is None:
             raise FollowRigError(f"{self!r} has no target to teleport to")

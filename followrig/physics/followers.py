@@ -128,13 +128,10 @@ class Followers:
         travel = length(out.velocity) * rows.reach
         if travel.max() > 0.5:
             for place in np.flatnonzero(travel.sum(0) > 1):
-                parts = self._awake[place]._traits.parts
-                stop_short(self._bullet, self._paths[place], parts, self._h)
+                outline = self._awake[place]._traits.outline
+                stop_short(self._bullet, self._paths[place], outline.fast, self._h)
         if self._troubled or out.farthest > min(status.BEHIND, uses.nearest_lost):
-            for name, who in status.update(rows, out, velocity, self._h).items():
-                for place in np.flatnonzero(who):
-                    self._awake[place]._tell(name)
-            self._troubled = bool(rows.status.any())
+            self._attend(out, velocity)
         self._steps += 1
         if self._any_drowsy or self._steps % CALM_CHECK == 0:
             self._let_sleep(status.calm(out, velocity, target))
@@ -148,6 +145,18 @@ class Followers:
                     follower._column[:] = self._rows.table[:, place]
                     del self._places[follower]
                     self._sleepers.add(follower, self._feeds.motion[:4, :, self._columns[place]])
+
+    def _attend(self, out: law.Solution, velocity: Array) -> None:
+        """See to those that are off their targets."""
+        pressing, news = status.update(self._rows, out, velocity, self._h)
+        self._troubled = bool(self._rows.status.any())
+        for place in np.flatnonzero(pressing):
+            if (follower := self._awake[place])._guarded:
+                cores = follower._traits.outline.cores
+                stop_short(self._bullet, self._paths[place], cores, self._h)
+        for name, who in news.items():
+            for place in np.flatnonzero(who):
+                self._awake[place]._tell(name)
 
     def _look_for_changes(self) -> None:
         gravity = tuple(self._bullet.get_gravity())

@@ -25,7 +25,7 @@ class Geometry:
         areas = np.linalg.norm(normals, axis=1)
         if not areas.any():
             return 0.0, middle
-        # Each triangle makes a signed tetrahedron with the middle. A closed surface's normals cancel.
+        # Each triangle makes a signed tetrahedron with the middle. Closed, the normals cancel.
         volumes = (a * normals).sum(1) / 6
         closed = np.linalg.norm(normals.sum(0)) < 1e-4 * areas.sum()
         if closed and abs(volumes.sum()) > 1e-5 * areas.sum() ** 1.5:

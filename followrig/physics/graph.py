@@ -33,7 +33,7 @@ class Watched:
         self._top = given.get_top()
 
     def gone(self, root: NodePath) -> bool:
-        """Whether it, or an ancestor, was removed or detached. Moving into `root`'s graph is not."""
+        """Whether it or an ancestor was removed or detached. A move to `root`'s graph is fine."""
         if self.given.is_empty():
             return True
         top = self.path.get_top()

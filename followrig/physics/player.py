@@ -10,7 +10,7 @@ from followrig.animation.batch import Batch
 from followrig.animation.motion import Motion
 from followrig.animation.timeline import Layer, Timeline
 from followrig.events import Event, EventQueue
-from followrig.physics.arrays import to_matrix
+from followrig.physics.arrays import net_matrix, to_matrix
 from followrig.physics.graph import Watched
 from followrig.physics.targets import Target
 from followrig.spatial import Array
@@ -96,7 +96,7 @@ class ClipTarget(Target):
     @property
     def matrix(self) -> LMatrix4f:
         local = to_matrix(self._player.poses()[..., self._node])
-        return local * self._player.root.path.get_mat(NodePath())
+        return local * net_matrix(self._player.root.path)
 
     @property
     def _alive(self) -> bool:

@@ -1,6 +1,7 @@
 """Targets whose future is unknown: read once a call, and spread over the steps in between."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from itertools import chain
 
 import numpy as np
@@ -64,11 +65,10 @@ class PolledFeed:
         if not (self._bindings or self._stale):
             return
         self.tidy()
-        others = (kind._read_many(targets) for kind, targets in self._others.items())
-        raw = read_poses(chain(net_matrices(self._paths), *others))
+        raw = self._read_raw()
         if self._still and np.array_equal(raw, self._raw):
             return
-        if self._faulty or not np.isfinite(raw.sum()):
+        if self._faulty or not np.isfinite(raw).all():
             self._hold_faulty(raw)
         pose = rigid(raw)
         velocity = displacement(self._pose, pose) / dt
@@ -152,6 +152,14 @@ class PolledFeed:
         self._joining.clear()
         self._stale = self._still = False
         self.layout += 1
+
+    def _read_raw(self) -> Array:
+        if not self._faulty:
+            # Panda3D asserts when it meets NaN.
+            with suppress(AssertionError):
+                others = (kind._read_many(targets) for kind, targets in self._others.items())
+                return read_poses(chain(net_matrices(self._paths), *others))
+        return read_poses(binding.matrix for binding in self._bindings)
 
     def _hold_faulty(self, raw: Array) -> None:
         """Keep targets that are NaN or infinite at their last good pose, and say so once."""

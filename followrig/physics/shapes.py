@@ -23,8 +23,9 @@ from followrig.spatial import Array
 MIN_HALF_SIZE = 0.001
 """Metres. A flat model gets this much thickness on each side."""
 
+DEFAULT_MARGIN = 0.04
 HULL_MARGIN = 0.002
-"""Metres. Bullet grows a hull by its margin (40 mm by default), so the hull is shrunk to match."""
+"""Metres. Bullet grows a hull by its margin, so ours is small, and the hull is shrunk to match."""
 
 HULL_POINTS = 256
 """A hull of more points than this keeps only the outermost one in as many directions."""
@@ -44,15 +45,13 @@ Fit = tuple[BulletShape, Array]
 
 def make_body(
     root: NodePath, model: NodePath, mass: object, shape: str | BulletShape
-) -> tuple[NodePath, NodePath, LPoint3f]:
+) -> tuple["NodePath[BulletRigidBodyNode]", NodePath, LPoint3f]:
     """A body under `root`, its child that now holds `model`, and the model's origin within it."""
     kilograms = number("mass", mass, 0, 1e12)
     if model.is_ancestor_of(root):
         raise FollowRigError(f"the model {model} holds the world's root, so no body can carry it")
-    for path in (*model.get_ancestors(), *model.find_all_matches("**/+BulletRigidBodyNode")):
-        if isinstance(path.node(), BulletRigidBodyNode) and (
-            model.is_ancestor_of(path) or model.get_parent().get_name() == "smoothed"
-        ):
+    for path in (model, *model.find_all_matches("**/+BulletRigidBodyNode")):
+        if isinstance(path.node(), BulletRigidBodyNode):
             raise FollowRigError(f"the model {model} already has a body, {path}")
     placement = LMatrix4f(model.get_mat(NodePath()))
     if not np.isfinite(np.array(placement)).all():
@@ -64,8 +63,8 @@ def make_body(
     node.add_shape(collider)
     node.set_mass(kilograms)
     # Bullet cannot keep a body rigid under a parent that is stretched along one axis.
-    body = root if root.get_net_transform().has_uniform_scale() else root.get_top()
-    body = body.attach_new_node(node)
+    parent = root if root.get_net_transform().has_uniform_scale() else root.get_top()
+    body = parent.attach_new_node(node)
     rotation = LQuaternionf()
     rotation.set_from_matrix(frame.get_upper_3())
     position = frame.xform_point(LPoint3f(*centre))
@@ -114,7 +113,8 @@ def _bounds(geometry: Geometry) -> tuple[Array, Array]:
 def _box(geometry: Geometry) -> Fit:
     middle, half = _bounds(geometry)
     shape = bullet.BulletBoxShape(tuple(half))
-    shape.set_margin(min(0.04, 0.1 * half.min()))  # A box's margin lies inside it.
+    # A box's margin lies inside it, and rounds its edges. Under 4 mm, it rests badly on a mesh.
+    shape.set_margin(min(DEFAULT_MARGIN, max(0.1 * half.min(), 0.004), 0.5 * half.min()))
     return shape, middle
 
 
@@ -127,10 +127,12 @@ def _capsule(geometry: Geometry) -> Fit:
     middle, half = _bounds(geometry)
     axis = 2 - int(half[::-1].argmax())
     radius = float(np.delete(half, axis).max())
+    reach = max(half[axis] - radius, 1e-6)
+    if radius < DEFAULT_MARGIN:
+        # Bullet's capsule is never thinner than its margin, but a padded line is a capsule too.
+        return _padded_hull(np.outer((-reach, reach), np.eye(3)[axis]), radius), middle
     up = (bullet.X_up, bullet.Y_up, bullet.Z_up)[axis]
-    shape = bullet.BulletCapsuleShape(radius, max(2 * (half[axis] - radius), 1e-6), up)
-    shape.set_margin(min(0.04, 0.5 * radius))  # Else it is at least 40 mm in radius.
-    return shape, middle
+    return bullet.BulletCapsuleShape(radius, 2 * reach, up), middle
 
 
 def _hull(geometry: Geometry) -> Fit:
@@ -141,11 +143,15 @@ def _hull(geometry: Geometry) -> Fit:
         unit = points / half
         points = points[sorted({int((unit @ way).argmax()) for way in _directions()})]
     margin = min(HULL_MARGIN, float(half.min()))
-    points = points * (1 - margin / half) + (middle - centre)
+    return _padded_hull(points * (1 - margin / half) + (middle - centre), margin), centre
+
+
+def _padded_hull(points: Array, margin: float) -> BulletShape:
     shape = bullet.BulletConvexHullShape()
     shape.set_margin(margin)  # Before the points: they fix the bounds that inertia comes from.
-    shape.add_array(write_vectors(points.T[None]))
-    return shape, centre
+    for point in points.tolist():
+        shape.add_point(LPoint3f(*point))  # add_array would reset the margin.
+    return shape
 
 
 def _directions() -> Array:

@@ -6,6 +6,7 @@ from typing import ClassVar, Protocol, Self
 
 from panda3d.core import LMatrix4f, NodePath
 
+from followrig.physics.arrays import UNKNOWN, net_matrix
 from followrig.physics.graph import Watched
 from followrig.spatial import Array
 
@@ -69,10 +70,13 @@ class Binding:
 
     @property
     def matrix(self) -> LMatrix4f:
-        """The target's pose now."""
+        """The target's pose now, or NaN if it is broken."""
         if isinstance(self.source, Watched):
-            return self.source.path.get_mat(NodePath())
-        return self.source.matrix
+            return net_matrix(self.source.path)
+        try:
+            return self.source.matrix
+        except AssertionError:
+            return UNKNOWN
 
     @property
     def motion(self) -> Array:

@@ -6,16 +6,16 @@ from panda3d.core import NodePath
 
 from followrig.control.rows import BodyTraits
 from followrig.physics.bodies import Body
-from followrig.physics.tunnelling import SAFE_SHARE, Part, measure_parts
+from followrig.physics.tunnelling import SAFE_SHARE, Outline, measure_outline
 
 
 class Traits:
-    __slots__ = ("_body", "_seen", "dynamic", "frame", "parent", "parts", "scale", "values")
+    __slots__ = ("_body", "_seen", "dynamic", "frame", "outline", "parent", "scale", "values")
 
     values: BodyTraits
     dynamic: bool
     parent: NodePath
-    parts: tuple[Part, ...]
+    outline: Outline
     scale: tuple[float, ...] | None
     """The body's own scale in the world, if it has any."""
     frame: int
@@ -44,7 +44,7 @@ class Traits:
             return False
         self._seen = seen
         self.dynamic, self.parent = self._body.dynamic, path.get_parent()
-        self.parts = measure_parts(node)
+        self.outline = measure_outline(node)
         scale = path.get_net_transform().get_scale()
         self.scale = None if scale.almost_equal((1, 1, 1), 1e-5) else tuple(scale)
         self.frame = 2 * self.parent.get_key() + (self.scale is not None)
@@ -54,7 +54,8 @@ class Traits:
             gravity=tuple(node.get_gravity()),
             damping=(node.get_linear_damping(), node.get_angular_damping()),
             factors=(*node.get_linear_factor(), *node.get_angular_factor()),
-            safe_travel=SAFE_SHARE * min((p.thickness for p in self.parts), default=math.inf),
-            radius=max((p.placement.get_pos().length() for p in self.parts), default=0.0),
+            safe_travel=SAFE_SHARE
+            * min((p.thickness for p in self.outline.cores), default=math.inf),
+            radius=max((p.placement.get_pos().length() for p in self.outline.cores), default=0.0),
         )
         return True

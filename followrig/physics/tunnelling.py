@@ -2,11 +2,13 @@
 
 Bullet's own continuous collision does nothing for compound or offset shapes, ignores masks and
 slows jointed neighbours. So a follower that is about to move farther than is safe sweeps each of
-its shapes along the way, and gives up the speed that would carry it into what it hits.
+its shapes along the way, and gives up the speed that would carry it into what it hits. One
+that presses on something sweeps its core, or it could slowly grind through a triangle mesh.
 """
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 
 from panda3d.bullet import (
     BulletBodyNode,
@@ -25,6 +27,9 @@ SAFE_SHARE = 0.4
 OVERLAP_SHARE = 0.05
 """Of its thickness, how deep a sweep lets a shape in, so that Bullet sees the contact."""
 
+CORE_SHARE = 0.3
+"""Of its thickness, the radius of a shape's core."""
+
 MIN_THICKNESS = 0.005
 MAX_HITS = 8
 """Of one shape in one step. Each hit is dealt with, then hidden from the next sweep."""
@@ -37,25 +42,44 @@ class Part:
     thickness: float
 
 
-def measure_parts(node: BulletRigidBodyNode) -> tuple[Part, ...]:
-    parts = []
+@dataclass(frozen=True, slots=True)
+class Outline:
+    """What to sweep for a body."""
+
+    fast: tuple[Part, ...]
+    cores: tuple[Part, ...]
+    """A small ball in the middle of each shape."""
+
+
+def measure_outline(node: BulletRigidBodyNode) -> Outline:
+    parts, cores = [], []
     for index, shape in enumerate(node.get_shapes()):
-        thickness = _thickness(shape)
-        swept = shape if shape.is_convex() else BulletSphereShape(thickness / 2)
-        parts.append(Part(swept, node.get_shape_transform(index), thickness))
-    return tuple(parts)
+        thickness, length = _extents(shape)
+        placement = node.get_shape_transform(index)
+        cores.append(Part(_ball(CORE_SHARE * thickness), placement, thickness))
+        if shape.is_convex():
+            parts.append(Part(shape, placement, thickness))
+        if not shape.is_convex() or length > 2 * thickness:
+            # A sweep ignores turning, so a rod's end can get into a wall. Its middle never does.
+            parts.append(cores[-1])
+    return Outline(tuple(parts), tuple(cores))
 
 
-def _thickness(shape: BulletShape) -> float:
-    """Bullet tells no shape's size, but its inertia is a box's: Iy + Iz - Ix = m x^2 / 6."""
+@lru_cache(maxsize=256)
+def _ball(radius: float) -> BulletShape:
+    return BulletSphereShape(radius)
+
+
+def _extents(shape: BulletShape) -> tuple[float, float]:
+    """The least and the greatest. Bullet tells neither, but for a box Iy + Iz - Ix = m x^2 / 6."""
     probe = BulletRigidBodyNode("probe")
     probe.add_shape(shape)
     probe.set_mass(1)
     low, middle, high = sorted(probe.get_inertia())
-    size = math.sqrt(6 * max(low + middle - high, 0))
-    if isinstance(shape, BulletConvexHullShape):
-        size -= 4 * shape.get_margin()  # Its box counts the margin three times on each side.
-    return max(size, MIN_THICKNESS)
+    # A hull's box counts its margin three times on each side.
+    padding = 4 * shape.get_margin() if isinstance(shape, BulletConvexHullShape) else 0
+    least, most = (math.sqrt(6 * max(middle + sign * (high - low), 0)) for sign in (-1, 1))
+    return max(least - padding, MIN_THICKNESS), most - padding
 
 
 def stop_short(bullet: BulletWorld, body: NodePath, parts: tuple[Part, ...], h: float) -> None:

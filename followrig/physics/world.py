@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
-from panda3d.bullet import BulletShape, BulletWorld
+from panda3d.bullet import BulletRigidBodyNode, BulletShape, BulletWorld
 from panda3d.core import (
     AsyncTask,
     AsyncTaskManager,
@@ -71,6 +71,8 @@ class World:
         self._steps = 0
         self._spare = 0.0
         """Time that has passed but is not yet simulated, in steps."""
+        self._frame_end = 0.0
+        """The time at which the present call of `step` or `advance` ends."""
         self._behind = 0.0
         self._busy = self._closed = False
         self._task: PythonTask | None = None
@@ -142,10 +144,12 @@ class World:
 
     def add_body(
         self, model: NodePath, *, mass: float = 1.0, shape: str | BulletShape = "auto"
-    ) -> NodePath:
+    ) -> "NodePath[BulletRigidBodyNode]":
         """A new rigid body that carries `model`, which stays where it was. Mass 0 is static."""
         self._check_open()
-        path, picture, origin = make_body(self._root, checked_path("model", model), mass, shape)
+        if self._bodies.carries(checked_path("model", model)):
+            raise FollowRigError(f"the model {model} already has a body")
+        path, picture, origin = make_body(self._root, model, mass, shape)
         body = self._bodies.attach(path)
         body.picture, body.origin = picture, origin
         if body.dynamic:
@@ -231,7 +235,8 @@ class World:
             due = int(total + _ROUNDING)
             self._spare = max(total - due, 0.0)
             if passed != 0:
-                self._feeds.read((self._steps + due + self._spare) / self._rate)
+                self._frame_end = (self._steps + due + self._spare) / self._rate
+                self._feeds.read(self._frame_end)
                 self._behind = 0.0
             if passed is None:
                 self._smoothing.reset()
