@@ -96,6 +96,16 @@ def read_rest_pose(nodes: list[Fields]) -> RestPose:
     return RestPose(translations, rotations / lengths, scales, matrices)
 
 
+def compose(translations: Floats, rotations: Floats, scales: Floats) -> Floats:
+    """(n, 4, 4) matrices for column vectors, from rows of translations, rotations and scales."""
+    cross = np.cross(np.eye(3), rotations[:, None, :3])
+    basis = np.eye(3) + 2 * rotations[:, 3, None, None] * cross + 2 * cross @ cross
+    matrices = np.tile(np.eye(4), (len(translations), 1, 1))
+    matrices[:, :3, :3] = basis * scales[:, None, :]
+    matrices[:, :3, 3] = translations
+    return matrices
+
+
 def decompose(matrices: Floats) -> tuple[Floats, Floats, Floats]:
     """Translations, xyzw rotations and scales of (n, 4, 4) matrices for column vectors.
 

@@ -3,9 +3,12 @@
 import hashlib
 import json
 import warnings
+from collections import Counter
 from collections.abc import Callable
 from functools import partial
 from os import PathLike
+from pathlib import Path
+from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from panda3d.core import Filename, NodePath
@@ -16,42 +19,88 @@ from followrig.errors import FollowRigError, FollowRigWarning, nearest, number
 from followrig.events import Event
 from followrig.formats.document import Document
 from followrig.formats.reader import read_gltf
+from followrig.physics.follow import FloatingFollow
 from followrig.physics.player import ClipTarget, Player
 from followrig.physics.world import World, checked_world
 from followrig.scene.meshes import Meshes, load_meshes
 from followrig.scene.pictures import Pictures
+from followrig.scene.plan import Part, plan_parts
+from followrig.scene.properties import Properties, read_properties
+from followrig.scene.wiring import Wiring
 
 _motions: WeakValueDictionary[bytes, Motion] = WeakValueDictionary()
 
 
-def load_rig(world: World, path: str | PathLike[str] | Filename, *, visuals: bool = True) -> "Rig":
-    """Load a .glb or .gltf file into a world. It stands in its rest pose until `play`."""
+def load_rig(
+    world: World,
+    path: str | PathLike[str] | Filename,
+    *,
+    visuals: bool = True,
+    physical: bool = False,
+) -> "Rig":
+    """Load a .glb or .gltf file into a world. It stands in its rest pose until `play`.
+
+    Nodes whose custom properties ask for it become bodies and followers. With `physical`, so does
+    every other mesh: an animated one follows its own animation, and a still one is static.
+    """
     checked_world(world)
     document = read_gltf(path)
+    return build_rig(world, document, read_properties(document), visuals, physical)
+
+
+def build_rig(
+    world: World, document: Document, found: dict[int, Properties], visuals: bool, physical: bool
+) -> "Rig":
+    motion = _shared_motion(document)
+    parts = plan_parts(document, motion, found, physical)
     meshes = None
     if visuals:
         try:
             meshes = load_meshes(document)
         except FollowRigError as error:
-            warnings.warn(f"{error}. Its targets still work.", FollowRigWarning, stacklevel=2)
-    return Rig(world, document, meshes)
+            warnings.warn(f"{error}. Its targets still work.", FollowRigWarning, stacklevel=3)
+    labels = _Labels(document.path, tuple(clip.name for clip in document.clips), document.names)
+    return Rig(world, labels, motion, meshes, parts)
+
+
+class _Labels(NamedTuple):
+    """All that a rig keeps of its document."""
+
+    path: Path
+    clips: tuple[str, ...]
+    nodes: tuple[str, ...]
 
 
 class Rig:
     """Made by `load_rig`. Clips and nodes go by name or by glTF index."""
 
-    def __init__(self, world: World, document: Document, meshes: Meshes | None) -> None:
-        self._world, self._name = world, document.path.name
-        self._clips = tuple(clip.name for clip in document.clips)
-        self._nodes = document.names
-        self._motion = _shared_motion(document)
-        self._bodies: dict[int, NodePath] = {}
-        self._root = world.root.attach_new_node(document.path.stem)
+    def __init__(
+        self,
+        world: World,
+        labels: _Labels,
+        motion: Motion,
+        meshes: Meshes | None,
+        parts: list[Part],
+    ) -> None:
+        self._world, self._name = world, labels.path.name
+        self._labels, self._clips, self._nodes = labels, labels.clips, labels.nodes
+        self._motion = motion
+        self._wiring: Wiring | None = None
+        self._root = world.root.attach_new_node(labels.path.stem)
         self._player = Player(self._name, self._motion, self._root, world._feeds.clips, self._now)
         self._player.owner, self._player.close = self, self.close
         self._timeline = self._player.timeline
-        self._pictures = meshes and Pictures(self._player, meshes, document.names)
+        self._pictures = meshes and Pictures(self._player, meshes, labels.nodes)
         world._parts[self.close] = None
+        if parts:
+            self._wiring = Wiring(world, self._player, labels.nodes)
+            try:
+                self._wiring.build(
+                    parts, self._pictures.paths if self._pictures else {}, self.target
+                )
+            except BaseException:
+                self.close()
+                raise
         if self._pictures:
             world.on_frame.connect(self._show)
             self._show(world)
@@ -71,6 +120,18 @@ class Rig:
     @property
     def nodes(self) -> tuple[str, ...]:
         return self._nodes
+
+    @property
+    def followers(self) -> dict[str | int, FloatingFollow]:
+        """Those that were built for nodes: by name, or by index where the name is not unique."""
+        uses = Counter(self._nodes)
+        return {
+            self._nodes[node]
+            if self._nodes[node] and uses[self._nodes[node]] == 1
+            else node: built.follower
+            for node, built in (self._wiring.built.items() if self._wiring else ())
+            if built.follower and not built.follower._removed
+        }
 
     @property
     def playing(self) -> tuple[str, ...]:
@@ -130,7 +191,7 @@ class Rig:
         duration = max((self._motion.clips[clip].duration for clip in chosen), default=0.0)
         layer = Layer(chosen, duration, bool(loop), bool(ping_pong), fade=fade)
         self._timeline.play(layer, speed, self._player.locals() if root_motion else None)
-        self._show(self._world)
+        self._jumped()
 
     def seek(self, seconds: float) -> None:
         """Jump to a time in the playing clips. Markers on the way do not fire."""
@@ -140,7 +201,7 @@ class Rig:
             self.play()
             self.paused = True
         self._timeline.seek(seconds)
-        self._show(self._world)
+        self._jumped()
 
     def add_marker(self, seconds: float, callback: Callable[["Rig"], object]) -> Event:
         """Call `callback(rig)` once each time that the timeline passes a clip time."""
@@ -173,10 +234,17 @@ class Rig:
         """The rigid body that was built for a node."""
         self._check_open()
         index = self._motion.node_names.index(node)
-        if index not in self._bodies:
-            others = nearest(self._nodes[index], (self._nodes[other] for other in self._bodies))
+        built = self._wiring.built if self._wiring else {}
+        if self._wiring is None or index not in built:
+            others = nearest(self._nodes[index], (self._nodes[other] for other in built))
+            if not built:
+                others += (
+                    ". Give it a `mass` or a `follow_target` and export with Include > Custom"
+                    " Properties, or load with physical=True"
+                )
             raise FollowRigError(f"node {node!r} of {self._name} has no body; bodies: {others}")
-        return self._bodies[index]
+        self._wiring.settle()
+        return NodePath(built[index].body.path)
 
     def close(self) -> None:
         """Take the rig out of the world. Followers of its targets let go."""
@@ -184,9 +252,15 @@ class Rig:
             return
         self._world._parts.pop(self.close, None)
         self._world.on_frame.disconnect(self._show)
+        if self._wiring:
+            self._wiring.close()
         self._player.leave()
         self._player.root.path.detach_node()
         self._pictures = None
+
+    def _bare_copy(self, world: World) -> "Rig":
+        """The same clips and nodes, with no meshes and no bodies."""
+        return Rig(world, self._labels, self._motion, None, [])
 
     def _check_open(self) -> None:
         if self._player.closed:
@@ -195,9 +269,16 @@ class Rig:
     def _now(self) -> float:
         return self._world.time
 
+    def _jumped(self) -> None:
+        if self._wiring:
+            self._wiring.cue()
+        self._show(self._world)
+
     def _show(self, world: World) -> None:
         if self._pictures:
             self._pictures.show(world.display_time)
+            if self._wiring:
+                self._wiring.show(max(world.display_time, self._timeline.started))
 
 
 def _shared_motion(document: Document) -> Motion:

@@ -1,0 +1,61 @@
+"""The tutorial's steps as a script: `blender --background --python door.py -- door.glb`."""
+
+import math
+import sys
+
+import bpy
+
+
+def add_box(name, size, center):
+    bpy.ops.mesh.primitive_cube_add(size=1, location=center)
+    box = bpy.context.object
+    box.name, box.scale = name, size
+    bpy.ops.object.transform_apply(location=False, rotation=False, scale=True)
+    return box
+
+
+def add_empty(name, location):
+    bpy.ops.object.empty_add(type="PLAIN_AXES", location=location)
+    bpy.context.object.name = name
+    return bpy.context.object
+
+
+bpy.ops.wm.read_factory_settings(use_empty=True)
+
+# 1. The floor, the door and a crate.
+floor = add_box("Floor", (8, 8, 0.2), (0, 0, -0.1))
+door = add_box("Door", (1, 0.08, 2), (0.5, 0, 1.02))
+bpy.ops.object.origin_set(type="ORIGIN_CURSOR")  # the cursor is still at the world's origin
+crate = add_box("Crate", (0.4, 0.4, 0.4), (0.6, 0.5, 0.2))
+
+# 2. The target.
+hinge = add_empty("Hinge", (0, 0, 0))
+for frame, degrees in ((1, 0), (49, 100), (73, 100), (121, 0)):
+    hinge.rotation_euler.z = math.radians(degrees)
+    hinge.keyframe_insert("rotation_euler", frame=frame)
+bpy.context.scene.frame_end = 121
+
+# 3. The wiring.
+floor["mass"] = 0.0
+crate["mass"] = 5.0
+door["mass"] = 20.0
+door["follow_target"] = "Hinge"
+
+if "--dial" in sys.argv:  # 6. Let go of the door.
+    grip = add_empty("Grip", (1, 0, 3))
+    for frame, strength in ((60, 1), (61, 0)):
+        grip.location.x = strength
+        grip.keyframe_insert("location", frame=frame)
+    door["follow_strength"] = "Grip"
+
+# 4. Export.
+bpy.context.scene.frame_set(1)
+bpy.ops.export_scene.gltf(
+    filepath=sys.argv[sys.argv.index("--") + 1],
+    export_format="GLB",
+    export_extras=True,  # Include > Data > Custom Properties
+    export_yup=True,
+    export_apply=True,
+    export_animations=True,
+    export_force_sampling=True,
+)

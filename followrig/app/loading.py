@@ -1,0 +1,74 @@
+"""How the commands open and play a file."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from followrig.app.console import positive
+from followrig.errors import FollowRigError
+from followrig.formats.baking import is_baked
+from followrig.formats.document import Document
+from followrig.formats.reader import read_gltf
+from followrig.formats.repack import source_files
+from followrig.physics.world import World
+from followrig.scene.properties import read_properties
+from followrig.scene.rig import Rig, build_rig
+
+STILL_SECONDS = 5.0
+"""How long a file with no clips is simulated."""
+LONGEST = 3600.0
+
+
+def open_rig(world: World, source: Any, *, visuals: bool = True) -> tuple[Rig, str]:
+    """Loads a path or a `Document`, making it physical if it has no properties.
+
+    The text tells the user of that, or is empty.
+    """
+    document = source if isinstance(source, Document) else read_gltf(source)
+    found = read_properties(document)
+    wired, name = any(properties.wired for properties in found.values()), document.path.name
+    rig = build_rig(world, document, found, visuals, physical=not (wired or is_baked(document)))
+    if wired:
+        return rig, ""
+    if is_baked(document):
+        return rig, f"{name} is already baked, so it is played and not simulated again."
+    outcome = "each animated mesh follows its own animation, and still meshes are static"
+    if rig._wiring is None:
+        outcome = "but it has no rigid mesh to simulate"
+    return rig, (
+        f"{name} has no follow_target or mass properties, so it is made physical: {outcome}."
+        " (If it should have some, export with Include > Custom Properties.)"
+    )
+
+
+def add_playing_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="a .glb or .gltf file")
+    add("--clip", action="append", metavar="NAME", help="a clip to play; repeat it to play several")
+    add("--seconds", type=positive, metavar="S", help="how long to simulate (default: the clips)")
+    add("--loop", action="store_true", help="loop the clips, instead of holding their last keys")
+
+
+def play(rig: Rig, arguments: argparse.Namespace) -> float:
+    """Starts the chosen clips, and returns the seconds to simulate."""
+    names = arguments.clip or ()
+    clips = [int(n) if n.isdecimal() and len(n) < 10 and n not in rig.clips else n for n in names]
+    rig.play(*clips, loop=arguments.loop)
+    seconds: float = arguments.seconds or rig.duration or STILL_SECONDS
+    if seconds > LONGEST:
+        raise FollowRigError(
+            f"{seconds:g} s is longer than the {LONGEST:g} s that a command simulates:"
+            " give a shorter --seconds"
+        )
+    return seconds
+
+
+def check_output(path: Path, document: Document, suffixes: tuple[str, ...]) -> None:
+    """Refuses, before any work is done, a file that cannot or must not be written."""
+    if path.exists() and any(path.samefile(source) for source in source_files(document)):
+        raise FollowRigError(f"{str(path)!r} is part of the input, which is never overwritten")
+    if path.suffix.lower() not in suffixes:
+        raise FollowRigError(f"the name {str(path)!r} must end in {' or '.join(suffixes)}")
+    if path.is_dir() or not path.parent.is_dir():
+        cause = "it is a folder" if path.is_dir() else f"there is no folder {str(path.parent)!r}"
+        raise FollowRigError(f"cannot write {str(path)!r}: {cause}")

@@ -1,0 +1,124 @@
+"""A document as one self-contained .glb in the making, with everything but its animations."""
+
+import copy
+import os
+import warnings
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote as percent_encode
+
+from followrig.errors import FollowRigError, FollowRigWarning
+from followrig.formats.builder import GltfBuilder
+from followrig.formats.document import Document
+from followrig.formats.files import is_embedded, resolve_uri
+
+_IMAGE_TYPES = {
+    b"\x89PNG": "image/png",
+    b"\xff\xd8": "image/jpeg",
+    b"RIFF": "image/webp",
+    b"\xabKTX": "image/ktx2",
+}
+
+
+def source_files(document: Document) -> list[Path]:
+    """The file, and those beside it that it is made of."""
+    files = [document.path]
+    for kind in ("buffers", "images"):
+        for item in document.json.get(kind) or ():
+            try:
+                if item.get("uri") and not is_embedded(item["uri"]):
+                    files.append(resolve_uri(document.path, item["uri"], kind))
+            except FollowRigError:
+                continue
+    return files
+
+
+def repack(document: Document, output: Path) -> GltfBuilder:
+    """Indices of nodes, meshes and accessors stay as they are. `output` is where it will go."""
+    root = {k: v for k, v in document.json.items() if k not in ("animations", "buffers")}
+    builder = GltfBuilder(copy.deepcopy({k: v for k, v in root.items() if v not in (None, [])}))
+    _merge_buffers(document, builder)
+    _embed_images(document, builder, output)
+    return builder
+
+
+def _is_inside(document: Document, path: Path) -> bool:
+    return path.is_relative_to(document.path.parent.resolve())
+
+
+def _merge_buffers(document: Document, builder: GltfBuilder) -> None:
+    starts = []
+    for index, data in enumerate(document.buffers):
+        uri, place = document.json["buffers"][index].get("uri"), f"buffers[{index}].uri"
+        external = uri and not is_embedded(uri)
+        if external and not _is_inside(document, resolve_uri(document.path, uri, place)):
+            raise FollowRigError(
+                f"{document.path.name}: {place} names {uri!r}, outside the model's folder, and such"
+                " a file is never embedded: move it beside the model"
+            )
+        starts.append(builder.add_bytes(data))
+    for index, view in enumerate(builder.json.get("bufferViews", ())):
+        document.accessors.view_bytes(index)  # refuses a compressed one
+        view["byteOffset"] = (view.get("byteOffset") or 0) + starts[view["buffer"]]
+        view["buffer"] = 0
+        for name in list(view.get("extensions") or ()):
+            if name.endswith("_meshopt_compression"):  # its plain copy is all that is kept
+                del view["extensions"][name]
+
+
+def _embed_images(document: Document, builder: GltfBuilder, output: Path) -> None:
+    kept: dict[int, int] = {}
+    for index, image in enumerate(builder.json.pop("images", ())):
+        try:
+            if image.get("bufferView") is None:
+                image = _moved_image(document, index, image, builder, output)
+        except FollowRigError as error:
+            _warn(document, f"{error}; its texture is left out")
+        else:
+            kept[index] = builder.add("images", image)
+
+    empty = set()
+    for index, texture in enumerate(builder.json.get("textures", ())):
+        extensions = texture.get("extensions")
+        owners = [texture, *(extensions.values() if isinstance(extensions, dict) else ())]
+        owners = [o for o in owners if isinstance(o, dict) and type(o.get("source")) is int]
+        for owner in owners:
+            source = owner.pop("source")
+            if source in kept:
+                owner["source"] = kept[source]
+        if not any("source" in owner for owner in owners):
+            empty.add(index)
+    for material in builder.json.get("materials", ()):
+        _drop_textures(material, empty)
+
+
+def _moved_image(
+    document: Document, index: int, image: dict[str, Any], builder: GltfBuilder, output: Path
+) -> dict[str, Any]:
+    path = document.image_path(index)
+    if path is not None and not _is_inside(document, path):
+        _warn(document, f"{image['uri']!r} is outside the model's folder: linked, not embedded")
+        try:
+            relative = os.path.relpath(path, output.parent.resolve())
+        except ValueError:
+            raise FollowRigError(f"{image['uri']!r} is on another drive than the output") from None
+        return image | {"uri": percent_encode(Path(relative).as_posix())}
+    data = document.image_bytes(index)
+    for magic, kind in _IMAGE_TYPES.items():
+        if data.startswith(magic):
+            return image | {"uri": None, "mimeType": kind, "bufferView": builder.add_view(data)}
+    raise FollowRigError(f"images[{index}] is not a PNG, JPEG, WebP or KTX2 image")
+
+
+def _drop_textures(owner: dict[str, Any], textures: set[int]) -> None:
+    for key, value in list(owner.items()):
+        if isinstance(value, dict) and key != "extras":
+            index = value.get("index")
+            if key.endswith("Texture") and type(index) is int and index in textures:
+                del owner[key]
+            else:
+                _drop_textures(value, textures)
+
+
+def _warn(document: Document, message: str) -> None:
+    warnings.warn(f"{document.path.name}: {message}", FollowRigWarning, stacklevel=2)
