@@ -61,11 +61,14 @@ class Stage:
         self._last_cursor: LPoint2f | None = None
         self._running = self._closed = False
         self.base.taskMgr.remove("igLoop")  # `run` draws, so that it can skip unseen frames
-        self.base.finalizeExit = self._stop  # what ShowBase calls when the window is closed
+        self.base.finalizeExit = self._stop  # `base.userExit()` ends the run, not the process
         self.bind("escape", self._stop)
         self.bind("wheel_up", lambda: self._zoom(1 / _ZOOM_PER_CLICK))
         self.bind("wheel_down", lambda: self._zoom(_ZOOM_PER_CLICK))
         if not self.headless:
+            # The window must outlive its close button, for the last picture to be taken.
+            self.base.win.set_close_request_event("followrig-close")
+            self.base.accept("followrig-close", self._stop)
             # Otherwise "w" would arrive as "shift-w" while Shift is down.
             self.base.buttonThrowers[0].node().set_modifier_buttons(ModifierButtons())
             self.base.mouseWatcherNode.set_modifier_buttons(ModifierButtons())

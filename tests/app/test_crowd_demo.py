@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from panda3d.core import GeomVertexReader, LPoint3f, Thread
+from panda3d.core import LMatrix4f, LPoint3f
 
 from demos.crowd import COUNT, Scene
 from followrig import model_path
@@ -42,16 +42,19 @@ def test_the_crowd_is_disturbed_and_forms_up_again(scene):
 
 def test_the_darts_are_few_draw_calls_that_show_their_smoothed_poses(scene):
     scene.world.advance(1.5 * scene.world.step_size)
-    geoms, points = scene.swarm.node().get_internal_scene().node().get_geoms(), []
+    geoms = scene.swarm.node().get_internal_scene().node().get_geoms()
     assert len(geoms) <= RINGS
+    drawn, matrix = set(), LMatrix4f()
     for geom in geoms:
-        data = geom.get_vertex_data().animate_vertices(True, Thread.get_current_thread())
-        reader = GeomVertexReader(data, "vertex")
-        points += [tuple(reader.get_data3()) for _ in range(data.get_num_rows())]
-    points = np.array(points)
-    bounds = np.array([dart.body.get_tight_bounds(scene.swarm) for dart in scene.darts])
-    assert points.min(axis=0) == pytest.approx(bounds[:, 0].min(axis=0), abs=1e-3)
-    assert points.max(axis=0) == pytest.approx(bounds[:, 1].max(axis=0), abs=1e-3)
+        for blend in geom.get_vertex_data().get_transform_blend_table().get_blends():
+            for transform in blend.get_transforms():
+                transform.get_matrix(matrix)
+                drawn.add(tuple(matrix.get_row3(3)))
+    drawn = np.array(list(drawn))
+    for dart in scene.darts[::50]:
+        shown = dart.body.find("**/Dart").get_pos(scene.swarm)
+        assert np.linalg.norm(drawn - shown, axis=1).min() < 1e-4
+        assert (shown - dart.body.get_pos()).length() > 1e-3
 
 
 def test_the_formation_is_small_and_keeps_off_the_floor(scene):

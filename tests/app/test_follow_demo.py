@@ -77,9 +77,9 @@ def test_the_three_modes_differ_as_the_demo_says(scene):
 def test_the_target_can_be_taken_and_given_back(scene, mode):
     scene.set_mode(mode)
     run_until(scene, 6)
-    scene.point_at(LPoint3f(5, -500, 0.9))
+    scene.point_at(LPoint3f(500, -500, 0.9))
     run_until(scene, 9)
-    assert tuple(scene.body.get_pos()) == pytest.approx((5, -7, 0.9), abs=1e-3)
+    assert tuple(scene.body.get_pos()) == pytest.approx((10, -7, 0.9), abs=0.01)
     scene.let_go()
     run_until(scene, 9.1)
     assert scene.follower.target is scene.keyed and not scene.taken

@@ -1,0 +1,165 @@
+"""The viewer's panel, keys and mouse."""
+
+import textwrap
+from functools import partial
+
+from panda3d.core import LPlanef, LPoint3f
+
+from followrig.app.overlay import MARGIN, accent
+from followrig.app.stage import Stage
+from followrig.app.viewer.props import Props
+from followrig.app.viewer.session import Session
+from followrig.app.viewer.tuning import SETTINGS, Setting, properties_text
+from followrig.app.viewer.widgets import ROW, Bar
+
+FRAME = 1 / 24  # seconds that an arrow key moves the timeline
+PANEL_WIDTH = 0.72
+_ARROW = 0.06  # the width of a button that steps through a choice
+
+
+class Viewer:
+    def __init__(self, stage: Stage, session: Session) -> None:
+        self.stage, self.session = stage, session
+        session.root.reparent_to(stage.root)
+        self.props = Props(session.world, session.rig)
+        self._dragged: Bar | None = None
+        self._was_paused = False
+        self._grip = LPlanef()
+        self._make_bars()
+        self._frame_scene()
+        stage.bind("mouse1", self._press, released=self._release)
+        stage.help("Drag", "push")
+        stage.help("Right drag", "orbit")
+        stage.bind("b", self._throw, "throw a ball")
+        stage.bind("space", self._toggle_pause, "pause")
+        for key, step in (("arrow_left", -FRAME), ("arrow_right", FRAME)):
+            stage.bind(key, partial(self._step, step))
+        stage.bind("c", session.next_clip, "clip")
+        stage.bind("tab", session.next_follower, "follower")
+        stage.bind("g", self._toggle_ghosts, "ghosts")
+        stage.bind("d", self._toggle_colliders, "colliders")
+        stage.bind("f", self._frame_scene, "frame")
+        stage.bind("r", partial(session.reload, restart=True), "restart")
+        stage.each_frame(self._frame)
+
+    def _make_bars(self) -> None:
+        session, base = self.session, self.stage.base
+        self._panel = base.a2dTopRight.attach_new_node("panel")
+        in_panel = partial(Bar, self.stage._overlay, self._panel)
+        below = partial(Bar, self.stage._overlay, base.a2dBottomLeft)
+        self.timeline = below(
+            lambda share: session.scrub(share * session.rig.duration), slider=True
+        )
+        self.bars = {
+            "pause": below(lambda _: self._toggle_pause()),
+            "last clip": below(lambda _: session.next_clip(-1)),
+            "clip": below(lambda _: session.next_clip()),
+            "timeline": self.timeline,
+            "last follower": in_panel(lambda _: session.next_follower(-1)),
+            "follower": in_panel(lambda _: session.next_follower()),
+            **{s.name: in_panel(partial(self._tune, s), slider=True) for s in SETTINGS},
+        }
+        left, top = -0.03 - PANEL_WIDTH, -0.03 - ROW
+        self.bars["last follower"].place(left, top, _ARROW)
+        self.bars["follower"].place(left + _ARROW + 0.008, top, PANEL_WIDTH - _ARROW - 0.008)
+        for row, setting in enumerate(SETTINGS, 1):
+            self.bars[setting.name].place(left, top - row * ROW, PANEL_WIDTH)
+
+    def _frame(self, dt: float) -> None:
+        cursor, ray = self.stage.cursor, self.stage.cursor_ray()
+        if self._dragged and cursor is not None:
+            self._dragged.press(self._dragged.share_at(cursor))
+        goal = LPoint3f()
+        if ray and self._grip.intersects_line(goal, *ray):
+            self.props.hand.goal = goal
+        self.session.advance(dt)
+        if self.props.world is not self.session.world:
+            old, self.props = self.props, Props(self.session.world, self.session.rig)
+            self.props.debug.colliders = old.debug.colliders
+            if not old.debug.targets:
+                self._toggle_ghosts()
+        self.props.update(self.session.follower)
+        self._show()
+
+    def _show(self) -> None:
+        session, rig, bars = self.session, self.session.rig, self.bars
+        left, right = 0.03, 2 * max(self.stage.base.getAspectRatio(), 1) - 0.03
+        bottom = self.stage._overlay.help_height + MARGIN
+        for name, width in (("pause", 0.15), ("last clip", _ARROW), ("clip", 0.5), ("timeline", 0)):
+            bars[name].place(left, bottom, width or right - left)
+            left += width + 0.008
+        bars["pause"].show("Play" if rig.paused else "Pause")
+        bars["last clip"].show("<")
+        bars["clip"].show(session.clip_label, ">")
+        played = rig.time / rig.duration if rig.duration else 0.0
+        self.timeline.show(f"{rig.time:.2f} s", f"{rig.duration:.2f} s", played)
+
+        lines, follower = [session.path.name], session.follower
+        self._panel.hide() if follower is None else self._panel.show()
+        if follower is None:
+            lines.append("no followers")
+        else:
+            bars["last follower"].show("<")
+            bars["follower"].show(accent(session.selected_label[:28]), ">")
+            for setting in SETTINGS:
+                text = setting.text(follower)
+                text = accent(text) if setting.name in follower.saturated else text
+                bars[setting.name].show(setting.name, text, setting.share(follower))
+            state = ", blocked" if follower.blocked else ""
+            gap = f"{1000 * follower.error:,.1f} mm and {follower.angle_error:.1f} degrees off"
+            lines.append(f"{session.selected_label}: {gap}{state}")
+        if session.problem:
+            problem = textwrap.fill(f"Showing the last good scene. {session.problem}", 80)
+            lines.append(accent(problem))
+        self.stage.status = "\n".join(lines)
+
+    def _press(self) -> None:
+        cursor, ray = self.stage.cursor, self.stage.cursor_ray()
+        if cursor is None or ray is None:
+            return
+        for bar in self.bars.values():
+            if bar.under(cursor):
+                self._dragged = bar if bar.slider else None
+                if bar is self.timeline:
+                    self._was_paused, self.session.rig.paused = self.session.rig.paused, True
+                bar.press(bar.share_at(cursor))
+                return
+        body = self.props.hand.take(*ray)
+        self._grip = LPlanef(self.stage.camera.get_quat().get_forward(), self.props.hand.goal)
+        for key, follower in self.session.rig.followers.items():
+            if body is not None and follower.body.node() == body.node():
+                self.session.selected = key
+
+    def _release(self) -> None:
+        bar, self._dragged, self.props.hand.body = self._dragged, None, None
+        session = self.session
+        if bar is self.timeline:
+            session.rig.paused = self._was_paused
+        elif bar and session.follower:
+            print(properties_text(session.selected_label, session.follower), flush=True)
+
+    def _tune(self, setting: Setting, share: float) -> None:
+        if self.session.follower:
+            setting.set(self.session.follower, share)
+
+    def _throw(self) -> None:
+        eye = self.stage.camera.get_pos()
+        self.props.throw(*(self.stage.cursor_ray() or (eye, self.props.center)))
+
+    def _step(self, seconds: float) -> None:
+        self.session.rig.paused = True
+        self.session.scrub(self.session.rig.time + seconds)
+
+    def _toggle_pause(self) -> None:
+        self.session.rig.paused = not self.session.rig.paused
+
+    def _toggle_ghosts(self) -> None:
+        debug, ghosts = self.props.debug, self.props.ghost_root
+        debug.targets = debug.errors = not debug.targets
+        ghosts.show() if debug.targets else ghosts.hide()
+
+    def _toggle_colliders(self) -> None:
+        self.props.debug.colliders = not self.props.debug.colliders
+
+    def _frame_scene(self) -> None:
+        self.stage.orbit(self.props.center, 3.9 * self.props.radius, heading=30, pitch=-22)

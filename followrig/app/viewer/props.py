@@ -1,0 +1,162 @@
+"""What the viewer adds to one loaded scene: ghosts, a grid, the hand, and thrown balls."""
+
+import math
+from collections import deque
+
+import numpy as np
+from panda3d.core import (
+    LineSegs,
+    LMatrix4f,
+    LPoint3f,
+    NodePath,
+    TransparencyAttrib,
+)
+
+from followrig.app.demo import model_path
+from followrig.formats.reader import read_gltf
+from followrig.physics.arrays import rigid_matrix
+from followrig.physics.follow import FloatingFollow
+from followrig.physics.hand import Hand, mass_of, throw
+from followrig.physics.world import World
+from followrig.scene.debug import AXIS_COLORS, DebugView, target_matrix
+from followrig.scene.meshes import load_meshes
+from followrig.scene.rig import Rig
+from followrig.spatial import Array, to_matrices
+
+GHOST = (0.55, 0.9, 1.0, 0.35)
+SELECTED_GHOST = (1.0, 0.8, 0.3, 0.45)
+MOST_BALLS = 12
+MOST_EMPTIES = 200
+_FLIGHT = 0.45  # seconds from the camera to the middle of the scene, for a scene 5 m in radius
+
+
+class Props:
+    def __init__(self, world: World, rig: Rig) -> None:
+        self.world, self._rig = world, rig
+        self.center, self.radius, floor = _extent(world, rig)
+        self.hand = Hand(world)
+        self.debug = DebugView(world, colliders=False, size=self.radius / 14)
+        self.debug.on_draw.connect(self._draw)
+        self.balls: deque[NodePath] = deque()
+        self.ghost_root = world.root.attach_new_node("ghosts")
+        self.ghosts = {follower: _ghost(follower, self.ghost_root) for follower in world.followers}
+        _grid(world.root, self.center, self.radius, floor)
+
+    def update(self, selected: FloatingFollow | None) -> None:
+        for follower, ghost in self.ghosts.items():
+            matrix = target_matrix(follower)
+            # On its target, a body and its ghost would only flicker through each other.
+            apart = follower.error > self.radius / 500 or follower.angle_error > 1
+            ghost.hide()
+            if matrix is not None and apart:
+                ghost.show()
+                ghost.set_mat(
+                    LMatrix4f.translate_mat(-follower.control_point) * rigid_matrix(matrix)
+                )
+                ghost.set_color(SELECTED_GHOST if follower is selected else GHOST, 1)
+
+    def throw(self, near: LPoint3f, far: LPoint3f) -> None:
+        """Throw a ball along a line of sight, aimed to cross it where the scene is."""
+        radius = self.radius / 22
+        masses = [mass_of(follower.body) for follower in self.ghosts] or [1.0]
+        model = load_meshes(read_gltf(model_path("ball.glb"))).models[0]
+        model.set_scale(radius)
+        model.reparent_to(self.world.root)
+        model.set_pos(near)
+        ball = self.world.add_body(model, mass=float(np.median(masses)) / 2 or 1, shape="sphere")
+        sight = (far - near).normalized()
+        reach = max((self.center - near).dot(sight), self.radius)
+        seconds = _FLIGHT * math.sqrt(
+            self.radius / 5
+        )  # so that the arc has the same shape at any size
+        throw(ball, sight * (reach / seconds) - self.world.gravity * (seconds / 2), radius)
+        self.balls.append(ball)
+        if len(self.balls) > MOST_BALLS:
+            self.world.remove_body(self.balls.popleft())
+
+    def _draw(self, view: DebugView) -> None:
+        if self.hand.body is not None:
+            view.line(self.hand.point, self.hand.goal)
+        if not self.ghosts:
+            # With no followers, the keyed nodes may be all that there is to see.
+            for matrix in _keyed_matrices(self._rig)[:MOST_EMPTIES]:
+                for axis, color in zip(matrix[:3, :3], AXIS_COLORS, strict=True):
+                    tip = matrix[3, :3] + axis * self.radius / 14 / (np.linalg.norm(axis) or 1)
+                    if np.isfinite(tip).all():
+                        view.line(matrix[3, :3], tip, color)
+
+
+def _keyed_matrices(rig: Rig) -> Array:
+    return to_matrices(rig._player.poses()[..., rig._motion.keyed_nodes])
+
+
+def _extent(world: World, rig: Rig) -> tuple[LPoint3f, float, float]:
+    """A centre and radius that take in what moves, throughout the clips; and the lowest height."""
+    moving = []
+    now = rig.time
+    for time in np.linspace(0, rig.duration, 24, endpoint=False) if rig.clips else [0.0]:
+        if rig.clips:
+            rig.seek(time)
+        for follower in world.followers:
+            matrix, bounds = target_matrix(follower), follower.body.get_tight_bounds(follower.body)
+            if matrix is not None:
+                ends = (end - follower.control_point for end in bounds or ())
+                reach = max((end.length() for end in ends), default=0.0)
+                moving += [np.array(matrix.get_row3(3)) + side * reach * 0.6 for side in (-1, 1)]
+        if not world.followers:
+            moving += list(_keyed_matrices(rig)[:, 3, :3])
+    if rig.clips:
+        rig.seek(now)
+    still = [np.array(end) for end in world.root.get_tight_bounds() or ()]
+    everything = np.reshape(
+        [p for p in (*moving, *still) if np.isfinite(p).all()] or [0] * 3, (-1, 3)
+    )
+    center, radius = _sphere(everything)
+    if moving and world.followers and np.isfinite(moving).all():
+        action = _sphere(np.array(moving))
+        if radius > 2 * action[1]:  # a wide floor must not make a speck of the rest
+            center, radius = action[0], 1.1 * action[1]
+    return center, radius, float(everything[:, 2].min())
+
+
+def _sphere(points: Array) -> tuple[LPoint3f, float]:
+    low, high = points.min(axis=0), points.max(axis=0)
+    return LPoint3f(*(low + high) / 2), float(np.linalg.norm(high - low)) / 2 or 1.0
+
+
+def _ghost(follower: FloatingFollow, parent: NodePath) -> NodePath:
+    """A see-through copy of a body's model, in the body's frame."""
+    ghost = parent.attach_new_node("ghost")
+    for part in follower.body.find_all_matches("**/+GeomNode"):
+        if not part.is_hidden():
+            copy = ghost.attach_new_node(part.node().make_copy())
+            copy.set_transform(part.get_transform(follower.body))
+    for turn_off in (ghost.set_material_off, ghost.set_texture_off):
+        turn_off(1)
+    ghost.set_transparency(TransparencyAttrib.M_alpha, 1)
+    ghost.set_depth_write(False, 1)
+    ghost.set_depth_offset(1, 1)
+    return ghost
+
+
+def _grid(parent: NodePath, center: LPoint3f, radius: float, height: float) -> None:
+    """Lines under the scene, at a round spacing. They are a picture: nothing rests on them."""
+    spacing = 10.0 ** math.floor(math.log10(radius / 1.5))
+    count = math.ceil(1.3 * radius / spacing)
+    lines = LineSegs()
+    lines.set_color(1, 1, 1, 0.3)
+    for across in range(-count, count + 1):
+        for start, end in (
+            ((across, -count), (across, count)),
+            ((-count, across), (count, across)),
+        ):
+            lines.move_to(*start, 0)
+            lines.draw_to(*end, 0)
+    grid = parent.attach_new_node(lines.create())
+    x, y = (round(value / spacing) * spacing for value in (center.x, center.y))
+    grid.set_pos(x, y, height - radius / 500)
+    grid.set_scale(spacing)
+    grid.set_shader_off(1)
+    grid.set_light_off(1)
+    grid.set_transparency(TransparencyAttrib.M_alpha)
+    grid.set_depth_write(False)
