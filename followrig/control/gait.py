@@ -75,6 +75,10 @@ class Gait:
         """Seconds since a jump was last possible, and since one was asked for."""
         self._rising = self._cut = False
 
+    @property
+    def can_jump(self) -> bool:
+        return self._airborne <= self.settings.coyote_time + _ROUNDING
+
     def ask_jump(self) -> None:
         self._asked, self._cut = 0.0, False
 
@@ -153,10 +157,7 @@ class Gait:
     def _jump(self, velocity: Vector, now: Moment) -> Vector:
         settings, up = self.settings, now.up
         rise = dot(velocity - self.carry, up)
-        self.jumped = (
-            self._asked <= settings.jump_buffer + _ROUNDING
-            and self._airborne <= settings.coyote_time + _ROUNDING
-        )
+        self.jumped = self.can_jump and self._asked <= settings.jump_buffer + _ROUNDING
         self._asked += now.h
         if self.jumped:
             gravity = norm(now.gravity) or STANDARD_GRAVITY

@@ -9,7 +9,7 @@ from panda3d.core import LMatrix3f, LPoint3f, LQuaternionf, LVector3f, NodePath
 from followrig.control.vectors import ZERO, Vector, across, as_vector, dot, level_axes, norm
 from followrig.control.walking import WalkerSettings
 from followrig.physics.queries import Hit, blocks, contacts
-from followrig.physics.tunnelling import SAFE_SHARE, measure_parts, stop_short
+from followrig.physics.tunnelling import SAFE_SHARE, measure_outline, stop_short
 from followrig.physics.world import World
 
 TOUCH = 0.005
@@ -52,7 +52,7 @@ class Capsule:
         if np.count_nonzero(plane) == 1:
             self.node.set_linear_factor(LVector3f(*(plane == 0)))
         self.stopped_by = blocks(world.bullet, self.node)
-        self._path, self._parts = NodePath(self.body), measure_parts(self.node)
+        self._path, self._parts = NodePath(self.body), measure_outline(self.node).fast
         self.up = ZERO
         self.stand_up()
         self.place(feet)

@@ -1,7 +1,7 @@
 """Finds the ground under a capsule, and how that ground moves."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape
 from panda3d.core import LMatrix4f, LPoint3f, LVector3f, NodePath, PandaNode
@@ -30,6 +30,8 @@ class Footing:
     point: Vector
     normal: Vector
     node: PandaNode
+    bank: Vector | None = None
+    """The normal of a slope at the toes that is too steep to walk and too high to step on."""
 
 
 class Legs:
@@ -59,8 +61,15 @@ class Legs:
         hit = sweep(self._bullet, self._foot, start, end, ignore=own, accept=solid)
         if hit is None:
             return None
+        if found := footing(self._surface(hit, feet)):
+            return found
         # At the foot of a steep slope or a high step, the floor is still under the middle.
-        return footing(self._surface(hit, feet)) or footing(self._down(centre, feet - up * below))
+        found = footing(self._ray(centre, feet - up * below))
+        if found and dot(as_vector(hit.point) - found.point, found.normal) > TOE:
+            knee, toward = feet + up * above, unit(across(-as_vector(hit.normal), up))
+            if bank := self._ray(knee, knee + toward * (capsule.radius + above)):
+                return replace(found, bank=as_vector(bank.normal))
+        return found
 
     def carry(self, footing: Footing | None) -> Vector:
         """The velocity that keeps the feet on their spot. To be asked once in each step.
@@ -101,11 +110,11 @@ class Legs:
         if dot(normal, up) > 1 - 1e-4:
             return hit
         toe = point + unit(across(point - feet, up)) * TOE
-        face = self._down(toe + up * (3 * TOE), toe - up * (3 * TOE))
+        face = self._ray(toe + up * (3 * TOE), toe - up * (3 * TOE))
         # A ray is the less exact of the two, so it only stands in where they disagree.
         return hit if face is None or face.normal.dot(hit.normal) > SAME_SLOPE else face
 
-    def _down(self, start: Vector, end: Vector) -> Hit | None:
+    def _ray(self, start: Vector, end: Vector) -> Hit | None:
         accept = self._capsule.stopped_by
         return ray(self._bullet, LPoint3f(*start), LPoint3f(*end), accept=accept)
 

@@ -9,7 +9,13 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-from panda3d.bullet import BulletBodyNode, BulletGhostNode, BulletShape, BulletWorld
+from panda3d.bullet import (
+    BulletBodyNode,
+    BulletGhostNode,
+    BulletRigidBodyNode,
+    BulletShape,
+    BulletWorld,
+)
 from panda3d.core import (
     CollideMask,
     LPoint3f,
@@ -47,6 +53,10 @@ def is_solid(node: PandaNode) -> bool:
     if isinstance(node, BulletGhostNode):
         return False
     return not isinstance(node, BulletBodyNode) or node.get_collision_response()
+
+
+def is_rigid(node: PandaNode) -> bool:
+    return isinstance(node, BulletRigidBodyNode)
 
 
 def blocks(bullet: BulletWorld, node: BulletBodyNode) -> Accept:

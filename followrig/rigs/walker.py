@@ -233,7 +233,10 @@ class Walker:
         footing = self._legs.find(above, below, settings.max_slope)
         carry = self._legs.carry(footing)
         ground = footing and Ground(footing.gap, footing.normal, carry)
-        walls = [unit(across(as_vector(hit.normal), capsule.plane)) for hit in capsule.touching()]
+        walls = [as_vector(hit.normal) for hit in capsule.touching()]
+        if footing and footing.bank is not None:
+            walls.append(footing.bank)
+        walls = [unit(across(wall, capsule.plane)) for wall in walls]
         now = Moment(h, capsule.up, capsule.gravity, ground, walls, self._wish, *self._control())
         velocity = gait.step(velocity, now)
         if not self.riding:

@@ -187,7 +187,7 @@ def test_stairs_are_taken_at_a_run_both_ways(rate):
         block(world, (6 + 0.3 * step, 0, 0.09 + 0.18 * step), (10, 4, 0.18))
     for way, top in ((1, 1.8), (-1, 0)):
         walker.move((way, 0, 0))
-        assert run(world, 1.0, lambda: walker.grounded).all()
+        assert run(world, 1.1 - 0.2 * way, lambda: walker.grounded).all()
         assert (walker.position.z, walker.velocity.x) == pytest.approx((top, 7 * way), abs=0.02)
 
 

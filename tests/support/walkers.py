@@ -5,6 +5,8 @@ import math
 import pytest
 from support.scenes import box, box_mesh
 
+from followrig import GrapplePlayer, GrappleSettings
+
 RATES = pytest.mark.parametrize("rate", [60, 120, 240])
 
 
@@ -40,3 +42,20 @@ def heard(event):
     calls = []
     event.connect(lambda owner, *details: calls.append(details))
     return calls
+
+
+def player_at(world, centre, *, plane=None, model=None, **settings):
+    """A player with its centre at a point. The swing is unassisted unless settings say so."""
+    feet = (centre[0], centre[1], centre[2] - 1)
+    settings = GrappleSettings(**{"swing_assist": 0} | settings)
+    return GrapplePlayer(world, feet, settings, plane=plane, model=model)
+
+
+def hooked(world, centre, anchor=(0, 0, 10), velocity=(0, 0, 0), **options):
+    """A player at `centre` with this velocity, at the moment that its hook takes hold."""
+    player = player_at(world, centre, hook_speed=1e4, **options)
+    player.velocity = velocity
+    player.fire(anchor)
+    world.step()
+    assert player.hook_state == "attached"
+    return player

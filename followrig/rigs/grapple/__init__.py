@@ -1,0 +1,1 @@
+"""The grapple-swing player."""

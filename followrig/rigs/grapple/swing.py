@@ -1,0 +1,140 @@
+"""One hold of the hook: its tether, and all that acts on the player while it lasts."""
+
+import math
+
+from panda3d.core import NodePath
+
+from followrig.control import swing as laws
+from followrig.control.gait import Moment
+from followrig.control.grappling import GrappleSettings
+from followrig.control.spin import spin_angle, spin_direction
+from followrig.control.vectors import ZERO, Vector, across, as_vector, cross, dot, norm, unit
+from followrig.control.walking import closing
+from followrig.physics.capsule import Capsule
+from followrig.physics.queries import Hit
+from followrig.physics.reaction import push_against
+from followrig.physics.tether import Tether
+
+
+class Swing:
+    def __init__(self, capsule: Capsule, hit: Hit, settings: GrappleSettings) -> None:
+        self._capsule, self.body = capsule, hit.body
+        self._spot = self.body.get_relative_point(NodePath(), hit.point)
+        self.tether = Tether(capsule.world, capsule.body, self.body, anchor_point=self._spot)
+        self.tether.reset_length(max(self.tether.span, settings.min_length))
+        self.configure(settings)
+        self.plane = self._plane_of_travel()
+        """The normal of the swing's plane, as it was at attachment; zero if there was no swing."""
+        self.steering_plane = ZERO
+        self._assisted = bool(self.plane.any())
+
+    @property
+    def anchor(self) -> Vector:
+        return as_vector(NodePath().get_relative_point(self.body, self._spot))
+
+    @property
+    def outward(self) -> Vector:
+        offset = self._capsule.centre - as_vector(self.tether.pivot)
+        return unit(across(offset, self._capsule.plane), 1e-3)
+
+    @property
+    def lean(self) -> Vector:
+        """The direction up the rope."""
+        if not self._capsule.plane.any():
+            return -self.outward
+        angle = spin_angle(*map(self._flat, (self._capsule.centre, as_vector(self.tether.pivot))))
+        return self._right() * math.sin(angle) - self._capsule.up * math.cos(angle)
+
+    def configure(self, settings: GrappleSettings) -> None:
+        self._settings, tether = settings, self.tether
+        natural = math.sqrt(settings.spring_stiffness / settings.mass)
+        frequencies = {"rigid": None, "spring": min(natural / math.tau, 1e6), "arcade": 0.0}
+        tether.frequency, tether.wrap = frequencies[settings.rope], settings.wrap
+        tether.damping_ratio = min(settings.spring_damping / (2 * settings.mass * natural), 1e6)
+
+    def step(self, velocity: Vector, now: Moment, reel: float, *, grounded: bool) -> Vector:
+        """Work the winch, and return the player's velocity before gravity and the tether act."""
+        settings, tether, outward = self._settings, self.tether, self.outward
+        inward_speed = reel * settings.reel_speed
+        if not grounded and not reel:
+            inward_speed = settings.pull_speed
+        self._wind(inward_speed)
+        pivot = as_vector(tether.pivot_velocity)
+        if not grounded:
+            velocity = self._assist(velocity - pivot, now, outward, reel)
+            velocity = self._steer(velocity, now, outward) + pivot
+
+        # The rest is the rope's doing, so a loose anchor feels it too.
+        relative = wanted = velocity + now.gravity * now.h - pivot
+        spare = tether.span - settings.min_length
+        if inward_speed > 0 and (reel or not grounded):
+            wanted = laws.brake_orbit(wanted, outward, settings.reel_spin * spare, now.h)
+        if settings.rope == "arcade":
+            wanted = self._arcade(wanted, outward, inward_speed, now.h)
+        if wanted is relative:
+            return velocity
+        held = self.body if tether.pivot.almost_equal(tuple(self.anchor), 1e-3) else None
+        return velocity + push_against(self._capsule, held, wanted - relative)
+
+    def _wind(self, inward_speed: float) -> None:
+        settings, tether = self._settings, self.tether
+        span = tether.span
+        slack = settings.take_up_slack and inward_speed >= 0 and span < tether.paid_out - 0.01
+        if slack or settings.rope == "arcade":
+            tether.reset_length(max(span, settings.min_length))
+        goal = (
+            settings.min_length
+            if inward_speed > 0
+            else math.inf
+            if inward_speed
+            else tether.paid_out
+        )
+        tether.length = min(max(goal, settings.min_length), settings.hook_range)
+        tether.winch_speed = abs(inward_speed) or settings.reel_speed
+
+    def _arcade(self, velocity: Vector, outward: Vector, inward_speed: float, h: float) -> Vector:
+        settings, span = self._settings, self.tether.span
+        if inward_speed < 0:
+            most = min(-inward_speed, (settings.hook_range - span) / h)
+            return laws.at_most_outward(velocity, outward, max(most, -settings.return_speed))
+        arrival = laws.arrival_speed(span - settings.min_length, h)
+        velocity = laws.arcade(velocity, outward, min(settings.return_speed, arrival))
+        if inward_speed:
+            velocity = laws.at_most_outward(velocity, outward, -min(inward_speed, arrival))
+        return velocity
+
+    def _assist(self, velocity: Vector, now: Moment, outward: Vector, reel: float) -> Vector:
+        forward = laws.tangent(self.plane, outward)
+        self._assisted &= dot(velocity, forward) > 0
+        if not self._assisted or dot(outward, now.up) > 0:
+            return velocity
+        factor = self._settings.reel_assist if reel else 1.0
+        return velocity + forward * (self._settings.swing_assist * factor * now.h)
+
+    def _steer(self, velocity: Vector, now: Moment, outward: Vector) -> Vector:
+        settings = self._settings
+        push = across(now.wish, outward)
+        if settings.steering == "plane":
+            plane = laws.swing_plane(outward, now.wish, laws.LEAST_INPUT)
+            self.steering_plane = plane if plane.any() else self.steering_plane
+            share = closing(now.h, settings.steer_time)
+            velocity = laws.turn_into_plane(velocity, outward, self.steering_plane, share)
+            push = laws.tangent(plane, outward) * norm(now.wish)
+        if dot(outward, now.up) > 0:
+            return velocity  # Above the pivot, a push could be kept up round and round.
+        return velocity + push * (settings.steer_acceleration * now.h)
+
+    def _plane_of_travel(self) -> Vector:
+        capsule = self._capsule
+        travel = capsule.velocity - as_vector(self.tether.pivot_velocity)
+        plane = laws.swing_plane(self.outward, travel)
+        if not (capsule.plane.any() and plane.any()):
+            return plane
+        spin = spin_direction(*map(self._flat, (capsule.centre, self.anchor, travel)))
+        return cross(self._right(), capsule.up) * float(spin.value)
+
+    def _right(self) -> Vector:
+        return cross(self._capsule.plane, self._capsule.up)
+
+    def _flat(self, v: Vector) -> tuple[float, float]:
+        return dot(v, self._right()), dot(v, self._capsule.up)
