@@ -1,13 +1,17 @@
 """Keyframed animation and Bullet physics, working together in Panda3D."""
 
+from followrig.app.controls import PlayerControls
 from followrig.app.demo import model_path, run_demo
 from followrig.app.stage import Stage
 from followrig.control.drive import ClassicDrive, Drive
+from followrig.control.grappling import GrappleSettings
+from followrig.control.spin import SpinDirection, spin_angle, spin_direction
 from followrig.control.walking import WalkerSettings
 from followrig.errors import FollowRigError, FollowRigWarning
 from followrig.physics.follow import FloatingFollow
 from followrig.physics.tether import Tether
 from followrig.physics.world import World
+from followrig.rigs.grapple.player import GrapplePlayer
 from followrig.rigs.ragdoll.ragdoll import Ragdoll
 from followrig.rigs.ragdoll.setup import RagdollSetup
 from followrig.rigs.walker import Walker
@@ -25,10 +29,14 @@ __all__ = [
     "FloatingFollow",
     "FollowRigError",
     "FollowRigWarning",
+    "GrapplePlayer",
+    "GrappleSettings",
     "JointTarget",
+    "PlayerControls",
     "Ragdoll",
     "RagdollSetup",
     "Rig",
+    "SpinDirection",
     "Stage",
     "Tether",
     "Walker",
@@ -38,4 +46,6 @@ __all__ = [
     "load_rig",
     "model_path",
     "run_demo",
+    "spin_angle",
+    "spin_direction",
 ]
