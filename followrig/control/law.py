@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from followrig.control.rows import BRAKING_SHARE, Features, Rows
+from followrig.control.rows import BRAKING_SHARE, FAINT, SLACK, Features, Rows
 from followrig.spatial import (
     TINY,
     Array,
@@ -39,10 +39,12 @@ class Solution:
     """To set on the bodies."""
     error: Array
     """From body to target, on the driven axes."""
-    distance: Array
-    farthest: float
     touch: Array
     """The change of velocity that outside forces caused in the last step."""
+    cruising: bool
+    """Whether every body is on its target, untouched, and clear of every limit."""
+    farthest: float = 0.0
+    """The largest error, unless cruising."""
     scales: dict[str, Array] = field(default_factory=dict)
     """By kind of limit, the share of what was wanted that it let through."""
 
@@ -54,25 +56,27 @@ def solve(
 
     `target` is (6, 3, n): each target's rigid pose at the end of the step, then its velocity.
     """
-    error, fed = _aim(rows, uses, pose, velocity, target, h)
-    distance = length(error)
-    out = Solution(velocity, error, distance, distance.max(), velocity - rows.expected)
-    _estimate_load(rows, out)
+    terms = np.empty((5, *velocity.shape))
+    error, slip, touch, kick, fed = terms
+    gap, fed[:] = _aim(rows, uses, pose, velocity, target, h)
+    driven = velocity * rows.driven if uses.gains else velocity
+    np.subtract(gap, fed * h, error)  # What is left if the body moves at the velocity fed forward.
+    np.subtract(driven, rows.fed, slip)
+    np.subtract(velocity, rows.expected, touch)
+    np.subtract(fed, rows.fed, kick)
+    rows.fed[:] = fed
+    squares = dot(terms, terms)
+    cruising = not uses.impulse_limits and bool((squares <= uses.cruise).all())
+    out = Solution(velocity, error, touch, cruising)
 
     drift = _drift(rows, uses, pose, velocity, h)
-    load = rows.load * rows.load_share
     own = uses.weight if drift is None else uses.weight + drift
-    heading = error / (distance + TINY)
-    driven = velocity * rows.driven if uses.gains else velocity
-    if uses.impulse_limits:
-        carried = _along_gravity(rows, load)
-        budget = _Budget(rows, pose, -(own + carried) * rows.driven)
-        stopping = budget.room(-heading) * rows.gain.max(1, keepdims=True)
-        braking = np.minimum(rows.braking, stopping * (2 * BRAKING_SHARE / h))
-        chase = _chase(rows, uses, out, driven, fed, heading, braking)
-        change, out.scales["force"] = budget.spend(chase - (load - carried) * rows.driven)
+    if cruising:
+        # The rest of the law comes to exactly this when no clamp acts, at a third of the cost.
+        rows.load[:] = rows.felt[:] = 0
+        change = fed + slip + (rows.pull * error - rows.drag * slip) - driven - own
     else:
-        change = _chase(rows, uses, out, driven, fed, heading, rows.braking) - own - load
+        change = _limited_change(rows, uses, out, terms, np.sqrt(squares), pose, driven, own, h)
     if uses.classic:
         classic = _classic_change(rows, pose, velocity[0], target) * rows.kept[0]
         change[0] = np.where(rows.classic_step[0] >= 0, classic, change[0])
@@ -80,15 +84,45 @@ def solve(
         change *= rows.gain
 
     # A Bullet step damps the velocity that we set, then adds gravity.
-    out.velocity = velocity + (change / rows.kept if uses.damping else change)
-    np.add(velocity + change, rows.fall if drift is None else rows.fall + drift, rows.expected)
+    out.velocity = reached = velocity + change
+    if uses.damping:
+        out.velocity = velocity + change / rows.kept
+    np.add(reached, rows.fall if drift is None else rows.fall + drift, rows.expected)
     return out
+
+
+def _limited_change(
+    rows: Rows,
+    uses: Features,
+    out: Solution,
+    terms: Array,
+    sizes: Array,
+    pose: Array,
+    velocity: Array,
+    own: Array,
+    h: float,
+) -> Array:
+    """The chase, plus what cancels the body's `own` drift and its load, within every limit."""
+    distance = sizes[0]
+    out.farthest = distance.max()
+    _estimate_load(rows, out, distance, sizes[2])
+    load = rows.load * rows.load_share
+    heading = out.error / (distance + TINY)
+    if not uses.impulse_limits:
+        return _chase(rows, uses, out, terms, sizes, heading, velocity, rows.braking) - own - load
+    carried = _along_gravity(rows, load)
+    budget = _Budget(rows, pose, -(own + carried) * rows.driven)
+    stopping = budget.room(-heading) * rows.gain.max(1, keepdims=True)
+    braking = np.minimum(rows.braking, stopping * (2 * BRAKING_SHARE / h))
+    chase = _chase(rows, uses, out, terms, sizes, heading, velocity, braking)
+    change, out.scales["force"] = budget.spend(chase - (load - carried) * rows.driven)
+    return change
 
 
 def _aim(
     rows: Rows, uses: Features, pose: Array, velocity: Array, target: Array, h: float
 ) -> tuple[Array, Array]:
-    """The error that is left if the body moves at the velocity fed forward, and that velocity."""
+    """From each body to where it should be after this step, and the velocity to feed forward."""
     gap = displacement(pose, target[:4])
     fed = target[4:] * rows.feed
     if uses.offsets:
@@ -108,32 +142,31 @@ def _aim(
         heading = gap / (size + TINY)
         dragged = heading * np.clip(dot(fed, heading), 0, excess / h)
         gap, fed = heading * excess, np.where(rows.dead_zone > 0, dragged, fed)
-    return gap - fed * h, fed
+    return gap, fed
 
 
 def _chase(
     rows: Rows,
     uses: Features,
     out: Solution,
-    velocity: Array,
-    fed: Array,
+    terms: Array,
+    sizes: Array,
     heading: Array,
+    velocity: Array,
     braking: Array,
 ) -> Array:
     """The change of velocity that follows the target, within the speed and acceleration limits."""
+    (error, slip, _, kick, fed), (distance, _, _, kick_size, _) = terms, sizes
     # v^2 = 2 a d: no faster than it can stop from, so that limits cause no overshoot.
-    top = np.minimum(np.sqrt(braking * out.distance + rows.crossing), rows.catch_up_speed)
+    top = np.minimum(np.sqrt(braking * distance + rows.crossing), rows.catch_up_speed)
 
     # Pass on the target's change of velocity, but only as far as it helps: a body held by a wall
     # must not bounce back because its target stopped.
-    kick = fed - rows.fed
-    rows.fed[:] = fed
-    relative = velocity - fed
-    ideal = heading * np.minimum(rows.closing_rate * out.distance, top)
-    useful = dot(ideal - relative, kick) / (dot(kick, kick) + TINY)
-    relative += kick * np.minimum(np.maximum(useful, 0.0), 1.0)
+    ideal = heading * np.minimum(rows.closing_rate * distance, top)
+    useless = (dot(slip - ideal, kick) / (kick_size + TINY) - SLACK) / (kick_size + TINY)
+    relative = slip - kick * np.minimum(np.maximum(useless, 0.0), 1.0)
 
-    spring = rows.pull * out.error - rows.drag * relative
+    spring = rows.pull * error - rows.drag * relative
     spring -= heading * np.maximum(dot(relative + spring, heading) - top, 0.0)
     wanted = fed + relative + spring * _share(spring, rows.catch_up_change)
 
@@ -150,18 +183,17 @@ def _share(vector: Array, limit: Array) -> Array:
     return limit / np.maximum(length(vector), limit)
 
 
-def _estimate_load(rows: Rows, out: Solution) -> None:
-    """Filter what outside forces did to each body into a running estimate."""
-    load, touch = rows.load, out.touch
-    size = length(touch)
-    load *= size > LOAD_GONE * length(load)
-    most = np.minimum(rows.max_load, LOAD_GROWTH * rows.felt + TINY)
-    rows.felt[:] = size
-    touch = touch * (most / np.maximum(size, most))
+def _estimate_load(rows: Rows, out: Solution, distance: Array, size: Array) -> None:
+    """Filter what outside forces did to each body, of this `size`, into a running estimate."""
+    load, real = rows.load, size > FAINT
+    load *= real & (size > LOAD_GONE * length(load))
+    most = np.minimum(rows.max_load, LOAD_GROWTH * rows.felt) * real
+    np.multiply(size, real, rows.felt)
+    touch = out.touch * (most / np.maximum(size + TINY, most))
     if out.farthest > LOAD_RANGE:
         # Leaning ever harder on a wall would only end in a lurch. Weight counts at any distance.
         carried = _along_gravity(rows, touch)
-        nearness = (LOAD_RANGE / np.maximum(out.distance, LOAD_RANGE)) ** 2
+        nearness = (LOAD_RANGE / np.maximum(distance, LOAD_RANGE)) ** 2
         touch = carried + (touch - carried) * nearness
     load += (touch - load) * rows.load_rate
 

@@ -28,6 +28,18 @@ LOAD_SLOWNESS = 0.15
 """The load estimate's time constant, in units of 1/omega. It must be short: the estimate also
 cancels a rider's inertia, without which an 80 kg rider at a 50 kg lift's edge rocks it for good."""
 
+SLACK = 0.02
+"""m/s or rad/s. Speeds this small are left to the spring, which keeps the law linear there."""
+
+FAINT = 1e-4
+"""m/s or rad/s in a step. A smaller unexplained change of velocity is rounding, not load."""
+
+BEHIND = 0.05
+"""Metres or radians of error at which a follower has fallen behind."""
+
+_SAFE_SPLIT = np.array([0.8, 0.15])[:, None, None]
+"""The shares of a body's safe travel that moving and turning may use while cruising."""
+
 _SETTINGS = (
     *("pull", "drag", "closing_rate", "braking", "crossing"),
     *("catch_up_speed", "catch_up_change"),
@@ -36,7 +48,7 @@ _SETTINGS = (
 )
 _WIDTHS = {
     **dict.fromkeys(_SETTINGS, 1),
-    **{"kept": 1, "reach": 1},
+    **{"kept": 1, "reach": 1, "scaled": 1},
     **dict.fromkeys(("gain", "driven", "fall", "inertia", "offset"), 3),
     **dict.fromkeys(("load", "expected", "fed"), 3),
     "felt": 1,
@@ -61,6 +73,7 @@ class BodyTraits:
     """Three linear and three angular: 0 locks an axis."""
     safe_travel: float
     """Metres that it can move in a step with no risk of passing through anything."""
+    scaled: bool
     radius: float
     """Metres from the centre of mass to its farthest shape's centre."""
 
@@ -77,7 +90,7 @@ class Rows:
     braking: Array
     """Twice the deceleration that an approach plans on."""
     crossing: Array
-    """The square of the speed at which it may pass the target: 0 unless it is meant to swing."""
+    """The square of the speed at which it may pass the target: small, unless it is to swing."""
     catch_up_speed: Array
     catch_up_change: Array
     max_speed: Array
@@ -97,6 +110,8 @@ class Rows:
     """The share of velocity that the body's damping leaves after a step."""
     reach: Array
     """How much of the body's safe travel a step uses, per unit of speed."""
+    scaled: Array
+    """1 if the body's pose has a scale to take out."""
     gain: Array
     """Strength times weight times the body's factor, by axis."""
     driven: Array
@@ -138,8 +153,27 @@ class Features:
         self.impulse_limits = bool((rows.max_impulse < UNLIMITED).any())
         moments = rows.inertia[1]
         self.uneven_inertia = bool((np.ptp(moments, 0) > 1e-5 * moments[0]).any())
-        self.nearest_lost = float(rows.lost[0].min())
+        self.scales = bool(rows.scaled.any())
+        self.notable = min(float(rows.lost[0].min()), BEHIND)
+        """The least error that changes any follower's status."""
         self.weight = rows.fall * rows.gravity_share
+        self.cruise = _cruise_bounds(rows)
+
+
+def _cruise_bounds(rows: Rows) -> Array:
+    """Bounds on the squares of (error, slip, touch, kick, fed) within which no clamp acts."""
+    slack = np.minimum(np.minimum(rows.catch_up_speed, rows.catch_up_change), SLACK)
+    slack = np.minimum(slack, rows.max_change) / 2
+    top_speed = np.minimum(
+        rows.max_speed, _SAFE_SPLIT / (rows.reach + TINY) - 2 * abs(rows.fall).sum(1, keepdims=True)
+    )
+    bounds = np.empty((5, *slack.shape))
+    bounds[0] = np.minimum(
+        slack / np.maximum(rows.pull, rows.closing_rate), np.minimum(rows.lost[:1], BEHIND)
+    )
+    bounds[1], bounds[2] = slack, FAINT
+    bounds[3], bounds[4] = rows.max_change - 2 * slack, np.maximum(top_speed - 2 * slack, 0)
+    return np.minimum(bounds, UNLIMITED) ** 2
 
 
 def constants(
@@ -158,6 +192,7 @@ def constants(
         column[_STARTS["braking"] + half] *= weakest
     column += [max((1 - damping) ** h, 0.01) for damping in body.damping]
     column += [h / body.safe_travel, h * body.radius / body.safe_travel]
+    column += [body.scaled] * 2
     column += gain
     column += [float(value > 0) for value in gain]
     column += [g * f * h for g, f in zip(body.gravity, body.factors, strict=False)] + [0.0] * 3
@@ -185,7 +220,7 @@ def _settings(given: Drive | ClassicDrive, h: float) -> Vector:
         "drag": resistance / (1 + resistance),
         "closing_rate": omega / (max(2 * ratio, 1) + omega * h),
         "braking": braking,
-        "crossing": tuple(max(1 - ratio**2, 0) * (b / 2 / omega) ** 2 for b in braking),
+        "crossing": tuple(max(1 - ratio**2, 0) * (b / 2 / omega) ** 2 + SLACK**2 for b in braking),
         "catch_up_speed": limits((drive.catch_up_speed, drive.catch_up_angular_speed)),
         "catch_up_change": limits(catch_up, h),
         "max_speed": limits((drive.max_speed, drive.max_angular_speed)),

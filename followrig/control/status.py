@@ -3,14 +3,11 @@
 import numpy as np
 
 from followrig.control.law import Solution
-from followrig.control.rows import Rows
-from followrig.spatial import Array, Flags, dot
-
-BEHIND = 0.05
-"""Metres or radians of error at which a follower has fallen behind."""
+from followrig.control.rows import BEHIND, Rows
+from followrig.spatial import Array, Flags, dot, length
 
 CAUGHT_UP = 0.01
-"""The error within which it has caught up again."""
+"""Metres or radians of error within which a follower that was behind has caught up."""
 
 RESISTANCE = 0.2
 """m/s^2 or rad/s^2. Being pushed back by less than this is not being resisted."""
@@ -33,7 +30,7 @@ def update(rows: Rows, out: Solution, velocity: Array, h: float) -> tuple[Flags,
     """Advance each status by a step. Tells who presses on something, and who has news."""
     status = rows.status.reshape(6, -1)
     was_behind, was_blocked, was_lost = status[:3] > 0
-    distance = out.distance
+    distance = length(out.error)
     far = distance > BEHIND
     resisted = dot(out.touch, out.error) < -RESISTANCE * h * distance
     pace = np.minimum(rows.closing_rate * distance, np.sqrt(rows.braking * distance))
@@ -63,7 +60,7 @@ def calm(out: Solution, velocity: Array, target: Array) -> Flags:
     # Single precision cannot place a body that is far from the origin any better than this.
     tolerance = CALM_ERROR + 1e-6 * np.abs(target[3]).max(0)
     result: Flags = (
-        (out.distance < tolerance).all((0, 1))
+        (length(out.error) < tolerance).all((0, 1))
         & (np.abs(velocity) < CALM_SPEED + 10 * (tolerance - CALM_ERROR)).all((0, 1))
         & (np.abs(target[4:]) < 1e-6).all((0, 1))
     )

@@ -32,7 +32,7 @@ def net_matrices(paths: Iterable[NodePath]) -> Iterable[LMatrix4f]:
 
 
 def net_matrix(path: NodePath) -> LMatrix4f:
-    """Unlike `net_matrices`, this gives NaN for a transform that Panda3D refuses to work with."""
+    """The transform in world space, or NaN for one that Panda3D refuses to work with."""
     try:
         state = path.get_net_transform()
         return UNKNOWN if state.is_invalid() else LMatrix4f(state.get_mat())

@@ -2,17 +2,16 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
 
 import numpy as np
-from panda3d.core import NodePath, TransformState
+from panda3d.core import NodePath
 
 from followrig.animation.batch import Batch
 from followrig.errors import FollowRigError
 from followrig.events import EventQueue
-from followrig.physics.arrays import net_matrix, read_poses
 from followrig.physics.player import ClipTarget, Player
 from followrig.physics.polling import jumped
+from followrig.physics.poses import PoseReader
 from followrig.physics.targets import JUMP_SPEED, Binding, Dependent
 from followrig.spatial import IDENTITY, Array, displacement, length, rigid
 
@@ -37,18 +36,16 @@ class ClipFeed:
 
         self._batch: Batch | None = None
         self._places: dict[Player, int] = {}
-        self._roots: list[NodePath] = []
+        self._reader = PoseReader()
         self._given: list[NodePath] = []
-        self._depths: list[int] = []
-        self._prepared = self._still = False
+        self._prepared = self._still = self._unchecked = False
 
         self._time = 0.0
-        self._states: list[TransformState] = []
-        self._placements = np.empty((4, 3, 0))
+        self._raw = self._placements = np.empty((4, 3, 0))
         self._drift: Array | None = None
         """The placements' change per second, while any rig is being moved."""
         self._speeds = np.empty((2, 1, 0))
-        self._placed = False
+        self._placed = self._carried = False
         self._faulty: set[Player] = set()
 
         self._first = 0
@@ -100,26 +97,24 @@ class ClipFeed:
     def read(self, time: float) -> None:
         """Take the rigs' present placements as where they are meant to be at `time`."""
         dt, self._time = max(time - self._time, 1e-9), time
-        if self._batch is None or not self._roots:
+        if self._batch is None or not self._places:
             return
-        depths = list(map(NodePath.get_num_nodes, self._given))
-        if depths != self._depths:
-            self._depths = depths
+        if self._reader.rehomed() or self._unchecked or any(map(NodePath.is_empty, self._given)):
+            self._unchecked = False
             for player in [p for p in self._places if p.root.gone(self._root)]:
                 player.close()
-        states, self._states = self._states, []
-        with suppress(AssertionError):  # Panda3D asserts when it meets NaN.
-            self._states = list(map(NodePath.get_net_transform, self._roots))
-        if states and states == self._states and self._drift is None and not self._speeds.any():
+        raw = self._reader.read()
+        if raw is self._raw and not self._carried:
             return
-        old, new = self._placements, self._read_placements(self._placements)
-        if self._drift is None and not self._speeds.any() and np.array_equal(old, new):
+        old, new = self._placements, self._take_placements(raw, self._placements)
+        if not self._carried and np.array_equal(old, new):
             return
         speeds = length(displacement(rigid(old), rigid(new))) * (old != new).any((0, 1)) / dt
         jumps = jumped(speeds, self._speeds, dt).any((0, 1))
         drift = np.where(jumps, 0.0 if self._drift is None else self._drift, (new - old) / dt)
         self._placements, self._speeds = new, speeds
         self._drift = drift if drift.any() else None
+        self._carried = bool(drift.any() or speeds.any())
         self._forget_samples()
 
     def sample(self, step: int) -> None:
@@ -151,23 +146,24 @@ class ClipFeed:
             for binding, node in self._bindings[player].items():
                 binding.column = int(columns[node])
         self._places = {player: place for place, player in enumerate(players)}
-        self._roots = [player.root.path for player in players]
-        self._given, self._depths = [player.root.given for player in players], []
+        self._reader.rearrange([False] * len(known), [player.root.path for player in players])
+        self._given, self._unchecked = [player.root.given for player in players], True
         old = np.array([known.get(player, -1) for player in players], np.intp)
 
         def carried(values: Array, blank: Array | float) -> Array:
             padding = np.broadcast_to(blank, (*values.shape[:-1], 1))
             return np.concatenate([values, padding], -1).take(old, -1)
 
-        self._states = []
-        self._placements = self._read_placements(carried(self._placements, IDENTITY))
+        self._placements = self._take_placements(
+            self._reader.read(), carried(self._placements, IDENTITY)
+        )
         self._speeds = carried(self._speeds, 0.0)
         self._drift = None if self._drift is None else carried(self._drift, 0.0)
         self._prepared = False
         self.layout += 1
 
-    def _read_placements(self, fallback: Array) -> Array:
-        placements = read_poses(map(net_matrix, self._roots))
+    def _take_placements(self, placements: Array, fallback: Array) -> Array:
+        self._raw = placements
         good = np.isfinite(placements).all((0, 1))
         faulty = [player for player, place in self._places.items() if not good[place]]
         for player in faulty:

@@ -5,17 +5,18 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode, BulletWorld
-from panda3d.core import NodePath, TransformState
 
 from followrig.control import law, status
 from followrig.control.rows import CONSTANTS, HEIGHT, Features, Rows
-from followrig.physics.arrays import net_matrices, read_poses, read_vectors, run, write_vectors
+from followrig.physics.arrays import read_vectors, run, write_vectors
 from followrig.physics.bodies import Body
 from followrig.physics.feeds import Feeds
 from followrig.physics.graph import Rota
+from followrig.physics.poses import PoseReader
 from followrig.physics.sleep import Sleepers
+from followrig.physics.targets import Binding
 from followrig.physics.tunnelling import stop_short
-from followrig.spatial import Array, Flags, compose, length, rigid
+from followrig.spatial import Array, Flags, length, rigid
 
 if TYPE_CHECKING:
     from followrig.physics.follow import FloatingFollow
@@ -43,7 +44,8 @@ class Followers:
         self._joining: dict[FloatingFollow, None] = {}
         self._awake: list[FloatingFollow] = []
         self._nodes: list[BulletRigidBodyNode] = []
-        self._paths: list[NodePath] = []
+        self._bindings: list[Binding] = []
+        self._reader = PoseReader(simulated=True)
         self._rows = Rows(np.empty((HEIGHT, 0)))
         self._drowsy = np.empty(0, np.bool_)
         """Which ones Bullet may put to sleep. Left to itself it would take any under 0.8 m/s."""
@@ -51,8 +53,7 @@ class Followers:
         self._uses: Features | None = None
         self._layout: int | None = None
         self._columns = np.empty(0, np.intp)
-        self._parents: dict[NodePath, TransformState] = {}
-        self._scaled = self._troubled = self._any_drowsy = False
+        self._troubled = self._any_drowsy = False
         self._scales: dict[str, Array] = {}
 
     @property
@@ -72,7 +73,7 @@ class Followers:
         """Take up a change to a follower's target, settings or body, waking it if need be."""
         node, place = follower._body.node, self._places.get(follower)
         asleep = self._sleepers.discard(follower)
-        if not follower.active:
+        if follower._binding is None or not follower.active:
             self._joining.pop(follower, None)
             self._places.pop(follower, None)
             follower._column[CONSTANTS:] = 0
@@ -86,7 +87,9 @@ class Followers:
         else:
             self._rows.table[:CONSTANTS, place] = follower._column[:CONSTANTS]
             self._drowsy[place] = False
-            self._uses = self._layout = None
+            self._uses = None
+            if self._bindings[place] is not follower._binding:
+                self._bindings[place], self._layout = follower._binding, None
 
     def restart(self, follower: "FloatingFollow") -> None:
         """Make a follower forget its running state."""
@@ -117,20 +120,22 @@ class Followers:
         self._uses = uses = self._uses or Features(self._rows)
 
         nodes, rows = self._nodes, self._rows
-        velocity = _read_velocities(nodes)
+        poses, velocity = self._reader.read(), _read_velocities(nodes)
         target = self._feeds.motion.take(self._columns, -1)
-        out = law.solve(rows, uses, self._read_poses(), velocity, target, self._h)
+        out = law.solve(
+            rows, uses, rigid(poses) if uses.scales else poses, velocity, target, self._h
+        )
         values = iter(write_vectors(out.velocity))  # type: ignore[call-overload]
         run(map(BulletRigidBodyNode.set_linear_velocity, nodes, values))
         run(map(BulletRigidBodyNode.set_angular_velocity, nodes, values))
         self._scales = out.scales
 
-        travel = length(out.velocity) * rows.reach
-        if travel.max() > 0.5:
-            for place in np.flatnonzero(travel.sum(0) > 1):
+        if not out.cruising:
+            travel = (length(out.velocity) * rows.reach).sum(0)
+            for place in np.flatnonzero(travel > 1):
                 outline = self._awake[place]._traits.outline
-                stop_short(self._bullet, self._paths[place], outline.fast, self._h)
-        if self._troubled or out.farthest > min(status.BEHIND, uses.nearest_lost):
+                stop_short(self._bullet, self._reader.paths[place], outline.fast, self._h)
+        if self._troubled or out.farthest > uses.notable:
             self._attend(out, velocity)
         self._steps += 1
         if self._any_drowsy or self._steps % CALM_CHECK == 0:
@@ -153,7 +158,7 @@ class Followers:
         for place in np.flatnonzero(pressing):
             if (follower := self._awake[place])._guarded:
                 cores = follower._traits.outline.cores
-                stop_short(self._bullet, self._paths[place], cores, self._h)
+                stop_short(self._bullet, self._reader.paths[place], cores, self._h)
         for name, who in news.items():
             for place in np.flatnonzero(who):
                 self._awake[place]._tell(name)
@@ -167,7 +172,7 @@ class Followers:
                 follower._body.node.set_gravity(gravity)  # Bullet passes sleeping bodies over.
         else:
             due = self._rota.next(self._by_body.values())
-        for follower in due:
+        for follower in due + [self._awake[place] for place in self._reader.rehomed()]:
             follower._refresh()
         for follower in self._sleepers.stirred():
             self.update(follower)
@@ -188,33 +193,18 @@ class Followers:
         self._drowsy = np.concatenate([self._drowsy.compress(stays), np.zeros(len(nodes), bool)])
         self._awake = [*compress(self._awake, stays), *joining]
         self._nodes = [*compress(self._nodes, stays), *nodes]
-        self._paths = [*compress(self._paths, stays), *(f._body.path for f in joining)]
+        self._bindings = [
+            *compress(self._bindings, stays),
+            *(f._binding for f in joining if f._binding),
+        ]
+        self._reader.rearrange(stays, [follower._body.path for follower in joining])
         self._places = dict(zip(self._awake, range(len(self._awake)), strict=True))
         self._uses = self._layout = None
         self._any_drowsy = bool(self._drowsy.any())
 
     def _index(self) -> None:
-        self._columns = self._feeds.columns([f._binding for f in self._awake if f._binding])
+        self._columns = self._feeds.columns(self._bindings)
         self._layout = self._feeds.layout
-        frames = {f._traits.frame: f._traits for f in self._awake}.values()
-        self._scaled = any(traits.scale for traits in frames)
-        self._parents = {
-            parent: self._parents.get(parent) or parent.get_net_transform()
-            for parent in (traits.parent for traits in frames)
-            if not parent.is_empty()
-        }
-
-    def _read_poses(self) -> Array:
-        poses = read_poses(net_matrices(self._paths))
-        for parent, before in self._parents.items():
-            now = parent.get_net_transform()
-            if now != before:
-                # Moving a body's parent moves only its picture, until the next step.
-                self._parents[parent] = now
-                under = [path.get_parent() == parent for path in self._paths]
-                local = read_poses(path.get_mat() for path in compress(self._paths, under))
-                poses[..., under] = compose(local, read_poses([before.get_mat()]))
-        return rigid(poses) if self._scaled else poses
 
     def _let_sleep(self, calm: Flags) -> None:
         for place in np.flatnonzero(calm != self._drowsy):

@@ -1,14 +1,14 @@
 """Targets whose future is unknown: read once a call, and spread over the steps in between."""
 
 from collections.abc import Callable
-from contextlib import suppress
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 from panda3d.core import LMatrix4f, NodePath
 
-from followrig.physics.arrays import net_matrices, read_poses
+from followrig.physics.arrays import read_poses
 from followrig.physics.graph import Watched
+from followrig.physics.poses import PoseReader
 from followrig.physics.targets import JUMP_SPEED, Binding, Target
 from followrig.spatial import IDENTITY, Array, Flags, displacement, length, rigid, turned
 
@@ -34,10 +34,11 @@ class PolledFeed:
         """Changes when bindings get new columns."""
         self._bindings: list[Binding] = []
         self._joining: dict[Binding, LMatrix4f] = {}
+        self._unchecked: list[Binding] = []
+        """Those that joined after the last look, and so may be gone without the reader knowing."""
         self._stale = False
         self._given: list[NodePath] = []
-        self._paths: list[NodePath] = []
-        self._depths: list[int] = []
+        self._reader = PoseReader()
         self._others: dict[type[Target], list[Target]] = {}
         self._faulty: set[Binding] = set()
         self._time = 0.0
@@ -64,12 +65,14 @@ class PolledFeed:
         dt, self._time = max(time - self._time, 1e-9), time
         if not (self._bindings or self._stale):
             return
-        self.tidy()
-        raw = self._read_raw()
-        if self._still and np.array_equal(raw, self._raw):
+        self._tidy()
+        raw = self._reader.read()
+        if self._others:
+            raw = np.concatenate([raw, read_poses(self._read_others())], -1)
+        if self._still and (raw is self._raw or np.array_equal(raw, self._raw)):
             return
         if self._faulty or not np.isfinite(raw).all():
-            self._hold_faulty(raw)
+            raw = self._hold_faulty(raw.copy())
         pose = rigid(raw)
         velocity = displacement(self._pose, pose) / dt
         velocity *= (raw != self._raw).any((0, 1))
@@ -83,7 +86,8 @@ class PolledFeed:
 
     def sample(self, time: float, h: float) -> None:
         """Set `motion` for the step of `h` seconds that ends at `time`."""
-        self.tidy(look=False)
+        if self._stale:
+            self._arrange()
         if self._still:
             return
         ahead = self._velocity * max(self._time - time, 0.0)
@@ -94,17 +98,14 @@ class PolledFeed:
             self.motion[:3] = turned(self._pose[:3], -ahead[1])
             self.motion[3] -= ahead[0]
 
-    def tidy(self, *, look: bool = True) -> None:
+    def _tidy(self) -> None:
         """Drop the targets that are gone, and give new ones their columns."""
         if self._stale:
             self._arrange()
-        if not look:
-            return
-        depths = list(map(NodePath.get_num_nodes, self._given))
-        suspects = self._bindings[len(depths) :]
-        if depths != self._depths:
-            self._depths = depths
-            suspects = self._bindings
+        suspects = [self._bindings[place] for place in self._reader.rehomed()]
+        suspects += compress(self._bindings, map(NodePath.is_empty, self._given))
+        suspects += self._bindings[len(self._given) :] + self._unchecked
+        self._unchecked = []
         for binding in suspects:
             source = binding.source
             if source.gone(self._root) if isinstance(source, Watched) else not source._alive:
@@ -114,6 +115,10 @@ class PolledFeed:
 
     def _arrange(self) -> None:
         known = len(self._bindings)
+        stays = [binding.bound for binding in self._bindings[: len(self._given)]]
+        new = [b.source.path for b in self._joining if isinstance(b.source, Watched)]
+        self._reader.rearrange(stays, new)
+        self._unchecked += self._joining
         for place, binding in enumerate(self._joining, known):
             binding.column = place
         paths: list[Binding] = []
@@ -141,10 +146,7 @@ class PolledFeed:
         self._velocity, self._travel = arranged(self._velocity, rest), arranged(self._travel, rest)
         self._speed = arranged(self._speed, rest[:, :1])
 
-        watched = [b.source for b in paths if isinstance(b.source, Watched)]
-        self._given, self._paths = [w.given for w in watched], [w.path for w in watched]
-        depths = self._depths + [-1] * (known + len(self._joining) - len(self._depths))
-        self._depths = [depths[place] for place in order[: len(paths)].tolist()]
+        self._given = [b.source.given for b in paths if isinstance(b.source, Watched)]
         self._others = {
             kind: [b.source for b in group if isinstance(b.source, Target)]
             for kind, group in kinds.items()
@@ -153,15 +155,13 @@ class PolledFeed:
         self._stale = self._still = False
         self.layout += 1
 
-    def _read_raw(self) -> Array:
-        if not self._faulty:
-            # Panda3D asserts when it meets NaN.
-            with suppress(AssertionError):
-                others = (kind._read_many(targets) for kind, targets in self._others.items())
-                return read_poses(chain(net_matrices(self._paths), *others))
-        return read_poses(binding.matrix for binding in self._bindings)
+    def _read_others(self) -> list[LMatrix4f]:
+        try:
+            return [m for kind, targets in self._others.items() for m in kind._read_many(targets)]
+        except AssertionError:  # Panda3D has met NaN.
+            return [binding.matrix for binding in self._bindings[len(self._given) :]]
 
-    def _hold_faulty(self, raw: Array) -> None:
+    def _hold_faulty(self, raw: Array) -> Array:
         """Keep targets that are NaN or infinite at their last good pose, and say so once."""
         bad = np.flatnonzero(~np.isfinite(raw).all((0, 1)))
         raw[..., bad] = self._raw[..., bad]
@@ -170,3 +170,4 @@ class PolledFeed:
             if binding not in self._faulty:
                 self._warn(f"the target {binding.target} is not finite: using its last good pose")
         self._faulty = set(faulty)
+        return raw

@@ -3,9 +3,9 @@
 from itertools import compress
 
 import numpy as np
-from panda3d.core import NodePath, PandaNode, TransformState
+from panda3d.core import PandaNode, TransformState
 
-from followrig.physics.arrays import net_matrices, read_poses, run, write_poses
+from followrig.physics.arrays import read_poses, run, write_poses
 from followrig.physics.bodies import Body
 from followrig.spatial import (
     TINY,
@@ -22,7 +22,7 @@ class Smoothing:
     def __init__(self) -> None:
         self._bodies: dict[Body, PandaNode] = {}
         self._changed = False
-        self._paths: list[NodePath] = []
+        self._nodes: list[PandaNode] = []
         self._pictures: list[PandaNode] = []
         self._before: Array | None = None
         self._moving: list[PandaNode] = []
@@ -49,13 +49,13 @@ class Smoothing:
     def before_last_step(self) -> None:
         """Note where the bodies are, just before the last step of a frame."""
         self._list()
-        self._before = read_poses(net_matrices(self._paths))
+        self._before = self._read()
 
     def after_last_step(self) -> None:
         if self._before is None:
             return
         before, self._before = self._before, None
-        after = read_poses(net_matrices(self._paths))
+        after = self._read()
         moved = (before != after).any((0, 1))
         moving = list(compress(self._pictures, moved.tolist()))
         if moving != self._moving:
@@ -89,8 +89,13 @@ class Smoothing:
             run(map(PandaNode.clear_transform, self._moving))
             self._moving, self._way_back = [], np.empty((2, 3, 0))
 
+    def _read(self) -> Array:
+        """Local poses will do, since only the difference between two of them is used."""
+        states = list(map(PandaNode.get_transform, self._nodes))
+        return read_poses(map(TransformState.get_mat, states))
+
     def _list(self) -> None:
         if self._changed:
-            self._paths = [body.path for body in self._bodies]
+            self._nodes = [body.node for body in self._bodies]
             self._pictures = list(self._bodies.values())
             self._changed = False

@@ -2,24 +2,19 @@
 
 import math
 
-from panda3d.core import NodePath
-
 from followrig.control.rows import BodyTraits
 from followrig.physics.bodies import Body
 from followrig.physics.tunnelling import SAFE_SHARE, Outline, measure_outline
 
 
 class Traits:
-    __slots__ = ("_body", "_seen", "dynamic", "frame", "outline", "parent", "scale", "values")
+    __slots__ = ("_body", "_seen", "dynamic", "outline", "scale", "values")
 
     values: BodyTraits
     dynamic: bool
-    parent: NodePath
     outline: Outline
     scale: tuple[float, ...] | None
     """The body's own scale in the world, if it has any."""
-    frame: int
-    """Equal for bodies that have the same parent, and that are both scaled or both not."""
 
     def __init__(self, body: Body) -> None:
         self._body = body
@@ -31,7 +26,7 @@ class Traits:
         node, path = self._body.node, self._body.path
         seen = (
             node.get_mass(),
-            *node.get_inv_inertia_diag_local(),
+            node.get_inv_inertia_diag_local(),
             node.get_gravity(),
             node.get_linear_damping(),
             node.get_angular_damping(),
@@ -43,11 +38,10 @@ class Traits:
         if seen == self._seen:
             return False
         self._seen = seen
-        self.dynamic, self.parent = self._body.dynamic, path.get_parent()
+        self.dynamic = self._body.dynamic
         self.outline = measure_outline(node)
         scale = path.get_net_transform().get_scale()
         self.scale = None if scale.almost_equal((1, 1, 1), 1e-5) else tuple(scale)
-        self.frame = 2 * self.parent.get_key() + (self.scale is not None)
         self.values = BodyTraits(
             mass=node.get_mass(),
             inertia=tuple(node.get_inertia()),
@@ -56,6 +50,7 @@ class Traits:
             factors=(*node.get_linear_factor(), *node.get_angular_factor()),
             safe_travel=SAFE_SHARE
             * min((p.thickness for p in self.outline.cores), default=math.inf),
+            scaled=self.scale is not None,
             radius=max((p.placement.get_pos().length() for p in self.outline.cores), default=0.0),
         )
         return True
