@@ -1,6 +1,10 @@
 """The maths of a rope that only pulls. Speeds are along the rope, and positive outward."""
 
 import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 GIVE = 0.003
 """Of its length, how far a rigid rope may stretch before it slips. The winch takes a slip back,
@@ -20,6 +24,8 @@ WINCH_ACCELERATION = 100.0
 
 MIN_BRAKING = 2.0
 """m/s^2. How the winch slows down when nothing pulls the body outward."""
+
+SLIDE_ROUNDS = 6
 
 
 def outward_speed(distance: float, reach: float, across: float, h: float) -> float:
@@ -58,3 +64,30 @@ def spring_pull(stretch: float, rate: float, frequency: float, ratio: float, h: 
     turn = math.tau * frequency * h
     drag = 2 * ratio * turn + max(turn * turn - 1, 0.0)
     return max((turn * turn * stretch / h + drag * rate) / (1 + drag), 0.0)
+
+
+def length(corners: Sequence[Any]) -> float:
+    return sum(map(math.dist, corners, corners[1:]))
+
+
+def slides(corners: Sequence[Any], edges: Sequence[Any]) -> list[float]:
+    """How far to move each inner corner of a path along its unit edge, to make the path shortest.
+
+    Each round minimises the sum of length^2 / last length, which is linear and never lengthens it.
+    """
+    points, ways = np.array([tuple(c) for c in corners]), np.array([tuple(e) for e in edges])
+    count = len(ways)
+    total, alike = np.zeros(count), (ways[:-1] * ways[1:]).sum(1)
+    for _ in range(SLIDE_ROUNDS):
+        steps = points[1:] - points[:-1]
+        weights = 1 / (np.sqrt((steps * steps).sum(1)) + 1e-6)
+        units = steps * weights[:, None]
+        system = np.diag(weights[:-1] + weights[1:])
+        system.flat[1 :: count + 1] = system.flat[count :: count + 1] = -weights[1:-1] * alike
+        move = np.linalg.solve(system, ((units[1:] - units[:-1]) * ways).sum(1))
+        total += move
+        if np.abs(move).max() < 1e-4:
+            break
+        points[1:-1] += ways * move[:, None]
+    result: list[float] = total.tolist()
+    return result

@@ -1,5 +1,6 @@
 """What a rope can be tied to: a fixed point, a moving target, or a point on a dynamic body."""
 
+import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -168,6 +169,15 @@ class BodyEnd(End):
     def present_velocity(self) -> LVector3f:
         arm = self.body.path.get_mat(_TOP).xform_vec(self.point)
         return self.node.get_linear_velocity() + self.node.get_angular_velocity().cross(arm)
+
+    def slow(self, joules: float) -> None:
+        """Take some energy from the body's speed."""
+        velocity = self.node.get_linear_velocity()
+        energy = self._mass * velocity.length_squared() / 2
+        if energy > 0:
+            change = velocity * (math.sqrt(max(1 - joules / energy, 0.0)) - 1)
+            self.node.set_linear_velocity(velocity + change)
+            self.velocity += change
 
     def push(self, impulse: LVector3f) -> None:
         self.node.apply_impulse(impulse, LPoint3f(self.lever))

@@ -5,7 +5,7 @@ import math
 from panda3d.bullet import BulletWorld
 from panda3d.core import LPoint3f, LVector3f
 
-from followrig.control.tether import outward_speed
+from followrig.control.tether import length, outward_speed
 from followrig.physics.ends import BodyEnd, End
 from followrig.physics.pull import Pull
 
@@ -40,7 +40,7 @@ class Load:
         """Look at the ends, once they are prepared. False if there is nothing to pull on."""
         body, anchor = self._body, self._anchor
         points = [anchor.position, *bends, body.position]
-        self._h, self.span = h, sum(map(math.dist, points, points[1:]))
+        self._h, self.span = h, length(points)
         self._distance = math.dist(points[-2], points[-1])
         if not math.isfinite(self.span + body.velocity.length() + anchor.velocity.length()):
             return False

@@ -9,6 +9,7 @@ from followrig.control import tether as maths
 from followrig.control.settings import flag
 from followrig.errors import FollowRigError, number, vector
 from followrig.events import event
+from followrig.physics.edges import Edges
 from followrig.physics.ends import BodyEnd, End, make_end
 from followrig.physics.load import Load
 from followrig.physics.targets import Target
@@ -58,7 +59,7 @@ class Tether:
 
         self._anchor: End = make_end(world, "anchor", anchor, LPoint3f(*far), self._anchor_gone)
         self._body = BodyEnd(held, near, self._body_gone)
-        self._route = Route(world, held.node, self._anchor.now(), self._body.now())
+        self._route = Route(Edges(world.bullet, held.node), self._anchor.now(), self._body.now())
         self._load = Load(world.bullet, self._body, self._anchor)
         self._attached = True
         self._tension = self._travel = 0.0
@@ -95,8 +96,7 @@ class Tether:
     @property
     def span(self) -> float:
         """Metres from the anchor to the body, round any edges."""
-        points = [self._anchor.now(), *self._route.points, self._body.now()]
-        return sum(map(math.dist, points, points[1:]))
+        return maths.length([self._anchor.now(), *self._route.points, self._body.now()])
 
     @property
     def tension(self) -> float:
@@ -198,7 +198,9 @@ class Tether:
         h, load = self._world.step_size, self._load
         self._anchor.prepare(h)
         self._body.prepare(h)
-        self._route.follow(self._anchor.position, self._body.position, wrap=self._wrap)
+        if added := self._route.follow(self._anchor.position, self._body.position, wrap=self._wrap):
+            # A new bend lifts the rope by a hair, against its tension. The body pays for that work.
+            self._body.slow(added * self._tension)
         if not load.measure(self._route.points, h):
             self._tension = 0.0
             return
@@ -207,7 +209,7 @@ class Tether:
         self._wind(h)
         stretch, strongest = load.span - self._paid_out, self._break_tension * h
         if self._frequency is None:
-            # Holding has no limit of force, but shortening has, or it would crush what is in its way.
+            # Only holding has unlimited force: shortening would crush what is in its way.
             stretched = stretch > maths.ROUNDING * (load.span + self._body.position.length())
             load.hold(load.span if stretched else self._paid_out, strongest)
             if stretched or self._travel:

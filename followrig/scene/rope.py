@@ -39,10 +39,10 @@ class DrawnRope:
         self._world = checked_world(world)
         self._radius = number("radius", radius, positive=True)
         self.tail, self.tether = tail, tether
-        rgb = vector("color", color)
+        red, green, blue = vector("color", color)
         self._tube = Tube("rope")
         self._path = world.root.attach_new_node(self._tube.node)
-        self._path.set_color(*rgb)
+        self._path.set_color(red, green, blue)
         self._line = np.empty((0, 3))
         self._tail: rope_shape.Tail | None = None
         self._height = 0.0
@@ -88,7 +88,8 @@ class DrawnRope:
         now = self._world.display_time
         dt, self._time = max(now - self._time, 0.0), now
         self._height *= math.exp(-WHIP_DECAY[bool(taut)] * dt)
-        parts = [*map(_straight, corners[:-2], corners[1:-1]), self._curve(*corners[-2:], slack)]
+        parts = list(map(_straight, corners[:-2], corners[1:-1]))
+        parts.append(self._curve(corners[-2], corners[-1], slack))
         if self._tail_length > CORNER:
             parts.append(self._hang(corners[-1], parts[-1][-2], dt))
         else:
