@@ -11,6 +11,7 @@ from followrig.errors import FollowRigError, FollowRigWarning
 from followrig.physics.follow import FloatingFollow
 from followrig.physics.tether import Tether
 from followrig.physics.world import World
+from followrig.rigs.course import Course
 from followrig.rigs.grapple.player import GrapplePlayer
 from followrig.rigs.ragdoll.ragdoll import Ragdoll
 from followrig.rigs.ragdoll.setup import RagdollSetup
@@ -23,6 +24,7 @@ from followrig.scene.rope import DrawnRope
 
 __all__ = [
     "ClassicDrive",
+    "Course",
     "DebugView",
     "DrawnRope",
     "Drive",
