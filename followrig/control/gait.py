@@ -86,7 +86,7 @@ class Gait:
         self._cut = True
 
     def launch(self, velocity: Vector) -> None:
-        """The velocity was set from outside: it is neither held to the ground nor capped at once."""
+        """The velocity was set from outside, so the cap must not erase it at once."""
         self.surplus = max(norm(velocity) - self.settings.max_air_speed, 0.0)
         self._rising = False
 

@@ -16,7 +16,7 @@ BRAKE_TIME = 0.04
 """Seconds in which 63% of too fast a circling is lost."""
 
 ARRIVAL = 40.0
-"""m/s^2 at which an arcade reel slows before the end of the rope."""
+"""m/s^2 at which a reeled player slows before the end of the rope."""
 
 HEADING_WEIGHT = 0.6
 """An anchor that is square to the heading is as bad as one missed by this share of the reach."""

@@ -6,7 +6,7 @@ from panda3d.core import NodePath
 from support.scenes import G, box, floor, position, run
 from support.walkers import RATES, ceiling, heard, hooked, player_at, until
 
-from followrig import DebugView, PendulumRope, World, spin_angle
+from followrig import DebugView, World, spin_angle
 
 ROPES = pytest.mark.parametrize("rope", ["rigid", "spring", "arcade"])
 PLANES = pytest.mark.parametrize("plane", [None, (0, 1, 0)])
@@ -43,6 +43,7 @@ def test_a_rigid_rope_keeps_energy_and_length(rate, plane):
 def test_a_spring_rope_sags_and_bounces_by_its_stiffness_and_damping(rate):
     world, k, c, m = roofed(rate), 3000, 60, 75
     player = hooked(world, (0, 0, 5), rope="spring", spring_stiffness=k, spring_damping=c)
+    player.velocity = (0, 0, 0)
     stretch = run(world, 3, lambda: player.tether.span) - player.tether.paid_out
     t, decay = np.arange(1, len(stretch) + 1) / rate, c / (2 * m)
     w = math.sqrt(k / m - decay**2)
@@ -97,8 +98,8 @@ def test_reeling_out_goes_at_its_speed_and_stops_at_the_range(rate, rope):
     options = {"spring_stiffness": 1e5, "spring_damping": 3e3}
     player = hooked(world, (0, 0, 5), rope=rope, hook_range=9, reel_speed=2, **options)
     player.reel(-1)
-    run(world, 1)
-    assert player.velocity.z == pytest.approx(-2, abs=0.05)
+    run(world, 0.5)
+    assert run(world, 1, lambda: player.velocity.z).mean() == pytest.approx(-2, abs=0.05)
     assert run(world, 2, lambda: player.tether.span).max() == pytest.approx(9, abs=0.05)
 
 
@@ -293,6 +294,8 @@ def test_it_lands_from_a_swing():
 
 def test_a_pendulum_rope_takes_over_from_the_hook_and_a_jump_leaves_it():
     world = roofed()
+    from followrig import PendulumRope
+
     rope = PendulumRope(world, (0, 0, 9), 9, mode="physical")
     player = hooked(world, (-6, 0, 4), (-1, 0, 10))
     rope.add_rider(player)

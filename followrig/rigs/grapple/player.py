@@ -179,7 +179,7 @@ class GrapplePlayer(Walker):
                 self._launch(velocity + way * self.settings.release_boost)
 
     def reel(self, rate: float) -> None:
-        """Reel in (1) or out (-1) until told otherwise. It is `climb`, by the hook's name for it."""
+        """Reel in (1) or out (-1) until told otherwise. It is the same intent as `climb`."""
         self.climb(rate)
 
     def jump(self) -> None:

@@ -66,9 +66,13 @@ class Swing:
 
         # The rest is the rope's doing, so a loose anchor feels it too.
         relative = wanted = velocity + now.gravity * now.h - pivot
-        spare = tether.span - settings.min_length
         if inward_speed > 0 and (reel or not grounded):
-            wanted = laws.brake_orbit(wanted, outward, settings.reel_spin * spare, now.h)
+            nearest = max(settings.min_length, self._capsule.half_height)  # as under a ceiling
+            circling = settings.reel_spin * (tether.paid_out - nearest)
+            wanted = laws.brake_orbit(wanted, outward, circling, now.h)
+        if reel > 0:
+            arrival = laws.arrival_speed(tether.span - settings.min_length, now.h)
+            wanted = laws.at_most_outward(wanted, -outward, arrival)
         if settings.rope == "arcade":
             wanted = self._arcade(wanted, outward, inward_speed, now.h)
         if wanted is relative:
