@@ -23,8 +23,8 @@ MAX_LOOKS = 40
 TELEPORT = 3.0
 """Metres. An end that moves farther in one step has not dragged the rope there."""
 
-LONGEST_SLIDE = 0.5
-"""Metres, in one step."""
+MAX_ROUNDS = 12
+"""Of sliding and looking, in one step. What is left over waits for the next."""
 
 END_GAP = 0.05
 """Metres at each end of the rope that are not looked at, since a hook sits in a surface."""
@@ -55,42 +55,56 @@ class Route:
         if not (wrap and travel < TELEPORT):
             self.bends = []
             return 0.0
-        if self.bends:
-            self._slide()
-        after = self._corners()
-        for index in reversed(range(len(after) - 1)):
-            old, new = (before[index], before[index + 1]), (after[index], after[index + 1])
-            self.bends[index:index] = self._drag(old, new)
-        added = length(self._corners()) - length(after)
-        for index in reversed(range(len(self.bends))):
-            if not self._edges.holds(self.bends[index]):
-                self._slip_off(index, 1)
-        for index in reversed(range(len(self.bends) - 1)):
-            if _meet(*self.bends[index : index + 2]):
-                self._slip_off(index, 2)
+        unbent = math.inf
+        for _ in range(MAX_ROUNDS):
+            settled = self._slide()
+            after = self._corners()
+            for index in reversed(range(len(after) - 1)):
+                old, new = (before[index], before[index + 1]), (after[index], after[index + 1])
+                self.bends[index:index] = self._drag(old, new)
+            if len(self.bends) + 2 > len(after):
+                unbent = min(unbent, length(after))
+                settled = False
+            settled &= self._check_edges()
+            self._unwrap()
+            if settled:
                 break
-        self._unwrap()
-        return added
+            before = self._corners()
+        return max(length(self._corners()) - unbent, 0.0)
 
     def _corners(self) -> list[LPoint3f]:
         return [self._anchor, *(bend.point for bend in self.bends), self._body]
 
-    def _slide(self) -> None:
-        """Move the bends along their edges, as far as nothing is in the way."""
+    def _check_edges(self) -> bool:
+        """Whether every bend is still on its edge. Those that are not slip off."""
+        sound = True
+        for index in reversed(range(len(self.bends))):
+            if not self._edges.holds(self.bends[index]):
+                self._slip_off(index, 1)
+                sound = False
+        for index in reversed(range(len(self.bends) - 1)):
+            if _meet(*self.bends[index : index + 2]):
+                self._slip_off(index, 2)
+                break
+        return sound
+
+    def _slide(self) -> bool:
+        """Move the bends up to a stride along their edges. Says whether that was far enough."""
         edges = [bend.edge for bend in self.bends]
-        for _ in range(2):
+        for _ in range(2 if edges else 0):
             moves = slides(self._corners(), edges)
             farthest = max(map(abs, moves))
             if farthest < STILL:
-                return
+                break
             # All stop when one does: only then is the rope sure to end up shorter.
+            moves = [move * min(STRIDE / farthest, 1) for move in moves]
             shares = list(map(self._room, self.bends, moves))
-            share = min(*shares, LONGEST_SLIDE / farthest)
             for bend, move in zip(self.bends, moves, strict=True):
-                bend.point = bend.point + bend.edge * (move * share)
+                bend.point = bend.point + bend.edge * (move * min(shares))
             if min(shares) == 1:
-                return
+                return farthest <= STRIDE
             edges = [edge * (room == 1) for edge, room in zip(edges, shares, strict=True)]
+        return True
 
     def _room(self, bend: Bend, move: float) -> float:
         """The share of a move that is free."""
