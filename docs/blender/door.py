@@ -6,11 +6,14 @@ import sys
 import bpy
 
 
-def add_box(name, size, center):
+def add_box(name, size, center, color):
     bpy.ops.mesh.primitive_cube_add(size=1, location=center)
     box = bpy.context.object
     box.name, box.scale = name, size
     bpy.ops.object.transform_apply(location=False, rotation=False, scale=True)
+    material = bpy.data.materials.new(name)
+    material.diffuse_color, material.roughness = (*color, 1), 0.8
+    box.data.materials.append(material)
     return box
 
 
@@ -23,10 +26,10 @@ def add_empty(name, location):
 bpy.ops.wm.read_factory_settings(use_empty=True)
 
 # 1. The floor, the door and a crate.
-floor = add_box("Floor", (8, 8, 0.2), (0, 0, -0.1))
-door = add_box("Door", (1, 0.08, 2), (0.5, 0, 1.02))
+floor = add_box("Floor", (5, 5, 0.2), (0, 0, -0.1), (0.3, 0.33, 0.36))
+door = add_box("Door", (1, 0.08, 2), (0.5, 0, 1.02), (0.05, 0.45, 0.2))
 bpy.ops.object.origin_set(type="ORIGIN_CURSOR")  # the cursor is still at the world's origin
-crate = add_box("Crate", (0.4, 0.4, 0.4), (0.6, 0.5, 0.2))
+crate = add_box("Crate", (0.4, 0.4, 0.4), (0.6, 0.5, 0.2), (0.7, 0.35, 0.08))
 
 # 2. The target.
 hinge = add_empty("Hinge", (0, 0, 0))

@@ -67,6 +67,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _check(document: Document, arguments: argparse.Namespace) -> tuple[Report, list[Trace]]:
     with World() as world, warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("ignore")
         warnings.simplefilter("always", FollowRigWarning)
         rig, note = open_rig(world, document, visuals=False)
         seconds = play(rig, arguments)

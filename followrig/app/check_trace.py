@@ -76,6 +76,8 @@ def record(world: World, rig: Rig, steps: int) -> list[Trace]:
         if bodies:
             goals[..., list(bodies)] = read_poses(net_matrices(list(bodies.values())))
         poses = read_poses(net_matrices(frames))
+        if not (np.isfinite(poses).all() and np.isfinite(goals).all()):
+            raise FollowRigError(f"the simulation is no longer finite at {world.time:g} s")
         gaps = displacement(poses, goals) * np.array(
             [_driven(t.follower) for t in traces]
         ).T.reshape(2, 3, -1)

@@ -32,11 +32,11 @@ def open_rig(world: World, source: Any, *, visuals: bool = True) -> tuple[Rig, s
         return rig, ""
     if is_baked(document):
         return rig, f"{name} is already baked, so it is played and not simulated again."
-    outcome = "each animated mesh follows its own animation, and still meshes are static"
+    outcome = ": each animated mesh follows its own animation, and still meshes are static"
     if rig._wiring is None:
-        outcome = "but it has no rigid mesh to simulate"
+        outcome = ", but it has no rigid mesh to simulate"
     return rig, (
-        f"{name} has no follow_target or mass properties, so it is made physical: {outcome}."
+        f"{name} has no follow_target or mass properties, so it is made physical{outcome}."
         " (If it should have some, export with Include > Custom Properties.)"
     )
 

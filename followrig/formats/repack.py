@@ -7,11 +7,15 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote as percent_encode
 
+import numpy as np
+
 from followrig.errors import FollowRigError, FollowRigWarning
 from followrig.formats.builder import GltfBuilder
 from followrig.formats.document import Document
 from followrig.formats.files import is_embedded, resolve_uri
 
+_FLOAT = 5126
+_ROUNDING = 2e-7
 _IMAGE_TYPES = {
     b"\x89PNG": "image/png",
     b"\xff\xd8": "image/jpeg",
@@ -39,6 +43,7 @@ def repack(document: Document, output: Path) -> GltfBuilder:
     builder = GltfBuilder(copy.deepcopy({k: v for k, v in root.items() if v not in (None, [])}))
     _merge_buffers(document, builder)
     _embed_images(document, builder, output)
+    _normalize_weights(document, builder)
     return builder
 
 
@@ -64,6 +69,24 @@ def _merge_buffers(document: Document, builder: GltfBuilder) -> None:
         for name in list(view.get("extensions") or ()):
             if name.endswith("_meshopt_compression"):  # its plain copy is all that is kept
                 del view["extensions"][name]
+
+
+def _normalize_weights(document: Document, builder: GltfBuilder) -> None:
+    """Some exporters write skin weights that do not add up to 1, which glTF forbids."""
+    meshes = builder.json.get("meshes", ())
+    sources = [p.get("attributes") or {} for mesh in meshes for p in mesh.get("primitives") or ()]
+    for index in sorted(
+        {s["WEIGHTS_0"] for s in sources if "WEIGHTS_0" in s and "WEIGHTS_1" not in s}
+    ):
+        accessor = builder.json["accessors"][index]
+        if accessor["componentType"] != _FLOAT or accessor.get("bufferView") is None:
+            continue
+        weights = document.accessors.read(index).astype(np.float64)
+        sums = weights.sum(axis=1, keepdims=True)
+        if sums.min() > 0 and np.abs(sums - 1).max() > _ROUNDING:
+            data = (weights / sums).astype("<f4").tobytes()
+            kept = {key: accessor[key] for key in ("componentType", "count", "type")}
+            builder.json["accessors"][index] = kept | {"bufferView": builder.add_view(data)}
 
 
 def _embed_images(document: Document, builder: GltfBuilder, output: Path) -> None:

@@ -34,4 +34,4 @@ class Meter:
         gyroscopic = np.cross(spin, self._moments * spin, axis=0)
         torque = to_local(applied[1], poses) * self._moments + gyroscopic
         sizes = length(np.array([velocity[0], change[0], force, velocity[1], change[1], torque]))
-        np.maximum(self.peaks, sizes[:, 0], self.peaks)
+        np.maximum(self.peaks, sizes[:, 0], out=self.peaks)

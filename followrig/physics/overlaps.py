@@ -7,28 +7,29 @@ from panda3d.bullet import BulletSphericalConstraint, BulletWorld
 from panda3d.core import PandaNode
 
 from followrig.physics.bodies import Body
-from followrig.spatial import Array, Indices
+from followrig.spatial import Array, Flags, Indices
 
 TOUCH = 0.001
 """Metres. Surfaces this near touch, and deeper in than this they overlap."""
 
 
-def near_pairs(lows: Array, highs: Array) -> Iterator[tuple[int, Indices]]:
+def near_pairs(lows: Array, highs: Array, moves: Flags) -> Iterator[tuple[int, Indices]]:
     """Each of some (n, 3) boxes, with the others that it touches and that were not yet given.
 
-    Bullet's own broad phase does not know where a body was put until the next step.
+    Two boxes that do not move are no pair. Bullet's own broad phase would not do: it learns where
+    a body was put only at the next step.
     """
     if not len(lows):
         return
     axis = int(np.argmax(np.std(lows, axis=0)))
     order = np.argsort(lows[:, axis], kind="stable")
-    lows, highs = lows[order], highs[order] + TOUCH
+    lows, highs, moves = lows[order], highs[order] + TOUCH, moves[order]
     ends = np.searchsorted(lows[:, axis], highs[:, axis], "right").tolist()
     for first, end in enumerate(ends):
         if end > first + 1:
             rest = slice(first + 1, end)
             near = ((lows[rest] <= highs[first]) & (highs[rest] >= lows[first])).all(1)
-            yield int(order[first]), order[rest][near]
+            yield int(order[first]), order[rest][near & (moves[rest] | moves[first])]
 
 
 def gap(bullet: BulletWorld, a: Body, b: Body) -> float:

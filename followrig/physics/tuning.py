@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from panda3d.bullet import BulletRigidBodyNode
+from panda3d.bullet import BulletRigidBodyNode, BulletWorld
 from panda3d.core import CollideMask, LVector3f, NodePath
 
 from followrig.physics.bodies import Bodies, Body
@@ -56,10 +56,12 @@ def phantom(bodies: Bodies, root: NodePath, original: Body, mass: float) -> Body
     return bodies.attach(root.attach_new_node(node))
 
 
-def take_shape(body: Body, donor: Body) -> None:
+def take_shape(bullet: BulletWorld, body: Body, donor: Body) -> None:
     """Gives a body the shape, the place and the model's origin of another."""
+    bullet.remove(body.node)  # Bullet keeps a routine for each pair, made for the old shape's type.
     for shape in body.node.get_shapes():
         body.node.remove_shape(shape)
     body.node.add_shape(donor.node.get_shape(0))
     body.path.set_transform(NodePath(), donor.path.get_net_transform())
     body.origin = donor.origin
+    bullet.attach(body.node)

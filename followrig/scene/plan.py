@@ -108,6 +108,8 @@ class _Planner:
         for node, properties in self._found.items():
             if node not in wired and node not in automatic:
                 self._warn_if_idle(node, properties)
+                if wired and properties.settings.get("collider", "none") != "none":
+                    self._warn(node, "has a collider but no body: add mass = 0 for a static one")
 
         owners |= {node: node for node in automatic}
         own = solids.read_solids(document, [node for node in meshed if node in owners])

@@ -3,6 +3,7 @@
 import dataclasses
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from followrig.control.drive import PRESETS, WHEN_LOST, Drive
@@ -91,6 +92,12 @@ def default(key: str) -> float:
 
 def make_drive(settings: Mapping[str, Any]) -> Drive:
     """The drive that some properties describe, with vectors given by component."""
+    return _shared_drive(tuple(item for item in settings.items() if item[0].startswith(PREFIX)))
+
+
+@lru_cache(maxsize=64)
+def _shared_drive(items: tuple[tuple[str, Any], ...]) -> Drive:
+    settings = dict(items)
     drive = Drive.preset(settings["follow_preset"]) if "follow_preset" in settings else Drive()
     return changed_drive(drive, settings)
 

@@ -18,7 +18,7 @@ from followrig.physics.world import World
 from followrig.scene import solids
 from followrig.scene.dials import Dials
 from followrig.scene.pictures import SMALLEST
-from followrig.scene.plan import Part
+from followrig.scene.plan import FARTHEST, Part
 from followrig.scene.vocabulary import AXES, changed_drive, make_drive
 from followrig.spatial import Array, to_matrices
 
@@ -39,6 +39,8 @@ class Built:
     """Under the body: the node's position and rotation, with no smoothing."""
     model: NodePath
     """The node itself, with its scale. It holds the meshes, if they were loaded."""
+    start: Array
+    """The node's 4x4 where the body starts, in the rig's space."""
     points: Array
     """The corners of its solid's bounding box, in `frame`."""
     follower: FloatingFollow | None = None
@@ -64,7 +66,9 @@ class Wiring:
         for part in parts:
             body, model = self._new_body(part), models.get(part.node) or NodePath("model")
             frame = body.path.attach_new_node("origin")
-            built = self.built[part.node] = Built(part, body, frame, model, np.empty((0, 3)))
+            built = self.built[part.node] = Built(
+                part, body, frame, model, part.matrix, np.empty((0, 3))
+            )
             self._seat(built)
         for built in self.built.values():
             properties = built.part.properties
@@ -95,19 +99,23 @@ class Wiring:
         placement = self._player.root.path.get_net_transform()
         if placement == self._placement or not _is_usable(placement.get_mat()):
             return
-        change = LMatrix4f(self._placement.get_mat())
-        change.invert_in_place()
-        change *= placement.get_mat()
-        self._placement = placement
-        rescaled = not change.almost_equal(rigid_matrix(change), 1e-4)
+        before, self._placement = self._rig_matrix()[:3, :3], placement
+        after = self._rig_matrix()[:3, :3]
+        rescaled = not np.allclose(
+            before @ before.T, after @ after.T, 1e-4, 1e-4 * abs(after).max() ** 2
+        )
+        rescaled |= bool(np.linalg.det(before @ after) < 0)
         for built in self.built.values():
-            if not built.body.alive or (self._started and not built.part.static):
+            if not built.body.alive:
                 continue
-            if rescaled:
-                self._refit(built)
-            else:
-                moved = rigid_matrix(built.body.path.get_mat(NodePath()) * change)
-                built.body.path.set_mat(NodePath(), moved)
+            tuning.wake(built.body)  # Its floor may have gone from under it.
+            if built.part.static or not self._started:
+                if rescaled:
+                    self._refit(built)
+                frame = rigid_matrix(_to_panda(built.start @ self._rig_matrix()))
+                built.body.path.set_mat(
+                    NodePath(), LMatrix4f.translate_mat(-built.body.origin) * frame
+                )
 
     def cue(self) -> None:
         """The timeline has jumped. Before the first step that sets where the scene starts, so a
@@ -120,16 +128,15 @@ class Wiring:
         jumped = np.abs(before - self._cued).max((0, 1)) > 1e-5
         placed, moved = to_matrices(before) @ self._rig_matrix(), False
         for node, built in self.built.items():
-            follower, target = built.follower, built.part.properties.target
-            if (
-                follower
-                and follower.target
-                and jumped[target]
-                and (follower.active or target == node)
-            ):
+            follower = built.follower
+            if follower is None or follower.target is None:
+                continue
+            target = built.part.target
+            if jumped[target] and (follower.active or target == node):
                 stood = rigid_matrix(_to_panda(placed[target]))
                 if stood.almost_equal(built.frame.get_mat(NodePath()), _ON_TARGET):
                     follower.teleport()
+                    built.start = to_matrices(self._cued[..., target : target + 1])[0]
                     moved = True
         if moved:
             self._make_peace()
@@ -145,13 +152,13 @@ class Wiring:
         """Pairs that are close, not both static, and the metres between them: below 0 inside."""
         alive = [built for built in self.built.values() if built.body.alive]
         corners = np.array([_in_world(b.frame, b.points) for b in alive]).reshape(-1, 8, 3)
-        for first, others in overlaps.near_pairs(corners.min(1), corners.max(1)):
+        moves = np.array([not built.part.static for built in alive])
+        for first, others in overlaps.near_pairs(corners.min(1), corners.max(1), moves):
             for second in others.tolist():
                 a, b = alive[min(first, second)], alive[max(first, second)]
-                if not (a.part.static and b.part.static):
-                    gap = overlaps.gap(self._world.bullet, a.body, b.body)
-                    buried = gap > 0 and (self._buries(a, b) or self._buries(b, a))
-                    yield a, b, -np.inf if buried else gap
+                gap = overlaps.gap(self._world.bullet, a.body, b.body)
+                buried = gap > 0 and (self._buries(a, b) or self._buries(b, a))
+                yield a, b, -np.inf if buried else gap
 
     def _buries(self, outer: Built, inner: Built) -> bool:
         """A mesh collider is only a surface, and does not notice what is wholly inside it."""
@@ -176,8 +183,8 @@ class Wiring:
     def _check_crowding(self, parts: list[Part]) -> None:
         bounds = np.array([(p.solid.points.min(0), p.solid.points.max(0)) for p in parts])
         moves, pairs = np.array([not part.static for part in parts]), 0
-        for first, others in overlaps.near_pairs(bounds[:, 0], bounds[:, 1]):
-            pairs += len(others) if moves[first] else int(moves[others].sum())
+        for _, others in overlaps.near_pairs(bounds[:, 0], bounds[:, 1], moves):
+            pairs += len(others)
             if pairs > MAX_PAIRS:
                 raise FollowRigError(
                     f"{self._player.name}: more than {MAX_PAIRS:,} pairs of bodies start on top of"
@@ -214,7 +221,7 @@ class Wiring:
 
     def _refit(self, built: Built) -> None:
         donor = self._new_body(built.part)
-        tuning.take_shape(built.body, donor)
+        tuning.take_shape(self._world.bullet, built.body, donor)
         self._world._bodies.remove(donor, wake=False)
         self._seat(built)
         if built.follower and not built.follower._removed:
@@ -270,6 +277,8 @@ def _in_world(frame: NodePath, points: Array) -> Array:
 
 def _stretch(built: Built, matrix: Array) -> None:
     """Give the model the scale, mirror and shear of a world matrix."""
+    if not np.abs(matrix).max() < FARTHEST:
+        return
     stretch = matrix @ np.linalg.inv(np.array(rigid_matrix(_to_panda(matrix)), np.float64))
     stretch[:3, :3] += np.diag(SMALLEST * (np.linalg.norm(stretch[:3, :3], axis=1) < SMALLEST / 2))
     stretch[3, :3] = tuple(built.body.origin)

@@ -171,7 +171,7 @@ def test_khronos_finds_no_errors(yard, tmp_path):
 def test_the_validator_does_find_errors(tmp_path):
     builder = sample()
     builder.json["nodes"][0]["rotation"] = [0, 0, 0, 2]
-    assert "ROTATION_NON_UNIT" in validator_errors(builder.save(tmp_path / "a.glb"))[0]
+    assert "/nodes/0/rotation" in validator_errors(builder.save(tmp_path / "a.glb"))[0]
 
 
 def test_khronos_finds_no_errors_in_baked_reference_files(shared_gltf, tmp_path):
@@ -182,4 +182,6 @@ def test_khronos_finds_no_errors_in_baked_reference_files(shared_gltf, tmp_path)
         if not path.stem.endswith(("meshopt", "visibleonly"))
     ]
     assert len(outputs) > 50
-    assert validator_errors(*outputs) == []
+    # This one's hierarchy is invalid as it comes, and a bake keeps hierarchies.
+    inherited = "Animation_Skin_06.glb: SKIN_NO_COMMON_ROOT at /skins/0/joints"
+    assert validator_errors(*outputs) == [inherited]

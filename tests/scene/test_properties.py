@@ -88,6 +88,11 @@ def test_a_misspelt_key_warns(load, key, meant):
         load({key: 1})
 
 
+def test_a_collider_with_no_body_warns(load):
+    with pytest.warns(FollowRigWarning, match="add mass = 0"):
+        load({"collider": "box"})
+
+
 def test_a_drive_setting_with_no_target_warns(load):
     with pytest.warns(FollowRigWarning, match=r"follow_max_force.*without follow_target"):
         load({"mass": 1, "follow_max_force": 5})

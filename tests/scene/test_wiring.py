@@ -85,11 +85,26 @@ def test_a_wired_rig_can_be_placed(world, load, scale):
 
 def test_static_bodies_go_with_a_rig_that_is_moved_later(world, load):
     rig = load(lift_scene())
-    world.step()
+    run(world, 4)
+    assert not rig.body("Crate").node().is_active()
     rig.root.set_z(-2)
+    rig.root.set_sx(2)
     run(world, 2)
     assert where(rig, "Crate")[2] == pytest.approx(-1.5, abs=0.01)
     assert where(rig, "Lift")[2] == pytest.approx(-1, abs=0.01)
+
+
+def test_placing_after_play_or_through_the_worlds_root(world, load):
+    scene = Scene()
+    scene.floor()
+    scene.move(scene.box("Cube", (9, 0, 1), follow_target="self"), [0, 1], [(1, 0, 1), (2, 0, 1)])
+    rig = load(scene)
+    rig.play()
+    rig.root.set_scale(2)
+    world.root.set_y(5)
+    world.step()
+    assert where(rig, "Cube") == pytest.approx((2 + 2 / 120, 5, 2), abs=1e-4)
+    assert where(rig, "Floor") == pytest.approx((0, 5, -1))
 
 
 def test_child_meshes_ride_on_a_body_and_shape_its_collider(world, load):
@@ -202,6 +217,15 @@ def test_a_physical_file_looks_as_it_was_keyed(world, load):
         assert matrix(rig.model(name)) == pytest.approx(np.array(rig.target(name).matrix), abs=2e-3)
 
 
+def test_a_scale_keyed_past_single_precision(world, load):
+    scene = Scene()
+    scene.key(scene.box("Cube"), "scale", [0, 0.01], [(1, 1, 1), (1, -1e20, 1)])
+    rig = load(scene, physical=True)
+    rig.play()
+    run(world, 0.05)
+    assert np.isfinite(matrix(rig.model("Cube"))).all()
+
+
 def test_too_many_parts_in_one_place_are_refused(world, load):
     scene = Scene()
     mesh = scene.add_box()
@@ -227,7 +251,7 @@ def test_blenders_own_rigid_body_settings_are_used(load):
     scene.json["nodes"][0]["extras"] = {"follow_target": "self"}
     node = load(scene).body("Cube").node()
     assert node.get_mass() == pytest.approx(7)
-    assert node.get_shape(0).get_half_extents_with_margin() == pytest.approx((0.5, 1, 1.5))
+    assert tuple(node.get_shape(0).get_half_extents_with_margin()) == pytest.approx((0.5, 1, 1.5))
 
 
 @pytest.mark.parametrize("through_bam", [False, True])
