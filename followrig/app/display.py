@@ -65,7 +65,9 @@ def _pipes(headless: bool, software: bool) -> Iterator[tuple[GraphicsPipe, bool]
         yield pipe, False
 
 
-def _open(pipe: GraphicsPipe, size: WindowProperties, onscreen: bool) -> GraphicsOutput | None:
+def _open(
+    pipe: GraphicsPipe, size: WindowProperties, onscreen: bool, samples: int = 4
+) -> GraphicsOutput | None:
     engine = GraphicsEngine.get_global_ptr()
     wanted = FrameBufferProperties()
     wanted.rgb_color = True
@@ -75,14 +77,20 @@ def _open(pipe: GraphicsPipe, size: WindowProperties, onscreen: bool) -> Graphic
     if pipe.interface_name == "TinyPanda":
         wanted.srgb_color = True  # with OpenGL, our shader does this
     else:
-        wanted.multisamples = 4
+        wanted.multisamples = samples
     flags = GraphicsPipe.BF_require_window if onscreen else GraphicsPipe.BF_refuse_window
     flags |= GraphicsPipe.BF_fb_props_optional
     output: GraphicsOutput | None = engine.make_output(pipe, "stage", 0, wanted, size, flags)
     output = _opened(output)
-    if output is not None and not onscreen and wanted.multisamples:
-        # Mesa's plain buffers claim to be multisampled, and are not. One hosted on them is.
-        gsg = output.get_gsg()
+    if output is None or not wanted.multisamples:
+        return output
+    # Mesa with no GPU takes thrice as long over a multisampled window or plain buffer, and its
+    # edges come out no smoother. They do in a buffer that is hosted on one.
+    gsg = output.get_gsg()
+    if onscreen and "llvmpipe" in gsg.driver_renderer:
+        engine.remove_window(output)
+        return _open(pipe, size, onscreen, samples=0)
+    if not onscreen:
         hosted = _opened(engine.make_output(pipe, "smooth", 0, wanted, size, flags, gsg, output))
         if hosted is not None:
             output.set_active(False)

@@ -1,33 +1,112 @@
-"""Bullet's own drawing of every collider in a world."""
+"""Draws every collider in a world."""
 
-from panda3d.bullet import BulletDebugNode, BulletWorld
-from panda3d.core import NodePath
+import itertools
+import math
+
+from panda3d.bullet import (
+    BulletBoxShape,
+    BulletCapsuleShape,
+    BulletDebugNode,
+    BulletRigidBodyNode,
+    BulletShape,
+    BulletSphereShape,
+    BulletWorld,
+)
+from panda3d.core import GeomNode, LineSegs, LPoint3f, NodePath, TransparencyAttrib
+
+AWAKE = (0.5, 0.1, 1.0, 0.8)
+ASLEEP = (0.1, 0.15, 0.3, 0.5)  # static bodies too
 
 
 class Outlines:
-    """A BulletWorld has one debug node. A game's own is displaced only while this one shows.
+    """Bullet draws all shapes, but in hairlines that models hide and whose style cannot be set.
+    So boxes, spheres and capsules, whose sizes can be read back, are also drawn boldly here.
 
-    Bullet collects the lines when the node is drawn, so a hidden one costs nothing.
+    A BulletWorld has one debug node. A game's own is displaced only while this one shows.
+    Bullet collects its lines when the node is drawn, so a hidden one costs nothing.
     """
 
     def __init__(self, bullet: BulletWorld, parent: NodePath) -> None:
         self._bullet = bullet
         self._displaced = bullet.get_debug_node() if bullet.has_debug_node() else None
-        self._node = BulletDebugNode("colliders")
+        self._node = BulletDebugNode("hairlines")
         self._node.show_normals(False)
         self._node.show_constraints(False)
         # The node points at the world without owning it, and would crash if drawn after it.
         self._node.set_python_tag("world", bullet)
-        self._path = parent.attach_new_node(self._node)
+        self._root = parent.attach_new_node("colliders")
+        self._root.set_transparency(TransparencyAttrib.M_alpha)
+        self._hairlines = self._root.attach_new_node(self._node)
+        self._wires: dict[tuple[BulletRigidBodyNode, tuple[BulletShape, ...]], NodePath] = {}
         self.show(False)
 
     def show(self, shown: bool) -> None:
-        self._path.show() if shown else self._path.hide()
+        """Bring the drawing up to date, or hide it."""
+        self._hairlines.show() if shown else self._hairlines.hide()
         self._bullet.set_debug_node(self._node if shown else self._displaced or self._node)
+        old, self._wires = self._wires, {}
+        for body in self._bullet.get_rigid_bodies() if shown else ():
+            key = body, tuple(body.get_shapes())
+            wire = old.pop(key) if key in old else self._root.attach_new_node(_wire(body))
+            self._wires[key] = wire
+            wire.set_transform(NodePath.any_path(body).get_net_transform())
+            wire.set_color(AWAKE if body.is_active() and not body.is_static() else ASLEEP, 1)
+        for wire in old.values():
+            wire.remove_node()
 
     def remove(self) -> None:
         self.show(False)
         if self._displaced is None:
             self._bullet.clear_debug_node()
         self._node.clear_python_tag("world")
-        self._path.remove_node()
+        self._root.remove_node()
+
+
+def _wire(body: BulletRigidBodyNode) -> GeomNode:
+    """Lines in the body's frame."""
+    lines = LineSegs()
+    lines.set_thickness(1.5)
+    # Of a scaled body, some shapes report their size with the scale and some without.
+    scale = NodePath.any_path(body).get_net_transform().get_scale()
+    for index, shape in enumerate(body.get_shapes() if scale.almost_equal((1, 1, 1), 1e-3) else ()):
+        placement = body.get_shape_transform(index).get_mat()
+        for first, *rest in _strokes(shape):
+            lines.move_to(placement.xform_point(first))
+            for point in rest:
+                lines.draw_to(placement.xform_point(point))
+    return lines.create()
+
+
+def _strokes(shape: BulletShape) -> list[list[LPoint3f]]:
+    if isinstance(shape, BulletBoxShape):
+        half = shape.get_half_extents_with_margin()
+        corners = list(itertools.product(*((-size, size) for size in half)))
+        return [
+            [LPoint3f(*corners[a]), LPoint3f(*corners[b])]
+            for a, b in itertools.combinations(range(8), 2)
+            if (a ^ b).bit_count() == 1
+        ]
+    if not isinstance(shape, BulletSphereShape | BulletCapsuleShape):
+        return []
+    reach = [0.0, 0.0, 0.0]  # from the middle to the centre of a cap
+    if isinstance(shape, BulletCapsuleShape):
+        reach[_axis(shape)] = shape.get_half_height()
+    strokes = []
+    for u, v in itertools.combinations(range(3), 2):
+        stroke = []
+        for step in range(33):
+            angle, point = math.tau * (step + 0.5) / 32, LPoint3f()
+            for axis, part in ((u, math.cos(angle)), (v, math.sin(angle))):
+                point[axis] = shape.get_radius() * part + math.copysign(reach[axis], part)
+            stroke.append(point)
+        strokes.append(stroke)
+    return strokes
+
+
+def _axis(capsule: BulletCapsuleShape) -> int:
+    """Panda3D does not tell which way a capsule lies: it is the axis of least inertia."""
+    probe = BulletRigidBodyNode()
+    probe.add_shape(capsule)
+    probe.set_mass(1)
+    inertia = list(probe.get_inertia())
+    return inertia.index(min(inertia))

@@ -33,8 +33,8 @@ MOST_LABELS = 24  # more would hide the scene
 class DebugView:
     """Targets, error lines, colliders and saturated limits, drawn over the scene each frame.
 
-    A target is a set of axes. The line from a body to its target is cyan while it is free, amber
-    while a limit holds it back, pink while it is blocked, and grey while it is not driven.
+    A target that is being chased is a set of axes. The line from a body to it is cyan while the
+    body is free, amber while a limit holds it back, pink while blocked, and grey while not driven.
     """
 
     on_draw = event()
@@ -117,15 +117,15 @@ class DebugView:
         if goal is None:
             return point
         place = goal.get_row3(3)
-        if self.targets:
+        if self.targets and follower.active:
             for axis, color in enumerate(AXIS_COLORS):
                 self._line(
                     place, place + LVector3f(goal.get_row3(axis)).normalized() * self._size, color
                 )
         if self.errors:
             color = SATURATED if self.saturation and follower.saturated else FREE
-            driven = follower.active and follower.strength > 0
-            self._line(point, place, IDLE if not driven else BLOCKED if follower.blocked else color)
+            color = BLOCKED if follower.blocked else color
+            self._line(point, place, color if follower.active else IDLE)
         return point
 
     def _line(self, start: LVecBase3f, end: LVecBase3f, color: Color) -> None:

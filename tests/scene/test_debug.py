@@ -1,6 +1,13 @@
 import numpy as np
 import pytest
-from panda3d.bullet import BulletDebugNode, BulletSphereShape
+from panda3d.bullet import (
+    BulletBoxShape,
+    BulletCapsuleShape,
+    BulletDebugNode,
+    BulletSphereShape,
+    XUp,
+    ZUp,
+)
 from panda3d.core import GeomVertexReader, NodePath
 from PIL import Image
 from support.programs import run_source
@@ -88,6 +95,30 @@ def test_it_survives_what_happens_to_followers_and_to_itself(world):
     world.step()
     world.step()
     assert not world.root.find("debug view") and not world.bullet.has_debug_node()
+
+
+@pytest.mark.parametrize(
+    ("shape", "half"),
+    [
+        (BulletBoxShape((1, 2, 3)), (1, 2, 3)),
+        (BulletSphereShape(2), (2, 2, 2)),
+        (BulletCapsuleShape(0.5, 3, XUp), (2, 0.5, 0.5)),
+        (BulletCapsuleShape(0.5, 3, ZUp), (0.5, 0.5, 2)),
+    ],
+)
+def test_an_outline_has_its_colliders_size_and_goes_with_it(world, shape, half):
+    DebugView(world)
+    body = world.add_body(world.root.attach_new_node("model"), shape=shape)
+    body.set_pos(4, 5, 6)
+    world.step()
+    (wire,) = world.root.find_all_matches("debug view/colliders/+GeomNode")
+    world.advance(0.1)
+    ends = np.array([end - body.get_pos() for end in wire.get_tight_bounds(world.root)])
+    assert ends == pytest.approx(np.array([np.negative(half), half]), rel=0.01)
+    assert wire.has_parent()
+    world.remove_body(body)
+    world.step()
+    assert not wire.has_parent()
 
 
 def test_a_games_own_debug_node_is_given_back():

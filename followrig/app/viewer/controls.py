@@ -105,8 +105,10 @@ class Viewer:
                 text = setting.text(follower)
                 text = accent(text) if setting.name in follower.saturated else text
                 bars[setting.name].show(setting.name, text, setting.share(follower))
+            error = follower.error
+            distance = f"{error:.2f} m" if error > 0.1 else f"{1000 * error:.1f} mm"
             state = ", blocked" if follower.blocked else ""
-            gap = f"{1000 * follower.error:,.1f} mm and {follower.angle_error:.1f} degrees off"
+            gap = f"{distance} and {follower.angle_error:.1f} degrees off"
             lines.append(f"{session.selected_label}: {gap}{state}")
         if session.problem:
             problem = textwrap.fill(f"Showing the last good scene. {session.problem}", 80)

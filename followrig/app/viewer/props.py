@@ -17,6 +17,7 @@ from followrig.formats.reader import read_gltf
 from followrig.physics.arrays import rigid_matrix
 from followrig.physics.follow import FloatingFollow
 from followrig.physics.hand import Hand, mass_of, throw
+from followrig.physics.player import ClipTarget
 from followrig.physics.world import World
 from followrig.scene.debug import AXIS_COLORS, DebugView, target_matrix
 from followrig.scene.meshes import load_meshes
@@ -35,7 +36,7 @@ class Props:
         self.world, self._rig = world, rig
         self.center, self.radius, floor = _extent(world, rig)
         self.hand = Hand(world)
-        self.debug = DebugView(world, colliders=False, size=self.radius / 14)
+        self.debug = DebugView(world, colliders=False, size=self.radius / 20)
         self.debug.on_draw.connect(self._draw)
         self.balls: deque[NodePath] = deque()
         self.ghost_root = world.root.attach_new_node("ghosts")
@@ -81,7 +82,7 @@ class Props:
             # With no followers, the keyed nodes may be all that there is to see.
             for matrix in _keyed_matrices(self._rig)[:MOST_EMPTIES]:
                 for axis, color in zip(matrix[:3, :3], AXIS_COLORS, strict=True):
-                    tip = matrix[3, :3] + axis * self.radius / 14 / (np.linalg.norm(axis) or 1)
+                    tip = matrix[3, :3] + axis * self.radius / 20 / (np.linalg.norm(axis) or 1)
                     if np.isfinite(tip).all():
                         view.line(matrix[3, :3], tip, color)
 
@@ -92,31 +93,33 @@ def _keyed_matrices(rig: Rig) -> Array:
 
 def _extent(world: World, rig: Rig) -> tuple[LPoint3f, float, float]:
     """A centre and radius that take in what moves, throughout the clips; and the lowest height."""
-    moving = []
-    now = rig.time
-    for time in np.linspace(0, rig.duration, 24, endpoint=False) if rig.clips else [0.0]:
-        if rig.clips:
-            rig.seek(time)
-        for follower in world.followers:
-            matrix, bounds = target_matrix(follower), follower.body.get_tight_bounds(follower.body)
-            if matrix is not None:
-                ends = (end - follower.control_point for end in bounds or ())
-                reach = max((end.length() for end in ends), default=0.0)
-                moving += [np.array(matrix.get_row3(3)) + side * reach * 0.6 for side in (-1, 1)]
-        if not world.followers:
-            moving += list(_keyed_matrices(rig)[:, 3, :3])
-    if rig.clips:
-        rig.seek(now)
-    still = [np.array(end) for end in world.root.get_tight_bounds() or ()]
-    everything = np.reshape(
-        [p for p in (*moving, *still) if np.isfinite(p).all()] or [0] * 3, (-1, 3)
-    )
+    # Looks ahead without seeking: before the first step, a seek would take the bodies along.
+    paused, rig.paused = rig.paused, False
+    times = world.time + np.linspace(0, rig.duration, 24, endpoint=False)
+    paths = np.array([rig._player.poses(time)[3].T for time in times])  # (time, node, xyz)
+    rig.paused = paused
+    moving = [] if world.followers else [paths[:, rig._motion.keyed_nodes]]
+    for follower in world.followers:
+        target, body = follower.target, follower.body
+        path = (
+            paths[:, target._node] if isinstance(target, ClipTarget) else np.array(body.get_pos())
+        )
+        ends = (end - follower.control_point for end in body.get_tight_bounds(body) or ())
+        reach = 0.6 * max((end.length() for end in ends), default=0.0)
+        moving += [path - reach, path + reach]
+    everything = _finite([*moving, np.array(world.root.get_tight_bounds() or ())])
     center, radius = _sphere(everything)
-    if moving and world.followers and np.isfinite(moving).all():
-        action = _sphere(np.array(moving))
-        if radius > 2 * action[1]:  # a wide floor must not make a speck of the rest
-            center, radius = action[0], 1.1 * action[1]
+    action = _sphere(_finite(moving))
+    if world.followers and radius > 2 * action[1]:  # a wide floor must not make a speck of the rest
+        center, radius = action[0], 1.1 * action[1]
     return center, radius, float(everything[:, 2].min())
+
+
+def _finite(arrays: list[Array]) -> Array:
+    """All their finite points, or else the origin."""
+    points = np.concatenate([array.reshape(-1, 3) for array in arrays])
+    points = points[np.isfinite(points).all(axis=1)]
+    return points if len(points) else np.zeros((1, 3))
 
 
 def _sphere(points: Array) -> tuple[LPoint3f, float]:
