@@ -1,29 +1,16 @@
 """A green body chases a keyframed target into a wall and through crates.
 
-The lift, the paddle and the crates are wired by custom properties in follow.glb. The chaser is
-set up here. Keys swap its drive for the classic one or for none, and the mouse takes its target.
+Custom properties in follow.glb make every body and follower. Here, keys swap the chaser's drive
+for the classic one or for none, and the mouse takes its target.
 """
 
 from functools import partial
+from typing import Any
 
 from panda3d.core import LPlanef, LPoint3f, NodePath
 
-from followrig import (
-    ClassicDrive,
-    DebugView,
-    Drive,
-    FloatingFollow,
-    Stage,
-    World,
-    load_rig,
-    model_path,
-    run_demo,
-)
+from followrig import ClassicDrive, DebugView, Stage, World, load_rig, model_path, run_demo
 
-DRIVES: dict[str, Drive | ClassicDrive] = {
-    "Drive": Drive(max_force=1500, catch_up_speed=3),
-    "ClassicDrive": ClassicDrive(max_velocity=0.5),
-}
 REMARKS = {
     "Drive": "exact when free; pushes, yields and catches up",
     "ClassicDrive": "loose and floaty; never quite there",
@@ -36,12 +23,10 @@ class Scene:
     def __init__(self, root: NodePath | None = None) -> None:
         self.world = World(root)
         self.rig = load_rig(self.world, model_path("follow.glb"))
-        self.body = self.world.add_body(self.rig.model("Chaser"), mass=20, shape="sphere")
-        self.body.node().set_friction(0.1)
-        self.body.node().set_restitution(1)
-        self.keyed = self.rig.target("Target")
-        self.follower = FloatingFollow(self.world, self.body, self.keyed, DRIVES["Drive"])
         self.rig.play(loop=True)
+        self.body: NodePath[Any] = self.rig.body("Chaser")
+        self.follower = self.rig.followers["Chaser"]
+        self.keyed, self.drive = self.rig.target("Target"), self.follower.drive
 
         self.mode = "Drive"
         self.pointer = self.world.root.attach_new_node("pointer")
@@ -54,10 +39,12 @@ class Scene:
         self.mode = mode
         self.body.node().set_kinematic(mode == "Kinematic")
         self.follower.strength = 0 if mode == "Kinematic" else 1
-        drive = DRIVES.get(mode, DRIVES["Drive"])
-        if self.taken and isinstance(drive, Drive):
-            drive = drive.replace(catch_up_speed=15)  # a hand is less patient than a clip
-        self.follower.drive = drive
+        if mode == "ClassicDrive":
+            self.follower.drive = ClassicDrive(max_velocity=0.5)
+        elif self.taken:  # a hand is less patient than a clip
+            self.follower.drive = self.drive.replace(catch_up_speed=15)
+        else:
+            self.follower.drive = self.drive
 
     def move_kinematic(self, world: World) -> None:
         """What a game does without a drive: put the body where the target is."""
@@ -121,4 +108,4 @@ def show(stage: Stage) -> Scene:
 
 
 if __name__ == "__main__":
-    run_demo(show, seconds=4.1)
+    run_demo(show, seconds=4.17)

@@ -1,7 +1,6 @@
 """The yard of the `follow` demo.
 
-Custom properties make its bodies, and wire the lift, the paddle and the crates that stack
-themselves again. The chaser has none: the demo sets that one up in code.
+Custom properties make all of its bodies and followers, as they would in a file from Blender.
 """
 
 import itertools
@@ -97,7 +96,7 @@ def add_chaser(model: Model) -> None:
     dot = sphere(0.055, paint.RED_GLOW, sides=8)
     model.node("Path", join(dot.moved(point) for point in spline(times, points, 96)))
 
-    # A ball with a visor. The visor is a patch of the same sphere, so the collider is exact.
+    # A ball with a visor. The visor is a patch of a slightly larger sphere, so the collider fits.
     def cap(degrees: float, radius: float, color: paint.Paint) -> Shape:
         angles = np.radians(np.linspace(degrees, 0, 7))
         profile = radius * np.column_stack([np.sin(angles), np.cos(angles)])
@@ -106,7 +105,10 @@ def add_chaser(model: Model) -> None:
     eye = capsule(0.065, 0.26, paint.CYAN_GLOW, sides=12).scaled((1, 0.4, 1)).moved((0, 0.6, 0))
     face = cap(50, 0.606, paint.WHITE) + cap(43, 0.612, paint.INK)
     face += eye.turned(16, 5) + eye.turned(-16, 5)
-    model.node("Chaser", sphere(0.6, paint.GREEN, sides=40) + face, points[0], turns[0])
+    extras = {"mass": 20, "collider": "sphere", "friction": 0.1, "restitution": 1}
+    extras |= {"follow_target": "Target", "follow_max_force": 1500, "follow_catch_up_speed": 3}
+    shape = sphere(0.6, paint.GREEN, sides=40) + face
+    model.node("Chaser", shape, points[0], turns[0], extras=extras)
 
 
 def add_crates(model: Model) -> None:

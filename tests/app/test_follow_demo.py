@@ -5,7 +5,7 @@ import pytest
 from panda3d.core import LPoint3f
 from support.xvfb import play
 
-from demos.follow import DRIVES, Scene
+from demos.follow import Scene
 from models.follow import LOOP, PIT, WALL
 
 RADIUS = 0.6  # the chaser's
@@ -70,7 +70,7 @@ def test_the_three_modes_differ_as_the_demo_says(scene):
     assert 0.05 < np.mean([scene.follower.error for _ in steps_until(scene, 8)]) < 1
     scene.set_mode("Drive")
     run_until(scene, 10)
-    assert scene.follower.error < 1e-4 and scene.follower.drive is DRIVES["Drive"]
+    assert scene.follower.error < 1e-4 and scene.follower.drive is scene.drive
 
 
 @pytest.mark.parametrize("mode", ["Drive", "Kinematic"])
