@@ -4,6 +4,7 @@ An ordinary Actor walks round the track, unseen. A Ragdoll follows it, and is wh
 """
 
 from pathlib import Path
+from typing import Any
 
 from direct.actor.Actor import Actor
 from panda3d.bullet import BulletSphericalConstraint
@@ -49,12 +50,12 @@ class Scene:
         self.course = load_rig(self.world, model_path("ragdoll.glb"))
         for name in self.course.nodes:
             if name.startswith("Bag"):
-                bag = self.course.body(name)
+                bag: NodePath[Any] = self.course.body(name)
                 hook = self.course.model(name).get_pos(bag)
                 self.world.bullet.attach(BulletSphericalConstraint(bag.node(), hook))
         self.ball = self.course.model("Ball")
         self.ball.detach_node()
-        self.balls: list[NodePath] = []
+        self.balls: list[NodePath[Any]] = []
 
         self.actor = load_character(Path(model) if model else model_path("astronaut.glb"))
         self.actor.reparent_to(self.world.root)
@@ -115,7 +116,7 @@ def show(stage: Stage, model: str | None = None) -> Scene:
     debug = DebugView(scene.world, enabled=False)
     focus = stage.root.attach_new_node("focus")
     focus.set_pos(0, -TRACK, 1.1)
-    stage.orbit(focus, 5.5, heading=104, pitch=-12)
+    stage.orbit(focus, 6, heading=104, pitch=-12)
 
     def throw() -> None:
         if ray := stage.cursor_ray():

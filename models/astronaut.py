@@ -193,7 +193,9 @@ def build() -> Model:
             material=model.material(part.paint),
             extend=mesh,
         )
-    model.builder.add_node("Skin", mesh=mesh, skin=model.builder.add_skin([*nodes.values()], binds))
+    model.builder.add_node(
+        "Skin", parent=root, mesh=mesh, skin=model.builder.add_skin([*nodes.values()], binds)
+    )
 
     clips: list[tuple[str, Callable[[float], Pose], int]]
     clips = [("Walk", _walk, 1), ("Idle", _idle, 4), ("Cheer", _cheer, 2)]

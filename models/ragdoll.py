@@ -41,7 +41,7 @@ def build() -> Model:
         (150, ((-0.45, 1.0), (0.0, 1.25), (0.45, 1.0))),
     ):
         feet = [on_track(angle, out) for out in (-1.3, 1.3)]
-        tops = [(x, y, HOOK + 0.09) for x, y, _ in feet]
+        tops = [(x, y, HOOK + 0.075) for x, y, _ in feet]
         gate = join(cylinder(0.07, HOOK, paint.SLATE, (x, y, HOOK / 2)) for x, y, _ in feet)
         gate += join(cylinder(0.2, 0.12, paint.STONE, foot, top=0.14) for foot in feet)
         gate += join(sphere(0.12, paint.WHITE, top, 16) for top in tops)

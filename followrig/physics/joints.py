@@ -14,7 +14,7 @@ from panda3d.bullet import (
     BulletSphericalConstraint,
     BulletWorld,
 )
-from panda3d.core import LPoint3f, LVecBase3f, NodePath, TransformState
+from panda3d.core import LPoint3f, LVecBase3f, NodePath, PandaNode, TransformState
 
 from followrig.physics.arrays import (
     net_matrices,
@@ -162,8 +162,10 @@ class Assembly:
             run(map(BulletRotationalLimitMotor.set_max_motor_force, self._motors, values))
 
 
-def impacts(bullet: BulletWorld, ours: Container[int]) -> Iterator[tuple[int, int, float, Array]]:
-    """The last step's new contacts between one of `ours` and anything that moves, by `node.this`.
+def impacts(
+    bullet: BulletWorld, ours: Container[PandaNode]
+) -> Iterator[tuple[PandaNode, PandaNode, float, Array]]:
+    """The last step's new contacts between one of `ours` and anything that moves.
 
     Yields our body, the other one, the impulse and the place.
     """
@@ -172,11 +174,11 @@ def impacts(bullet: BulletWorld, ours: Container[int]) -> Iterator[tuple[int, in
     for manifold in compress(manifolds, touching):
         pair = manifold.get_node0(), manifold.get_node1()
         for own, other in (pair, pair[::-1]):
-            if own.this not in ours or not isinstance(other, BulletRigidBodyNode):
+            if own not in ours or not isinstance(other, BulletRigidBodyNode):
                 continue
             if other.is_static() and not other.is_kinematic():
                 continue
             new = [p for p in manifold.get_manifold_points() if p.get_life_time() <= IMPACT_STEPS]
             impulse = sum(point.get_applied_impulse() for point in new)
             if impulse > 0:
-                yield own.this, other.this, impulse, np.array(new[0].get_position_world_on_a())
+                yield own, other, impulse, np.array(new[0].get_position_world_on_a())

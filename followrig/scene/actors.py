@@ -27,7 +27,7 @@ from followrig.scene.tables import Tables
 from followrig.spatial import Array, to_matrices
 
 _SMALLEST = 2e-4
-"""Panda3D cannot invert the matrix of a joint that is scaled to less, and says so at length."""
+"""Panda3D inverts each joint's rest pose, so one that is scaled to nothing gets this scale."""
 _BOUNDS_SAMPLES = 24
 
 
@@ -133,13 +133,19 @@ class _Builder:
 
         In glTF these two poses may differ, so the whole skeleton is moved for that moment.
         """
-        if inverse_bind is not None:
-            unmoved = inverse_bind @ self._rest[node]
-            if abs(np.linalg.det(unmoved)) > 1e-30:
-                self._set_root_xform(np.linalg.inv(unmoved))
-        return CharacterJoint(
-            self._character, self._bundle, parent, name, LMatrix4f(*local.ravel().tolist())
-        )
+        if inverse_bind is None:  # any pose will do that Panda3D can invert
+            size = abs(np.linalg.det(self._rest[node] @ self._root_xform))
+            inverse_bind = None if 1e-9 < size < 1e9 else np.eye(4)
+        try:
+            if inverse_bind is not None:
+                self._set_root_xform(np.linalg.inv(inverse_bind @ self._rest[node]))
+            matrix = LMatrix4f(*local.ravel().tolist())
+            return CharacterJoint(self._character, self._bundle, parent, name, matrix)
+        except (AssertionError, np.linalg.LinAlgError):
+            raise FollowRigError(
+                f"nodes[{node}] ({name!r}) has a rest pose or an inverse bind matrix"
+                " that cannot be inverted in single precision"
+            ) from None
 
     def _set_root_xform(self, matrix: Array) -> None:
         if not np.allclose(matrix, self._root_xform, rtol=1e-6, atol=1e-6):

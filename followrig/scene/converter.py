@@ -8,7 +8,7 @@ from typing import Any
 from gltf._converter import Converter
 from gltf._converter_maps import MAG_FILTER_MAP, MIN_FILTER_MAP, WRAP_MODE_MAP
 from numpy.typing import NDArray
-from panda3d.core import GeomNode, PandaNode, PNMImageHeader, StringStream
+from panda3d.core import GeomNode, PNMImageHeader, StringStream
 
 from followrig.errors import FollowRigError
 from followrig.formats.document import Document
@@ -19,7 +19,6 @@ MAX_PIXELS = 1 << 29
 """Of a scene's textures together: 32 images of 4096 x 4096."""
 
 _FLOAT, _UNSIGNED = 5126, 5125
-_SHAPES = ("BOX", "SPHERE", "CAPSULE", "CYLINDER", "CONE", "CONVEX_HULL", "MESH")
 _SAMPLER = {
     "magFilter": MAG_FILTER_MAP,
     "minFilter": MIN_FILTER_MAP,
@@ -89,29 +88,6 @@ class MeshConverter:
             with _blame(primitive.place):
                 self._converter.load_primitive(node, clean, {}, data)
         return node
-
-    def body(self, name: str, physics: Fields, meshes: dict[int, GeomNode]) -> PandaNode:
-        """The Bullet body that a node's BLENDER_physics extension describes."""
-        shapes = physics.children("collisionShapes")
-        if not shapes:
-            raise physics.wrong("collisionShapes", "a list of shapes")
-        shape = shapes[0]
-        kind = shape.choice("shapeType", _SHAPES)
-        x, y, z = box = [max(1e-5, side) for side in shape.numbers("boundingBox", 3)]
-        geometry = meshes.get(shape.integer("mesh")) if "mesh" in shape else None
-        if kind in ("CONVEX_HULL", "MESH") and not (geometry and geometry.get_num_geoms()):
-            raise shape.wrong("mesh", "the index of a mesh with vertices")
-        mass = _number(physics, "mass") if "mass" in physics else 1.0
-        if mass < 0:
-            raise physics.wrong("mass", "a number of at least 0")
-        radius = max(x, y) / 2
-        height = max(z, 2 * radius) if kind == "CAPSULE" else z
-        settings = {"static": physics.flag("static"), "mass": mass}
-        with _blame(physics.place):
-            body: PandaNode = self._converter.load_physics_bullet(
-                name, geometry, kind, box, radius, height, False, settings
-            )
-        return body
 
     def _view(self, data: dict[str, list[Any]], content: bytes) -> int:
         index = len(data["bufferViews"])

@@ -21,8 +21,6 @@ from followrig.scene.converter import MeshConverter
 from followrig.scene.primitives import Primitive, check_size, read_primitives
 from followrig.scene.skins import Skin, SkinnedMesh, check_joints, read_skin
 
-_PHYSICS = "BLENDER_physics"
-
 
 class Meshes:
     """The default scene's meshes, by glTF node, in Panda3D's axes."""
@@ -30,8 +28,6 @@ class Meshes:
     def __init__(self) -> None:
         self.models: dict[int, NodePath] = {}
         """Unskinned geometry: parentless, with no transform, in the node's own frame."""
-        self.bodies: dict[int, NodePath] = {}
-        """Bullet bodies described by BLENDER_physics: parentless, in no world, with no model."""
         self.skinned: dict[int, SkinnedMesh] = {}
         self.bindings: dict[int, Skin] = {}
         """The skins that `skinned` uses, by glTF index."""
@@ -105,13 +101,7 @@ def _load(document: Document) -> Meshes:
     root = Fields(document.json)
     nodes = {i: node for i, node in enumerate(root.children("nodes")) if document.in_scene[i]}
     sources, skins = root.children("meshes"), root.children("skins")
-    physics = {
-        index: node.child("extensions").child(_PHYSICS)
-        for index, node in nodes.items()
-        if _PHYSICS in node.child("extensions")
-    }
-    users = [*nodes.values(), *(s for p in physics.values() for s in p.children("collisionShapes"))]
-    used = sorted({user.index("mesh", len(sources), "meshes") for user in users if "mesh" in user})
+    used = sorted({node.data["mesh"] for node in nodes.values() if "mesh" in node})
     # A skinned mesh is built anew for each node that shows it.
     repeats = [node.data["mesh"] for node in nodes.values() if "mesh" in node and "skin" in node]
     check_size(document, [sources[index] for index in (*set(used).difference(repeats), *repeats)])
@@ -127,8 +117,6 @@ def _load(document: Document) -> Meshes:
     meshes = Meshes()
     for index, node in nodes.items():
         name = document.names[index] or f"node{index}"
-        if index in physics:
-            meshes.bodies[index] = NodePath(converter.body(name, physics[index], geometry))
         mesh, skin = node.data.get("mesh"), node.data.get("skin")
         if mesh is None or not primitives[mesh]:
             continue

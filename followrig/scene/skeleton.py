@@ -4,10 +4,11 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import repeat
 from operator import mul
+from typing import ClassVar
 from weakref import WeakValueDictionary
 
 from direct.actor.Actor import Actor
-from panda3d.core import CharacterJoint, LMatrix4f, NodePath, PartBundle, PartGroup
+from panda3d.core import CharacterJoint, CharacterSlider, LMatrix4f, NodePath, PartBundle, PartGroup
 
 from followrig.errors import FollowRigError, nearest
 from followrig.physics.arrays import run
@@ -22,12 +23,13 @@ class SkeletonPart:
     bundle: PartBundle
     joints: list[CharacterJoint]
     buffers: list[LMatrix4f]
+    sliders: list[CharacterSlider]
 
 
 class Skeleton:
     """Joints are numbered through all parts, parents first within each part."""
 
-    _shared: "WeakValueDictionary[int, Skeleton]" = WeakValueDictionary()
+    _shared: ClassVar["WeakValueDictionary[int, Skeleton]"] = WeakValueDictionary()
 
     def __init__(self, actor: Actor) -> None:
         self.actor = actor
@@ -44,7 +46,7 @@ class Skeleton:
         if not self.joints:
             raise FollowRigError(f"{actor.name!r} has no skeleton: {_contents(actor)}")
         self._exposed = {
-            path.node().this: index
+            path.node(): index
             for index, joint in enumerate(self.joints)
             for path in joint.get_net_transforms()
         }
@@ -66,8 +68,8 @@ class Skeleton:
         if actor.is_empty():
             raise FollowRigError("the Actor has been cleaned up or removed")
         known = cls._shared.get(id(actor))
-        if known is None or [p.bundle.this for p in known.parts] != [
-            bundle.this for _, _, bundle in _parts(actor)
+        if known is None or [p.bundle for p in known.parts] != [
+            bundle for _, _, bundle in _parts(actor)
         ]:
             known = cls._shared[id(actor)] = cls(actor)
         return known
@@ -91,9 +93,12 @@ class Skeleton:
             f" the nearest are {nearest(name, self.names, 30)}"
         )
 
+    def copy_actor(self) -> Actor:
+        return Actor(other=self.actor, mergeLODBundles=self.actor.mergeLODBundles)
+
     def carrier(self, path: NodePath) -> int:
         """The nearest exposed joint that `path` rides on, or -1."""
-        found = (self._exposed.get(node.this, -1) for node in path.get_nodes())
+        found = (self._exposed.get(node, -1) for node in path.get_nodes())
         return next((joint for joint in found if joint >= 0), -1)
 
     def read(self) -> list[LMatrix4f]:
@@ -116,6 +121,7 @@ class Skeleton:
 
     def _add_part(self, name: str, character: NodePath, bundle: PartBundle) -> None:
         joints: list[CharacterJoint] = []
+        sliders: list[CharacterSlider] = []
         waiting: list[tuple[PartGroup, int]] = [(bundle, -1)]
         while waiting:
             group, parent = waiting.pop()
@@ -126,9 +132,11 @@ class Skeleton:
                 self.parents.append(parent)
                 if parent < 0:
                     self.tops[own] = len(self.parts)
+            elif isinstance(group, CharacterSlider):
+                sliders.append(group)
             waiting += [(child, own) for child in reversed(group.get_children())]
         buffers = [LMatrix4f() for _ in joints]
-        self.parts.append(SkeletonPart(name, NodePath(character), bundle, joints, buffers))
+        self.parts.append(SkeletonPart(name, NodePath(character), bundle, joints, buffers, sliders))
 
     def _unique_names(self) -> list[str]:
         """A name that is used twice becomes "part/name", and then "part/name#2"."""

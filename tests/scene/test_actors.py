@@ -146,6 +146,16 @@ def test_a_chain_at_the_depth_limit_plays(slide):
     assert tuple(place) == pytest.approx((8, 0, 11.99), abs=1e-2)
 
 
+@pytest.mark.parametrize("scale", [0, 1e-5, 1e5])
+def test_a_node_may_rest_at_any_scale(slide, scale):
+    builder, load = slide
+    outer = builder.add_node("Outer", scale=[scale] * 3)
+    builder.add_node("Inner", parent=outer, translation=(1, 0, 0), scale=[scale] * 3)
+    actor = load()
+    pose_at(actor, "Go", 1)
+    assert JointTarget(actor, "Inner").matrix.get_row3(3).x == pytest.approx(scale)
+
+
 def test_bad_meshes_warn_and_leave_the_joints(slide):
     builder, load = slide
     builder.add_node(mesh=builder.add_mesh(np.eye(3), [0, 1, 7]))

@@ -162,17 +162,6 @@ def test_many_deep_nodes_with_one_name_each_get_their_own_model(load):
     assert not any(model.has_parent() for model in models.values())
 
 
-def test_blender_physics_becomes_a_body(load):
-    builder, _ = quad()
-    shape = {"shapeType": "BOX", "boundingBox": [1, 2, 3]}
-    builder.json["nodes"][0]["extensions"] = {
-        "BLENDER_physics": {"collisionShapes": [shape], "mass": 4}
-    }
-    body = load(builder).bodies[0].node()
-    assert body.get_mass() == 4
-    assert tuple(body.get_shape(0).get_half_extents_with_margin()) == pytest.approx((0.5, 1, 1.5))
-
-
 def test_no_wrong_value_escapes_as_a_raw_error(load):
     builder, chance = textured(png()), random.Random(3)
     builder.json["textures"][0]["sampler"] = builder.add("samplers", {"wrapS": 10497})

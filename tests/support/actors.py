@@ -5,8 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import panda3d
+import pytest
 from direct.actor.Actor import Actor
-from panda3d.core import ClockObject, Filename, NodePath
+from panda3d.core import AnimBundleNode, ClockObject, Filename, NodePath
+from support.scenes import turns
+
+from followrig import load_actor
+from followrig.formats.builder import GltfBuilder
 
 MODELS = Path(panda3d.__file__).parent / "models"
 
@@ -36,8 +41,39 @@ def joint_matrices(actor, names=None):
     actor.update(force=True)
     part = actor.getPart("modelRoot").get_mat(NodePath())
     bundle, matrices = actor.getPartBundle("modelRoot"), []
-    for name in names or sorted(joint.name for joint in actor.getJoints()):
+    for name in names or sorted(j.name for j in actor.getJoints() if j.is_character_joint()):
         matrix = panda3d.core.LMatrix4f()
         bundle.find_child(name).get_net_transform(matrix)
         matrices.append(np.array(matrix * part))
     return np.array(matrices, float)
+
+
+@pytest.fixture
+def tick():
+    """Holds Panda3D's clock for a test. `tick(dt)` moves it."""
+    with held_clock() as advance:
+        yield advance
+
+
+def chain_file(path, names=("Top", "Middle", "End"), degrees=60):
+    """Bones 1 m long down from the origin, with no mesh. "Swing" bends the second one in 1 s."""
+    builder, node = GltfBuilder(), None
+    for name in names:
+        node = builder.add_node(name, parent=node, translation=(0, 0 if node is None else -1, 0))
+    bends = turns(np.radians([0, degrees, 0]), (1, 0, 0))
+    builder.add_channel(builder.add_clip("Swing"), 1, "rotation", [0, 0.5, 1], bends)
+    return builder.save(path)
+
+
+def two_parts(folder, arm_names=("Upper", "Lower", "Hand")):
+    """An Actor whose part "arm" is attached to the end of its part "body"."""
+    models, clips = {}, {}
+    for part, names in (("body", ("Top", "Middle", "End")), ("arm", arm_names)):
+        loaded = load_actor(chain_file(folder / f"{part}.glb", names))
+        models[part] = loaded.getPart("modelRoot").copy_to(NodePath("model"))
+        clips[part] = {
+            "Swing": NodePath(AnimBundleNode("", loaded.getAnimControl("Swing").get_anim()))
+        }
+    actor = Actor(models, clips)
+    actor.getPart("arm").reparent_to(actor.exposeJoint(None, "body", "End"))
+    return actor

@@ -46,6 +46,10 @@ class PartColumns:
     """(4, 3, n) the body's pose before the last step."""
     down: Array
     """1 while the ragdoll is knocked down."""
+    lying: Array
+    """Seconds that it has been down and limp, with no new hit."""
+    haste: Array
+    """Seconds left of hurrying after a driver that jumped."""
     blend: Array
 
     @property

@@ -23,7 +23,7 @@ from followrig.spatial import TINY, Array, length, rigid, to_local, to_world
 
 MUSCLE_WEIGHTS, MUSCLE_SPIN = 4.0, 60.0
 """A muscle can hold out its limb so many times over, and swing it at so many rad/s^2 as well."""
-FRICTION = 0.07
+FRICTION = 0.05
 """Of the torque that holds a limb out. It brings a limp body to rest."""
 INERTIA_GAIN = 4.0
 """Parts turn as if they were balls, and this much harder, which keeps chains of joints stiff."""
@@ -201,6 +201,8 @@ class Doll:
             target=np.zeros((6, 3, count)),
             before=np.zeros((4, 3, count)),
             down=np.zeros(count),
+            lying=np.zeros(count),
+            haste=np.zeros(count),
             blend=np.ones(count),
         )
 

@@ -117,7 +117,10 @@ class Fitting:
             elif parent >= 0:
                 self._clouds[parent] = np.vstack([self._clouds[parent], cloud])
         if not kept:
-            raise FollowRigError(f"no joint is left with a body; there are {self._names[:30]}")
+            raise FollowRigError(
+                "no joint has vertices or a bone to fit a body to;"
+                f" the Actor has {', '.join(map(repr, self._names[:30]))}"
+            )
         nearest: dict[int, int] = {-1: -1}
         for joint in self._order:
             nearest[joint] = joint if joint in kept else nearest[self._parents[joint]]

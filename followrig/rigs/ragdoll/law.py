@@ -21,10 +21,10 @@ WEIGHT = 9.81
 
 CLOSING_RATE = 30.0
 """At full strength, a gap closes at this many times its size each second."""
-CATCH_UP_SPEED, CATCH_UP_SPIN = 0.8, 6.0
+CATCH_UP_SPEED, CATCH_UP_SPIN = 0.6, 4.0
 """Sizes and radians a second, on top of the driver's own. These set the pace of getting up."""
-HASTE = 6.0
-"""A body that is up and at full strength catches up this much faster, as when a clip jumps."""
+HASTE = 8.0
+"""Just after its driver jumped, a body that is not down catches up this much faster."""
 FAR_RATE = 1.5
 """The catch-up speed grows by this many times the gap, so no distance takes long."""
 
@@ -52,7 +52,7 @@ def pinned_velocities(
     h: float,
 ) -> Array:
     """(2, 3, n) to set before the step. With a pin of 0 they are `velocity` as it is."""
-    size, pace = parts.size, _pace(parts, pin)
+    size, pace = parts.size, _pace(parts)
     # Cubed, so that the pin lets go of the part's weight near 0.4 and half strength looks it.
     most = np.empty((2, 1, len(pin)))
     most[0] = PIN_WEIGHTS * max(WEIGHT, float(length(gravity)[0, 0])) + PIN_SIZES * size
@@ -80,7 +80,7 @@ def muscle_motors(
     now, goal = to_local(child, parent), to_local(child_goal[:3], parent_goal)
     fed = to_local(child_goal[5] - parent_goal[5], parent_goal)
     gap = turn_between(now, goal) - fed * h
-    top, muscle = 2 * CATCH_UP_SPIN * _pace(parts, muscle)[own], muscle[own]
+    top, muscle = CATCH_UP_SPIN * _pace(parts)[own], muscle[own]
     spin = fed + gap * np.minimum(_rate(muscle, h), top / (length(gap) + TINY))
 
     # Bullet's motor axes: Y is across the child's X and the parent's Z, and the others across Y.
@@ -93,8 +93,8 @@ def muscle_motors(
     return speeds, np.maximum(active, friction) * h
 
 
-def _pace(parts: PartColumns, strength: Array) -> Array:
-    return np.where((strength == 1) & (parts.down == 0), HASTE, 1.0)
+def _pace(parts: PartColumns) -> Array:
+    return np.where((parts.haste > 0) & (parts.down == 0), HASTE, 1.0)
 
 
 def _rate(strength: Array, h: float) -> Array:

@@ -16,7 +16,7 @@ def angles(relative: Array) -> Array:
     x = np.arctan2(relative[..., 1, 2], relative[..., 2, 2])
     y = -np.arcsin(np.clip(relative[..., 0, 2], -1, 1))
     z = np.arctan2(relative[..., 0, 1], relative[..., 0, 0])
-    return np.degrees(np.stack([x, y, z], -1))
+    return np.asarray(np.degrees(np.stack([x, y, z], -1)))
 
 
 def fit_limits(relative: Array, margin: float) -> tuple[Array, Array, Array]:

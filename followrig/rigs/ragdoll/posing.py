@@ -44,6 +44,7 @@ class Posing:
         puppets = [doll.puppet for doll in dolls]
         self._paths = [puppet.path for puppet in puppets]
         self._handles = [handle for puppet in puppets for handle in puppet.handles]
+        self._sliders = [pair for puppet in puppets for pair in puppet.sliders]
         self._bundles = [bundle for puppet in puppets for bundle in puppet.bundles]
         self._bases = np.concatenate([puppet.bases for puppet in puppets], -1)
         self._anchors = np.array([tuple(puppet.anchor) for puppet in puppets]).T
@@ -86,6 +87,8 @@ class Posing:
         states = map(TransformState.make_mat, write_poses(_local(joints, above)))
         run(map(PandaNode.set_transform, self._handles, states))
         run(map(NodePath.set_mat, self._paths, repeat(NodePath()), write_poses(frames)))
+        for slider, copy in self._sliders:
+            copy.apply_freeze_scalar(slider.get_value())
         run(map(PartBundle.force_update, self._bundles))
 
 

@@ -1,7 +1,6 @@
 """The visible Actor: a copy of the driver, with every joint under our control."""
 
 import numpy as np
-from direct.actor.Actor import Actor
 from panda3d.core import (
     BoundingSphere,
     CharacterJoint,
@@ -22,12 +21,16 @@ BOUNDS = 3.0
 class Puppet:
     def __init__(self, driver: Skeleton, root: NodePath, centre: LPoint3f, size: float) -> None:
         self._driver, self._was_hidden = driver.actor, driver.actor.is_hidden()
-        self.actor = Actor(other=driver.actor)
+        self.actor = driver.copy_actor()
         # Beside the driver it has the same lights and shaders.
         self.actor.reparent_to(driver.actor.get_parent() if driver.actor.has_parent() else root)
         self.actor.set_transform(NodePath(), driver.actor.get_net_transform())
         self.actor.show()
         driver.actor.hide()
+        # Unseen, it need not keep to whole frames, which saves updating it twice.
+        self._stepped = [p.bundle for p in driver.parts if not p.bundle.get_frame_blend_flag()]
+        for bundle in self._stepped:
+            bundle.set_frame_blend_flag(True)
         self.path = NodePath(self.actor)
         self._skeleton = Skeleton(self.actor)
         self.handles = [PandaNode(name) for name in driver.names]
@@ -35,8 +38,14 @@ class Puppet:
         parts = [p for level in self.actor.getPartBundleDict().values() for p in level.values()]
         self._characters: list[NodePath] = [part.partBundleNP for part in parts]
         self._free_parts()
-        self.bundles = list({part.getBundle().this: part.getBundle() for part in parts}.values())
+        self.bundles = list(dict.fromkeys(part.getBundle() for part in parts))
         self._control()
+        self.sliders = [
+            pair
+            for theirs, ours in zip(driver.parts, self._skeleton.parts, strict=True)
+            for pair in zip(theirs.sliders, ours.sliders, strict=True)
+        ]
+        """The driver's morph sliders, each with its copy."""
         self.bases = read_poses(self._base(part) for part in driver.tops.values())
         """(4, 3, top joints) what each top joint hangs from, in the Actor's frame."""
         self.matrix = LMatrix4f(self.path.get_mat(NodePath()))
@@ -58,6 +67,8 @@ class Puppet:
         if not self.actor.is_empty():
             self.actor.cleanup()
         self.path.detach_node()
+        for bundle in self._stepped:
+            bundle.set_frame_blend_flag(False)
         if not (self._driver.is_empty() or self._was_hidden):
             self._driver.show()
 
@@ -76,7 +87,7 @@ class Puppet:
                 joint.apply_control(handle)
             for level in self.actor.getPartBundleDict().values():
                 bundle = level[part.name].getBundle() if part.name in level else part.bundle
-                for joint, handle in own if bundle.this != part.bundle.this else ():
+                for joint, handle in own if bundle != part.bundle else ():
                     twin: PartGroup = bundle.find_child(joint.name)
                     if isinstance(twin, CharacterJoint):
                         twin.apply_control(handle)

@@ -177,7 +177,7 @@ class Ragdoll:
         nearness = doll.nearness(point)
         doll.push(nearness, push)
         weakness = doll.parts.weakness
-        np.minimum(weakness + doll.weakening(nearness, size), MAX_WEAKNESS, weakness)
+        np.minimum(weakness + doll.weakening(nearness, size), MAX_WEAKNESS, out=weakness)
         self._report_hit(int(nearness.argmax()), size)
 
     def move_driver(self) -> None:
@@ -245,8 +245,9 @@ class Ragdoll:
         return parts or [self._part(name)]
 
     def _report_hit(self, part: int, impulse: float) -> None:
+        self._doll.parts.lying[:] = 0
         self._doll.world._events.post(self.on_hit, self, self._doll.names[part], impulse)
 
     def _report_down(self, down: bool) -> None:
-        self._doll.parts.down[:] = down
+        self._doll.parts.down[:], self._doll.parts.lying[:] = down, 0
         self._doll.world._events.post(self.on_knocked_down if down else self.on_recovered, self)

@@ -1,10 +1,12 @@
 """Measures an Actor for fitting: the poses that it takes, and the vertices on each joint."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
-from direct.actor.Actor import Actor
 from panda3d.core import (
+    CharacterJoint,
+    GeomNode,
     GeomVertexData,
     GeomVertexReader,
     JointVertexTransform,
@@ -62,7 +64,7 @@ def survey(skeleton: Skeleton) -> Survey:
         return result
 
     present = unplaced(read_poses(skeleton.read()))
-    copy = Actor(other=skeleton.actor)
+    copy = skeleton.copy_actor()
     try:
         copy.set_mat(to_matrix(unplaced(placed)[..., 0]))
         double = Skeleton(copy)
@@ -98,13 +100,13 @@ def _clip_poses(skeleton: Skeleton) -> list[Array]:
 
 
 def _clouds(skeleton: Skeleton) -> list[Array]:
-    numbers = {joint.this: index for index, joint in enumerate(skeleton.joints)}
+    numbers = {joint: index for index, joint in enumerate(skeleton.joints)}
     skinned: dict[int, list[Array]] = {}
     carried: dict[int, list[Array]] = {}
     paths = {path for p in skeleton.parts for path in p.character.find_all_matches("**/+GeomNode")}
     for path in sorted(paths, key=str):
         matrix, carrier = np.array(path.get_mat(NodePath()), float), skeleton.carrier(path)
-        for geom in path.node().get_geoms():
+        for geom in cast(GeomNode, path.node()).get_geoms():
             data = geom.get_vertex_data()
             if not (data.get_num_rows() and data.has_column("vertex")):
                 continue
@@ -133,7 +135,9 @@ def _clouds(skeleton: Skeleton) -> list[Array]:
 
 def _positions(data: GeomVertexData) -> Array:
     reader = GeomVertexReader(data.animate_vertices(True, Thread.get_current_thread()), "vertex")
-    return read_vectors((reader.get_data3() for _ in range(data.get_num_rows())), 1)[0].T
+    return np.transpose(
+        read_vectors((reader.get_data3() for _ in range(data.get_num_rows())), 1)[0]
+    )
 
 
 def _blend_rows(data: GeomVertexData) -> Indices:
@@ -141,7 +145,9 @@ def _blend_rows(data: GeomVertexData) -> Indices:
     return np.array([reader.get_data1i() for _ in range(data.get_num_rows())], np.intp)
 
 
-def _blends_of_joints(table: TransformBlendTable, numbers: dict[int, int]) -> dict[int, list[int]]:
+def _blends_of_joints(
+    table: TransformBlendTable, numbers: dict[CharacterJoint, int]
+) -> dict[int, list[int]]:
     """For each joint, the rows of the table that it mostly moves."""
     rows: dict[int, list[int]] = {}
     for row, blend in enumerate(table.get_blends()):
@@ -151,7 +157,7 @@ def _blends_of_joints(table: TransformBlendTable, numbers: dict[int, int]) -> di
             if weight >= SHARED_WEIGHT * max(weights) and isinstance(
                 transform, JointVertexTransform
             ):
-                joint = numbers.get(transform.get_joint().this)
+                joint = numbers.get(transform.get_joint())
                 if joint is not None:
                     rows.setdefault(joint, []).append(row)
     return rows

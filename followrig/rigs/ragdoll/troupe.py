@@ -1,10 +1,11 @@
 """All the ragdolls of one world, stepped together."""
 
 from collections.abc import Sequence
-from typing import Protocol
+from typing import ClassVar, Protocol
 from weakref import WeakValueDictionary
 
 import numpy as np
+from panda3d.core import PandaNode
 
 from followrig.physics.joints import Assembly, hasten_sleep, impacts
 from followrig.physics.world import World
@@ -12,9 +13,10 @@ from followrig.rigs.ragdoll import law
 from followrig.rigs.ragdoll.columns import MUSCLE, PIN, renumber, share
 from followrig.rigs.ragdoll.doll import Doll
 from followrig.rigs.ragdoll.posing import Posing
+from followrig.rigs.ragdoll.settling import Settling
 from followrig.spatial import Array, dot, to_local
 
-RISE_TIME = 0.6
+RISE_TIME = 0.8
 """Seconds for strength to go from 0 to 1, however suddenly it is set."""
 PIVOT_SLACK = 5e-4
 """Sizes that a clip may move a pivot before Bullet is told."""
@@ -22,8 +24,9 @@ DOWN, UP = 0.08, 0.025
 """Sizes, rms over the mass. A weak body this far from its driver is down; this near, up again."""
 WEAK = 0.5
 """The mean pin below which a body can be down, rather than merely held back."""
-STILL, STILL_TIME = 0.025, 0.5
-"""A fallen body lies still after so many seconds with an rms speed under STILL * sqrt(g * size)."""
+JUMP, HASTE_TIME = 0.02, 0.3
+"""A driver's joint that lands so many sizes off its course has jumped, as when a clip is changed.
+For so many seconds the body hurries after it."""
 FELT = 0.05
 """The least new weakness that makes a contact a hit."""
 
@@ -37,7 +40,7 @@ class Member(Protocol):
 
 
 class Troupe:
-    _of_worlds: "WeakValueDictionary[int, Troupe]" = WeakValueDictionary()
+    _of_worlds: ClassVar["WeakValueDictionary[int, Troupe]"] = WeakValueDictionary()
 
     def __init__(self, world: World) -> None:
         self._world = world
@@ -102,11 +105,11 @@ class _Layout:
         self._world, self._members = world, members
         self._dolls = dolls = [member._doll for member in members]
         self._parts = share([doll.parts for doll in dolls])
-        counts = [len(doll.bodies) for doll in dolls]
+        self._counts = counts = [len(doll.bodies) for doll in dolls]
         self._starts = np.cumsum([0, *counts[:-1]])
         bodies = [body for doll in dolls for body in doll.bodies]
-        self._places = {
-            body.node.this: (number, part)
+        self._places: dict[PandaNode, tuple[int, int]] = {
+            body.node: (number, part)
             for number, doll in enumerate(dolls)
             for part, body in enumerate(doll.bodies)
         }
@@ -126,28 +129,27 @@ class _Layout:
         self._bindings = [binding for doll in dolls for binding in doll.bindings]
         self._bound = renumber([range(len(doll.bindings)) for doll in dolls], counts)
         self._feed_layout, self._columns = -1, self._bound
-        self._still_for = np.zeros(len(dolls))
+        self._settling = Settling(self._parts, self._weights, self._starts)
         self._fresh = [doll for doll in dolls if doll.fresh]
 
     def solve(self) -> None:
         parts, h = self._parts, self._world.step_size
-        self._read_targets()
+        self._read_targets(h)
         while self._fresh:
             self._fresh.pop().begin()
-        np.minimum(parts.strength, parts.level + h / RISE_TIME, parts.level)
-        np.maximum(parts.weakness - parts.healing * h, 0, parts.weakness)
+        np.minimum(parts.strength, parts.level + h / RISE_TIME, out=parts.level)
+        np.maximum(parts.weakness - parts.healing * h, 0, out=parts.weakness)
         power = parts.power * self._alive
-        pose = self._assembly.poses()
-        if parts.down.any():
-            self._settle((pose[3] - parts.before[3]) / h, h)
-        parts.before[:] = pose
+        pose = parts.before[:] = self._assembly.poses()
         target = law.body_targets(parts, h)
+        gravity = np.array(tuple(self._world.gravity))[:, None]
+        velocity = self._assembly.velocities()
+        if parts.down.any():
+            for number in np.flatnonzero(self._settling.step(velocity, gravity, h)).tolist():
+                hasten_sleep(self._dolls[number].bodies)
         if power[PIN].any():
-            gravity = np.array(tuple(self._world.gravity))[:, None]
-            velocity = self._assembly.velocities()
-            self._assembly.set_velocities(
-                law.pinned_velocities(parts, power[PIN], pose, velocity, target, gravity, h)
-            )
+            velocity = law.pinned_velocities(parts, power[PIN], pose, velocity, target, gravity, h)
+        self._assembly.set_velocities(velocity)
         if self._joints:
             self._assembly.set_motors(
                 *law.muscle_motors(parts, power[MUSCLE], self._children, self._parents, pose, h)
@@ -165,20 +167,23 @@ class _Layout:
             # The greater, not the sum: a scrape makes new contacts at every step.
             weakening = doll.weakening(doll.nearness(point), impulse)
             if (weakening - doll.parts.weakness).max() >= FELT:
-                np.maximum(doll.parts.weakness, weakening, doll.parts.weakness)
+                np.maximum(doll.parts.weakness, weakening, out=doll.parts.weakness)
                 self._members[number]._report_hit(part, impulse)
 
     def show(self, behind: float) -> None:
         self._posing.show(self._assembly.poses(), behind)
 
-    def _read_targets(self) -> None:
+    def _read_targets(self, h: float) -> None:
         feeds = self._world._feeds
         if self._feed_layout != feeds.layout:
             self._feed_layout, self._columns = feeds.layout, feeds.columns(self._bindings)
-        whole = len(self._bound) == len(self._alive)
-        self._parts.target[..., slice(None) if whole else self._bound] = feeds.motion.take(
-            self._columns, -1
-        )
+        parts, whole = self._parts, len(self._bound) == len(self._alive)
+        course = parts.target[3] + parts.target[4] * h
+        bound = slice(None) if whole else self._bound
+        parts.target[..., bound] = feeds.motion.take(self._columns, -1)
+        off = parts.target[3] - course
+        jumped = np.add.reduceat(dot(off, off)[0] > (JUMP * parts.size) ** 2, self._starts)
+        parts.haste[:] = np.where(np.repeat(jumped, self._counts), HASTE_TIME, parts.haste - h)
 
     def _move_pivots(self, power: Array) -> None:
         """Clips that translate a joint, or turn a bodiless one, move a pivot on its parent."""
@@ -192,16 +197,6 @@ class _Layout:
         for joint in np.flatnonzero(dot(moved, moved) > (PIVOT_SLACK * parts.size[own]) ** 2):
             parts.pivot_set[:, own[joint]] = pivot[:, joint]
             self._joints[joint].move_pivot(pivot[:, joint] - parts.centre[:, self._parents[joint]])
-
-    def _settle(self, velocity: Array, h: float) -> None:
-        """Send to sleep those that lie still, or the solver's noise would rock them for ever."""
-        parts, gravity = self._parts, self._world.gravity.length()
-        squared = dot(velocity, velocity)[0] / parts.size * self._weights
-        slow = np.add.reduceat(squared, self._starts) < STILL**2 * gravity
-        self._still_for = (self._still_for + h) * slow * parts.down[self._starts]
-        for number in np.flatnonzero(self._still_for > STILL_TIME).tolist():
-            self._still_for[number] = STILL_TIME * 0.8
-            hasten_sleep(self._dolls[number].bodies)
 
     def _watch(self, gap: Array, pin: Array) -> None:
         """Notice who has gone down, or is up again."""
