@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from followrig.errors import FollowRigError
 from followrig.formats.container import meshopt_extension
 from followrig.formats.fields import Fields
-from followrig.formats.limits import MAX_UNBACKED
+from followrig.formats.limits import MAX_CLAIMED, MAX_UNBACKED
 
 COMPONENTS: dict[int, np.dtype[Any]] = {
     5120: np.dtype("i1"),
@@ -134,8 +134,8 @@ class Accessors:
         dense = sparse = None
         if "bufferView" in accessor:
             dense = self._run(accessor, dtype, (count, columns, rows))
-        elif count * columns * rows > MAX_UNBACKED:
-            raise accessor.wrong("count", f"at most {MAX_UNBACKED // (columns * rows):,}")
+        elif count * columns * rows > MAX_CLAIMED:
+            raise accessor.wrong("count", f"at most {MAX_CLAIMED // (columns * rows):,}")
         if "sparse" in accessor:
             patch = accessor.child("sparse")
             patched = patch.integer("count", low=1)

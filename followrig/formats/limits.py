@@ -12,5 +12,7 @@ MAX_DEPTH = 1_000
 """Ancestors of one node."""
 MAX_KEYS = 20_000_000
 """Summed over all channels, so an accessor counts each time that it is used."""
-MAX_UNBACKED = 64_000_000
-"""Numbers in all accessors that have no buffer view, and so cost the file nothing."""
+MAX_CLAIMED = 64_000_000
+"""Numbers in one accessor that has no buffer view, as Draco's and sparse morphs' have none."""
+MAX_UNBACKED = 6_000_000
+"""Numbers that are decoded from all such accessors. They cost the file nothing."""

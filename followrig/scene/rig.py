@@ -51,16 +51,19 @@ def load_rig(
 def build_rig(
     world: World, document: Document, found: dict[int, Properties], visuals: bool, physical: bool
 ) -> "Rig":
-    motion = _shared_motion(document)
-    parts = plan_parts(document, motion, found, physical)
-    meshes = None
-    if visuals:
-        try:
-            meshes = load_meshes(document)
-        except FollowRigError as error:
-            warnings.warn(f"{error}. Its targets still work.", FollowRigWarning, stacklevel=3)
-    labels = _Labels(document.path, tuple(clip.name for clip in document.clips), document.names)
-    return Rig(world, labels, motion, meshes, parts)
+    try:
+        motion = _shared_motion(document)
+        parts = plan_parts(document, motion, found, physical)
+        meshes = None
+        if visuals:
+            try:
+                meshes = load_meshes(document)
+            except FollowRigError as error:
+                warnings.warn(f"{error}. Its targets still work.", FollowRigWarning, stacklevel=3)
+        labels = _Labels(document.path, tuple(clip.name for clip in document.clips), document.names)
+        return Rig(world, labels, motion, meshes, parts)
+    except MemoryError:
+        raise FollowRigError(f"there is not enough memory to load {document.path.name}") from None
 
 
 class _Labels(NamedTuple):

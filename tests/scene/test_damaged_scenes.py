@@ -66,3 +66,11 @@ def test_odd_values_and_bytes(tmp_path, use):
                 escaped.append(f"{damage}: {error!r}")
     assert not escaped, "\n".join(escaped)
     assert refused < ROUNDS
+
+
+def test_a_mesh_that_only_claims_its_vertices(world, tmp_path):
+    builder = sample()
+    builder.json["meshes"][0]["primitives"] = [{"attributes": {"POSITION": 0}}]
+    builder.json["accessors"][0] = {"componentType": 5126, "type": "VEC3", "count": 21_000_000}
+    with pytest.raises(FollowRigError, match=r"accessors\[0\].*the limit is"):
+        load_rig(world, builder.save(tmp_path / "model.glb"), physical=True)
