@@ -13,6 +13,7 @@ from followrig.physics.world import World, checked_world
 from followrig.scene.tube import Tube
 from followrig.spatial import Array
 
+HEMP = (0.80, 0.62, 0.36)
 CURVE_POINTS = 33
 WHIP_DECAY = {False: 1.5, True: 16.0}
 """1/s, while the rope is loose and once it is taut."""
@@ -33,7 +34,7 @@ class DrawnRope:
         tether: Tether | None = None,
         *,
         radius: float = 0.03,
-        color: Sequence[float] = (0.80, 0.62, 0.36),
+        color: Sequence[float] = HEMP,
         tail: float = 0.0,
     ) -> None:
         self._world = checked_world(world)

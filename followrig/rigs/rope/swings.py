@@ -1,0 +1,131 @@
+"""The two ways in which a rope carries its rider."""
+
+import contextlib
+import math
+from collections.abc import Sequence
+from typing import Any, Self
+
+from panda3d.core import LMatrix4f
+
+from followrig.control.drive import Drive
+from followrig.control.pendulum import RopeSettings, pumped, scripted_way
+from followrig.control.vectors import ZERO, Vector, as_vector, norm
+from followrig.errors import FollowRigError
+from followrig.physics.ends import End
+from followrig.physics.follow import FloatingFollow
+from followrig.physics.rider import Rider
+from followrig.physics.targets import Target
+from followrig.physics.tether import Tether
+from followrig.physics.world import World
+
+HIGHEST = 0.5
+"""Metres. Nobody climbs nearer to the pivot."""
+
+DRIVE = Drive(frequency=5, catch_up_acceleration=120, max_speed=100, rotation_weights=(0, 0, 0))
+
+
+class ScriptedSwing(Target):
+    """The rider's place, as an invisible target that the rider chases."""
+
+    _per_step = True
+    slack = 0.0
+
+    def __init__(
+        self,
+        world: World,
+        rider: Rider,
+        pivot: End,
+        distance: float,
+        along: Vector,
+        amplitude: float,
+        rate: float,
+    ) -> None:
+        self._world, self._pivot, self.distance, self.along = world, pivot, distance, along
+        self._amplitude, self._rate, self._start = math.radians(amplitude), rate, world.time
+        self._up = as_vector(world.up)
+        speed = self._amplitude * rate * distance
+        rider.velocity = as_vector(pivot.present_velocity()) + along * speed
+
+        # A body has one follower at most, so one that it already has is borrowed.
+        own = rider.follower
+        self._follower = own or FloatingFollow(world, rider.body.given, self)
+        self._borrowed = own and (own.drive, own.strength, own.control_point, own.target)
+        self._set(DRIVE, 1.0, (0, 0, 0), self)
+
+    @property
+    def matrix(self) -> LMatrix4f:
+        return self._matrix(0.0)
+
+    @classmethod
+    def _read_many(cls, targets: Sequence[Self]) -> list[LMatrix4f]:
+        """A drive wants the place at the end of the coming step."""
+        return [target._matrix(target._world.step_size) for target in targets]
+
+    @property
+    def holding(self) -> bool:
+        return self._follower.target is self
+
+    def step(self, settings: RopeSettings, pump: Vector, climb: float) -> None:
+        """A scripted swing is the same whatever the rider does."""
+
+    def end(self) -> None:
+        if not self._borrowed:
+            self._follower.remove()
+        elif self.holding:
+            self._follower.target = None
+            with contextlib.suppress(FollowRigError):  # Its own target may have gone since.
+                self._set(*self._borrowed)
+
+    def _set(self, *values: Any) -> None:
+        follower = self._follower
+        follower.drive, follower.strength, follower.control_point, follower.target = values
+
+    def _matrix(self, ahead: float) -> LMatrix4f:
+        angle = self._amplitude * math.sin(self._rate * (self._world.time + ahead - self._start))
+        pivot = as_vector(self._pivot.now() + self._pivot.present_velocity() * ahead)
+        place = pivot + scripted_way(angle, self.along, self._up) * self.distance
+        return LMatrix4f.translate_mat(*place.tolist())
+
+
+class PhysicalSwing:
+    """A true pendulum."""
+
+    along = ZERO
+
+    def __init__(self, world: World, rider: Rider, tether: Tether, length: float) -> None:
+        self._world, self._rider, self._tether, self._length = world, rider, tether, length
+        self._climbing = False
+        tether.length = min(tether.length, length)
+
+    @property
+    def distance(self) -> float:
+        return self._tether.paid_out
+
+    @property
+    def slack(self) -> float:
+        return 0.0 if self._tether.taut else self._tether.paid_out - self._tether.span
+
+    @property
+    def holding(self) -> bool:
+        return self._tether.attached
+
+    def step(self, settings: RopeSettings, pump: Vector, climb: float) -> None:
+        tether, rider, world = self._tether, self._rider, self._world
+        if climb:
+            tether.winch_speed = abs(climb) * settings.climb_speed
+            tether.length = min(HIGHEST, self._length) if climb > 0 else self._length
+        elif self._climbing:
+            tether.length = min(tether.paid_out, self._length)
+        self._climbing = bool(climb)
+        if norm(pump) and tether.taut:
+            carried = as_vector(tether.pivot_velocity)
+            rider.velocity = carried + pumped(
+                rider.velocity - carried,
+                rider.centre - as_vector(tether.pivot),
+                pump * (settings.pump_acceleration * world.step_size),
+                as_vector(world.gravity),
+                math.radians(settings.max_angle),
+            )
+
+    def end(self) -> None:
+        self._tether.remove()
