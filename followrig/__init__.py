@@ -5,6 +5,7 @@ from followrig.app.demo import model_path, run_demo
 from followrig.app.stage import Stage
 from followrig.control.drive import ClassicDrive, Drive
 from followrig.control.grappling import GrappleSettings
+from followrig.control.pendulum import RopeSettings
 from followrig.control.spin import SpinDirection, spin_angle, spin_direction
 from followrig.control.walking import WalkerSettings
 from followrig.errors import FollowRigError, FollowRigWarning
@@ -15,6 +16,7 @@ from followrig.rigs.course import Course
 from followrig.rigs.grapple.player import GrapplePlayer
 from followrig.rigs.ragdoll.ragdoll import Ragdoll
 from followrig.rigs.ragdoll.setup import RagdollSetup
+from followrig.rigs.rope.pendulum import PendulumRope
 from followrig.rigs.walker import Walker
 from followrig.scene.actors import load_actor
 from followrig.scene.debug import DebugView
@@ -34,10 +36,12 @@ __all__ = [
     "GrapplePlayer",
     "GrappleSettings",
     "JointTarget",
+    "PendulumRope",
     "PlayerControls",
     "Ragdoll",
     "RagdollSetup",
     "Rig",
+    "RopeSettings",
     "SpinDirection",
     "Stage",
     "Tether",
