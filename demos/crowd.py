@@ -12,7 +12,14 @@ from panda3d.core import LPlanef, LPoint3f, NodePath, RigidBodyCombiner
 from followrig import Drive, FloatingFollow, Stage, World, load_rig, model_path, run_demo
 
 COUNT, PER_RING = 1000, 40
-DRIVE = Drive(frequency=1.0, catch_up_speed=9, catch_up_acceleration=12, load_compensation=0)
+DRIVE = Drive(
+    frequency=1.0,
+    catch_up_speed=6,
+    catch_up_acceleration=12,
+    load_compensation=0,
+    when_lost="teleport",  # for any that end up under the floor
+    lost_time=8,
+)
 
 
 class Scene:
@@ -45,6 +52,8 @@ class Scene:
         hue = 0.50 + 0.62 * (number // PER_RING) * PER_RING / COUNT
         model.set_color(*colorsys.hsv_to_rgb(hue % 1, 0.78, 0.98))
         body = self.world.add_body(model, mass=1, shape=BulletSphereShape(0.19))
+        body.node().set_friction(0.1)  # they slip past each other, and do not roll far
+        body.node().set_angular_damping(0.99)
         body.wrt_reparent_to(self.swarm)
         follower = FloatingFollow(self.world, body, self.rig.target(f"Place {number}"), DRIVE)
         follower.teleport()

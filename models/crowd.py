@@ -41,7 +41,7 @@ def build() -> Model:
         model.key(CLIP, hoop, times, at=centers[number], hpr=turns[number])
         model.builder.add_channel(0, hoop, "scale", times, scales)
         spinner = model.node(f"Spinner {number}", parent=hoop)
-        quarters = 8  # every ring turns twice in a loop
+        quarters = 4  # every ring turns once in a loop
         spin = [(90 * quarter + 4.5 * number, 0, 0) for quarter in range(quarters + 1)]
         model.key(CLIP, spinner, np.linspace(0, LOOP, quarters + 1), hpr=spin)
         for place in range(PLACES):
@@ -60,7 +60,7 @@ def build() -> Model:
         for band, radius in enumerate(range(0, 20, 4))
     )
     floor += lathe([(0, -1.5), (21, -1.5), (21, -0.1), (20.9, 0), (20, 0)], paint.SLATE, sides=64)
-    model.node("Floor", floor, extras={"mass": 0, "collider": "hull"})
+    model.node("Floor", floor, extras={"mass": 0, "collider": "hull", "friction": 8})
     stripe = ring(2.2, 0.3, paint.YELLOW_GLOW, sides=40).turned(20, 25)
     model.node("Ball", sphere(2.3, paint.INK, sides=40) + stripe)
     sweep = [(17, -3, 5), (6, -6.5, 11), (-7, -5, 14), (-17, 2, 9), (-5, 5, 6), (9, 6, 12)] * 2

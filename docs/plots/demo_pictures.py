@@ -73,6 +73,7 @@ def draw_debug_view():
 def draw_crowd():
     with Stage(size=(1600, 900), headless=True) as stage:
         crowd.show(stage)
+        stage.each_frame(lambda dt: setattr(stage, "status", ""))  # the cost varies by machine
         save(shoot(stage, 3.4, "crowd.png"), "crowd.png")
 
 
