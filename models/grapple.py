@@ -41,7 +41,7 @@ def build() -> Model:
     add_anchor(model, 3, [(-5.5, BACK, 18.5)])
     add_anchor(model, 4, [(-21, BACK, 19), (-19, BACK, 19.5)] * 2)
     add_ferry(model)
-    add_gantry(model, (16, BACK, 14.5))
+    add_gantry(model, (17.5, BACK, 14.5))
     add_props(model)
     return model
 
@@ -65,14 +65,14 @@ def add_tower(model: Model, number: int, top: Point, radius: float, height: floa
         shaft += join(window.turned(heading) for heading in range(15, 360, 60))
     base = -0.8 - 2 * courses
     shaft += lathe(
-        [(0, base - 4), (0.5 * radius, base - 2.6), (radius, base)], paint.EARTH, sides=9
+        [(0, base - 4), (0.5 * radius, base - 2.6), (radius, base), (0, base)], paint.EARTH, sides=9
     )
     model.node(f"Tower {number}", shaft, top, extras=SOLID | {"collider": "hull"})
 
 
 def add_checkpoint(model: Model, number: int, at: Point, *, finish: bool = False) -> None:
     """A pad, and a pole behind it. The demo shows the green flag once the pad is reached."""
-    model.node(f"Checkpoint {number}", ring(1.1, 0.1, paint.WHITE), at)
+    model.node(f"Checkpoint {number}", ring(1.1, 0.12, paint.TEAL), at)
     behind = np.add(at, (0, 2.0, 0))
     post = cylinder(0.08, 3.4, paint.WHITE, (0, 0, 1.7), sides=8)
     post += sphere(0.17, paint.YELLOW, (0, 0, 3.5), 10)
@@ -120,6 +120,8 @@ def add_ferry(model: Model) -> None:
     near, far = (27, -4.8, 0), (28, 5.2, 3)
     extras = {"mass": 600, "collider": "hull", "follow_target": "self", "follow_preset": "rigid"}
     ferry = model.node("Ferry", deck, near, extras=extras)
+    dots = np.linspace(near, far, 14) - (0, 0, 0.3)
+    model.node("Ferry track", join(sphere(0.09, paint.WHITE, dot, 8) for dot in dots))
     keys = [near, near, far, far, near]
     model.key(CLIP, ferry, [0, 1.2, 4, 5.2, LOOP], at=keys, interpolation="CUBICSPLINE")
     model.key(CLIP, ferry, np.linspace(0, LOOP, 5), hpr=[(90 * i, 0, 0) for i in range(5)])
@@ -171,7 +173,7 @@ def add_props(model: Model) -> None:
         (0.4, 3.2, 0.2), paint.SLATE, (0, 0, 0.1)
     )
     model.node("Glass 1", pane, (-0.8, -10.4, 0), (55, 0, 0), extras=SOLID | {"collider": "box"})
-    clouds = [(-17, 2, -20, 1.5), (12, 4, -22, 1.9), (-24, 14, -8, 1.6), (13, 20, -12, 1.3)]
-    clouds += [(31, 30, 8, 1.5), (-38, 26, -12, 1.2), (39, 6, -16, 1.1)]
+    clouds = [(-17, -6, -20, 1.3), (14, -4, -22, 1.6), (-24, 14, -8, 1.6), (13, 20, -12, 1.3)]
+    clouds += [(31, 30, 8, 1.5), (-38, 26, -12, 1.2)]
     for x, y, z, size in clouds:
         model.node("Cloud", cloud(size), (x, y, z))

@@ -23,9 +23,9 @@ CLIFFS = [
     (28, 38, 0),
     (70, 80, 0),
     (96, 106, 2),
-    (117, 130, 2),
-    (130, 137, 13),
-    (156, 168, 12),
+    (117, 130.3, 2),
+    (130, 137, 11),
+    (156, 168, 10),
 ]
 
 
@@ -39,19 +39,20 @@ def build() -> Model:
     add_anchor(model, 2, [(46, 0, 10)])
     add_anchor(model, 3, [(59.5, 0, 10), (62.5, 0, 10.5)] * 2)
     add_anchor(model, 4, [(86.5, 0, 12.5)])
-    add_anchor(model, 5, [(130.5, 0, 19.5)])
-    add_anchor(model, 6, [(146, 0, 21), (146, 0, 23)] * 2)
-    add_block(model, "Corner", (88.5, 0, 8), (2.4, 3, 2.4))
+    add_anchor(model, 5, [(130.2, 0, 16.5)])
+    add_anchor(model, 6, [(146, 0, 19), (146, 0, 21)] * 2)
+    add_block(model, "Corner", (87.8, 0, 7.4), (2.4, 3, 2.4))
     add_block(model, "Lintel", (53, 0, 14.5), (7.2, 3, 1.2))
-    add_block(model, "Peg", (150, 0, 18.5), (1.2, 3, 1.2))
+    add_block(model, "Peg", (149, 0, 16.5), (1.2, 3, 1.2))
     add_block(model, "Wall", (-7.4, 0, 3), (1.2, 3, 6))
-    add_block(model, "End wall", (167.4, 0, 15), (1.2, 3, 6))
+    add_block(model, "End wall", (167.4, 0, 13), (1.2, 3, 6))
     add_crates(model, [(-3.8, 0, 0.56), (-2.6, 0, 0.56), (-3.2, 0, 1.67)])
 
     # Nothing to hook over this gap, which takes a dash.
     roof = box((15, 3, 0.5), paint.GLASS) + join(
         box((0.3, 3.1, 0.6), paint.SLATE, (x, 0, 0)) for x in np.linspace(-7.4, 7.4, 5)
     )
+    roof += join(box((15, 3.1, 0.1), paint.SLATE, (0, 0, z)) for z in (-0.27, 0.27))
     model.node("Glass 1", roof, (111.5, 0, 9), extras=BOX)
     deck = box((3, 3, 0.5), paint.BLUE, (0, 0, -0.25), 0.1)
     extras = {"mass": 600, "collider": "box", "follow_target": "self", "follow_preset": "rigid"}
@@ -103,7 +104,7 @@ def add_backdrop(model: Model) -> None:
                 random.uniform(0, 50)
             )
             peaks += peak.scaled((1, 0.2, 1)).moved(
-                (x + 8 * layer, 45 + 14 * layer, height / 2 - 40)
+                (x + 8 * layer, 70 + 14 * layer, height / 2 - 42)
             )
         model.node(f"Hills {layer}", peaks)
     puff = cloud(1.3)

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable
 
 from followrig.control.vectors import Vector, across, capped, cross, dot, norm, unit
-from followrig.control.walking import closing, turn_toward
+from followrig.control.walking import turn_toward
 
 LEAST_SWING = 0.25
 """m/s across the rope. Anything slower is no swing, and gives no plane."""
@@ -13,7 +13,10 @@ LEAST_INPUT = 0.05
 """Of full input, across the rope."""
 
 BRAKE_TIME = 0.04
-"""Seconds in which 63% of too fast a circling is lost."""
+"""Seconds in which 63% of too fast a circling is lost, while reeling in."""
+
+PULL_BRAKE = 3.0
+"""The gentle pull brakes only this many times faster than it spins up, to spare a quick swing."""
 
 ARRIVAL = 40.0
 """m/s^2 at which a reeled player slows before the end of the rope."""
@@ -57,13 +60,13 @@ def arrival_speed(distance: float, h: float) -> float:
     return min(math.sqrt(2 * ARRIVAL * distance), distance / h)
 
 
-def brake_orbit(velocity: Vector, outward: Vector, fastest: float, h: float) -> Vector:
-    """Bleed off across-rope speed beyond `fastest`.
+def brake_orbit(velocity: Vector, outward: Vector, fastest: float, share: float) -> Vector:
+    """Take away a share of the across-rope speed beyond `fastest`.
 
     A shortening rope keeps angular momentum, so without this the player would circle ever faster.
     """
     swing = across(velocity, outward)
-    return velocity + (capped(swing, max(fastest, 0.0)) - swing) * closing(h, BRAKE_TIME)
+    return velocity + (capped(swing, max(fastest, 0.0)) - swing) * share
 
 
 def dash(velocity: Vector, push: Vector, axes: Iterable[Vector]) -> Vector:

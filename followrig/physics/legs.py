@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from typing import TypeGuard
 
 from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape
 from panda3d.core import LMatrix4f, LPoint3f, LVector3f, NodePath, PandaNode
@@ -96,7 +97,6 @@ class Legs:
         """Put one step's weight on ground that can move."""
         node, capsule = footing.node, self._capsule
         if is_dynamic(node):
-            assert isinstance(node, BulletRigidBodyNode)
             mass = min(capsule.mass, MOST_LOAD * node.get_mass())
             lever = LPoint3f(*footing.point) - NodePath.any_path(node).get_pos(NodePath())
             node.set_active(True)
@@ -119,7 +119,7 @@ class Legs:
         return ray(self._bullet, LPoint3f(*start), LPoint3f(*end), accept=accept)
 
 
-def is_dynamic(node: PandaNode) -> bool:
+def is_dynamic(node: PandaNode) -> TypeGuard[BulletRigidBodyNode]:
     return isinstance(node, BulletRigidBodyNode) and node.get_mass() > 0 and not node.is_kinematic()
 
 

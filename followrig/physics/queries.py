@@ -114,9 +114,9 @@ def sweep(
         return None
     poses = TransformState.make_pos(start), TransformState.make_pos(end)
     # Bullet reports only a sweep's nearest hit, so one that does not count is hidden for a retry.
-    hidden = {node.this: node for node in ignore}
+    hidden = list(ignore)
     while True:
-        masks = [(node, CollideMask(node.get_into_collide_mask())) for node in hidden.values()]
+        masks = [(node, CollideMask(node.get_into_collide_mask())) for node in hidden]
         try:
             for node, _ in masks:
                 node.set_into_collide_mask(CollideMask.all_off())
@@ -129,7 +129,7 @@ def sweep(
         node = found.get_node()
         if _counts(node, (), accept):
             return _hit(found, length)
-        hidden[node.this] = node
+        hidden.append(node)
 
 
 def contacts(bullet: BulletWorld, node: BulletBodyNode, *, within: float = 0.0) -> list[Hit]:

@@ -93,7 +93,7 @@ class Walker:
         self._ride: Ride | None = None
         up = self._capsule.up
         self._facing = cross(normal, up) if normal.any() else level_axes(up)[1]
-        self._upright = up
+        self._heading, self._upright = self._facing, up
         self._pivot = self._capsule.picture.attach_new_node("facing")
         if model is not None:
             stand = self._pivot.attach_new_node("feet")
@@ -232,7 +232,7 @@ class Walker:
         below = settings.step_height + 0.01 + (norm(velocity) + norm(capsule.gravity) * h) * h
         footing = self._legs.find(above, below, settings.max_slope)
         carry = self._legs.carry(footing)
-        ground = footing and Ground(footing.gap, footing.normal, carry)
+        ground = Ground(footing.gap, footing.normal, carry) if footing else None
         walls = [as_vector(hit.normal) for hit in capsule.touching()]
         if footing and footing.bank is not None:
             walls.append(footing.bank)
@@ -271,7 +271,8 @@ class Walker:
         goal = unit(across(travel, up), _STILL)
         facing = unit(across(self._facing, up))
         facing = facing if facing.any() else level_axes(up)[1]
-        self._facing = turn_toward(facing, goal if goal.any() else self._wish, up, share)
+        self._heading = next(way for way in (goal, self._wish, self._heading) if way.any())
+        self._facing = turn_toward(facing, self._heading, up, share)
         self._upright = unit(self._upright + (self._lean() - self._upright) * share)
 
     def _lean(self) -> Vector:

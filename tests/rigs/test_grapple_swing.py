@@ -6,7 +6,7 @@ from panda3d.core import NodePath
 from support.scenes import G, box, floor, position, run
 from support.walkers import RATES, ceiling, heard, hooked, player_at, until
 
-from followrig import DebugView, World, spin_angle
+from followrig import DebugView, PendulumRope, World, spin_angle
 
 ROPES = pytest.mark.parametrize("rope", ["rigid", "spring", "arcade"])
 PLANES = pytest.mark.parametrize("plane", [None, (0, 1, 0)])
@@ -294,8 +294,6 @@ def test_it_lands_from_a_swing():
 
 def test_a_pendulum_rope_takes_over_from_the_hook_and_a_jump_leaves_it():
     world = roofed()
-    from followrig import PendulumRope
-
     rope = PendulumRope(world, (0, 0, 9), 9, mode="physical")
     player = hooked(world, (-6, 0, 4), (-1, 0, 10))
     rope.add_rider(player)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from panda3d.core import BitMask32, LensNode, LPoint2f, LPoint3f, NodePath
 
@@ -102,7 +103,7 @@ class Sight:
         return None
 
 
-def find_lens(camera: object) -> "NodePath[LensNode]":
+def find_lens(camera: object) -> "NodePath[Any]":
     """The camera itself, or one under it: ShowBase's `camera` is the parent of its `cam`."""
     path = checked_path("camera", camera)
     eye = path if isinstance(path.node(), LensNode) else path.find("**/+LensNode")

@@ -64,13 +64,13 @@ class GrapplePlayer(Walker):
         self._picture = Picture(world, hand or self._pivot.attach_new_node("Hand"))
         self._dashed_at, self._dashes = -math.inf, 0
 
-    @property
+    @property  # type: ignore[override]
     def settings(self) -> GrappleSettings:
         assert isinstance(self._gait.settings, GrappleSettings)
         return self._gait.settings
 
     @settings.setter
-    def settings(self, settings: GrappleSettings) -> None:  # type: ignore[override]
+    def settings(self, settings: GrappleSettings) -> None:
         self._change_settings(settings)
         if self._hold:
             self._hold.configure(self.settings)

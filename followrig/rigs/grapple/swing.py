@@ -69,7 +69,8 @@ class Swing:
         if inward_speed > 0 and (reel or not grounded):
             nearest = max(settings.min_length, self._capsule.half_height)  # as under a ceiling
             circling = settings.reel_spin * (tether.paid_out - nearest)
-            wanted = laws.brake_orbit(wanted, outward, circling, now.h)
+            time = laws.BRAKE_TIME if reel else tether.span / (laws.PULL_BRAKE * inward_speed)
+            wanted = laws.brake_orbit(wanted, outward, circling, closing(now.h, time))
         if reel > 0:
             arrival = laws.arrival_speed(tether.span - settings.min_length, now.h)
             wanted = laws.at_most_outward(wanted, -outward, arrival)
