@@ -4,6 +4,7 @@ import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LPoint3f, LVector3f, NodePath
 
+from followrig.physics.queries import ray
 from followrig.physics.world import World
 
 RATE = 18.0
@@ -34,11 +35,10 @@ class Hand:
 
     def take(self, near: LPoint3f, far: LPoint3f) -> NodePath | None:
         """Hold the first thing on a line, if that is a dynamic body. Returns the body."""
-        hit = self._world.bullet.ray_test_closest(near, far)
-        node = hit.get_node() if hit.has_hit() else None
+        hit = ray(self._world.bullet, near, far)
         self.body = None
-        if isinstance(node, BulletRigidBodyNode) and node.get_mass() > 0:
-            self.body, self.goal = NodePath.any_path(node), LPoint3f(hit.get_hit_pos())
+        if hit and mass_of(hit.body) > 0:
+            self.body, self.goal = hit.body, hit.point
             self._local = self.body.get_relative_point(NodePath(), self.goal)
         return self.body
 
