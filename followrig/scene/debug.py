@@ -98,7 +98,8 @@ class DebugView:
         labels = []
         if self.enabled:
             self._root.set_mat(NodePath(), LMatrix4f.ident_mat())
-            for follower in world.followers:
+            # The world notices a `remove_node()` at its next step, and a frame may have none.
+            for follower in (f for f in world.followers if not f.body.is_empty()):
                 point = self._draw_follower(follower)
                 if self.saturation and follower.saturated:
                     labels.append((point, ", ".join(follower.saturated)))
@@ -147,7 +148,7 @@ class DebugView:
 def target_matrix(follower: FloatingFollow) -> LMatrix4f | None:
     """The pose of a follower's target, or None if that is gone or is not a pose."""
     target = follower.target
-    if target is None or (isinstance(target, NodePath) and target.is_empty()):
+    if target is None or (target.is_empty() if isinstance(target, NodePath) else not target._alive):
         return None
     matrix = target.get_mat(NodePath()) if isinstance(target, NodePath) else target.matrix
     return None if matrix.is_nan() else matrix

@@ -84,6 +84,16 @@ def test_lines_of_your_own_last_a_frame_and_cost_nothing_when_off(world):
         view.line((0, 0, float("nan")), (0, 0, 0))
 
 
+@pytest.mark.parametrize("part", ["body", "target"])
+def test_a_node_may_be_removed_before_a_frame_that_takes_no_step(world, part):
+    DebugView(world)
+    follower = follow(world, (9, 0, 0), Drive(max_acceleration=1))
+    world.step()
+    getattr(follower, part).remove_node()
+    world.advance(0)
+    assert len(lines(world)) == 0
+
+
 def test_it_survives_what_happens_to_followers_and_to_itself(world):
     view = DebugView(world)
     first, second = follow(world, (1, 0, 0)), follow(world, (9, 0, 0))
