@@ -53,8 +53,10 @@ class Tail:
     """A loose end: a chain that trails behind its top, and comes to hang straight down."""
 
     LINKS = 10
-    DRAG = 2.5
-    """1/s"""
+    DRAG = 0.8
+    """1/s, against the air."""
+    CALM = 9.0
+    """1/s, against the top's own motion: a real rope's stiffness keeps it from flailing."""
     STEP = 1 / 120
 
     def __init__(self, top: Array, way: Array, length: float) -> None:
@@ -68,7 +70,9 @@ class Tail:
             self.points += top - self.points[0]
             return
         h, link, start = min(dt / steps, 2 * self.STEP), length / self.LINKS, self.points[0]
+        carried = (top - start) / dt
         for step in range(1, steps + 1):
+            self._velocity = carried + (self._velocity - carried) * math.exp(-self.CALM * h)
             self._velocity = self._velocity * math.exp(-self.DRAG * h) + gravity * h
             free = self.points + self._velocity * h
             x, y, z = (start + (top - start) * (step / steps)).tolist()

@@ -206,6 +206,7 @@ class Tether:
             return
         if self._frequency is None:
             self._paid_out = max(self._paid_out, load.span / (1 + maths.GIVE))
+        before = self._paid_out
         self._wind(h)
         stretch, strongest = load.span - self._paid_out, self._break_tension * h
         if self._frequency is None:
@@ -216,7 +217,9 @@ class Tether:
                 reach = self._paid_out + maths.allowed_stretch(stretch, h) - self._travel
                 load.winch(reach, min(self._winch_limit() * h, strongest))
         else:
-            pull = maths.spring_pull(stretch, load.rate, self._frequency, self._damping_ratio, h)
+            winding = self._travel if self._tension <= self._winch_limit() else 0.0
+            rate = load.rate + (before - self._paid_out + winding) / h
+            pull = maths.spring_pull(stretch, rate, self._frequency, self._damping_ratio, h)
             load.pull(min(pull * load.mass, strongest))
         self._world._events.defer(self._settle)
 

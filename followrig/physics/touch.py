@@ -2,7 +2,7 @@
 
 import math
 
-from panda3d.bullet import BulletCapsuleShape, BulletGhostNode, BulletWorld, Y_up
+from panda3d.bullet import BulletConvexHullShape, BulletGhostNode, BulletWorld
 from panda3d.core import LPoint3f, LQuaternionf, LVector3f, NodePath, look_at
 
 from followrig.physics.bodies import Body
@@ -16,8 +16,11 @@ class Feeler:
 
     def __init__(self, bullet: BulletWorld, length: float, radius: float) -> None:
         self._bullet, self._length, self._radius = bullet, length, radius
-        shape = BulletCapsuleShape(radius, length, Y_up)
-        shape.set_margin(min(0.04, 0.5 * radius))  # Else it is at least 40 mm in radius.
+        # Bullet's capsule is at least 40 mm in radius, but a padded line is a capsule too.
+        shape = BulletConvexHullShape()
+        shape.set_margin(radius)
+        for end in (-0.5, 0.5):
+            shape.add_point((0, end * length, 0))
         self._path = NodePath(BulletGhostNode("rope"))
         self._path.node().add_shape(shape)
 

@@ -168,5 +168,5 @@ class Route:
 
 
 def _meet(first: Bend, second: Bend) -> bool:
-    """Whether two bends have slid together at a vertex, where each would hold the other for ever."""
+    """Whether two bends have slid together at a vertex, where each would hold the other."""
     return math.dist(first.point, second.point) < RADIUS and first.edge.dot(second.edge) < 0.8

@@ -261,3 +261,12 @@ def test_a_teleported_anchor_reels_the_body_in_and_does_not_launch_it():
     hook.set_z(10)
     assert run(world, 4, lambda: velocity(body)[2]).max() < tether.winch_speed + 1
     assert position(body)[2] == pytest.approx(8, abs=1e-3)
+
+
+@pytest.mark.parametrize("rate", [60, 240])
+@pytest.mark.parametrize(("length", "speed"), [(20, -2), (1, 2)])
+def test_an_elastic_rope_winds_smoothly_at_the_winchs_speed(rate, length, speed):
+    world = World(rate=rate)
+    body = ball(world, (0, 0, -10))
+    Tether(world, body, ORIGIN, winch_speed=2, frequency=5.8, damping_ratio=0.55).length = length
+    assert run(world, 2, lambda: velocity(body)[2])[rate:] == pytest.approx(speed, rel=0.01)

@@ -163,17 +163,17 @@ def test_a_jammed_light_anchor_holds_a_body_over_an_edge():
     assert tether.tension == pytest.approx(80 * G, rel=0.02)
 
 
-def test_it_comes_free_when_the_edge_is_removed_or_wrapping_is_turned_off():
-    for change in (lambda: world.remove_body(peg), lambda: setattr(tether, "wrap", False)):
-        world = World()
-        peg = block(world, "box", (-1, 0, -2), (2, 4, 1))
-        tether = Tether(world, ball(world, hanging(6, 50)), (0, 0, 0), 6, wrap=True)
-        run(world, 1.8)
-        assert len(tether.points) > 2
-        change()
-        world.step()
-        assert len(tether.points) == 2
-        assert tether.paid_out == 6
+@pytest.mark.parametrize("removed", [True, False])
+def test_it_comes_free_when_the_edge_is_removed_or_wrapping_is_turned_off(removed):
+    world = World()
+    peg = block(world, "box", (-1, 0, -2), (2, 4, 1))
+    tether = Tether(world, ball(world, hanging(6, 50)), (0, 0, 0), 6, wrap=True)
+    run(world, 1.8)
+    assert len(tether.points) > 2
+    world.remove_body(peg) if removed else setattr(tether, "wrap", False)
+    world.step()
+    assert len(tether.points) == 2
+    assert tether.paid_out == 6
 
 
 def test_only_what_is_static_and_would_stop_the_body_is_wrapped():

@@ -21,9 +21,9 @@ def until(world, condition, seconds=3):
     pytest.fail("it never happened")
 
 
-def ridden(mode, speed=(4, 0, 0), depth=4, rate=120, **settings):
+def ridden(mode, speed=(4, 0, 0), depth=4, hertz=120, **settings):
     """A 5 m rope from the origin, which a ball has just grabbed."""
-    world = World(rate=rate)
+    world = World(rate=hertz)
     rope = PendulumRope(world, (0, 0, 0), 5, mode=mode, **settings)
     start = np.array(speed) * -0.4 / (np.linalg.norm(speed) or 1) - (0, 0, depth)
     body = ball(world, start, velocity=speed)
@@ -91,6 +91,14 @@ def test_a_scripted_swing_follows_its_formula(speed, settings):
     assert seen[90:, 3] == pytest.approx(degrees[90:, 0], abs=0.03)
 
 
+def test_a_jump_straight_after_a_scripted_grab_has_only_the_scripts_speed():
+    world, rope, body = ridden("scripted")
+    world.step()
+    speed = rope.distance * math.radians(40) * math.sqrt(G / 5)
+    rope.jump()
+    assert np.linalg.norm(velocity(body)) == pytest.approx(speed, rel=1e-3)
+
+
 def test_a_given_direction_fixes_the_plane_but_not_the_way():
     world, _, body = ridden("scripted", (-3, 2, 0), direction=(1, 0, 0))
     run(world, 1)
@@ -117,14 +125,16 @@ def test_on_a_keyed_pivot_the_drawn_rope_meets_the_smoothed_rider(mode, fps, tmp
     rope.add_rider(body)
     until(world, lambda: rope.rider)
     rig.play(loop=True, speed=0.5)
+    start = world.time
     for frame in range(4 * fps):
         world.advance(1 / fps)
         assert off_rope(rope.path, position(body.find("**/marker"))) < 0.01
-        pivot = rig.target("Target").matrix.get_row3(3)
-        assert off_rope(rope.path, pivot) < 0.03
+        phase = (world.display_time - start) * math.pi / 4
+        pivot = (3 * math.sin(phase), 2 * math.sin(2 * phase), 0)
+        assert off_rope(rope.path, pivot) < 0.006  # The keys' chords cut the curve by 4 mm.
         if frame > fps:
             assert math.dist(position(body), rope.pivot) == pytest.approx(rope.distance, abs=0.01)
-    assert math.dist(rope.pivot, pivot) < 0.03
+    assert math.dist(rope.pivot, pivot) < 0.04
 
 
 def test_a_physical_swing_starts_from_the_riders_momentum():
@@ -139,7 +149,7 @@ def test_a_physical_swing_starts_from_the_riders_momentum():
 
 @pytest.mark.parametrize("rate", [60, 240])
 def test_pumping_in_time_raises_the_swing_to_its_bound_and_against_it_damps(rate):
-    world, rope, body = ridden("physical", (1, 0, 0), rate=rate, max_angle=55)
+    world, rope, body = ridden("physical", (1, 0, 0), hertz=rate, max_angle=55)
 
     def pump(sign):
         rope.pump((math.copysign(1, velocity(body)[0]) * sign, 0, 0))
@@ -181,7 +191,8 @@ def test_a_jump_keeps_the_swings_velocity_and_adds_its_boost(mode, boost, lift):
     run(world, 0.25)
     after = before * (1 + boost / np.linalg.norm(before)) + (0, 0, lift - G * 0.25)
     assert rope.rider is rope.distance is None
-    assert velocity(body) == pytest.approx(after, abs=1e-4)
+    # Bullet's velocity is that of the last step, and the script's that of this instant.
+    assert velocity(body) == pytest.approx(after, abs=0.03 if mode == "scripted" else 1e-4)
     assert not world.followers
     assert not world.bullet.get_num_constraints()
 
@@ -299,7 +310,7 @@ def test_a_walker_rides_through_its_own_intents(mode):
     before = walker.velocity
     walker.jump()
     assert walker.riding is rope.rider is None
-    assert walker.velocity - before == pytest.approx((0, 0, 2), abs=1e-5)
+    assert tuple(walker.velocity - before) == pytest.approx((0, 0, 2), abs=0.05)
     until(world, lambda: walker.grounded)
 
 

@@ -175,26 +175,11 @@ class PendulumRope:
 
     def jump(self) -> None:
         """Let go with the swing's velocity, plus `boost` and `lift`."""
-        if self._rider:
-            velocity, settings = self._rider.velocity, self._settings
-            gain = (
-                unit(velocity - as_vector(self._pivot.present_velocity()), _STILL) * settings.boost
-            )
-            self._rider.velocity = velocity + gain + as_vector(self._world.up) * settings.lift
-            self.release()
+        self._let_go(self._settings.boost, self._settings.lift)
 
     def release(self) -> None:
         """Let go with the swing's velocity alone."""
-        rider, swing = self._rider, self._swing
-        if rider and swing:
-            self._rider = self._swing = None
-            self._pump, self._climb = ZERO, 0.0
-            _held.pop(rider.body.node.this, None)
-            swing.end()
-            rider.free_at = self._world.time + self._settings.cooldown
-            if rider.is_character and rider.given.riding is self:
-                rider.given.riding = None
-            self._world._events.post(self.on_released, self, rider.given)
+        self._let_go(0.0, 0.0)
 
     def remove(self) -> None:
         """Take it away. A rider falls on with the swing's velocity."""
@@ -268,6 +253,21 @@ class PendulumRope:
         self._rider, self._straight = rider, self._swing.distance
         _held[rider.body.node.this] = self
         world._events.post(self.on_grabbed, self, rider.given)
+
+    def _let_go(self, boost: float, lift: float) -> None:
+        rider, swing, world = self._rider, self._swing, self._world
+        if not (rider and swing):
+            return
+        self._rider = self._swing = None
+        self._pump, self._climb = ZERO, 0.0
+        _held.pop(rider.body.node.this, None)
+        swing.end()
+        way = unit(rider.velocity - as_vector(self._pivot.present_velocity()), _STILL)
+        rider.velocity = rider.velocity + way * boost + as_vector(world.up) * lift
+        rider.free_at = world.time + self._settings.cooldown
+        if rider.is_character and rider.given.riding is self:
+            rider.given.riding = None
+        world._events.post(self.on_released, self, rider.given)
 
     def _show(self, world: World) -> None:
         top, slack = self._pivot.shown(), 0.0

@@ -43,14 +43,22 @@ class ScriptedSwing(Target):
         self._world, self._pivot, self.distance, self.along = world, pivot, distance, along
         self._amplitude, self._rate, self._start = math.radians(amplitude), rate, world.time
         self._up = as_vector(world.up)
-        speed = self._amplitude * rate * distance
-        rider.velocity = as_vector(pivot.present_velocity()) + along * speed
+        self._rider = rider
+        rider.velocity = self.velocity
 
         # A body has one follower at most, so one that it already has is borrowed.
         own = rider.follower
         self._follower = own or FloatingFollow(world, rider.body.given, self)
         self._borrowed = own and (own.drive, own.strength, own.control_point, own.target)
         self._set(DRIVE, 1.0, (0, 0, 0), self)
+
+    @property
+    def velocity(self) -> Vector:
+        """The script's own, without the haste of a rider that is still closing on its place."""
+        phase = self._rate * (self._world.time - self._start)
+        across = scripted_way(self._amplitude * math.sin(phase) + math.pi / 2, self.along, self._up)
+        speed = self.distance * self._amplitude * self._rate * math.cos(phase)
+        return as_vector(self._pivot.present_velocity()) + across * speed
 
     @property
     def matrix(self) -> LMatrix4f:
@@ -69,6 +77,8 @@ class ScriptedSwing(Target):
         """A scripted swing is the same whatever the rider does."""
 
     def end(self) -> None:
+        if self.holding and not self._follower.blocked:
+            self._rider.velocity = self.velocity
         if not self._borrowed:
             self._follower.remove()
         elif self.holding:
@@ -96,6 +106,7 @@ class PhysicalSwing:
         self._world, self._rider, self._tether, self._length = world, rider, tether, length
         self._climbing = False
         tether.length = min(tether.length, length)
+        tether.on_released.connect(lambda *_: None)  # The rope tells of it: see `holding`.
 
     @property
     def distance(self) -> float:
