@@ -30,6 +30,8 @@ SETTINGS = GrappleSettings(
     jump_height=1.7,
     hook_range=17,
     aim_assist=4,
+    spring_stiffness=3000,
+    spring_damping=250,
     pull_speed=0.8,
     swing_assist=3,
     steer_acceleration=5,
@@ -60,9 +62,8 @@ class Scene:
         )
         pads = [level.model(f"Checkpoint {n}").get_pos(world.root) for n in range(7)]
         self.course = Course(self.player, pads)
-        PendulumRope(world, level.model("Rope").get_pos(world.root), 11.5, lift=4).add_rider(
-            self.player
-        )
+        rope = PendulumRope(world, level.model("Rope").get_pos(world.root), 11.5, lift=4)
+        rope.add_rider(self.player, hand=hero.find("**/Hand"))
         level.play(loop=True)
 
 
@@ -183,8 +184,10 @@ def show(stage: Stage, autoplay: bool = False) -> Scene:
         nonlocal chasing
         chasing = not chasing
         if chasing:
-            heading = LVector3f.forward().signed_angle_deg(player.facing, LVector3f.up())
-            stage.chase(player.body.get_child(0), 11, heading, pitch=-10)
+            ahead = course.checkpoints[min(course.reached + 1, 6)] - player.position
+            stage.chase(
+                player.body.get_child(0), 15, math.degrees(math.atan2(-ahead.x, ahead.y)), -5
+            )
         else:
             stage.orthographic((-1, 0, 7.5), 43, pitch=-30)
 

@@ -38,7 +38,7 @@ def build() -> Model:
 
     add_anchor(model, 1, [(-16, FRONT, 9.5)])
     add_anchor(model, 2, [(11, FRONT - 2.5, 10), (11, FRONT + 2.5, 10)] * 2)
-    add_anchor(model, 3, [(-5.5, BACK, 18.5)])
+    add_anchor(model, 3, [(-5.2, BACK, 16.8)])
     add_anchor(model, 4, [(-21, BACK, 19), (-19, BACK, 19.5)] * 2)
     add_ferry(model)
     add_gantry(model, (17.5, BACK, 14.5))

@@ -44,11 +44,16 @@ FARTHEST = 1e6
 _STILL = 0.3
 """m/s. Slower travel than this does not turn the model."""
 
+_UPSIDE_DOWN = -0.95
+"""The cosine of a tilt too near to straight down to have a steady axis."""
+
 
 @runtime_checkable
 class Ride(Protocol):
     """What a walker hangs on, and passes its intents to."""
 
+    @property
+    def pivot(self) -> LPoint3f: ...
     def pump(self, direction: LVector3f, /) -> None: ...
     def climb(self, rate: float, /) -> None: ...
     def jump(self) -> None: ...
@@ -273,11 +278,15 @@ class Walker:
         facing = facing if facing.any() else level_axes(up)[1]
         self._heading = next(way for way in (goal, self._wish, self._heading) if way.any())
         self._facing = turn_toward(facing, self._heading, up, share)
-        self._upright = unit(self._upright + (self._lean() - self._upright) * share)
+        lean = self._lean()
+        lean = lean if dot(lean, up) > _UPSIDE_DOWN else up
+        self._upright = unit(self._upright + (lean - self._upright) * share)
 
     def _lean(self) -> Vector:
-        """The way that the model's head should point."""
-        return self._capsule.up
+        """The way that the model's head should point: up any rope that it hangs on."""
+        if self._ride is None:
+            return self._capsule.up
+        return unit(as_vector(self._ride.pivot) - self._capsule.centre)
 
     def _show(self, world: World) -> None:
         self._pose()

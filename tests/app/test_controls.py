@@ -78,7 +78,7 @@ def test_rebinding_and_the_gamepad():
         )
         assert controls.bindings["jump"] == ("gamepad-face_x",)
         assert controls.bindings["dash"] == ("mouse3",)
-        for action, name in (("fly", "a"), ("jump", "spcae"), ("jump", "gamepad-left_q+"), ("jump", 4)):
+        for action, name in [("fly", "a"), *(("jump", n) for n in ("spcae", "gamepad-q+", 4))]:
             with pytest.raises(FollowRigError, match="fly|no input"):
                 controls.bind(action, name)
 

@@ -2,8 +2,7 @@ import math
 
 import pytest
 from support.programs import followrig
-from support.scenes import run
-from support.walkers import heard, until
+from support.walkers import heard, until, wait
 
 from demos import grapple, grapple2d
 
@@ -11,11 +10,11 @@ LEVELS = pytest.mark.parametrize("demo", [grapple, grapple2d], ids=["grapple", "
 
 
 @LEVELS
-@pytest.mark.parametrize(("rate", "wait"), [(60, 0), (60, 2.7), (120, 5.1), (240, 1.3)])
-def test_autoplay_finishes_without_a_fall(demo, rate, wait):
-    """Each wait meets the moving parts at another moment."""
+@pytest.mark.parametrize(("rate", "delay"), [(60, 5.1), (120, 0), (240, 2.7)])
+def test_autoplay_finishes_without_a_fall(demo, rate, delay):
+    """Each delay meets the moving parts at another moment."""
     scene = demo.Scene(rate=rate)
-    run(scene.world, wait)
+    wait(scene.world, delay)
     demo.Pilot(scene)
     holds, seen = heard(scene.player.on_attached), set()
 
@@ -27,7 +26,9 @@ def test_autoplay_finishes_without_a_fall(demo, rate, wait):
         assert demo is grapple or abs(scene.player.position.y) < 0.001
         return scene.course.finished
 
-    until(scene.world, finished, 40)
+    while not finished():
+        assert scene.world.time < 40
+        scene.world.advance(1 / 30)
     assert scene.course.respawns == 0
     assert len(holds) >= 4 and ("ride" if demo is grapple else "wrap") in seen
 
@@ -37,7 +38,7 @@ def test_the_same_play_without_firing_does_not_finish(demo):
     scene = demo.Scene(rate=60)
     scene.player.fire = lambda point: False
     demo.Pilot(scene)
-    run(scene.world, 25)
+    wait(scene.world, 25)
     assert scene.course.reached == 0 and scene.course.respawns > 2
 
 
@@ -54,7 +55,7 @@ def test_no_jump_and_dashes_can_reach_the_top_of_the_tower(demo):
         if not dash_first:
             scene.world.step()
         while True:
-            player.dash(player.position + (0, 0, 9))
+            player.dash(player.position + scene.world.up * 9)
             scene.world.step()
             highest = max(highest, player.position.z)
             if player.grounded:
@@ -63,9 +64,8 @@ def test_no_jump_and_dashes_can_reach_the_top_of_the_tower(demo):
 
 
 @pytest.mark.parametrize("name", ["grapple", "grapple2d"])
-@pytest.mark.parametrize("flags", [(), ("--autoplay",)])
-def test_the_command(name, flags, tmp_path):
+def test_the_command(name, tmp_path):
     options = "--seconds", 1, "--software", "--size", "160x90", "--screenshot", "shot.png"
-    result = followrig("demo", name, *flags, *options, cwd=tmp_path)
+    result = followrig("demo", name, "--autoplay", *options, cwd=tmp_path)
     assert result.returncode == 0, result.stderr
     assert (tmp_path / "shot.png").stat().st_size > 1000

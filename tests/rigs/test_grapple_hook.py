@@ -11,8 +11,8 @@ from panda3d.core import (
     OrthographicLens,
     PerspectiveLens,
 )
-from support.scenes import box, floor, keyed_file, run
-from support.walkers import RATES, ceiling, heard, hooked, player_at, until
+from support.scenes import box, floor, keyed_file
+from support.walkers import RATES, ceiling, heard, hooked, player_at, until, wait
 
 from followrig import (
     FloatingFollow,
@@ -183,7 +183,7 @@ def test_a_hook_holds_on_a_keyframed_follower(rope, tmp_path):
     player.fire((0, 0, 10))
     until(world, lambda: player.tether)
     spot = anchor.get_relative_point(world.root, player.hook_point)
-    run(world, 3)
+    wait(world, 3)
     assert anchor.get_relative_point(world.root, player.hook_point).almost_equal(spot, 1e-3)
     assert follower.error < 0.05
     assert player.position.x > 6 and player.tether.span < 10.5
@@ -196,12 +196,12 @@ def test_a_hook_drags_a_light_crate(rope):
     crate = box(world, (10, 0, 0.5), (1, 1, 1), mass=5)
     player = hooked(world, (0, 0, 1), (10, 0, 0.5), rope=rope)
     player.move((-0.5, 0, 0))
-    run(world, 1)
+    wait(world, 1)
     assert crate.get_x() < 8
     player.move((0, 0, 0))
     start = player.position
     player.reel(1)
-    run(world, 2)
+    wait(world, 2)
     assert (crate.get_pos() - player.position).length() < 2.5
     assert (player.position - start).length() < 1
 
@@ -215,7 +215,7 @@ def test_it_lets_go_when_its_object_is_removed(how, mass):
     until(world, lambda: player.tether)
     ways = {"remove_node": target.remove_node, "bullet": lambda: world.bullet.remove(target.node())}
     ways.get(how, lambda: world.remove_body(target))()
-    run(world, 0.2)
+    wait(world, 0.2)
     assert released == [("anchor gone",)]
     assert (player.hook_state, player.tether, player.hook_point) == ("ready", None, None)
 
@@ -227,10 +227,10 @@ def test_a_shot_from_a_swing_lets_go_and_a_release_recalls_a_shot():
     player.settings = player.settings.replace(hook_speed=20)
     released, attached = heard(player.on_released), heard(player.on_attached)
     assert player.fire((5, 0, 10))
-    run(world, 0.1)
+    wait(world, 0.1)
     player.release()
     assert player.hook_state == "retracting"
-    run(world, 1)
+    wait(world, 1)
     assert (released, attached, player.hook_state) == ([("released",)], [], "ready")
 
 
@@ -251,12 +251,12 @@ def test_the_rope_runs_from_hand_to_tip_and_its_wave_dies_when_taut():
         return np.linalg.norm(np.cross(points - start, way), axis=1).max()
 
     player.fire((0, 0, 15))
-    run(world, 0.2)
+    wait(world, 0.2)
     assert widest() > 0.3
-    run(world, 0.6)
+    wait(world, 0.6)
     assert widest() < 0.05
     player.release()
-    run(world, 0.3)
+    wait(world, 0.3)
     assert player.rope.path.node().get_num_geoms() == 0
 
 

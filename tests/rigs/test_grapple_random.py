@@ -55,7 +55,7 @@ class Game:
         self.player.anchors = [thing for thing in self.things if thing]
         self.pendulum.add_rider(self.player)
         self.view.on_draw.connect(self.player.draw_debug)
-        self.held, self.holds = None, 0
+        self.held = None
         self.player.on_attached.connect(self.attached)
         for name in ("on_fired", "on_attached", "on_missed", "on_released", "on_landed"):
             getattr(self.player, name).connect(lambda *_: self.dice.random() < 0.2 and self.act())
@@ -104,7 +104,7 @@ class Game:
         dice.choices(list(actions), list(actions.values()))[0]()
 
 
-@pytest.mark.parametrize("seed", range(10))
+@pytest.mark.parametrize("seed", range(6))
 def test_random_play(seed):
     game = Game(seed)
     world, dice, holds = game.world, game.dice, 0

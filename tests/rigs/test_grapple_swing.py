@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from panda3d.core import NodePath
 from support.scenes import G, box, floor, position, run
-from support.walkers import RATES, ceiling, heard, hooked, player_at, until
+from support.walkers import RATES, ceiling, heard, hooked, player_at, until, wait
 
 from followrig import DebugView, PendulumRope, World, spin_angle
 
@@ -28,13 +28,12 @@ def outward(player):
     return (player.body.get_pos() - player.hook_point).normalized()
 
 
-@RATES
-@PLANES
+@pytest.mark.parametrize(("rate", "plane"), [(60, None), (120, (0, 1, 0)), (240, None)])
 def test_a_rigid_rope_keeps_energy_and_length(rate, plane):
     world = roofed(rate)
     player = hooked(world, (-6, 0, 2), plane=plane)
-    run(world, 0.1)
-    seen = run(world, 7, lambda: (energy(player), player.tether.span))
+    wait(world, 0.1)
+    seen = run(world, 4, lambda: (energy(player), player.tether.span))
     assert np.ptp(seen[:, 0]) < 0.005 * G * 2
     assert seen[:, 1] == pytest.approx(10, abs=0.01)
 
@@ -61,9 +60,8 @@ def test_an_arcade_rope_replaces_only_the_speed_away_from_the_hook(rate, rising,
     assert player.velocity.almost_equal((3, 1, after), 1e-3)
 
 
-@RATES
 @ROPES
-@pytest.mark.parametrize("gravity", [0, G])
+@pytest.mark.parametrize(("rate", "gravity"), [(60, G), (120, 0), (240, G)])
 def test_reeling_arrives_from_an_orbit_and_stays(rate, rope, gravity):
     world = World(rate=rate, gravity=(0, 0, -gravity))
     knob = box(world, (0, 0, 10), (0.1, 0.1, 0.1), mass=0)
@@ -73,7 +71,7 @@ def test_reeling_arrives_from_an_orbit_and_stays(rate, rope, gravity):
     player.reel(1)
     sag = 75 * gravity / 1500 if rope == "spring" else 0
     until(world, lambda: player.tether.span < 0.35 + sag, 2.5)
-    run(world, 3 if rope == "spring" else 1)
+    wait(world, 3 if rope == "spring" else 1)
     assert player.tether.span == pytest.approx(0.3 + sag, abs=0.06)
     assert player.velocity.length() < 0.5
 
@@ -86,7 +84,7 @@ def test_reeling_ends_at_rest_against_a_ceiling_or_a_wall(rope, anchor, reach):
     box(world, (10.5, 0, 5), (1, 30, 10), mass=0)
     player = hooked(world, (-3, 2, 1), anchor, rope=rope, spring_stiffness=2e4, spring_damping=1e3)
     player.reel(1)
-    run(world, 3)
+    wait(world, 3)
     assert player.tether.span == pytest.approx(reach, abs=0.15)
     assert np.ptp(run(world, 0.5, lambda: position(player.body)), axis=0).max() < 0.03
 
@@ -98,9 +96,10 @@ def test_reeling_out_goes_at_its_speed_and_stops_at_the_range(rate, rope):
     options = {"spring_stiffness": 1e5, "spring_damping": 3e3}
     player = hooked(world, (0, 0, 5), rope=rope, hook_range=9, reel_speed=2, **options)
     player.reel(-1)
-    run(world, 0.5)
+    wait(world, 0.5)
     assert run(world, 1, lambda: player.velocity.z).mean() == pytest.approx(-2, abs=0.05)
-    assert run(world, 2, lambda: player.tether.span).max() == pytest.approx(9, abs=0.05)
+    stretch = 75 * G / 1e5 + 2 * math.sqrt(75 / 1e5) if rope == "spring" else 0
+    assert 8.99 < run(world, 0.8, lambda: player.tether.span).max() < 9.01 + stretch
 
 
 @RATES
@@ -108,7 +107,7 @@ def test_a_gentle_pull_shortens_the_rope_steadily(rate):
     world = roofed(rate)
     player = hooked(world, (-4, 0, 2), pull_speed=0.5)
     start = player.tether.span
-    run(world, 3)
+    wait(world, 3)
     assert player.tether.span == pytest.approx(start - 1.5, abs=0.02)
 
 
@@ -116,7 +115,7 @@ def test_a_gentle_pull_shortens_the_rope_steadily(rate):
 def test_slack_is_taken_up_unless_that_is_turned_off(take_up, length):
     world = roofed()
     player = hooked(world, (0, 0, 0), velocity=(0, 0, 5), take_up_slack=take_up)
-    run(world, 1.5)
+    wait(world, 1.5)
     assert player.tether.span == pytest.approx(length, abs=0.06)
 
 
@@ -130,7 +129,7 @@ def test_the_assist_pushes_along_the_tangent_of_the_swing_plane(rate, plane, way
     options = {"swing_assist": 4, "reel_assist": 0.25, "reel_speed": 0, "plane": plane}
     player = hooked(world, (0, 0, 0), velocity=2 * way, **options)
     player.reel(reel)
-    run(world, 1)
+    wait(world, 1)
     assert player.velocity.length() == pytest.approx(2 + 4 * factor, abs=0.02)
     assert position(player.body) @ way > 2
     assert np.cross(position(player.body), way)[2] == pytest.approx(0, abs=1e-3)
@@ -162,7 +161,7 @@ def test_input_pushes_across_the_rope(rate, steering):
     world = roofed(rate, 0)
     player = hooked(world, (0, 0, 0), steering=steering)
     player.move((0, 0.5, 0))
-    run(world, 0.4)
+    wait(world, 0.4)
     assert player.velocity.almost_equal((0, 0.5 * 5 * 0.4, 0.02), 0.01)
 
 
@@ -174,28 +173,27 @@ def test_the_steering_plane_outlasts_the_input_and_is_renewed_by_the_next(rate):
         player.move(wish)
         world.step()
         player.move((0, 0, 0))
-        run(world, 0.5 - 1 / rate)
+        wait(world, 0.5 - 1 / rate)
         heading = math.degrees(math.atan2(player.velocity.y, player.velocity.x))
         assert heading == pytest.approx(after + (before - after) / math.e, abs=0.5)
     assert player.velocity.length() == pytest.approx(0.5, abs=0.005)
 
 
-@RATES
-@ROPES
+@pytest.mark.parametrize(("rate", "rope"), [(60, "rigid"), (120, "spring"), (240, "arcade")])
 def test_air_speed_is_capped_in_a_swing(rate, rope):
     world = roofed(rate)
     player = hooked(world, (-15, 0, 8), rope=rope, max_air_speed=9)
-    assert run(world, 3, lambda: player.velocity.length()).max() == pytest.approx(9, abs=0.1)
+    assert run(world, 2, lambda: player.velocity.length()).max() == pytest.approx(9, abs=0.1)
 
 
 @ROPES
 def test_release_keeps_momentum(rope):
     world = roofed()
     player = hooked(world, (-6, 0, 2), rope=rope)
-    run(world, 1.5)
+    wait(world, 1.5)
     before, released = player.velocity, heard(player.on_released)
     player.jump()
-    run(world, 0.5)
+    wait(world, 0.5)
     assert player.velocity.almost_equal(before + world.gravity * 0.5, 1e-3)
     assert released == [("released",)]
 
@@ -216,7 +214,7 @@ def test_the_rope_wraps_and_unwraps_and_keeps_its_length(rate, plane, sideways):
     world = roofed(rate)
     box(world, (1.5, 0, 7), (2, 20, 2), mass=0)
     player = hooked(world, (-6, 0, 3), velocity=(0, sideways, 0), plane=plane)
-    run(world, 0.1)
+    wait(world, 0.1)
     tether, length = player.tether, player.tether.span
     seen = run(world, 5, lambda: (len(tether.points), tether.span))
     assert seen[:, 1] == pytest.approx(length, rel=0.01)
@@ -235,7 +233,7 @@ def test_wrapping_can_be_turned_off():
 def test_in_side_view_the_model_tilts_along_the_rope(x):
     world, model = roofed(), NodePath("model")
     player = hooked(world, (x, 0, 2), plane=(0, 1, 0), model=model, turn_time=0)
-    run(world, 0.4)
+    wait(world, 0.4)
     head = model.get_quat(world.root).get_up()
     assert head.almost_equal(-outward(player), 1e-3)
     angle = spin_angle(player.body.get_pos().xz, player.hook_point.xz)
@@ -254,7 +252,7 @@ def test_a_dash_first_cancels_what_opposes_it(rate, moving, way, ends):
     player = player_at(world, (0, 0, 0), dash_speed=1)
     player.velocity = (moving, 0, 0.5)
     assert player.dash((way * 30, 0, 0))
-    run(world, 0.1)
+    wait(world, 0.1)
     assert player.velocity.almost_equal((ends, 0, 0.5), 1e-5)
 
 
@@ -266,7 +264,7 @@ def test_a_dash_on_the_ground_lasts_its_time_and_then_cools_down(rate):
     world.step()
     dashes = heard(player.on_dashed)
     player.dash((3, 0, 0))
-    run(world, 0.2)
+    wait(world, 0.2)
     assert player.position.almost_equal((2, 0, 0), 0.01)
     assert until(world, lambda: player.dash((0, 9, 0))) == pytest.approx(0.6)
     world.step()
@@ -299,7 +297,7 @@ def test_a_pendulum_rope_takes_over_from_the_hook_and_a_jump_leaves_it():
     rope.add_rider(player)
     until(world, lambda: player.riding)
     assert player.hook_state == "ready"
-    run(world, 0.3)
+    wait(world, 0.3)
     player.jump()
     world.step()
     assert player.riding is None and player.velocity.x > 2

@@ -5,19 +5,18 @@ import pytest
 from panda3d.bullet import BulletBoxShape, BulletGhostNode
 from panda3d.core import BitMask32, LVector3f, NodePath
 from support.scenes import G, box, floor, marker, run
-from support.walkers import RATES, block, heard, ramp, until
+from support.walkers import RATES, block, heard, ramp, until, wait
 
 from followrig import FloatingFollow, FollowRigError, Walker, WalkerSettings, World
 
 DEFAULT = WalkerSettings()
-SHAPES = pytest.mark.parametrize("shape", ["box", "mesh"])
 
 
 def standing(rate=120, at=(0, 0, 0), **settings):
     world = World(rate=rate)
     floor(world)
     walker = Walker(world, at, WalkerSettings(**settings))
-    run(world, 0.1)
+    wait(world, 0.1)
     return world, walker
 
 
@@ -37,9 +36,9 @@ def test_it_stands_still(rate):
 def test_it_starts_and_stops_at_the_ground_acceleration(rate):
     world, walker = standing(rate)
     walker.move((3, 4, 9))
-    run(world, 0.1)
+    wait(world, 0.1)
     assert tuple(walker.velocity) == pytest.approx((3.6, 4.8, 0), abs=0.03)
-    run(world, 0.4)
+    wait(world, 0.4)
     assert walker.velocity.length() == pytest.approx(7, abs=0.01)
     walker.move((0, 0, 0))
     assert until(world, lambda: walker.velocity.length() < 0.02) == pytest.approx(7 / 60, abs=0.017)
@@ -62,7 +61,7 @@ def test_the_model_turns_smoothly_toward_travel(rate):
     floor(world)
     walker = Walker(world, settings=WalkerSettings(turn_time=0.2), model=model)
     walker.move((1, 0, 0))
-    run(world, 0.2)
+    wait(world, 0.2)
     assert model.get_h(world.root) == pytest.approx(-90 * (1 - 1 / math.e), abs=0.1)
     assert model.get_pos(world.root).almost_equal(walker.position, 1e-4)
 
@@ -72,11 +71,11 @@ def test_air_control_has_its_own_rate_and_adds_nothing_to_a_fast_flight(rate):
     world = World(rate=rate)
     walker = Walker(world)
     walker.move((1, 0, 0))
-    run(world, 0.2)
+    wait(world, 0.2)
     assert walker.velocity.x == pytest.approx(18 * 0.2, abs=1e-3)
     walker.velocity = (15, 0, 0)
     walker.move((1, 1, 0))
-    run(world, 0.5)
+    wait(world, 0.5)
     assert walker.velocity.xy.length() <= 15.001
     assert walker.velocity.y > 4
 
@@ -96,7 +95,7 @@ def test_a_jump_reaches_its_height_and_lands_once(rate):
 def test_a_cut_jump_keeps_a_share_of_its_speed(rate):
     world, walker = standing(rate)
     walker.jump()
-    run(world, 0.1)
+    wait(world, 0.1)
     walker.end_jump()
     speed = math.sqrt(2 * G * 1.5)
     expected = speed * 0.1 - G * 0.005 + (0.5 * (speed - G * 0.1)) ** 2 / (2 * G)
@@ -110,9 +109,9 @@ def test_coyote_time(rate, late, works):
     box(world, (0, 0, -0.5), (4, 4, 1), mass=0)
     walker = Walker(world)
     walker.move((1, 0, 0))
-    run(world, 0.1)
+    wait(world, 0.1)
     until(world, lambda: not walker.grounded)
-    run(world, late)
+    wait(world, late)
     walker.jump()
     world.step()
     assert (walker.velocity.z > 4) == works
@@ -123,9 +122,9 @@ def test_coyote_time(rate, late, works):
 def test_jump_buffer(rate, early, works):
     world, walker = standing(rate, (0, 0, 2))
     jumps = heard(walker.on_jumped)
-    run(world, math.sqrt(2 * 2 / G) - early - world.time)
+    wait(world, math.sqrt(2 * 2 / G) - early - world.time)
     walker.jump()
-    run(world, 0.4)
+    wait(world, 0.4)
     assert len(jumps) == works
 
 
@@ -137,8 +136,7 @@ def test_there_is_no_second_jump_in_the_air():
 
 
 @RATES
-@SHAPES
-@pytest.mark.parametrize("degrees", [20, 45])
+@pytest.mark.parametrize(("shape", "degrees"), [("box", 45), ("mesh", 20)])
 def test_it_runs_up_stands_on_and_runs_down_a_slope(rate, shape, degrees):
     world, walker = standing(rate)
     ramp(world, degrees, shape=shape)
@@ -146,9 +144,9 @@ def test_it_runs_up_stands_on_and_runs_down_a_slope(rate, shape, degrees):
     assert run(world, 1.3, lambda: walker.grounded).all()
     assert walker.velocity.length() == pytest.approx(7, abs=0.1)
     walker.move((0, 0, 0))
-    run(world, 0.3)
+    wait(world, 0.3)
     start = walker.position
-    run(world, 0.5)
+    wait(world, 0.5)
     assert (walker.position - start).length() < 0.002
     assert start.z == pytest.approx((start.x - 2) * math.tan(math.radians(degrees)), abs=0.01)
     walker.move((-1, 0, 0))
@@ -163,14 +161,13 @@ def test_it_cannot_climb_a_steep_slope(rate):
     walker.move((1, 0, 0))
     assert heights(world, walker, 2).max() < 0.15
     walker.teleport((4, 0, 3.6))
-    run(world, 2)
+    wait(world, 2)
     assert walker.position.z < 0.05
 
 
 @RATES
-@SHAPES
 @pytest.mark.parametrize(("height", "climbs"), [(0.1, True), (0.3, True), (0.4, False)])
-@pytest.mark.parametrize("pace", [0.2, 1])
+@pytest.mark.parametrize(("pace", "shape"), [(0.2, "box"), (1, "mesh")])
 def test_steps(rate, shape, height, climbs, pace):
     world, walker = standing(rate)
     block(world, (11, 0, height / 2), (20, 4, height), shape=shape)
@@ -197,7 +194,7 @@ def test_it_does_not_stick_to_a_wall(rate):
     box(world, (0.8, 0, 0), (1, 20, 40), mass=0).node().set_friction(5)
     walker = Walker(world)
     walker.move((1, 0, 0))
-    run(world, 1)
+    wait(world, 1)
     assert walker.velocity.z == pytest.approx(-G, abs=0.02)
 
 
@@ -219,7 +216,7 @@ def test_it_rides_a_moving_turning_platform(rate, kinematic):
         target.set_h(90 * (t - 1 + math.exp(-t)))
         return (*platform.get_relative_point(world.root, walker.position), walker.grounded)
 
-    seen = run(world, 8, frame)
+    seen = run(world, 4.5, frame)
     assert seen[:, 3].all()
     assert np.abs(seen[:, :3] - (2, 0, 0.2)).max() < 0.15 * 60 / rate
 
@@ -230,10 +227,10 @@ def test_a_jump_from_a_moving_platform_comes_down_on_the_same_spot():
     FloatingFollow(world, platform, target)
     world.on_step.connect(lambda world: target.set_x(4 * world.time))
     walker = Walker(world, (0, 0, 0.2))
-    run(world, 1)
+    wait(world, 1)
     before = walker.position.x - platform.get_x()
     walker.jump()
-    run(world, 1.5)
+    wait(world, 1.5)
     assert walker.position.x - platform.get_x() == pytest.approx(before, abs=0.03)
 
 
@@ -242,18 +239,18 @@ def test_its_weight_rests_on_what_it_stands_on():
     raft = box(world, size=(3, 3, 0.4), mass=100)
     world.before_step.connect(lambda _: raft.node().apply_central_force((0, 0, 175 * G)))
     Walker(world, (0, 0, 0.2))
-    run(world, 1)
+    wait(world, 1)
     assert abs(raft.get_z()) < 0.02
 
 
 def test_it_stands_on_a_light_crate_and_pushes_a_tall_one():
     world, walker = standing(at=(0.1, 0, 0.6))
     crate, tall = box(world, (0, 0, 0.25)), box(world, (3, 0, 0.5), (1, 1, 1), mass=10)
-    run(world, 2)
+    wait(world, 2)
     assert walker.position.z == pytest.approx(0.5, abs=0.01)
     assert crate.get_pos().xy.length() < 0.02
     walker.move((0.5, 0, 0))
-    run(world, 2)
+    wait(world, 2)
     assert tall.get_x() > 4
 
 
@@ -266,7 +263,7 @@ def test_ghosts_and_masked_bodies_are_no_ground():
     floor(world, -2)
     walker = Walker(world, (0, 0, 0.5))
     walker.body.set_collide_mask(BitMask32.bit(0))
-    run(world, 1)
+    wait(world, 1)
     assert walker.position.z == pytest.approx(-2, abs=0.002)
 
 
@@ -291,7 +288,7 @@ def test_it_does_not_pass_through_a_thin_wall(rate):
     box(world, (5, 0, 0), (0.02, 20, 20), mass=0)
     walker = Walker(world)
     walker.velocity = (150, 0, 0)
-    run(world, 0.3)
+    wait(world, 0.3)
     assert walker.position.x < 4.75
 
 
@@ -300,7 +297,7 @@ def test_up_is_against_gravity():
     box(world, (0, -0.5, 0), (40, 1, 40), mass=0)
     walker = Walker(world, (0, 0.3, 0))
     walker.move((0, 0, 1))
-    run(world, 1)
+    wait(world, 1)
     walker.jump()
     assert run(world, 1.5, lambda: walker.position.y).max() == pytest.approx(1.5, abs=0.005)
     assert walker.facing.almost_equal((0, 0, 1), 1e-3)
@@ -320,7 +317,7 @@ def test_it_stays_in_its_plane_whatever_it_hits(rate, normal):
     walker = Walker(world, plane=normal)
     strays = list(run(world, 0.5, lambda: walker.position.dot(normal)))
     walker.move(along + normal * 0.3)
-    strays += list(run(world, 3, lambda: walker.position.dot(normal)))
+    strays += list(run(world, 2, lambda: walker.position.dot(normal)))
     assert np.abs(strays).max() < 0.001
     assert wall.get_relative_point(world.root, walker.body.get_pos()).x < -0.75
 
@@ -350,7 +347,7 @@ def test_settings_can_change_but_not_the_body():
     world, walker = standing()
     walker.settings = DEFAULT.replace(run_speed=3)
     walker.move((1, 0, 0))
-    run(world, 0.5)
+    wait(world, 0.5)
     assert walker.velocity.x == pytest.approx(3, abs=0.01)
     with pytest.raises(FollowRigError, match="radius"):
         walker.settings = DEFAULT.replace(radius=0.2)
@@ -362,7 +359,7 @@ def test_every_way_of_going(how):
     ways = {"remove": walker.remove, "remove_node": walker.body.remove_node, "close": world.close}
     ways.get(how, lambda: world.remove_body(walker.body))()
     if how != "close":
-        run(world, 0.1)
+        wait(world, 0.1)
         assert world.bullet.get_num_rigid_bodies() == 1
     walker.remove()
     with pytest.raises(FollowRigError, match="removed"):

@@ -28,6 +28,14 @@ def ceiling(world, height=10.0):
     return box(world, (0, 0, height + 0.5), (60, 60, 1), mass=0)
 
 
+def wait(world, seconds):
+    """As `run`, but quicker, since it draws only a few frames. It ends on the true state."""
+    steps = round(seconds * world.rate) - 1
+    for first in range(0, steps, 12):
+        world.advance(min(12, steps - first) / world.rate)
+    world.step()
+
+
 def until(world, condition, seconds=5.0):
     """Step until a condition holds, and return the seconds that it took."""
     start = world.time

@@ -232,8 +232,7 @@ class GrapplePlayer(Walker):
         return self._hold.step(velocity, now, self._climb, grounded=self.grounded)
 
     def _lean(self) -> Vector:
-        lean = self._hold.lean if self._hold and not self.grounded else self._capsule.up
-        return lean if dot(lean, self._capsule.up) > -0.95 else self._capsule.up
+        return self._hold.lean if self._hold and not self.grounded else super()._lean()
 
     def _after_step(self, world: World) -> None:
         super()._after_step(world)
