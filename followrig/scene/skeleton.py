@@ -94,7 +94,7 @@ class Skeleton:
         )
 
     def copy_actor(self) -> Actor:
-        return Actor(other=self.actor, mergeLODBundles=self.actor.mergeLODBundles)
+        return Actor(other=self.actor, mergeLODBundles=bool(self.actor.mergeLODBundles))
 
     def carrier(self, path: NodePath) -> int:
         """The nearest exposed joint that `path` rides on, or -1."""

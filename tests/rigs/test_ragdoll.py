@@ -122,6 +122,27 @@ def test_muscles_lift_a_joint_off_its_limit(start, tmp_path):
     assert bend(trial.ragdoll.visible, "Top", "Middle") == pytest.approx(60, abs=1)
 
 
+def test_a_limp_body_with_stiff_joints_does_not_stay_standing(tick, original):  # noqa: F811
+    stiff = {joint: {"limits": 0} for joint in original[1].limits}
+    setup = RagdollSetup.fit(original[0], joints=stiff)
+    trial = Trial(tick, Actor(other=original[0]), setup=setup)
+    with trial.world:
+        floor(trial.world)
+        trial.ragdoll.strength = 0
+        trial.run(3)
+        assert trial.shown(["Head"])[0, 2] < 0.4
+        assert trial.top_speed() < 0.05
+
+
+def test_a_limp_body_in_flight_keeps_its_spin(start):
+    trial = start()
+    trial.ragdoll.strength = 0
+    trial.ragdoll.hit("Head", (100, 0, 0))
+    about_y = trial.run(2.5, lambda: spin(trial.ragdoll.bodies["Chest"])[1])
+    assert momentum(trial.ragdoll)[0] == pytest.approx((100, 0, -70 * 9.81 * 2.5), abs=0.5)
+    assert about_y[-30:].mean() == pytest.approx(about_y[30:60].mean(), rel=0.5)
+
+
 def test_a_limp_limb_hangs_while_the_rest_acts(start):
     trial = start(None)
     trial.actor.pose("Cheer", 270)

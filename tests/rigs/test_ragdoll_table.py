@@ -68,11 +68,11 @@ def test_it_walks_lies_still_when_limp_and_gets_up_again(trial):
     assert np.ptp(lying, axis=0).max() < 0.001 * size
 
     ragdoll.strength = 1
-    rising = trial.run(1.5, lambda: trial.shown(list(ragdoll.bodies)))
+    rising = trial.run(2, lambda: trial.shown(list(ragdoll.bodies)))
     hips = np.linalg.norm(np.diff(rising[:, 0], axis=0), axis=1)
     assert hips.max() < 0.03 * size  # in a frame: no snap
     assert trial.events == ["down", "up"]
-    assert rms(trial.run(1.5, trial.gaps)) < 0.015
+    assert rms(trial.run(1.25, trial.gaps)) < 0.015
 
 
 def test_an_arm_stops_at_a_wall_and_the_rest_goes_on(trial):

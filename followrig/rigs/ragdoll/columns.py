@@ -47,7 +47,9 @@ class PartColumns:
     down: Array
     """1 while the ragdoll is knocked down."""
     lying: Array
-    """Seconds that it has been down and limp, with no new hit."""
+    """Seconds that it has lain limp, with no new hit."""
+    standing: Array
+    """Seconds that it has stood limp on its feet."""
     haste: Array
     """Seconds left of hurrying after a driver that jumped."""
     blend: Array

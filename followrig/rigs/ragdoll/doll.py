@@ -31,7 +31,7 @@ REST_SPEED = 0.06
 """Of sqrt(gravity * size). A limp body may sleep while all its parts are slower than this."""
 HIT_REACH = 0.25
 """Sizes. A hit's effect falls off as exp(-(distance / reach)^2)."""
-MAX_WEAKNESS = 2.0
+MAX_WEAKNESS = 1.5
 """Above 1 a part is stunned: it takes a while before any strength comes back."""
 
 
@@ -202,6 +202,7 @@ class Doll:
             before=np.zeros((4, 3, count)),
             down=np.zeros(count),
             lying=np.zeros(count),
+            standing=np.zeros(count),
             haste=np.zeros(count),
             blend=np.ones(count),
         )

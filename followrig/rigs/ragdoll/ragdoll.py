@@ -249,5 +249,5 @@ class Ragdoll:
         self._doll.world._events.post(self.on_hit, self, self._doll.names[part], impulse)
 
     def _report_down(self, down: bool) -> None:
-        self._doll.parts.down[:], self._doll.parts.lying[:] = down, 0
+        self._doll.parts.down[:] = down
         self._doll.world._events.post(self.on_knocked_down if down else self.on_recovered, self)

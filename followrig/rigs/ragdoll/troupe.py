@@ -144,9 +144,8 @@ class _Layout:
         target = law.body_targets(parts, h)
         gravity = np.array(tuple(self._world.gravity))[:, None]
         velocity = self._assembly.velocities()
-        if parts.down.any():
-            for number in np.flatnonzero(self._settling.step(velocity, gravity, h)).tolist():
-                hasten_sleep(self._dolls[number].bodies)
+        for number in np.flatnonzero(self._settling.step(pose[3], velocity, gravity, h)).tolist():
+            hasten_sleep(self._dolls[number].bodies)
         if power[PIN].any():
             velocity = law.pinned_velocities(parts, power[PIN], pose, velocity, target, gravity, h)
         self._assembly.set_velocities(velocity)
