@@ -7,7 +7,6 @@ returns the exit status, or None for 0.
 
 import importlib
 import importlib.metadata
-import importlib.util
 from collections.abc import Sequence
 
 from followrig.app.console import Parser, report
@@ -24,8 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=_version())
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in COMMANDS:
-        if importlib.util.find_spec(f"followrig.app.{command}"):
-            importlib.import_module(f"followrig.app.{command}").add_parser(subparsers)
+        importlib.import_module(f"followrig.app.{command}").add_parser(subparsers)
     arguments = parser.parse_args(argv)
     return report(lambda: arguments.run(arguments))
 

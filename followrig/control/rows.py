@@ -7,6 +7,7 @@ Accelerations and forces are stored per step, as changes of velocity and as impu
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import accumulate
 
 import numpy as np
 
@@ -37,7 +38,7 @@ FAINT = 1e-4
 BEHIND = 0.05
 """Metres or radians of error at which a follower has fallen behind."""
 
-_SAFE_SPLIT = np.array([0.8, 0.15])[:, None, None]
+_SAFE_SPLIT = (0.85, 0.15)
 """The shares of a body's safe travel that moving and turning may use while cruising."""
 
 _SETTINGS = (
@@ -48,15 +49,18 @@ _SETTINGS = (
 )
 _WIDTHS = {
     **dict.fromkeys(_SETTINGS, 1),
-    **{"kept": 1, "reach": 1, "scaled": 1},
+    **{"kept": 1, "reach": 1},
     **dict.fromkeys(("gain", "driven", "fall", "inertia", "offset"), 3),
+    "cruise": 5,
     **dict.fromkeys(("load", "expected", "fed"), 3),
     "felt": 1,
     "status": 3,
 }
 HEIGHT = 2 * sum(_WIDTHS.values())
-_STARTS = dict(zip(_WIDTHS, np.cumsum([0, *_WIDTHS.values()]) * 2, strict=False))
-CONSTANTS = int(_STARTS["load"])
+_STARTS = dict(
+    zip(_WIDTHS, accumulate(2 * width for width in (0, *_WIDTHS.values())), strict=False)
+)
+CONSTANTS = _STARTS["load"]
 """A column's entries before this one come from `constants`; the rest is running state."""
 
 
@@ -73,7 +77,6 @@ class BodyTraits:
     """Three linear and three angular: 0 locks an axis."""
     safe_travel: float
     """Metres that it can move in a step with no risk of passing through anything."""
-    scaled: bool
     radius: float
     """Metres from the centre of mass to its farthest shape's centre."""
 
@@ -110,8 +113,6 @@ class Rows:
     """The share of velocity that the body's damping leaves after a step."""
     reach: Array
     """How much of the body's safe travel a step uses, per unit of speed."""
-    scaled: Array
-    """1 if the body's pose has a scale to take out."""
     gain: Array
     """Strength times weight times the body's factor, by axis."""
     driven: Array
@@ -122,6 +123,8 @@ class Rows:
     """The mass, and the moments about the body's axes."""
     offset: Array
     """The control point."""
+    cruise: Array
+    """Bounds on the squares of error, slip, touch, kick and fed, within which no clamp acts."""
     load: Array
     """Running estimate of the change of velocity that outside load causes in a step."""
     expected: Array
@@ -153,27 +156,10 @@ class Features:
         self.impulse_limits = bool((rows.max_impulse < UNLIMITED).any())
         moments = rows.inertia[1]
         self.uneven_inertia = bool((np.ptp(moments, 0) > 1e-5 * moments[0]).any())
-        self.scales = bool(rows.scaled.any())
         self.notable = min(float(rows.lost[0].min()), BEHIND)
         """The least error that changes any follower's status."""
         self.weight = rows.fall * rows.gravity_share
-        self.cruise = _cruise_bounds(rows)
-
-
-def _cruise_bounds(rows: Rows) -> Array:
-    """Bounds on the squares of (error, slip, touch, kick, fed) within which no clamp acts."""
-    slack = np.minimum(np.minimum(rows.catch_up_speed, rows.catch_up_change), SLACK)
-    slack = np.minimum(slack, rows.max_change) / 2
-    top_speed = np.minimum(
-        rows.max_speed, _SAFE_SPLIT / (rows.reach + TINY) - 2 * abs(rows.fall).sum(1, keepdims=True)
-    )
-    bounds = np.empty((5, *slack.shape))
-    bounds[0] = np.minimum(
-        slack / np.maximum(rows.pull, rows.closing_rate), np.minimum(rows.lost[:1], BEHIND)
-    )
-    bounds[1], bounds[2] = slack, FAINT
-    bounds[3], bounds[4] = rows.max_change - 2 * slack, np.maximum(top_speed - 2 * slack, 0)
-    return np.minimum(bounds, UNLIMITED) ** 2
+        self.cruise = rows.cruise.swapaxes(0, 1)[:, :, None].copy()
 
 
 def constants(
@@ -192,12 +178,23 @@ def constants(
         column[_STARTS["braking"] + half] *= weakest
     column += [max((1 - damping) ** h, 0.01) for damping in body.damping]
     column += [h / body.safe_travel, h * body.radius / body.safe_travel]
-    column += [body.scaled] * 2
     column += gain
     column += [float(value > 0) for value in gain]
     column += [g * f * h for g, f in zip(body.gravity, body.factors, strict=False)] + [0.0] * 3
     column += [body.mass] * 3 + [max(moment, TINY) for moment in body.inertia]
-    return [*column, *offset, 0.0, 0.0, 0.0]
+    column += [*offset, 0.0, 0.0, 0.0]
+    return column + _cruise_bounds(column, 0) + _cruise_bounds(column, 1)
+
+
+def _cruise_bounds(column: list[float], half: int) -> list[float]:
+    def get(name: str) -> float:
+        return column[_STARTS[name] + half]
+
+    slack = min(SLACK, get("catch_up_speed"), get("catch_up_change"), get("max_change")) / 2
+    error = min(slack / max(get("pull"), get("closing_rate")), column[_STARTS["lost"]], BEHIND)
+    speed = min(get("max_speed"), _SAFE_SPLIT[half] / (get("reach") + TINY))
+    kick, fed = (max(limit - 2 * slack, 0.0) for limit in (get("max_change"), speed))
+    return [error**2, slack**2, FAINT**2, kick**2, fed**2]
 
 
 @lru_cache(maxsize=64)

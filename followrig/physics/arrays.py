@@ -5,7 +5,7 @@ costs 0.25, because no Python code runs per item.
 """
 
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from panda3d.core import (
@@ -14,10 +14,11 @@ from panda3d.core import (
     NodePath,
     PTA_LMatrix4f,
     PTA_LVecBase3f,
+    PTA_LVecBase4f,
     TransformState,
 )
 
-from followrig.spatial import Array, rigid, to_matrices
+from followrig.spatial import Array, quaternion_axes, rigid, to_matrices
 
 UNKNOWN = LMatrix4f(*[np.nan] * 16)
 
@@ -47,6 +48,18 @@ def read_poses(matrices: Iterable[LMatrix4f]) -> Array:
     if not store:
         return np.empty((4, 3, 0))
     return np.asarray(store)[..., :3].transpose(1, 2, 0).astype(np.float64, order="C")
+
+
+def read_rigid_poses(states: Sequence[TransformState]) -> Array:
+    """(4, 3, n), leaving out any scale. A third the cost of matrices, which Panda3D would make."""
+    places, rotations = PTA_LVecBase3f(), PTA_LVecBase4f()
+    run(map(places.push_back, map(TransformState.get_pos, states)))
+    run(map(rotations.push_back, map(TransformState.get_quat, states)))  # type: ignore[arg-type]
+    poses = np.empty((4, 3, len(states)))
+    if states:
+        poses[:3] = quaternion_axes(np.asarray(rotations).T.astype(np.float64, order="C"))
+        poses[3] = np.asarray(places).T
+    return poses
 
 
 def read_vectors(vectors: Iterable[LVecBase3f], groups: int) -> Array:

@@ -11,7 +11,7 @@ from followrig.physics.clips import ClipFeed
 from followrig.physics.graph import Watched, checked_path
 from followrig.physics.player import ClipTarget
 from followrig.physics.polling import PolledFeed
-from followrig.physics.targets import Binding, Dependent, Target
+from followrig.physics.targets import Binding, Dependent, Feed, Target
 from followrig.spatial import Array, Indices
 
 
@@ -54,8 +54,8 @@ class Feeds:
     def columns(self, bindings: Sequence[Binding]) -> Indices:
         """Where these bindings are in `motion`."""
         widths = [0, *(feed.motion.shape[-1] for feed in self._all)]
-        starts = dict(zip(map(id, self._all), np.cumsum(widths).tolist(), strict=False))
-        return np.array([starts[id(b.feed)] + b.column for b in bindings], np.intp)
+        starts: dict[Feed, int] = dict(zip(self._all, np.cumsum(widths).tolist(), strict=False))
+        return np.array([starts[b.feed] + b.column for b in bindings], np.intp)
 
     def read(self, time: float) -> None:
         """Once for each call of `step` or `advance`, which ends at `time`."""

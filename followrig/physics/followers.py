@@ -1,6 +1,6 @@
 """Drives all of a world's followers in one pass: read the bodies, solve, set their velocities."""
 
-from itertools import chain, compress
+from itertools import chain, compress, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -11,6 +11,7 @@ from followrig.control.rows import CONSTANTS, HEIGHT, Features, Rows
 from followrig.physics.arrays import read_vectors, run, write_vectors
 from followrig.physics.bodies import Body
 from followrig.physics.feeds import Feeds
+from followrig.physics.few import Few
 from followrig.physics.graph import Rota
 from followrig.physics.poses import PoseReader
 from followrig.physics.sleep import Sleepers
@@ -54,6 +55,7 @@ class Followers:
         self._layout: int | None = None
         self._columns = np.empty(0, np.intp)
         self._troubled = self._any_drowsy = False
+        self._few: Few | None = None
         self._scales: dict[str, Array] = {}
 
     @property
@@ -71,6 +73,7 @@ class Followers:
 
     def update(self, follower: "FloatingFollow") -> None:
         """Take up a change to a follower's target, settings or body, waking it if need be."""
+        self._leave_few()
         node, place = follower._body.node, self._places.get(follower)
         asleep = self._sleepers.discard(follower)
         if follower._binding is None or not follower.active:
@@ -111,6 +114,11 @@ class Followers:
         if not self._by_body and not self._awake:
             return
         self._look_for_changes()
+        self._steps += 1
+        if self._few is not None and self._drive_few(self._few):
+            return
+        for place in self._reader.rehomed():
+            self._awake[place]._refresh()
         if self._joining or len(self._places) < len(self._awake):
             self._arrange()
         if not self._awake:
@@ -121,10 +129,9 @@ class Followers:
 
         nodes, rows = self._nodes, self._rows
         poses, velocity = self._reader.read(), _read_velocities(nodes)
+        poses = poses if self._reader.rigid else rigid(poses)
         target = self._feeds.motion.take(self._columns, -1)
-        out = law.solve(
-            rows, uses, rigid(poses) if uses.scales else poses, velocity, target, self._h
-        )
+        out = law.solve(rows, uses, poses, velocity, target, self._h)
         values = iter(write_vectors(out.velocity))  # type: ignore[call-overload]
         run(map(BulletRigidBodyNode.set_linear_velocity, nodes, values))
         run(map(BulletRigidBodyNode.set_angular_velocity, nodes, values))
@@ -137,9 +144,11 @@ class Followers:
                 stop_short(self._bullet, self._reader.paths[place], outline.fast, self._h)
         if self._troubled or out.farthest > uses.notable:
             self._attend(out, velocity)
-        self._steps += 1
         if self._any_drowsy or self._steps % CALM_CHECK == 0:
             self._let_sleep(status.calm(out, velocity, target))
+        steady = out.cruising and self._reader.rigid and not (self._troubled or self._any_drowsy)
+        if steady and Few.suits(len(nodes), uses):
+            self._few = Few(self._reader.paths, self._columns.tolist(), rows, uses)
 
     def settle(self) -> None:
         """After Bullet's step: set aside those that it put to sleep."""
@@ -150,6 +159,22 @@ class Followers:
                     follower._column[:] = self._rows.table[:, place]
                     del self._places[follower]
                     self._sleepers.add(follower, self._feeds.motion[:4, :, self._columns[place]])
+
+    def _drive_few(self, few: Few) -> bool:
+        due = self._steps % CALM_CHECK == 0 and few.resting()
+        if (
+            not due
+            and self._layout == self._feeds.layout
+            and few.drive(self._feeds.motion, self._h)
+        ):
+            return True
+        self._leave_few()
+        return False
+
+    def _leave_few(self) -> None:
+        if self._few is not None:
+            self._few.hand_back()
+            self._few = None
 
     def _attend(self, out: law.Solution, velocity: Array) -> None:
         """See to those that are off their targets."""
@@ -172,7 +197,7 @@ class Followers:
                 follower._body.node.set_gravity(gravity)  # Bullet passes sleeping bodies over.
         else:
             due = self._rota.next(self._by_body.values())
-        for follower in due + [self._awake[place] for place in self._reader.rehomed()]:
+        for follower in due:
             follower._refresh()
         for follower in self._sleepers.stirred():
             self.update(follower)
@@ -189,7 +214,9 @@ class Followers:
         if joining:
             rows = Rows(new)
             rows.expected[:] = _read_velocities(nodes) - rows.load
-        self._rows = Rows(np.concatenate([self._rows.table.compress(stays, 1), new], 1))
+        gaps = [-1, *(place for place, stay in enumerate(stays) if not stay), len(stays)]
+        runs = (self._rows.table[:, start + 1 : end] for start, end in pairwise(gaps))
+        self._rows = Rows(np.concatenate([*runs, new], 1))
         self._drowsy = np.concatenate([self._drowsy.compress(stays), np.zeros(len(nodes), bool)])
         self._awake = [*compress(self._awake, stays), *joining]
         self._nodes = [*compress(self._nodes, stays), *nodes]

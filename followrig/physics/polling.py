@@ -73,7 +73,7 @@ class PolledFeed:
             return
         if self._faulty or not np.isfinite(raw).all():
             raw = self._hold_faulty(raw.copy())
-        pose = rigid(raw)
+        pose = raw if self._reader.rigid and not (self._others or self._faulty) else rigid(raw)
         velocity = displacement(self._pose, pose) / dt
         velocity *= (raw != self._raw).any((0, 1))
         speed = length(velocity)

@@ -10,7 +10,7 @@ from itertools import compress
 import numpy as np
 from panda3d.core import NodePath, PandaNode, TransformState
 
-from followrig.physics.arrays import UNKNOWN, read_poses
+from followrig.physics.arrays import UNKNOWN, read_poses, read_rigid_poses
 from followrig.physics.graph import ROTA_STEPS
 from followrig.spatial import IDENTITY, Array, Indices, compose
 
@@ -32,6 +32,8 @@ class PoseReader:
         self._locals: list[TransformState] = []
         self._poses = np.empty((4, 3, 0))
         self._looks = 0
+        self.rigid = True
+        """Whether the poses that were last read are known to have no scale or shear."""
 
     def rearrange(self, stays: Sequence[bool], new: Sequence[NodePath]) -> None:
         """Keep some paths, and add others after them."""
@@ -44,7 +46,7 @@ class PoseReader:
         """The places of the paths that have had a change of ancestors since the last call."""
         marks = list(map(_mark, self._parents))
         self._looks += 1
-        # Marks can miss a swap of children with different sort orders, so now and then look at all.
+        # Marks can miss a swap of children of different sort orders, so now and then look at all.
         thorough = self._looks % (8 * ROTA_STEPS) == 0
         if marks == self._marks and not thorough and not any(map(NodePath.has_parent, self._loose)):
             return []
@@ -60,13 +62,18 @@ class PoseReader:
         return changed
 
     def read(self) -> Array:
-        """(4, 3, paths), NaN where a transform is broken. The same array as long as none moves."""
+        """(4, 3, paths), NaN where a transform is broken. The same array while none moves."""
         frames = list(map(_frame, self._parents))
         if not self._simulated and frames != self._frames:
             self._set_frames(frames)
         states = list(map(PandaNode.get_transform, self.nodes))
         if states != self._locals:
-            self._locals, self._poses = states, read_poses(map(TransformState.get_mat, states))
+            plain = self._simulated or _are_plain(states)
+            self._locals, self.rigid = states, plain and self._frame_poses is None
+            if plain:
+                self._poses = read_rigid_poses(states)
+            else:
+                self._poses = read_poses(map(TransformState.get_mat, states))
             if self._frame_poses is not None:
                 with np.errstate(invalid="ignore"):
                     self._poses = compose(self._poses, self._frame_poses)
@@ -104,8 +111,17 @@ class PoseReader:
             self._frame_poses = np.concatenate([poses, IDENTITY], -1).take(self._families, -1)
 
 
+def _are_plain(states: list[TransformState]) -> bool:
+    """Whether position and rotation are all there is to each."""
+    return (
+        all(map(TransformState.components_given, states))
+        and all(map(TransformState.has_identity_scale, states))
+        and not any(map(TransformState.has_nonzero_shear, states))
+    )
+
+
 def _mark(parent: NodePath) -> tuple[object, ...]:
-    """Changes when the parent joins another graph, or gains or loses a child (new ones go last)."""
+    """Changes when the parent joins another graph, or its children change: new ones go last."""
     count = parent.get_num_children()
     return parent.get_top(), count, parent.get_child(count - 1) if count else parent
 

@@ -5,13 +5,11 @@ from itertools import compress
 import numpy as np
 from panda3d.core import PandaNode, TransformState
 
-from followrig.physics.arrays import read_poses, run, write_poses
+from followrig.physics.arrays import read_rigid_poses, run, write_poses
 from followrig.physics.bodies import Body
 from followrig.spatial import (
-    TINY,
     Array,
     displacement,
-    length,
     quaternion_axes,
     to_local,
     turn_quaternion,
@@ -20,10 +18,12 @@ from followrig.spatial import (
 
 class Smoothing:
     def __init__(self) -> None:
-        self._bodies: dict[Body, PandaNode] = {}
+        self._bodies: dict[Body, tuple[PandaNode, tuple[float, ...]]] = {}
+        """Each body's picture and scale."""
         self._changed = False
         self._nodes: list[PandaNode] = []
         self._pictures: list[PandaNode] = []
+        self._scales = np.empty((3, 0))
         self._before: Array | None = None
         self._moving: list[PandaNode] = []
         self._way_back = np.empty((2, 3, 0))
@@ -36,7 +36,8 @@ class Smoothing:
             children = body.path.get_children()
             body.picture = body.path.attach_new_node("smoothed")
             children.reparent_to(body.picture)
-        picture = self._bodies[body] = body.picture.node()
+        picture = body.picture.node()
+        self._bodies[body] = picture, tuple(body.path.get_scale())
         self._changed = True
 
         def release() -> None:
@@ -62,17 +63,14 @@ class Smoothing:
             self.reset()
         if len(moving) < len(moved):
             before, after = before[..., moved], after[..., moved]
-        scale = length(after[:3]) + TINY
-        before[:3] /= scale
-        after[:3] /= scale
         self._way_back = to_local(displacement(after, before), after)
-        self._way_back[0] /= scale[:, 0]
+        self._way_back[0] /= self._scales.compress(moved, 1)
         self._moving = moving
 
     def show(self, behind: float) -> None:
         """Show the models `behind` (0 to 1) of a step before their bodies."""
         if self._changed:
-            kept = set(map(id, self._bodies.values()))
+            kept = {id(picture) for picture, _ in self._bodies.values()}
             alive = [id(picture) in kept for picture in self._moving]
             self._moving = list(compress(self._moving, alive))
             self._way_back = self._way_back[..., np.array(alive, bool)]
@@ -91,11 +89,11 @@ class Smoothing:
 
     def _read(self) -> Array:
         """Local poses will do, since only the difference between two of them is used."""
-        states = list(map(PandaNode.get_transform, self._nodes))
-        return read_poses(map(TransformState.get_mat, states))
+        return read_rigid_poses(list(map(PandaNode.get_transform, self._nodes)))
 
     def _list(self) -> None:
         if self._changed:
             self._nodes = [body.node for body in self._bodies]
-            self._pictures = list(self._bodies.values())
+            self._pictures = [picture for picture, _ in self._bodies.values()]
+            self._scales = np.array([scale for _, scale in self._bodies.values()]).reshape(-1, 3).T
             self._changed = False

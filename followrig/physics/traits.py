@@ -50,7 +50,6 @@ class Traits:
             factors=(*node.get_linear_factor(), *node.get_angular_factor()),
             safe_travel=SAFE_SHARE
             * min((p.thickness for p in self.outline.cores), default=math.inf),
-            scaled=self.scale is not None,
             radius=max((p.placement.get_pos().length() for p in self.outline.cores), default=0.0),
         )
         return True

@@ -303,3 +303,49 @@ def test_no_limit_is_ever_exceeded(world, seed):
             limits += [drive.max_angular_acceleration, drive.max_force, drive.max_torque]
             assert (np.linalg.norm(used, axis=1) <= np.array(limits) * 1.0001 + 2e-3).all()
         before = after
+
+
+@pytest.mark.parametrize("centre", [(0, 0, 0), (0.4, 0.1, 0)])
+def test_a_follower_moves_the_same_alone_as_in_a_crowd(tmp_path, centre):
+    """Alone it takes the shortcut for a few; among calm or busy ones, either array path."""
+    path = figure_eight(tmp_path / "a.glb", axis=(0, 0, 1))
+
+    def states(others, drive=None):
+        with World() as world:
+            body = world.add_body(box_mesh((1, 0.4, 0.2), centre), mass=3)
+            body.node().set_linear_damping(0.3)
+            body.node().set_angular_damping(0.2)
+            target = follow_clip(world, path, body=body, loop=True).target
+            for index in range(others):
+                other = box(world, (0, 0, 9 + index))
+                FloatingFollow(world, other, target, drive, control_point=(0, 0, -9 - index))
+            seen = run(world, 1, lambda: (*position(body), *spin(body)))
+            body.node().apply_impulse((3, 0, 6), (0.1, 0.1, 0))
+            return np.vstack([seen, run(world, 3, lambda: (*position(body), *spin(body)))])
+
+    crowded = states(8)
+    assert np.abs(crowded[:, 2] - centre[2]).max() > 0.02
+    assert (states(8, Drive(max_speed=1)) == crowded).all()
+    assert states(0) == pytest.approx(crowded, abs=1e-4)
+
+
+def test_a_blow_is_not_answered_beyond_the_acceleration_limit(world):
+    body = box(world)
+    FloatingFollow(world, body, marker(world), Drive(max_acceleration=5))
+    run(world, 0.1)
+    body.node().apply_central_impulse((4, 0, 0))
+    speeds = run(world, 4, lambda: velocity(body)[0])
+    assert np.abs(np.diff(speeds, prepend=4)).max() / H == pytest.approx(5, rel=1e-3)
+
+
+def test_many_followers_notice_a_change_of_parent_at_once(world):
+    shelf = marker(world, (0, 50, 0))
+    shelf.set_h(90)
+    targets = [marker(world, (x, 0, 0)) for x in range(40)]
+    followers = [FloatingFollow(world, box(world, t.get_pos()), t) for t in targets]
+    run(world, 0.1)
+    targets[3].wrt_reparent_to(shelf)
+    followers[5].body.wrt_reparent_to(shelf)
+    marker(world), marker(world)
+    assert run(world, 0.1, lambda: [f.error for f in followers]).max() < 1e-4
+    assert followers[3].body.get_x() == pytest.approx(3, abs=1e-4)

@@ -1,0 +1,35 @@
+"""Times pieces of work side by side, so that their ratio survives a busy machine."""
+
+import gc
+import statistics
+import time
+from collections.abc import Callable
+
+from panda3d.core import TransformState
+
+Work = Callable[[], object]
+
+SECONDS = 3.0
+"""Of processor time for each ratio."""
+
+
+def ratio(work: Work, baseline: Work, *, burst: int = 8, prepare: Work | None = None) -> float:
+    """The median of work / baseline over alternating bursts. `prepare` is not timed."""
+
+    def cost(call: Work, before: Work | None) -> float:
+        total = 0.0
+        for repeat in range(-2, burst):  # The first two warm the caches.
+            if before:
+                before()
+            start = time.process_time()
+            call()
+            total += (time.process_time() - start) * (repeat >= 0)
+        return total
+
+    gc.collect()
+    while TransformState.garbage_collect():
+        pass
+    ratios, end = list[float](), time.process_time() + SECONDS
+    while len(ratios) < 5 or time.process_time() < end:
+        ratios.append(cost(work, prepare) / cost(baseline, None))
+    return statistics.median(ratios)

@@ -1,0 +1,98 @@
+"""Each figure that the toolkit is held to."""
+
+import gc
+import time
+import tracemalloc
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from benchmarks import ragdolls, scenes
+from benchmarks.timing import ratio
+from followrig import FloatingFollow, World, load_rig
+
+
+@dataclass(frozen=True)
+class Figure:
+    work: str
+    measure: Callable[[], float]
+    at_most: float
+    unit: str = "x bare"
+
+
+def clips(count: int) -> float:
+    return ratio(scenes.one_rig(count).step, scenes.bare(count))
+
+
+def rigs() -> float:
+    return ratio(scenes.many_rigs(1000).step, scenes.bare(1000))
+
+
+def node_paths() -> float:
+    world, move = scenes.node_paths(1000)
+    return ratio(world.step, scenes.bare(1000), prepare=move)
+
+
+def smoothed() -> float:
+    return ratio(partial(scenes.one_rig(1000).advance, 1 / 60), scenes.bare(1000)) / 2
+
+
+def single() -> float:
+    world = scenes.one_rig(1)
+    scenes.drift(scenes.add_boxes(world, 99, first=4))
+    return ratio(world.step, scenes.bare(100), burst=256)
+
+
+def resting() -> float:
+    world = scenes.one_rig(1000, still=True)
+    for _ in range(240):
+        world.step()
+    return ratio(world.step, scenes.one_rig(1000).step)
+
+
+def churn() -> float:
+    return ratio(scenes.churning(1000), scenes.one_rig(1000).step)
+
+
+def memory() -> float:
+    """kB a follower that Python and numpy hold for a running scene with next to no keys."""
+    path = scenes.clip_file(10_000, keys=2)
+    tracemalloc.start()
+    world = World()
+    rig = load_rig(world, path, visuals=False)
+    for index, body in enumerate(scenes.add_boxes(world, 10_000)):
+        FloatingFollow(world, body, rig.target(index))
+    rig.play(loop=True)
+    for _ in range(10):
+        world.advance(1 / 60)
+    gc.collect()
+    held = tracemalloc.get_traced_memory()[0]
+    tracemalloc.stop()
+    return held / 10_000 / 1000
+
+
+def set_up() -> float:
+    """The cost a node of loading, adding bodies and followers, and the first step."""
+
+    def seconds(count: int) -> float:
+        scenes.clip_file(count, keys=50, still=False)
+        start = time.process_time()
+        scenes.one_rig(count, keys=50).step()
+        return (time.process_time() - start) / count
+
+    return seconds(10_000) / seconds(1000)
+
+
+FIGURES = {
+    "clips": Figure("step(), 1,000 clip-driven followers", partial(clips, 1000), 2.0),
+    "clips10k": Figure("step(), 10,000 clip-driven followers", partial(clips, 10_000), 2.0),
+    "rigs": Figure("the 1,000 as 250 rigs, each at its own time", rigs, 2.5),
+    "paths": Figure("1,000 NodePath targets", node_paths, 2.5),
+    "smoothed": Figure("advance(1/60), 1,000 smoothed models", smoothed, 2.5),
+    "single": Figure("1 follower among 100 bodies", single, 1.5),
+    "resting": Figure("1,000 resting on still targets", resting, 0.2, "x moving"),
+    "ragdolls": Figure("20 walking ragdolls, skins posed", ragdolls.measure, 2.5, "x Bullet"),
+    "churn": Figure("adding and removing one each step", churn, 1.2, "x steady"),
+    "memory": Figure("memory of our own", memory, 4.0, "kB each"),
+    "setup": Figure("set-up a node: 10,000 nodes, 1,000,000 keys", set_up, 1.5, "x at 1,000"),
+}
