@@ -44,7 +44,6 @@ def make_part(name: str, points: Array, radius: float, mass: float, inertia: flo
     node.add_shape(shape)
     node.set_mass(mass)
     node.set_inertia(LVecBase3f(inertia))  # last, since add_shape and set_mass discard it
-    node.set_friction(0.8)
     return NodePath(node)
 
 
@@ -148,6 +147,9 @@ class Assembly:
         values = iter(write_vectors(velocities))
         run(map(BulletRigidBodyNode.set_linear_velocity, self._nodes, values))
         run(map(BulletRigidBodyNode.set_angular_velocity, self._nodes, values))
+
+    def set_friction(self, body: int, friction: float) -> None:
+        self._nodes[body].set_friction(friction)
 
     def set_motors(self, speeds: Array, most: Array) -> None:
         """`speeds` (3, joints) is the second body's spin from the first, about each motor's axis.

@@ -143,6 +143,18 @@ def test_a_limp_body_in_flight_keeps_its_spin(start):
     assert about_y[-30:].mean() == pytest.approx(about_y[30:60].mean(), rel=0.5)
 
 
+def test_feet_that_come_down_in_the_wrong_place_slide_home(start):
+    trial = start(None, ground=True)
+    trial.actor.pose("Idle", 0)
+    trial.ragdoll.teleport()
+    trial.run(0.1)
+    for _ in range(30):  # the driver backs away, and would leave its heels dug in
+        trial.actor.set_y(trial.actor, 0.01)
+        trial.run(DT)
+    trial.run(0.5)
+    assert trial.gaps(["Foot.L", "Foot.R"]).max() < 0.01
+
+
 def test_a_limp_limb_hangs_while_the_rest_acts(start):
     trial = start(None)
     trial.actor.pose("Cheer", 270)

@@ -46,6 +46,8 @@ class PartColumns:
     """(4, 3, n) the body's pose before the last step."""
     down: Array
     """1 while the ragdoll is knocked down."""
+    grip: Array
+    """The friction coefficient that the body was last given."""
     lying: Array
     """Seconds that it has lain limp, with no new hit."""
     standing: Array

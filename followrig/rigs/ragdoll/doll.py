@@ -201,6 +201,7 @@ class Doll:
             target=np.zeros((6, 3, count)),
             before=np.zeros((4, 3, count)),
             down=np.zeros(count),
+            grip=np.zeros(count),
             lying=np.zeros(count),
             standing=np.zeros(count),
             haste=np.zeros(count),

@@ -7,8 +7,8 @@ from followrig.rigs.ragdoll.columns import PartColumns
 from followrig.spatial import TINY, Array, Flags, Indices, dot, length
 
 GRACE, RAMP, DRAG = 0.4, 1.0, 60.0
-"""So many seconds after it comes to lie, or is hit, rolling and wobbling begin to be damped. So many seconds
-later they fade at this rate per second."""
+"""So many seconds after it comes to lie, or is hit, rolling and wobbling begin to be damped. So
+many seconds later they fade at this rate per second."""
 UPRIGHT = 0.5
 """Sizes from its lowest part to its highest. Such a body has yet to topple."""
 TIP, TIP_TIME = 0.35, 0.3

@@ -27,6 +27,8 @@ WEAK = 0.5
 JUMP, HASTE_TIME = 0.02, 0.3
 """A driver's joint that lands so many sizes off its course has jumped, as when a clip is changed.
 For so many seconds the body hurries after it."""
+GRIP, PINNED_GRIP = 0.8, 0.15
+"""Friction. A pinned foot must slide, or the pins above it wedge it wherever it came down."""
 FELT = 0.05
 """The least new weakness that makes a contact a hit."""
 
@@ -149,6 +151,10 @@ class _Layout:
         if power[PIN].any():
             velocity = law.pinned_velocities(parts, power[PIN], pose, velocity, target, gravity, h)
         self._assembly.set_velocities(velocity)
+        grip = np.where(power[PIN] > WEAK, PINNED_GRIP, GRIP)
+        for part in np.flatnonzero(grip != parts.grip).tolist():
+            parts.grip[part] = grip[part]
+            self._assembly.set_friction(part, float(grip[part]))
         if self._joints:
             self._assembly.set_motors(
                 *law.muscle_motors(parts, power[MUSCLE], self._children, self._parents, pose, h)
