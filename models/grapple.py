@@ -173,7 +173,7 @@ def add_props(model: Model) -> None:
         (0.4, 3.2, 0.2), paint.SLATE, (0, 0, 0.1)
     )
     model.node("Glass 1", pane, (-0.8, -10.4, 0), (55, 0, 0), extras=SOLID | {"collider": "box"})
-    clouds = [(-17, -6, -20, 1.3), (14, -4, -22, 1.6), (-24, 14, -8, 1.6), (13, 20, -12, 1.3)]
+    clouds = [(-17, -6, -20, 1.3), (14, -16, -22, 1.3), (-24, 14, -8, 1.6), (13, 20, -12, 1.3)]
     clouds += [(31, 30, 8, 1.5), (-38, 26, -12, 1.2)]
     for x, y, z, size in clouds:
         model.node("Cloud", cloud(size), (x, y, z))

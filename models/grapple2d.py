@@ -49,10 +49,10 @@ def build() -> Model:
     add_crates(model, [(-3.8, 0, 0.56), (-2.6, 0, 0.56), (-3.2, 0, 1.67)])
 
     # Nothing to hook over this gap, which takes a dash.
-    roof = box((15, 3, 0.5), paint.GLASS) + join(
-        box((0.3, 3.1, 0.6), paint.SLATE, (x, 0, 0)) for x in np.linspace(-7.4, 7.4, 5)
+    roof = box((15, 3, 0.9), paint.GLASS) + join(
+        box((0.2, 3.1, 1), paint.WHITE, (x, 0, 0)) for x in np.linspace(-7.4, 7.4, 5)
     )
-    roof += join(box((15, 3.1, 0.1), paint.SLATE, (0, 0, z)) for z in (-0.27, 0.27))
+    roof += join(box((15, 0.1, 0.1), paint.WHITE, (0, -1.5, z)) for z in (-0.45, 0.45))
     model.node("Glass 1", roof, (111.5, 0, 9), extras=BOX)
     deck = box((3, 3, 0.5), paint.BLUE, (0, 0, -0.25), 0.1)
     extras = {"mass": 600, "collider": "box", "follow_target": "self", "follow_preset": "rigid"}

@@ -1,14 +1,11 @@
 """`Walker`: a character that runs and jumps. It takes intents, and reads no keyboard."""
 
-import math
 from collections.abc import Sequence
 from typing import Protocol, runtime_checkable
 
 import numpy as np
 from panda3d.core import (
-    LMatrix3f,
     LPoint3f,
-    LQuaternionf,
     LVecBase2f,
     LVecBase3f,
     LVector3f,
@@ -24,28 +21,22 @@ from followrig.control.vectors import (
     capped,
     cross,
     dot,
-    level_axes,
     norm,
     unit,
 )
-from followrig.control.walking import BODY_SETTINGS, WalkerSettings, closing, turn_toward
+from followrig.control.walking import BODY_SETTINGS, WalkerSettings, closing
 from followrig.errors import FollowRigError, number, vector
 from followrig.events import event
 from followrig.physics.capsule import Capsule
 from followrig.physics.graph import checked_path
 from followrig.physics.legs import Legs
 from followrig.physics.world import World, checked_world
+from followrig.rigs.figure import Figure
 
 Point = Sequence[float] | LVecBase3f
 
 FARTHEST = 1e6
 """Metres, or m/s. Bullet's single precision is of no use long before this."""
-
-_STILL = 0.3
-"""m/s. Slower travel than this does not turn the model."""
-
-_UPSIDE_DOWN = -0.95
-"""The cosine of a tilt too near to straight down to have a steady axis."""
 
 
 @runtime_checkable
@@ -96,18 +87,10 @@ class Walker:
         self._legs, self._gait = Legs(self._capsule), Gait(settings)
         self._wish, self._climb = ZERO, 0.0
         self._ride: Ride | None = None
-        up = self._capsule.up
-        self._facing = cross(normal, up) if normal.any() else level_axes(up)[1]
-        self._heading, self._upright = self._facing, up
-        self._pivot = self._capsule.picture.attach_new_node("facing")
-        if model is not None:
-            stand = self._pivot.attach_new_node("feet")
-            stand.set_z(-self._capsule.stature)
-            model.reparent_to(stand)
+        self._figure = Figure(self._capsule, model)
         world.before_step.connect(self._before_step)
         world.on_step.connect(self._after_step)
         world.on_frame.connect(self._show)
-        self._pose()
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}>"
@@ -141,7 +124,7 @@ class Walker:
     @property
     def facing(self) -> LVector3f:
         """The level unit vector that the model looks along."""
-        return LVector3f(*self._facing)
+        return LVector3f(*self._figure.facing)
 
     @property
     def wish(self) -> LVector3f:
@@ -264,23 +247,13 @@ class Walker:
         if gait.lift.any():
             capsule.velocity, gait.lift = capsule.velocity - gait.lift, ZERO
         capsule.keep_in_plane()
-        self._turn(closing(world.step_size, self.settings.turn_time))
+        travel = capsule.velocity - (gait.carry if gait.grounded else ZERO)
+        share = closing(world.step_size, self.settings.turn_time)
+        self._figure.turn(travel, self._wish, self._lean(), share)
         if gait.landed is not None:
             world._events.post(self.on_landed, self, gait.landed)
         if gait.jumped:
             world._events.post(self.on_jumped, self)
-
-    def _turn(self, share: float) -> None:
-        up = self._capsule.up
-        travel = self._capsule.velocity - (self._gait.carry if self.grounded else ZERO)
-        goal = unit(across(travel, up), _STILL)
-        facing = unit(across(self._facing, up))
-        facing = facing if facing.any() else level_axes(up)[1]
-        self._heading = next(way for way in (goal, self._wish, self._heading) if way.any())
-        self._facing = turn_toward(facing, self._heading, up, share)
-        lean = self._lean()
-        lean = lean if dot(lean, up) > _UPSIDE_DOWN else up
-        self._upright = unit(self._upright + (lean - self._upright) * share)
 
     def _lean(self) -> Vector:
         """The way that the model's head should point: up any rope that it hangs on."""
@@ -289,16 +262,7 @@ class Walker:
         return unit(as_vector(self._ride.pivot) - self._capsule.centre)
 
     def _show(self, world: World) -> None:
-        self._pose()
-
-    def _pose(self) -> None:
-        up, rotation, tilt = self._capsule.up, LQuaternionf(), LQuaternionf()
-        rotation.set_from_matrix(LMatrix3f(*cross(self._facing, up), *self._facing, *up))
-        axis = cross(up, self._upright)
-        if unit(axis).any():
-            angle = math.atan2(norm(axis), dot(up, self._upright))
-            tilt.set_from_axis_angle_rad(angle, LVector3f(*unit(axis)))
-        self._pivot.set_quat(NodePath(), rotation * tilt)
+        self._figure.show()
 
     def _gone(self) -> None:
         self._drop_ropes()

@@ -43,6 +43,7 @@ def test_real_keys_and_mouse_play_in_3d_under_both_cameras(tmp_path):
     with play(source, tmp_path) as game:
         for orthographic in (True, False):
             game.wait_until(f"stage.camera.node().get_lens().is_orthographic() == {orthographic}")
+            game.wait_until(f"scene.world.time > {game.ask('scene.world.time') + 1}")  # it glides
             game.move(*game.ask("on_screen(scene.level.body('Crate 3').get_pos())"))
             game.button_down(1)
             game.wait_until("player.hook_state == 'attached'")

@@ -227,10 +227,10 @@ def test_a_jump_from_a_moving_platform_comes_down_on_the_same_spot():
     FloatingFollow(world, platform, target)
     world.on_step.connect(lambda world: target.set_x(4 * world.time))
     walker = Walker(world, (0, 0, 0.2))
-    wait(world, 1)
+    run(world, 1)
     before = walker.position.x - platform.get_x()
     walker.jump()
-    wait(world, 1.5)
+    run(world, 1.5)
     assert walker.position.x - platform.get_x() == pytest.approx(before, abs=0.03)
 
 

@@ -60,8 +60,8 @@ class GrapplePlayer(Walker):
         super().__init__(world, position, settings, model=model, plane=plane)
         self._sight = Sight(self._capsule, *masks)
         self._hook = Hook(self._sight)
-        hand = self._pivot.find("**/Hand")
-        self._picture = Picture(world, hand or self._pivot.attach_new_node("Hand"))
+        hand = self._figure.pivot.find("**/Hand")
+        self._picture = Picture(world, hand or self._figure.pivot.attach_new_node("Hand"))
         self._dashed_at, self._dashes = -math.inf, 0
 
     @property  # type: ignore[override]
@@ -132,7 +132,7 @@ class GrapplePlayer(Walker):
         settings, capsule = self.settings, self._capsule
         heading = unit(self._wish + across(capsule.velocity, capsule.up) / 4, 0.25)
         if cursor is None:
-            line, heading = None, heading if heading.any() else self._facing
+            line, heading = None, heading if heading.any() else self._figure.facing
             point = capsule.centre + unit(heading + capsule.up) * settings.hook_range
         else:
             line, parallel = line_of_sight(camera, cursor)
@@ -198,7 +198,7 @@ class GrapplePlayer(Walker):
         up, plane = capsule.up, capsule.plane
         if self.grounded and dot(way, up) < 0:
             way = unit(across(way, up), 0.05)
-            way = way if way.any() else self._facing
+            way = way if way.any() else self._figure.facing
         self._dashed_at, self._dashes = self._world.time, self._dashes + 1
         super()._drop_ropes()
         axes = (cross(plane, up), up) if plane.any() else (*level_axes(up), up)
@@ -209,7 +209,7 @@ class GrapplePlayer(Walker):
     def draw_debug(self, view: DebugView) -> None:
         """For `view.on_draw`: the rope's direction, the tangent, the planes and the velocity."""
         if self._capsule.alive:
-            centre = as_vector(self._pivot.get_pos(NodePath()))
+            centre = as_vector(self._figure.pivot.get_pos(NodePath()))
             draw_debug(view, centre, self._capsule.velocity, self._hold)
 
     @property
@@ -218,7 +218,7 @@ class GrapplePlayer(Walker):
 
     def _toward(self, point: Point) -> Vector:
         way = self._sight.toward(checked_point("point", point))
-        return way if way.any() else self._facing
+        return way if way.any() else self._figure.facing
 
     def _control(self) -> tuple[bool, bool, bool]:
         runs, steers, clings = super()._control()
