@@ -5,7 +5,6 @@ for the classic one or for none, and the mouse takes its target.
 """
 
 from functools import partial
-from typing import Any
 
 from panda3d.core import LPlanef, LPoint3f, NodePath
 
@@ -24,7 +23,7 @@ class Scene:
         self.world = World(root)
         self.rig = load_rig(self.world, model_path("follow.glb"))
         self.rig.play(loop=True)
-        self.body: NodePath[Any] = self.rig.body("Chaser")
+        self.body = self.rig.body("Chaser")
         self.follower = self.rig.followers["Chaser"]
         self.keyed, self.drive = self.rig.target("Target"), self.follower.drive
 

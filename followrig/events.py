@@ -1,10 +1,11 @@
 """Events: plain callbacks, run when the world is in a consistent state."""
 
+import warnings
 from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeVar, overload
 
-from followrig.errors import FollowRigError
+from followrig.errors import FollowRigError, FollowRigWarning
 
 Callback = TypeVar("Callback", bound=Callable[..., object])
 
@@ -69,6 +70,10 @@ class EventQueue:
 
     def defer(self, call: Callable[..., object], *arguments: object) -> None:
         self._calls.append((None, call, arguments))
+
+    def warn(self, message: str) -> None:
+        """A warning may have been made an error, so it too waits until it is safe."""
+        self.defer(warnings.warn, message, FollowRigWarning)
 
     def run(self) -> bool:
         """Make every call, and say if there was any. An exception waits for `raise_failure`."""

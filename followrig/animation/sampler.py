@@ -111,8 +111,8 @@ class Sampler:
             width = len(group.places)
             if group.cubic:
                 rows = (here + 1, here + 2, there, there + 1)
-                seconds = span.take(group.lookup, 1)[:, None]
-                value = _hermite(*(self._values(at, width) for at in rows), u, seconds)
+                a, leaving, arriving, b = (self._values(at, width) for at in rows)
+                value = _hermite(a, leaving, arriving, b, u, span.take(group.lookup, 1)[:, None])
             else:
                 a, b = self._values(here, width), self._values(there, width)
                 value = slerp(a, b, u) if group.turns else a + (b - a) * u
@@ -136,7 +136,8 @@ def slerp(a: Array, b: Array, u: Array) -> Array:
     """Between unit quaternions on the same side. The result is not of unit length."""
     angle = 2 * np.arcsin(np.minimum(length(b - a) / 2, 1.0)) + 1e-9
     turned = angle * u
-    return a * np.sin(angle - turned) + b * np.sin(turned)
+    result: Array = a * np.sin(angle - turned) + b * np.sin(turned)
+    return result
 
 
 def _hermite(a: Array, leaving: Array, arriving: Array, b: Array, u: Array, span: Array) -> Array:

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from panda3d.core import LMatrix4f, RenderState, TransformState
+from panda3d.core import RenderState, TransformState
 
 from followrig.app.console import positive
 from followrig.app.demo import model_path
@@ -73,8 +73,8 @@ def fingerprint(seconds: float) -> str:
 
     def note(world: World) -> None:
         for body in world.bullet.get_rigid_bodies():
-            matrix = LMatrix4f(body.get_transform().get_mat())
-            digest.update(repr([tuple(row) for row in matrix.get_rows()]).encode())
+            state = body.get_transform()
+            digest.update(repr((*state.get_pos(), *state.get_quat())).encode())
 
     with _scene() as world:
         world.on_step.connect(note)

@@ -20,6 +20,9 @@ from followrig.spatial import (
     turned,
 )
 
+NO_HEADING = 5e-4
+"""Metres or radians. The direction of a smaller error is mostly rounding, so it is faded out."""
+
 LOAD_RANGE = 0.25
 """Metres or radians of error. Farther off, what resists is an obstacle rather than a load."""
 
@@ -107,7 +110,7 @@ def _limited_change(
     out.farthest = distance.max()
     _estimate_load(rows, out, distance, sizes[2])
     load = rows.load * rows.load_share
-    heading = out.error / (distance + TINY)
+    heading = out.error / (distance + NO_HEADING)
     if not uses.impulse_limits:
         return _chase(rows, uses, out, terms, sizes, heading, velocity, rows.braking) - own - load
     carried = _along_gravity(rows, load)
@@ -180,7 +183,8 @@ def _chase(
 
 def _share(vector: Array, limit: Array) -> Array:
     """The factor, at most 1, that brings a vector within a limit."""
-    return limit / np.maximum(length(vector), limit)
+    share: Array = limit / np.maximum(length(vector), limit)
+    return share
 
 
 def _estimate_load(rows: Rows, out: Solution, distance: Array, size: Array) -> None:

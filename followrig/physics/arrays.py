@@ -44,7 +44,7 @@ def net_matrix(path: NodePath) -> LMatrix4f:
 def read_poses(matrices: Iterable[LMatrix4f]) -> Array:
     """(4, 3, n)"""
     store = PTA_LMatrix4f()
-    run(map(store.push_back, matrices))  # type: ignore[arg-type]
+    run(map(store.push_back, matrices))
     if not store:
         return np.empty((4, 3, 0))
     return np.asarray(store)[..., :3].transpose(1, 2, 0).astype(np.float64, order="C")
@@ -54,7 +54,7 @@ def read_rigid_poses(states: Sequence[TransformState]) -> Array:
     """(4, 3, n), leaving out any scale. A third the cost of matrices, which Panda3D would make."""
     places, rotations = PTA_LVecBase3f(), PTA_LVecBase4f()
     run(map(places.push_back, map(TransformState.get_pos, states)))
-    run(map(rotations.push_back, map(TransformState.get_quat, states)))  # type: ignore[arg-type]
+    run(map(rotations.push_back, map(TransformState.get_quat, states)))
     poses = np.empty((4, 3, len(states)))
     if states:
         poses[:3] = quaternion_axes(np.asarray(rotations).T.astype(np.float64, order="C"))
@@ -88,7 +88,7 @@ def write_poses(poses: Array) -> Iterable[LMatrix4f]:
 def to_matrix(pose: Array) -> LMatrix4f:
     """One pose, (4, 3), as a matrix."""
     x, y, z, origin = pose.tolist()
-    return LMatrix4f(*x, 0, *y, 0, *z, 0, *origin, 1)
+    return LMatrix4f((*x, 0), (*y, 0), (*z, 0), (*origin, 1))
 
 
 def rigid_matrix(matrix: LMatrix4f) -> LMatrix4f:

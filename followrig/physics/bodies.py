@@ -1,6 +1,7 @@
 """The bodies that a world made or depends on, and what happens when one goes away."""
 
 from collections.abc import Callable
+from typing import Any
 
 from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape, BulletWorld
 from panda3d.core import LPoint3f, NodePath, PandaNode
@@ -8,13 +9,15 @@ from panda3d.core import LPoint3f, NodePath, PandaNode
 from followrig.errors import FollowRigError
 from followrig.physics.graph import Rota, Watched, checked_path
 
+_Roster = tuple[int, PandaNode | None]
+
 
 class Body(Watched):
     """A rigid body that is attached to the world."""
 
     __slots__ = ("alive", "dependents", "made", "node", "origin", "picture")
 
-    def __init__(self, path: NodePath, *, made: bool) -> None:
+    def __init__(self, path: "NodePath[Any]", *, made: bool) -> None:
         super().__init__(path)
         self.node: BulletRigidBodyNode = path.node()
         self.made = made
@@ -42,29 +45,29 @@ class Body(Watched):
 class Bodies:
     def __init__(self, bullet: BulletWorld, root: NodePath) -> None:
         self._bullet, self._root = bullet, root
-        self._known: dict[int, Body] = {}
-        self._attached: set[int] = set()
-        self._attached_at: tuple[int, int] | None = None
+        self._known: dict[PandaNode, Body] = {}
+        self._attached: set[PandaNode] = set()
+        self._attached_at: _Roster | None = None
         self._seen = self._roster()
         self._children = root.get_num_children()
         self._rota = Rota[Body]()
 
     def find(self, node: PandaNode) -> Body | None:
-        return self._known.get(node.this)
+        return self._known.get(node)
 
     def carries(self, model: NodePath) -> bool:
         """Whether a body of this world was made for this model."""
         body = self.find(model.get_node(2)) if model.get_num_nodes() > 2 else None
         return body is not None and body.made and body.picture == model.get_parent()
 
-    def attach(self, path: NodePath) -> Body:
+    def attach(self, path: "NodePath[Any]") -> Body:
         """Put a new body into the Bullet world, and own it."""
         undisturbed = self._seen == self._roster()
         self._bullet.attach(path.node())
         if undisturbed:
             self._seen = self._roster()
         self._children += path.get_parent() == self._root
-        body = self._known[path.node().this] = Body(path, made=True)
+        body = self._known[path.node()] = Body(path, made=True)
         return body
 
     def holds(self, name: str, given: object) -> bool:
@@ -75,10 +78,10 @@ class Bodies:
                 f"{name} must be a rigid body, but {given} is a {node.get_type()}: "
                 "use the NodePath that world.add_body returns"
             )
-        vouched_for = node.this in self._known and self._seen == self._roster()
+        vouched_for = node in self._known and self._seen == self._roster()
         return vouched_for or self._is_attached(node)
 
-    def track(self, name: str, path: NodePath, *, dynamic: bool = False) -> Body:
+    def track(self, name: str, path: "NodePath[Any]", *, dynamic: bool = False) -> Body:
         """The record of any body in this world."""
         if not self.holds(name, path):
             raise FollowRigError(f"{name} {path} is not attached to this world's BulletWorld")
@@ -90,7 +93,7 @@ class Bodies:
             raise FollowRigError(
                 f"{name} must be dynamic, but {path} is {kind} (mass {node.get_mass():g})"
             )
-        self._known[node.this] = body
+        self._known[node] = body
         return body
 
     def remove(self, body: Body, *, wake: bool = True) -> None:
@@ -134,25 +137,25 @@ class Bodies:
 
     def _forget(self, body: Body) -> None:
         body.alive = False
-        self._known.pop(body.node.this, None)
+        self._known.pop(body.node, None)
         while body.dependents:
             body.dependents.pop()()
 
-    def _roster(self) -> tuple[int, int]:
+    def _roster(self) -> _Roster:
         """Changes when any body is attached or removed, since new ones go last."""
         count = self._bullet.get_num_rigid_bodies()
-        return count, self._bullet.get_rigid_body(count - 1).this if count else 0
+        return count, self._bullet.get_rigid_body(count - 1) if count else None
 
-    def _is_attached(self, node: PandaNode, roster: tuple[int, int] | None = None) -> bool:
+    def _is_attached(self, node: PandaNode, roster: _Roster | None = None) -> bool:
         roster = roster or self._roster()
-        if node.this == roster[1]:
+        if node == roster[1]:
             return True
         if roster != self._attached_at:
-            self._attached = {other.this for other in self._bullet.get_rigid_bodies()}
+            self._attached = set(self._bullet.get_rigid_bodies())
             self._attached_at = roster
-        return node.this in self._attached
+        return node in self._attached
 
-    def _wake_neighbours(self, path: NodePath) -> None:
+    def _wake_neighbours(self, path: "NodePath[Any]") -> None:
         """What slept on a body would otherwise hang in the air."""
         # A contact test finds only overlaps, so it is made with a ball that is a little larger.
         bounds, probe = path.node().get_shape_bounds(), BulletRigidBodyNode("probe")

@@ -120,7 +120,7 @@ class ClipFeed:
     def sample(self, step: int) -> None:
         """Set `motion` for the step that ends at `step / rate`."""
         if self._batch is None:
-            self._build()
+            self.arrange()
         assert self._batch is not None
         if not self._prepared:
             self._batch.prepare()
@@ -138,7 +138,8 @@ class ClipFeed:
             if not player.announce(step / self._rate, events):
                 del self._attending[player]
 
-    def _build(self) -> None:
+    def arrange(self) -> None:
+        """Give columns to the nodes that are wanted now."""
         known, players = self._places, list(self._wanted)
         wanted = [np.fromiter(self._wanted[player], np.intp) for player in players]
         self._batch = Batch([player.timeline for player in players], wanted)
@@ -164,7 +165,7 @@ class ClipFeed:
 
     def _take_placements(self, placements: Array, fallback: Array) -> Array:
         self._raw = placements
-        good = np.isfinite(placements).all((0, 1))
+        good = np.asarray(np.isfinite(placements).all((0, 1)))
         faulty = [player for player, place in self._places.items() if not good[place]]
         for player in faulty:
             if player not in self._faulty:

@@ -57,6 +57,11 @@ class Feeds:
         starts: dict[Feed, int] = dict(zip(self._all, np.cumsum(widths).tolist(), strict=False))
         return np.array([starts[b.feed] + b.column for b in bindings], np.intp)
 
+    def flush(self) -> None:
+        """Drop every trace of the targets that have been released."""
+        for feed in self._all:
+            feed.arrange()
+
     def read(self, time: float) -> None:
         """Once for each call of `step` or `advance`, which ends at `time`."""
         self.clips.read(time)

@@ -7,9 +7,10 @@ The moment that any strays, the step goes back to the arrays, which handle every
 
 import math
 from itertools import starmap
+from typing import Any
 
 from panda3d.bullet import BulletRigidBodyNode
-from panda3d.core import LQuaternionf, LVector3f, NodePath
+from panda3d.core import LQuaternionf, LVecBase3f, LVector3f, NodePath
 
 from followrig.control.rows import Features, Rows
 from followrig.spatial import Array
@@ -21,7 +22,9 @@ MOST = 6
 class _Cruiser:
     """One column of the table, as Python values."""
 
-    def __init__(self, path: NodePath, column: int, rows: Rows, uses: Features, place: int) -> None:
+    def __init__(
+        self, path: "NodePath[Any]", column: int, rows: Rows, uses: Features, place: int
+    ) -> None:
         def numbers(field: Array) -> list[float]:
             return list(field[..., place].ravel().tolist())
 
@@ -38,7 +41,7 @@ class _Cruiser:
         self.offset = vectors(rows.offset)[0] if uses.offsets else None
         self.moments = vectors(rows.inertia)[1] if uses.uneven_inertia else None
 
-    def plan(self, target: list[list[float]], h: float) -> list[tuple[LVector3f, ...]] | None:
+    def plan(self, target: list[list[float]], h: float) -> list[tuple[Any, ...]] | None:
         """For each half: the velocity to set, the one fed, and the one expected. None if astray."""
         node = self.node
         state = node.get_transform()
@@ -80,13 +83,13 @@ class _Cruiser:
         return plans
 
 
-def _gyration(moments: LVector3f, rotation: LQuaternionf, spin: LVector3f) -> LVector3f:
+def _gyration(moments: LVector3f, rotation: LQuaternionf, spin: LVector3f) -> LVecBase3f:
     """Euler's equations: the angular acceleration of a free body."""
     (a, b, c), (x, y, z) = moments, rotation.conjugate().xform(spin)
     return rotation.xform(LVector3f((b - c) * y * z / a, (c - a) * z * x / b, (a - b) * x * y / c))
 
 
-def _turned(vector: LVector3f, turn: LVector3f) -> LVector3f:
+def _turned(vector: LVecBase3f, turn: LVector3f) -> LVecBase3f:
     angle = turn.length() + 1e-30
     rotation = LQuaternionf(math.cos(angle / 2), turn * (math.sin(angle / 2) / angle))
     return rotation.xform(vector)

@@ -132,14 +132,14 @@ class Followers:
         poses = poses if self._reader.rigid else rigid(poses)
         target = self._feeds.motion.take(self._columns, -1)
         out = law.solve(rows, uses, poses, velocity, target, self._h)
-        values = iter(write_vectors(out.velocity))  # type: ignore[call-overload]
+        values = iter(write_vectors(out.velocity))
         run(map(BulletRigidBodyNode.set_linear_velocity, nodes, values))
         run(map(BulletRigidBodyNode.set_angular_velocity, nodes, values))
         self._scales = out.scales
 
         if not out.cruising:
             travel = (length(out.velocity) * rows.reach).sum(0)
-            for place in np.flatnonzero(travel > 1):
+            for place in np.flatnonzero(travel > 1).tolist():
                 outline = self._awake[place]._traits.outline
                 stop_short(self._bullet, self._reader.paths[place], outline.fast, self._h)
         if self._troubled or out.farthest > uses.notable:
@@ -159,6 +159,12 @@ class Followers:
                     follower._column[:] = self._rows.table[:, place]
                     del self._places[follower]
                     self._sleepers.add(follower, self._feeds.motion[:4, :, self._columns[place]])
+
+    def flush(self) -> None:
+        """Drop every trace of the followers that have been removed."""
+        self._arrange()
+        self._sleepers.stirred()
+        self._rota = Rota()
 
     def _drive_few(self, few: Few) -> bool:
         due = self._steps % CALM_CHECK == 0 and few.resting()
@@ -192,9 +198,9 @@ class Followers:
         gravity = tuple(self._bullet.get_gravity())
         if gravity != self._gravity:
             self._gravity, due = gravity, list(self._by_body.values())
-            for follower in self._sleepers.all:
+            for follower in self._sleepers.all:  # Bullet passes sleeping bodies over.
                 follower._body.node.set_active(True)
-                follower._body.node.set_gravity(gravity)  # Bullet passes sleeping bodies over.
+                follower._body.node.set_gravity(self._bullet.get_gravity())
         else:
             due = self._rota.next(self._by_body.values())
         for follower in due:

@@ -1,6 +1,7 @@
 """The vertices and triangles of a loaded model, and their measures."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from panda3d.core import Geom, GeomNode, GeomVertexFormat, LMatrix4f, NodePath, Thread
@@ -36,7 +37,7 @@ class Geometry:
 def read_geometry(model: NodePath, frame: LMatrix4f) -> Geometry:
     """All that is drawn at or under `model`, in a frame given in world space."""
     into_frame = np.linalg.inv(np.array(frame, np.float64))
-    paths = [model] if isinstance(model.node(), GeomNode) else []
+    paths: list[NodePath[Any]] = [model] if isinstance(model.node(), GeomNode) else []
     paths += [path for path in model.find_all_matches("**/+GeomNode") if path != model]
     points, triangles, count = [np.empty((0, 3))], [np.empty((0, 3), np.intp)], 0
     for path in paths:

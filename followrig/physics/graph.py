@@ -1,7 +1,7 @@
 """Noticing changes that Panda3D does not announce, such as a NodePath leaving the graph."""
 
 from collections.abc import Collection
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from panda3d.core import NodePath
 
@@ -13,7 +13,7 @@ ROTA_STEPS = 64
 T = TypeVar("T")
 
 
-def checked_path(name: str, value: object) -> NodePath:
+def checked_path(name: str, value: object) -> "NodePath[Any]":
     if not isinstance(value, NodePath):
         raise FollowRigError(f"{name} must be a NodePath, not {value!r}")
     if value.is_empty():
@@ -26,10 +26,10 @@ class Watched:
 
     __slots__ = ("_top", "given", "path")
 
-    def __init__(self, given: NodePath) -> None:
+    def __init__(self, given: "NodePath[Any]") -> None:
         self.given = given
         """The user's own object, which `remove_node()` empties."""
-        self.path = NodePath(given)
+        self.path: NodePath[Any] = NodePath(given)
         self._top = given.get_top()
 
     def gone(self, root: NodePath) -> bool:

@@ -24,7 +24,7 @@ class Player:
         self, name: str, motion: Motion, root: NodePath, feed: "ClipFeed", now: Callable[[], float]
     ) -> None:
         self.name, self.root, self._feed, self._now = name, Watched(root), feed, now
-        self.timeline = Timeline(motion, now, lambda: feed.changed(self))
+        self.timeline = Timeline(motion, lambda: self._now(), lambda: feed.changed(self))
         self.closed = False
         self.owner: object = None
         """What callbacks get."""
@@ -39,7 +39,9 @@ class Player:
         feed.add(self)
 
     def leave(self) -> None:
-        self.closed = True
+        now = self._now()
+        self.closed, self.owner, self.close, self.markers = True, None, self.leave, []
+        self._now = lambda: now  # So that a closed rig does not keep its world alive.
         self._feed.remove(self)
 
     def add_marker(self, time: float, marker: Event) -> None:

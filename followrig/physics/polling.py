@@ -23,7 +23,8 @@ radians) between two readings, or by SUDDEN_SPEED (m/s, rad/s). If it keeps that
 def jumped(speed: Array, last_speed: Array, dt: float) -> Flags:
     """Which of these (2, 1, n) speeds, measured over `dt` seconds, are jumps and not motion."""
     allowed = SUDDEN_GAIN * last_speed + np.minimum(SUDDEN_DISTANCE / dt, SUDDEN_SPEED)
-    return speed > np.minimum(allowed, JUMP_SPEED)
+    result: Flags = speed > np.minimum(allowed, JUMP_SPEED)
+    return result
 
 
 class PolledFeed:
@@ -87,7 +88,7 @@ class PolledFeed:
     def sample(self, time: float, h: float) -> None:
         """Set `motion` for the step of `h` seconds that ends at `time`."""
         if self._stale:
-            self._arrange()
+            self.arrange()
         if self._still:
             return
         ahead = self._velocity * max(self._time - time, 0.0)
@@ -99,9 +100,9 @@ class PolledFeed:
             self.motion[3] -= ahead[0]
 
     def _tidy(self) -> None:
-        """Drop the targets that are gone, and give new ones their columns."""
+        """Drop the targets that are gone."""
         if self._stale:
-            self._arrange()
+            self.arrange()
         suspects = [self._bindings[place] for place in self._reader.rehomed()]
         suspects += compress(self._bindings, map(NodePath.is_empty, self._given))
         suspects += self._bindings[len(self._given) :] + self._unchecked
@@ -111,9 +112,10 @@ class PolledFeed:
             if source.gone(self._root) if isinstance(source, Watched) else not source._alive:
                 binding.lose()
         if self._stale:
-            self._arrange()
+            self.arrange()
 
-    def _arrange(self) -> None:
+    def arrange(self) -> None:
+        """Give columns to the bindings that there are now."""
         known = len(self._bindings)
         stays = [binding.bound for binding in self._bindings[: len(self._given)]]
         new = [b.source.path for b in self._joining if isinstance(b.source, Watched)]

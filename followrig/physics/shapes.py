@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Final
 
 import numpy as np
 from panda3d import bullet
@@ -37,6 +38,7 @@ _CENTRED = (
     bullet.BulletCylinderShape,
     bullet.BulletConeShape,
 )
+_AXES: Final = (bullet.X_up, bullet.Y_up, bullet.Z_up)
 _STATIC_ONLY = (bullet.BulletPlaneShape, bullet.BulletHeightfieldShape)
 
 Fit = tuple[BulletShape, Array]
@@ -68,7 +70,9 @@ def make_body(
     rotation = LQuaternionf()
     rotation.set_from_matrix(frame.get_upper_3())
     position = frame.xform_point(LPoint3f(*centre))
-    body.set_transform(NodePath(), TransformState.make_pos_quat_scale(position, rotation, 1))
+    body.set_transform(
+        NodePath(), TransformState.make_pos_quat_scale(position, rotation, (1, 1, 1))
+    )
     picture = body.attach_new_node("smoothed")
     model.wrt_reparent_to(picture)
     return body, picture, LPoint3f(*-centre)
@@ -131,8 +135,7 @@ def _capsule(geometry: Geometry) -> Fit:
     if radius < DEFAULT_MARGIN:
         # Bullet's capsule is never thinner than its margin, but a padded line is a capsule too.
         return _padded_hull(np.outer((-reach, reach), np.eye(3)[axis]), radius), middle
-    up = (bullet.X_up, bullet.Y_up, bullet.Z_up)[axis]
-    return bullet.BulletCapsuleShape(radius, 2 * reach, up), middle
+    return bullet.BulletCapsuleShape(radius, 2 * reach, _AXES[axis]), middle
 
 
 def _hull(geometry: Geometry) -> Fit:

@@ -87,6 +87,11 @@ class Smoothing:
             run(map(PandaNode.clear_transform, self._moving))
             self._moving, self._way_back = [], np.empty((2, 3, 0))
 
+    def flush(self) -> None:
+        """Drop every trace of the bodies that have been removed."""
+        self.reset()
+        self._list()
+
     def _read(self) -> Array:
         """Local poses will do, since only the difference between two of them is used."""
         return read_rigid_poses(list(map(PandaNode.get_transform, self._nodes)))

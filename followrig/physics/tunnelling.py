@@ -9,6 +9,7 @@ that presses on something sweeps its core, or it could slowly grind through a tr
 import math
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 from panda3d.bullet import (
     BulletBodyNode,
@@ -82,11 +83,13 @@ def _extents(shape: BulletShape) -> tuple[float, float]:
     return max(least - padding, MIN_THICKNESS), most - padding
 
 
-def stop_short(bullet: BulletWorld, body: NodePath, parts: tuple[Part, ...], h: float) -> None:
+def stop_short(
+    bullet: BulletWorld, body: "NodePath[Any]", parts: tuple[Part, ...], h: float
+) -> None:
     """Trim the velocity that was just set on a body, so that this step ends in contact."""
     node = body.node()
     pose = body.get_net_transform()
-    pose = TransformState.make_pos_quat_scale(pose.get_pos(), pose.get_norm_quat(), 1)
+    pose = TransformState.make_pos_quat_scale(pose.get_pos(), pose.get_norm_quat(), (1, 1, 1))
     for part in parts:
         start = pose.compose(part.placement)
         spin = node.get_angular_velocity().cross(start.get_pos() - pose.get_pos())

@@ -1,6 +1,5 @@
 """The fixed step, and the order of everything within it."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -17,7 +16,7 @@ from panda3d.core import (
     unload_prc_file,
 )
 
-from followrig.errors import FollowRigError, FollowRigWarning, number, vector
+from followrig.errors import FollowRigError, number, vector
 from followrig.events import EventQueue, event
 from followrig.physics.bodies import Bodies
 from followrig.physics.feeds import Feeds
@@ -80,7 +79,7 @@ class World:
         self._events = EventQueue()
         self._bodies = Bodies(self._bullet, self._root)
         self._smoothing = Smoothing()
-        self._feeds = Feeds(self._root, self._rate, self._warn)
+        self._feeds = Feeds(self._root, self._rate, self._events.warn)
         self._followers = Followers(self._bullet, self._feeds, self.step_size)
         self._solvers: list[Callable[[], object]] = []
         """Run after the followers and just before Bullet, to have the last word on velocities."""
@@ -201,7 +200,9 @@ class World:
         for follower in self.followers:
             follower.remove()
         self._bodies.close()
-        self._smoothing.reset()
+        # Let go of everything now: Python's collector does not know how large a mesh is.
+        for system in (self._followers, self._feeds, self._smoothing):
+            system.flush()
         self._events.clear()
         for name in ("before_step", "on_step", "on_frame"):
             vars(self).pop(name, None)
@@ -218,7 +219,7 @@ class World:
             raise FollowRigError("this world is closed")
 
     def _warn(self, message: str) -> None:
-        self._events.defer(warnings.warn, message, FollowRigWarning)
+        self._events.warn(message)
 
     def _run_task(self, task: Any) -> int:
         self.advance(max(ClockObject.get_global_clock().get_dt(), 0.0))

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
+from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import Filename, NodePath
 
 from followrig.animation.motion import Motion
@@ -233,7 +234,7 @@ class Rig:
             )
         return paths[index]
 
-    def body(self, node: str | int) -> NodePath:
+    def body(self, node: str | int) -> "NodePath[BulletRigidBodyNode]":
         """The rigid body that was built for a node."""
         self._check_open()
         index = self._motion.node_names.index(node)
@@ -259,7 +260,8 @@ class Rig:
             self._wiring.close()
         self._player.leave()
         self._player.root.path.detach_node()
-        self._pictures = None
+        self._player.root.path.get_children().detach()
+        self._pictures = self._wiring = None
 
     def _bare_copy(self, world: World) -> "Rig":
         """The same clips and nodes, with no meshes and no bodies."""
