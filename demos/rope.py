@@ -145,4 +145,4 @@ def show(stage: Stage, autoplay: bool = False) -> Scene:
 
 
 if __name__ == "__main__":
-    run_demo(show, seconds=30, flags={"--autoplay": "cross by itself"})
+    run_demo(show, seconds=17, flags={"--autoplay": "cross by itself"})

@@ -10,6 +10,12 @@ GIVE = 0.003
 """Of its length, how far a rigid rope may stretch before it slips. The winch takes a slip back,
 with limited speed and force, so that a teleported anchor does not launch the body."""
 
+RECOIL = 100.0
+"""m/s. An elastic rope slips too, rather than store the energy to throw its body faster."""
+
+STIFFEST = 1.0
+"""Radians of its bounce in one step. A stiffer spring is beyond the step, and is taken as rigid."""
+
 ROUNDING = 3e-7
 """Of the size of its coordinates, the stretch that is only single precision's error."""
 
@@ -18,6 +24,9 @@ EXACT_SPEED = 0.05
 
 RECOVERY = 0.2
 """Of any further stretch, the share that one step removes."""
+
+TIGHTEST = 0.7
+"""The sine of the largest angle that a body may swing through in one step."""
 
 WINCH_ACCELERATION = 100.0
 """m/s^2. Times the body's mass, the force that a winch has to spare unless it is given a limit."""
@@ -33,9 +42,16 @@ def outward_speed(distance: float, reach: float, across: float, h: float) -> flo
 
     (distance + speed h)^2 + (across h)^2 = reach^2. Pulling along the *present* direction makes
     the step symplectic, so a swing keeps its energy; pulling along the next one drains it.
-    With reach = distance this tends to -across^2 h / (2 distance): centripetal acceleration.
+    With reach = distance this tends to -across^2 h / (2 distance): half a step's turn inward.
     """
     return (math.sqrt(max(reach * reach - (across * h) ** 2, 0.0)) - distance) / h
+
+
+def least_paid_out(span: float, frequency: float | None) -> float:
+    """Metres. With less rope out than this, it slips. `frequency` is None for a rigid rope."""
+    if frequency is None:
+        return span / (1 + GIVE)
+    return span - RECOIL / (math.tau * frequency) if frequency else 0.0
 
 
 def allowed_stretch(stretch: float, h: float) -> float:
@@ -56,13 +72,12 @@ def winch_travel(remaining: float, speed: float, outward_acceleration: float, h:
 def spring_pull(stretch: float, rate: float, frequency: float, ratio: float, h: float) -> float:
     """The speed that an elastic rope takes away in one step, if it would else stretch at `rate`.
 
-    The spring is explicit, which keeps its energy, until it is too stiff for the step; then it
-    turns implicit, and tends to a rigid rope. Damping is always implicit.
+    The spring is explicit, which keeps its energy. Damping is implicit, so any ratio is stable.
     """
     if stretch <= 0:
         return 0.0
     turn = math.tau * frequency * h
-    drag = 2 * ratio * turn + max(turn * turn - 1, 0.0)
+    drag = 2 * ratio * turn
     return max((turn * turn * stretch / h + drag * rate) / (1 + drag), 0.0)
 
 

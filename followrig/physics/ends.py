@@ -78,6 +78,10 @@ class TargetEnd(End):
         if self._carrier:
             self._carrier.depend(gone)
 
+    def gone(self, root: NodePath) -> bool:
+        source = self._binding.source
+        return source.given.is_empty() if isinstance(source, Watched) else not source._alive
+
     def prepare(self, h: float) -> None:
         x, y, z, origin, velocity, spin = (LVector3f(*v) for v in self._binding.motion.tolist())
         arm = x * self._arm[0] + y * self._arm[1] + z * self._arm[2]
@@ -103,7 +107,7 @@ class TargetEnd(End):
 
 
 class BodyEnd(End):
-    """A point on a dynamic body. `marker` is a child of the body that must stay, if any."""
+    """A point on a dynamic body. `marker` is the NodePath that it was given as, if that must stay."""
 
     def __init__(
         self, body: Body, point: LPoint3f, gone: Callable[[], None], marker: NodePath | None = None
@@ -139,9 +143,8 @@ class BodyEnd(End):
         self.lever, self.curve = LVector3f(), LVector3f()
         if arm.length_squared():
             self._spin = node.get_angular_velocity() * (1 - node.get_angular_damping()) ** h
-            swing = self._spin.cross(arm)
-            self.velocity += swing
-            self.curve = self._spin.cross(swing) * (h / 2)
+            self.velocity += self._spin.cross(arm)
+            self.curve = _curve(self._spin, arm, h)
             if node.get_angular_factor().length_squared():
                 self.lever = arm
 
@@ -162,8 +165,7 @@ class BodyEnd(End):
     def foresee(self, impulse: LVector3f, h: float) -> LVector3f:
         change, spin = self.response(impulse)
         if self.lever.length_squared():
-            spin += self._spin
-            self.curve = spin.cross(spin.cross(self.lever)) * (h / 2)
+            self.curve = _curve(self._spin + spin, self.lever, h)
         return change
 
     def present_velocity(self) -> LVector3f:
@@ -203,7 +205,7 @@ def make_end(
             world._bodies.track(name, anchor)  # Raises: it is not in this world.
         if carrier and carrier.dynamic:
             if anchor == carrier.path:
-                return BodyEnd(carrier, point, gone)
+                return BodyEnd(carrier, point, gone, anchor)
             smoothed = carrier.picture is not None and carrier.picture.is_ancestor_of(anchor)
             frame = carrier.picture if smoothed and carrier.picture else carrier.path
             return BodyEnd(carrier, frame.get_relative_point(anchor, point), gone, anchor)
@@ -211,6 +213,12 @@ def make_end(
         return TargetEnd(world, name, anchor, point, gone)
     place = vector(f"{name}, if not a NodePath, a target or a body,", anchor)
     return End(LPoint3f(*place) + point)
+
+
+def _curve(spin: LVector3f, arm: LVector3f, h: float) -> LVector3f:
+    """Half a turning arm's acceleration, times h. Bullet turns a body at most 45 degrees a step."""
+    spin = spin * min(math.pi / 4 / (spin.length() * h or 1.0), 1.0)
+    return spin.cross(spin.cross(arm)) * (h / 2)
 
 
 def _carrier(world: "World", path: NodePath) -> Body | None:

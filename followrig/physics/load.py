@@ -5,7 +5,7 @@ import math
 from panda3d.bullet import BulletWorld
 from panda3d.core import LPoint3f, LVector3f
 
-from followrig.control.tether import length, outward_speed
+from followrig.control.tether import TIGHTEST, length, outward_speed
 from followrig.physics.ends import BodyEnd, End
 from followrig.physics.pull import Pull
 
@@ -28,6 +28,7 @@ class Load:
         self._h = self._distance = self._across = self._drift = self._give = 0.0
         self._outward, self._inward = LVector3f(), LVector3f()
         """Unit vectors: along the rope at the body, and the way that it pulls the anchor."""
+        self._sideways = LVector3f()
         self._joined = False
         """Whether one row of Bullet's joins two bodies. Round an edge, no row can."""
         self._direct = self._winch_cap = self._anchor_pull = 0.0
@@ -60,19 +61,22 @@ class Load:
         expected = min(self._last_impulse, max(free, 0.0) * self.mass + self._last_impulse / 2)
         near = body.velocity + body.foresee(outward * -expected, h) + body.curve
         far = anchor.velocity + anchor.foresee(inward * expected, h) + anchor.curve
-        self._across = (near if bends else near - far).cross(outward).length()
+        parting = near if bends else near - far
+        self._sideways = parting - outward * parting.dot(outward)
+        self._across = self._sideways.length()
         self._drift = body.curve.dot(outward) - anchor.curve.dot(inward)
         if bends:
-            first = max(math.dist(points[0], points[1]), SHORTEST)
-            self._drift += far.cross(inward).length_squared() * h / (2 * first)
+            first = math.dist(points[0], points[1])
+            self._drift += (math.hypot(first, far.cross(inward).length() * h) - first) / h
         swing = -self._allowed(self.span)
         self.rate = free + swing
         pulled = body.acceleration.dot(outward) - anchor.acceleration.dot(inward)
-        self.outward_acceleration = swing / h + pulled
+        self.outward_acceleration = 2 * swing / h + pulled
         return True
 
     def hold(self, reach: float, cap: float) -> None:
         """Let the span end this step no longer than `reach`, with an impulse of at most `cap`."""
+        self._brake(reach)
         self._aim("hold", reach, cap)
 
     def winch(self, reach: float, cap: float) -> None:
@@ -105,6 +109,20 @@ class Load:
     def remove(self) -> None:
         while self._rows:
             self._rows.popitem()[1].remove()
+
+    def _brake(self, reach: float) -> None:
+        """Slow a whirl on next to no rope, which no pull along the rope could contain."""
+        fastest = TIGHTEST * max(reach - self.span + self._distance, 0.0) / self._h
+        if self._across <= fastest:
+            return
+        share = 1 - fastest / self._across
+        way = self._sideways.normalized()
+        ends = [self._body, self._other] if self._joined and self._other else [self._body]
+        give = sum(end.response(way)[0].dot(way) for end in ends)
+        if give > 0:
+            for end, sign in zip(ends, (-1, 1), strict=False):
+                end.push(self._sideways * (sign * share / give))
+            self._across *= 1 - share
 
     def _allowed(self, reach: float) -> float:
         """The fastest that the ends may part, along the rope, for the span to end at `reach`."""

@@ -190,6 +190,12 @@ class Tether:
             self._world._solvers.remove(self._solve)
             self._world._parts.pop(self.remove, None)
 
+    @property
+    def _bounce(self) -> float | None:
+        """`frequency`, or None if the rope is rigid in effect."""
+        turn = math.tau * (self._frequency or 0.0) * self._world.step_size
+        return self._frequency if turn <= maths.STIFFEST else None
+
     def _solve(self) -> None:
         if self._attached and self._anchor.gone(self._world.root):
             self._anchor_gone()
@@ -204,12 +210,12 @@ class Tether:
         if not load.measure(self._route.points, h):
             self._tension = 0.0
             return
-        if self._frequency is None:
-            self._paid_out = max(self._paid_out, load.span / (1 + maths.GIVE))
+        frequency = self._bounce
+        self._paid_out = max(self._paid_out, maths.least_paid_out(load.span, frequency))
         before = self._paid_out
         self._wind(h)
         stretch, strongest = load.span - self._paid_out, self._break_tension * h
-        if self._frequency is None:
+        if frequency is None:
             # Only holding has unlimited force: shortening would crush what is in its way.
             stretched = stretch > maths.ROUNDING * (load.span + self._body.position.length())
             load.hold(load.span if stretched else self._paid_out, strongest)
@@ -219,7 +225,7 @@ class Tether:
         else:
             winding = self._travel if self._tension <= self._winch_limit() else 0.0
             rate = load.rate + (before - self._paid_out + winding) / h
-            pull = maths.spring_pull(stretch, rate, self._frequency, self._damping_ratio, h)
+            pull = maths.spring_pull(stretch, rate, frequency, self._damping_ratio, h)
             load.pull(min(pull * load.mass, strongest))
         self._world._events.defer(self._settle)
 
@@ -251,7 +257,7 @@ class Tether:
         self._tension = impulse / self._world.step_size
         if self._travel:
             wanted = max(self._paid_out - self._travel, min(self._length, self._paid_out))
-            if self._frequency is not None:
+            if self._bounce is not None:
                 if self._tension <= self._winch_limit():
                     self._paid_out = wanted
             else:

@@ -7,8 +7,7 @@ import pytest
 from support.scenes import G, H, box, floor, marker, position, run, spin, velocity
 from support.swings import ball, energies, exact_period, hanging, period
 
-from followrig import World
-from followrig.physics.tether import Tether
+from followrig import Tether, World
 
 ORIGIN = (0, 0, 0)
 
@@ -80,13 +79,14 @@ def test_tension_at_rest_is_the_weight(mass, rate):
     assert run(world, 3, lambda: tether.tension) == pytest.approx(mass * G, rel=0.01)
 
 
-def test_reeling_in_keeps_angular_momentum():
+@pytest.mark.parametrize("length", [2, 1])
+def test_reeling_in_keeps_angular_momentum(length):
     world = World(gravity=ORIGIN)
     body = ball(world, (5, 0, 0), velocity=(0, 10, 0))
-    Tether(world, body, ORIGIN, 5).length = 2
+    Tether(world, body, ORIGIN, 5).length = length
     momentum = run(world, 3, lambda: np.cross(position(body), velocity(body))[2])
     assert momentum == pytest.approx(50, rel=0.01)
-    assert np.linalg.norm(position(body)) == pytest.approx(2, rel=1e-4)
+    assert np.linalg.norm(position(body)) == pytest.approx(length, rel=1e-4)
 
 
 @pytest.mark.parametrize("settings", [{}, {"frequency": 2}, {"point": (0.2, 0.1, 0)}])

@@ -7,8 +7,7 @@ import pytest
 from support.scenes import G, H, box, figure_eight, floor, marker, position, run, velocity
 from support.swings import ball, energies, exact_period, off_rope, period
 
-from followrig import FloatingFollow, FollowRigError, Walker, World, load_rig
-from followrig.rigs.rope.pendulum import PendulumRope
+from followrig import FloatingFollow, FollowRigError, PendulumRope, Walker, World, load_rig
 
 MODES = ["scripted", "physical"]
 

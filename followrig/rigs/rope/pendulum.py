@@ -237,7 +237,7 @@ class PendulumRope:
         if rider.is_character:
             rider.given.riding = self
         if settings.mode == "physical":
-            tether = Tether(world, rider.body.given, self._anchor)
+            tether = Tether(world, rider.body.path, self._anchor)
             self._swing = PhysicalSwing(world, rider, tether, self._length)
         else:
             up = as_vector(world.up)

@@ -48,7 +48,7 @@ class ScriptedSwing(Target):
 
         # A body has one follower at most, so one that it already has is borrowed.
         own = rider.follower
-        self._follower = own or FloatingFollow(world, rider.body.given, self)
+        self._follower = own or FloatingFollow(world, rider.body.path, self)
         self._borrowed = own and (own.drive, own.strength, own.control_point, own.target)
         self._set(DRIVE, 1.0, (0, 0, 0), self)
 
