@@ -1,16 +1,14 @@
 """How a follower chases: settings as values, apart from any live object."""
 
-import dataclasses
 import math
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
-from followrig.errors import FollowRigError, choice, nearest, number, vector
+from followrig.control.settings import Settings, amount, setting
+from followrig.errors import FollowRigError, choice, vector
 
 WHEN_LOST = ("chase", "release", "teleport")
-
-_SHARES = ("feed_forward", "gravity_compensation", "load_compensation")
-_FINITE = ("damping_ratio", "dead_zone", "lost_time", "max_velocity")
 
 PRESETS: dict[str, dict[str, Any]] = {
     "rigid": {
@@ -36,92 +34,75 @@ PRESETS: dict[str, dict[str, Any]] = {
 }
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Settings:
-    """What every drive has: checks, and what to do about a target that is out of reach."""
+def _limit(default: float) -> Any:
+    return amount(default, infinite=True)
 
-    lost_distance: float = 5.0
+
+def _weights(name: str, value: object) -> tuple[float, ...]:
+    weights = vector(name, value)
+    if min(weights) < 0 or max(weights) > 1:
+        raise FollowRigError(f"{name} must each be from 0 to 1, not {value!r}")
+    return weights
+
+
+@dataclass(frozen=True, kw_only=True)
+class _AnyDrive(Settings):
+    """What every drive has: what to do about a target that is out of reach."""
+
+    lost_distance: float = _limit(5.0)
     """Metres. A follower is lost once it has been this far off for `lost_time` seconds."""
-    lost_time: float = 2.0
-    when_lost: str = "chase"
+    lost_time: float = amount(2.0)
+    when_lost: str = setting("chase", partial(choice, choices=WHEN_LOST))
     """What a lost follower does: "chase" on, "release" the body, or "teleport" it."""
 
-    def __post_init__(self) -> None:
-        for field in dataclasses.fields(self):
-            object.__setattr__(self, field.name, _checked(field.name, getattr(self, field.name)))
-
-    def replace(self, **changes: Any) -> Self:
-        """A copy with some settings changed."""
-        names = [field.name for field in dataclasses.fields(self)]
-        for name in changes.keys() - names:
-            raise FollowRigError(
-                f"{type(self).__name__} has no setting {name!r}; nearest: {nearest(name, names, 3)}"
-            )
-        return dataclasses.replace(self, **changes)
-
-
-def _checked(name: str, value: object) -> object:
-    if name == "when_lost":
-        return choice(name, value, WHEN_LOST)
-    if name.endswith("_weights"):
-        weights = vector(name, value)
-        if min(weights) < 0 or max(weights) > 1:
-            raise FollowRigError(f"{name} must each be from 0 to 1, not {value!r}")
-        return weights
-    if name == "frequency":
-        return number(name, value, positive=True)
-    if name in _SHARES:
-        return number(name, value, 0, 1)
-    return number(name, value, 0, infinite=name not in _FINITE)
-
 
 @dataclass(frozen=True, kw_only=True)
-class Drive(_Settings):
+class Drive(_AnyDrive):
     """Matches the target's motion, and closes any gap with a spring.
 
     The `max_` settings bound all motion, keyed motion included. The `catch_up_` ones bound only
     the closing of a gap, so a follower can be exact when free and gentle when it is not.
     """
 
-    frequency: float = 2.5
+    frequency: float = amount(2.5, positive=True)
     """Hz. The spring's stiffness: 1 is soft, 8 is hard."""
-    damping_ratio: float = 1.0
+    damping_ratio: float = amount(1.0)
     """1 closes a gap soonest with no overshoot; below that the body swings."""
 
-    max_speed: float = 50.0
+    max_speed: float = _limit(50.0)
     """m/s"""
-    max_acceleration: float = math.inf
+    max_acceleration: float = _limit(math.inf)
     """m/s^2, of the chase: holding up weight does not count."""
-    max_force: float = math.inf
+    max_force: float = _limit(math.inf)
     """Newtons, of all that the drive applies: holding up weight comes first."""
-    max_angular_speed: float = 60.0
+    max_angular_speed: float = _limit(60.0)
     """rad/s"""
-    max_angular_acceleration: float = math.inf
+    max_angular_acceleration: float = _limit(math.inf)
     """rad/s^2"""
-    max_torque: float = math.inf
+    max_torque: float = _limit(math.inf)
     """N m"""
 
-    catch_up_speed: float = 12.0
+    catch_up_speed: float = _limit(12.0)
     """m/s, relative to the target."""
-    catch_up_acceleration: float = 60.0
+    catch_up_acceleration: float = _limit(60.0)
     """m/s^2. Times the body's mass, this is how hard it pushes on what blocks it."""
-    catch_up_angular_speed: float = 15.0
+    catch_up_angular_speed: float = _limit(15.0)
     """rad/s"""
-    catch_up_angular_acceleration: float = 300.0
+    catch_up_angular_acceleration: float = _limit(300.0)
     """rad/s^2"""
 
-    feed_forward: float = 1.0
+    feed_forward: float = amount(1.0, 1)
     """Share of the target's velocity that is matched at once. At 0 the body trails behind."""
-    gravity_compensation: float = 1.0
+    gravity_compensation: float = amount(1.0, 1)
     """Share of the body's own weight that is cancelled."""
-    load_compensation: float = 1.0
+    load_compensation: float = amount(1.0, 1)
     """Share of steady outside load, such as a rider, that is cancelled."""
 
-    position_weights: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    position_weights: tuple[float, float, float] = setting((1.0, 1.0, 1.0), _weights)
     """Strength along the world's X, Y and Z. At 0 the body is free along that axis."""
-    rotation_weights: tuple[float, float, float] = (1.0, 1.0, 1.0)
+    rotation_weights: tuple[float, float, float] = setting((1.0, 1.0, 1.0), _weights)
     """Strength about the world's X, Y and Z."""
-    dead_zone: float = 0.0
+    dead_zone: float = amount(0.0)
     """Metres. The body stays put while the target is this near, as if on a leash."""
 
     @classmethod
@@ -131,13 +112,13 @@ class Drive(_Settings):
 
 
 @dataclass(frozen=True, kw_only=True)
-class ClassicDrive(_Settings):
+class ClassicDrive(_AnyDrive):
     """The original loose, floating law. It moves the body, but neither turns nor carries it.
 
     It works per step, not per second, so its feel depends on the world's rate.
     """
 
-    max_velocity: float = 1.0
+    max_velocity: float = amount(1.0)
     """m/s. The most that one step adds toward the target, and the most that it cancels."""
-    dead_zone: float = 0.1
+    dead_zone: float = amount(0.1)
     """Metres. Nearer than this, nothing is applied."""

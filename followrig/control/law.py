@@ -205,7 +205,8 @@ def _estimate_load(rows: Rows, out: Solution, distance: Array, size: Array) -> N
 def _along_gravity(rows: Rows, load: Array) -> Array:
     """The part of a load that is weight."""
     fall = rows.fall
-    return fall * (np.maximum(dot(load, fall), 0.0) / (dot(fall, fall) + TINY))
+    weight: Array = fall * (np.maximum(dot(load, fall), 0.0) / (dot(fall, fall) + TINY))
+    return weight
 
 
 def _drift(rows: Rows, uses: Features, pose: Array, velocity: Array, h: float) -> Array | None:

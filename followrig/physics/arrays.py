@@ -88,7 +88,8 @@ def write_poses(poses: Array) -> Iterable[LMatrix4f]:
 def to_matrix(pose: Array) -> LMatrix4f:
     """One pose, (4, 3), as a matrix."""
     x, y, z, origin = pose.tolist()
-    return LMatrix4f((*x, 0), (*y, 0), (*z, 0), (*origin, 1))
+    values: list[float] = [*x, 0, *y, 0, *z, 0, *origin, 1]
+    return LMatrix4f(*values)
 
 
 def rigid_matrix(matrix: LMatrix4f) -> LMatrix4f:

@@ -89,7 +89,8 @@ def stop_short(
     """Trim the velocity that was just set on a body, so that this step ends in contact."""
     node = body.node()
     pose = body.get_net_transform()
-    pose = TransformState.make_pos_quat_scale(pose.get_pos(), pose.get_norm_quat(), (1, 1, 1))
+    if not pose.has_identity_scale():
+        pose = TransformState.make_pos_quat_scale(pose.get_pos(), pose.get_norm_quat(), (1, 1, 1))
     for part in parts:
         start = pose.compose(part.placement)
         spin = node.get_angular_velocity().cross(start.get_pos() - pose.get_pos())
