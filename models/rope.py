@@ -129,13 +129,13 @@ def butte(radius: float, height: float, color: Paint) -> Shape:
 
 def add_scenery(model: Model, random: np.random.Generator) -> None:
     model.node("River", box((900, 400, 0.2), WATER, bevel=0), (50, 150, RIVER))
-    for number, x in enumerate(np.arange(-50, 200, 15)):
+    for number, x in enumerate(map(float, range(-50, 200, 15))):
         far = number % 2
         shape = butte(random.uniform(6, 10), random.uniform(9, 15) + 7 * far, HAZE[far])
         place = (x + random.uniform(-4, 4), 42 + 40 * far + random.uniform(0, 14), RIVER)
         model.node("Butte", shape, place, (random.uniform(0, 50), 0, 0))
     puff = cloud(2.4)
-    for x in np.arange(-30, 190, 29):
+    for x in range(-30, 190, 29):
         model.node("Cloud", puff, (x, random.uniform(60, 90), random.uniform(14, 24)))
     plants = [(0, 1.5, 1.0), (0, -7.5, 1.3), (1, 21.6, 0.9), (2, 42.8, 1.1), (3, 68.8, 0.8)]
     for mesa, x, size in [*plants, (4, 101.5, 1.2)]:

@@ -64,7 +64,7 @@ class Tail:
         self._velocity = np.zeros_like(self.points)
 
     def advance(self, top: Array, length: float, gravity: Array, dt: float) -> None:
-        """Each link follows the one above it (Mueller et al., "follow the leader", 2012)."""
+        """Each link follows the one above it, which then takes most of the recoil."""
         steps = min(math.ceil(dt / self.STEP - 1e-6), 6)
         if not steps:
             self.points += top - self.points[0]

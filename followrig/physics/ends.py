@@ -107,7 +107,7 @@ class TargetEnd(End):
 
 
 class BodyEnd(End):
-    """A point on a dynamic body. `marker` is the NodePath that it was given as, if that must stay."""
+    """A point on a dynamic body. It is gone if `marker`, the NodePath given for it, goes."""
 
     def __init__(
         self, body: Body, point: LPoint3f, gone: Callable[[], None], marker: NodePath | None = None

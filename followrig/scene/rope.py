@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from panda3d.core import NodePath, TransformState
+from panda3d.core import LPoint3f, NodePath, TransformState
 
 from followrig.control import rope_shape
 from followrig.errors import FollowRigError, number, vector
@@ -19,6 +19,8 @@ WHIP_DECAY = {False: 1.5, True: 16.0}
 """1/s, while the rope is loose and once it is taut."""
 WHIP_SHARE = 0.12
 """Of the rope's length, the highest that a wave can be."""
+FLAT = 0.001
+"""Metres. A lower wave is over."""
 CORNER = 0.04
 """Metres. Extra rings this near to a bend keep the tube round on both sides of it."""
 TAIL_JUMP = 3.0
@@ -44,7 +46,8 @@ class DrawnRope:
         self._tube = Tube("rope")
         self._path = world.root.attach_new_node(self._tube.node)
         self._path.set_color(red, green, blue)
-        self._line = np.empty((0, 3))
+        self._still: object = None
+        """What the tube shows, if it would not change with time."""
         self._tail: rope_shape.Tail | None = None
         self._height = 0.0
         self._time = world.display_time
@@ -84,23 +87,16 @@ class DrawnRope:
             raise FollowRigError("this DrawnRope has been removed")
         if not isinstance(points, Sequence | np.ndarray) or len(points) < 2:
             raise FollowRigError(f"points must be two or more points, not {points!r}")
-        corners = np.array([vector("a point", point) for point in points])
-        slack = max(number("slack", slack), 0.0)
+        given = [vector("a point", point) for point in points], max(number("slack", slack), 0.0)
         now = self._world.display_time
         dt, self._time = max(now - self._time, 0.0), now
+        lively = self._height >= FLAT or self._tail_length > CORNER
         self._height *= math.exp(-WHIP_DECAY[bool(taut)] * dt)
-        parts = list(map(_straight, corners[:-2], corners[1:-1]))
-        parts.append(self._curve(corners[-2], corners[-1], slack))
-        if self._tail_length > CORNER:
-            parts.append(self._hang(corners[-1], parts[-1][-2], dt))
-        else:
-            self._tail = None
-        line = np.concatenate(parts)
-        if not np.array_equal(line, self._line):
-            self._line = line
-            self._tube.shape(line - line[0], self._radius)
+        if lively or given != self._still:
+            self._still = None if lively else given
+            self._shape(np.array(given[0]), given[1], dt)
         if not self._path.is_empty():
-            self._path.set_transform(NodePath(), TransformState.make_pos(tuple(line[0])))
+            self._path.set_transform(NodePath(), TransformState.make_pos(LPoint3f(*given[0][0])))
 
     def whip(self, height: float = 0.4) -> None:
         """Start a wave of some metres. It dies out quickly once the rope is drawn taut."""
@@ -109,7 +105,7 @@ class DrawnRope:
     def hide(self) -> None:
         """Show nothing until the next `draw`."""
         self._tube.clear()
-        self._line, self._tail = np.empty((0, 3)), None
+        self._still = self._tail = None
 
     def remove(self) -> None:
         if not self._removed:
@@ -127,14 +123,24 @@ class DrawnRope:
         else:
             self.hide()
 
+    def _shape(self, corners: Array, slack: float, dt: float) -> None:
+        """The tube's vertices are kept relative to the first corner, for precision."""
+        parts = list(map(_straight, corners[:-2], corners[1:-1]))
+        parts.append(self._curve(corners[-2], corners[-1], slack))
+        if self._tail_length > CORNER:
+            parts.append(self._hang(corners[-1], parts[-1][-2], dt))
+        else:
+            self._tail = None
+        self._tube.shape(np.concatenate(parts) - corners[0], self._radius)
+
     def _curve(self, start: Array, end: Array, slack: float) -> Array:
         span = math.dist(start, end)
         height = min(self._height, WHIP_SHARE * span)
-        if slack <= 1e-4 * span and height < 1e-3:
+        if slack <= 1e-4 * span and height < FLAT:
             return np.concatenate([_straight(start, end), end[None]])
         down = -np.array(self._world.up, float)
         points = rope_shape.sag(start, end, slack, down, CURVE_POINTS)
-        if height >= 1e-3:
+        if height >= FLAT:
             way = (end - start) / span
             side = down - way * (down @ way)
             size = math.hypot(*side)

@@ -10,6 +10,7 @@ from support.scenes import G, H, box, box_mesh, floor, marker, position, run, ve
 from support.swings import ball, energies, hanging
 
 from followrig import Tether, World
+from followrig.physics.edges import CLEARANCE
 
 SHAPES = ["box", "hull", "mesh"]
 
@@ -86,7 +87,9 @@ def test_a_fast_rope_does_not_step_over_a_thin_pole():
     tether = Tether(world, body, (0, 0, 0), 7, wrap=True)
     run(world, 0.2)
     assert math.dist(tether.pivot, (4, 0, 2)) < 0.07
-    assert math.dist(position(body), (4, 0, 2)) == pytest.approx(7 - 20**0.5, abs=0.08)
+    x, _, z = position(body) - (4, 0, 2)
+    wound = (math.atan2(z, x) - math.atan2(2, 4)) * (0.02 + CLEARANCE)
+    assert math.hypot(x, z) == pytest.approx(7 - 20**0.5 - wound, abs=0.015)
 
 
 @pytest.mark.parametrize("shape", SHAPES)

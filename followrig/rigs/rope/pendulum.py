@@ -22,6 +22,7 @@ from followrig.control.vectors import (
 from followrig.control.walking import closing
 from followrig.errors import FollowRigError, number, vector
 from followrig.events import event
+from followrig.physics.bodies import Body
 from followrig.physics.ends import make_end
 from followrig.physics.graph import checked_path
 from followrig.physics.rider import Rider
@@ -38,8 +39,8 @@ STRAIGHTEN_TIME = 0.5
 _STILL = 0.05
 """m/s. Slower travel than this gives a swing no direction."""
 
-_held: WeakValueDictionary[int, "PendulumRope"] = WeakValueDictionary()
-"""The rope that each body hangs on, by the body's address."""
+_held: WeakValueDictionary[Body, "PendulumRope"] = WeakValueDictionary()
+"""The rope that each body hangs on."""
 
 
 class PendulumRope:
@@ -65,8 +66,7 @@ class PendulumRope:
         """Any setting can also be given as a keyword, as in `mode="physical"`."""
         self._world = checked_world(world)
         self._length = number("length", length, 0.01, 1e4)
-        self.settings = settings
-        self._settings = self._settings.replace(**changes)
+        self._settings = _checked(settings).replace(**changes)
         up, self._direction = as_vector(world.up), ZERO
         if direction is not None:
             self._direction = unit(across(as_vector(vector("direction", direction)), up))
@@ -104,9 +104,7 @@ class PendulumRope:
 
     @settings.setter
     def settings(self, settings: RopeSettings | None) -> None:
-        if not isinstance(settings, RopeSettings | None):
-            raise FollowRigError(f"settings must be RopeSettings, not {settings!r}")
-        self._settings: RopeSettings = settings or RopeSettings()
+        self._settings = _checked(settings)
 
     @property
     def length(self) -> float:
@@ -224,7 +222,7 @@ class PendulumRope:
         self._straight += (self._length - self._straight) * closing(h, STRAIGHTEN_TIME)
         way = LVector3f(*self._loose.way)
         for rider in self._riders:
-            free = world.time >= rider.free_at - 1e-9 and rider.body.node.this not in _held
+            free = world.time >= rider.free_at - 1e-9 and rider.body not in _held
             if free and rider.body.dynamic:
                 own = velocity + self._loose.turning * min(norm(rider.centre - pivot), self._length)
                 travel = LVector3f(*(rider.velocity - own) * h)
@@ -251,7 +249,7 @@ class PendulumRope:
                 world, rider, self._pivot, distance, along, settings.amplitude, rate
             )
         self._rider, self._straight = rider, self._swing.distance
-        _held[rider.body.node.this] = self
+        _held[rider.body] = self
         world._events.post(self.on_grabbed, self, rider.given)
 
     def _let_go(self, boost: float, lift: float) -> None:
@@ -260,7 +258,7 @@ class PendulumRope:
             return
         self._rider = self._swing = None
         self._pump, self._climb = ZERO, 0.0
-        _held.pop(rider.body.node.this, None)
+        _held.pop(rider.body, None)
         swing.end()
         way = unit(rider.velocity - as_vector(self._pivot.present_velocity()), _STILL)
         rider.velocity = rider.velocity + way * boost + as_vector(world.up) * lift
@@ -288,3 +286,9 @@ class PendulumRope:
             self.release()
         rider.end.release()
         self._riders.remove(rider)
+
+
+def _checked(settings: object) -> RopeSettings:
+    if not isinstance(settings, RopeSettings | None):
+        raise FollowRigError(f"settings must be RopeSettings, not {settings!r}")
+    return settings or RopeSettings()
