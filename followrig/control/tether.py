@@ -31,6 +31,9 @@ TIGHTEST = 0.7
 WINCH_ACCELERATION = 100.0
 """m/s^2. Times the body's mass, the force that a winch has to spare unless it is given a limit."""
 
+WINCH_SAFETY = 0.9
+"""Of the tension that breaks the rope, the most that such a winch uses."""
+
 MIN_BRAKING = 2.0
 """m/s^2. How the winch slows down when nothing pulls the body outward."""
 

@@ -53,11 +53,23 @@ class Edges:
 
     def find(self, start: LPoint3f, end: LPoint3f, motion: LVector3f) -> Bend | None:
         """The edge that a line has just cut by its `motion`. Of several, the nearest to `end`."""
-        near = self.sweep(end, start)
-        if near is None:
-            return None
         way = (end - start).normalized()
-        touch, room = end - way * near.distance, (end - start).length() - near.distance
+        for skip in (0.0, NEAR / 3):
+            near = self.sweep(end - way * skip, start)
+            if near is None:
+                return None
+            bend = self._cross(start, end, near, near.distance + skip, motion)
+            # Next to a bend on a rounded corner, the first thing met is that same corner.
+            if bend or near.distance > NEAR / 3 or (end - start).length() < NEAR:
+                return bend
+        return None
+
+    def _cross(
+        self, start: LPoint3f, end: LPoint3f, near: queries.Hit, distance: float, motion: LVector3f
+    ) -> Bend | None:
+        """The edge beyond `near`, which is `distance` metres from `end`."""
+        way = (end - start).normalized()
+        touch, room = end - way * distance, (end - start).length() - distance
         probes = [
             (touch - way * back, end) for back in sorted({min(0.3, room), min(2, room), room})
         ]

@@ -247,7 +247,7 @@ class Tether:
         if self._winch_force is not None and self._travel:
             return self._winch_force
         needed = max(self._load.outward_acceleration, 0.0) + maths.WINCH_ACCELERATION
-        return needed * self._body.node.get_mass()
+        return min(needed * self._body.node.get_mass(), maths.WINCH_SAFETY * self._break_tension)
 
     def _settle(self) -> None:
         """After Bullet's step."""

@@ -136,6 +136,17 @@ def test_it_lets_go_of_an_anchor_that_is_removed_and_says_so(kind, tmp_path):
     assert velocity(body)[2] == pytest.approx(-G, abs=0.02)
 
 
+def test_the_winch_does_not_break_its_own_rope_unless_told_to_pull_that_hard():
+    world = World()
+    tethers = [
+        Tether(world, ball(world, (x, 0, -5)), (x, 0, 0), 2, break_tension=2000, winch_force=force)
+        for x, force in ((0, None), (3, 2500))
+    ]
+    run(world, 2)
+    assert [tether.attached for tether in tethers] == [True, False]
+    assert tethers[0].span == pytest.approx(2, abs=1e-3)
+
+
 def test_with_no_callback_a_lost_anchor_is_a_warning():
     world = World()
     hook = marker(world)
