@@ -46,7 +46,7 @@ class Edges:
 
     def __init__(self, bullet: BulletWorld, body: BulletRigidBodyNode) -> None:
         self._bullet, self._blocks = bullet, queries.blocks(bullet, body)
-        self._ball = BulletSphereShape(RADIUS)
+        self._ball, self._speck = BulletSphereShape(RADIUS), BulletSphereShape(RADIUS / 10)
 
     def sweep(self, start: LPoint3f, end: LPoint3f) -> queries.Hit | None:
         return queries.sweep(self._bullet, self._ball, start, end, accept=self._counts)
@@ -79,7 +79,7 @@ class Edges:
         for probe in probes:
             far = self.sweep(*probe)
             bend = far and _between(far, near, start, end)
-            if bend and (gap := self._gap(bend)) is not None:
+            if bend and (gap := self._gap(bend)) is not None and self._in_sight(end, bend):
                 bend.gap = gap
                 return bend
         return None
@@ -88,6 +88,10 @@ class Edges:
         """Whether the edge is still under a bend."""
         gap = self._gap(bend)
         return gap is not None and gap > 0 and abs(gap - bend.gap) < DRIFT
+
+    def _in_sight(self, eye: LPoint3f, bend: Bend) -> bool:
+        """A mesh is hollow, so its edges can also be met from inside."""
+        return not queries.sweep(self._bullet, self._speck, eye, bend.point, accept=self._counts)
 
     def _gap(self, bend: Bend) -> float | None:
         hit = self.sweep(bend.point, bend.point - bend.outward * NEAR)

@@ -80,6 +80,21 @@ def test_it_winds_twice_round_a_post_and_unwinds(shape):
     assert max(depths.max(), back[3].max()) < 0.04
 
 
+@pytest.mark.parametrize("shape", [BulletCylinderShape(1, 8, Y_up), BulletSphereShape(1)])
+def test_it_lies_round_a_drum_or_a_ball(shape):
+    world = World()
+    world.add_body(marker(world, (-1.2, 0, -2)), mass=0, shape=shape)
+    body = ball(world, hanging(7, 65))
+    tether = Tether(world, body, (0, 0, 0), 7, wrap=True)
+    seen = run(
+        world, 6, lambda: [*position(body), tether.span, math.dist(tether.pivot, (-1.2, 0, -2))]
+    )
+    assert seen[:, 3] == pytest.approx(7, rel=2e-3)
+    assert seen[:, 4].min() == pytest.approx(1 + CLEARANCE, abs=0.01)
+    energy = energies(seen[:, :3], H) + 7 * G
+    assert energy == pytest.approx(energy[0], rel=5e-3)
+
+
 def test_a_fast_rope_does_not_step_over_a_thin_pole():
     world = World(gravity=(0, 0, 0))
     world.add_body(marker(world, (4, 0, 2)), mass=0, shape=BulletCylinderShape(0.02, 9, Y_up))
@@ -124,7 +139,7 @@ def test_it_slides_off_the_end_of_a_beam(shape):
     assert energies(points, H).max() < energies(points, H)[0] + 0.3
 
 
-@pytest.mark.parametrize("seed", [1, 2, 5, 9, 34, 36, 77, 105])
+@pytest.mark.parametrize("seed", [1, 2, 5, 9, 34, 36, 62, 77, 105])
 def test_among_tilted_blocks_it_never_lengthens_gains_energy_or_cuts_through(seed):
     random = np.random.default_rng(seed)
     world, size = World(), random.uniform(0.05, 3, 3)

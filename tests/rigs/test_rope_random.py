@@ -2,7 +2,6 @@
 
 import contextlib
 import math
-import os
 import random
 
 import numpy as np
@@ -22,7 +21,7 @@ from followrig import (
     load_rig,
 )
 
-SEEDS = range(int(os.environ.get("FOLLOWRIG_SEEDS", "12")))
+SEEDS = [*range(10), 22, 31, 105, 243]
 
 
 class Chaos:

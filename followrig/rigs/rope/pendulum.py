@@ -232,6 +232,9 @@ class PendulumRope:
 
     def _grab(self, rider: Rider, offset: Vector, travel: Vector) -> None:
         world, settings = self._world, self._settings
+        world._bodies.audit()  # A callback of this step may have taken a body out of Bullet.
+        if rider not in self._riders:
+            return
         if rider.is_character:
             rider.given.riding = self
         if settings.mode == "physical":
