@@ -66,7 +66,7 @@ class TargetEnd(End):
         self._world, self._point, self._target_gone = world, point, gone
         self._binding = world._feeds.bind(name, target, self)
         matrix = self._binding.matrix
-        super().__init__(matrix.xform_point(point))
+        super().__init__(LPoint3f(matrix.xform_point(point)))
         if not self.position.length() < 1e30:
             self._binding.release()
             raise FollowRigError(f"the transform of the {name} {target} is not finite")
@@ -97,7 +97,7 @@ class TargetEnd(End):
     def shown(self) -> LPoint3f:
         if self._stepped and not isinstance(self._binding.source, Watched):
             return self._next - self.velocity * (self._world.time - self._world.display_time)
-        point = self._binding.matrix.xform_point(self._point)
+        point = LPoint3f(self._binding.matrix.xform_point(self._point))
         return point if point.length() < 1e30 else self.now()
 
     def release(self) -> None:
@@ -131,7 +131,7 @@ class BodyEnd(End):
         # An impulse does not wake a body, and a slow swing would fall asleep in two seconds.
         node.set_active(True)
         self.centre, self.rotation = LPoint3f(pose.get_pos()), LQuaternionf(pose.get_norm_quat())
-        arm = pose.get_mat().xform_vec(self.point)
+        arm = LVector3f(pose.get_mat().xform_vec(self.point))
         self.position = self.centre + arm
         self._mass = node.get_mass() if self.body.dynamic else 0.0
         self.acceleration = LVector3f()
@@ -185,11 +185,11 @@ class BodyEnd(End):
         self.node.apply_impulse(impulse, LPoint3f(self.lever))
 
     def now(self) -> LPoint3f:
-        return self.body.path.get_mat(_TOP).xform_point(self.point)
+        return _TOP.get_relative_point(self.body.path, self.point)
 
     def shown(self) -> LPoint3f:
         path = self.body.path if self.body.picture is None else self.body.picture
-        return self.now() if path.is_empty() else path.get_mat(_TOP).xform_point(self.point)
+        return self.now() if path.is_empty() else _TOP.get_relative_point(path, self.point)
 
     def release(self) -> None:
         self.body.undepend(self._gone)
@@ -212,7 +212,7 @@ def make_end(
     if isinstance(anchor, NodePath | Target):
         return TargetEnd(world, name, anchor, point, gone)
     place = vector(f"{name}, if not a NodePath, a target or a body,", anchor)
-    return End(LPoint3f(*place) + point)
+    return End(point + LVector3f(*place))
 
 
 def _curve(spin: LVector3f, arm: LVector3f, h: float) -> LVector3f:

@@ -11,6 +11,7 @@ from panda3d.core import LPoint3f, LQuaternionf, LVector3f, TransformState
 from followrig.physics.ends import BodyEnd
 
 _NO_CAP = 1e30
+_UNSCALED = (1, 1, 1)
 _X = LVector3f(1, 0, 0)
 
 
@@ -37,7 +38,9 @@ class Pull:
         if anchor is None:
             # The fixed end may be anywhere on the line. A metre away suits single precision.
             gap = 1.0
-            far = TransformState.make_pos_quat_scale(body.centre + body.lever - outward, turn, 1)
+            far = TransformState.make_pos_quat_scale(
+                body.centre + body.lever - outward, turn, _UNSCALED
+            )
         else:
             gap = (body.centre + body.lever - anchor.centre - anchor.lever).dot(outward)
             shift = max(1 - gap, 0.0)
@@ -62,7 +65,7 @@ class Pull:
 
 def _frame(end: BodyEnd, lever: LVector3f, turn: LQuaternionf) -> TransformState:
     back = end.rotation.conjugate()
-    return TransformState.make_pos_quat_scale(LPoint3f(back.xform(lever)), turn * back, 1)
+    return TransformState.make_pos_quat_scale(LPoint3f(back.xform(lever)), turn * back, _UNSCALED)
 
 
 def _turn_x_to(way: LVector3f) -> LQuaternionf:

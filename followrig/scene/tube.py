@@ -46,7 +46,7 @@ class Tube:
         if len(rows) != self._rings:
             self._build(len(rows))
         table = self.node.modify_geom(0).modify_vertex_data().modify_array(0)
-        table.modify_handle().copy_data_from(rows)  # type: ignore[call-overload]
+        table.modify_handle().copy_data_from(rows)
         low, high = points.min(0), points.max(0)
         bounds = BoundingSphere(LPoint3f(*(low + high) / 2), math.dist(low, high) / 2 + radius)
         self.node.modify_geom(0).set_bounds(bounds)
@@ -62,7 +62,7 @@ class Tube:
         faces = GeomTriangles(Geom.UH_static)
         faces.set_index_type(Geom.NT_uint32)
         indices = np.stack(corners, 1).astype(np.uint32)
-        faces.modify_vertices().modify_handle().copy_data_from(indices)  # type: ignore[call-overload]
+        faces.modify_vertices().modify_handle().copy_data_from(indices)
         data = GeomVertexData("tube", GeomVertexFormat.get_v3n3(), Geom.UH_dynamic)
         data.set_num_rows(rings * SIDES)
         geom = Geom(data)
