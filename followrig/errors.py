@@ -31,10 +31,9 @@ class Names:
     """Looks things up by name or by index. `kind` and `owner` word the errors."""
 
     def __init__(self, names: Sequence[str], kind: str, owner: str) -> None:
-        self._count, self._kind, self._owner = len(names), kind, owner
-        self._indices: dict[str, list[int]] = {}
-        for index, name in enumerate(names):
-            self._indices.setdefault(name, []).append(index)
+        self._names, self._count, self._kind, self._owner = names, len(names), kind, owner
+        self._last = {name: index for index, name in enumerate(names)}
+        self._shared = {name for index, name in enumerate(names) if self._last[name] != index}
 
     def index(self, key: str | int) -> int:
         kind, owner = self._kind, self._owner
@@ -44,16 +43,16 @@ class Names:
             return int(key)
         if not isinstance(key, str):
             raise FollowRigError(f"a {kind} goes by name or by index, not by {key!r}")
-        found = self._indices.get(key)
-        if not found:
+        if key not in self._last:
             raise FollowRigError(
-                f"{owner} has no {kind} named {key!r}; nearest: {nearest(key, self._indices)}"
+                f"{owner} has no {kind} named {key!r}; nearest: {nearest(key, self._last)}"
             )
-        if len(found) > 1:
+        if key in self._shared:
+            found = [index for index, name in enumerate(self._names) if name == key]
             raise FollowRigError(
                 f"{owner} has {len(found)} {kind}s named {key!r}; use one of the indices {found}"
             )
-        return found[0]
+        return self._last[key]
 
 
 def number(

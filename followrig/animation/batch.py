@@ -88,7 +88,7 @@ class Batch:
             first += len(nodes)
         if any(voice.keys not in self._bank.offsets for voice in voices):
             self._bank = Bank([keys for t in self._timelines for keys in t.motion.clips])
-        self._blank = np.concatenate(rests, 1)
+        self._blank = np.concatenate(rests, 1) if len(rests) > 1 else self._rest
         self._sampler = Sampler(self._bank, voices, width)
 
     def locals(self, times: Array) -> Array:

@@ -49,7 +49,7 @@ class Keys:
     moves: NDArray[np.bool_]
     """Whether its keys differ at all."""
 
-    @cached_property
+    @property
     def slots(self) -> frozenset[int]:
         """A number for each property of each node that the clip sets."""
         return frozenset((self.node * 10 + self.row).tolist())

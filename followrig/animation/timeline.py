@@ -123,9 +123,9 @@ class Timeline:
         chosen: list[int] = []
         taken: set[int] = set()
         for index, keys in enumerate(self.motion.clips):
-            if taken.isdisjoint(keys.slots):
+            if taken.isdisjoint(slots := keys.slots):
                 chosen.append(index)
-                taken |= keys.slots
+                taken |= slots
         return tuple(chosen)
 
     def play(self, layer: Layer, speed: float, present: Array | None) -> None:

@@ -4,6 +4,7 @@ Velocities and errors are (2, 3, n): linear, then angular. See `rows` for the se
 """
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,17 +21,24 @@ from followrig.spatial import (
     turned,
 )
 
-NO_HEADING = 5e-4
+NO_HEADING = 1e-3
 """Metres or radians. The direction of a smaller error is mostly rounding, so it is faded out."""
 
 LOAD_RANGE = 0.25
 """Metres or radians of error. Farther off, what resists is an obstacle rather than a load."""
+
+OTHER_LOAD = np.array([0.97, 1.0])[:, None, None]
+"""The share of a force that is not weight, and of a torque, that counts as load. Were it all, a
+body on a hinge could push against that hinge for ever, with no error to tell it to stop."""
 
 LOAD_GONE = 0.05
 """The estimate is dropped at once when the measured load falls below this share of it."""
 
 LOAD_GROWTH = 8.0
 """A load counts for at most this many times the last step's, so a lone blow is no load."""
+
+OVERASK = 1.5
+"""How many times the available acceleration the pull toward the target may ask for."""
 
 OVERLOADED_SHARE = 0.8
 """Of a force limit too low to hold the weight, the part spent trying. The chase gets the rest."""
@@ -50,6 +58,15 @@ class Solution:
     """The largest error, unless cruising."""
     scales: dict[str, Array] = field(default_factory=dict)
     """By kind of limit, the share of what was wanted that it let through."""
+
+
+class _Approach(NamedTuple):
+    heading: Array
+    """Toward the target."""
+    thrust: Array
+    """The most that the speed along `heading` can grow in a step."""
+    braking: Array
+    """Twice the deceleration to plan on."""
 
 
 def solve(
@@ -110,14 +127,17 @@ def _limited_change(
     out.farthest = distance.max()
     _estimate_load(rows, out, distance, sizes[2])
     load = rows.load * rows.load_share
-    heading = out.error / (distance + NO_HEADING)
+    heading = out.error / np.maximum(distance, NO_HEADING)
+    thrust = np.minimum(rows.catch_up_change, rows.max_change)
     if not uses.impulse_limits:
-        return _chase(rows, uses, out, terms, sizes, heading, velocity, rows.braking) - own - load
+        approach = _Approach(heading, thrust, rows.braking)
+        return _chase(rows, uses, out, terms, sizes, approach, velocity) - own - load
     carried = _along_gravity(rows, load)
     budget = _Budget(rows, pose, -(own + carried) * rows.driven)
     stopping = budget.room(-heading) * rows.gain.max(1, keepdims=True)
     braking = np.minimum(rows.braking, stopping * (2 * BRAKING_SHARE / h))
-    chase = _chase(rows, uses, out, terms, sizes, heading, velocity, braking)
+    approach = _Approach(heading, np.minimum(thrust, budget.room(heading)), braking)
+    chase = _chase(rows, uses, out, terms, sizes, approach, velocity)
     change, out.scales["force"] = budget.spend(chase - (load - carried) * rows.driven)
     return change
 
@@ -154,12 +174,12 @@ def _chase(
     out: Solution,
     terms: Array,
     sizes: Array,
-    heading: Array,
+    approach: _Approach,
     velocity: Array,
-    braking: Array,
 ) -> Array:
     """The change of velocity that follows the target, within the speed and acceleration limits."""
     (error, slip, _, kick, fed), (distance, _, _, kick_size, _) = terms, sizes
+    heading, thrust, braking = approach
     # v^2 = 2 a d: no faster than it can stop from, so that limits cause no overshoot.
     top = np.minimum(np.sqrt(braking * distance + rows.crossing), rows.catch_up_speed)
 
@@ -170,11 +190,14 @@ def _chase(
     relative = slip - kick * np.minimum(np.maximum(useless, 0.0), 1.0)
 
     spring = rows.pull * error - rows.drag * relative
-    spring -= heading * np.maximum(dot(relative + spring, heading) - top, 0.0)
+    # Far off, the pull would take all that the limits allow, and leave nothing to stop a drift to
+    # the side. So it asks for little more than it can have.
+    most = np.minimum(top - dot(relative, heading), OVERASK * thrust)
+    spring -= heading * np.maximum(dot(spring, heading) - most, 0.0)
     wanted = fed + relative + spring * _share(spring, rows.catch_up_change)
 
     out.scales["speed"] = scale = _share(wanted, rows.max_speed)
-    change = wanted * scale - velocity
+    change: Array = wanted * scale - velocity
     if uses.change_limits:
         out.scales["acceleration"] = scale = _share(change, rows.max_change)
         change *= scale
@@ -194,12 +217,10 @@ def _estimate_load(rows: Rows, out: Solution, distance: Array, size: Array) -> N
     most = np.minimum(rows.max_load, LOAD_GROWTH * rows.felt) * real
     np.multiply(size, real, rows.felt)
     touch = out.touch * (most / np.maximum(size + TINY, most))
-    if out.farthest > LOAD_RANGE:
-        # Leaning ever harder on a wall would only end in a lurch. Weight counts at any distance.
-        carried = _along_gravity(rows, touch)
-        nearness = (LOAD_RANGE / np.maximum(distance, LOAD_RANGE)) ** 2
-        touch = carried + (touch - carried) * nearness
-    load += (touch - load) * rows.load_rate
+    # Leaning ever harder on a wall would only end in a lurch. Weight counts at any distance.
+    carried = _along_gravity(rows, touch)
+    share = OTHER_LOAD * (LOAD_RANGE / np.maximum(distance, LOAD_RANGE)) ** 2
+    load += (carried + (touch - carried) * share - load) * rows.load_rate
 
 
 def _along_gravity(rows: Rows, load: Array) -> Array:

@@ -124,7 +124,7 @@ class Rows:
     offset: Array
     """The control point."""
     cruise: Array
-    """Bounds on the squares of error, slip, touch, kick and fed, within which no clamp acts."""
+    """Five pairs: the squares of error, slip, touch, kick and fed under which no clamp acts."""
     load: Array
     """Running estimate of the change of velocity that outside load causes in a step."""
     expected: Array
@@ -156,10 +156,10 @@ class Features:
         self.impulse_limits = bool((rows.max_impulse < UNLIMITED).any())
         moments = rows.inertia[1]
         self.uneven_inertia = bool((np.ptp(moments, 0) > 1e-5 * moments[0]).any())
-        self.notable = min(float(rows.lost[0].min()), BEHIND)
+        self.notable = float(rows.lost[0].min(initial=BEHIND))
         """The least error that changes any follower's status."""
         self.weight = rows.fall * rows.gravity_share
-        self.cruise = rows.cruise.swapaxes(0, 1)[:, :, None].copy()
+        self.cruise = rows.cruise.reshape(5, 2, 1, rows.table.shape[1])
 
 
 def constants(
@@ -183,7 +183,8 @@ def constants(
     column += [g * f * h for g, f in zip(body.gravity, body.factors, strict=False)] + [0.0] * 3
     column += [body.mass] * 3 + [max(moment, TINY) for moment in body.inertia]
     column += [*offset, 0.0, 0.0, 0.0]
-    return column + _cruise_bounds(column, 0) + _cruise_bounds(column, 1)
+    halves = _cruise_bounds(column, 0), _cruise_bounds(column, 1)
+    return column + [bound for pair in zip(*halves, strict=True) for bound in pair]
 
 
 def _cruise_bounds(column: list[float], half: int) -> list[float]:

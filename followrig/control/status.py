@@ -55,6 +55,10 @@ def update(rows: Rows, out: Solution, velocity: Array, h: float) -> tuple[Flags,
     }
 
 
+def is_blocked(rows: Rows, place: int) -> bool:
+    return bool(rows.status.reshape(6, -1)[IS_BLOCKED, place])
+
+
 def calm(out: Solution, velocity: Array, target: Array) -> Flags:
     """Who rests on a still target."""
     # Single precision cannot place a body that is far from the origin any better than this.

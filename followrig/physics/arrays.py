@@ -6,8 +6,11 @@ costs 0.25, because no Python code runs per item.
 
 from collections import deque
 from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import TypeVar
 
 import numpy as np
+from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import (
     LMatrix4f,
     LVecBase3f,
@@ -18,7 +21,9 @@ from panda3d.core import (
     TransformState,
 )
 
-from followrig.spatial import Array, quaternion_axes, rigid, to_matrices
+from followrig.spatial import Array, Indices, quaternion_axes, rigid, to_matrices
+
+T = TypeVar("T")
 
 UNKNOWN = LMatrix4f(*[np.nan] * 16)
 
@@ -67,6 +72,21 @@ def read_vectors(vectors: Iterable[LVecBase3f], groups: int) -> Array:
     store = PTA_LVecBase3f()
     run(map(store.push_back, vectors))
     return np.asarray(store).reshape(groups, -1, 3).transpose(0, 2, 1).astype(np.float64, order="C")
+
+
+def read_velocities(nodes: Sequence[BulletRigidBodyNode]) -> Array:
+    """(2, 3, n): linear, then angular."""
+    linear = map(BulletRigidBodyNode.get_linear_velocity, nodes)
+    return read_vectors(chain(linear, map(BulletRigidBodyNode.get_angular_velocity, nodes)), 2)
+
+
+def reordered(items: list[T], order: Indices) -> list[T]:
+    """`items[order]`, for a list. Quick when few of them move."""
+    result = items[: len(order)]
+    moved = np.flatnonzero(order != np.arange(len(order)))
+    for place, source in zip(moved.tolist(), order[moved].tolist(), strict=True):
+        result[place] = items[source]
+    return result
 
 
 def write_vectors(vectors: Array) -> PTA_LVecBase3f:

@@ -15,7 +15,7 @@ _Roster = tuple[int, PandaNode | None]
 class Body(Watched):
     """A rigid body that is attached to the world."""
 
-    __slots__ = ("alive", "dependents", "made", "node", "origin", "picture")
+    __slots__ = ("alive", "dependents", "made", "node", "origin", "picture", "smoothed")
 
     def __init__(self, path: "NodePath[Any]", *, made: bool) -> None:
         super().__init__(path)
@@ -27,6 +27,7 @@ class Body(Watched):
         """The model's origin, in the body's frame."""
         self.picture: NodePath | None = None
         """The child that holds the models, and that smoothing moves."""
+        self.smoothed = False
         self.dependents: list[Callable[[], object]] = []
         """Called just before the body goes. Constraints crash Bullet if they outlive a body."""
 
@@ -46,6 +47,8 @@ class Bodies:
     def __init__(self, bullet: BulletWorld, root: NodePath) -> None:
         self._bullet, self._root = bullet, root
         self._known: dict[PandaNode, Body] = {}
+        self.losses = 0
+        """How many bodies have gone so far."""
         self._attached: set[PandaNode] = set()
         self._attached_at: _Roster | None = None
         self._seen = self._roster()
@@ -137,6 +140,7 @@ class Bodies:
 
     def _forget(self, body: Body) -> None:
         body.alive = False
+        self.losses += 1
         self._known.pop(body.node, None)
         while body.dependents:
             body.dependents.pop()()

@@ -13,7 +13,7 @@ from followrig.physics.player import ClipTarget, Player
 from followrig.physics.polling import jumped
 from followrig.physics.poses import PoseReader
 from followrig.physics.targets import JUMP_SPEED, Binding, Dependent
-from followrig.spatial import IDENTITY, Array, displacement, length, rigid
+from followrig.spatial import IDENTITY, Array, Flags, displacement, length, rigid
 
 BLOCK_POSES = 4096
 MAX_BLOCK = 128
@@ -32,7 +32,7 @@ class ClipFeed:
         self._attending: dict[Player, None] = {}
         """Those with markers, a fade or an end to report."""
         self._bindings: dict[Player, dict[Binding, int]] = {}
-        self._wanted: dict[Player, set[int]] = {}
+        self._wanted: dict[Player, Flags] = {}
 
         self._batch: Batch | None = None
         self._places: dict[Player, int] = {}
@@ -81,13 +81,15 @@ class ClipFeed:
         self._bindings.setdefault(player, {})[binding] = node
         if player not in self._wanted:
             # Asking for every keyed node now saves a rebuild for each follower added later.
-            self._wanted[player] = set(player.timeline.motion.keyed_nodes.tolist())
+            motion = player.timeline.motion
+            self._wanted[player] = np.zeros(len(motion.parents), np.bool_)
+            self._wanted[player][motion.keyed_nodes] = True
             self._batch = None
         if self._batch is not None:
             binding.column = int(self._batch.columns[self._places[player]][node])
         if binding.column < 0:
             self._batch = None
-        self._wanted[player].add(node)
+        self._wanted[player][node] = True
         return binding
 
     def unbind(self, binding: Binding) -> None:
@@ -110,7 +112,7 @@ class ClipFeed:
         if not self._carried and np.array_equal(old, new):
             return
         speeds = length(displacement(rigid(old), rigid(new))) * (old != new).any((0, 1)) / dt
-        jumps = jumped(speeds, self._speeds, dt).any((0, 1))
+        jumps = jumped(speeds, self._speeds).any((0, 1))
         drift = np.where(jumps, 0.0 if self._drift is None else self._drift, (new - old) / dt)
         self._placements, self._speeds = new, speeds
         self._drift = drift if drift.any() else None
@@ -141,13 +143,14 @@ class ClipFeed:
     def arrange(self) -> None:
         """Give columns to the nodes that are wanted now."""
         known, players = self._places, list(self._wanted)
-        wanted = [np.fromiter(self._wanted[player], np.intp) for player in players]
+        wanted = [np.flatnonzero(self._wanted[player]) for player in players]
         self._batch = Batch([player.timeline for player in players], wanted)
         for player, columns in zip(players, self._batch.columns, strict=True):
             for binding, node in self._bindings[player].items():
                 binding.column = int(columns[node])
         self._places = {player: place for place, player in enumerate(players)}
-        self._reader.rearrange([False] * len(known), [player.root.path for player in players])
+        roots = [player.root.path for player in players]
+        self._reader.rearrange(roots, np.arange(len(roots)) + len(known))
         self._given, self._unchecked = [player.root.given for player in players], True
         old = np.array([known.get(player, -1) for player in players], np.intp)
 
@@ -199,7 +202,7 @@ class ClipFeed:
             poses = np.concatenate([self._tail[0], self._poses(batch, step + 1, step + count + 1)])
             velocities = displacement(poses[:-1], poses[1:]) * self._rate
             velocities = np.concatenate([self._tail[1], velocities])
-        self._tail = poses[-1:], velocities[-2:]
+        self._tail = poses[-1:].copy(), velocities[-2:].copy()
         self._block[:, :4] = poses[:-1]
         self._block[:, 4:] = _without_jumps(velocities)
 

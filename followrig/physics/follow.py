@@ -7,7 +7,7 @@ import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, NodePath
 
-from followrig.control import rows, status
+from followrig.control import rows
 from followrig.control.drive import ClassicDrive, Drive
 from followrig.errors import FollowRigError, number, vector
 from followrig.events import event
@@ -15,7 +15,7 @@ from followrig.physics.arrays import read_poses, to_matrix
 from followrig.physics.targets import Binding, Target
 from followrig.physics.traits import Traits
 from followrig.physics.world import World, checked_world
-from followrig.spatial import Array, length, rigid, turn_between
+from followrig.spatial import length, rigid, turn_between
 
 _DEFAULT_DRIVE = Drive()
 _LIMITS = {
@@ -50,7 +50,7 @@ class FloatingFollow:
         self._drive = _checked_drive(drive)
         self._body = world._bodies.track("body", body, dynamic=True)
         point = self._body.origin if control_point is None else control_point
-        self._control_point = vector("control_point", point)
+        self._control_point = LPoint3f(*vector("control_point", point))
         rival = world._followers.of(self._body)
         if rival is not None and rival.target is not None:
             raise FollowRigError(f"the body {body} already has a follower: retarget or remove it")
@@ -64,11 +64,8 @@ class FloatingFollow:
         """Whether it sweeps ahead when it is fast."""
         self._may_sleep = self._body.node.is_deactivation_enabled()
         self._traits = Traits(self._body)
-        self._column = np.zeros(rows.HEIGHT)
-        """Its numbers. The running state in it is current only while it is not being solved."""
         self._body.depend(self._body_gone)
         world._followers.add(self)
-        self._configure()
 
     def __repr__(self) -> str:
         return f"<FloatingFollow of {self._body.node.get_name()!r}>"
@@ -117,12 +114,12 @@ class FloatingFollow:
     @property
     def control_point(self) -> LPoint3f:
         """The point, in the body's frame, that meets the target."""
-        return LPoint3f(*self._control_point)
+        return LPoint3f(self._control_point)
 
     @control_point.setter
     def control_point(self, point: Sequence[float] | LVecBase3f) -> None:
         self._check_present()
-        self._control_point = vector("control_point", point)
+        self._control_point = LPoint3f(*vector("control_point", point))
         self._configure()
 
     @property
@@ -152,7 +149,7 @@ class FloatingFollow:
     @property
     def blocked(self) -> bool:
         """Whether something holds the body back at present."""
-        return bool(self._state().status.ravel()[status.IS_BLOCKED])
+        return self._world._followers.blocked(self)
 
     @property
     def saturated(self) -> tuple[str, ...]:
@@ -208,28 +205,25 @@ class FloatingFollow:
 
     def _offset(self) -> tuple[float, ...]:
         """The control point in metres. Rounding noise would switch on the law's offset terms."""
-        scale = self._traits.scale or (1.0, 1.0, 1.0)
-        return tuple(
-            x * s * (abs(x) > 1e-6) for x, s in zip(self._control_point, scale, strict=True)
-        )
+        if self._control_point.length() < 1e-6:
+            return 0.0, 0.0, 0.0
+        scale = self._body.path.get_net_transform().get_scale()
+        return tuple(x * s for x, s in zip(self._control_point, scale, strict=True))
 
-    def _configure(self) -> None:
+    def _constants(self) -> list[float]:
         traits = self._traits.values
         if not self._guarded:
             traits = replace(traits, safe_travel=np.inf)
-        self._column[: rows.CONSTANTS] = rows.constants(
-            self._drive, self._strength, traits, self._offset(), self._world.step_size
-        )
+        h = self._world.step_size
+        return rows.constants(self._drive, self._strength, traits, self._offset(), h)
+
+    def _configure(self) -> None:
         self._world._followers.update(self)
 
     def _refresh(self) -> None:
         """Take up any change to the body's mass, inertia, damping, gravity or factors."""
         if not self._removed and self._traits.refresh():
             self._configure()
-
-    def _state(self) -> rows.Rows:
-        column: Array = self._world._followers.column(self)
-        return rows.Rows(column[:, None])
 
     def _tell(self, name: str) -> None:
         self._world._events.post(getattr(self, name), self)

@@ -1,21 +1,18 @@
 """Drives all of a world's followers in one pass: read the bodies, solve, set their velocities."""
 
-from itertools import chain, compress, pairwise
 from typing import TYPE_CHECKING
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode, BulletWorld
 
 from followrig.control import law, status
-from followrig.control.rows import CONSTANTS, HEIGHT, Features, Rows
-from followrig.physics.arrays import read_vectors, run, write_vectors
+from followrig.physics.arrays import read_velocities, run, write_vectors
 from followrig.physics.bodies import Body
 from followrig.physics.feeds import Feeds
 from followrig.physics.few import Few
 from followrig.physics.graph import Rota
-from followrig.physics.poses import PoseReader
 from followrig.physics.sleep import Sleepers
-from followrig.physics.targets import Binding
+from followrig.physics.table import Table
 from followrig.physics.tunnelling import stop_short
 from followrig.spatial import Array, Flags, length, rigid
 
@@ -30,32 +27,17 @@ HEAD_START = 1.5
 
 
 class Followers:
-    """Each follower is awake (a column of the table), asleep, or idle (see its `active`)."""
+    """Each follower is awake (in the table), asleep, or idle (see its `active`)."""
 
     def __init__(self, bullet: BulletWorld, feeds: Feeds, h: float) -> None:
         self._bullet, self._feeds, self._h = bullet, feeds, h
         self._by_body: dict[Body, FloatingFollow] = {}
-        self._sleepers = Sleepers(feeds)
+        self._table, self._sleepers = Table(feeds), Sleepers(feeds)
+        self._few: Few | None = None
         self._rota = Rota["FloatingFollow"]()
         self._gravity = tuple(bullet.get_gravity())
         self._steps = 0
-
-        # Changes of membership wait for the next step, so that many cost no more than one.
-        self._places: dict[FloatingFollow, int] = {}
-        self._joining: dict[FloatingFollow, None] = {}
-        self._awake: list[FloatingFollow] = []
-        self._nodes: list[BulletRigidBodyNode] = []
-        self._bindings: list[Binding] = []
-        self._reader = PoseReader(simulated=True)
-        self._rows = Rows(np.empty((HEIGHT, 0)))
-        self._drowsy = np.empty(0, np.bool_)
-        """Which ones Bullet may put to sleep. Left to itself it would take any under 0.8 m/s."""
-
-        self._uses: Features | None = None
-        self._layout: int | None = None
-        self._columns = np.empty(0, np.intp)
         self._troubled = self._any_drowsy = False
-        self._few: Few | None = None
         self._scales: dict[str, Array] = {}
 
     @property
@@ -67,71 +49,78 @@ class Followers:
 
     def add(self, follower: "FloatingFollow") -> None:
         self._by_body[follower._body] = follower
+        self.update(follower)
 
     def discard(self, follower: "FloatingFollow") -> None:
         del self._by_body[follower._body]
 
     def update(self, follower: "FloatingFollow") -> None:
         """Take up a change to a follower's target, settings or body, waking it if need be."""
-        self._leave_few()
-        node, place = follower._body.node, self._places.get(follower)
-        asleep = self._sleepers.discard(follower)
-        if follower._binding is None or not follower.active:
-            self._joining.pop(follower, None)
-            self._places.pop(follower, None)
-            follower._column[CONSTANTS:] = 0
-            if asleep or not node.is_deactivation_enabled():
-                node.set_deactivation_enabled(follower._may_sleep)
-                node.set_active(True)
+        node, state = follower._body.node, self._sleepers.take(follower)
+        if follower.active:
+            node.set_deactivation_enabled(False)
+            self._table.put(follower, state)
             return
-        node.set_deactivation_enabled(False)
-        if place is None:
-            self._joining[follower] = None
-        else:
-            self._rows.table[:CONSTANTS, place] = follower._column[:CONSTANTS]
-            self._drowsy[place] = False
-            self._uses = None
-            if self._bindings[place] is not follower._binding:
-                self._bindings[place], self._layout = follower._binding, None
+        self._table.take(follower)
+        if state is not None or not node.is_deactivation_enabled():
+            node.set_deactivation_enabled(follower._may_sleep)
+            node.set_active(True)
 
     def restart(self, follower: "FloatingFollow") -> None:
         """Make a follower forget its running state."""
-        self._places.pop(follower, None)
-        follower._column[CONSTANTS:] = 0
+        self._table.take(follower)
+        self._sleepers.take(follower)
         self.update(follower)
 
-    def column(self, follower: "FloatingFollow") -> Array:
-        place = self._places.get(follower)
-        return follower._column if place is None else self._rows.table[:, place]
+    def blocked(self, follower: "FloatingFollow") -> bool:
+        place = self._table.places.get(follower)
+        return place is not None and status.is_blocked(self._table.rows, place)
 
     def scales(self, follower: "FloatingFollow") -> dict[str, Array]:
         """See `law.Solution.scales`."""
-        place = self._places.get(follower)
+        place = self._table.places.get(follower)
         return {} if place is None else {k: v[:, 0, place] for k, v in self._scales.items()}
 
     def drive(self) -> None:
         """Set the velocities for the step that the feeds have just sampled."""
-        if not self._by_body and not self._awake:
+        table = self._table
+        if not self._by_body and not table.followers:
             return
         self._look_for_changes()
         self._steps += 1
-        if self._few is not None and self._drive_few(self._few):
-            return
-        for place in self._reader.rehomed():
-            self._awake[place]._refresh()
-        if self._joining or len(self._places) < len(self._awake):
-            self._arrange()
-        if not self._awake:
-            return
-        if self._layout != self._feeds.layout:
-            self._index()
-        self._uses = uses = self._uses or Features(self._rows)
+        if self._few is not None:
+            due = self._steps % CALM_CHECK == 0 and self._few.resting()
+            if table.current and not due and self._few.drive(self._feeds.motion, self._h):
+                return
+            self._few.hand_back()
+            self._few = None
+        for place in table.reader.rehomed():
+            table.followers[place]._refresh()
+        if not table.current:
+            table.arrange()
+        if table.followers:
+            self._solve(table)
 
-        nodes, rows = self._nodes, self._rows
-        poses, velocity = self._reader.read(), _read_velocities(nodes)
-        poses = poses if self._reader.rigid else rigid(poses)
-        target = self._feeds.motion.take(self._columns, -1)
-        out = law.solve(rows, uses, poses, velocity, target, self._h)
+    def settle(self) -> None:
+        """After Bullet's step: set aside those that it put to sleep."""
+        table = self._table
+        for place in np.flatnonzero(table.drowsy) if self._any_drowsy else ():
+            follower = table.followers[place]
+            if not table.nodes[place].is_active() and (state := table.take(follower)) is not None:
+                self._sleepers.add(follower, state, self._feeds.motion[:4, :, table.columns[place]])
+
+    def flush(self) -> None:
+        """Drop every trace of the followers that have been removed."""
+        self._few, self._rota = None, Rota()
+        self._table.arrange()
+        self._sleepers.stirred()
+
+    def _solve(self, table: Table) -> None:
+        nodes, rows, reader = table.nodes, table.rows, table.reader
+        poses, velocity = reader.read(), read_velocities(nodes)
+        poses = poses if reader.rigid else rigid(poses)
+        target = self._feeds.motion.take(table.columns, -1)
+        out = law.solve(rows, table.uses, poses, velocity, target, self._h)
         values = iter(write_vectors(out.velocity))
         run(map(BulletRigidBodyNode.set_linear_velocity, nodes, values))
         run(map(BulletRigidBodyNode.set_angular_velocity, nodes, values))
@@ -140,59 +129,27 @@ class Followers:
         if not out.cruising:
             travel = (length(out.velocity) * rows.reach).sum(0)
             for place in np.flatnonzero(travel > 1).tolist():
-                outline = self._awake[place]._traits.outline
-                stop_short(self._bullet, self._reader.paths[place], outline.fast, self._h)
-        if self._troubled or out.farthest > uses.notable:
-            self._attend(out, velocity)
+                outline = table.followers[place]._traits.outline
+                stop_short(self._bullet, reader.paths[place], outline.fast, self._h)
+        if self._troubled or out.farthest > table.uses.notable:
+            self._attend(table, out, velocity)
         if self._any_drowsy or self._steps % CALM_CHECK == 0:
-            self._let_sleep(status.calm(out, velocity, target))
-        steady = out.cruising and self._reader.rigid and not (self._troubled or self._any_drowsy)
-        if steady and Few.suits(len(nodes), uses):
-            self._few = Few(self._reader.paths, self._columns.tolist(), rows, uses)
+            self._let_sleep(table, status.calm(out, velocity, target))
+        steady = out.cruising and reader.rigid and not (self._troubled or self._any_drowsy)
+        if steady and Few.suits(len(nodes), table.uses):
+            self._few = Few(reader.paths, table.columns.tolist(), rows, table.uses)
 
-    def settle(self) -> None:
-        """After Bullet's step: set aside those that it put to sleep."""
-        if self._any_drowsy:
-            for place in np.flatnonzero(self._drowsy):
-                follower = self._awake[place]
-                if follower in self._places and not self._nodes[place].is_active():
-                    follower._column[:] = self._rows.table[:, place]
-                    del self._places[follower]
-                    self._sleepers.add(follower, self._feeds.motion[:4, :, self._columns[place]])
-
-    def flush(self) -> None:
-        """Drop every trace of the followers that have been removed."""
-        self._arrange()
-        self._sleepers.stirred()
-        self._rota = Rota()
-
-    def _drive_few(self, few: Few) -> bool:
-        due = self._steps % CALM_CHECK == 0 and few.resting()
-        if (
-            not due
-            and self._layout == self._feeds.layout
-            and few.drive(self._feeds.motion, self._h)
-        ):
-            return True
-        self._leave_few()
-        return False
-
-    def _leave_few(self) -> None:
-        if self._few is not None:
-            self._few.hand_back()
-            self._few = None
-
-    def _attend(self, out: law.Solution, velocity: Array) -> None:
+    def _attend(self, table: Table, out: law.Solution, velocity: Array) -> None:
         """See to those that are off their targets."""
-        pressing, news = status.update(self._rows, out, velocity, self._h)
-        self._troubled = bool(self._rows.status.any())
+        pressing, news = status.update(table.rows, out, velocity, self._h)
+        self._troubled = bool(table.rows.status.any())
         for place in np.flatnonzero(pressing):
-            if (follower := self._awake[place])._guarded:
+            if (follower := table.followers[place])._guarded:
                 cores = follower._traits.outline.cores
-                stop_short(self._bullet, self._reader.paths[place], cores, self._h)
+                stop_short(self._bullet, follower._body.path, cores, self._h)
         for name, who in news.items():
             for place in np.flatnonzero(who):
-                self._awake[place]._tell(name)
+                table.followers[place]._tell(name)
 
     def _look_for_changes(self) -> None:
         gravity = tuple(self._bullet.get_gravity())
@@ -208,46 +165,10 @@ class Followers:
         for follower in self._sleepers.stirred():
             self.update(follower)
 
-    def _arrange(self) -> None:
-        """Drop the columns of those that have left, and add those that join."""
-        joining, self._joining = list(self._joining), {}
-        stays = list(map(self._places.__contains__, self._awake))
-        for follower in joining:
-            follower._refresh()  # Its body was most likely set up after it was.
-        joining, self._joining = [follower for follower in joining if follower.active], {}
-        nodes = [follower._body.node for follower in joining]
-        new = np.array([follower._column for follower in joining]).reshape(-1, HEIGHT).T.copy()
-        if joining:
-            rows = Rows(new)
-            rows.expected[:] = _read_velocities(nodes) - rows.load
-        gaps = [-1, *(place for place, stay in enumerate(stays) if not stay), len(stays)]
-        runs = (self._rows.table[:, start + 1 : end] for start, end in pairwise(gaps))
-        self._rows = Rows(np.concatenate([*runs, new], 1))
-        self._drowsy = np.concatenate([self._drowsy.compress(stays), np.zeros(len(nodes), bool)])
-        self._awake = [*compress(self._awake, stays), *joining]
-        self._nodes = [*compress(self._nodes, stays), *nodes]
-        self._bindings = [
-            *compress(self._bindings, stays),
-            *(f._binding for f in joining if f._binding),
-        ]
-        self._reader.rearrange(stays, [follower._body.path for follower in joining])
-        self._places = dict(zip(self._awake, range(len(self._awake)), strict=True))
-        self._uses = self._layout = None
-        self._any_drowsy = bool(self._drowsy.any())
-
-    def _index(self) -> None:
-        self._columns = self._feeds.columns(self._bindings)
-        self._layout = self._feeds.layout
-
-    def _let_sleep(self, calm: Flags) -> None:
-        for place in np.flatnonzero(calm != self._drowsy):
-            node = self._nodes[place]
-            self._drowsy[place] = drowsy = bool(calm[place]) and self._awake[place]._may_sleep
+    def _let_sleep(self, table: Table, calm: Flags) -> None:
+        for place in np.flatnonzero(calm != table.drowsy):
+            node = table.nodes[place]
+            table.drowsy[place] = drowsy = bool(calm[place]) and table.followers[place]._may_sleep
             node.set_deactivation_enabled(drowsy)
             node.set_deactivation_time(HEAD_START)
-        self._any_drowsy = bool(self._drowsy.any())
-
-
-def _read_velocities(nodes: list[BulletRigidBodyNode]) -> Array:
-    linear = map(BulletRigidBodyNode.get_linear_velocity, nodes)
-    return read_vectors(chain(linear, map(BulletRigidBodyNode.get_angular_velocity, nodes)), 2)
+        self._any_drowsy = bool(table.drowsy.any())

@@ -87,6 +87,8 @@ class Player:
 class ClipTarget(Target):
     """A node of a rig, as something to chase."""
 
+    __slots__ = ("_hide", "_name", "_node", "_player")
+
     def __init__(
         self, player: Player, node: int, name: str, hide: Callable[[], object] | None
     ) -> None:

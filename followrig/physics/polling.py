@@ -12,18 +12,22 @@ from followrig.physics.poses import PoseReader
 from followrig.physics.targets import JUMP_SPEED, Binding, Target
 from followrig.spatial import IDENTITY, Array, Flags, displacement, length, rigid, turned
 
-SUDDEN_DISTANCE = np.array([0.15, 0.8])[:, None, None]
-SUDDEN_SPEED = np.array([10.0, 30.0])[:, None, None]
-SUDDEN_GAIN = 1.5
-"""A target has jumped if it outruns SUDDEN_GAIN times its last speed by SUDDEN_DISTANCE (metres,
-radians) between two readings, or by SUDDEN_SPEED (m/s, rad/s). If it keeps that pace, it is fast.
-"""
+SURGE = np.array([2.05, 8.0])[:, None, None]
+SURGE_GAIN = 1.25
+"""A target has jumped if it outruns SURGE_GAIN times its last speed by SURGE (m/s, rad/s). If it
+keeps that pace, it is fast. So no nudge that passes for motion throws a rider at over 2 m/s."""
+
+JOINT_SURGE = np.array([10.0, 30.0])[:, None, None]
+JOINT_LEAP = np.array([0.15, 0.8])[:, None, None]
+"""Limbs do start that suddenly. They may surge by this speed, or this distance between readings."""
+
+FIRST_SPEED = np.array([6.5, 18.0])[:, None, None]
+"""Taken for the last speed of a new target, which may well be under way."""
 
 
-def jumped(speed: Array, last_speed: Array, dt: float) -> Flags:
-    """Which of these (2, 1, n) speeds, measured over `dt` seconds, are jumps and not motion."""
-    allowed = SUDDEN_GAIN * last_speed + np.minimum(SUDDEN_DISTANCE / dt, SUDDEN_SPEED)
-    result: Flags = speed > np.minimum(allowed, JUMP_SPEED)
+def jumped(speed: Array, last_speed: Array, surge: Array = SURGE) -> Flags:
+    """Which of these (2, 1, n) speeds are jumps and not motion."""
+    result: Flags = speed > np.minimum(SURGE_GAIN * last_speed + surge, JUMP_SPEED)
     return result
 
 
@@ -78,7 +82,10 @@ class PolledFeed:
         velocity = displacement(self._pose, pose) / dt
         velocity *= (raw != self._raw).any((0, 1))
         speed = length(velocity)
-        jumps = jumped(speed, self._speed, dt)
+        jumps = jumped(speed, self._speed)
+        if self._others:
+            rest, surge = np.s_[..., len(self._given) :], np.minimum(JOINT_LEAP / dt, JOINT_SURGE)
+            jumps[rest] = jumped(speed[rest], self._speed[rest], surge)
         if jumps.any():
             velocity = np.where(jumps.any(0), self._velocity, velocity)
         self._travel += velocity * dt
@@ -119,7 +126,7 @@ class PolledFeed:
         known = len(self._bindings)
         stays = [binding.bound for binding in self._bindings[: len(self._given)]]
         new = [b.source.path for b in self._joining if isinstance(b.source, Watched)]
-        self._reader.rearrange(stays, new)
+        self._reader.rearrange(new, np.flatnonzero(stays + [True] * len(new)))
         self._unchecked += self._joining
         for place, binding in enumerate(self._joining, known):
             binding.column = place
@@ -146,7 +153,7 @@ class PolledFeed:
 
         self._raw, self._pose = arranged(self._raw, raw), arranged(self._pose, rigid(raw))
         self._velocity, self._travel = arranged(self._velocity, rest), arranged(self._travel, rest)
-        self._speed = arranged(self._speed, rest[:, :1])
+        self._speed = arranged(self._speed, rest[:, :1] + FIRST_SPEED)
 
         self._given = [b.source.given for b in paths if isinstance(b.source, Watched)]
         self._others = {

@@ -10,7 +10,7 @@ from itertools import compress
 import numpy as np
 from panda3d.core import NodePath, PandaNode, TransformState
 
-from followrig.physics.arrays import UNKNOWN, read_poses, read_rigid_poses
+from followrig.physics.arrays import UNKNOWN, read_poses, read_rigid_poses, reordered
 from followrig.physics.graph import ROTA_STEPS
 from followrig.spatial import IDENTITY, Array, Indices, compose
 
@@ -35,12 +35,13 @@ class PoseReader:
         self.rigid = True
         """Whether the poses that were last read are known to have no scale or shear."""
 
-    def rearrange(self, stays: Sequence[bool], new: Sequence[NodePath]) -> None:
-        """Keep some paths, and add others after them."""
-        self.paths = [*compress(self.paths, stays), *new]
-        self.nodes = [*compress(self.nodes, stays), *map(NodePath.node, new)]
-        self._families = np.concatenate([self._families.compress(stays), np.full(len(new), -1)])
-        self._adopt(range(len(self.paths) - len(new), len(self.paths)))
+    def rearrange(self, new: Sequence[NodePath], order: Indices) -> None:
+        """Add paths at the end, then keep those at the places `order`, in that order."""
+        known = len(self.paths)
+        self.paths = reordered([*self.paths, *new], order)
+        self.nodes = reordered([*self.nodes, *map(NodePath.node, new)], order)
+        self._families = np.append(self._families, np.full(len(new), -1))[order]
+        self._adopt(np.flatnonzero(order >= known).tolist())
 
     def rehomed(self) -> list[int]:
         """The places of the paths that have had a change of ancestors since the last call."""

@@ -19,7 +19,8 @@ STIR = 1e-5
 class Sleepers:
     def __init__(self, feeds: Feeds) -> None:
         self._feeds = feeds
-        self._goals: dict[FloatingFollow, Array] = {}
+        self._kept: dict[FloatingFollow, Array] = {}
+        """The target's pose as it fell asleep, then its running state."""
         self._layout: int | None = None
         self._followers: list[FloatingFollow] = []
         self._nodes: list[BulletRigidBodyNode] = []
@@ -30,22 +31,22 @@ class Sleepers:
 
     @property
     def all(self) -> list["FloatingFollow"]:
-        return list(self._goals)
+        return list(self._kept)
 
-    def add(self, follower: "FloatingFollow", goal: Array) -> None:
-        self._goals[follower] = goal.copy()
+    def add(self, follower: "FloatingFollow", state: Array, goal: Array) -> None:
+        self._kept[follower] = np.append(goal, state)
         self._layout = None
 
-    def discard(self, follower: "FloatingFollow") -> bool:
-        """Says whether it was asleep."""
-        if self._goals.pop(follower, None) is None:
-            return False
+    def take(self, follower: "FloatingFollow") -> Array | None:
+        """Take a follower out, and return its running state, if it was asleep."""
+        if follower not in self._kept:
+            return None
         self._layout = None
-        return True
+        return self._kept.pop(follower)[12:]
 
     def stirred(self) -> list["FloatingFollow"]:
         """Those that were touched or pushed, or whose target has moved."""
-        if not self._goals:
+        if not self._kept:
             self._followers, self._nodes = [], []
             return []
         if self._layout != self._feeds.layout:
@@ -62,9 +63,9 @@ class Sleepers:
         return [self._followers[index] for index in np.flatnonzero(stirred)]
 
     def _arrange(self) -> None:
-        self._followers = list(self._goals)
+        self._followers = list(self._kept)
         self._nodes = [follower._body.node for follower in self._followers]
         self._at_rest = [LVector3f()] * len(self._nodes)
         self._columns = self._feeds.columns([f._binding for f in self._followers if f._binding])
-        self._poses = np.array(list(self._goals.values())).transpose(1, 2, 0).copy()
+        self._poses = np.array(list(self._kept.values())).T[:12].reshape(4, 3, -1).copy()
         self._layout, self._checked = self._feeds.layout, None

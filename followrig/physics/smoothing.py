@@ -6,7 +6,7 @@ import numpy as np
 from panda3d.core import PandaNode, TransformState
 
 from followrig.physics.arrays import read_rigid_poses, run, write_poses
-from followrig.physics.bodies import Body
+from followrig.physics.bodies import Bodies, Body
 from followrig.spatial import (
     Array,
     displacement,
@@ -17,10 +17,11 @@ from followrig.spatial import (
 
 
 class Smoothing:
-    def __init__(self) -> None:
-        self._bodies: dict[Body, tuple[PandaNode, tuple[float, ...]]] = {}
-        """Each body's picture and scale."""
-        self._changed = False
+    def __init__(self, bodies: Bodies) -> None:
+        self._all = bodies
+        self._bodies: list[Body] = []
+        self._added: dict[Body, None] = {}
+        self._losses = bodies.losses
         self._nodes: list[PandaNode] = []
         self._pictures: list[PandaNode] = []
         self._scales = np.empty((3, 0))
@@ -30,22 +31,12 @@ class Smoothing:
         """Of the moving pictures: the move and turn, in the body's frame, to its last pose."""
 
     def add(self, body: Body) -> None:
-        if body in self._bodies:
-            return
         if body.picture is None:
             children = body.path.get_children()
             body.picture = body.path.attach_new_node("smoothed")
             children.reparent_to(body.picture)
-        picture = body.picture.node()
-        self._bodies[body] = picture, tuple(body.path.get_scale())
-        self._changed = True
-
-        def release() -> None:
-            del self._bodies[body]
-            picture.clear_transform()
-            self._changed = True
-
-        body.depend(release)
+        if not body.smoothed:
+            body.smoothed, self._added[body] = True, None
 
     def before_last_step(self) -> None:
         """Note where the bodies are, just before the last step of a frame."""
@@ -69,12 +60,7 @@ class Smoothing:
 
     def show(self, behind: float) -> None:
         """Show the models `behind` (0 to 1) of a step before their bodies."""
-        if self._changed:
-            kept = {id(picture) for picture, _ in self._bodies.values()}
-            alive = [id(picture) in kept for picture in self._moving]
-            self._moving = list(compress(self._moving, alive))
-            self._way_back = self._way_back[..., np.array(alive, bool)]
-            self._list()
+        self._list()
         if self._moving:
             move, turn = self._way_back * behind
             offsets = np.concatenate([quaternion_axes(turn_quaternion(turn)), move[None]])
@@ -83,22 +69,33 @@ class Smoothing:
 
     def reset(self) -> None:
         """Show the true state."""
+        self._list()
         if self._moving:
             run(map(PandaNode.clear_transform, self._moving))
             self._moving, self._way_back = [], np.empty((2, 3, 0))
-
-    def flush(self) -> None:
-        """Drop every trace of the bodies that have been removed."""
-        self.reset()
-        self._list()
 
     def _read(self) -> Array:
         """Local poses will do, since only the difference between two of them is used."""
         return read_rigid_poses(list(map(PandaNode.get_transform, self._nodes)))
 
     def _list(self) -> None:
-        if self._changed:
-            self._nodes = [body.node for body in self._bodies]
-            self._pictures = [picture for picture, _ in self._bodies.values()]
-            self._scales = np.array([scale for _, scale in self._bodies.values()]).reshape(-1, 3).T
-            self._changed = False
+        """Take in the bodies that were added, and drop those that are gone."""
+        if self._losses != self._all.losses:
+            self._losses = self._all.losses
+            alive = [body.alive for body in self._bodies]
+            gone = {p for p, stays in zip(self._pictures, alive, strict=True) if not stays}
+            run(map(PandaNode.clear_transform, gone))
+            shown = [picture not in gone for picture in self._moving]
+            self._moving = list(compress(self._moving, shown))
+            self._way_back = self._way_back.compress(shown, -1)
+            self._bodies = list(compress(self._bodies, alive))
+            self._nodes = list(compress(self._nodes, alive))
+            self._pictures = list(compress(self._pictures, alive))
+            self._scales = self._scales.compress(alive, -1)
+        if self._added:
+            new, self._added = [body for body in self._added if body.alive], {}
+            self._bodies += new
+            self._nodes += [body.node for body in new]
+            self._pictures += [body.picture.node() for body in new if body.picture is not None]
+            scales = np.reshape([tuple(body.path.get_scale()) for body in new], (-1, 3))
+            self._scales = np.concatenate([self._scales, scales.T], 1)

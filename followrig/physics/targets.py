@@ -17,6 +17,8 @@ JUMP_SPEED = 100.0
 class Target(ABC):
     """Base of the targets that are not NodePaths."""
 
+    __slots__ = ()
+
     _per_step: ClassVar[bool] = False
     """Read before every step, instead of once for each call of `step` or `advance`."""
 

@@ -8,22 +8,18 @@ from followrig.physics.tunnelling import SAFE_SHARE, Outline, measure_outline
 
 
 class Traits:
-    __slots__ = ("_body", "_seen", "dynamic", "outline", "scale", "values")
+    __slots__ = ("_body", "_digest", "_outline", "_radius", "_thickness", "dynamic")
 
-    values: BodyTraits
     dynamic: bool
-    outline: Outline
-    scale: tuple[float, ...] | None
-    """The body's own scale in the world, if it has any."""
 
     def __init__(self, body: Body) -> None:
         self._body = body
-        self._seen: tuple[object, ...] = ()
+        self._digest: int | None = None
         self.refresh()
 
     def refresh(self) -> bool:
-        """Read the body again, and say whether anything has changed."""
-        node, path = self._body.node, self._body.path
+        """Look at the body again, and say whether anything has changed."""
+        node = self._body.node
         seen = (
             node.get_mass(),
             node.get_inv_inertia_diag_local(),
@@ -33,23 +29,32 @@ class Traits:
             node.get_linear_factor(),
             node.get_angular_factor(),
             node.is_kinematic(),
-            path.get_parent(),
+            self._body.path.get_parent(),
         )
-        if seen == self._seen:
+        digest = hash(seen)
+        if digest == self._digest:
             return False
-        self._seen = seen
-        self.dynamic = self._body.dynamic
-        self.outline = measure_outline(node)
-        scale = path.get_net_transform().get_scale()
-        self.scale = None if scale.almost_equal((1, 1, 1), 1e-5) else tuple(scale)
-        self.values = BodyTraits(
+        self._digest, self.dynamic = digest, self._body.dynamic
+        cores = measure_outline(node).cores
+        self._outline: Outline | None = None  # Most bodies never sweep, so it is not kept.
+        self._thickness = min((core.thickness for core in cores), default=math.inf)
+        self._radius = max((core.placement.get_pos().length() for core in cores), default=0.0)
+        return True
+
+    @property
+    def outline(self) -> Outline:
+        self._outline = self._outline or measure_outline(self._body.node)
+        return self._outline
+
+    @property
+    def values(self) -> BodyTraits:
+        node = self._body.node
+        return BodyTraits(
             mass=node.get_mass(),
             inertia=tuple(node.get_inertia()),
             gravity=tuple(node.get_gravity()),
             damping=(node.get_linear_damping(), node.get_angular_damping()),
             factors=(*node.get_linear_factor(), *node.get_angular_factor()),
-            safe_travel=SAFE_SHARE
-            * min((p.thickness for p in self.outline.cores), default=math.inf),
-            radius=max((p.placement.get_pos().length() for p in self.outline.cores), default=0.0),
+            safe_travel=SAFE_SHARE * self._thickness,
+            radius=self._radius,
         )
-        return True

@@ -78,7 +78,7 @@ class World:
 
         self._events = EventQueue()
         self._bodies = Bodies(self._bullet, self._root)
-        self._smoothing = Smoothing()
+        self._smoothing = Smoothing(self._bodies)
         self._feeds = Feeds(self._root, self._rate, self._events.warn)
         self._followers = Followers(self._bullet, self._feeds, self.step_size)
         self._solvers: list[Callable[[], object]] = []
@@ -201,8 +201,9 @@ class World:
             follower.remove()
         self._bodies.close()
         # Let go of everything now: Python's collector does not know how large a mesh is.
-        for system in (self._followers, self._feeds, self._smoothing):
-            system.flush()
+        self._followers.flush()
+        self._feeds.flush()
+        self._smoothing.reset()
         self._events.clear()
         for name in ("before_step", "on_step", "on_frame"):
             vars(self).pop(name, None)

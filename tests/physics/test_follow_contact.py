@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 from panda3d.bullet import (
     BulletBoxShape,
+    BulletCapsuleShape,
+    BulletCharacterControllerNode,
     BulletGhostNode,
+    BulletHingeConstraint,
     BulletRigidBodyNode,
     BulletSphereShape,
 )
@@ -168,15 +171,19 @@ def test_a_fast_follower_knocks_a_thin_loose_thing_along(world, tmp_path):
     assert run(world, 0.3, lambda: card.get_x() - body.get_x()).min() > 0
 
 
-def test_a_capped_pusher_does_not_eject_a_light_crate(world):
+@pytest.mark.parametrize(
+    ("height", "size"), [(0.5, 1), (0.52, 1), (0.6, 1), (0.25, 0.5), (0.3, 0.5)]
+)
+@pytest.mark.parametrize("goal", [2.4, 5])
+def test_a_capped_pusher_does_not_eject_a_light_crate(world, height, size, goal):
     floor(world)
     box(world, (3.5, 0, 1), (1, 6, 2), mass=0)
     crate = box(world, (2, 0, 0.25))
-    pusher = box(world, (0, 0, 0.52), (1, 1, 1), mass=100)
-    FloatingFollow(world, pusher, marker(world, (5, 0, 0.52)), Drive(max_force=1000))
-    run(world, 8)
+    pusher = box(world, (0, 0, height), (size,) * 3, mass=100)
+    FloatingFollow(world, pusher, marker(world, (goal, 0, height)), Drive(max_force=1000))
+    assert run(world, 6, lambda: np.linalg.norm(velocity(crate))).max() < 4
     assert position(crate) == pytest.approx((2.75, 0, 0.25), abs=0.1)
-    assert pusher.get_x() - 2.0 < 5e-3
+    assert abs(pusher.get_x() + size / 2 - 2.5) < 5e-3
     assert np.abs(run(world, 1, lambda: velocity(crate))).max() < 0.05
 
 
@@ -208,6 +215,53 @@ def test_a_small_jump_does_not_throw_the_load(world, tmp_path, source, fps):
             (rig.root if source == "rig" else follower.target).set_z(0.2)
         world.advance(1 / fps)
     assert 0.5 < max(speeds) < 2
+
+
+@pytest.mark.parametrize("nudge", [0.005, 0.017, 0.03, 0.05, 0.1])
+@pytest.mark.parametrize("fps", [20, 60, 120])
+def test_no_nudge_of_a_node_path_throws_the_load(world, nudge, fps):
+    follower, crate = lift_with(world, 5)
+    speeds = []
+    world.on_step.connect(lambda _: speeds.append(velocity(crate)[2]))
+    for frame in range(fps):
+        follower.target.set_z(nudge * (frame >= fps // 2))
+        world.advance(1 / fps)
+    assert max(speeds) < 2
+
+
+@pytest.mark.parametrize(
+    "drive", [Drive(), Drive(max_torque=40), Drive(max_force=400, max_torque=40)]
+)
+@pytest.mark.parametrize("crate", [None, 5, 200])
+def test_a_door_on_a_real_hinge_comes_back_shut(world, tmp_path, drive, crate):
+    floor(world, -1.05)
+    door = world.add_body(box_mesh((1, 0.06, 2), centre=(0.5, 0, 0)), mass=20)
+    world.bullet.attach(BulletHingeConstraint(door.node(), (-0.5, 0, 0), (0, 0, 1)))
+    if crate:
+        box(world, (0.5, 0.7, -0.8), mass=crate)
+    times = np.linspace(0, 4, 97)
+    swing = turns(0.8 * (1 - np.cos(times * np.pi / 2)))
+    rig = load_rig(world, keyed_file(tmp_path / "a.glb", times, None, swing))
+    follower = FloatingFollow(world, door, rig.target("Target"), drive)
+    rig.play()
+    assert run(world, 7, door.get_h).min() > -2
+    assert run(world, 3, lambda: follower.angle_error).max() < 0.1
+
+
+def test_a_character_controller_that_the_platform_ignores_is_lifted(world, tmp_path):
+    platform = box(world, size=(3, 3, 0.2), mass=100)
+    node = BulletCharacterControllerNode(BulletCapsuleShape(0.3, 1.1), 0.3)
+    player = world.root.attach_new_node(node)
+    player.set_pos(0.5, 0, 1.2)
+    player.set_collide_mask(BitMask32.bit(1))
+    platform.set_collide_mask(~BitMask32.bit(1))
+    node.set_use_ghost_sweep_test(False)
+    world.bullet.attach(node)
+    rig = load_rig(world, keyed_file(tmp_path / "a.glb", [1, 3], [(0, 0, 0), (0, 0, 3)]))
+    follower = FloatingFollow(world, platform, rig.target("Target"))
+    rig.play()
+    assert run(world, 4, lambda: follower.error).max() < 1e-3
+    assert player.get_z() == pytest.approx(3.95, abs=0.05)
 
 
 @pytest.mark.parametrize("policy", ["chase", "release", "teleport"])
