@@ -23,6 +23,7 @@ from followrig.errors import FollowRigError, FollowRigWarning
 from followrig.formats.document import Document
 from followrig.formats.reader import read_gltf
 from followrig.scene.meshes import Meshes, enclose, load_meshes
+from followrig.scene.paths import find_model
 from followrig.scene.tables import Tables
 from followrig.spatial import Array, to_matrices
 
@@ -36,7 +37,7 @@ def load_actor(path: Any) -> Actor:
 
     Every node is a joint under its own name, so a keyframed Empty can be a `JointTarget`.
     """
-    document = read_gltf(path)
+    document = read_gltf(find_model(path))
     names = _unique(name or f"node{index}" for index, name in enumerate(document.names))
     if not names or not (document.json.get("skins") or any(c.channels for c in document.clips)):
         count = len(document.json.get("meshes") or ())

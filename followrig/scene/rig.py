@@ -24,6 +24,7 @@ from followrig.physics.follow import FloatingFollow
 from followrig.physics.player import ClipTarget, Player
 from followrig.physics.world import World, checked_world
 from followrig.scene.meshes import Meshes, load_meshes
+from followrig.scene.paths import find_model
 from followrig.scene.pictures import Pictures
 from followrig.scene.plan import Part, plan_parts
 from followrig.scene.properties import Properties, read_properties
@@ -45,7 +46,7 @@ def load_rig(
     every other mesh: an animated one follows its own animation, and a still one is static.
     """
     checked_world(world)
-    document = read_gltf(path)
+    document = read_gltf(find_model(path))
     return build_rig(world, document, read_properties(document), visuals, physical)
 
 

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+from panda3d.core import Filename, load_prc_file_data, unload_prc_file
 from support.scenes import H, box, figure_eight, keyed_file, position, run, turns, velocity, y_up
 
 from followrig import FloatingFollow, FollowRigError, FollowRigWarning, load_rig
@@ -256,3 +257,13 @@ def test_bad_input_is_named_and_changes_nothing(rig, call, words):
     with pytest.raises(FollowRigError, match=words):
         call(rig)
     assert rig.playing == ("Side",)
+
+
+def test_a_relative_path_is_found_on_the_model_path(world, path):
+    page = load_prc_file_data("", f"model-path {Filename.from_os_specific(str(path.parent))}")
+    try:
+        assert load_rig(world, path.name).clips == ("Walk", "Side", "Rise")
+    finally:
+        unload_prc_file(page)
+    with pytest.raises(FollowRigError, match=r"two\.glb"):
+        load_rig(world, path.name)
