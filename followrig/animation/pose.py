@@ -1,9 +1,9 @@
-"""One clip, sampled from the rest pose: for callers that need no timeline."""
+"""Clips sampled from the rest pose: for callers that need no timeline."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from followrig.animation.motion import ROTATION, SCALE, TRANSLATION, Motion
+from followrig.animation.motion import ROTATION, Motion
 from followrig.animation.sampler import Bank, Sampler, Voice
 from followrig.spatial import TINY, Array, length
 
@@ -17,10 +17,3 @@ def sample_locals(motion: Motion, clips: tuple[int, ...], times: ArrayLike) -> A
     Sampler(Bank([voice.keys for voice in voices]), voices, count).sample(clocks, locals_)
     locals_[:, ROTATION] /= length(locals_[:, ROTATION]) + TINY
     return locals_
-
-
-def sample_clip(motion: Motion, clip: int, times: ArrayLike) -> tuple[Array, Array, Array]:
-    """Translations, rotations (w first) and scales of the file's nodes: (times, nodes, 3 or 4)."""
-    count = len(motion.parents) - len(motion.dials)
-    locals_ = sample_locals(motion, (clip,), times)[..., :count].swapaxes(1, 2)
-    return locals_[..., TRANSLATION], locals_[..., ROTATION], locals_[..., SCALE]

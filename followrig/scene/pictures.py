@@ -1,7 +1,5 @@
 """A rig's meshes: a copy of the file's hierarchy that moves with the timeline."""
 
-from itertools import compress
-
 import numpy as np
 from panda3d.core import CullFaceAttrib, NodePath
 
@@ -9,7 +7,7 @@ from followrig.animation.motion import SCALE, levels, local_poses
 from followrig.physics.arrays import run, write_poses
 from followrig.physics.player import Player
 from followrig.scene.meshes import Meshes
-from followrig.spatial import Array, length, to_matrices
+from followrig.spatial import Array, Indices, length, to_matrices
 
 SMALLEST = 1e-4
 """Panda3D cannot draw what is scaled to nothing, so no axis is shown shorter than this."""
@@ -18,7 +16,7 @@ SMALLEST = 1e-4
 class Pictures:
     def __init__(self, player: Player, meshes: Meshes, names: tuple[str, ...]) -> None:
         self._player, self._meshes = player, meshes
-        self._shown: tuple[object, float] | None = None
+        self.timeline, self.skinned = player.timeline, meshes.skins is not None
         motion, root = player.timeline.motion, player.root.path
         nodes = motion.with_ancestors(np.array(list(meshes.models), np.intp))
         self.paths: dict[int, NodePath] = {}
@@ -49,29 +47,30 @@ class Pictures:
         if node in self._geometry and self._player.root.path.is_ancestor_of(self.paths[node]):
             self._geometry[node].hide()
 
-    def show(self, time: float) -> None:
-        """Pose the meshes for a world time. One that was given to a body is left to it."""
-        timeline = self._player.timeline
-        time = max(time, timeline.started)
-        state = (
-            timeline.layers,
-            time if len(timeline.layers) > 1 else timeline.layers[0].clock(time),
-        )
-        if self._shown and state[0] is self._shown[0] and state[1] == self._shown[1]:
-            return
-        self._shown = state
-        keyed = self._keyed.tolist()
-        paths = [self.paths[node] for node in keyed]
+    def loose(self) -> Indices:
+        """The keyed nodes that the timeline moves. One that was given to a body is left to it."""
         ours = [
-            not path.is_empty() and path.get_parent() == self._parents[node]
-            for node, path in zip(keyed, paths, strict=True)
+            not self.paths[node].is_empty() and self.paths[node].get_parent() == self._parents[node]
+            for node in self._keyed.tolist()
         ]
-        if any(ours):
-            locals_ = self._player.locals(time)[:, self._keyed[ours]]
-            locals_[SCALE] = np.copysign(np.maximum(abs(locals_[SCALE]), SMALLEST), locals_[SCALE])
-            _place(list(compress(paths, ours)), local_poses(locals_))
-        if self._meshes.skins is not None:
-            self._meshes.pose(to_matrices(self._player.poses(time)))
+        return self._keyed.compress(ours)
+
+    def show(self, time: float) -> None:
+        """Pose this rig's meshes alone, for a world time."""
+        time, nodes = max(time, self.timeline.started), self.loose()
+        if nodes.size:
+            paths = [self.paths[node] for node in nodes.tolist()]
+            place_locals(paths, self._player.locals(time)[:, nodes])
+        if self.skinned:
+            self.pose_skins(time)
+
+    def pose_skins(self, time: float) -> None:
+        self._meshes.pose(to_matrices(self._player.poses(time)))
+
+
+def place_locals(paths: list[NodePath], locals_: Array) -> None:
+    locals_[SCALE] = np.copysign(np.maximum(abs(locals_[SCALE]), SMALLEST), locals_[SCALE])
+    _place(paths, local_poses(locals_))
 
 
 def _place(paths: list[NodePath], poses: Array) -> None:

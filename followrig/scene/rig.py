@@ -23,6 +23,7 @@ from followrig.formats.reader import read_gltf
 from followrig.physics.follow import FloatingFollow
 from followrig.physics.player import ClipTarget, Player
 from followrig.physics.world import World, checked_world
+from followrig.scene.gallery import Gallery
 from followrig.scene.meshes import Meshes, load_meshes
 from followrig.scene.paths import find_model
 from followrig.scene.pictures import Pictures
@@ -107,8 +108,11 @@ class Rig:
                 self.close()
                 raise
         if self._pictures:
-            world.on_frame.connect(self._show)
-            self._show(world)
+            Gallery.of(world).add(self._pictures)
+            self._pictures.show(world.display_time)
+            if self._wiring and self._wiring.resized:
+                world.on_frame.connect(self._resize)
+                self._resize(world)
 
     def __repr__(self) -> str:
         return f"<Rig {self._name}>"
@@ -256,7 +260,9 @@ class Rig:
         if self._player.closed:
             return
         self._world._parts.pop(self.close, None)
-        self._world.on_frame.disconnect(self._show)
+        self._world.on_frame.disconnect(self._resize)
+        if self._pictures:
+            Gallery.of(self._world).discard(self._pictures)
         if self._wiring:
             self._wiring.close()
         self._player.leave()
@@ -278,13 +284,13 @@ class Rig:
     def _jumped(self) -> None:
         if self._wiring:
             self._wiring.cue()
-        self._show(self._world)
-
-    def _show(self, world: World) -> None:
         if self._pictures:
-            self._pictures.show(world.display_time)
-            if self._wiring:
-                self._wiring.show(max(world.display_time, self._timeline.started))
+            self._pictures.show(self._world.display_time)
+            self._resize(self._world)
+
+    def _resize(self, world: World) -> None:
+        if self._wiring:
+            self._wiring.show(max(world.display_time, self._timeline.started))
 
 
 def _shared_motion(document: Document) -> Motion:

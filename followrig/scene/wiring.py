@@ -55,7 +55,7 @@ class Wiring:
         self._placement = player.root.path.get_net_transform()
         self._started = False
         self._cued = player.poses()
-        self._resized: list[Built] = []
+        self.resized: list[Built] = []
         self._dials: Dials | None = None
 
     def build(
@@ -79,7 +79,7 @@ class Wiring:
                 drive = make_drive(properties.settings)
                 built.follower = FloatingFollow(self._world, built.body.path, chased, drive)
             self._apply(built, properties.settings)
-        self._resized = [built for built in self.built.values() if built.part.resized]
+        self.resized = [built for built in self.built.values() if built.part.resized]
         if any(part.properties.keyed for part in parts):
             self._dials = Dials(self._player.timeline, parts, self._world.rate)
             self._turn_dials(self._world._steps)
@@ -92,7 +92,7 @@ class Wiring:
             self.ignored.popitem()[1]()
         for built in reversed(self.built.values()):
             self._world._bodies.remove(built.body)
-        self.built, self._resized, self._dials = {}, [], None
+        self.built, self.resized, self._dials = {}, [], None
 
     def settle(self) -> None:
         """Take bodies along if the rig was placed: all until the first step, then static ones."""
@@ -143,7 +143,7 @@ class Wiring:
 
     def show(self, time: float) -> None:
         """Give keyed scale to the models. Their colliders keep the size that they had at rest."""
-        for built in self._resized:
+        for built in self.resized:
             if built.body.alive:
                 pose = self._player.poses(time)[..., built.part.node]
                 _stretch(built, np.column_stack([pose, (0, 0, 0, 1)]) @ self._rig_matrix())

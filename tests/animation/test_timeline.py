@@ -229,6 +229,21 @@ def test_meshes_move_with_the_timeline_until_a_body_takes_them(world, rig):
     assert rig.model("A").find("**/+GeomNode").is_hidden()
 
 
+def test_the_meshes_of_many_rigs_keep_their_own_times(world, path):
+    rigs = [load_rig(world, path) for _ in range(4)]
+    for speed, rig in enumerate(rigs):
+        rig.play("Walk", speed=speed / 2, loop=speed == 3)
+    for frame in range(90):
+        world.advance(1 / 50)
+        if frame == 20:
+            rigs.pop(1).close()
+        if frame == 30:
+            world.on_step.connect(lambda _: rigs[0].seek(0.5))
+    t = world.display_time
+    shown = [position(rig.model("B"))[0] for rig in rigs]
+    assert shown == pytest.approx([1.5, 3, 3 * (1.5 * t % 1)], abs=1e-5)
+
+
 def test_meshes_that_cannot_load_leave_the_targets_working(world, tmp_path):
     builder = GltfBuilder()
     material = builder.add_material()
