@@ -72,7 +72,7 @@ class FloatingFollow:
 
     @property
     def body(self) -> "NodePath[BulletRigidBodyNode]":
-        return self._body.path if self._body.given.is_empty() else self._body.given
+        return self._body.given
 
     @property
     def target(self) -> NodePath | Target | None:
