@@ -20,6 +20,7 @@ IDENTITY: Array = np.eye(4, 3)[..., None]
 _SQUARE = 1e-4
 """Axes whose cosines are all below this count as perpendicular."""
 
+_PIECE = 1500
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 _LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)[None])
 _CROSS = np.ascontiguousarray(_LEVI_CIVITA.reshape(9, 3).T)
@@ -39,6 +40,18 @@ def _quaternion_terms() -> Array:
 _QUATERNION_TERMS = _quaternion_terms()
 
 
+def _mapped(matrix: Array, columns: Array) -> Array:
+    """`matrix @ columns`, in pieces so small that BLAS starts no threads to vie with the game."""
+    count = columns.shape[-1]
+    if count <= _PIECE:
+        return matrix @ columns
+    result = np.empty((*columns.shape[:-2], len(matrix), count))
+    for start in range(0, count, _PIECE):
+        piece = np.s_[..., start : start + _PIECE]
+        np.matmul(matrix, columns[piece], result[piece])
+    return result
+
+
 def dot(a: Array, b: Array) -> Array:
     result: Array = np.add.reduce(a * b, -2, keepdims=True)
     return result
@@ -50,7 +63,7 @@ def length(a: Array) -> Array:
 
 def cross(a: Array, b: Array) -> Array:
     products = a[..., :, None, :] * b[..., None, :, :]
-    return _CROSS @ products.reshape(*products.shape[:-3], 9, -1)
+    return _mapped(_CROSS, products.reshape(*products.shape[:-3], 9, products.shape[-1]))
 
 
 def to_world(vector: Array, pose: Array) -> Array:
@@ -77,7 +90,9 @@ def quaternion_axes(q: Array) -> Array:
     unit = q / (length(q) + TINY)
     products = unit[..., :, None, :] * unit[..., None, :, :]
     lead, count = q.shape[:-2], q.shape[-1]
-    return (_QUATERNION_TERMS @ products.reshape(*lead, 16, count)).reshape(*lead, 3, 3, count)
+    return _mapped(_QUATERNION_TERMS, products.reshape(*lead, 16, count)).reshape(
+        *lead, 3, 3, count
+    )
 
 
 def quaternion_product(a: Array, b: Array) -> Array:
@@ -102,7 +117,7 @@ def turned(axes: Array, turn: Array) -> Array:
 def turn_between(start: Array, end: Array) -> Array:
     """The rotation vector that takes one rigid pose's axes to another's, by the short arc."""
     rotation = np.einsum("...kin,...kjn->...ijn", start[..., :3, :, :], end[..., :3, :, :])
-    parts = _SINE_COSINE @ rotation.reshape(*rotation.shape[:-3], 9, rotation.shape[-1])
+    parts = _mapped(_SINE_COSINE, rotation.reshape(*rotation.shape[:-3], 9, rotation.shape[-1]))
     axis, cosine = parts[..., :3, :], parts[..., 3:, :] - 0.5
     sine = length(axis) + TINY
     angle = np.arctan2(sine, cosine)

@@ -69,18 +69,24 @@ class PoseReader:
             self._set_frames(frames)
         states = list(map(PandaNode.get_transform, self.nodes))
         if states != self._locals:
-            plain = self._simulated or _are_plain(states)
-            self._locals, self.rigid = states, plain and self._frame_poses is None
-            if plain:
-                self._poses = read_rigid_poses(states)
-            else:
-                self._poses = read_poses(map(TransformState.get_mat, states))
-            if self._frame_poses is not None:
-                with np.errstate(invalid="ignore"):
-                    self._poses = compose(self._poses, self._frame_poses)
+            poses = self._convert(states)
+            # Holding on to states keeps Panda3D from recycling them, so only still ones are kept.
+            still = not self._simulated and np.array_equal(poses, self._poses)
+            self._locals, self._poses = (states, self._poses) if still else ([], poses)
         if frames != self._frames:
             self._set_frames(frames)
         return self._poses
+
+    def _convert(self, states: list[TransformState]) -> Array:
+        plain = self._simulated or _are_plain(states)
+        self.rigid = plain and self._frame_poses is None
+        poses = (
+            read_rigid_poses(states) if plain else read_poses(map(TransformState.get_mat, states))
+        )
+        if self._frame_poses is None:
+            return poses
+        with np.errstate(invalid="ignore"):
+            return compose(poses, self._frame_poses)
 
     def _adopt(self, places: Sequence[int]) -> None:
         """Find these paths' parents, and forget the parents that have no path left."""
