@@ -23,6 +23,8 @@ class Rider:
         self.hand: NodePath | None = None
         self.free_at = 0.0
         """The world time from which it may grab."""
+        self.leaving = False
+        """Whether it has let go, and has not yet come clear of the rope."""
 
     @property
     def centre(self) -> Vector:

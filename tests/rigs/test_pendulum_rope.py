@@ -215,12 +215,29 @@ def test_the_cooldown_stops_an_instant_grab_and_events_tell_the_story():
     rope.on_released.connect(lambda *who: story.append(("release", *who)))
     run(world, 0.1)
     rope.jump()
+    body.set_x(1)
+    run(world, 0.2)
+    body.set_x(0)
+    run(world, 0.1)
+    body.set_x(1)
+    run(world, 0.2)
+    body.set_x(0)
     run(world, 1)
     assert story == [
         ("grab", rope, body, H),
         ("release", rope, body),
-        ("grab", rope, body, pytest.approx(0.5)),
+        ("grab", rope, body, pytest.approx(0.6 + H)),
     ]
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize("cooldown", [0, 0.5])
+@pytest.mark.parametrize("seconds", [0.05, 0.8, 1.05, 1.3])
+def test_a_rider_that_falls_along_the_rope_is_not_grabbed_again(mode, cooldown, seconds):
+    world, rope, _ = ridden(mode, (0.5, 0, 0), 2, amplitude=5, cooldown=cooldown)
+    run(world, seconds)
+    rope.jump()
+    assert not run(world, 1.5, lambda: rope.rider is not None).any()
 
 
 def test_a_loose_rope_trails_behind_a_pivot_that_starts_to_move():

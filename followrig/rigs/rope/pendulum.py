@@ -226,7 +226,9 @@ class PendulumRope:
             if free and rider.body.dynamic:
                 own = velocity + self._loose.turning * min(norm(rider.centre - pivot), self._length)
                 travel = LVector3f(*(rider.velocity - own) * h)
-                if self._feeler.touches(rider.body, self.pivot, way, travel):
+                if not self._feeler.touches(rider.body, self.pivot, way, travel):
+                    rider.leaving = False
+                elif not rider.leaving:
                     self._grab(rider, rider.centre - pivot, rider.velocity - velocity)
                     break
 
@@ -265,7 +267,7 @@ class PendulumRope:
         swing.end()
         way = unit(rider.velocity - as_vector(self._pivot.present_velocity()), _STILL)
         rider.velocity = rider.velocity + way * boost + as_vector(world.up) * lift
-        rider.free_at = world.time + self._settings.cooldown
+        rider.free_at, rider.leaving = world.time + self._settings.cooldown, True
         if rider.is_character and rider.given.riding is self:
             rider.given.riding = None
         world._events.post(self.on_released, self, rider.given)
