@@ -1,6 +1,6 @@
 """Bodies held together by motorised ball joints, as a ragdoll needs them."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from itertools import chain, compress
 
 import numpy as np
@@ -8,13 +8,14 @@ from panda3d.bullet import (
     BulletConstraint,
     BulletConvexHullShape,
     BulletGenericConstraint,
+    BulletManifoldPoint,
     BulletPersistentManifold,
     BulletRigidBodyNode,
     BulletRotationalLimitMotor,
     BulletSphericalConstraint,
     BulletWorld,
 )
-from panda3d.core import LPoint3f, LVecBase3f, NodePath, PandaNode, TransformState
+from panda3d.core import LPoint3f, LVecBase3f, LVector3f, NodePath, PandaNode, TransformState
 
 from followrig.physics.arrays import (
     net_matrices,
@@ -24,11 +25,16 @@ from followrig.physics.arrays import (
     to_matrix,
     write_vectors,
 )
+from followrig.physics.barriers import is_barrier
 from followrig.physics.bodies import Body
 from followrig.spatial import Array
 
 PIVOT_ERP = 0.5
 """The share of a gap at a joint's pivot that one step closes."""
+
+LIMIT_ERP, LIMIT_GIVE = 0.1, 0.003
+"""The same for a limit, and its softness (Bullet's CFM). A limit acts only while it is exceeded, so
+a rigid one under load lets go each time that it has closed its gap, and the limb chatters."""
 
 IMPACT_STEPS = 3
 """A contact is an impact for this many steps, and after that a push."""
@@ -114,6 +120,8 @@ class BallJoint(Link):
             # Bullet measures the first body's turn from the second; low > high means no limit.
             self._stops.set_angular_limit(axis, *((1, -1) if free else (-high, -low)))
             self._stops.set_param(BulletConstraint.CP_stop_erp, PIVOT_ERP, axis)
+            self._stops.set_param(BulletConstraint.CP_stop_cfm, LIMIT_GIVE, 3 + axis)
+            self._stops.set_param(BulletConstraint.CP_stop_erp, LIMIT_ERP, 3 + axis)
             muscle.set_linear_limit(axis, 1, -1)
             muscle.set_angular_limit(axis, 1, -1)
             self.motors[axis].set_motor_enabled(True)
@@ -143,6 +151,10 @@ class Assembly:
         angular = map(BulletRigidBodyNode.get_angular_velocity, self._nodes)
         return read_vectors(chain(linear, angular), 2)
 
+    def speeds(self) -> Array:
+        linear = map(BulletRigidBodyNode.get_linear_velocity, self._nodes)
+        return np.fromiter(map(LVector3f.length, linear), float, len(self._nodes))
+
     def set_velocities(self, velocities: Array) -> None:
         values = iter(write_vectors(velocities))
         run(map(BulletRigidBodyNode.set_linear_velocity, self._nodes, values))
@@ -164,13 +176,16 @@ class Assembly:
             run(map(BulletRotationalLimitMotor.set_max_motor_force, self._motors, values))
 
 
-def impacts(
-    bullet: BulletWorld, ours: Container[PandaNode]
-) -> Iterator[tuple[PandaNode, PandaNode, float, Array]]:
-    """The last step's new contacts between one of `ours` and anything that moves.
+Impact = tuple[PandaNode, PandaNode, float, Array]
+"""Our body, the other one, the impulse and the place."""
 
-    Yields our body, the other one, the impulse and the place.
-    """
+
+def touches(
+    bullet: BulletWorld, ours: Container[PandaNode]
+) -> tuple[list[Impact], list[tuple[PandaNode, float]]]:
+    """Of the last step: the new contacts between one of `ours` and anything that moves, and how
+    deep ours were in barriers as it began."""
+    impacts, depths = [], []
     manifolds = bullet.get_manifolds()
     touching = map(BulletPersistentManifold.get_num_manifold_points, manifolds)
     for manifold in compress(manifolds, touching):
@@ -178,9 +193,13 @@ def impacts(
         for own, other in (pair, pair[::-1]):
             if own not in ours or not isinstance(other, BulletRigidBodyNode):
                 continue
-            if other.is_static() and not other.is_kinematic():
-                continue
-            new = [p for p in manifold.get_manifold_points() if p.get_life_time() <= IMPACT_STEPS]
+            points = manifold.get_manifold_points()
+            if is_barrier(other):
+                depths.append((own, -min(map(BulletManifoldPoint.get_distance, points))))
+                if not other.is_kinematic():
+                    continue
+            new = [point for point in points if point.get_life_time() <= IMPACT_STEPS]
             impulse = sum(point.get_applied_impulse() for point in new)
             if impulse > 0:
-                yield own, other, impulse, np.array(new[0].get_position_world_on_a())
+                impacts.append((own, other, impulse, np.array(new[0].get_position_world_on_a())))
+    return impacts, depths

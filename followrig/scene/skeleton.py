@@ -90,7 +90,7 @@ class Skeleton:
             )
         raise FollowRigError(
             f"the Actor has no joint named {name!r}; of its {len(self.names)} joints"
-            f" the nearest are {nearest(name, self.names, 30)}"
+            f" the nearest are {nearest(name, self.names)}"
         )
 
     def copy_actor(self) -> Actor:

@@ -145,6 +145,15 @@ def test_a_follower_lets_go_when_the_actor_is_cleaned_up(world, chain):
         _ = target.matrix
 
 
+def test_an_unknown_joint_gets_the_nearest_few_and_the_count():
+    actor = panda()
+    with pytest.raises(FollowRigError, match=f"of its {len(actor.getJoints())} joints") as error:
+        JointTarget(actor, "neck")
+    offered = str(error.value).split("nearest are ")[1].split(", ")
+    assert len(offered) == 5
+    assert "'Bone_neck'" in offered
+
+
 def test_errors_say_what_the_model_has(chain):
     with pytest.raises(FollowRigError, match=r"no joint named 'Midle'.*'Middle'"):
         JointTarget(chain, "Midle")

@@ -8,11 +8,12 @@ from panda3d.core import LPoint3f, NodePath
 
 from followrig.errors import FollowRigError
 from followrig.physics.arrays import net_matrices, read_poses, to_matrix
+from followrig.physics.barriers import Hull
 from followrig.physics.bodies import Body
 from followrig.physics.joints import BallJoint, Link, allow_sleep, make_part, strike
 from followrig.physics.targets import Binding
 from followrig.physics.world import World
-from followrig.rigs.ragdoll.colliders import bulk
+from followrig.rigs.ragdoll.colliders import bulk, core
 from followrig.rigs.ragdoll.columns import PIN, JointColumns, PartColumns
 from followrig.rigs.ragdoll.law import WEIGHT
 from followrig.rigs.ragdoll.puppet import Puppet
@@ -59,9 +60,11 @@ class Doll:
         root = LPoint3f(*self.driver_poses()[3, :, 0])
         self.puppet = Puppet(skeleton, world.root, root, self.size)
         self.bodies: list[Body] = []
+        self.hulls: list[Hull] = []
         for part, (centre, _, moment) in zip(setup._parts, bulks, strict=True):
-            inertia = part.mass * moment * INERTIA_GAIN
-            path = make_part(part.joint, part.points - centre, part.radius, part.mass, inertia)
+            points, inertia = part.points - centre, part.mass * moment * INERTIA_GAIN
+            self.hulls.append(Hull(points, part.radius, core(points, part.radius)))
+            path = make_part(part.joint, points, part.radius, part.mass, inertia)
             path.reparent_to(world.root)
             self.bodies.append(world._bodies.attach(path))
             self.bodies[-1].depend(self._body_gone)

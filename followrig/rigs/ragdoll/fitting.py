@@ -118,8 +118,8 @@ class Fitting:
                 self._clouds[parent] = np.vstack([self._clouds[parent], cloud])
         if not kept:
             raise FollowRigError(
-                "no joint has vertices or a bone to fit a body to;"
-                f" the Actor has {', '.join(map(repr, self._names[:30]))}"
+                "no joint has vertices or a bone to fit a body to; the Actor has"
+                f" {len(self._names)} joints, such as {', '.join(map(repr, self._names[:10]))}"
             )
         nearest: dict[int, int] = {-1: -1}
         for joint in self._order:

@@ -7,14 +7,16 @@ from weakref import WeakValueDictionary
 import numpy as np
 from panda3d.core import PandaNode
 
-from followrig.physics.joints import Assembly, hasten_sleep, impacts
+from followrig.physics.barriers import put_back
+from followrig.physics.joints import Assembly, hasten_sleep, touches
 from followrig.physics.world import World
 from followrig.rigs.ragdoll import law
 from followrig.rigs.ragdoll.columns import MUSCLE, PIN, renumber, share
 from followrig.rigs.ragdoll.doll import Doll
+from followrig.rigs.ragdoll.escaping import FAR, Escape
 from followrig.rigs.ragdoll.posing import Posing
 from followrig.rigs.ragdoll.settling import Settling
-from followrig.spatial import Array, dot, to_local
+from followrig.spatial import TINY, Array, dot, to_local
 
 RISE_TIME = 0.8
 """Seconds for strength to go from 0 to 1, however suddenly it is set."""
@@ -31,6 +33,8 @@ GRIP, PINNED_GRIP = 0.8, 0.15
 """Friction. A pinned foot must slide, or the pins above it wedge it wherever it came down."""
 FELT = 0.05
 """The least new weakness that makes a contact a hit."""
+SAFE = 0.7
+"""Of a part's core. One whose depth in a barrier and move in a step sum to less crossed nothing."""
 
 
 class Member(Protocol):
@@ -48,6 +52,7 @@ class Troupe:
         self._world = world
         self._members: list[Member] = []
         self._layout: _Layout | None = None
+        self._escapes: dict[Doll, Escape] = {}
 
     @classmethod
     def of(cls, world: World) -> "Troupe":
@@ -66,6 +71,7 @@ class Troupe:
     def discard(self, member: Member) -> None:
         world = self._world
         self._members.remove(member)
+        self._escapes.pop(member._doll, None)
         self.changed()
         if not self._members:
             world._solvers.remove(self._solve)
@@ -82,7 +88,7 @@ class Troupe:
         return self._layout
 
     def _solve(self) -> None:
-        self._arranged().solve()
+        self._arranged().solve(self._escapes)
 
     def _feel(self, world: World) -> None:
         self._arranged().feel()
@@ -109,7 +115,11 @@ class _Layout:
         self._parts = share([doll.parts for doll in dolls])
         self._counts = counts = [len(doll.bodies) for doll in dolls]
         self._starts = np.cumsum([0, *counts[:-1]])
-        bodies = [body for doll in dolls for body in doll.bodies]
+        self._bodies = bodies = [body for doll in dolls for body in doll.bodies]
+        self._hulls = [hull for doll in dolls for hull in doll.hulls]
+        self._safe = SAFE * np.array([hull.core for hull in self._hulls])
+        self._depths = np.zeros(len(bodies))
+        """Of each part in barriers at the last step: above 0 if it touched one."""
         self._places: dict[PandaNode, tuple[int, int]] = {
             body.node: (number, part)
             for number, doll in enumerate(dolls)
@@ -134,7 +144,7 @@ class _Layout:
         self._settling = Settling(self._parts, self._weights, self._starts)
         self._fresh = [doll for doll in dolls if doll.fresh]
 
-    def solve(self) -> None:
+    def solve(self, escapes: dict[Doll, Escape]) -> None:
         parts, h = self._parts, self._world.step_size
         self._read_targets(h)
         while self._fresh:
@@ -160,11 +170,16 @@ class _Layout:
                 *law.muscle_motors(parts, power[MUSCLE], self._children, self._parents, pose, h)
             )
             self._move_pivots(power)
-        self._watch(target[3] - target[4] * h - pose[3], power[PIN])
+        gap = target[3] - target[4] * h - pose[3]
+        squared = dot(gap, gap)[0] / parts.size**2
+        self._watch(squared, power[PIN])
+        self._free(escapes, np.sqrt(squared + TINY) * (power[PIN] > WEAK), target, h)
 
     def feel(self) -> None:
-        """Weaken the parts near whatever has just struck one."""
-        for own, other, impulse, point in impacts(self._world.bullet, self._places):
+        """Put back what went through a barrier, and weaken the parts near any that was struck."""
+        impacts, depths = touches(self._world.bullet, self._places)
+        self._confine(depths)
+        for own, other, impulse, point in impacts:
             number, part = self._places[own]
             doll = self._dolls[number]
             if self._places.get(other, (-1,))[0] == number or doll.harm(impulse) < FELT:
@@ -203,9 +218,30 @@ class _Layout:
             parts.pivot_set[:, own[joint]] = pivot[:, joint]
             self._joints[joint].move_pivot(pivot[:, joint] - parts.centre[:, self._parents[joint]])
 
-    def _watch(self, gap: Array, pin: Array) -> None:
-        """Notice who has gone down, or is up again."""
-        each = np.stack([dot(gap, gap)[0] / self._parts.size**2, pin]) * self._weights
+    def _confine(self, touched: list[tuple[PandaNode, float]]) -> None:
+        self._depths = depths = np.zeros(len(self._bodies))
+        for node, depth in touched:
+            number, part = self._places[node]
+            index = self._starts[number] + part
+            depths[index] = max(depths[index], depth, TINY)
+        reach = self._assembly.speeds() * self._world.step_size + depths
+        for index in np.flatnonzero((reach > self._safe) & self._alive).tolist():
+            start = self._parts.before[3, :, index]
+            put_back(self._world.bullet, self._bodies[index], start, self._hulls[index])
+
+    def _free(self, escapes: dict[Doll, Escape], gaps: Array, target: Array, h: float) -> None:
+        for number in np.flatnonzero(np.maximum.reduceat(gaps, self._starts) > FAR).tolist():
+            if (doll := self._dolls[number]) not in escapes:
+                escapes[doll] = Escape(doll)
+        for doll in list(escapes):
+            start = self._starts[self._dolls.index(doll)]
+            own = slice(start, start + len(doll.bodies))
+            if not escapes[doll].step(gaps[own], self._depths[own], target[:4, :, own], h):
+                escapes.pop(doll).end()
+
+    def _watch(self, gaps: Array, pin: Array) -> None:
+        """Notice who has gone down, or is up again. `gaps` are in sizes, squared."""
+        each = np.stack([gaps, pin]) * self._weights
         squared, pinned = np.add.reduceat(each, self._starts, 1)
         stays = (squared > UP**2) | (pinned == 0)
         was = self._parts.down[self._starts] > 0

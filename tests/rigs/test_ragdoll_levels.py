@@ -1,0 +1,145 @@
+"""Ragdolls against the floors and walls of a level: thin, made of triangles, or leant on."""
+
+import numpy as np
+import pytest
+from support.actors import panda, tick  # noqa: F401
+from support.ragdolls import Trial, astronaut, rms
+from support.scenes import box, mesh, position, run
+from support.skinning import drawn_vertices
+
+from followrig import load_actor
+
+SCALES = {"Fox": 0.01, "RiggedFigure": 1, "panda": 0.002, "astronaut": 1}
+
+
+@pytest.fixture
+def stand(request, tick):  # noqa: F811
+    """Makes a trial of a rig that holds the first frame of a clip."""
+    trials = []
+
+    def make(name, factor=1):
+        if name in ("panda", "astronaut"):
+            actor = panda() if name == "panda" else astronaut()
+        else:
+            actor = load_actor(request.getfixturevalue("shared_gltf") / "khronos" / f"{name}.glb")
+        actor.set_scale(SCALES[name] * factor)
+        actor.pose(max(actor.getAnimNames()), 0)
+        trials.append(Trial(tick, actor))
+        return trials[-1]
+
+    yield make
+    for trial in trials:
+        trial.world.close()
+
+
+def sheet(world, at, side, cells=1, roll=0):
+    """A static square of triangles, with no thickness."""
+    line = np.linspace(-side / 2, side / 2, cells + 1)
+    points = [(x, y, 0) for x in line for y in line]
+    corners = [x * (cells + 1) + y for x in range(cells) for y in range(cells)]
+    halves = ((0, cells + 1, cells + 2), (0, cells + 2, 1))
+    model = mesh(points, [np.add(corner, half) for corner in corners for half in halves])
+    model.reparent_to(world.root)
+    model.set_pos_hpr(at, (0, 0, roll))
+    return world.add_body(model, mass=0, shape="mesh")
+
+
+def centres(trial):
+    return np.array([position(body) for body in trial.ragdoll.bodies.values()])
+
+
+@pytest.mark.parametrize(
+    ("name", "factor", "height", "cells"),
+    [
+        ("astronaut", 1, 10, 1),
+        ("astronaut", 0.25, 3, 40),
+        ("panda", 0.25, 10, 1),
+        ("RiggedFigure", 1, 1, 1),
+        ("RiggedFigure", 0.25, 3, 1),
+        ("Fox", 1, 3, 1),
+        ("Fox", 0.25, 1, 1),
+        ("Fox", 1, 10, 40),
+    ],
+)
+def test_a_limp_body_stays_on_top_of_a_mesh_floor(stand, name, factor, height, cells):
+    trial = stand(name, factor)
+    sheet(trial.world, (0.1, 0.2, -height), 8 * trial.size, cells)
+    trial.ragdoll.strength = 0
+    lowest = run(trial.world, 4, lambda: centres(trial)[:, 2].min())
+    assert lowest.min() > -height
+    assert trial.top_speed() < 0.2 * factor
+    skin = drawn_vertices(trial.ragdoll.visible)[:, 2].min()
+    assert skin == pytest.approx(-height, abs=0.015 * trial.size)
+
+
+def test_a_blast_throws_no_part_through_a_corner(stand):
+    trial = stand("astronaut")
+    sheet(trial.world, (0, 0, -0.1), 40)
+    sheet(trial.world, (1, 0, 0), 40, roll=90)
+    trial.ragdoll.strength = 0
+    trial.ragdoll.hit("Hips", (70 * 30, 0, 70 * -20))
+    path = run(trial.world, 1, lambda: centres(trial))
+    assert path[..., 0].max() < 1
+    assert path[..., 2].min() > -0.1
+
+
+def test_a_mesh_that_its_mask_passes_does_not_stop_it(stand):
+    trial = stand("astronaut")
+    sheet(trial.world, (0, 0, -3), 40).set_collide_mask(2)
+    for body in trial.ragdoll.bodies.values():
+        body.set_collide_mask(1)
+    trial.ragdoll.strength = 0
+    run(trial.world, 1.5)
+    assert centres(trial)[:, 2].max() < -5
+
+
+@pytest.mark.parametrize("height", [0.25, 0.9, 2.5])
+def test_a_body_caught_under_a_floor_gets_back_to_its_driver(stand, height):
+    trial = stand("astronaut")
+    sheet(trial.world, (0, 0, height), 40)
+    trial.actor.set_z(height + 0.01)
+    trial.ragdoll.strength = 0
+    trial.run(0.1)
+    trial.ragdoll.strength = 1
+    trial.run(3.5)
+    assert rms(trial.gaps()) < 0.015
+    trial.ragdoll.strength = 0  # and it is solid again
+    trial.run(1.5)
+    assert centres(trial)[:, 2].min() > height
+
+
+@pytest.mark.parametrize("thickness", [0, 3])
+def test_a_wall_holds_the_body_until_its_driver_is_clear_of_it(stand, thickness):
+    trial = stand("astronaut")
+    if thickness:
+        box(trial.world, (1 + thickness / 2, 0, 0), (thickness, 40, 40), mass=0)
+    else:
+        sheet(trial.world, (1, 0, 0), 40, roll=90)
+    trial.run(0.1)
+    trial.actor.set_x(1 + thickness / 2)
+    assert trial.run(3, lambda: centres(trial)[:, 0].max()).max() < 1
+    trial.actor.set_x(2 + thickness)
+    trial.run(3.5)
+    assert rms(trial.gaps()) < 0.015
+
+
+@pytest.mark.parametrize(
+    ("name", "factor", "depth"),
+    [
+        ("RiggedFigure", 1, 0.05),
+        ("RiggedFigure", 1, 0.1),
+        ("RiggedFigure", 4, 0.1),
+        ("astronaut", 1, 0.05),
+        ("astronaut", 1, 0.1),
+    ],
+)
+def test_an_arm_rests_on_a_wall_without_jitter(stand, name, factor, depth):
+    trial = stand(name, factor)
+    face = drawn_vertices(trial.actor)[:, 0].max() + 0.05 * factor
+    box(trial.world, (face + 0.5, 0, 0), (1, 9, 19), mass=0)
+    for x in np.linspace(0, (0.05 + depth) * factor, 60):
+        trial.actor.set_x(x)
+        trial.world.step()
+    run(trial.world, 2.5)
+    assert trial.gaps().max() * trial.size > 0.5 * depth * factor
+    assert run(trial.world, 0.5, trial.top_speed).max() < 0.02 * factor
