@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from panda3d.bullet import BulletRigidBodyNode
+from panda3d.bullet import BulletRigidBodyNode, BulletWorld
 from panda3d.core import LPoint3f, LQuaternionf, LVector3f, NodePath
 
 from followrig.errors import FollowRigError, vector
@@ -12,6 +12,8 @@ from followrig.physics.arrays import rigid_matrix
 from followrig.physics.bodies import Body
 from followrig.physics.graph import Watched, checked_path
 from followrig.physics.targets import Target
+from followrig.physics.traits import Traits
+from followrig.physics.tunnelling import stop_short
 
 if TYPE_CHECKING:
     from followrig.physics.world import World
@@ -121,6 +123,8 @@ class BodyEnd(End):
         """From the centre of mass to the point, or zero if the body cannot turn."""
         self._spin = LVector3f()
         self._mass = 0.0
+        self._traits: Traits | None = None
+        self._safe_travel = 0.0
         body.depend(gone)
 
     def gone(self, root: NodePath) -> bool:
@@ -180,6 +184,28 @@ class BodyEnd(End):
             change = velocity * (math.sqrt(max(1 - joules / energy, 0.0)) - 1)
             self.node.set_linear_velocity(velocity + change)
             self.velocity += change
+
+    def guard(self, bullet: BulletWorld, pull: LVector3f, h: float) -> LVector3f:
+        """Stop short of what this step, with an impulse `pull` to come, would carry it through.
+
+        Returns the change of velocity.
+        """
+        if not self._mass:
+            return LVector3f()
+        if self._traits is None or self._traits.refresh():
+            self._traits = self._traits or Traits(self.body)
+            self._safe_travel = self._traits.values.safe_travel
+        node, gain = self.node, pull / self._mass
+        gain.componentwise_mult(node.get_linear_factor())
+        before = LVector3f(node.get_linear_velocity())
+        coming = before + gain + self.acceleration * h
+        if coming.length() * h <= self._safe_travel:
+            return LVector3f()
+        node.set_linear_velocity(coming)
+        stop_short(bullet, self.body.path, self._traits.outline.fast, h)
+        change = node.get_linear_velocity() - coming
+        node.set_linear_velocity(before + change)
+        return change
 
     def push(self, impulse: LVector3f) -> None:
         self.node.apply_impulse(impulse, LPoint3f(self.lever))

@@ -18,6 +18,8 @@ class Load:
         self._bullet, self._body, self._anchor = bullet, body, anchor
         self._other = anchor if isinstance(anchor, BodyEnd) else None
         self._rows: dict[tuple[str, bool], Pull] = {}
+        self._aims: dict[str, tuple[float, float]] = {}
+        """Each row's speed and cap, for this step."""
         self.span = 0.0
         self.mass = 0.0
         """kg, of both ends together, as felt along the rope."""
@@ -93,6 +95,28 @@ class Load:
             if self._other:
                 self._other.push(self._inward * impulse)
 
+    def apply(self) -> None:
+        """Hand the step's rows to Bullet, having kept both ends from passing through anything."""
+        body, outward, h = self._body, self._outward, self._h
+        joined = self._other if self._joined else None
+        parting, give = body.velocity.dot(outward), body.response(outward)[0].dot(outward)
+        if joined:
+            parting, give = parting - joined.velocity.dot(outward), give + self._give
+        impulse = 0.0
+        for speed, cap in self._aims.values() if give > 0 else ():
+            impulse += min(max((parting - speed) / give - impulse, 0.0), cap)
+        # The rope yields what a sweep takes away, or it would pull the body through after all.
+        yielded = body.guard(self._bullet, outward * -impulse, h).dot(outward)
+        if self._other:
+            change = self._other.guard(self._bullet, outward * (impulse if joined else 0.0), h)
+            yielded -= change.dot(self._inward)
+        for name, (speed, cap) in self._aims.items():
+            key = name, self._joined
+            if key not in self._rows:
+                self._rows[key] = Pull(self._bullet, body, joined)
+            self._rows[key].aim(outward, speed + max(yielded, 0.0), cap, h)
+        self._aims.clear()
+
     def collect(self) -> tuple[float, bool]:
         """After the step: the whole impulse, and whether the winch was at its limit."""
         impulses = dict.fromkeys(("hold", "winch"), 0.0)
@@ -135,10 +159,7 @@ class Load:
             speed += self._anchor.velocity.dot(self._inward)
             if self._other and self._give:
                 speed += self._pull_anchor(self._other, speed, cap)
-        key = name, self._joined
-        if key not in self._rows:
-            self._rows[key] = Pull(self._bullet, self._body, self._other if self._joined else None)
-        self._rows[key].aim(self._outward, speed, cap, self._h)
+        self._aims[name] = speed, cap
 
     def _pull_anchor(self, anchor: BodyEnd, speed: float, cap: float) -> float:
         """Give a wrapped anchor its share of the pull. Returns the speed that it should gain."""

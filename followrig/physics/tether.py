@@ -227,6 +227,7 @@ class Tether:
             rate = load.rate + (before - self._paid_out + winding) / h
             pull = maths.spring_pull(stretch, rate, frequency, self._damping_ratio, h)
             load.pull(min(pull * load.mass, strongest))
+        load.apply()
         self._world._events.defer(self._settle)
 
     def _wind(self, h: float) -> None:

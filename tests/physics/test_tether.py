@@ -134,6 +134,31 @@ def test_swung_into_a_wall_it_stops_there():
     assert np.ptp(points[-120:], axis=0).max() < 1e-3
 
 
+@pytest.mark.parametrize("settings", [{}, {"frequency": 5}], ids=str)
+@pytest.mark.parametrize("wall", np.linspace(-0.5, -0.58, 5))
+def test_a_small_fast_body_does_not_swing_through_a_thin_wall(wall, settings):
+    world = World()
+    box(world, (wall, 0, -5), (0.02, 6, 6), mass=0)
+    body = ball(world, (5, 0, 0), radius=0.05)
+    Tether(world, body, ORIGIN, 5, **settings)
+    assert track(world, body, 1.7)[:, 0].min() == pytest.approx(wall + 0.05, abs=0.03)
+
+
+@pytest.mark.parametrize("tug", ["target", "anchor", "body"])
+@pytest.mark.parametrize("wall", [0.07, 0.2, 0.9, 1, 1.1])
+def test_neither_end_is_jerked_through_a_thin_wall(wall, tug):
+    world = World(gravity=ORIGIN)
+    box(world, (wall, 0, 0), (0.02, 6, 6), mass=0)
+    small = ball(world, mass=1, radius=0.05)
+    if tug == "target":
+        far = marker(world, (3, 0, 0))
+        world.before_step.connect(lambda world: far.set_x(3 + 30 * world.time))
+    else:
+        far = ball(world, (3, 0, 0), velocity=(30, 0, 0))
+    Tether(world, *((far, small) if tug == "body" else (small, far)), 4)
+    assert track(world, small, 0.5)[:, 0].max() == pytest.approx(wall - 0.05, abs=0.03)
+
+
 @pytest.mark.parametrize("force", [None, 3000])
 def test_reeled_against_a_ledge_it_stalls_quietly(force):
     world = World()
