@@ -73,6 +73,8 @@ def _ball(radius: float) -> BulletShape:
 
 def _extents(shape: BulletShape) -> tuple[float, float]:
     """The least and the greatest. Bullet tells neither, but for a box Iy + Iz - Ix = m x^2 / 6."""
+    if isinstance(shape, BulletSphereShape):
+        return 2 * shape.get_radius(), 2 * shape.get_radius()
     probe = BulletRigidBodyNode("probe")
     probe.add_shape(shape)
     probe.set_mass(1)
