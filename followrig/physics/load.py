@@ -7,10 +7,24 @@ from panda3d.core import LPoint3f, LVector3f
 
 from followrig.control.tether import TIGHTEST, length, outward_speed
 from followrig.physics.ends import BodyEnd, End
+from followrig.physics.jam import calm
 from followrig.physics.pull import Pull
+from followrig.physics.queries import contacts
 
 SHORTEST = 1e-4
 """Metres. A shorter stretch of rope has no direction to pull in."""
+
+JAM_SPEED = 0.25
+"""m/s. A body that closes on its anchor faster than this is not jammed."""
+
+JAM_SHARE = 0.05
+"""Of the rope's pull, the least that an obstacle takes in a jam."""
+
+JAM_GAP = 0.01
+"""Metres within which an obstacle is touched."""
+
+JAM_FACING = 0.7
+"""The cosine of the largest angle between that obstacle's normal and the rope."""
 
 
 class Load:
@@ -33,11 +47,13 @@ class Load:
         self._sideways = LVector3f()
         self._joined = False
         """Whether one row of Bullet's joins two bodies. Round an edge, no row can."""
-        self._direct = self._winch_cap = self._anchor_pull = 0.0
+        self._direct = self._anchor_pull = 0.0
+        self._winch_cap = math.inf
         self._expected: LVector3f | None = None
         self._resistance = 0.0
         """N s by which something else held a wrapped, dynamic anchor back in the last step."""
-        self._last_impulse = 0.0
+        self._last_impulse = self._free = 0.0
+        self._bent = False
 
     def measure(self, bends: list[LPoint3f], h: float) -> bool:
         """Look at the ends, once they are prepared. False if there is nothing to pull on."""
@@ -47,6 +63,7 @@ class Load:
         self._distance = math.dist(points[-2], points[-1])
         if not math.isfinite(self.span + body.velocity.length() + anchor.velocity.length()):
             return False
+        self._bent = bool(bends)
         self._joined = self._other is not None and not bends
         parting = body.velocity if bends else body.velocity - anchor.velocity
         way = points[-1] - points[-2] if self._distance > SHORTEST else parting
@@ -58,7 +75,7 @@ class Load:
         if not give > 0:
             return False
         self.mass = 1 / give
-        free = body.velocity.dot(outward) - anchor.velocity.dot(inward)
+        self._free = free = body.velocity.dot(outward) - anchor.velocity.dot(inward)
         # An off-centre pull also turns the body, which bends the path of the point.
         expected = min(self._last_impulse, max(free, 0.0) * self.mass + self._last_impulse / 2)
         near = body.velocity + body.foresee(outward * -expected, h) + body.curve
@@ -127,8 +144,23 @@ class Load:
             short = (self._expected - self._anchor.present_velocity()).dot(self._inward)
             self._resistance = min(max(short / self._give, 0.0), self._anchor_pull)
         self._last_impulse = self._direct + sum(impulses.values())
+        stalled = impulses["winch"] >= self._winch_cap * (1 - 1e-5)
         self._direct, self._anchor_pull, self._expected = 0.0, 0.0, None
-        return self._last_impulse, impulses["winch"] >= self._winch_cap * (1 - 1e-5)
+        self._winch_cap = math.inf
+        return self._last_impulse, stalled
+
+    def calm_jam(self) -> None:
+        """After a step: calm the body if the rope only presses it against an obstacle."""
+        body, anchor = self._body, self._anchor
+        rate = body.present_velocity().dot(self._outward)
+        rate -= anchor.present_velocity().dot(self._inward)
+        resisted = self._last_impulse - (self._free - rate) * self.mass
+        if rate < -JAM_SPEED or not resisted > JAM_SHARE * self._last_impulse > 0:
+            return
+        touching = contacts(self._bullet, body.node, within=JAM_GAP)
+        if any(hit.normal.dot(self._outward) > JAM_FACING for hit in touching):
+            pressure = min(resisted, self._last_impulse)
+            calm(body, None if self._bent else anchor, self._outward, pressure)
 
     def remove(self) -> None:
         while self._rows:

@@ -263,6 +263,8 @@ class Tether:
                     self._paid_out = wanted
             else:
                 self._paid_out = min(max(wanted, self.span), self._paid_out) if stalled else wanted
+        if stalled or self._bounce:
+            self._load.calm_jam()
         if self._tension >= self._break_tension * (1 - 1e-6):
             self._world._events.post(self.on_broken, self)
             self._let_go("broken")

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from panda3d.bullet import BulletCapsuleShape
 from support.scenes import G, H, box, floor, marker, position, run, spin, velocity
 from support.swings import ball, energies, exact_period, hanging, period
 
@@ -171,6 +172,45 @@ def test_reeled_against_a_ledge_it_stalls_quietly(force):
     assert np.ptp(points[-120:], axis=0).max() < 1e-3
     assert points[-1, 2] == pytest.approx(-2.35, abs=0.005)
     assert tether.tension == pytest.approx(force or 80 * (100 + G), rel=0.02)
+
+
+@pytest.mark.parametrize("rate", [60, 120])
+@pytest.mark.parametrize("rope", ["rigid", "elastic", "stopped elastic", "loose anchor"])
+def test_a_round_body_reeled_against_a_ledge_comes_to_rest(rope, rate):
+    world = World(rate=rate)
+    box(world, (0, 0, -3), (4, 4, 0.1), mass=0)
+    model = marker(world, hanging(5, 6))
+    body = world.add_body(model, mass=80, shape=BulletCapsuleShape(0.3, 1))
+    anchor = box(world, (0, 0, -2.45), (1, 1, 1), mass=200) if rope == "loose anchor" else ORIGIN
+    tether = Tether(world, body, anchor, 5, frequency=5 if "elastic" in rope else None)
+    tether.length = 0.1
+    run(world, 2)
+    if rope == "stopped elastic":
+        tether.length = tether.paid_out
+    assert np.ptp(track(world, body, 8)[-2 * rate :], axis=0).max() < 0.02
+    assert np.linalg.norm(velocity(body)) < 0.02
+    assert position(body)[2] == pytest.approx(-3.35, abs=0.005)
+
+
+def test_a_winch_that_is_stalled_by_the_load_alone_leaves_a_swing_its_energy():
+    world = World()
+    body = ball(world, hanging(5, 30))
+    Tether(world, body, ORIGIN, 5, winch_force=100).length = 1
+    energy = energies(track(world, body, 6), H) + 5 * G
+    assert energy == pytest.approx(G * (5 + hanging(5, 30)[2]), rel=5e-3)
+
+
+def test_two_free_bodies_that_are_reeled_together_keep_their_momenta():
+    world = World(gravity=ORIGIN)
+    bodies = [ball(world, (side, 0, 0), velocity=(1, side * 0.3, 0)) for side in (-1, 1)]
+    for body in bodies:
+        body.node().set_friction(0)
+    Tether(world, *bodies).length = 0
+    run(world, 3)
+    turning = sum(np.cross(position(b), velocity(b)) + 0.4 * 0.3**2 * spin(b) for b in bodies)
+    assert math.dist(*map(position, bodies)) == pytest.approx(0.6, abs=0.005)
+    assert sum(map(velocity, bodies)) == pytest.approx((2, 0, 0), abs=1e-3)
+    assert turning[2] == pytest.approx(0.6, rel=0.01)
 
 
 def test_held_by_two_tethers_it_rests_and_shares_the_weight():
