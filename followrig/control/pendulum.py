@@ -14,6 +14,9 @@ REST = 1e-4
 SLOWEST = 0.5
 """rad/s. With little or no gravity, a loose rope is damped as if it swung at this rate."""
 
+CLIMB_BRAKE = 5.0
+"""A climber's speed falls at most as this power of the rope's length. 1.5 just holds an angle."""
+
 
 def _rate(name: str, value: object) -> float | None:
     return None if value is None else number(name, value, high=100, positive=True)
@@ -32,7 +35,7 @@ class RopeSettings(Settings):
     pump_acceleration: float = amount(3.0, 1e4)
     """m/s^2, of pumping and steering a physical swing."""
     max_angle: float = amount(65.0, 180)
-    """Degrees. Pumping raises a swing no higher."""
+    """Degrees. Pumping and climbing raise a swing no higher."""
     climb_speed: float = amount(2.5, 1e3)
     """m/s"""
 
@@ -54,15 +57,34 @@ def scripted_way(angle: float, along: Vector, up: Vector) -> Vector:
 def pumped(
     velocity: Vector, offset: Vector, push: Vector, gravity: Vector, max_angle: float
 ) -> Vector:
-    """`velocity` with `push` added across the rope, but no speed that would pass `max_angle`.
-
-    By energy, the speed that just reaches it is v^2 = 2 g r (cos(angle) - cos(max_angle)).
-    """
+    """`velocity` with `push` added across the rope, but no speed that would pass `max_angle`."""
     way = unit(offset)
     swing = across(velocity, way)
-    spare = dot(gravity, offset) - norm(gravity) * norm(offset) * math.cos(max_angle)
-    fastest = max(math.sqrt(2 * max(spare, 0.0)), norm(swing))
+    fastest = max(_fastest(offset, gravity, max_angle), norm(swing))
     return velocity - swing + capped(swing + across(push, way), fastest)
+
+
+def climbed(
+    velocity: Vector, offset: Vector, gravity: Vector, max_angle: float, h: float
+) -> Vector:
+    """`velocity`, less the speed by which a step of climbing would swing it past `max_angle`.
+
+    A shortening rope keeps angular momentum, which would whirl the climber over the pivot. The
+    brake goes by the rope gained, so a swing that was too high already is not stopped with a jolt.
+    """
+    way = unit(offset)
+    swing, gained = across(velocity, way), -dot(velocity, way) * h
+    if not 0 < gained < norm(offset):
+        return velocity
+    slowest = norm(swing) * (1 - gained / norm(offset)) ** CLIMB_BRAKE
+    fastest = max(_fastest(offset - way * gained, gravity, max_angle), slowest)
+    return velocity - swing + capped(swing, fastest)
+
+
+def _fastest(offset: Vector, gravity: Vector, max_angle: float) -> float:
+    """The speed that just reaches `max_angle`: v^2 = 2 g r (cos(angle) - cos(max_angle))."""
+    spare = dot(gravity, offset) - norm(gravity) * norm(offset) * math.cos(max_angle)
+    return math.sqrt(2 * max(spare, 0.0))
 
 
 class LooseRope:

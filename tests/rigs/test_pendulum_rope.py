@@ -180,6 +180,22 @@ def test_climbing_keeps_to_its_speed_and_to_the_rope():
         assert position(body)[2] == pytest.approx(end, abs=0.002)
 
 
+@pytest.mark.parametrize("style", ["steady", "pumping", "in bursts"])
+@pytest.mark.parametrize(("speed", "bound", "rate"), [(2, 65, 120), (6, 65, 60), (4, 40, 120)])
+def test_climbing_keeps_a_swing_within_its_bound(speed, bound, rate, style):
+    world, rope, body = ridden("physical", (speed, 0, 0), 4.8, rate, max_angle=bound)
+
+    def climb():
+        rope.climb(float(style != "in bursts" or world.time % 0.5 < 0.25))
+        rope.pump((math.copysign(style == "pumping", velocity(body)[0]), 0, 0))
+        return rope.angle
+
+    angles = run(world, 6, climb)
+    assert rope.distance == pytest.approx(0.5)
+    assert angles.max() < bound + 2
+    assert angles[-rate:].max() > bound / 2
+
+
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize(("boost", "lift"), [(0, 0), (2, 3)])
 def test_a_jump_keeps_the_swings_velocity_and_adds_its_boost(mode, boost, lift):

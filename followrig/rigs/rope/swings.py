@@ -8,8 +8,8 @@ from typing import Any, Self
 from panda3d.core import LMatrix4f
 
 from followrig.control.drive import Drive
-from followrig.control.pendulum import RopeSettings, pumped, scripted_way
-from followrig.control.vectors import ZERO, Vector, as_vector, norm
+from followrig.control.pendulum import RopeSettings, climbed, pumped, scripted_way
+from followrig.control.vectors import ZERO, Vector, as_vector, dot, norm, unit
 from followrig.errors import FollowRigError
 from followrig.physics.ends import End
 from followrig.physics.follow import FloatingFollow
@@ -105,6 +105,8 @@ class PhysicalSwing:
     def __init__(self, world: World, rider: Rider, tether: Tether, length: float) -> None:
         self._world, self._rider, self._tether, self._length = world, rider, tether, length
         self._climbing = False
+        self._rise = 0.0
+        """m/s at which the rider meant to go up in the last step."""
         tether.length = min(tether.length, length)
         tether.on_released.connect(lambda *_: None)  # The rope tells of it: see `holding`.
 
@@ -128,15 +130,24 @@ class PhysicalSwing:
         elif self._climbing:
             tether.length = min(tether.paid_out, self._length)
         self._climbing = bool(climb)
-        if norm(pump) and tether.taut:
-            carried = as_vector(tether.pivot_velocity)
-            rider.velocity = carried + pumped(
-                rider.velocity - carried,
-                rider.centre - as_vector(tether.pivot),
-                pump * (settings.pump_acceleration * world.step_size),
-                as_vector(world.gravity),
-                math.radians(settings.max_angle),
-            )
+        before, self._rise = self._rise, max(climb, 0.0) * settings.climb_speed
+        pumping = norm(pump) and tether.taut
+        if not (pumping or before or self._rise):
+            return
+        carried, gravity = as_vector(tether.pivot_velocity), as_vector(world.gravity)
+        velocity, offset = rider.velocity - carried, rider.centre - as_vector(tether.pivot)
+        h, bound = world.step_size, math.radians(settings.max_angle)
+        if pumping:
+            push = pump * (settings.pump_acceleration * h)
+            velocity = pumped(velocity, offset, push, gravity, bound)
+        if self._rise < before:
+            # A climber that coasted on up a slack rope would fall back into a wider swing.
+            way = unit(offset)
+            coasting = min(-dot(velocity, way), before) - self._rise
+            velocity = velocity + way * max(coasting, 0.0)
+        if self._rise:
+            velocity = climbed(velocity, offset, gravity, bound, h)
+        rider.velocity = carried + velocity
 
     def end(self) -> None:
         self._tether.remove()
