@@ -25,8 +25,14 @@ EXACT_SPEED = 0.05
 RECOVERY = 0.2
 """Of any further stretch, the share that one step removes."""
 
-TIGHTEST = 0.7
+TIGHTEST = 0.95
 """The sine of the largest angle that a body may swing through in one step."""
+
+TIGHTEST_WOUND = 0.85
+"""The same, for the tightest whirl that the winch winds a body into."""
+
+HOME = 0.1
+"""Metres. A winch that heads for less does not wait for a whirl, so that its body comes home."""
 
 WINCH_ACCELERATION = 100.0
 """m/s^2. Times the body's mass, the force that a winch has to spare unless it is given a limit."""
@@ -70,6 +76,14 @@ def winch_travel(remaining: float, speed: float, outward_acceleration: float, h:
     braking = max(0.8 * outward_acceleration, MIN_BRAKING) * h
     stoppable = math.sqrt(braking * braking / 4 + 2 * braking * remaining / h) - braking / 2
     return min(remaining, speed * h, stoppable * h)
+
+
+def tightest_orbit(distance: float, across: float, h: float) -> float:
+    """The least radius at which a step can follow a whirl that keeps its angular momentum.
+
+    At radius r its speed is across * distance / r, and a step turns it by asin(speed * h / r).
+    """
+    return math.sqrt(across * distance * h / TIGHTEST_WOUND)
 
 
 def spring_pull(stretch: float, rate: float, frequency: float, ratio: float, h: float) -> float:

@@ -5,7 +5,7 @@ import math
 from panda3d.bullet import BulletWorld
 from panda3d.core import LPoint3f, LVector3f
 
-from followrig.control.tether import TIGHTEST, length, outward_speed
+from followrig.control.tether import TIGHTEST, length, outward_speed, tightest_orbit
 from followrig.physics.ends import BodyEnd, End
 from followrig.physics.jam import calm
 from followrig.physics.pull import Pull
@@ -92,6 +92,11 @@ class Load:
         pulled = body.acceleration.dot(outward) - anchor.acceleration.dot(inward)
         self.outward_acceleration = 2 * swing / h + pulled
         return True
+
+    @property
+    def least_span(self) -> float:
+        """Metres. Any shorter, and the body would whirl too fast for the step."""
+        return self.span - self._distance + tightest_orbit(self._distance, self._across, self._h)
 
     def hold(self, reach: float, cap: float) -> None:
         """Let the span end this step no longer than `reach`, with an impulse of at most `cap`."""

@@ -237,6 +237,8 @@ class Tether:
         self._travel = 0.0
         if remaining > 0:
             travel = maths.winch_travel(remaining, self._winch_speed, load.outward_acceleration, h)
+            if self._length >= maths.HOME:
+                travel = min(travel, self._paid_out - load.least_span)
             self._travel = max(travel, min(slack, remaining, most))
         else:
             # Rope paid out ahead of a falling body would let it outrun the winch, and then jerk it.

@@ -80,14 +80,26 @@ def test_tension_at_rest_is_the_weight(mass, rate):
     assert run(world, 3, lambda: tether.tension) == pytest.approx(mass * G, rel=0.01)
 
 
-@pytest.mark.parametrize("length", [2, 1])
-def test_reeling_in_keeps_angular_momentum(length):
-    world = World(gravity=ORIGIN)
+@pytest.mark.parametrize("speed", [5, math.inf])
+@pytest.mark.parametrize(("rate", "length"), [(120, 2), (120, 1), (60, 1), (120, 0.5), (60, 0.2)])
+def test_reeling_in_keeps_angular_momentum(rate, length, speed):
+    world = World(gravity=ORIGIN, rate=rate)
     body = ball(world, (5, 0, 0), velocity=(0, 10, 0))
-    Tether(world, body, ORIGIN, 5).length = length
+    Tether(world, body, ORIGIN, 5, winch_speed=speed).length = length
     momentum = run(world, 3, lambda: np.cross(position(body), velocity(body))[2])
     assert momentum == pytest.approx(50, rel=0.01)
-    assert np.linalg.norm(position(body)) == pytest.approx(length, rel=1e-4)
+    tightest = math.sqrt(50 / rate / 0.85)
+    assert np.linalg.norm(position(body)) == pytest.approx(max(length, tightest), rel=1e-4)
+
+
+def test_a_winch_that_waits_for_a_whirl_goes_on_as_that_slows():
+    world = World(gravity=ORIGIN)
+    body = ball(world, (5, 0, 0), velocity=(0, 10, 0))
+    body.node().set_linear_damping(0.5)
+    tether = Tether(world, body, ORIGIN, 5)
+    tether.length = 0.2
+    run(world, 5)
+    assert tether.span == pytest.approx(0.2, rel=1e-3)
 
 
 @pytest.mark.parametrize("settings", [{}, {"frequency": 2}, {"point": (0.2, 0.1, 0)}])
