@@ -51,7 +51,7 @@ class PartColumns:
     lying: Array
     """Seconds that it has lain limp, with no new hit."""
     standing: Array
-    """Seconds that it has stood limp on its feet."""
+    """Seconds that it has been tipped, standing limp on its feet."""
     haste: Array
     """Seconds left of hurrying after a driver that jumped."""
     blend: Array

@@ -11,9 +11,11 @@ GRACE, RAMP, DRAG = 0.4, 1.0, 60.0
 many seconds later they fade at this rate per second."""
 UPRIGHT = 0.5
 """Sizes from its lowest part to its highest. Such a body has yet to topple."""
-TIP, TIP_TIME = 0.35, 0.3
+TIP, TIP_TIME = 1.2, 0.8
 """Tight limits let a limp body balance on its feet like a statue. So it is tipped the way that it
-leans: by TIP * sqrt(gravity * size) m/s for each size of height, over so many seconds."""
+leans: by TIP * sqrt(gravity * size) m/s^2 for each size of height, for at most so many seconds."""
+TOPPLING = 0.35
+"""Of sqrt(gravity * size). A body that travels this fast needs no tipping."""
 TUMBLING = 0.4
 """Of sqrt(gravity * size). A body that travels faster, as down a slope, is not yet lying."""
 SUPPORTED = 0.3
@@ -51,15 +53,16 @@ class Settling:
         top, bottom = (end.reduceat(heights, self._starts) for end in (np.maximum, np.minimum))
         upright = (top - bottom > UPRIGHT)[each]
 
-        parts.standing += h * (borne & upright)
-        tipping = borne & upright & (parts.standing < TIP_TIME)
+        pace = length(drift)[0, each] / np.sqrt(g * parts.size)
+        tipping = borne & upright & (pace < TOPPLING) & (parts.standing < TIP_TIME)
+        parts.standing += h * tipping
         if tipping.any():
             lean = self._mean((offsets + gravity / g * heights) * heights)[:, each]
-            speed = TIP * np.sqrt(g * parts.size) * (heights - bottom[each]) * tipping
-            velocity[0] += lean / (length(lean) + TINY) * speed * (h / TIP_TIME)
+            push = TIP * np.sqrt(g * parts.size) * (heights - bottom[each]) * tipping
+            velocity[0] += lean / (length(lean) + TINY) * push * h
 
         parts.lying += h * (borne & ~upright)
-        parts.lying *= dot(drift, drift)[0, each] < TUMBLING**2 * g * parts.size
+        parts.lying *= pace < TUMBLING
         lost = 1 - np.exp(-DRAG * h * np.clip((parts.lying - GRACE) / RAMP, 0, 1) * borne)
         velocity[0] -= (velocity[0] - drift[:, each]) * lost  # which keeps the momentum
         velocity[1] *= 1 - lost
