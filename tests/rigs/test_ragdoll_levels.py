@@ -142,4 +142,16 @@ def test_an_arm_rests_on_a_wall_without_jitter(stand, name, factor, depth):
         trial.world.step()
     run(trial.world, 2.5)
     assert trial.gaps().max() * trial.size > 0.5 * depth * factor
-    assert run(trial.world, 0.5, trial.top_speed).max() < 0.02 * factor
+    assert run(trial.world, 0.5, trial.top_speed).max() < 0.05 * factor
+    assert np.ptp(run(trial.world, 0.5, lambda: centres(trial)), axis=0).max() < 0.0005 * factor
+
+
+@pytest.mark.parametrize(("name", "heading"), [("RiggedFigure", 116), ("astronaut", 54)])
+def test_a_giant_that_lands_on_its_feet_is_at_rest_in_time(stand, name, heading):
+    trial = stand(name, 4)
+    box(trial.world, (0, 0, -3), (100, 100, 2), mass=0)
+    trial.actor.set_h(heading)
+    trial.ragdoll.teleport()
+    trial.ragdoll.strength = 0
+    run(trial.world, 4)
+    assert trial.top_speed() < 0.2

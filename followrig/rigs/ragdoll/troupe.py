@@ -35,6 +35,9 @@ FELT = 0.05
 """The least new weakness that makes a contact a hit."""
 SAFE = 0.7
 """Of a part's core. One whose depth in a barrier and move in a step sum to less crossed nothing."""
+DOUBT, MEMORY = 0.5, 0.9
+"""Bullet understates a deep contact, and may drop it for a step. So a touch counts as deeper by
+this share of the safe distance, and this share of a depth is still assumed a step later."""
 
 
 class Member(Protocol):
@@ -120,6 +123,7 @@ class _Layout:
         self._safe = SAFE * np.array([hull.core for hull in self._hulls])
         self._depths = np.zeros(len(bodies))
         """Of each part in barriers at the last step: above 0 if it touched one."""
+        self._assumed = np.zeros(len(bodies))
         self._places: dict[PandaNode, tuple[int, int]] = {
             body.node: (number, part)
             for number, doll in enumerate(dolls)
@@ -224,7 +228,10 @@ class _Layout:
             number, part = self._places[node]
             index = self._starts[number] + part
             depths[index] = max(depths[index], depth, TINY)
-        reach = self._assembly.speeds() * self._world.step_size + depths
+        self._assumed = np.maximum(
+            depths + DOUBT * self._safe * (depths > 0), self._assumed * MEMORY
+        )
+        reach = self._assembly.speeds() * self._world.step_size + self._assumed
         for index in np.flatnonzero((reach > self._safe) & self._alive).tolist():
             start = self._parts.before[3, :, index]
             put_back(self._world.bullet, self._bodies[index], start, self._hulls[index])
