@@ -8,12 +8,12 @@ centre went too deep is put back after the step.
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from panda3d.bullet import BulletRigidBodyNode, BulletWorld
+from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape, BulletWorld
 from panda3d.core import LPoint3f, NodePath, PandaNode
 
 from followrig.physics.arrays import to_matrix
 from followrig.physics.bodies import Body
-from followrig.physics.queries import Accept, Hit, blocks, is_solid, ray
+from followrig.physics.queries import Accept, Hit, blocks, is_solid, ray, sweep
 from followrig.spatial import Array
 
 CLEARANCE = 0.5
@@ -22,6 +22,9 @@ OVERLAP = 0.1
 """Of its core, how deep a part is left in a barrier, so that Bullet sees the contact."""
 MAX_FACES = 3
 """That one part is put back from in a step: as many as meet in a corner."""
+RAY_BLIND = 0.01
+"""Metres. Bullet's ray misses a convex shape that it starts this near to, but a sweep does not."""
+_DOT = BulletSphereShape(0.001)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +49,10 @@ def put_back(bullet: BulletWorld, body: Body, start: Array, hull: Hull) -> None:
     core, top, origin = hull.core, NodePath(), LPoint3f(*start)
     place = now = body.path.get_pos(top)
     for faces in range(MAX_FACES + 1):
-        hit = _first(bullet, body, origin, place + (place - origin).normalized() * CLEARANCE * core)
+        end = place + (place - origin).normalized() * CLEARANCE * core
+        hit = _first(bullet, body, origin, end)
+        if hit is None and core < 2 * RAY_BLIND:
+            hit = sweep(bullet, _DOT, origin, end, ignore=[body.node], accept=_stops(bullet, body))
         if hit is None:
             break
         normal = hit.normal

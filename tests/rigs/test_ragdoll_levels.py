@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.actors import panda, tick  # noqa: F401
 from support.ragdolls import Trial, astronaut, rms
-from support.scenes import box, mesh, position, run
+from support.scenes import box, box_mesh, mesh, position, run
 from support.skinning import drawn_vertices
 
 from followrig import load_actor
@@ -70,6 +70,16 @@ def test_a_limp_body_stays_on_top_of_a_mesh_floor(stand, name, factor, height, c
     assert trial.top_speed() < 0.2 * factor
     skin = drawn_vertices(trial.ragdoll.visible)[:, 2].min()
     assert skin == pytest.approx(-height, abs=0.015 * trial.size)
+
+
+@pytest.mark.parametrize("height", [0.3, 1])
+def test_a_small_body_stays_on_top_of_a_thin_slab(stand, height):
+    trial = stand("RiggedFigure", 0.25)
+    slab = box_mesh((40, 40, 0.02), (0, 0, -height - 0.01))
+    slab.reparent_to(trial.world.root)
+    trial.world.add_body(slab, mass=0)
+    trial.ragdoll.strength = 0
+    assert run(trial.world, 2, lambda: centres(trial)[:, 2].min()).min() > -height
 
 
 def test_a_blast_throws_no_part_through_a_corner(stand):
