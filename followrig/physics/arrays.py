@@ -1,7 +1,7 @@
 """Moves values between Panda3D objects and numpy in bulk.
 
-`np.array` on a list of vectors costs 7 us each. Mapping a C++ method into a PTA that numpy views
-costs 0.25, because no Python code runs per item.
+`np.array` on a list of vectors costs 7 us each. Mapping a C++ method into a PTA costs 0.25, because
+no Python code runs per item. A PTA goes to and from numpy as bytes: each view of one leaks memory.
 """
 
 from collections import deque
@@ -10,6 +10,7 @@ from itertools import chain
 from typing import TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import (
     LMatrix4f,
@@ -29,6 +30,10 @@ UNKNOWN = LMatrix4f(*[np.nan] * 16)
 
 run = deque[object](maxlen=0).extend
 """Runs an iterator to its end, in C."""
+
+
+def _floats(data: bytes, *shape: int) -> NDArray[np.float32]:
+    return np.frombuffer(data, np.float32).reshape(-1, *shape)
 
 
 def net_matrices(paths: Iterable[NodePath]) -> Iterable[LMatrix4f]:
@@ -52,7 +57,7 @@ def read_poses(matrices: Iterable[LMatrix4f]) -> Array:
     run(map(store.push_back, matrices))
     if not store:
         return np.empty((4, 3, 0))
-    return np.asarray(store)[..., :3].transpose(1, 2, 0).astype(np.float64, order="C")
+    return _floats(store.get_data(), 4, 4)[..., :3].transpose(1, 2, 0).astype(np.float64, order="C")
 
 
 def read_rigid_poses(states: Sequence[TransformState]) -> Array:
@@ -62,8 +67,10 @@ def read_rigid_poses(states: Sequence[TransformState]) -> Array:
     run(map(rotations.push_back, map(TransformState.get_quat, states)))
     poses = np.empty((4, 3, len(states)))
     if states:
-        poses[:3] = quaternion_axes(np.asarray(rotations).T.astype(np.float64, order="C"))
-        poses[3] = np.asarray(places).T
+        poses[:3] = quaternion_axes(
+            _floats(rotations.get_data(), 4).T.astype(np.float64, order="C")
+        )
+        poses[3] = _floats(places.get_data(), 3).T
     return poses
 
 
@@ -71,7 +78,8 @@ def read_vectors(vectors: Iterable[LVecBase3f], groups: int) -> Array:
     """(groups, 3, n), from all n of the first group, then all of the next."""
     store = PTA_LVecBase3f()
     run(map(store.push_back, vectors))
-    return np.asarray(store).reshape(groups, -1, 3).transpose(0, 2, 1).astype(np.float64, order="C")
+    values = _floats(store.get_data(), 3).reshape(groups, -1, 3)
+    return values.transpose(0, 2, 1).astype(np.float64, order="C")
 
 
 def read_velocities(nodes: Sequence[BulletRigidBodyNode]) -> Array:
@@ -91,17 +99,16 @@ def reordered(items: list[T], order: Indices) -> list[T]:
 
 def write_vectors(vectors: Array) -> PTA_LVecBase3f:
     """The inverse of `read_vectors`."""
-    groups, _, count = vectors.shape
-    store = PTA_LVecBase3f.empty_array(groups * count)
-    np.asarray(store).reshape(groups, count, 3)[:] = vectors.transpose(0, 2, 1)
+    store = PTA_LVecBase3f()
+    store.set_data(vectors.transpose(0, 2, 1).astype(np.float32, order="C").tobytes())
     return store
 
 
 def write_poses(poses: Array) -> Iterable[LMatrix4f]:
     """The inverse of `read_poses`. Each matrix is valid until the iterator ends."""
     if poses.shape[-1]:
-        store = PTA_LMatrix4f.empty_array(poses.shape[-1])
-        np.asarray(store)[:] = to_matrices(poses)
+        store = PTA_LMatrix4f()
+        store.set_data(to_matrices(poses).astype(np.float32).tobytes())
         yield from store  # type: ignore[misc]
 
 

@@ -167,8 +167,8 @@ def _directions() -> Array:
 
 
 def _mesh(geometry: Geometry) -> Fit:
-    corners = PTA_int.empty_array(geometry.triangles.size)
-    np.asarray(corners)[:] = geometry.triangles.ravel()
+    corners = PTA_int()
+    corners.set_data(geometry.triangles.astype(np.intc).tobytes())
     mesh = bullet.BulletTriangleMesh()
     mesh.add_array(write_vectors(geometry.points.T[None]), corners)
     shape = bullet.BulletTriangleMeshShape(mesh, dynamic=False)
