@@ -115,9 +115,8 @@ def node_paths(count: int) -> tuple[World, Step]:
     return world, move
 
 
-def churning(count: int) -> Step:
+def churning(world: World) -> Step:
     """A step in which one follower is removed and another is added."""
-    world = one_rig(count)
     followers = list(world.followers)
 
     def step() -> None:

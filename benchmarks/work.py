@@ -51,7 +51,8 @@ def resting() -> float:
 
 
 def churn() -> float:
-    return ratio(scenes.churning(1000), scenes.one_rig(1000).step)
+    world = scenes.one_rig(1000)
+    return ratio(scenes.churning(world), world.step)
 
 
 def memory() -> float:

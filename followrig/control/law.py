@@ -69,6 +69,14 @@ class _Approach(NamedTuple):
     """Twice the deceleration to plan on."""
 
 
+def start(rows: Rows, velocity: Array, target: Array) -> None:
+    """Set the running state of followers that begin, or wake, at this velocity."""
+    rows.expected[:] = velocity - rows.load
+    # One that already keeps pace with its target need only make up the difference.
+    own, fed = velocity * rows.driven, target[4:] * rows.feed
+    rows.fed[:] = own * (length(own - fed) < length(fed))
+
+
 def solve(
     rows: Rows, uses: Features, pose: Array, velocity: Array, target: Array, h: float
 ) -> Solution:

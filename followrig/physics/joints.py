@@ -1,7 +1,7 @@
 """Bodies held together by motorised ball joints, as a ragdoll needs them."""
 
 from collections.abc import Container, Sequence
-from itertools import chain, compress
+from itertools import compress
 
 import numpy as np
 from panda3d.bullet import (
@@ -20,7 +20,7 @@ from panda3d.core import LPoint3f, LVecBase3f, LVector3f, NodePath, PandaNode, T
 from followrig.physics.arrays import (
     net_matrices,
     read_poses,
-    read_vectors,
+    read_velocities,
     run,
     to_matrix,
     write_vectors,
@@ -147,9 +147,7 @@ class Assembly:
         return read_poses(net_matrices(self._paths))
 
     def velocities(self) -> Array:
-        linear = map(BulletRigidBodyNode.get_linear_velocity, self._nodes)
-        angular = map(BulletRigidBodyNode.get_angular_velocity, self._nodes)
-        return read_vectors(chain(linear, angular), 2)
+        return read_velocities(self._nodes)
 
     def speeds(self) -> Array:
         linear = map(BulletRigidBodyNode.get_linear_velocity, self._nodes)

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
 
+from followrig.control.law import start
 from followrig.control.rows import CONSTANTS, HEIGHT, Features, Rows
 from followrig.physics.arrays import read_velocities, reordered
 from followrig.physics.feeds import Feeds
@@ -83,8 +84,8 @@ class Table:
             new[:CONSTANTS, place] = follower._constants()
             new[CONSTANTS:, place] = 0 if state is None else state
         if nodes:
-            rows = Rows(new)
-            rows.expected[:] = read_velocities(nodes) - rows.load
+            columns = self._feeds.columns([f._binding for f in joining if f._binding])
+            start(Rows(new), read_velocities(nodes), self._feeds.motion.take(columns, -1))
 
         old, vacant, self._vacant = len(self.followers), sorted(self._vacant), []
         size = old + len(nodes) - len(vacant)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -45,6 +46,15 @@ def test_figure_eight_from_the_first_step_and_over_the_seam(world, tmp_path, axi
     metres, degrees = rms(run(world, 9, lambda: (follower.error, follower.angle_error)))
     assert metres < 1e-4
     assert degrees < 0.1
+
+
+def test_a_new_follower_takes_over_in_full_flight_with_no_error(world, tmp_path):
+    follower = follow_clip(world, figure_eight(tmp_path / "a.glb"), loop=True)
+    for _ in range(40):
+        body, target = follower.body, follower.target
+        follower.remove()
+        follower = FloatingFollow(world, body, target)
+        assert run(world, 0.06, partial(getattr, follower, "error")).max() < 1e-5
 
 
 @pytest.mark.parametrize("rate", [60, 240])
