@@ -183,7 +183,8 @@ def touches(
 ) -> tuple[list[Impact], list[tuple[PandaNode, float]]]:
     """Of the last step: the new contacts between one of `ours` and anything that moves, and how
     deep ours were in barriers as it began."""
-    impacts, depths = [], []
+    impacts: list[Impact] = []
+    depths = []
     manifolds = bullet.get_manifolds()
     touching = map(BulletPersistentManifold.get_num_manifold_points, manifolds)
     for manifold in compress(manifolds, touching):
