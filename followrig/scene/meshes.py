@@ -11,6 +11,7 @@ from panda3d.core import (
     LMatrix4f,
     LPoint3f,
     NodePath,
+    RenderState,
     UserVertexTransform,
 )
 
@@ -91,6 +92,8 @@ def enclose(matrices: NDArray[Any], nodes: NDArray[np.intp], reach: NDArray[Any]
 
 def load_meshes(document: Document) -> Meshes:
     """Raises a `FollowRigError` with the cause if any mesh or texture cannot be loaded."""
+    # With no ShowBase, nothing else frees the materials of meshes that were loaded before.
+    RenderState.garbage_collect()
     try:
         return _load(document)
     except FollowRigError as error:
