@@ -243,7 +243,7 @@ class FloatingFollow:
         self.target = None
         self._world._events.post(self.on_released, self, "target gone")
         if not self.on_released._callbacks:
-            self._world._warn(f"{self!r} lets go, because its target is gone")
+            self._world._events.warn(f"{self!r} lets go, because its target is gone")
 
     def _body_gone(self) -> None:
         self.remove()

@@ -279,7 +279,7 @@ class Tether:
         if self._attached:
             self._let_go("anchor gone")
             if not self.on_released._callbacks and not self._world._closed:
-                self._world._warn(f"{self!r} lets go, because its anchor is gone")
+                self._world._events.warn(f"{self!r} lets go, because its anchor is gone")
 
     def _body_gone(self) -> None:
         self._let_go("body gone")

@@ -12,15 +12,15 @@ from functools import lru_cache
 from typing import Any
 
 from panda3d.bullet import (
-    BulletBodyNode,
     BulletConvexHullShape,
-    BulletGhostNode,
     BulletRigidBodyNode,
     BulletShape,
     BulletSphereShape,
     BulletWorld,
 )
 from panda3d.core import CollideMask, LVector3f, NodePath, PandaNode, TransformState
+
+from followrig.physics.queries import ALL, blocks, is_solid
 
 SAFE_SHARE = 0.4
 """Of a shape's thickness, the distance that it may move unswept. At 0.5 its centre could cross."""
@@ -123,13 +123,13 @@ def _sweep(
     end = start.set_pos(start.get_pos() + velocity * h)
     own_mask = CollideMask(node.get_into_collide_mask())
     node.set_into_collide_mask(CollideMask.all_off())
-    hit = bullet.sweep_test_closest(part.shape, start, end, CollideMask.all_on(), overlap)
+    hit = bullet.sweep_test_closest(part.shape, start, end, ALL, overlap)
     node.set_into_collide_mask(own_mask)
     if not hit.has_hit():
         return False
     other, inward = hit.get_node(), -hit.get_hit_normal()
     excess = velocity.dot(inward) * (1 - hit.get_hit_fraction())
-    if _collides(bullet, node, other):
+    if is_solid(node) and is_solid(other) and blocks(bullet, node)(other):
         if isinstance(other, BulletRigidBodyNode):
             excess -= other.get_linear_velocity().dot(inward)
         if excess > 0:
@@ -139,14 +139,6 @@ def _sweep(
     hidden.append((other, CollideMask(other.get_into_collide_mask())))
     other.set_into_collide_mask(CollideMask.all_off())
     return True
-
-
-def _collides(bullet: BulletWorld, node: BulletRigidBodyNode, other: PandaNode) -> bool:
-    if isinstance(other, BulletGhostNode) or not node.get_collision_response():
-        return False
-    if isinstance(other, BulletBodyNode) and not other.get_collision_response():
-        return False
-    return bullet.filter_test(node, other) and node.check_collision_with(other)
 
 
 def _share_out(node: BulletRigidBodyNode, other: PandaNode, excess: LVector3f) -> None:

@@ -219,9 +219,6 @@ class World:
         if self._closed:
             raise FollowRigError("this world is closed")
 
-    def _warn(self, message: str) -> None:
-        self._events.warn(message)
-
     def _run_task(self, task: Any) -> int:
         self.advance(max(ClockObject.get_global_clock().get_dt(), 0.0))
         return AsyncTask.DS_cont
