@@ -75,6 +75,22 @@ def test_it_walks_lies_still_when_limp_and_gets_up_again(trial):
     assert rms(trial.run(1.25, trial.gaps)) < 0.015
 
 
+def test_it_tracks_on_a_floor_at_its_soles_across_the_loop_seam(trial):
+    box(trial.world, (0, 0, -1), (100, 100, 2), mass=0)
+    trial.run(0.25)
+    bodies = list(trial.ragdoll.bodies)
+    assert rms(trial.run(1.25, lambda: trial.gaps(bodies))) < 0.015
+    assert trial.events == []
+
+
+def test_a_standing_character_does_not_float_on_its_rounded_colliders(tick):  # noqa: F811
+    trial = Trial(tick, astronaut())
+    soles = drawn_vertices(trial.actor)[:, 2].min()
+    box(trial.world, (0, 0, soles - 1), (100, 100, 2), mass=0)
+    trial.run(1)
+    assert drawn_vertices(trial.ragdoll.visible)[:, 2].min() == pytest.approx(soles, abs=0.001)
+
+
 def test_an_arm_stops_at_a_wall_and_the_rest_goes_on(trial):
     actor, size, (shoulder, hand) = trial.actor, trial.size, trial.arm
     frames = np.linspace(0, actor.getNumFrames(trial.clip) - 1, 30)

@@ -49,7 +49,9 @@ class Fitting:
 
         self._meshed = any(len(cloud) for cloud in survey.clouds)
         self._clouds = list(survey.clouds) if self._meshed else self._bones()
-        self.size = float(np.ptp(np.vstack(self._clouds), axis=0).max())
+        whole = np.vstack(self._clouds)
+        self._box = whole.min(0), whole.max(0)
+        self.size = float(np.ptp(whole, axis=0).max())
         if not self.size > 1e-9:
             raise FollowRigError(
                 "the Actor has nothing to fit a ragdoll to: no skinned mesh, and its joints"
@@ -145,6 +147,11 @@ class Fitting:
         radius = self.size * (ROUNDING if self._meshed else BONE_RADIUS)
         rounding = self._chosen(joint, "radius", radius)
         fitted = hull_points((cloud - origin) @ axes.T, radius, inset=self._meshed)
+        if self._meshed:
+            # Rounding must not reach past the soles, or the character stands above its floor.
+            low, high = self._box
+            room = np.minimum(radius, (high - low) / 2)
+            fitted = (np.clip(fitted @ axes + origin, low + room, high - room) - origin) @ axes.T
         return self._chosen(joint, "points", fitted), rounding
 
     def _masses(self, total: float) -> dict[int, float]:

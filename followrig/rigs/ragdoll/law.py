@@ -25,6 +25,8 @@ CATCH_UP_SPEED, CATCH_UP_SPIN = 0.6, 4.0
 """Sizes and radians a second, on top of the driver's own. These set the pace of getting up."""
 HASTE = 8.0
 """Just after its driver jumped, a body that is not down catches up this much faster."""
+HASTE_SIZES, HASTE_RATE = 200.0, 2.0
+"""Meanwhile its pins gain so many sizes/s^2, and close a gap so many times as fast."""
 FAR_RATE = 1.5
 """The catch-up speed grows by this many times the gap, so no distance takes long."""
 
@@ -56,6 +58,7 @@ def pinned_velocities(
     # Cubed, so that the pin lets go of the part's weight near 0.4 and half strength looks it.
     most = np.empty((2, 1, len(pin)))
     most[0] = PIN_WEIGHTS * max(WEIGHT, float(length(gravity)[0, 0])) + PIN_SIZES * size
+    most[0] += HASTE_SIZES * size * (pace > 1)
     most[1] = PIN_SPIN
     most *= pin**3
 
@@ -64,7 +67,7 @@ def pinned_velocities(
     top = np.sqrt(most * distance)  # it can stop from this with half of its strength
     top[0] = np.minimum(top[0], CATCH_UP_SPEED * pace * size + FAR_RATE * distance[0])
     top[1] = np.minimum(top[1], CATCH_UP_SPIN * pace)
-    change = target[4:] + gap * np.minimum(_rate(pin, h), top / distance) - velocity
+    change = target[4:] + gap * np.minimum(_rate(pin, pace, h), top / distance) - velocity
     change[0] -= gravity * h
     result: Array = velocity + change * np.minimum(most * h / (length(change) + TINY), 1.0)
     return result
@@ -80,8 +83,9 @@ def muscle_motors(
     now, goal = to_local(child, parent), to_local(child_goal[:3], parent_goal)
     fed = to_local(child_goal[5] - parent_goal[5], parent_goal)
     gap = turn_between(now, goal) - fed * h
-    top, muscle = CATCH_UP_SPIN * _pace(parts)[own], muscle[own]
-    spin = fed + gap * np.minimum(_rate(muscle, h), top / (length(gap) + TINY))
+    pace, muscle = _pace(parts)[own], muscle[own]
+    top = CATCH_UP_SPIN * pace
+    spin = fed + gap * np.minimum(_rate(muscle, pace, h), top / (length(gap) + TINY))
 
     # Bullet's motor axes: Y is across the child's X and the parent's Z, and the others across Y.
     x, z = to_world(parts.own_x.take(own, -1), now), parts.parent_z.take(own, -1)
@@ -97,8 +101,8 @@ def _pace(parts: PartColumns) -> Array:
     return np.where((parts.haste > 0) & (parts.down == 0), HASTE, 1.0)
 
 
-def _rate(strength: Array, h: float) -> Array:
-    return np.minimum(CLOSING_RATE * strength, 0.5 / h)
+def _rate(strength: Array, pace: Array, h: float) -> Array:
+    return np.minimum(CLOSING_RATE * strength * np.minimum(pace, HASTE_RATE), 0.5 / h)
 
 
 def liveliness(power: Array) -> Array:
