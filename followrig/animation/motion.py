@@ -49,6 +49,11 @@ class Keys:
     moves: NDArray[np.bool_]
     """Whether its keys differ at all."""
 
+    @cached_property
+    def still(self) -> bool:
+        """Whether the clip holds one pose throughout."""
+        return not self.moves.any()
+
     @property
     def slots(self) -> frozenset[int]:
         """A number for each property of each node that the clip sets."""

@@ -67,19 +67,24 @@ class Sampler:
         self._bank = bank
         self._groups: list[_Group] = []
         parts = [_channels(bank, voice) for voice in voices]
-        table = np.concatenate([np.empty((7, 0), np.intp), *parts], 1)
+        table = np.concatenate([np.empty((8, 0), np.intp), *parts], 1)
         table = table[:, table[3] >= 0]
         _, latest = np.unique((table[4] * width + table[3])[::-1], return_index=True)
-        clock, track, start, column, row, stepped, cubic = table[:, ::-1][:, latest]
+        clock, track, start, column, row, stepped, cubic, moves = table[:, ::-1][:, latest]
         self.columns: Indices = np.unique(column)
         """The columns that are written."""
+
+        # Blender keys every property of an animated object, so many channels never change.
+        held = (moves == 0) & (np.arange(4)[:, None] < np.where(row == ROTATION.start, 4, 3))
+        self._held_places = ((row + np.arange(4)[:, None]) * width + column)[held]
+        self._held_values = bank.values[start + cubic].T[held].astype(np.float64)
 
         pairs, lookup = np.unique((clock.astype(np.int64) << 32) | track, return_inverse=True)
         self._clocks, self._tracks = pairs >> 32, pairs & 0xFFFFFFFF
         self._first, self._last = bank.first[self._tracks], bank.last[self._tracks]
         for turns in (False, True):
             for is_cubic in (False, True):
-                pick = ((row == ROTATION.start) == turns) & (cubic == is_cubic)
+                pick = ((row == ROTATION.start) == turns) & (cubic == is_cubic) & (moves > 0)
                 if pick.any():
                     rows = row[pick] + np.arange(4 if turns else 3)[:, None]
                     smooth = 1.0 - stepped[pick] if stepped[pick].any() else None
@@ -89,6 +94,8 @@ class Sampler:
 
     def sample(self, clocks: Array, locals_: Array) -> None:
         """Write into `locals_` (moments, 10, width) for `clocks` (moments, clocks), in seconds."""
+        flat = locals_.reshape(len(locals_), -1)
+        flat[:, self._held_places] = self._held_values
         if not self._groups:
             return
         bank = self._bank
@@ -100,7 +107,6 @@ class Sampler:
         share = np.clip((time - begin) / np.where(span > 0, span, np.inf), 0, 1)
         key, ahead = before - self._first, after - before
 
-        flat = locals_.reshape(len(locals_), -1)
         for group in self._groups:
             stride = 3 if group.cubic else 1
             here = key.take(group.lookup, 1) * stride + group.start
@@ -129,7 +135,7 @@ def _channels(bank: Bank, voice: Voice) -> Indices:
     clock = np.full(len(keys.node), voice.clock)
     columns = voice.columns[keys.node]
     fields = clock, keys.track + track, keys.start + start, columns, keys.row
-    return np.array([*fields, keys.stepped, keys.cubic], np.intp)
+    return np.array([*fields, keys.stepped, keys.cubic, keys.moves], np.intp)
 
 
 def slerp(a: Array, b: Array, u: Array) -> Array:

@@ -155,8 +155,11 @@ class Timeline:
         self._changed()
 
     def moving(self, now: float) -> bool:
+        """Whether the pose may change from `now` on."""
         top = self.layers[-1]
-        return top.running(now) or (len(self.layers) > 1 and not top.paused)
+        if len(self.layers) > 1 and not top.paused:
+            return True
+        return top.running(now) and not all(self.motion.clips[clip].still for clip in top.clips)
 
     def end_fades(self, now: float) -> None:
         top = self.layers[-1]

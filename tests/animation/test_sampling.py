@@ -40,6 +40,22 @@ def test_few_keys(world, tmp_path, times, xs, kind, expected):
     assert [matrix_at(rig, t)[3, 0] for t in (0, 1, 1.5, 9)] == pytest.approx(expected)
 
 
+@pytest.mark.parametrize("kind", ["STEP", "LINEAR", "CUBICSPLINE"])
+def test_a_channel_that_never_changes_still_replaces_the_rest_pose(world, tmp_path, kind):
+    def keys(value):
+        zero = np.zeros(len(value))
+        return [[zero, value, zero] if kind == "CUBICSPLINE" else value] * 2
+
+    builder = GltfBuilder()
+    node, clip = builder.add_node("Target"), builder.add_clip("Move")
+    builder.add_channel(clip, node, "translation", [0, 1], y_up([(0, 0, 0), (4, 0, 0)]))
+    builder.add_channel(clip, node, "rotation", [0, 1], keys(turns(np.pi / 2)), kind)
+    builder.add_channel(clip, node, "scale", [0, 1], keys([2, 3, 5]), kind)
+    rig = playing(world, builder.save(tmp_path / "a.glb"))
+    expected = np.array([(0, 2, 0), (-5, 0, 0), (0, 0, 3), (1, 0, 0)])
+    assert matrix_at(rig, 0.25)[:, :3] == pytest.approx(expected, abs=1e-6)
+
+
 def test_step_keys_are_met_at_their_own_frame(world, tmp_path):
     frames = np.arange(1, 49)
     path = keyed_file(tmp_path / "a.glb", frames / 24, frames[:, None] * (1, 0, 0), None, "STEP")

@@ -2,6 +2,7 @@ import pytest
 from support.scenes import box, keyed_file, marker, position, run
 
 from followrig import Drive, FloatingFollow, load_rig
+from followrig.formats.builder import GltfBuilder
 
 
 @pytest.fixture
@@ -75,3 +76,24 @@ def test_a_body_that_must_not_sleep_does_not(world):
     follower.remove()
     assert body.node().is_active()
     assert not body.node().is_deactivation_enabled()
+
+
+def test_a_looping_clip_that_holds_one_pose_is_faded_to_slept_on_and_left(world, tmp_path):
+    builder = GltfBuilder()
+    node = builder.add_node("Target")
+    for name, xs in (("Hold", (1, 1)), ("Go", (1, 3))):
+        places = [(x, 0, 0) for x in xs]
+        builder.add_channel(builder.add_clip(name), node, "translation", [0, 1], places)
+    rig = load_rig(world, builder.save(tmp_path / "a.glb"))
+    body, laps = box(world), []
+    FloatingFollow(world, body, rig.target("Target"))
+    rig.add_marker(0.5, laps.append)
+    rig.play("Hold", loop=True, fade=1)
+    run(world, 0.5)
+    assert body.get_x() == pytest.approx(0.5, abs=1e-4)
+    run(world, 2.5)
+    assert not body.node().is_active()
+    assert (body.get_x(), len(laps)) == (pytest.approx(1, abs=3e-4), 3)
+    rig.play("Go")
+    run(world, 0.5)
+    assert body.get_x() == pytest.approx(2, abs=3e-4)
