@@ -196,11 +196,15 @@ def test_real_keys_and_mouse(tmp_path, capfd):
         from followrig.app.viewer.session import Session
         session = Session(Path("lift.glb"))
         viewer = Viewer(stage, session)
+
+        def cursor_at(bar, share):
+            track = viewer.bars[bar]._track
+            return tuple(track.get_net_transform().get_mat().xform_point((share, 0, 0.5)).xz)
     """
     with play(source, tmp_path, size=(640, 360)) as game:
 
         def point_at(bar, share):
-            game.move(*game.ask(f"tuple(viewer.bars['{bar}'].cursor_at({share}))"))
+            game.move(*game.ask(f"cursor_at('{bar}', {share})"))
 
         game.key("space")
         game.wait_until("session.rig.paused")

@@ -60,10 +60,6 @@ class Bar:
     def share_at(self, cursor: LPoint2f) -> float:
         return min(max(self._local(cursor)[0], 0.0), 1.0)
 
-    def cursor_at(self, share: float) -> LPoint2f:
-        point = NodePath().get_relative_point(self._track, (share, 0, 0.5))
-        return LPoint2f(point.x, point.z)
-
     def _local(self, cursor: LPoint2f) -> tuple[float, float]:
         point = self._track.get_relative_point(NodePath(), (cursor.x, 0, cursor.y))
         return point.x, point.z
