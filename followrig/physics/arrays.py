@@ -6,7 +6,7 @@ no Python code runs per item. A PTA goes to and from numpy as bytes: each view o
 
 from collections import deque
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import tee
 from typing import TypeVar
 
 import numpy as np
@@ -30,6 +30,11 @@ UNKNOWN = LMatrix4f(*[np.nan] * 16)
 
 run = deque[object](maxlen=0).extend
 """Runs an iterator to its end, in C."""
+
+
+def _abreast(*passes: Iterable[object]) -> None:
+    """Runs several passes over the same objects as one, so each is fetched from memory once."""
+    run(zip(*passes, strict=True))
 
 
 def _floats(data: bytes, *shape: int) -> NDArray[np.float32]:
@@ -60,13 +65,16 @@ def read_poses(matrices: Iterable[LMatrix4f]) -> Array:
     return _floats(store.get_data(), 4, 4)[..., :3].transpose(1, 2, 0).astype(np.float64, order="C")
 
 
-def read_rigid_poses(states: Sequence[TransformState]) -> Array:
+def read_rigid_poses(states: Iterable[TransformState]) -> Array:
     """(4, 3, n), leaving out any scale. A third the cost of matrices, which Panda3D would make."""
     places, rotations = PTA_LVecBase3f(), PTA_LVecBase4f()
-    run(map(places.push_back, map(TransformState.get_pos, states)))
-    run(map(rotations.push_back, map(TransformState.get_quat, states)))
-    poses = np.empty((4, 3, len(states)))
-    if states:
+    first, second = tee(states)
+    _abreast(
+        map(places.push_back, map(TransformState.get_pos, first)),
+        map(rotations.push_back, map(TransformState.get_quat, second)),
+    )
+    poses = np.empty((4, 3, len(places)))
+    if places:
         poses[:3] = quaternion_axes(
             _floats(rotations.get_data(), 4).T.astype(np.float64, order="C")
         )
@@ -74,18 +82,29 @@ def read_rigid_poses(states: Sequence[TransformState]) -> Array:
     return poses
 
 
-def read_vectors(vectors: Iterable[LVecBase3f], groups: int) -> Array:
-    """(groups, 3, n), from all n of the first group, then all of the next."""
-    store = PTA_LVecBase3f()
-    run(map(store.push_back, vectors))
-    values = _floats(store.get_data(), 3).reshape(groups, -1, 3)
+def read_vectors(*groups: Iterable[LVecBase3f]) -> Array:
+    """(groups, 3, n)"""
+    stores = [PTA_LVecBase3f() for _ in groups]
+    _abreast(*(map(store.push_back, group) for store, group in zip(stores, groups, strict=True)))
+    values = _floats(b"".join(store.get_data() for store in stores), 3).reshape(len(groups), -1, 3)
     return values.transpose(0, 2, 1).astype(np.float64, order="C")
 
 
 def read_velocities(nodes: Sequence[BulletRigidBodyNode]) -> Array:
     """(2, 3, n): linear, then angular."""
-    linear = map(BulletRigidBodyNode.get_linear_velocity, nodes)
-    return read_vectors(chain(linear, map(BulletRigidBodyNode.get_angular_velocity, nodes)), 2)
+    return read_vectors(
+        map(BulletRigidBodyNode.get_linear_velocity, nodes),
+        map(BulletRigidBodyNode.get_angular_velocity, nodes),
+    )
+
+
+def write_velocities(nodes: Sequence[BulletRigidBodyNode], velocities: Array) -> None:
+    """The inverse of `read_velocities`."""
+    linear, angular = map(write_vectors, velocities)
+    _abreast(
+        map(BulletRigidBodyNode.set_linear_velocity, nodes, iter(linear)),
+        map(BulletRigidBodyNode.set_angular_velocity, nodes, iter(angular)),
+    )
 
 
 def reordered(items: list[T], order: Indices) -> list[T]:
@@ -98,9 +117,9 @@ def reordered(items: list[T], order: Indices) -> list[T]:
 
 
 def write_vectors(vectors: Array) -> PTA_LVecBase3f:
-    """The inverse of `read_vectors`."""
+    """The inverse of `read_vectors`, for one group: (3, n)."""
     store = PTA_LVecBase3f()
-    store.set_data(vectors.transpose(0, 2, 1).astype(np.float32, order="C").tobytes())
+    store.set_data(vectors.T.astype(np.float32, order="C").tobytes())
     return store
 
 

@@ -1,6 +1,7 @@
 """Sends each target to the feed that suits it."""
 
 from collections.abc import Callable, Sequence
+from operator import is_not
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
@@ -74,8 +75,8 @@ class Feeds:
         self._by_frame.sample(time, h)
         self._by_step.read(time)
         self._by_step.sample(time, h)
-        parts = [feed.motion for feed in self._all]
-        if any(new is not old for new, old in zip(parts, self._parts, strict=True)):
+        parts = [self.clips.motion, self._by_frame.motion, self._by_step.motion]
+        if any(map(is_not, parts, self._parts)):
             used = [part for part in parts if part.shape[-1]] or parts[:1]
             self.motion = used[0] if len(used) == 1 else np.concatenate(used, -1)
             self._parts = parts

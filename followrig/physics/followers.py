@@ -3,10 +3,10 @@
 from typing import TYPE_CHECKING
 
 import numpy as np
-from panda3d.bullet import BulletRigidBodyNode, BulletWorld
+from panda3d.bullet import BulletWorld
 
 from followrig.control import law, status
-from followrig.physics.arrays import read_velocities, run, write_vectors
+from followrig.physics.arrays import read_velocities, write_velocities
 from followrig.physics.bodies import Body
 from followrig.physics.feeds import Feeds
 from followrig.physics.few import Few
@@ -121,9 +121,7 @@ class Followers:
         poses = poses if reader.rigid else rigid(poses)
         target = self._feeds.motion.take(table.columns, -1)
         out = law.solve(rows, table.uses, poses, velocity, target, self._h)
-        values = iter(write_vectors(out.velocity))
-        run(map(BulletRigidBodyNode.set_linear_velocity, nodes, values))
-        run(map(BulletRigidBodyNode.set_angular_velocity, nodes, values))
+        write_velocities(nodes, out.velocity)
         self._scales = out.scales
 
         if not out.cruising:

@@ -23,7 +23,7 @@ from followrig.physics.arrays import (
     read_velocities,
     run,
     to_matrix,
-    write_vectors,
+    write_velocities,
 )
 from followrig.physics.barriers import is_barrier
 from followrig.physics.bodies import Body
@@ -154,9 +154,7 @@ class Assembly:
         return np.fromiter(map(LVector3f.length, linear), float, len(self._nodes))
 
     def set_velocities(self, velocities: Array) -> None:
-        values = iter(write_vectors(velocities))
-        run(map(BulletRigidBodyNode.set_linear_velocity, self._nodes, values))
-        run(map(BulletRigidBodyNode.set_angular_velocity, self._nodes, values))
+        write_velocities(self._nodes, velocities)
 
     def set_friction(self, body: int, friction: float) -> None:
         self._nodes[body].set_friction(friction)

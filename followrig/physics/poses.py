@@ -4,7 +4,7 @@ A net transform costs three times what a local one does, and most nodes share th
 each parent is looked at once, and tells by its list of children whether any has come or gone.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import compress
 
 import numpy as np
@@ -63,22 +63,22 @@ class PoseReader:
         return changed
 
     def read(self) -> Array:
-        """(4, 3, paths), NaN where a transform is broken. The same array while none moves."""
+        """(4, 3, paths), NaN where a transform is broken. Unless they are simulated, it is the
+        same array while none moves."""
         frames = list(map(_frame, self._parents))
-        if not self._simulated and frames != self._frames:
-            self._set_frames(frames)
-        states = list(map(PandaNode.get_transform, self.nodes))
-        if states != self._locals:
-            poses = self._convert(states)
-            # Holding on to states keeps Panda3D from recycling them, so only still ones are kept.
-            still = not self._simulated and np.array_equal(poses, self._poses)
-            self._locals, self._poses = (states, self._poses) if still else ([], poses)
+        states = map(PandaNode.get_transform, self.nodes)
+        if self._simulated:
+            self._poses = self._convert(states, plain=True)
         if frames != self._frames:
             self._set_frames(frames)
+        if not self._simulated and (listed := list(states)) != self._locals:
+            poses = self._convert(listed, plain=_are_plain(listed))
+            # Holding on to states keeps Panda3D from recycling them, so only still ones are kept.
+            still = np.array_equal(poses, self._poses)
+            self._locals, self._poses = (listed, self._poses) if still else ([], poses)
         return self._poses
 
-    def _convert(self, states: list[TransformState]) -> Array:
-        plain = self._simulated or _are_plain(states)
+    def _convert(self, states: Iterable[TransformState], *, plain: bool) -> Array:
         self.rigid = plain and self._frame_poses is None
         poses = (
             read_rigid_poses(states) if plain else read_poses(map(TransformState.get_mat, states))

@@ -170,7 +170,7 @@ def _mesh(geometry: Geometry) -> Fit:
     corners = PTA_int()
     corners.set_data(geometry.triangles.astype(np.intc).tobytes())
     mesh = bullet.BulletTriangleMesh()
-    mesh.add_array(write_vectors(geometry.points.T[None]), corners)
+    mesh.add_array(write_vectors(geometry.points.T), corners)
     shape = bullet.BulletTriangleMeshShape(mesh, dynamic=False)
     shape.set_margin(0)
     return shape, np.zeros(3)

@@ -76,7 +76,7 @@ class Smoothing:
 
     def _read(self) -> Array:
         """Local poses will do, since only the difference between two of them is used."""
-        return read_rigid_poses(list(map(PandaNode.get_transform, self._nodes)))
+        return read_rigid_poses(map(PandaNode.get_transform, self._nodes))
 
     def _list(self) -> None:
         """Take in the bodies that were added, and drop those that are gone."""

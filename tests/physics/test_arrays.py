@@ -10,8 +10,8 @@ from followrig.physics.arrays import read_poses, read_vectors, write_poses, writ
 def test_values_come_back_as_they_went():
     values = np.random.default_rng(0).normal(size=(4, 3, 5)).astype(np.float32).astype(float)
     assert (read_poses(write_poses(values)) == values).all()
-    assert (read_vectors(write_vectors(values), 4) == values).all()
-    assert tuple(write_vectors(values)[6]) == tuple(values[1, :, 1])
+    assert (read_vectors(*map(write_vectors, values)) == values).all()
+    assert tuple(write_vectors(values[1])[1]) == tuple(values[1, :, 1])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs the resident memory")
@@ -28,7 +28,7 @@ def test_crossing_to_numpy_leaks_nothing():
             if repeat == 1000:
                 before = _memory()
             arrays.read_poses(arrays.write_poses(values))
-            arrays.read_vectors(arrays.write_vectors(values), 4)
+            arrays.read_vectors(*map(arrays.write_vectors, values))
             arrays.read_rigid_poses(states)
         print(_memory() - before)
     """)

@@ -135,9 +135,7 @@ def _clouds(skeleton: Skeleton) -> list[Array]:
 
 def _positions(data: GeomVertexData) -> Array:
     reader = GeomVertexReader(data.animate_vertices(True, Thread.get_current_thread()), "vertex")
-    return np.transpose(
-        read_vectors((reader.get_data3() for _ in range(data.get_num_rows())), 1)[0]
-    )
+    return np.transpose(read_vectors(reader.get_data3() for _ in range(data.get_num_rows()))[0])
 
 
 def _blend_rows(data: GeomVertexData) -> Indices:
