@@ -94,7 +94,7 @@ def solve(
     np.subtract(fed, rows.fed, kick)
     rows.fed[:] = fed
     squares = dot(terms, terms)
-    cruising = not uses.impulse_limits and bool((squares <= uses.cruise).all())
+    cruising = bool((squares <= uses.cruise).all())
     out = Solution(velocity, error, touch, cruising)
 
     drift = _drift(rows, uses, pose, velocity, h)

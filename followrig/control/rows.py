@@ -183,19 +183,45 @@ def constants(
     column += [g * f * h for g, f in zip(body.gravity, body.factors, strict=False)] + [0.0] * 3
     column += [body.mass] * 3 + [max(moment, TINY) for moment in body.inertia]
     column += [*offset, 0.0, 0.0, 0.0]
-    halves = _cruise_bounds(column, 0), _cruise_bounds(column, 1)
+    halves = _cruise_bounds(column, 0, h), _cruise_bounds(column, 1, h)
     return column + [bound for pair in zip(*halves, strict=True) for bound in pair]
 
 
-def _cruise_bounds(column: list[float], half: int) -> list[float]:
+def _cruise_bounds(column: list[float], half: int, h: float) -> list[float]:
     def get(name: str) -> float:
         return column[_STARTS[name] + half]
 
-    slack = min(SLACK, get("catch_up_speed"), get("catch_up_change"), get("max_change")) / 2
+    spare, fastest = _within_force(column, half, h)
+    if spare <= 0:
+        return [-1.0] * 5
+    # The body's speed is at most fed + kick + slip.
+    change = min(get("max_change"), spare, fastest / 2)
+    speed = min(get("max_speed"), _SAFE_SPLIT[half] / (get("reach") + TINY), fastest / 2)
+    slack = min(SLACK, get("catch_up_speed"), get("catch_up_change"), change) / 2
     error = min(slack / max(get("pull"), get("closing_rate")), column[_STARTS["lost"]], BEHIND)
-    speed = min(get("max_speed"), _SAFE_SPLIT[half] / (get("reach") + TINY))
-    kick, fed = (max(limit - 2 * slack, 0.0) for limit in (get("max_change"), speed))
+    kick, fed = (max(limit - 2 * slack, 0.0) for limit in (change, speed))
     return [error**2, slack**2, FAINT**2, kick**2, fed**2]
+
+
+def _within_force(column: list[float], half: int, h: float) -> tuple[float, float]:
+    """A change of velocity that the force or torque limit surely allows, and up to what speed."""
+    most, kept, share = (
+        column[_STARTS[k] + half] for k in ("max_impulse", "kept", "gravity_share")
+    )
+    if most >= UNLIMITED:
+        return UNLIMITED, UNLIMITED
+    inertia, fall, driven = (
+        column[_STARTS[k] + 3 * half :][:3] for k in ("inertia", "fall", "driven")
+    )
+    spare = most * kept / max(inertia) - share * math.hypot(*fall)
+    uneven = max(inertia) / min(inertia) - 1
+    if kept == 1 and not uneven:
+        return spare, UNLIMITED
+    if spare <= 0 or (uneven and not all(driven)):  # Nothing bounds the spin about a free axis.
+        return 0.0, 0.0
+    # A quarter each for damping, (1 - kept) v, and for the gyroscopic effect, uneven h v^2.
+    fastest = min(spare / 4 / (1 - kept + TINY), math.sqrt(spare / 4 / (uneven * h + TINY)))
+    return spare / 2, fastest
 
 
 @lru_cache(maxsize=64)

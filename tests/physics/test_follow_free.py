@@ -315,8 +315,9 @@ def test_no_limit_is_ever_exceeded(world, seed):
         before = after
 
 
+@pytest.mark.parametrize("limits", [{}, {"max_force": 800, "max_torque": 60}])
 @pytest.mark.parametrize("centre", [(0, 0, 0), (0.4, 0.1, 0)])
-def test_a_follower_moves_the_same_alone_as_in_a_crowd(tmp_path, centre):
+def test_a_follower_moves_the_same_alone_as_in_a_crowd(tmp_path, centre, limits):
     """Alone it takes the shortcut for a few; among calm or busy ones, either array path."""
     path = figure_eight(tmp_path / "a.glb", axis=(0, 0, 1))
 
@@ -325,7 +326,8 @@ def test_a_follower_moves_the_same_alone_as_in_a_crowd(tmp_path, centre):
             body = world.add_body(box_mesh((1, 0.4, 0.2), centre), mass=3)
             body.node().set_linear_damping(0.3)
             body.node().set_angular_damping(0.2)
-            target = follow_clip(world, path, body=body, loop=True).target
+            follower = follow_clip(world, path, body=body, loop=True)
+            follower.drive, target = Drive(**limits), follower.target
             for index in range(others):
                 other = box(world, (0, 0, 9 + index))
                 FloatingFollow(world, other, target, drive, control_point=(0, 0, -9 - index))
