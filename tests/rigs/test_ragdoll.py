@@ -188,6 +188,17 @@ def test_a_hit_weakens_what_is_near_in_proportion_and_it_heals(start):
     assert trial.events == []
 
 
+def test_a_light_hit_is_seen_as_a_flinch(start):
+    trial = start(ground=True)
+    trial.run(0.2)
+    trial.ragdoll.hit("Head", (15, 0, 0))
+    head = trial.ragdoll.bodies["Head"]
+    rest = position(head)
+    away = np.linalg.norm(trial.run(1, lambda: position(head)) - rest, axis=1)
+    assert away.max() > 0.01 and away[-1] < 0.001
+    assert trial.events == []
+
+
 def test_a_thrown_thing_knocks_it_down_and_it_recovers_by_itself(start):
     trial, hits = start("Idle", ground=True), []
     trial.ragdoll.on_hit.connect(lambda _, joint, impulse: hits.append((joint, impulse)))

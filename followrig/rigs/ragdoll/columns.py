@@ -38,6 +38,8 @@ class PartColumns:
     """The same, but rising no faster than is smooth."""
     weakness: Array
     """From hits. At 1 or more the part has no strength."""
+    shock: Array
+    """From hits too, but deeper and brief: the share of its strength that a part cannot use yet."""
     healing: Array
     """Weakness lost in a second."""
     target: Array

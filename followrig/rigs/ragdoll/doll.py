@@ -34,6 +34,8 @@ HIT_REACH = 0.25
 """Sizes. A hit's effect falls off as exp(-(distance / reach)^2)."""
 MAX_WEAKNESS = 1.5
 """Above 1 a part is stunned: it takes a while before any strength comes back."""
+SHOCK = 3.0
+"""For a moment a hit takes this many times its weakness. Else pins would leave no flinch to see."""
 
 
 class Doll:
@@ -139,6 +141,9 @@ class Doll:
     def weakening(self, nearness: Array, impulse: float) -> Array:
         return np.minimum(nearness * self.harm(impulse), MAX_WEAKNESS)
 
+    def startle(self, weakening: Array) -> None:
+        np.clip(SHOCK * weakening, self.parts.shock, 1, out=self.parts.shock)
+
     def push(self, nearness: Array, impulse: Array) -> None:
         """Shared among the near parts: all of it on a hand would send that through a wall."""
         shares = nearness**2 * self.parts.mass * [body.alive for body in self.bodies]
@@ -200,6 +205,7 @@ class Doll:
             strength=np.ones((2, count)),
             level=np.ones((2, count)),
             weakness=np.zeros(count),
+            shock=np.zeros(count),
             healing=np.ones(count),
             target=np.zeros((6, 3, count)),
             before=np.zeros((4, 3, count)),

@@ -176,8 +176,9 @@ class Ragdoll:
             point = np.clip(vector("where", where), -1e9, 1e9)
         nearness = doll.nearness(point)
         doll.push(nearness, push)
-        weakness = doll.parts.weakness
-        np.minimum(weakness + doll.weakening(nearness, size), MAX_WEAKNESS, out=weakness)
+        weakness, weakening = doll.parts.weakness, doll.weakening(nearness, size)
+        np.minimum(weakness + weakening, MAX_WEAKNESS, out=weakness)
+        doll.startle(weakening)
         self._report_hit(int(nearness.argmax()), size)
 
     def move_driver(self) -> None:
@@ -205,7 +206,8 @@ class Ragdoll:
         doll.skeleton.latest = doll.skeleton.read()
         doll.place()
         Assembly(doll.bodies, []).set_velocities(np.zeros((2, 3, len(doll.bodies))))
-        doll.parts.level[:], doll.parts.weakness[:] = doll.parts.strength, 0
+        doll.parts.level[:] = doll.parts.strength
+        doll.parts.weakness[:] = doll.parts.shock[:] = 0
         show_alone(self)
         doll.bind()
 

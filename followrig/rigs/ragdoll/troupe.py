@@ -11,7 +11,7 @@ from followrig.physics.barriers import put_back
 from followrig.physics.joints import Assembly, hasten_sleep, touches
 from followrig.physics.world import World
 from followrig.rigs.ragdoll import law
-from followrig.rigs.ragdoll.columns import MUSCLE, PIN, renumber, share
+from followrig.rigs.ragdoll.columns import PIN, renumber, share
 from followrig.rigs.ragdoll.doll import Doll
 from followrig.rigs.ragdoll.escaping import FAR, Escape
 from followrig.rigs.ragdoll.posing import Posing
@@ -20,6 +20,8 @@ from followrig.spatial import TINY, Array, dot, to_local
 
 RISE_TIME = 0.8
 """Seconds for strength to go from 0 to 1, however suddenly it is set."""
+SHOCK_TIME = 0.25
+"""Seconds in which the deepest shock of a hit passes."""
 PIVOT_SLACK = 5e-4
 """Sizes that a clip may move a pivot before Bullet is told."""
 DOWN, UP = 0.08, 0.025
@@ -155,7 +157,9 @@ class _Layout:
             self._fresh.pop().begin()
         np.minimum(parts.strength, parts.level + h / RISE_TIME, out=parts.level)
         np.maximum(parts.weakness - parts.healing * h, 0, out=parts.weakness)
+        np.maximum(parts.shock - h / SHOCK_TIME, 0, out=parts.shock)
         power = parts.power * self._alive
+        pin, muscle = power * (1 - parts.shock)
         pose = parts.before[:] = self._assembly.poses()
         target = law.body_targets(parts, h)
         gravity = np.array(tuple(self._world.gravity))[:, None]
@@ -163,7 +167,7 @@ class _Layout:
         for number in np.flatnonzero(self._settling.step(pose[3], velocity, gravity, h)).tolist():
             hasten_sleep(self._dolls[number].bodies)
         if power[PIN].any():
-            velocity = law.pinned_velocities(parts, power[PIN], pose, velocity, target, gravity, h)
+            velocity = law.pinned_velocities(parts, pin, pose, velocity, target, gravity, h)
         self._assembly.set_velocities(velocity)
         grip = np.where(power[PIN] > WEAK, PINNED_GRIP, GRIP)
         for part in np.flatnonzero(grip != parts.grip).tolist():
@@ -171,7 +175,7 @@ class _Layout:
             self._assembly.set_friction(part, float(grip[part]))
         if self._joints:
             self._assembly.set_motors(
-                *law.muscle_motors(parts, power[MUSCLE], self._children, self._parents, pose, h)
+                *law.muscle_motors(parts, muscle, self._children, self._parents, pose, h)
             )
             self._move_pivots(power)
         gap = target[3] - target[4] * h - pose[3]
@@ -192,6 +196,7 @@ class _Layout:
             weakening = doll.weakening(doll.nearness(point), impulse)
             if (weakening - doll.parts.weakness).max() >= FELT:
                 np.maximum(doll.parts.weakness, weakening, out=doll.parts.weakness)
+                doll.startle(weakening)
                 self._members[number]._report_hit(part, impulse)
 
     def show(self, behind: float) -> None:
