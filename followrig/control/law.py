@@ -137,17 +137,31 @@ def _limited_change(
     load = rows.load * rows.load_share
     heading = out.error / np.maximum(distance, NO_HEADING)
     thrust = np.minimum(rows.catch_up_change, rows.max_change)
+    leverage = _leverage(rows, uses, pose, heading[1]) if uses.hinges else None
     if not uses.impulse_limits:
-        approach = _Approach(heading, thrust, rows.braking)
+        braking = rows.braking if leverage is None else rows.braking * leverage
+        approach = _Approach(heading, thrust, braking)
         return _chase(rows, uses, out, terms, sizes, approach, velocity) - own - load
     carried = _along_gravity(rows, load)
     budget = _Budget(rows, pose, -(own + carried) * rows.driven)
     stopping = budget.room(-heading) * rows.gain.max(1, keepdims=True)
     braking = np.minimum(rows.braking, stopping * (2 * BRAKING_SHARE / h))
+    braking = braking if leverage is None else braking * leverage
     approach = _Approach(heading, np.minimum(thrust, budget.room(heading)), braking)
     chase = _chase(rows, uses, out, terms, sizes, approach, velocity)
     change, out.scales["force"] = budget.spend(chase - (load - carried) * rows.driven)
     return change
+
+
+def _leverage(rows: Rows, uses: Features, pose: Array, axis: Array) -> Array:
+    """The share of a braking that a body would show if it were hinged at its control point.
+
+    By the parallel axis theorem that is I / (I + m r^2): a quarter, for a door.
+    """
+    axis = to_local(axis, pose)
+    own, swing = dot(axis * rows.inertia[1], axis) + TINY, cross(axis, rows.offset[0])
+    share = own / (own + rows.inertia[0, :1] * dot(swing, swing) * uses.hinged)
+    return np.stack([np.ones_like(share), share])
 
 
 def _aim(

@@ -149,6 +149,9 @@ class Features:
     def __init__(self, rows: Rows) -> None:
         self.classic = bool((rows.classic_step >= 0).any())
         self.offsets = bool(rows.offset.any())
+        self.hinged = rows.offset[0].any(0) & ~rows.driven[0].any(0)
+        """Who leaves the place of an offset control point to something else, such as a hinge."""
+        self.hinges = bool(self.hinged.any())
         self.dead_zones = bool(rows.dead_zone.any())
         self.gains = bool((rows.gain != 1).any())
         self.damping = bool((rows.kept != 1).any())

@@ -279,3 +279,18 @@ def test_what_a_lost_follower_does(world, policy):
     x, _, z = position(follower.body)
     assert x == pytest.approx(4 if policy == "teleport" else 0.7, abs=0.1)
     assert (z < 0.01) == (policy == "release")
+
+
+@pytest.mark.parametrize("torque", [40, 100, np.inf])
+def test_a_door_on_a_real_hinge_does_not_swing_past_its_target(world, torque):
+    door, target = (
+        world.add_body(box_mesh((1, 0.08, 2), centre=(0.5, 0, 1)), mass=25),
+        marker(world),
+    )
+    world.bullet.attach(BulletHingeConstraint(door.node(), (-0.5, 0, 0), (0, 0, 1)))
+    FloatingFollow(world, door, target, Drive(max_torque=torque, position_weights=(0, 0, 0)))
+    run(world, 0.1)
+    target.set_h(90)
+    headings = run(world, 3, door.get_h)
+    assert headings.max() < 90.9
+    assert headings[-1] == pytest.approx(90, abs=0.1)
