@@ -4,16 +4,17 @@ import math
 from collections.abc import Callable
 
 import numpy as np
-from panda3d.core import NodePath
+from panda3d.core import LMatrix4f, NodePath
 
 from followrig.animation.batch import Batch
 from followrig.errors import FollowRigError
 from followrig.events import EventQueue
+from followrig.physics.arrays import to_matrix
 from followrig.physics.player import ClipTarget, Player
 from followrig.physics.polling import jumped
 from followrig.physics.poses import PoseReader
 from followrig.physics.targets import JUMP_SPEED, Binding, Dependent
-from followrig.spatial import IDENTITY, Array, Flags, displacement, length, rigid
+from followrig.spatial import IDENTITY, Array, Flags, compose, displacement, length, rigid
 
 BLOCK_POSES = 4096
 MAX_BLOCK = 128
@@ -48,7 +49,7 @@ class ClipFeed:
         self._placed = self._carried = False
         self._faulty: set[Player] = set()
 
-        self._first = 0
+        self._first = self._step = 0
         self._block = np.empty((0, 6, 3, 0))
         self._tail: tuple[Array, Array] | None = None
         """The last pose and two velocities that were sampled: the next block goes on from them."""
@@ -96,6 +97,16 @@ class ClipFeed:
         assert isinstance(binding.source, ClipTarget)
         del self._bindings[binding.source._player][binding]
 
+    def rewound(self, binding: Binding, matrix: LMatrix4f) -> LMatrix4f:
+        target = binding.source
+        assert isinstance(target, ClipTarget)
+        player, place = target._player, self._places.get(target._player)
+        if self._drift is None or place is None or not self._drift[..., place].any():
+            return matrix
+        ahead = self._drift[..., [place]] * (self._time - self._step / self._rate)
+        placement = self._placements[..., [place]] - ahead
+        return to_matrix(compose(player.poses()[..., [target._node]], placement)[..., 0])
+
     def read(self, time: float) -> None:
         """Take the rigs' present placements as where they are meant to be at `time`."""
         dt, self._time = max(time - self._time, 1e-9), time
@@ -121,6 +132,7 @@ class ClipFeed:
 
     def sample(self, step: int) -> None:
         """Set `motion` for the step that ends at `step / rate`."""
+        self._step = step
         if self._batch is None:
             self.arrange()
         assert self._batch is not None

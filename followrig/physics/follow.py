@@ -128,14 +128,14 @@ class FloatingFollow:
         if self._binding is None:
             return 0.0
         point = self._body.path.get_mat(NodePath()).xform_point(self.control_point)
-        return (self._binding.matrix.get_row3(3) - point).length()
+        return (self._binding.stepped_matrix.get_row3(3) - point).length()
 
     @property
     def angle_error(self) -> float:
         """Degrees between the body's rotation and the target's, or 0 with no target."""
         if self._binding is None:
             return 0.0
-        poses = read_poses([self._body.path.get_mat(NodePath()), self._binding.matrix])
+        poses = read_poses([self._body.path.get_mat(NodePath()), self._binding.stepped_matrix])
         if not np.isfinite(poses).all():
             return np.nan
         poses = rigid(poses)

@@ -6,7 +6,7 @@ from itertools import chain, compress
 import numpy as np
 from panda3d.core import LMatrix4f, NodePath
 
-from followrig.physics.arrays import read_poses
+from followrig.physics.arrays import read_poses, to_matrix
 from followrig.physics.graph import Watched
 from followrig.physics.poses import PoseReader
 from followrig.physics.targets import JUMP_SPEED, Binding, Target
@@ -64,6 +64,14 @@ class PolledFeed:
         self._joining.pop(binding, None)
         self._faulty.discard(binding)
         self._stale = True
+
+    def rewound(self, binding: Binding, matrix: LMatrix4f) -> LMatrix4f:
+        if binding in self._joining or not (ahead := self._travel[..., [binding.column]]).any():
+            return matrix
+        pose = read_poses([matrix])
+        if not np.isfinite(pose).all():
+            return matrix
+        return to_matrix(np.concatenate([turned(pose[:3], -ahead[1]), pose[3:] - ahead[0]])[..., 0])
 
     def read(self, time: float) -> None:
         """Take the targets' present poses as where they are meant to be at `time`."""

@@ -49,6 +49,9 @@ class Feed(Protocol):
 
     def unbind(self, binding: "Binding") -> None: ...
 
+    def rewound(self, binding: "Binding", matrix: LMatrix4f) -> LMatrix4f:
+        """A target's present `matrix`, less the part of its motion that no step has reached yet."""
+
 
 class Dependent(Protocol):
     def _target_gone(self) -> None:
@@ -79,6 +82,11 @@ class Binding:
             return self.source.matrix
         except AssertionError:
             return UNKNOWN
+
+    @property
+    def stepped_matrix(self) -> LMatrix4f:
+        """Its pose at the world's time, which is up to a step before the end of a frame."""
+        return self.feed.rewound(self, self.matrix)
 
     @property
     def motion(self) -> Array:

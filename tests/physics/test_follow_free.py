@@ -361,3 +361,18 @@ def test_many_followers_notice_a_change_of_parent_at_once(world):
     marker(world), marker(world)
     assert run(world, 0.1, lambda: [f.error for f in followers]).max() < 1e-4
     assert followers[3].body.get_x() == pytest.approx(3, abs=1e-4)
+
+
+@pytest.mark.parametrize("fps", [50, 144, 240])
+@pytest.mark.parametrize("kind", ["node", "carried rig"])
+def test_the_error_is_of_one_moment_though_a_frame_ends_between_steps(world, tmp_path, kind, fps):
+    rig = load_rig(world, keyed_file(tmp_path / "a.glb", [0, 9], [(0, 0, 0), (0, 0, 9)]))
+    rig.play()
+    moved = marker(world) if kind == "node" else rig.root
+    follower = FloatingFollow(world, box(world), moved if kind == "node" else rig.target("Target"))
+    errors = []
+    for frame in range(1, 2 * fps):
+        moved.set_pos_hpr((2 * frame / fps, 0, 0), (90 * frame / fps, 0, 0))
+        world.advance(1 / fps)
+        errors.append((follower.error, follower.angle_error))
+    assert (np.max(errors[fps:], 0) < (1e-4, 0.01)).all()
