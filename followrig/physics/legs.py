@@ -7,7 +7,17 @@ from typing import TypeGuard
 from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape
 from panda3d.core import LMatrix4f, LPoint3f, LVector3f, NodePath, PandaNode
 
-from followrig.control.vectors import ZERO, Vector, across, as_vector, dot, norm, unit
+from followrig.control.vectors import (
+    ZERO,
+    Vector,
+    across,
+    as_vector,
+    cross,
+    dot,
+    level_axes,
+    norm,
+    unit,
+)
 from followrig.physics.capsule import Capsule
 from followrig.physics.queries import Hit, ray, sweep
 from followrig.physics.targets import JUMP_SPEED
@@ -22,6 +32,12 @@ SAME_SLOPE = math.cos(math.radians(5))
 
 MOST_LOAD = 10.0
 """Times its own mass, the most that a body is pressed with. More would squeeze it out."""
+
+LITTER = 0.25
+"""Of the character's mass. A loose body that is lighter holds the feet up, and no more."""
+
+HEAP = 3.0
+"""Metres down through litter that the real ground is looked for."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +57,15 @@ class Legs:
         self._radius = FOOT_SHARE * capsule.radius
         self._foot = BulletSphereShape(self._radius)
         self._last: tuple[PandaNode, LMatrix4f] | None = None
+        self.held: PandaNode | None = None
+        """What the character holds on a rope. If that is litter, it is no ground."""
+        self.yaw = 0.0
+        """Radians about up by which the ground turned in the last step."""
+
+    @property
+    def carrier(self) -> PandaNode | None:
+        """The body whose motion `carry` last gave."""
+        return self._last[0] if self._last else None
 
     def find(self, above: float, below: float, max_slope: float) -> Footing | None:
         """Walkable ground, from `above` the feet to `below` them. The slope is in degrees."""
@@ -58,8 +83,7 @@ class Legs:
             gap = dot(feet - point, normal) / dot(up, normal)
             return Footing(gap, point, normal, hit.node) if -above <= gap <= below else None
 
-        own, solid = [capsule.node], capsule.stopped_by
-        hit = sweep(self._bullet, self._foot, start, end, ignore=own, accept=solid)
+        hit = sweep(self._bullet, self._foot, start, end, ignore=[capsule.node], accept=self._bears)
         if hit is None:
             return None
         if found := footing(self._surface(hit, feet)):
@@ -78,10 +102,11 @@ class Legs:
         It comes from how the ground really moved in the last step. So it holds for kinematic
         bodies too, and on a turntable it follows the chord, where the tangent would spiral out.
         """
-        if footing is None:
+        node, self.yaw = self._carrier(footing) if footing else None, 0.0
+        if node is None:
             self._last = None
             return ZERO
-        node, feet = footing.node, LPoint3f(*self._capsule.feet)
+        feet, up = LPoint3f(*self._capsule.feet), self._capsule.up
         pose = LMatrix4f(NodePath.any_path(node).get_mat(NodePath()))
         last, self._last = self._last, (node, pose)
         if last is None or last[0] != node:
@@ -89,6 +114,9 @@ class Legs:
         if last[1].compare_to(pose, 1e-9) == 0:
             return ZERO
         last[1].invert_in_place()
+        move, side = last[1] * pose, level_axes(up)[0]
+        turned = as_vector(move.xform_vec(LVector3f(*side)))
+        self.yaw = math.atan2(dot(turned, cross(up, side)), dot(turned, side))
         moved = as_vector(pose.xform_point(last[1].xform_point(feet)) - feet)
         velocity = moved * self._capsule.world.rate
         return velocity if norm(velocity) < JUMP_SPEED else ZERO
@@ -104,6 +132,28 @@ class Legs:
                 LVector3f(*capsule.gravity * (mass * capsule.world.step_size)), LPoint3f(lever)
             )
 
+    def _carrier(self, footing: Footing) -> PandaNode | None:
+        """Feet do not push back, so litter would throw them about. What it lies on carries them."""
+        if not self._is_litter(footing.node):
+            return footing.node
+        start = LPoint3f(*footing.point)
+        end = start - LVector3f(*self._capsule.up) * HEAP
+        hit = ray(self._bullet, start, end, accept=self._carries)
+        return hit.node if hit else None
+
+    def _is_litter(self, node: PandaNode) -> bool:
+        if not (is_dynamic(node) and node.get_mass() < LITTER * self._capsule.mass):
+            return False
+        record = self._capsule.world._bodies.find(node)
+        follower = record and self._capsule.world._followers.of(record)
+        return not (follower and follower.active)
+
+    def _carries(self, node: PandaNode) -> bool:
+        return self._capsule.stopped_by(node) and not self._is_litter(node)
+
+    def _bears(self, node: PandaNode) -> bool:
+        return self._carries(node) if node == self.held else self._capsule.stopped_by(node)
+
     def _surface(self, hit: Hit, feet: Vector) -> Hit:
         """On an edge, a sweep's normal points at the foot. What counts is the face behind it."""
         up, normal, point = self._capsule.up, as_vector(hit.normal), as_vector(hit.point)
@@ -115,8 +165,7 @@ class Legs:
         return hit if face is None or face.normal.dot(hit.normal) > SAME_SLOPE else face
 
     def _ray(self, start: Vector, end: Vector) -> Hit | None:
-        accept = self._capsule.stopped_by
-        return ray(self._bullet, LPoint3f(*start), LPoint3f(*end), accept=accept)
+        return ray(self._bullet, LPoint3f(*start), LPoint3f(*end), accept=self._bears)
 
 
 def is_dynamic(node: PandaNode) -> TypeGuard[BulletRigidBodyNode]:

@@ -1,21 +1,33 @@
-"""Shares a change of relative velocity between a character and what it holds on to."""
+"""How a character and the body that it holds on to share what a rope does between them."""
 
-from panda3d.core import LVector3f, NodePath
+from panda3d.core import LPoint3f, LVector3f, NodePath
 
-from followrig.control.vectors import Vector
+from followrig.control.vectors import Vector, norm, unit
 from followrig.physics.capsule import Capsule
 from followrig.physics.legs import is_dynamic
 
 
-def push_against(capsule: Capsule, other: NodePath | None, change: Vector) -> Vector:
-    """The capsule's part of `change`. A loose body takes the rest, so that momentum is kept."""
-    if other is None or not is_dynamic(node := other.node()):
+def felt_mass(capsule: Capsule, other: NodePath, point: Vector, way: Vector) -> float:
+    """kg. The impulse along the unit `way` that parts the capsule from a body's point at 1 m/s."""
+    if not is_dynamic(node := other.node()):
+        return capsule.mass
+    along = LVector3f(*way)
+    twist = (LPoint3f(*point) - other.get_pos(NodePath())).cross(along)
+    move, turn = along / node.get_mass(), node.get_inv_inertia_tensor_world().xform(twist)
+    move.componentwise_mult(node.get_linear_factor())
+    turn.componentwise_mult(node.get_angular_factor())
+    return 1 / (1 / capsule.mass + move.dot(along) + turn.dot(twist))
+
+
+def push_against(capsule: Capsule, other: NodePath, point: Vector, change: Vector) -> Vector:
+    """The capsule's part of a `change` of velocity relative to a body's point.
+
+    A body that can move takes the rest, even a follower: else the character could lift them both
+    by pulling itself against it.
+    """
+    if not (is_dynamic(node := other.node()) and norm(change)):
         return change
-    record = capsule.world._bodies.find(node)
-    follower = record and capsule.world._followers.of(record)
-    if follower and follower.active:
-        return change
-    share: float = node.get_mass() / (node.get_mass() + capsule.mass)
+    impulse = change * felt_mass(capsule, other, point, unit(change))
     node.set_active(True)
-    node.apply_central_impulse(LVector3f(*change * (-share * capsule.mass)))
-    return change * share
+    node.apply_impulse(LVector3f(*-impulse), LPoint3f(LPoint3f(*point) - other.get_pos(NodePath())))
+    return impulse / capsule.mass

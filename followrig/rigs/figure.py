@@ -39,6 +39,12 @@ class Figure:
         lean = lean if dot(lean, up) > UPSIDE_DOWN else up
         self._upright = unit(self._upright + (lean - self._upright) * share)
 
+    def swivel(self, angle: float) -> None:
+        """Turn about up by so many radians, as the ground has."""
+        up, cosine, sine = self._capsule.up, math.cos(angle), math.sin(angle)
+        self.facing = self.facing * cosine + cross(up, self.facing) * sine
+        self._heading = self._heading * cosine + cross(up, self._heading) * sine
+
     def show(self) -> None:
         up, rotation, tilt = self._capsule.up, LQuaternionf(), LQuaternionf()
         rotation.set_from_matrix(LMatrix3f(*cross(self.facing, up), *self.facing, *up))

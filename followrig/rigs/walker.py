@@ -249,6 +249,8 @@ class Walker:
         capsule.keep_in_plane()
         travel = capsule.velocity - (gait.carry if gait.grounded else ZERO)
         share = closing(world.step_size, self.settings.turn_time)
+        if gait.grounded and self._legs.yaw and not capsule.plane.any():
+            self._figure.swivel(self._legs.yaw)
         self._figure.turn(travel, self._wish, self._lean(), share)
         if gait.landed is not None:
             world._events.post(self.on_landed, self, gait.landed)

@@ -229,7 +229,8 @@ class GrapplePlayer(Walker):
     def _swing(self, velocity: Vector, now: Moment) -> Vector:
         if self._hold is None or not self._hold.tether.attached:
             return velocity
-        return self._hold.step(velocity, now, self._climb, grounded=self.grounded)
+        aboard = self.grounded and self._legs.carrier == self._hold.body.node()
+        return self._hold.step(velocity, now, self._climb, grounded=self.grounded, aboard=aboard)
 
     def _lean(self) -> Vector:
         return self._hold.lean if self._hold and not self.grounded else super()._lean()
@@ -253,6 +254,7 @@ class GrapplePlayer(Walker):
         elif hit is not None:
             super()._drop_ropes()
             self._hold = Swing(self._capsule, hit, self.settings)
+            self._legs.held = hit.node
             self._hold.tether.on_released.connect(self._tether_lost)
             self._world._events.post(self.on_attached, self, hit.body)
 
@@ -261,7 +263,7 @@ class GrapplePlayer(Walker):
             self._let_go(why)
 
     def _let_go(self, why: str) -> None:
-        hold, self._hold = self._hold, None
+        hold, self._hold, self._legs.held = self._hold, None, None
         if hold:
             self._hook.let_go(hold.anchor)
             hold.tether.remove()

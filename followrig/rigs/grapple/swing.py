@@ -8,12 +8,21 @@ from followrig.control import swing as laws
 from followrig.control.gait import Moment
 from followrig.control.grappling import GrappleSettings
 from followrig.control.spin import spin_angle, spin_direction
+from followrig.control.tether import STIFFEST
 from followrig.control.vectors import ZERO, Vector, across, as_vector, cross, dot, norm, unit
 from followrig.control.walking import closing
 from followrig.physics.capsule import Capsule
+from followrig.physics.legs import is_dynamic
 from followrig.physics.queries import Hit
-from followrig.physics.reaction import push_against
+from followrig.physics.reaction import felt_mass, push_against
 from followrig.physics.tether import Tether
+
+FOOT_SLACK = 0.25
+"""Metres of spare rope, while the player stands on the loose body that it holds."""
+
+EASE, CREEP = 0.05, 0.3
+"""Metres paid out again on meeting such a body, so that the two are not wedged together; and the
+m/s at which reeling goes on from there while they are apart."""
 
 
 class Swing:
@@ -22,6 +31,8 @@ class Swing:
         self._spot = self.body.get_relative_point(NodePath(), hit.point)
         self.tether = Tether(capsule.world, capsule.body, self.body, anchor_point=self._spot)
         self.tether.reset_length(max(self.tether.span, settings.min_length))
+        self._met_at = 0.0
+        """Where reeling ends, once it has brought the player against a body that can move."""
         self.configure(settings)
         self.plane = self._plane_of_travel()
         """The normal of the swing's plane, as it was at attachment; zero if there was no swing."""
@@ -46,18 +57,30 @@ class Swing:
         return self._right() * math.sin(angle) - self._capsule.up * math.cos(angle)
 
     def configure(self, settings: GrappleSettings) -> None:
-        self._settings, tether = settings, self.tether
-        natural = math.sqrt(settings.spring_stiffness / settings.mass)
-        frequencies = {"rigid": None, "spring": min(natural / math.tau, 1e6), "arcade": 0.0}
-        tether.frequency, tether.wrap = frequencies[settings.rope], settings.wrap
-        tether.damping_ratio = min(settings.spring_damping / (2 * settings.mass * natural), 1e6)
+        self._settings, self.tether.wrap = settings, settings.wrap
+        self.tether.frequency = 0.0 if settings.rope == "arcade" else None
+        if settings.rope == "spring":
+            self._tune_spring()
 
-    def step(self, velocity: Vector, now: Moment, reel: float, *, grounded: bool) -> Vector:
-        """Work the winch, and return the player's velocity before gravity and the tether act."""
+    def step(
+        self, velocity: Vector, now: Moment, reel: float, *, grounded: bool, aboard: bool
+    ) -> Vector:
+        """Work the winch, and return the player's velocity before gravity and the tether act.
+
+        `aboard` is whether it stands on the body that it holds.
+        """
         settings, tether, outward = self._settings, self.tether, self.outward
+        lifting = reel > 0 and dot(outward, now.up) < 0
+        if aboard and is_dynamic(self.body.node()) and not lifting:
+            # Feet do not push back, so a pull on what they stand on would drive both along.
+            tether.reset_length(tether.span + FOOT_SLACK)
+            return velocity
         inward_speed = reel * settings.reel_speed
         if not grounded and not reel:
             inward_speed = settings.pull_speed
+        if settings.rope == "spring":
+            self._tune_spring()
+        self._notice_arrival(inward_speed, now.h)
         self._wind(inward_speed)
         pivot = as_vector(tether.pivot_velocity)
         if not grounded:
@@ -67,19 +90,46 @@ class Swing:
         # The rest is the rope's doing, so a loose anchor feels it too.
         relative = wanted = velocity + now.gravity * now.h - pivot
         if inward_speed > 0 and (reel or not grounded):
-            nearest = max(settings.min_length, self._capsule.half_height)  # as under a ceiling
+            nearest = max(self._shortest, self._capsule.half_height)  # as under a ceiling
             circling = settings.reel_spin * (tether.paid_out - nearest)
             time = laws.BRAKE_TIME if reel else tether.span / (laws.PULL_BRAKE * inward_speed)
             wanted = laws.brake_orbit(wanted, outward, circling, closing(now.h, time))
         if reel > 0:
-            arrival = laws.arrival_speed(tether.span - settings.min_length, now.h)
+            arrival = laws.arrival_speed(tether.span - self._shortest, now.h)
             wanted = laws.at_most_outward(wanted, -outward, arrival)
         if settings.rope == "arcade":
             wanted = self._arcade(wanted, outward, inward_speed, now.h)
         if wanted is relative:
             return velocity
-        held = self.body if tether.pivot.almost_equal(tuple(self.anchor), 1e-3) else None
-        return velocity + push_against(self._capsule, held, wanted - relative)
+        change, anchor = wanted - relative, self.anchor
+        if tether.pivot.almost_equal(tuple(anchor), 1e-3):
+            change = push_against(self._capsule, self.body, anchor, change)
+        return velocity + change
+
+    @property
+    def _shortest(self) -> float:
+        return max(self._settings.min_length, self._met_at)
+
+    def _notice_arrival(self, inward_speed: float, h: float) -> None:
+        """Any more reeling would only wrench a loose body round, or squeeze it out."""
+        capsule, node, span = self._capsule, self.body.node(), self.tether.span
+        if inward_speed <= 0 or not is_dynamic(node):
+            self._met_at = 0.0
+        elif not any(hit.node == node for hit in capsule.touching()):
+            self._met_at = max(self._met_at - CREEP * h, 0.0)
+        elif not self._met_at and span < capsule.half_height + capsule.radius:
+            self._met_at = span + EASE
+
+    def _tune_spring(self) -> None:
+        """A tether's spring is set by its bounce, which a light anchor quickens."""
+        settings, capsule = self._settings, self._capsule
+        mass = felt_mass(capsule, self.body, self.anchor, self.outward)
+        # An anchor's lightness alone must not make it so quick that the tether turns rigid.
+        least = settings.spring_stiffness / (0.9 * STIFFEST * capsule.world.rate) ** 2
+        mass = min(max(mass, least), capsule.mass)
+        natural = math.sqrt(settings.spring_stiffness / mass)
+        self.tether.frequency = min(natural / math.tau, 1e6)
+        self.tether.damping_ratio = min(settings.spring_damping / (2 * mass * natural), 1e6)
 
     def _wind(self, inward_speed: float) -> None:
         settings, tether = self._settings, self.tether
@@ -87,13 +137,7 @@ class Swing:
         slack = settings.take_up_slack and inward_speed >= 0 and span < tether.paid_out - 0.01
         if slack or settings.rope == "arcade":
             tether.reset_length(max(span, settings.min_length))
-        goal = (
-            settings.min_length
-            if inward_speed > 0
-            else math.inf
-            if inward_speed
-            else tether.paid_out
-        )
+        goal = self._shortest if inward_speed > 0 else math.inf if inward_speed else tether.paid_out
         tether.length = min(max(goal, settings.min_length), settings.hook_range)
         tether.winch_speed = abs(inward_speed) or settings.reel_speed
 
@@ -102,7 +146,7 @@ class Swing:
         if inward_speed < 0:
             most = min(-inward_speed, (settings.hook_range - span) / h)
             return laws.at_most_outward(velocity, outward, max(most, -settings.return_speed))
-        arrival = laws.arrival_speed(span - settings.min_length, h)
+        arrival = laws.arrival_speed(span - self._shortest, h)
         velocity = laws.arcade(velocity, outward, min(settings.return_speed, arrival))
         if inward_speed:
             velocity = laws.at_most_outward(velocity, outward, -min(inward_speed, arrival))
