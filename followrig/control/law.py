@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from followrig.control.rows import BRAKING_SHARE, FAINT, SLACK, Features, Rows
+from followrig.control import loads
+from followrig.control.rows import BRAKING_SHARE, SLACK, Features, Rows
 from followrig.spatial import (
     TINY,
     Array,
@@ -23,19 +24,6 @@ from followrig.spatial import (
 
 NO_HEADING = 1e-3
 """Metres or radians. The direction of a smaller error is mostly rounding, so it is faded out."""
-
-LOAD_RANGE = 0.25
-"""Metres or radians of error. Farther off, what resists is an obstacle rather than a load."""
-
-OTHER_LOAD = np.array([0.97, 1.0])[:, None, None]
-"""The share of a force that is not weight, and of a torque, that counts as load. Were it all, a
-body on a hinge could push against that hinge for ever, with no error to tell it to stop."""
-
-LOAD_GONE = 0.05
-"""The estimate is dropped at once when the measured load falls below this share of it."""
-
-LOAD_GROWTH = 8.0
-"""A load counts for at most this many times the last step's, so a lone blow is no load."""
 
 OVERASK = 1.5
 """How many times the available acceleration the pull toward the target may ask for."""
@@ -133,7 +121,7 @@ def _limited_change(
     """The chase, plus what cancels the body's `own` drift and its load, within every limit."""
     distance = sizes[0]
     out.farthest = distance.max()
-    _estimate_load(rows, out, distance, sizes[2])
+    loads.estimate(rows, out.touch, distance, sizes[2])
     load = rows.load * rows.load_share
     heading = out.error / np.maximum(distance, NO_HEADING)
     thrust = np.minimum(rows.catch_up_change, rows.max_change)
@@ -142,7 +130,7 @@ def _limited_change(
         braking = rows.braking if leverage is None else rows.braking * leverage
         approach = _Approach(heading, thrust, braking)
         return _chase(rows, uses, out, terms, sizes, approach, velocity) - own - load
-    carried = _along_gravity(rows, load)
+    carried = loads.along_gravity(rows, load)
     budget = _Budget(rows, pose, -(own + carried) * rows.driven)
     stopping = budget.room(-heading) * rows.gain.max(1, keepdims=True)
     braking = np.minimum(rows.braking, stopping * (2 * BRAKING_SHARE / h))
@@ -211,7 +199,8 @@ def _chase(
     useless = (dot(slip - ideal, kick) / (kick_size + TINY) - SLACK) / (kick_size + TINY)
     relative = slip - kick * np.minimum(np.maximum(useless, 0.0), 1.0)
 
-    spring = rows.pull * error - rows.drag * relative
+    burden = loads.burden(rows)
+    spring = rows.pull * np.sqrt(burden) * error - rows.drag * burden * relative
     # Far off, the pull would take all that the limits allow, and leave nothing to stop a drift to
     # the side. So it asks for little more than it can have.
     most = np.minimum(top - dot(relative, heading), OVERASK * thrust)
@@ -230,26 +219,6 @@ def _share(vector: Array, limit: Array) -> Array:
     """The factor, at most 1, that brings a vector within a limit."""
     share: Array = limit / np.maximum(length(vector), limit)
     return share
-
-
-def _estimate_load(rows: Rows, out: Solution, distance: Array, size: Array) -> None:
-    """Filter what outside forces did to each body, of this `size`, into a running estimate."""
-    load, real = rows.load, size > FAINT
-    load *= real & (size > LOAD_GONE * length(load))
-    most = np.minimum(rows.max_load, LOAD_GROWTH * rows.felt) * real
-    np.multiply(size, real, rows.felt)
-    touch = out.touch * (most / np.maximum(size + TINY, most))
-    # Leaning ever harder on a wall would only end in a lurch. Weight counts at any distance.
-    carried = _along_gravity(rows, touch)
-    share = OTHER_LOAD * (LOAD_RANGE / np.maximum(distance, LOAD_RANGE)) ** 2
-    load += (carried + (touch - carried) * share - load) * rows.load_rate
-
-
-def _along_gravity(rows: Rows, load: Array) -> Array:
-    """The part of a load that is weight."""
-    fall = rows.fall
-    weight: Array = fall * (np.maximum(dot(load, fall), 0.0) / (dot(fall, fall) + TINY))
-    return weight
 
 
 def _drift(rows: Rows, uses: Features, pose: Array, velocity: Array, h: float) -> Array | None:

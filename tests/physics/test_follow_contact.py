@@ -294,3 +294,13 @@ def test_a_door_on_a_real_hinge_does_not_swing_past_its_target(world, torque):
     headings = run(world, 3, door.get_h)
     assert headings.max() < 90.9
     assert headings[-1] == pytest.approx(90, abs=0.1)
+
+
+@pytest.mark.parametrize(("load", "x", "y"), [(200, 0.7, 0), (375, 0.7, 0), (150, 0.7, 0.7)])
+def test_a_heavy_load_near_the_edge_does_not_rock_its_platform(world, load, x, y):
+    follower = FloatingFollow(world, box(world, size=(2, 2, 0.2), mass=50), marker(world))
+    crate = box(world, (x, y, 0.35), mass=load)
+    run(world, 5)
+    errors = run(world, 1, lambda: (follower.error, follower.angle_error))
+    assert (errors.max(0) < (5e-4, 0.02)).all()
+    assert position(crate) == pytest.approx((x, y, 0.35), abs=0.02)

@@ -177,7 +177,7 @@ def test_overlapping_parts_do_not_fight_but_others_collide(world, load):
     scene.box("Cylinder", size=(2, 2, 2))
     scene.move(scene.box("Piston"), [0, 1], [(0, 0, 0), (0, 0, 3)])
     scene.move(scene.box("Rod", (0.5, 0, 0)), [0, 1], [(0.5, 0, 0), (0, 0, -3)])
-    scene.box("Wall", (0, 12, 0), collider="mesh")
+    scene.box("Wall", (0, 12, 0), (4, 1, 4), collider="mesh")
     scene.move(scene.box("Ram", (0, 10, 0)), [0, 1], [(0, 10, 0), (0, 12, 0)])
     scene.box("Shell", (20, 0, 0), (3, 3, 3), collider="mesh")
     scene.move(scene.box("Chick", (20, 0, 0)), [0, 1], [(20, 0, 0), (20, 0, 4)])
@@ -186,7 +186,7 @@ def test_overlapping_parts_do_not_fight_but_others_collide(world, load):
     rig.play()
     run(world, 1)
     errors = {name: follower.error for name, follower in rig.followers.items()}
-    assert errors.pop("Ram") == pytest.approx(1, abs=0.02)
+    assert errors.pop("Ram") == pytest.approx(1, abs=0.002)
     assert errors == pytest.approx({"Piston": 0, "Rod": 0, "Chick": 0}, abs=1e-4)
     world.remove_body(rig.body("Piston"))
     world.step()
