@@ -206,10 +206,9 @@ class ClipFeed:
             self._block[:, :4] = self._poses(batch, step, step + 1)
             return
         if self._tail is None:
-            # Nothing is known of the step before this one, so this one stands in for it.
-            poses = self._poses(batch, step - 1, step + count + 1)
-            velocities = displacement(poses[:-1], poses[1:]) * self._rate
-            poses, velocities = poses[1:], np.concatenate([velocities[1:2], velocities])
+            # The step before is sampled as things stand now, so that no command counts as motion.
+            poses = self._poses(batch, step - 2, step + count + 1)
+            poses, velocities = poses[2:], displacement(poses[:-1], poses[1:]) * self._rate
         else:
             poses = np.concatenate([self._tail[0], self._poses(batch, step + 1, step + count + 1)])
             velocities = displacement(poses[:-1], poses[1:]) * self._rate

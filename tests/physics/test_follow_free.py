@@ -376,3 +376,17 @@ def test_the_error_is_of_one_moment_though_a_frame_ends_between_steps(world, tmp
         world.advance(1 / fps)
         errors.append((follower.error, follower.angle_error))
     assert (np.max(errors[fps:], 0) < (1e-4, 0.01)).all()
+
+
+@pytest.mark.parametrize("command", ["place", "speed"])
+def test_a_reversal_is_no_jump_though_the_rig_is_changed_at_every_step(world, tmp_path, command):
+    rig = load_rig(world, keyed_file(tmp_path / "a.glb", [0, 1], [(0, 0, 0), (3, 0, 0)]))
+    follower = FloatingFollow(world, box(world), rig.target("Target"))
+    rig.play(loop=True, ping_pong=True)
+
+    def frame():
+        error = follower.error
+        rig.root.set_y(world.time) if command == "place" else setattr(rig, "speed", 1)
+        return error
+
+    assert run(world, 3.5, frame)[110:].max() < 1e-4
