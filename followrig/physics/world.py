@@ -129,7 +129,10 @@ class World:
 
     @gravity.setter
     def gravity(self, value: Sequence[float] | LVector3f) -> None:
-        self._bullet.set_gravity(*vector("gravity", value))
+        gravity = LVector3f(*vector("gravity", value))
+        for node in self._bullet.get_rigid_bodies() if gravity != self.gravity else ():
+            node.set_active(True)  # Bullet passes sleeping bodies over.
+        self._bullet.set_gravity(gravity)
 
     @property
     def up(self) -> LVector3f:

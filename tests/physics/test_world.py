@@ -227,3 +227,13 @@ def test_events_can_go_to_the_messenger(world):
 def test_bad_input_is_named(world, call, words):
     with pytest.raises(FollowRigError, match=words):
         call(world)
+
+
+def test_a_change_of_gravity_reaches_sleeping_bodies(world):
+    floor(world)
+    crate = box(world, (0, 0, 0.25))
+    run(world, 3)
+    assert not crate.node().is_active()
+    world.gravity = (0, 0, 4)
+    run(world, 1)
+    assert crate.get_z() == pytest.approx(0.25 + 4 / 2, abs=0.02)
