@@ -98,6 +98,23 @@ def spring_pull(stretch: float, rate: float, frequency: float, ratio: float, h: 
     return max((turn * turn * stretch / h + drag * rate) / (1 + drag), 0.0)
 
 
+def spring_yield(
+    stretch: float,
+    rate: float,
+    travel: float,
+    most: float,
+    frequency: float,
+    ratio: float,
+    h: float,
+) -> float:
+    """The share of a winch's `travel` that keeps `spring_pull` within `most`."""
+    idle = spring_pull(stretch, rate, frequency, ratio, h)
+    wound = spring_pull(stretch + travel, rate + travel / h, frequency, ratio, h)
+    if wound <= most:
+        return 1.0
+    return (most - idle) / (wound - idle) if idle < most else 0.0
+
+
 def length(corners: Sequence[Any]) -> float:
     return sum(map(math.dist, corners, corners[1:]))
 

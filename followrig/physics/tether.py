@@ -223,9 +223,12 @@ class Tether:
                 reach = self._paid_out + maths.allowed_stretch(stretch, h) - self._travel
                 load.winch(reach, min(self._winch_limit() * h, strongest))
         else:
-            winding = self._travel if self._tension <= self._winch_limit() else 0.0
-            rate = load.rate + (before - self._paid_out + winding) / h
-            pull = maths.spring_pull(stretch, rate, frequency, self._damping_ratio, h)
+            spring = frequency, self._damping_ratio, h
+            rate, most = load.rate + (before - self._paid_out) / h, self._winch_limit() * h
+            self._travel *= maths.spring_yield(
+                stretch, rate, self._travel, most / load.mass, *spring
+            )
+            pull = maths.spring_pull(stretch, rate + self._travel / h, *spring)
             load.pull(min(pull * load.mass, strongest))
         load.apply()
         self._world._events.defer(self._settle)
@@ -260,11 +263,7 @@ class Tether:
         self._tension = impulse / self._world.step_size
         if self._travel:
             wanted = max(self._paid_out - self._travel, min(self._length, self._paid_out))
-            if self._bounce is not None:
-                if self._tension <= self._winch_limit():
-                    self._paid_out = wanted
-            else:
-                self._paid_out = min(max(wanted, self.span), self._paid_out) if stalled else wanted
+            self._paid_out = min(max(wanted, self.span), self._paid_out) if stalled else wanted
         if stalled or self._bounce:
             self._load.calm_jam()
         if self._tension >= self._break_tension * (1 - 1e-6):

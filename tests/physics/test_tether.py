@@ -347,3 +347,14 @@ def test_an_elastic_rope_winds_smoothly_at_the_winchs_speed(rate, length, speed)
     body = ball(world, (0, 0, -10))
     Tether(world, body, ORIGIN, winch_speed=2, frequency=5.8, damping_ratio=0.55).length = length
     assert run(world, 2, lambda: velocity(body)[2])[rate:] == pytest.approx(speed, rel=0.01)
+
+
+@pytest.mark.parametrize(("frequency", "breaks_at"), [(1, 1000), (2, 1500), (5, 1500)])
+def test_a_winch_does_not_break_its_own_elastic_rope(world, frequency, breaks_at):
+    body = box(world, mass=50)
+    tether = Tether(world, body, (0, 0, 4), frequency=frequency, break_tension=breaks_at)
+    run(world, 2)
+    tether.length = 2
+    run(world, 6)
+    assert tether.attached
+    assert tether.span == pytest.approx(2 + G / (math.tau * frequency) ** 2, abs=2e-3)
