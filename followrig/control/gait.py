@@ -112,6 +112,11 @@ class Gait:
         self.sunk, self._rise = max(-ground.gap, 0.0), dot(velocity, now.up)
         return velocity + self.lift - now.gravity * now.h
 
+    def unlifted(self, velocity: Vector, up: Vector) -> Vector:
+        """After a step: the velocity without the legs' lift, or as much as a ceiling left of it."""
+        lift, self.lift = dot(self.lift, up), ZERO
+        return velocity - up * min(lift, max(dot(velocity, up) - self._rise, 0.0))
+
     def cap(self, velocity: Vector, now: Moment) -> Vector:
         """Hold the air speed, as it will be once gravity is added, to its limit."""
         fall, limit = now.gravity * now.h, self.settings.max_air_speed + self.surplus

@@ -36,6 +36,9 @@ MOST_LOAD = 10.0
 LITTER = 0.25
 """Of the character's mass. A loose body that is lighter holds the feet up, and no more."""
 
+HAULED = 10.0
+"""The same, for a loose body that its rope could lift. Stepping onto that, it would lift itself."""
+
 HEAP = 3.0
 """Metres down through litter that the real ground is looked for."""
 
@@ -58,7 +61,8 @@ class Legs:
         self._foot = BulletSphereShape(self._radius)
         self._last: tuple[PandaNode, LMatrix4f] | None = None
         self.held: PandaNode | None = None
-        """What the character holds on a rope. If that is litter, it is no ground."""
+        """What the character holds on a rope."""
+        self._trodden: PandaNode | None = None
         self.yaw = 0.0
         """Radians about up by which the ground turned in the last step."""
 
@@ -103,6 +107,7 @@ class Legs:
         bodies too, and on a turntable it follows the chord, where the tangent would spiral out.
         """
         node, self.yaw = self._carrier(footing) if footing else None, 0.0
+        self._trodden = None
         if node is None:
             self._last = None
             return ZERO
@@ -123,7 +128,8 @@ class Legs:
 
     def press(self, footing: Footing) -> None:
         """Put one step's weight on ground that can move."""
-        node, capsule = footing.node, self._capsule
+        node = self._trodden = footing.node
+        capsule = self._capsule
         if is_dynamic(node):
             mass = min(capsule.mass, MOST_LOAD * node.get_mass())
             lever = LPoint3f(*footing.point) - NodePath.any_path(node).get_pos(NodePath())
@@ -134,25 +140,27 @@ class Legs:
 
     def _carrier(self, footing: Footing) -> PandaNode | None:
         """Feet do not push back, so litter would throw them about. What it lies on carries them."""
-        if not self._is_litter(footing.node):
+        if not self._is_loose(footing.node, LITTER):
             return footing.node
         start = LPoint3f(*footing.point)
         end = start - LVector3f(*self._capsule.up) * HEAP
         hit = ray(self._bullet, start, end, accept=self._carries)
         return hit.node if hit else None
 
-    def _is_litter(self, node: PandaNode) -> bool:
-        if not (is_dynamic(node) and node.get_mass() < LITTER * self._capsule.mass):
+    def _is_loose(self, node: PandaNode, share: float) -> bool:
+        """Whether nothing drives a body, and it has less than this share of the capsule's mass."""
+        if not (is_dynamic(node) and node.get_mass() < share * self._capsule.mass):
             return False
         record = self._capsule.world._bodies.find(node)
         follower = record and self._capsule.world._followers.of(record)
         return not (follower and follower.active)
 
     def _carries(self, node: PandaNode) -> bool:
-        return self._capsule.stopped_by(node) and not self._is_litter(node)
+        return self._capsule.stopped_by(node) and not self._is_loose(node, LITTER)
 
     def _bears(self, node: PandaNode) -> bool:
-        return self._carries(node) if node == self.held else self._capsule.stopped_by(node)
+        hauled = node == self.held and node != self._trodden and self._is_loose(node, HAULED)
+        return not hauled and self._capsule.stopped_by(node)
 
     def _surface(self, hit: Hit, feet: Vector) -> Hit:
         """On an edge, a sweep's normal points at the foot. What counts is the face behind it."""

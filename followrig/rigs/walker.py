@@ -245,7 +245,7 @@ class Walker:
     def _after_step(self, world: World) -> None:
         capsule, gait = self._capsule, self._gait
         if gait.lift.any():
-            capsule.velocity, gait.lift = capsule.velocity - gait.lift, ZERO
+            capsule.velocity = gait.unlifted(capsule.velocity, capsule.up)
         capsule.keep_in_plane()
         travel = capsule.velocity - (gait.carry if gait.grounded else ZERO)
         share = closing(world.step_size, self.settings.turn_time)

@@ -93,3 +93,37 @@ def test_a_walker_turns_with_its_platform(world):
     run(world, 2)
     assert platform.get_h() == pytest.approx(120, abs=1)
     assert walker.facing.almost_equal(platform.get_quat().get_forward(), 0.02)
+
+
+@ROPES
+@pytest.mark.parametrize("mass", [2, 30])
+def test_a_crate_is_hauled_over_a_ledge_and_the_player_stays_on_it(world, rope, mass):
+    floor(world)
+    box(world, (-3, 0, 3), (6, 6, 6), mass=0)
+    crate = box(world, (4, 0, 0.3), (0.6,) * 3, mass)
+    player = hooked(world, (-0.3, 0, 7), (4, 0, 0.5), rope=rope)
+    player.reel(1)
+    heights = run(world, 5, lambda: player.position.z)
+    assert heights.min() > 5.9 and heights.max() < 7.5
+    assert crate.get_z() > 5.5
+
+
+@ROPES
+def test_a_player_cannot_fly_on_the_pallet_that_it_has_hooked(world, rope):
+    floor(world)
+    box(world, (0, 0, 0.25), (2, 2, 0.5), mass=40)
+    player = hooked(world, (0, 0, 1.5), (0.8, 0, 0.5), rope=rope)
+    player.reel(1)
+    wait(world, 0.5)
+    player.jump()
+    assert run(world, 3, lambda: player.position.z).max() < 0.5 + player.settings.jump_height
+
+
+def test_a_walker_held_between_a_lift_and_a_ceiling_is_at_rest(world):
+    target = marker(world)
+    FloatingFollow(world, box(world, size=(4, 4, 0.2), mass=100), target)
+    box(world, (0, 0, 3), (8, 8, 0.2), mass=0)
+    walker = Walker(world, (0, 0, 0.1))
+    world.on_step.connect(lambda _: target.set_z(min(world.time, 1.3)))
+    run(world, 2)
+    assert run(world, 0.2, lambda: walker.velocity.length()).max() < 0.1

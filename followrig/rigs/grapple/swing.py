@@ -12,7 +12,7 @@ from followrig.control.tether import STIFFEST
 from followrig.control.vectors import ZERO, Vector, across, as_vector, cross, dot, norm, unit
 from followrig.control.walking import closing
 from followrig.physics.capsule import Capsule
-from followrig.physics.legs import is_dynamic
+from followrig.physics.legs import is_dynamic, point_velocity
 from followrig.physics.queries import Hit
 from followrig.physics.reaction import felt_mass, push_against
 from followrig.physics.tether import Tether
@@ -82,7 +82,11 @@ class Swing:
             self._tune_spring()
         self._notice_arrival(inward_speed, now.h)
         self._wind(inward_speed)
-        pivot = as_vector(tether.pivot_velocity)
+        anchor, pivot, drawn = self.anchor, as_vector(tether.pivot_velocity), None
+        if len(points := tether.points) > 2:
+            # Round an edge, an anchor that moves feeds rope to the player.
+            drawn = unit(as_vector(points[1]) - anchor)
+            pivot = outward * dot(point_velocity(self.body.node(), anchor), drawn)
         if not grounded:
             velocity = self._assist(velocity - pivot, now, outward, reel)
             velocity = self._steer(velocity, now, outward) + pivot
@@ -101,10 +105,11 @@ class Swing:
             wanted = self._arcade(wanted, outward, inward_speed, now.h)
         if wanted is relative:
             return velocity
-        change, anchor = wanted - relative, self.anchor
-        if tether.pivot.almost_equal(tuple(anchor), 1e-3):
-            change = push_against(self._capsule, self.body, anchor, change)
-        return velocity + change
+        change = wanted - relative
+        if drawn is None:
+            return velocity + push_against(self._capsule, self.body, anchor, change)
+        pull = push_against(self._capsule, self.body, anchor, drawn * dot(change, outward))
+        return velocity + across(change, outward) + outward * dot(pull, drawn)
 
     @property
     def _shortest(self) -> float:
