@@ -48,6 +48,16 @@ def capped(v: Vector, limit: float) -> Vector:
     return v * (limit / size) if size > limit else v
 
 
+def angle_about(start: Vector, end: Vector, axis: Vector) -> float:
+    """Radians about a unit axis, from a vector that is square to it to another."""
+    return math.atan2(dot(end, cross(axis, start)), dot(end, start))
+
+
+def turned_about(v: Vector, axis: Vector, angle: float) -> Vector:
+    """A vector that is square to a unit axis, turned about it by so many radians."""
+    return v * math.cos(angle) + cross(axis, v) * math.sin(angle)
+
+
 def level_axes(up: Vector) -> tuple[Vector, Vector]:
     """Right and forward, square to `up`: +X and +Y when up is +Z."""
     right = unit(across(np.array((1.0, 0, 0)), up), 0.1)

@@ -4,7 +4,16 @@ import math
 from dataclasses import dataclass
 
 from followrig.control.settings import Settings, amount
-from followrig.control.vectors import Vector, across, capped, cross, dot, norm, unit
+from followrig.control.vectors import (
+    Vector,
+    across,
+    angle_about,
+    capped,
+    dot,
+    norm,
+    turned_about,
+    unit,
+)
 from followrig.errors import FollowRigError
 
 BODY_SETTINGS = ("height", "radius", "mass", "step_height")
@@ -87,6 +96,4 @@ def closing(dt: float, time: float) -> float:
 
 def turn_toward(facing: Vector, goal: Vector, up: Vector, share: float) -> Vector:
     """A level unit vector, turned about `up` by a share of its angle to `goal`."""
-    left = cross(up, facing)
-    angle = share * math.atan2(dot(goal, left), dot(goal, facing))
-    return facing * math.cos(angle) + left * math.sin(angle)
+    return turned_about(facing, up, share * angle_about(facing, goal, up))

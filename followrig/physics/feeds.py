@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from operator import is_not
 
 import numpy as np
-from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import NodePath
 
 from followrig.errors import FollowRigError
@@ -12,6 +11,7 @@ from followrig.physics.clips import ClipFeed
 from followrig.physics.graph import Watched, checked_path
 from followrig.physics.player import ClipTarget
 from followrig.physics.polling import PolledFeed
+from followrig.physics.queries import is_dynamic
 from followrig.physics.targets import Binding, Dependent, Feed, Target
 from followrig.spatial import Array, Indices
 
@@ -84,8 +84,4 @@ class Feeds:
 
 def _rides_a_body(path: NodePath) -> bool:
     """Whether physics moves it, in which case it has a new pose at every step."""
-    nodes = path.get_nodes()
-    return any(
-        isinstance(n, BulletRigidBodyNode) and n.get_mass() > 0 and not n.is_kinematic()
-        for n in nodes
-    )
+    return any(map(is_dynamic, path.get_nodes()))

@@ -2,7 +2,6 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import TypeGuard
 
 from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape
 from panda3d.core import LMatrix4f, LPoint3f, LVector3f, NodePath, PandaNode
@@ -11,15 +10,15 @@ from followrig.control.vectors import (
     ZERO,
     Vector,
     across,
+    angle_about,
     as_vector,
-    cross,
     dot,
     level_axes,
     norm,
     unit,
 )
 from followrig.physics.capsule import Capsule
-from followrig.physics.queries import Hit, ray, sweep
+from followrig.physics.queries import Hit, is_dynamic, ray, sweep
 from followrig.physics.targets import JUMP_SPEED
 
 FOOT_SHARE = 0.8
@@ -106,7 +105,7 @@ class Legs:
         It comes from how the ground really moved in the last step. So it holds for kinematic
         bodies too, and on a turntable it follows the chord, where the tangent would spiral out.
         """
-        node, self.yaw = self._carrier(footing) if footing else None, 0.0
+        node, self.yaw = self._find_carrier(footing) if footing else None, 0.0
         self._trodden = None
         if node is None:
             self._last = None
@@ -120,8 +119,7 @@ class Legs:
             return ZERO
         last[1].invert_in_place()
         move, side = last[1] * pose, level_axes(up)[0]
-        turned = as_vector(move.xform_vec(LVector3f(*side)))
-        self.yaw = math.atan2(dot(turned, cross(up, side)), dot(turned, side))
+        self.yaw = angle_about(side, as_vector(move.xform_vec(LVector3f(*side))), up)
         moved = as_vector(pose.xform_point(last[1].xform_point(feet)) - feet)
         velocity = moved * self._capsule.world.rate
         return velocity if norm(velocity) < JUMP_SPEED else ZERO
@@ -138,7 +136,7 @@ class Legs:
                 LVector3f(*capsule.gravity * (mass * capsule.world.step_size)), LPoint3f(lever)
             )
 
-    def _carrier(self, footing: Footing) -> PandaNode | None:
+    def _find_carrier(self, footing: Footing) -> PandaNode | None:
         """Feet do not push back, so litter would throw them about. What it lies on carries them."""
         if not self._is_loose(footing.node, LITTER):
             return footing.node
@@ -174,10 +172,6 @@ class Legs:
 
     def _ray(self, start: Vector, end: Vector) -> Hit | None:
         return ray(self._bullet, LPoint3f(*start), LPoint3f(*end), accept=self._bears)
-
-
-def is_dynamic(node: PandaNode) -> TypeGuard[BulletRigidBodyNode]:
-    return isinstance(node, BulletRigidBodyNode) and node.get_mass() > 0 and not node.is_kinematic()
 
 
 def point_velocity(node: PandaNode, point: Vector) -> Vector:

@@ -7,7 +7,7 @@ starts inside.
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeGuard
 
 from panda3d.bullet import (
     BulletBodyNode,
@@ -53,6 +53,10 @@ def is_solid(node: PandaNode) -> bool:
     if isinstance(node, BulletGhostNode):
         return False
     return not isinstance(node, BulletBodyNode) or node.get_collision_response()
+
+
+def is_dynamic(node: PandaNode) -> TypeGuard[BulletRigidBodyNode]:
+    return isinstance(node, BulletRigidBodyNode) and node.get_mass() > 0 and not node.is_kinematic()
 
 
 def is_rigid(node: PandaNode) -> bool:

@@ -4,7 +4,7 @@ from panda3d.core import LPoint3f, LVector3f, NodePath
 
 from followrig.control.vectors import Vector, norm, unit
 from followrig.physics.capsule import Capsule
-from followrig.physics.legs import is_dynamic
+from followrig.physics.queries import is_dynamic
 
 
 def felt_mass(capsule: Capsule, other: NodePath, point: Vector, way: Vector) -> float:

@@ -20,7 +20,7 @@ from panda3d.bullet import (
 )
 from panda3d.core import CollideMask, LVector3f, NodePath, PandaNode, TransformState
 
-from followrig.physics.queries import ALL, blocks, is_solid
+from followrig.physics.queries import ALL, blocks, is_dynamic, is_solid
 
 SAFE_SHARE = 0.4
 """Of a shape's thickness, the distance that it may move unswept. At 0.5 its centre could cross."""
@@ -144,7 +144,7 @@ def _sweep(
 def _share_out(node: BulletRigidBodyNode, other: PandaNode, excess: LVector3f) -> None:
     """Remove a relative velocity as an inelastic hit does, keeping momentum."""
     own_share = 1.0
-    if isinstance(other, BulletRigidBodyNode) and other.get_mass() and not other.is_kinematic():
+    if is_dynamic(other):
         own_share = other.get_mass() / (other.get_mass() + node.get_mass())
         other.set_active(True)
         other.apply_central_impulse(excess * (own_share * node.get_mass()))

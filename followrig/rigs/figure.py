@@ -4,7 +4,16 @@ import math
 
 from panda3d.core import LMatrix3f, LQuaternionf, LVector3f, NodePath
 
-from followrig.control.vectors import Vector, across, cross, dot, level_axes, norm, unit
+from followrig.control.vectors import (
+    Vector,
+    across,
+    cross,
+    dot,
+    level_axes,
+    norm,
+    turned_about,
+    unit,
+)
 from followrig.control.walking import turn_toward
 from followrig.physics.capsule import Capsule
 
@@ -41,9 +50,8 @@ class Figure:
 
     def swivel(self, angle: float) -> None:
         """Turn about up by so many radians, as the ground has."""
-        up, cosine, sine = self._capsule.up, math.cos(angle), math.sin(angle)
-        self.facing = self.facing * cosine + cross(up, self.facing) * sine
-        self._heading = self._heading * cosine + cross(up, self._heading) * sine
+        self.facing = turned_about(self.facing, self._capsule.up, angle)
+        self._heading = turned_about(self._heading, self._capsule.up, angle)
 
     def show(self) -> None:
         up, rotation, tilt = self._capsule.up, LQuaternionf(), LQuaternionf()

@@ -12,8 +12,8 @@ from followrig.control.tether import STIFFEST
 from followrig.control.vectors import ZERO, Vector, across, as_vector, cross, dot, norm, unit
 from followrig.control.walking import closing
 from followrig.physics.capsule import Capsule
-from followrig.physics.legs import is_dynamic, point_velocity
-from followrig.physics.queries import Hit
+from followrig.physics.legs import point_velocity
+from followrig.physics.queries import Hit, is_dynamic
 from followrig.physics.reaction import felt_mass, push_against
 from followrig.physics.tether import Tether
 
