@@ -125,16 +125,14 @@ def _limited_change(
     load = rows.load * rows.load_share
     heading = out.error / np.maximum(distance, NO_HEADING)
     thrust = np.minimum(rows.catch_up_change, rows.max_change)
-    leverage = _leverage(rows, uses, pose, heading[1]) if uses.hinges else None
+    leverage = _leverage(rows, uses, pose, heading[1]) if uses.hinges else 1.0
     if not uses.impulse_limits:
-        braking = rows.braking if leverage is None else rows.braking * leverage
-        approach = _Approach(heading, thrust, braking)
+        approach = _Approach(heading, thrust, rows.braking * leverage)
         return _chase(rows, uses, out, terms, sizes, approach, velocity) - own - load
     carried = loads.along_gravity(rows, load)
     budget = _Budget(rows, pose, -(own + carried) * rows.driven)
     stopping = budget.room(-heading) * rows.gain.max(1, keepdims=True)
-    braking = np.minimum(rows.braking, stopping * (2 * BRAKING_SHARE / h))
-    braking = braking if leverage is None else braking * leverage
+    braking = np.minimum(rows.braking, stopping * (2 * BRAKING_SHARE / h)) * leverage
     approach = _Approach(heading, np.minimum(thrust, budget.room(heading)), braking)
     chase = _chase(rows, uses, out, terms, sizes, approach, velocity)
     change, out.scales["force"] = budget.spend(chase - (load - carried) * rows.driven)

@@ -31,6 +31,11 @@ def jumped(speed: Array, last_speed: Array, surge: Array = SURGE) -> Flags:
     return result
 
 
+def _moved_back(pose: Array, travel: Array) -> Array:
+    """Poses as they were before a (2, 3, n) move and turn."""
+    return np.concatenate([turned(pose[:3], -travel[1]), pose[3:] - travel[0]])
+
+
 class PolledFeed:
     def __init__(self, root: NodePath, warn: Callable[[str], None]) -> None:
         self._root, self._warn = root, warn
@@ -71,7 +76,7 @@ class PolledFeed:
         pose = read_poses([matrix])
         if not np.isfinite(pose).all():
             return matrix
-        return to_matrix(np.concatenate([turned(pose[:3], -ahead[1]), pose[3:] - ahead[0]])[..., 0])
+        return to_matrix(_moved_back(pose, ahead)[..., 0])
 
     def read(self, time: float) -> None:
         """Take the targets' present poses as where they are meant to be at `time`."""
@@ -111,8 +116,7 @@ class PolledFeed:
         self._still = not (self._travel.any() or self._speed.any())
         self._travel = ahead
         if self._time - time > 1e-9:
-            self.motion[:3] = turned(self._pose[:3], -ahead[1])
-            self.motion[3] -= ahead[0]
+            self.motion[:4] = _moved_back(self._pose, ahead)
 
     def _tidy(self) -> None:
         """Drop the targets that are gone."""

@@ -65,18 +65,23 @@ class PoseReader:
     def read(self) -> Array:
         """(4, 3, paths), NaN where a transform is broken. Unless they are simulated, it is the
         same array while none moves."""
-        frames = list(map(_frame, self._parents))
         states = map(PandaNode.get_transform, self.nodes)
         if self._simulated:
-            self._poses = self._convert(states, plain=True)
-        if frames != self._frames:
-            self._set_frames(frames)
-        if not self._simulated and (listed := list(states)) != self._locals:
+            poses = self._convert(states, plain=True)
+            self._read_frames()
+            return poses
+        self._read_frames()
+        if (listed := list(states)) != self._locals:
             poses = self._convert(listed, plain=_are_plain(listed))
             # Holding on to states keeps Panda3D from recycling them, so only still ones are kept.
             still = np.array_equal(poses, self._poses)
             self._locals, self._poses = (listed, self._poses) if still else ([], poses)
         return self._poses
+
+    def _read_frames(self) -> None:
+        frames = list(map(_frame, self._parents))
+        if frames != self._frames:
+            self._set_frames(frames)
 
     def _convert(self, states: Iterable[TransformState], *, plain: bool) -> Array:
         self.rigid = plain and self._frame_poses is None

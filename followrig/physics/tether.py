@@ -224,10 +224,10 @@ class Tether:
                 load.winch(reach, min(self._winch_limit() * h, strongest))
         else:
             spring = frequency, self._damping_ratio, h
-            rate, most = load.rate + (before - self._paid_out) / h, self._winch_limit() * h
-            self._travel *= maths.spring_yield(
-                stretch, rate, self._travel, most / load.mass, *spring
-            )
+            rate = load.rate + (before - self._paid_out) / h
+            if self._travel:
+                most = self._winch_limit() * h / load.mass
+                self._travel *= maths.spring_yield(stretch, rate, self._travel, most, *spring)
             pull = maths.spring_pull(stretch, rate + self._travel / h, *spring)
             load.pull(min(pull * load.mass, strongest))
         load.apply()

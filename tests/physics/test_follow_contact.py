@@ -283,10 +283,8 @@ def test_what_a_lost_follower_does(world, policy):
 
 @pytest.mark.parametrize("torque", [40, 100, np.inf])
 def test_a_door_on_a_real_hinge_does_not_swing_past_its_target(world, torque):
-    door, target = (
-        world.add_body(box_mesh((1, 0.08, 2), centre=(0.5, 0, 1)), mass=25),
-        marker(world),
-    )
+    door = world.add_body(box_mesh((1, 0.08, 2), centre=(0.5, 0, 1)), mass=25)
+    target = marker(world)
     world.bullet.attach(BulletHingeConstraint(door.node(), (-0.5, 0, 0), (0, 0, 1)))
     FloatingFollow(world, door, target, Drive(max_torque=torque, position_weights=(0, 0, 0)))
     run(world, 0.1)
