@@ -130,7 +130,7 @@ class Legs:
         capsule = self._capsule
         if is_dynamic(node):
             mass = min(capsule.mass, MOST_LOAD * node.get_mass())
-            lever = LPoint3f(*footing.point) - NodePath.any_path(node).get_pos(NodePath())
+            lever = lever_arm(node, footing.point)
             node.set_active(True)
             node.apply_impulse(
                 LVector3f(*capsule.gravity * (mass * capsule.world.step_size)), LPoint3f(lever)
@@ -174,9 +174,14 @@ class Legs:
         return ray(self._bullet, LPoint3f(*start), LPoint3f(*end), accept=self._bears)
 
 
+def lever_arm(node: PandaNode, point: Vector) -> LVector3f:
+    """From a body's centre of mass to a world point."""
+    return LPoint3f(*point) - NodePath.any_path(node).get_pos(NodePath())
+
+
 def point_velocity(node: PandaNode, point: Vector) -> Vector:
     """Of the part of a body that is at a world point."""
     if not isinstance(node, BulletRigidBodyNode):
         return ZERO
-    lever = LPoint3f(*point) - NodePath.any_path(node).get_pos(NodePath())
+    lever = lever_arm(node, point)
     return as_vector(node.get_linear_velocity() + node.get_angular_velocity().cross(lever))

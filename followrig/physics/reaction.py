@@ -4,6 +4,7 @@ from panda3d.core import LPoint3f, LVector3f, NodePath
 
 from followrig.control.vectors import Vector, norm, unit
 from followrig.physics.capsule import Capsule
+from followrig.physics.legs import lever_arm
 from followrig.physics.queries import is_dynamic
 
 
@@ -12,7 +13,7 @@ def felt_mass(capsule: Capsule, other: NodePath, point: Vector, way: Vector) -> 
     if not is_dynamic(node := other.node()):
         return capsule.mass
     along = LVector3f(*way)
-    twist = (LPoint3f(*point) - other.get_pos(NodePath())).cross(along)
+    twist = lever_arm(node, point).cross(along)
     move, turn = along / node.get_mass(), node.get_inv_inertia_tensor_world().xform(twist)
     move.componentwise_mult(node.get_linear_factor())
     turn.componentwise_mult(node.get_angular_factor())
@@ -29,5 +30,5 @@ def push_against(capsule: Capsule, other: NodePath, point: Vector, change: Vecto
         return change
     impulse = change * felt_mass(capsule, other, point, unit(change))
     node.set_active(True)
-    node.apply_impulse(LVector3f(*-impulse), LPoint3f(LPoint3f(*point) - other.get_pos(NodePath())))
+    node.apply_impulse(LVector3f(*-impulse), LPoint3f(lever_arm(node, point)))
     return impulse / capsule.mass
