@@ -1,28 +1,28 @@
 """Keyframed animation and Bullet physics, working together in Panda3D."""
 
-from followrig.app.controls import PlayerControls
-from followrig.app.demo import model_path, run_demo
-from followrig.app.stage import Stage
-from followrig.control.drive import ClassicDrive, Drive
-from followrig.control.grappling import GrappleSettings
-from followrig.control.pendulum import RopeSettings
-from followrig.control.spin import SpinDirection, spin_angle, spin_direction
-from followrig.control.walking import WalkerSettings
-from followrig.errors import FollowRigError, FollowRigWarning
-from followrig.physics.follow import FloatingFollow
-from followrig.physics.tether import Tether
-from followrig.physics.world import World
-from followrig.rigs.course import Course
-from followrig.rigs.grapple.player import GrapplePlayer
-from followrig.rigs.ragdoll.ragdoll import Ragdoll
-from followrig.rigs.ragdoll.setup import RagdollSetup
-from followrig.rigs.rope.pendulum import PendulumRope
-from followrig.rigs.walker import Walker
-from followrig.scene.actors import load_actor
-from followrig.scene.debug import DebugView
-from followrig.scene.joint_target import JointTarget
-from followrig.scene.rig import Rig, load_rig
-from followrig.scene.rope import DrawnRope
+from followrig.app.commands.demo import model_path, run_demo
+from followrig.app.stage.controls import PlayerControls
+from followrig.app.stage.stage import Stage
+from followrig.base.errors import FollowRigError, FollowRigWarning
+from followrig.character.course import Course
+from followrig.character.grapple.player import GrapplePlayer
+from followrig.character.grapple.settings import GrappleSettings
+from followrig.character.grapple.spin import SpinDirection, spin_angle, spin_direction
+from followrig.character.settings import WalkerSettings
+from followrig.character.walker import Walker
+from followrig.draw.debug_view import DebugView
+from followrig.follow.drive import ClassicDrive, Drive
+from followrig.follow.floating_follow import FloatingFollow
+from followrig.ragdoll.ragdoll import Ragdoll
+from followrig.ragdoll.setup.setup import RagdollSetup
+from followrig.rig.rig import Rig, load_rig
+from followrig.rope.drawn_rope import DrawnRope
+from followrig.rope.pendulum.pendulum_rope import PendulumRope
+from followrig.rope.pendulum.settings import RopeSettings
+from followrig.rope.tether import Tether
+from followrig.skeleton.actor_loader import load_actor
+from followrig.skeleton.joint_target import JointTarget
+from followrig.world.world import World
 
 __all__ = [
     "ClassicDrive",

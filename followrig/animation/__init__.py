@@ -1,1 +1,1 @@
-"""Clips, sampling, hierarchy and the timeline."""
+"""Clips, hierarchy and the timeline."""

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from followrig.animation.motion import ROTATION, levels, local_poses
-from followrig.animation.sampler import Bank, Sampler, Voice, slerp
 from followrig.animation.timeline import Timeline
-from followrig.spatial import TINY, Array, Indices, compose, dot, length
+from followrig.base.spatial import TINY, Array, Indices, compose, dot, length
+from followrig.kernel.sampler import Bank, Sampler, Voice, slerp
 
 _NONE = np.empty(0, np.intp)
 

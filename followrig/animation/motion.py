@@ -10,9 +10,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from followrig.errors import Names
+from followrig.base.errors import Names
+from followrig.base.spatial import TINY, Array, Indices, quaternion_axes
 from followrig.formats.document import Channel, Clip, Document
-from followrig.spatial import TINY, Array, Indices, quaternion_axes
 
 TRANSLATION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
 _FIRST_ROW = {"translation": 0, "extras": 0, "rotation": 3, "scale": 7}

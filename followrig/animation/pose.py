@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from followrig.animation.motion import ROTATION, Motion
-from followrig.animation.sampler import Bank, Sampler, Voice
-from followrig.spatial import TINY, Array, length
+from followrig.base.spatial import TINY, Array, length
+from followrig.kernel.sampler import Bank, Sampler, Voice
 
 
 def sample_locals(motion: Motion, clips: tuple[int, ...], times: ArrayLike) -> Array:

@@ -6,7 +6,7 @@ import numpy as np
 
 from followrig.animation.motion import ROTATION, SCALE, TRANSLATION, Motion
 from followrig.animation.pose import sample_locals
-from followrig.spatial import (
+from followrig.base.spatial import (
     TINY,
     Array,
     Indices,

@@ -9,7 +9,7 @@ import numpy as np
 
 from followrig.animation.motion import Motion
 from followrig.animation.root_motion import RootMotion, moving_nodes, root_motion
-from followrig.spatial import Array
+from followrig.base.spatial import Array
 
 Time = TypeVar("Time", float, Array)
 

@@ -1,6 +1,6 @@
 """The `followrig` command.
 
-Each subcommand is a module of this folder with `add_parser(subparsers)`. That adds its parser,
+Each subcommand is a module in commands/ with `add_parser(subparsers)`. That adds its parser,
 with an example as the epilog, and sets the default `run`: a function of the parsed arguments that
 returns the exit status, or None for 0.
 """
@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from followrig.app.console import Parser, report
 
-COMMANDS = ("demo", "view", "check", "bake", "soak")
+COMMANDS = ("demo", "view", "check.command", "bake", "soak")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -23,7 +23,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=_version())
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in COMMANDS:
-        importlib.import_module(f"followrig.app.{command}").add_parser(subparsers)
+        importlib.import_module(f"followrig.app.commands.{command}").add_parser(subparsers)
     arguments = parser.parse_args(argv)
     return report(lambda: arguments.run(arguments))
 

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any, NoReturn
 
-from followrig.errors import FollowRigError
+from followrig.base.errors import FollowRigError
 
 _TOOLS = {"PIL": "pillow", "matplotlib": "matplotlib", "tqdm": "tqdm"}  # import name: package
 

@@ -5,14 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from followrig.app.console import positive
-from followrig.errors import FollowRigError
+from followrig.base.errors import FollowRigError
 from followrig.formats.baking import is_baked
 from followrig.formats.document import Document
 from followrig.formats.reader import read_gltf
 from followrig.formats.repack import source_files
-from followrig.physics.world import World
-from followrig.scene.properties import read_properties
-from followrig.scene.rig import Rig, build_rig
+from followrig.rig.properties import read_properties
+from followrig.rig.rig import Rig, build_rig
+from followrig.world.world import World
 
 STILL_SECONDS = 5.0
 """How long a file with no clips is simulated."""

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from followrig.errors import FollowRigError
+from followrig.base.errors import FollowRigError
 from followrig.formats.container import meshopt_extension
 from followrig.formats.fields import Fields
 from followrig.formats.limits import MAX_CLAIMED, MAX_UNBACKED

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from followrig.errors import FollowRigWarning
+from followrig.base.errors import FollowRigWarning
 from followrig.formats.builder import GltfBuilder
 from followrig.formats.document import Document
 from followrig.formats.nodes import Floats, compose, decompose

@@ -6,7 +6,7 @@ from typing import cast
 import numpy as np
 from numpy.typing import NDArray
 
-from followrig.errors import FollowRigError
+from followrig.base.errors import FollowRigError
 from followrig.formats.accessors import Accessors
 from followrig.formats.document import Channel, Clip, Interpolation, Property
 from followrig.formats.fields import Fields

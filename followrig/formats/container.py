@@ -5,7 +5,7 @@ import struct
 from pathlib import Path
 from typing import Any
 
-from followrig.errors import FollowRigError
+from followrig.base.errors import FollowRigError
 from followrig.formats.fields import Fields, quote
 from followrig.formats.files import read_uri
 from followrig.formats.limits import MAX_BYTES, MAX_JSON_DEPTH, MAX_JSON_OBJECTS, MAX_JSON_VALUES

@@ -4,7 +4,7 @@ import reprlib
 from collections.abc import Collection
 from typing import Any, TypeVar
 
-from followrig.errors import FollowRigError
+from followrig.base.errors import FollowRigError
 
 T = TypeVar("T")
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from followrig.errors import FollowRigError
+from followrig.base.errors import FollowRigError
 from followrig.formats.fields import Fields
 from followrig.formats.limits import MAX_DEPTH
 

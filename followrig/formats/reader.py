@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from followrig.errors import FollowRigError
+from followrig.base.errors import FollowRigError
 from followrig.formats.accessors import Accessors
 from followrig.formats.clips import read_clips
 from followrig.formats.container import read_buffers, unpack

@@ -1,6 +1,6 @@
 """Checks that meshes, skins and textures point at things that exist, before anyone builds them."""
 
-from followrig.errors import FollowRigError
+from followrig.base.errors import FollowRigError
 from followrig.formats.accessors import Accessors
 from followrig.formats.fields import Fields
 

@@ -9,7 +9,7 @@ from urllib.parse import quote as percent_encode
 
 import numpy as np
 
-from followrig.errors import FollowRigError, FollowRigWarning
+from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.formats.builder import GltfBuilder
 from followrig.formats.document import Document
 from followrig.formats.files import is_embedded, resolve_uri

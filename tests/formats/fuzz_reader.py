@@ -18,7 +18,7 @@ sys.path.insert(0, str(Path(__file__).parents[1]))
 with atheris.instrument_imports(include=["followrig.formats"]):
     from support.gltf_samples import ODD_VALUES, places, put, sample
 
-    from followrig.errors import FollowRigError
+    from followrig.base.errors import FollowRigError
     from followrig.formats.container import unpack
     from followrig.formats.reader import parse_gltf
 

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from support.gltf_samples import ODD_VALUES, PATH, TIMES, places, put, sample, save_gltf, split
 
-from followrig.errors import FollowRigError
+from followrig.base.errors import FollowRigError
 from followrig.formats import limits
 from followrig.formats.builder import GltfBuilder
 from followrig.formats.reader import parse_gltf, read_gltf

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.gltf_samples import PATH, TIMES, sample, save_gltf, split
 
-from followrig.errors import FollowRigError
+from followrig.base.errors import FollowRigError
 from followrig.formats.builder import GltfBuilder
 from followrig.formats.reader import parse_gltf, read_gltf
 

@@ -5,8 +5,8 @@ from functools import partial
 
 from panda3d.core import LPlanef, LPoint3f
 
-from followrig.app.overlay import MARGIN, accent
-from followrig.app.stage import Stage
+from followrig.app.stage.overlay import MARGIN, accent
+from followrig.app.stage.stage import Stage
 from followrig.app.viewer.props import Props
 from followrig.app.viewer.session import Session
 from followrig.app.viewer.tuning import SETTINGS, Setting, properties_text

@@ -12,17 +12,17 @@ from panda3d.core import (
     TransparencyAttrib,
 )
 
-from followrig.app.demo import model_path
+from followrig.app.commands.demo import model_path
+from followrig.app.viewer.mouse_drag import Hand, mass_of, throw
+from followrig.base.spatial import Array, to_matrices
+from followrig.bullet.transfer import rigid_matrix
+from followrig.draw.debug_view import AXIS_COLORS, DebugView, target_matrix
+from followrig.follow.floating_follow import FloatingFollow
 from followrig.formats.reader import read_gltf
-from followrig.physics.arrays import rigid_matrix
-from followrig.physics.follow import FloatingFollow
-from followrig.physics.hand import Hand, mass_of, throw
-from followrig.physics.player import ClipTarget
-from followrig.physics.world import World
-from followrig.scene.debug import AXIS_COLORS, DebugView, target_matrix
-from followrig.scene.meshes import load_meshes
-from followrig.scene.rig import Rig
-from followrig.spatial import Array, to_matrices
+from followrig.meshes.loader import load_meshes
+from followrig.rig.rig import Rig
+from followrig.targets.clip_player import ClipTarget
+from followrig.world.world import World
 
 GHOST = (0.55, 0.9, 1.0, 0.35)
 SELECTED_GHOST = (1.0, 0.8, 0.3, 0.45)

@@ -8,12 +8,12 @@ from panda3d.core import NodePath
 
 from followrig.app.console import say
 from followrig.app.loading import open_rig
-from followrig.errors import FollowRigError, Names
+from followrig.base.errors import FollowRigError, Names
+from followrig.follow.floating_follow import FloatingFollow
 from followrig.formats.reader import read_gltf
 from followrig.formats.repack import source_files
-from followrig.physics.follow import FloatingFollow
-from followrig.physics.world import World
-from followrig.scene.rig import Rig
+from followrig.rig.rig import Rig
+from followrig.world.world import World
 
 POLL = 0.25  # seconds between looks at the files
 

@@ -3,9 +3,9 @@
 import math
 from dataclasses import dataclass
 
-from followrig.control.drive import Drive
-from followrig.physics.follow import FloatingFollow
-from followrig.scene.vocabulary import drive_properties
+from followrig.follow.drive import Drive
+from followrig.follow.floating_follow import FloatingFollow
+from followrig.rig.schema import drive_properties
 
 
 @dataclass(frozen=True)

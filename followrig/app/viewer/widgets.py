@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from panda3d.core import CardMaker, LPoint2f, NodePath, TextNode, TransparencyAttrib
 
-from followrig.app.overlay import TEXT_SIZE, Overlay
+from followrig.app.stage.overlay import TEXT_SIZE, Overlay
 
 ROW = 0.072
 TRACK = (0.09, 0.12, 0.19, 0.85)

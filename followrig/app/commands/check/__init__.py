@@ -1,0 +1,1 @@
+"""`followrig check`."""

@@ -1,0 +1,34 @@
+"""`followrig view`."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from followrig.app.stage.options import add_stage_options, run_stage
+
+SECONDS = 2.0  # with no window
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "view",
+        help="play a glTF file with its physics, and tune it",
+        description="Play a glTF file with its physics. It reloads each time that it is exported.",
+        epilog="examples:\n  followrig view door.glb\n"
+        "  followrig view door.glb --clip Open --headless --seconds 3 --record door.gif",
+    )
+    parser.add_argument("file", type=Path, metavar="FILE", help="a .glb or .gltf file")
+    parser.add_argument(
+        "--clip", action="append", default=[], metavar="NAME", help="play this clip (repeatable)"
+    )
+    add_stage_options(parser)
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    from followrig.app.viewer.controls import Viewer
+    from followrig.app.viewer.session import Session
+
+    # The file is read first, so that no window opens for a bad one.
+    with Session(arguments.file, arguments.clip) as session:
+        run_stage(arguments, arguments.file.stem, lambda stage: Viewer(stage, session), SECONDS)

@@ -1,0 +1,1 @@
+"""A lit window with a camera, key help and input."""

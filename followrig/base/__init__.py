@@ -1,0 +1,1 @@
+"""What all else stands on: errors, checks, events, settings and vector maths."""

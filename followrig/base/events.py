@@ -1,0 +1,101 @@
+"""Events: plain callbacks, run when the world is in a consistent state."""
+
+import warnings
+from collections import deque
+from collections.abc import Callable
+from typing import Any, TypeVar, overload
+
+from followrig.base.errors import FollowRigError, FollowRigWarning
+
+Callback = TypeVar("Callback", bound=Callable[..., object])
+
+
+class Event:
+    """Something that happens to an object. Callbacks get that object, then any details."""
+
+    __slots__ = ("_callbacks",)
+
+    def __init__(self) -> None:
+        self._callbacks: tuple[Callable[..., object], ...] = ()
+
+    def connect(self, callback: Callback) -> Callback:
+        """Call `callback` each time. Returns it, so this also works as a decorator."""
+        if not callable(callback):
+            raise FollowRigError(f"a callback must be callable, not {callback!r}")
+        self._callbacks += (callback,)
+        return callback
+
+    def disconnect(self, callback: Callable[..., object]) -> None:
+        """Stop calling `callback`, if it is connected."""
+        self._callbacks = tuple(other for other in self._callbacks if other != callback)
+
+    def to_messenger(self, name: str) -> Callable[..., None]:
+        """Also send the event to Panda3D's messenger. Returns the callback that does it."""
+        from direct.showbase.MessengerGlobal import messenger
+
+        return self.connect(lambda *details: messenger.send(name, list(details)))
+
+
+class event:
+    """Declares an `Event` attribute, which takes no memory until it is used."""
+
+    def __set_name__(self, owner: type, name: str) -> None:
+        self._name = name
+
+    @overload
+    def __get__(self, instance: None, owner: type) -> "event": ...
+    @overload
+    def __get__(self, instance: object, owner: type) -> Event: ...
+    def __get__(self, instance: object, owner: type) -> "event | Event":
+        if instance is None:
+            return self
+        found: Event = vars(instance).get(self._name) or Event()
+        vars(instance)[self._name] = found
+        return found
+
+    def __set__(self, instance: object, value: object) -> None:
+        raise FollowRigError(f"{self._name} is an event: use {self._name}.connect({value!r})")
+
+
+class EventQueue:
+    """Holds calls back until it is safe to make them."""
+
+    def __init__(self) -> None:
+        self._calls: deque[tuple[Event | None, Callable[..., object], tuple[Any, ...]]] = deque()
+        self._failure: Exception | None = None
+
+    def post(self, what: Event, *details: object) -> None:
+        for callback in what._callbacks:
+            self._calls.append((what, callback, details))
+
+    def defer(self, call: Callable[..., object], *arguments: object) -> None:
+        self._calls.append((None, call, arguments))
+
+    def warn(self, message: str) -> None:
+        """A warning may have been made an error, so it too waits until it is safe."""
+        self.defer(warnings.warn, message, FollowRigWarning)
+
+    def run(self) -> bool:
+        """Make every call, and say if there was any. An exception waits for `raise_failure`."""
+        busy = bool(self._calls)
+        while self._calls:
+            source, call, arguments = self._calls.popleft()
+            if source is not None and call not in source._callbacks:
+                continue
+            try:
+                call(*arguments)
+            except Exception as error:
+                if self._failure is None:
+                    self._failure = error
+                else:
+                    self._failure.add_note(f"Another callback raised {error!r}")
+        return busy
+
+    def raise_failure(self) -> None:
+        """Raise the first exception that a call raised since the last time."""
+        failure, self._failure = self._failure, None
+        if failure is not None:
+            raise failure
+
+    def clear(self) -> None:
+        self._calls.clear()

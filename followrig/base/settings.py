@@ -1,0 +1,46 @@
+"""The base of frozen settings, where each field carries its own check."""
+
+import dataclasses
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any, Self
+
+from followrig.base.errors import FollowRigError, nearest, number
+
+Check = Callable[[str, Any], Any]
+"""Takes a setting's name and value. Returns the value as it is kept, or raises FollowRigError."""
+
+
+def setting(default: Any, check: Check) -> Any:
+    return dataclasses.field(default=default, metadata={"check": check})
+
+
+def amount(
+    default: float, high: float = math.inf, *, positive: bool = False, infinite: bool = False
+) -> Any:
+    """A number from 0 to `high`."""
+    return setting(default, partial(number, low=0, high=high, positive=positive, infinite=infinite))
+
+
+def flag(name: str, value: object) -> bool:
+    if not isinstance(value, bool):
+        raise FollowRigError(f"{name} must be True or False, not {value!r}")
+    return value
+
+
+@dataclasses.dataclass(frozen=True, kw_only=True)
+class Settings:
+    def __post_init__(self) -> None:
+        for field in dataclasses.fields(self):
+            value = field.metadata["check"](field.name, getattr(self, field.name))
+            object.__setattr__(self, field.name, value)
+
+    def replace(self, **changes: Any) -> Self:
+        """A copy with some settings changed."""
+        names = [field.name for field in dataclasses.fields(self)]
+        for name in changes.keys() - names:
+            raise FollowRigError(
+                f"{type(self).__name__} has no setting {name!r}; nearest: {nearest(name, names, 3)}"
+            )
+        return dataclasses.replace(self, **changes)

@@ -1,0 +1,1 @@
+"""The BulletWorld: bodies, shapes, queries, contacts, sweeps and bulk transfer."""

@@ -1,0 +1,68 @@
+"""The vertices and triangles of a loaded model, and their measures."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from panda3d.core import Geom, GeomNode, GeomVertexFormat, LMatrix4f, NodePath, Thread
+
+from followrig.base.spatial import Array, Indices
+
+_INDEX_TYPES = {Geom.NT_uint8: np.uint8, Geom.NT_uint16: np.uint16, Geom.NT_uint32: np.uint32}
+
+
+@dataclass(frozen=True)
+class Geometry:
+    points: Array
+    """(n, 3)"""
+    triangles: Indices
+    """(m, 3)"""
+
+    def solid(self) -> tuple[float, Array]:
+        """The enclosed volume and its centroid. An open surface has no volume: it is a shell."""
+        middle = (self.points.min(0) + self.points.max(0)) / 2
+        a, b, c = (self.points - middle)[self.triangles.T]
+        normals = np.cross(b - a, c - a)
+        areas = np.linalg.norm(normals, axis=1)
+        if not areas.any():
+            return 0.0, middle
+        # Each triangle makes a signed tetrahedron with the middle. Closed, the normals cancel.
+        volumes = (a * normals).sum(1) / 6
+        closed = np.linalg.norm(normals.sum(0)) < 1e-4 * areas.sum()
+        if closed and abs(volumes.sum()) > 1e-5 * areas.sum() ** 1.5:
+            return abs(volumes.sum()), middle + volumes @ (a + b + c) / (4 * volumes.sum())
+        return 0.0, middle + areas @ (a + b + c) / (3 * areas.sum())
+
+
+def read_geometry(model: NodePath, frame: LMatrix4f) -> Geometry:
+    """All that is drawn at or under `model`, in a frame given in world space."""
+    into_frame = np.linalg.inv(np.array(frame, np.float64))
+    paths: list[NodePath[Any]] = [model] if isinstance(model.node(), GeomNode) else []
+    paths += [path for path in model.find_all_matches("**/+GeomNode") if path != model]
+    points, triangles, count = [np.empty((0, 3))], [np.empty((0, 3), np.intp)], 0
+    for path in paths:
+        matrix = np.array(path.get_mat(NodePath()), np.float64) @ into_frame
+        for geom in path.node().get_geoms():
+            local, corners = _read_geom(geom)
+            points.append(local @ matrix[:3, :3] + matrix[3, :3])
+            mirrored = np.linalg.det(matrix) < 0
+            triangles.append((corners[:, ::-1] if mirrored else corners) + count)
+            count += len(local)
+    return Geometry(np.concatenate(points), np.concatenate(triangles))
+
+
+def _read_geom(geom: Geom) -> tuple[Array, Indices]:
+    """The vertices that a Geom uses (it may share a table with others), and its triangles."""
+    posed = geom.get_animated_vertex_data(True, Thread.get_current_thread())
+    table = posed.convert_to(GeomVertexFormat.get_v3()).get_array(0).get_handle().get_data()
+    indices = [np.empty(0, np.intp)]
+    for primitive in geom.decompose().get_primitives():
+        if primitive.is_indexed():
+            data = primitive.get_vertices().get_handle().get_data()
+            indices.append(np.frombuffer(data, _INDEX_TYPES[primitive.get_index_type()]))
+        else:
+            indices.append(np.arange(primitive.get_num_vertices()) + primitive.get_first_vertex())
+    used, corners = np.unique(np.concatenate(indices), return_inverse=True)
+    points = np.frombuffer(table, np.float32).reshape(-1, 3)[used].astype(np.float64)
+    has_faces = geom.get_primitive_type() == Geom.PT_polygons
+    return points, corners.reshape(-1, 3) if has_faces else np.empty((0, 3), np.intp)

@@ -1,0 +1,60 @@
+"""Reads what the drive law must know of a body, and notices when the user changes it."""
+
+import math
+
+from followrig.bullet.bodies import Body
+from followrig.bullet.sweeps import SAFE_SHARE, Outline, measure_outline
+from followrig.kernel.drive_table import BodyTraits
+
+
+class Traits:
+    __slots__ = ("_body", "_digest", "_outline", "_radius", "_thickness", "dynamic")
+
+    dynamic: bool
+
+    def __init__(self, body: Body) -> None:
+        self._body = body
+        self._digest: int | None = None
+        self.refresh()
+
+    def refresh(self) -> bool:
+        """Look at the body again, and say whether anything has changed."""
+        node = self._body.node
+        seen = (
+            node.get_mass(),
+            node.get_inv_inertia_diag_local(),
+            node.get_gravity(),
+            node.get_linear_damping(),
+            node.get_angular_damping(),
+            node.get_linear_factor(),
+            node.get_angular_factor(),
+            node.is_kinematic(),
+            self._body.path.get_parent(),
+        )
+        digest = hash(seen)
+        if digest == self._digest:
+            return False
+        self._digest, self.dynamic = digest, self._body.dynamic
+        cores = measure_outline(node).cores
+        self._outline: Outline | None = None  # Most bodies never sweep, so it is not kept.
+        self._thickness = min((core.thickness for core in cores), default=math.inf)
+        self._radius = max((core.placement.get_pos().length() for core in cores), default=0.0)
+        return True
+
+    @property
+    def outline(self) -> Outline:
+        self._outline = self._outline or measure_outline(self._body.node)
+        return self._outline
+
+    @property
+    def values(self) -> BodyTraits:
+        node = self._body.node
+        return BodyTraits(
+            mass=node.get_mass(),
+            inertia=tuple(node.get_inertia()),
+            gravity=tuple(node.get_gravity()),
+            damping=(node.get_linear_damping(), node.get_angular_damping()),
+            factors=(*node.get_linear_factor(), *node.get_angular_factor()),
+            safe_travel=SAFE_SHARE * self._thickness,
+            radius=self._radius,
+        )

@@ -1,0 +1,1 @@
+"""The walker, its course, and the grapple player."""

@@ -1,1 +1,0 @@
-"""Drive laws and swing maths: pure functions, and their settings."""

@@ -1,0 +1,179 @@
+"""`DebugView`: draws what the followers of a world are doing."""
+
+from collections.abc import Sequence
+
+from panda3d.core import (
+    BitMask32,
+    GeomNode,
+    LineSegs,
+    LMatrix4f,
+    LPoint3f,
+    LVecBase3f,
+    LVector3f,
+    NodePath,
+    TextNode,
+)
+
+from followrig.base.errors import number, vector
+from followrig.base.events import event
+from followrig.draw.colliders import Outlines
+from followrig.follow.floating_follow import FloatingFollow
+from followrig.world.world import World, checked_world
+
+Color = tuple[float, float, float]
+
+AXIS_COLORS: tuple[Color, ...] = ((1.0, 0.25, 0.25), (0.2, 0.9, 0.3), (0.25, 0.5, 1.0))
+FREE: Color = (0.1, 0.85, 1.0)
+SATURATED: Color = (1.0, 0.7, 0.0)
+BLOCKED: Color = (1.0, 0.1, 0.6)
+IDLE: Color = (0.55, 0.55, 0.55)
+MOST_LABELS = 24  # more would hide the scene
+
+
+class DebugView:
+    """Targets, error lines, colliders and saturated limits, drawn over the scene each frame.
+
+    A target that is being chased is a set of axes. The line from a body to it is cyan while the
+    body is free, amber while a limit holds it back, pink while blocked, and grey while not driven.
+    """
+
+    on_draw = event()
+    """Each time that the view is drawn anew: the place to add lines of your own with `line`."""
+
+    def __init__(
+        self,
+        world: World,
+        *,
+        enabled: bool = True,
+        targets: bool = True,
+        errors: bool = True,
+        colliders: bool = True,
+        saturation: bool = True,
+        size: float = 0.5,
+    ) -> None:
+        checked_world(world)
+        self._size = number("size", size, positive=True)
+        self.enabled = enabled
+        self.targets = targets
+        self.errors = errors
+        self.colliders = colliders
+        self.saturation = saturation
+        self._world = world
+        self._segments = LineSegs()
+        self._segments.set_thickness(2.5)
+        self._labels: list[NodePath[TextNode]] = []
+        self._root = _overlay(world.root)
+        self._lines = self._root.attach_new_node(GeomNode("lines"))
+        self._outlines = Outlines(world.bullet, self._root)
+        world.on_frame.connect(self._draw)
+        world._parts[self.remove] = None
+
+    def toggle(self) -> None:
+        """Turn the whole view on or off."""
+        self.enabled = not self.enabled
+
+    def line(
+        self,
+        start: Sequence[float] | LVecBase3f,
+        end: Sequence[float] | LVecBase3f,
+        color: Sequence[float] = (1, 1, 1),
+    ) -> None:
+        """Show a line between two world points for one frame. `color` is RGB, from 0 to 1."""
+        a, b = LPoint3f(*vector("start", start)), LPoint3f(*vector("end", end))
+        red, green, blue = vector("color", color)
+        if self.enabled and not self._root.is_empty():
+            self._line(a, b, (red, green, blue))
+
+    def remove(self) -> None:
+        """Take the view out of the scene for good. Closing its world does this too."""
+        if not self._root.is_empty():
+            self._world.on_frame.disconnect(self._draw)
+            self._world._parts.pop(self.remove, None)
+            self._outlines.remove()
+            self._root.remove_node()
+
+    def _draw(self, world: World) -> None:
+        self._outlines.show(self.enabled and self.colliders)
+        self._lines.node().remove_all_geoms()
+        labels = []
+        if self.enabled:
+            self._root.set_mat(NodePath(), LMatrix4f.ident_mat())
+            # The world notices a `remove_node()` at its next step, and a frame may have none.
+            for follower in (f for f in world.followers if not f.body.is_empty()):
+                point = self._draw_follower(follower)
+                if self.saturation and follower.saturated:
+                    labels.append((point, ", ".join(follower.saturated)))
+            world._events.post(self.on_draw, self)
+            world._events.defer(self._finish)
+        self._show_labels(labels[:MOST_LABELS])
+
+    def _finish(self) -> None:
+        if not self._root.is_empty():
+            self._segments.create(self._lines.node(), dynamic=True)
+
+    def _draw_follower(self, follower: FloatingFollow) -> LPoint3f:
+        """Returns where its control point is."""
+        point = LPoint3f(follower.body.get_mat(NodePath()).xform_point(follower.control_point))
+        goal = target_matrix(follower)
+        if goal is None:
+            return point
+        place = goal.get_row3(3)
+        if self.targets and follower.active:
+            for axis, color in enumerate(AXIS_COLORS):
+                self._line(
+                    place, place + LVector3f(goal.get_row3(axis)).normalized() * self._size, color
+                )
+        if self.errors:
+            color = SATURATED if self.saturation and follower.saturated else FREE
+            color = BLOCKED if follower.blocked else color
+            self._line(point, place, color if follower.active else IDLE)
+        return point
+
+    def _line(self, start: LVecBase3f, end: LVecBase3f, color: Color) -> None:
+        self._segments.set_color(*color)
+        self._segments.move_to(start)
+        self._segments.draw_to(end)
+
+    def _show_labels(self, labels: list[tuple[LPoint3f, str]]) -> None:
+        while len(self._labels) > len(labels):
+            self._labels.pop().remove_node()
+        while len(self._labels) < len(labels):
+            self._labels.append(_label(self._root, 0.6 * self._size))
+        for label, (point, text) in zip(self._labels, labels, strict=True):
+            label.set_pos(point + self._world.up * (2 * self._size))
+            if label.node().text != text:
+                label.node().text = text
+
+
+def target_matrix(follower: FloatingFollow) -> LMatrix4f | None:
+    """The pose of a follower's target, or None if that is gone or is not a pose."""
+    target = follower.target
+    if target is None or (target.is_empty() if isinstance(target, NodePath) else not target._alive):
+        return None
+    matrix = target.get_mat(NodePath()) if isinstance(target, NodePath) else target.matrix
+    return None if matrix.is_nan() else matrix
+
+
+def _overlay(parent: NodePath) -> NodePath:
+    """A node whose children are unlit, drawn over all else, and cast no shadows."""
+    node = parent.attach_new_node("debug view")
+    for turn_off in (node.set_light_off, node.set_shader_off, node.set_fog_off):
+        turn_off(1)
+    node.set_material_off(1)
+    node.set_depth_test(False)
+    node.set_depth_write(False)
+    node.set_bin("fixed", 100)
+    node.hide(~BitMask32.bit(0) & BitMask32.lower_on(31))  # bit 31 would hide it from every camera
+    return node
+
+
+def _label(parent: NodePath, scale: float) -> "NodePath[TextNode]":
+    text = TextNode("saturated")
+    text.set_align(TextNode.A_center)
+    text.set_text_color(*SATURATED, 1)
+    text.set_card_color(0.05, 0.07, 0.12, 0.8)
+    text.set_card_as_margin(0.25, 0.25, 0.1, 0.1)
+    label = parent.attach_new_node(text)
+    label.set_scale(scale)
+    label.set_billboard_point_eye()
+    return label

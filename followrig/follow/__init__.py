@@ -1,0 +1,1 @@
+"""`FloatingFollow` and its drives."""

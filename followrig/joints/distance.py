@@ -1,0 +1,75 @@
+"""One pull-only row in Bullet's solver, so that a rope is solved together with the contacts.
+
+Bullet has no distance constraint. A 6-DoF constraint with one limited axis is such a row if the
+limit is always violated: it then asks for a closing speed of erp * violation / h, and erp may be
+any number, negative too. Its breaking threshold caps its impulse.
+"""
+
+from panda3d.bullet import BulletGenericConstraint, BulletWorld
+from panda3d.core import LPoint3f, LQuaternionf, LVector3f, TransformState
+
+from followrig.rope.attachments import BodyEnd
+
+_NO_CAP = 1e30
+_UNSCALED = (1, 1, 1)
+_X = LVector3f(1, 0, 0)
+
+
+class Pull:
+    def __init__(self, bullet: BulletWorld, body: BodyEnd, anchor: BodyEnd | None) -> None:
+        self._bullet, self._body, self._anchor = bullet, body, anchor
+        frame = TransformState.make_identity()
+        if anchor is None:
+            self._joint = BulletGenericConstraint(body.node, frame, True)
+        else:
+            self._joint = BulletGenericConstraint(anchor.node, body.node, frame, frame, True)
+        self._joint.set_linear_limit(0, -1, 0)
+        self._joint.set_linear_limit(1, 1, -1)  # Low above high frees an axis.
+        self._joint.set_linear_limit(2, 1, -1)
+        self._joint.enable_feedback(True)
+        self._joint.set_debug_draw_size(0)
+        self._joint.set_enabled(False)
+        self._aimed = False
+        bullet.attach_constraint(self._joint, False)
+
+    def aim(self, outward: LVector3f, speed: float, cap: float, h: float) -> None:
+        """For one step, keep the ends from parting faster than `speed`, with at most `cap` N s."""
+        body, anchor, turn = self._body, self._anchor, _turn_x_to(outward)
+        if anchor is None:
+            # The fixed end may be anywhere on the line. A metre away suits single precision.
+            gap = 1.0
+            far = TransformState.make_pos_quat_scale(
+                body.centre + body.lever - outward, turn, _UNSCALED
+            )
+        else:
+            gap = (body.centre + body.lever - anchor.centre - anchor.lever).dot(outward)
+            shift = max(1 - gap, 0.0)
+            far, gap = _frame(anchor, anchor.lever - outward * shift, turn), gap + shift
+        self._joint.set_frames(far, _frame(body, body.lever, turn))
+        self._joint.set_param(BulletGenericConstraint.CP_stop_erp, -speed * h / gap, 0)
+        self._joint.set_breaking_threshold(min(cap, _NO_CAP))
+        self._joint.set_enabled(True)
+        self._aimed = True
+
+    def collect(self) -> float:
+        """After the step: the impulse that it applied. It then rests until it is aimed again."""
+        if not self._aimed:
+            return 0.0
+        self._aimed = False
+        self._joint.set_enabled(False)
+        return abs(self._joint.get_applied_impulse())
+
+    def remove(self) -> None:
+        self._bullet.remove(self._joint)
+
+
+def _frame(end: BodyEnd, lever: LVector3f, turn: LQuaternionf) -> TransformState:
+    back = end.rotation.conjugate()
+    return TransformState.make_pos_quat_scale(LPoint3f(back.xform(lever)), turn * back, _UNSCALED)
+
+
+def _turn_x_to(way: LVector3f) -> LQuaternionf:
+    """Half a turn about the bisector, taken from -X where that from +X would lose precision."""
+    flipped = way.x < 0
+    turn = LQuaternionf(0, *(way - _X if flipped else way + _X).normalized())
+    return LQuaternionf(0, 0, 0, 1) * turn if flipped else turn

@@ -1,0 +1,1 @@
+"""Per-step arithmetic on arrays: the drive law, and the sampling of keys."""

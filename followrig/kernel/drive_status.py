@@ -1,0 +1,71 @@
+"""Tells from the drive's own numbers when a follower is blocked, lost, or has caught up."""
+
+import numpy as np
+
+from followrig.base.spatial import Array, Flags, dot, length
+from followrig.kernel.drive_law import Solution
+from followrig.kernel.drive_table import BEHIND, Rows
+
+CAUGHT_UP = 0.01
+"""Metres or radians of error within which a follower that was behind has caught up."""
+
+RESISTANCE = 0.2
+"""m/s^2 or rad/s^2. Being pushed back by less than this is not being resisted."""
+
+STALLED_SHARE = 0.25
+"""A resisted follower is held if it closes the gap at under this share of its free pace."""
+
+BLOCKED_TIME = 0.1
+"""Seconds of being held before it counts as blocked, and of being free before it stops to."""
+
+CALM_ERROR = 2e-4
+CALM_SPEED = 1e-3
+"""Within these (m, m/s, or in radians) of a still target, a follower may fall asleep."""
+
+IS_BEHIND, IS_BLOCKED, IS_LOST, _CHANGING_FOR, _FAR_FOR = range(5)
+"""What `rows.status`, flattened to (6, n), holds."""
+
+
+def update(rows: Rows, out: Solution, velocity: Array, h: float) -> tuple[Flags, dict[str, Flags]]:
+    """Advance each status by a step. Tells who presses on something, and who has news."""
+    status = rows.status.reshape(6, -1)
+    was_behind, was_blocked, was_lost = status[:3] > 0
+    distance = length(out.error)
+    far = distance > BEHIND
+    resisted = dot(out.touch, out.error) < -RESISTANCE * h * distance
+    pace = np.minimum(rows.closing_rate * distance, np.sqrt(rows.braking * distance))
+    pace = np.minimum(pace, np.minimum(rows.catch_up_speed, rows.max_speed))
+    stalled = dot(velocity - rows.fed, out.error) < STALLED_SHARE * pace * distance
+    held = (far & resisted & stalled).any((0, 1))
+
+    caught_up = was_behind & (distance < CAUGHT_UP).all((0, 1))
+    status[IS_BEHIND] = (was_behind | far.any((0, 1))) & ~caught_up
+    status[_CHANGING_FOR] = (status[_CHANGING_FOR] + h) * (held != was_blocked)
+    status[IS_BLOCKED] = blocked = (
+        was_blocked ^ (status[_CHANGING_FOR] >= BLOCKED_TIME)
+    ) & ~caught_up
+    status[_CHANGING_FOR] *= blocked == was_blocked
+    too_far = distance[0, 0] > rows.lost[0, 0]
+    status[_FAR_FOR] = (status[_FAR_FOR] + h) * too_far
+    status[IS_LOST] = lost = too_far & (status[_FAR_FOR] >= rows.lost[1, 0])
+    return blocked | (far & resisted)[0, 0], {
+        "on_blocked": blocked & ~was_blocked,
+        "on_lost": lost & ~was_lost,
+        "on_caught_up": caught_up,
+    }
+
+
+def is_blocked(rows: Rows, place: int) -> bool:
+    return bool(rows.status.reshape(6, -1)[IS_BLOCKED, place])
+
+
+def calm(out: Solution, velocity: Array, target: Array) -> Flags:
+    """Who rests on a still target."""
+    # Single precision cannot place a body that is far from the origin any better than this.
+    tolerance = CALM_ERROR + 1e-6 * np.abs(target[3]).max(0)
+    result: Flags = (
+        (length(out.error) < tolerance).all((0, 1))
+        & (np.abs(velocity) < CALM_SPEED + 10 * (tolerance - CALM_ERROR)).all((0, 1))
+        & (np.abs(target[4:]) < 1e-6).all((0, 1))
+    )
+    return result

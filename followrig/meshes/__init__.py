@@ -1,0 +1,1 @@
+"""glTF meshes and skins as Panda3D geometry."""

@@ -1,0 +1,104 @@
+"""Skinning: which joints move which vertices. `load_rig` and `load_actor` share it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+from panda3d.core import (
+    Geom,
+    GeomNode,
+    GeomVertexAnimationSpec,
+    GeomVertexArrayFormat,
+    GeomVertexFormat,
+    SparseArray,
+    TransformBlend,
+    TransformBlendTable,
+    VertexTransform,
+)
+
+from followrig.base.errors import FollowRigError
+from followrig.formats.document import Document
+from followrig.formats.fields import Fields
+from followrig.meshes.primitives import Primitive
+
+# Row vectors: (x, y, z) in glTF is (x, -z, y) in Panda3D.
+_TO_PANDA = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]], float)
+
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    nodes: list[int]
+    inverse_binds: NDArray[np.float64]
+    """(joints, 4, 4) from a mesh's space to each joint's: Panda3D's axes, row vectors."""
+
+
+@dataclass(frozen=True, eq=False)
+class SkinnedMesh:
+    skin: int
+    geometry: GeomNode
+    """As bound, and not yet attached to any joint."""
+    primitives: list[Primitive]
+
+    def bind(self, transform: Callable[[int, int], VertexTransform]) -> GeomNode:
+        """A copy whose vertices follow `transform(skin, joint)`."""
+        node = GeomNode(self.geometry.name)
+        for index, primitive in enumerate(self.primitives):
+            geom = self.geometry.get_geom(index).make_copy()
+            _add_blends(geom, primitive, lambda joint: transform(self.skin, joint))
+            node.add_geom(geom, self.geometry.get_geom_state(index))
+        return node
+
+
+def read_skin(document: Document, skin: Fields) -> Skin:
+    nodes = skin.array("joints")
+    if "inverseBindMatrices" not in skin:
+        return Skin(nodes, np.tile(np.eye(4), (len(nodes), 1, 1)))
+    # Column-major for column vectors is row-major for row vectors.
+    stored = document.accessors.read(skin.data["inverseBindMatrices"])[: len(nodes)]
+    matrices = _TO_PANDA.T @ stored.reshape(-1, 4, 4) @ _TO_PANDA
+    matrices[:, :, 3] = (0, 0, 0, 1)
+    return Skin(nodes, matrices)
+
+
+def check_joints(primitive: Primitive, skin: Skin) -> None:
+    used = primitive.joints[primitive.weights > 0]
+    if not primitive.joints.size:
+        raise FollowRigError(f"{primitive.place} is skinned, but has no JOINTS_0 and WEIGHTS_0")
+    wrong = used[(used < 0) | (used >= len(skin.nodes))]
+    if len(wrong) or not skin.nodes:
+        joint = wrong[0] if len(wrong) else 0
+        raise FollowRigError(
+            f"{primitive.place} uses joint {joint}, and its skin has {len(skin.nodes)} joints"
+        )
+
+
+def _add_blends(
+    geom: Geom, primitive: Primitive, transform: Callable[[int], VertexTransform]
+) -> None:
+    weights = np.maximum(primitive.weights, 0).astype(float)
+    joints = np.where(weights > 0, primitive.joints, 0)
+    weights[~weights.any(axis=1), 0] = 1  # a vertex with no weights goes with the first joint
+    weights /= weights.sum(axis=1, keepdims=True)
+    kinds, kind_of_vertex = np.unique(np.hstack([joints, weights]), axis=0, return_inverse=True)
+    table, rows, width = TransformBlendTable(), [], joints.shape[1]
+    for kind in kinds.tolist():
+        blend = TransformBlend()
+        for joint, weight in zip(kind[:width], kind[width:], strict=True):
+            if weight:
+                blend.add_transform(transform(int(joint)), weight)
+        rows.append(table.add_blend(blend))
+    table.set_rows(SparseArray.lower_on(len(joints)))
+
+    layout = GeomVertexFormat(geom.get_vertex_data().get_format())
+    array = GeomVertexArrayFormat()
+    array.add_column("transform_blend", 1, Geom.NT_uint32, Geom.C_index)
+    layout.add_array(array)
+    animation = GeomVertexAnimationSpec()
+    animation.set_panda()
+    layout.set_animation(animation)
+    data = geom.modify_vertex_data()
+    data.set_format(GeomVertexFormat.register_format(layout))
+    column = np.array(rows, np.uint32)[kind_of_vertex.ravel()]
+    data.modify_array_handle(data.get_num_arrays() - 1).copy_data_from(column.tobytes())
+    data.set_transform_blend_table(table)

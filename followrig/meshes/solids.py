@@ -1,0 +1,103 @@
+"""What colliders are fitted to: a node's triangles, read from the file with no material, so that
+a scene collides the same with or without its pictures."""
+
+from collections.abc import Iterable
+from itertools import product
+
+import numpy as np
+from numpy.typing import ArrayLike
+from panda3d.core import Geom, GeomNode, GeomTriangles, GeomVertexData, GeomVertexFormat
+
+from followrig.base.errors import FollowRigError
+from followrig.base.spatial import Array
+from followrig.bullet.geometry import Geometry
+from followrig.formats.document import Document
+from followrig.formats.fields import Fields
+from followrig.meshes.primitives import TRIANGLES, check_size, read_primitives
+
+TO_PANDA = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
+"""Turns a row vector from glTF's axes to Panda3D's."""
+
+_CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
+_QUADS = np.array(
+    [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
+)
+_DRACO = "KHR_draco_mesh_compression"
+
+
+def read_solids(document: Document, nodes: list[int]) -> dict[int, Geometry]:
+    """For each of these nodes whose mesh has any vertices, in the node's own frame."""
+    sources = Fields(document.json).children("meshes")
+    used = {node: document.json["nodes"][node]["mesh"] for node in nodes}
+    try:
+        plain = [sources[mesh] for mesh in used.values() if not _is_draco(sources[mesh])]
+        check_size(document, plain)
+        solids = {mesh: _solid(document, sources[mesh]) for mesh in set(used.values())}
+    except FollowRigError as error:
+        raise FollowRigError(f"cannot fit colliders to {document.path.name}: {error}") from None
+    return {node: solids[mesh] for node, mesh in used.items() if len(solids[mesh].points)}
+
+
+def box(half: ArrayLike, centre: ArrayLike = (0, 0, 0)) -> Geometry:
+    points = _CORNERS * np.asarray(half) + np.asarray(centre)
+    return Geometry(points, _QUADS[:, (0, 1, 2, 0, 2, 3)].reshape(-1, 3))
+
+
+def moved(solid: Geometry, matrix: Array) -> Geometry:
+    """`matrix` is 4x4, in Panda3D's layout."""
+    triangles = solid.triangles[:, ::-1] if np.linalg.det(matrix) < 0 else solid.triangles
+    return Geometry(solid.points @ matrix[:3, :3] + matrix[3, :3], triangles)
+
+
+def joined(solids: Iterable[Geometry]) -> Geometry:
+    points, triangles, count = [np.empty((0, 3))], [np.empty((0, 3), np.intp)], 0
+    for solid in solids:
+        points.append(solid.points)
+        triangles.append(solid.triangles + count)
+        count += len(solid.points)
+    return Geometry(np.concatenate(points), np.concatenate(triangles))
+
+
+def encloses(solid: Geometry, point: Array) -> bool:
+    """By the winding number, so the air in a hollow thing or a room is not inside it."""
+    a, b, c = (solid.points - point)[solid.triangles.T]
+    la, lb, lc = np.linalg.norm([a, b, c], axis=2)
+    below = la * lb * lc + (a * b).sum(1) * lc + (b * c).sum(1) * la + (c * a).sum(1) * lb
+    # Van Oosterom and Strackee: half the solid angle of each triangle. A closed surface gives 2 pi.
+    return bool(np.arctan2((a * np.cross(b, c)).sum(1), below).sum() > 1.5 * np.pi)
+
+
+def to_geom_node(solid: Geometry) -> GeomNode:
+    vertices = GeomVertexData("solid", GeomVertexFormat.get_v3(), Geom.UH_static)
+    vertices.modify_array_handle(0).copy_data_from(np.ascontiguousarray(solid.points, np.float32))
+    triangles = GeomTriangles(Geom.UH_static)
+    triangles.set_index_type(Geom.NT_uint32)
+    corners = np.ascontiguousarray(solid.triangles, np.uint32)
+    triangles.modify_vertices().modify_handle().copy_data_from(corners)
+    geom, node = Geom(vertices), GeomNode("solid")
+    geom.add_primitive(triangles)
+    node.add_geom(geom)
+    return node
+
+
+def _is_draco(mesh: Fields) -> bool:
+    return any(_DRACO in primitive.child("extensions") for primitive in mesh.children("primitives"))
+
+
+def _solid(document: Document, mesh: Fields) -> Geometry:
+    parts = []
+    if _is_draco(mesh):  # only the bounds can be read
+        for primitive in mesh.children("primitives"):
+            index = primitive.child("attributes").integer("POSITION")
+            accessor = Fields(document.json["accessors"][index], f"accessors[{index}]")
+            low, high = (np.array(accessor.numbers(key, 3), float) for key in ("min", "max"))
+            parts.append(box((high - low) / 2, (high + low) / 2))
+    else:
+        for part in read_primitives(document, mesh):
+            points = part.attributes["POSITION"].astype(np.float64)
+            corners = part.indices.astype(np.intp)
+            # Points and lines become triangles with no area, so that hulls still reach them.
+            triangles = corners if part.mode == TRIANGLES else corners.repeat(3)
+            parts.append(Geometry(points, triangles.reshape(-1, 3)))
+    whole = joined(parts)
+    return Geometry(whole.points @ TO_PANDA, whole.triangles)

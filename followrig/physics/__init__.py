@@ -1,1 +1,0 @@
-"""The fixed step, bodies, followers, tethers and queries: the owner of every Bullet call."""

@@ -1,0 +1,1 @@
+"""How an Actor is cut into bodies and joints."""

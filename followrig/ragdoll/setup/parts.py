@@ -1,0 +1,73 @@
+"""One part of a ragdoll's set-up, and the checks on its values."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from followrig.base.errors import FollowRigError, number, vector
+from followrig.base.spatial import Array
+from followrig.ragdoll.setup.limits import MOST
+
+MAX_POINTS = 1000
+FARTHEST = 1e6
+"""Metres. Nothing in a set-up is this long, nor this many kilograms."""
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Points and axes are in the frame of the part's joint, without its scale, in metres."""
+
+    joint: str
+    parent: str | None
+    mass: float
+    points: Array
+    radius: float
+    parent_axes: Array
+    """The limits' frame where all angles are 0, as rows, in the frame of the parent's joint."""
+    axes: Array
+    """The limits' frame on this part."""
+    limits: Array
+    """(3, 2) degrees about the X, Y and Z of that frame."""
+    passes_through: tuple[str, ...]
+    """Earlier parts that it does not collide with, besides its parent."""
+
+
+def checked_amount(name: str, value: object) -> float:
+    return number(name, value, 1 / FARTHEST, FARTHEST)
+
+
+def checked_rows(name: str, value: Any, width: int, counts: range) -> Array:
+    if not isinstance(value, list | tuple | np.ndarray) or len(value) not in counts:
+        wanted = f"{counts[0]} to {counts[-1]}" if len(counts) > 1 else counts[0]
+        raise FollowRigError(f"{name} must be {wanted} rows of {width} numbers, not {value!r:.200}")
+    return np.array([vector(f"{name}[{i}]", row, width) for i, row in enumerate(value)])
+
+
+def checked_points(name: str, value: object) -> Array:
+    points = checked_rows(name, value, 3, range(1, MAX_POINTS + 1))
+    if np.abs(points).max() > FARTHEST:
+        raise FollowRigError(f"{name} must lie within {FARTHEST:g} m, not {value!r:.200}")
+    return points
+
+
+def checked_axes(name: str, value: object) -> Array:
+    axes = checked_rows(name, value, 3, range(3, 4))
+    square = np.abs(axes).max() < 2 and np.allclose(axes @ axes.T, np.eye(3), atol=1e-3)
+    if not square or np.linalg.det(axes) < 0:
+        raise FollowRigError(f"{name} must be the rows of a rotation, not {value!r}")
+    return axes
+
+
+def checked_limits(name: str, value: object) -> Array:
+    """Three (low, high) pairs, or one number for so much either way about every axis."""
+    if isinstance(value, int | float):
+        most = np.minimum(number(name, value, 0, 180), MOST)
+        return np.column_stack([-most, most])
+    limits = checked_rows(name, value, 2, range(3, 4))
+    if (limits[:, 0] > limits[:, 1]).any() or (np.abs(limits) > MOST[:, None]).any():
+        raise FollowRigError(
+            f"{name} must be (low, high) pairs within {MOST[0]:g} degrees about X and Z,"
+            f" and {MOST[1]:g} about Y, not {value!r}"
+        )
+    return limits

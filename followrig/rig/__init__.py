@@ -1,0 +1,1 @@
+"""A glTF file made into a live scene, and baked back."""

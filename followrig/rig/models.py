@@ -1,0 +1,79 @@
+"""A rig's meshes: a copy of the file's hierarchy that moves with the timeline."""
+
+import numpy as np
+from panda3d.core import CullFaceAttrib, NodePath
+
+from followrig.animation.motion import SCALE, levels, local_poses
+from followrig.base.spatial import Array, Indices, length, to_matrices
+from followrig.bullet.transfer import run, write_poses
+from followrig.meshes.loader import Meshes
+from followrig.targets.clip_player import Player
+
+SMALLEST = 1e-4
+"""Panda3D cannot draw what is scaled to nothing, so no axis is shown shorter than this."""
+
+
+class Pictures:
+    def __init__(self, player: Player, meshes: Meshes, names: tuple[str, ...]) -> None:
+        self._player, self._meshes = player, meshes
+        self.timeline, self.skinned = player.timeline, meshes.skins is not None
+        motion, root = player.timeline.motion, player.root.path
+        nodes = motion.with_ancestors(np.array(list(meshes.models), np.intp))
+        self.paths: dict[int, NodePath] = {}
+        """A NodePath for each node that has a mesh at or under it."""
+        self._parents: dict[int, NodePath] = {}
+        mirrored = {-1: False}
+        flips = np.linalg.det(motion.rest_poses[:3].transpose(2, 0, 1)) < 0
+        for level in levels(motion.depths[nodes]):
+            for node in nodes[level].tolist():
+                above = int(motion.parents[node])
+                self._parents[node] = self.paths.get(above, root)
+                self.paths[node] = self._parents[node].attach_new_node(names[node] or f"node{node}")
+                mirrored[node] = mirrored[above] != flips[node]
+        _place([self.paths[node] for node in nodes.tolist()], motion.rest_poses[..., nodes])
+
+        self._geometry: dict[int, NodePath] = {}
+        for node, model in meshes.models.items():
+            self._geometry[node] = model.get_child(0)
+            self._geometry[node].reparent_to(self.paths[node])
+            if mirrored[node]:
+                self._geometry[node].set_attrib(CullFaceAttrib.make_reverse())
+        if meshes.skins is not None:
+            meshes.skins.reparent_to(root)
+        self._keyed = np.intersect1d(nodes, motion.keyed_nodes)
+
+    def hide(self, node: int) -> None:
+        """Hide a node's own mesh, unless a body carries it."""
+        if node in self._geometry and self._player.root.path.is_ancestor_of(self.paths[node]):
+            self._geometry[node].hide()
+
+    def loose(self) -> Indices:
+        """The keyed nodes that the timeline moves. One that was given to a body is left to it."""
+        ours = [
+            not self.paths[node].is_empty() and self.paths[node].get_parent() == self._parents[node]
+            for node in self._keyed.tolist()
+        ]
+        return self._keyed.compress(ours)
+
+    def show(self, time: float) -> None:
+        """Pose this rig's meshes alone, for a world time."""
+        time, nodes = max(time, self.timeline.started), self.loose()
+        if nodes.size:
+            paths = [self.paths[node] for node in nodes.tolist()]
+            place_locals(paths, self._player.locals(time)[:, nodes])
+        if self.skinned:
+            self.pose_skins(time)
+
+    def pose_skins(self, time: float) -> None:
+        self._meshes.pose(to_matrices(self._player.poses(time)))
+
+
+def place_locals(paths: list[NodePath], locals_: Array) -> None:
+    locals_[SCALE] = np.copysign(np.maximum(abs(locals_[SCALE]), SMALLEST), locals_[SCALE])
+    _place(paths, local_poses(locals_))
+
+
+def _place(paths: list[NodePath], poses: Array) -> None:
+    poses = poses.copy()
+    poses[:3] += np.eye(3)[..., None] * SMALLEST * (length(poses[:3]) < SMALLEST / 2)
+    run(map(NodePath.set_mat, paths, write_poses(poses)))

@@ -1,0 +1,206 @@
+"""Reads and checks a file's custom properties. Nothing here touches a world."""
+
+import warnings
+from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
+from typing import Any
+
+from followrig.base.errors import FollowRigError, FollowRigWarning, nearest
+from followrig.formats.document import Document
+from followrig.formats.fields import quote
+from followrig.rig import schema
+from followrig.rig.schema import AXES, CHOICES, KEYS, NUMBERS, PREFIX, SYNONYMS, VECTORS
+from followrig.rig.values import to_choice, to_name, to_number, to_parts, word
+
+_MOST_WARNINGS = 20
+_EXPORT_HINT = (
+    "If it is in the Blender scene, export with Include > Limit to > Selected Objects,"
+    " Visible Objects and Renderable Objects turned off"
+)
+
+
+@dataclass
+class Properties:
+    """What one node asks for. Settings go by their plain keys, and vectors by component."""
+
+    target: int | None = None
+    settings: dict[str, Any] = field(default_factory=dict)
+    dials: dict[str, int] = field(default_factory=dict)
+    """The node whose local X position is the setting."""
+    channels: dict[str, str] = field(default_factory=dict)
+    """The key of the pointer channel that animates the setting."""
+
+    @property
+    def keyed(self) -> list[str]:
+        return [*self.dials, *self.channels]
+
+    @property
+    def wired(self) -> bool:
+        """Whether these ask for a body."""
+        return self.target is not None or "mass" in self.settings
+
+
+def read_properties(document: Document) -> dict[int, Properties]:
+    """By node, for each node of the default scene that has any of ours."""
+    return _Reader(document).read()
+
+
+def label(document: Document, node: int) -> str:
+    """A node as a message names it."""
+    return f"node {quote(document.names[node]) if document.names[node] else node}"
+
+
+@lru_cache(maxsize=256)
+def _nearest_key(key: str) -> str:
+    return nearest(key, KEYS, 1)
+
+
+class _Reader:
+    def __init__(self, document: Document) -> None:
+        self._document = document
+        self._warnings: list[str] = []
+
+    def read(self) -> dict[int, Properties]:
+        document = self._document
+        for scene in document.json.get("scenes") or ():
+            self._check_version(scene.get("extras"))
+        found = {}
+        for node in document.in_scene.nonzero()[0].tolist():
+            properties = self._node(node)
+            if properties.target is not None or properties.settings:
+                found[node] = properties
+        for clip in document.clips:
+            for channel in clip.channels:
+                if channel.key and channel.node in found:
+                    self._pointer(found[channel.node], channel.key)
+        for message in self._warnings:
+            warnings.warn(f"{document.path.name}: {message}", FollowRigWarning, stacklevel=2)
+        return found
+
+    def _check_version(self, extras: object) -> None:
+        for key, value in extras.items() if isinstance(extras, dict) else ():
+            if word(key) == schema.VERSION_KEY and to_number(value) != schema.FORMAT_VERSION:
+                raise FollowRigError(
+                    f"{self._document.path.name}: {key} is {quote(value)}, but this followrig reads"
+                    f" format version {schema.FORMAT_VERSION}: upgrade it"
+                )
+
+    def _node(self, node: int) -> Properties:
+        extras = self._document.extras(node)
+        self._check_version(extras)
+        properties = Properties()
+        seen: dict[str, tuple[str, object]] = {}
+        # A whole vector goes first, so that a single component can override it.
+        for given, value in sorted(extras.items(), key=lambda item: word(item[0]) not in VECTORS):
+            key = word(given)
+            if key not in KEYS:
+                if key.startswith("follow") and len(self._warnings) < _MOST_WARNINGS:
+                    self._misspelt(node, given, key)
+                continue
+            if value is None or (key == "follow_target" and value == ""):
+                continue  # Blender's empty object field
+            try:
+                twin, other = seen.setdefault(key, (given, value))
+                if twin != given and str(other).strip().lower() != str(value).strip().lower():
+                    raise FollowRigError(f"that is ambiguous: {twin} is {quote(other)}")
+                self._read(properties, node, key, value)
+            except FollowRigError as error:
+                raise FollowRigError(
+                    f"{self._document.path.name}: {label(self._document, node)} has"
+                    f" {given.strip()} = {quote(value)}, but {error}"
+                ) from None
+        return properties
+
+    def _misspelt(self, node: int, given: str, key: str) -> None:
+        if key.startswith(PREFIX) or key.replace("_", "") in {k.replace("_", "") for k in KEYS}:
+            self._warnings.append(
+                f"{label(self._document, node)} has an unknown property {quote(given)}, which is"
+                f" ignored; the nearest is {_nearest_key(key)}"
+            )
+
+    def _read(self, properties: Properties, node: int, key: str, value: object) -> None:
+        if key == "follow_target":
+            properties.target = self._target(node, value)
+        elif key in CHOICES:
+            spelling = SYNONYMS.get(word(value), value) if isinstance(value, str) else value
+            properties.settings[key] = to_choice(spelling, CHOICES[key])
+        elif key in VECTORS:
+            for axis, part in zip(AXES, to_parts(value), strict=True):
+                self._number(properties, key + axis, part)
+        else:
+            self._number(properties, key, value)
+
+    def _target(self, node: int, value: object) -> int:
+        name = to_name(value)
+        if name is None:
+            raise FollowRigError("it must be an object, an object's name, or self")
+        if isinstance(value, str) and word(value) == "self":
+            if self._named.get(name, [node]) != [node]:
+                raise FollowRigError(f"that is ambiguous: another node is named {name!r}")
+            return node
+        target = self._find(name)
+        if target is None:
+            raise FollowRigError(f"the file has no node of that name{self._advice(name)}")
+        return target
+
+    def _number(self, properties: Properties, key: str, value: object) -> None:
+        low, high, unlimited = NUMBERS[key]
+        result = to_number(value, flag=high == 1, unlimited=unlimited)
+        name = to_name(value)
+        dial = None if name is None else self._find(name)
+        properties.dials.pop(key, None)
+        if result is not None and dial in self._keyed:
+            raise FollowRigError("that is ambiguous: it is also the name of an animated node")
+        if result is None and dial is not None:
+            properties.dials[key] = dial
+            result = NUMBERS[key].clamp(float(self._document.translations[dial, 0]))
+        if result is None or not low <= result <= high:
+            wanted = "from 0 to 1" if high == 1 else "above 0" if low else "of at least 0"
+            if result is not None and 1 < high < result:
+                wanted = f"of at most {high:g}"
+            advice = f" or a dial's name{self._advice(name)}" if result is None and name else ""
+            raise FollowRigError(f"it must be a number {wanted}{advice}")
+        properties.settings[key] = result
+
+    def _pointer(self, properties: Properties, given: str) -> None:
+        name, _, component = given.partition("/")
+        key = word(name)
+        if key in VECTORS and component in ("0", "1", "2"):
+            keys = [key + AXES[int(component)]]
+        else:
+            keys = [] if component else [key + a for a in AXES] if key in VECTORS else [key]
+        for key in keys:
+            if key in NUMBERS and key not in properties.dials:
+                properties.channels[key] = given
+
+    def _find(self, name: str) -> int | None:
+        """The one node of that name or, failing any, of that name in another letter case."""
+        nodes = self._named.get(name) or self._loosely_named.get(word(name))
+        if nodes and len(nodes) > 1:
+            raise FollowRigError(
+                f"that is ambiguous: the nodes {quote(nodes)} share the name, so rename all but one"
+            )
+        return nodes[0] if nodes else None
+
+    def _advice(self, name: str) -> str:
+        return f" (nearest: {nearest(name, self._named, 3)}). {_EXPORT_HINT}"
+
+    @cached_property
+    def _named(self) -> dict[str, list[int]]:
+        named: dict[str, list[int]] = {}
+        for node, name in enumerate(self._document.names):
+            if name:
+                named.setdefault(name, []).append(node)
+        return named
+
+    @cached_property
+    def _loosely_named(self) -> dict[str, list[int]]:
+        named: dict[str, list[int]] = {}
+        for name, nodes in self._named.items():
+            named.setdefault(word(name), []).extend(nodes)
+        return named
+
+    @cached_property
+    def _keyed(self) -> set[int]:
+        channels = (channel for clip in self._document.clips for channel in clip.channels)
+        return {channel.node for channel in channels if channel.property == "translation"}

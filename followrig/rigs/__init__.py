@@ -1,1 +1,0 @@
-"""The ragdoll, the pendulum rope and the grapple player."""

@@ -1,0 +1,1 @@
+"""Tethers, wrapping, drawn ropes and the pendulum rope."""

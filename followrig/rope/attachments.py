@@ -1,0 +1,255 @@
+"""What a rope can be tied to: a fixed point, a moving target, or a point on a dynamic body."""
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from panda3d.bullet import BulletRigidBodyNode, BulletWorld
+from panda3d.core import LPoint3f, LQuaternionf, LVector3f, NodePath
+
+from followrig.base.errors import FollowRigError, vector
+from followrig.bullet.bodies import Body
+from followrig.bullet.scene_graph import Watched, checked_path
+from followrig.bullet.sweeps import stop_short
+from followrig.bullet.traits import Traits
+from followrig.bullet.transfer import rigid_matrix
+from followrig.targets.target import Target
+
+if TYPE_CHECKING:
+    from followrig.world.world import World
+
+_TOP = NodePath()
+
+
+class End:
+    """A fixed point. Subclasses move."""
+
+    def __init__(self, position: LPoint3f) -> None:
+        self.position = position
+        """In world space, at the start of the step being taken."""
+        self.velocity = LVector3f()
+        """During that step, if the rope does not pull."""
+        self.curve = LVector3f()
+        """What turning adds to velocity * h in that step, over h."""
+        self.acceleration = LVector3f()
+        """From gravity and applied forces."""
+
+    def gone(self, root: NodePath) -> bool:
+        """Whether it was removed in a way that nothing announces."""
+        return False
+
+    def prepare(self, h: float) -> None:
+        """Find the values above, just before Bullet's step."""
+
+    def foresee(self, impulse: LVector3f, h: float) -> LVector3f:
+        """Bring `curve` up to date for an expected impulse. Returns the change of velocity."""
+        return LVector3f()
+
+    def present_velocity(self) -> LVector3f:
+        return LVector3f(self.velocity)
+
+    def now(self) -> LPoint3f:
+        return LPoint3f(self.position)
+
+    def shown(self) -> LPoint3f:
+        """Where it is drawn."""
+        return self.now()
+
+    def release(self) -> None:
+        pass
+
+
+class TargetEnd(End):
+    """A point in the frame of something that no rope can move."""
+
+    def __init__(
+        self, world: "World", name: str, target: object, point: LPoint3f, gone: Callable[[], None]
+    ) -> None:
+        self._world, self._point, self._target_gone = world, point, gone
+        self._binding = world._feeds.bind(name, target, self)
+        matrix = self._binding.matrix
+        super().__init__(LPoint3f(matrix.xform_point(point)))
+        if not self.position.length() < 1e30:
+            self._binding.release()
+            raise FollowRigError(f"the transform of the {name} {target} is not finite")
+        arm = self.position - matrix.get_row3(3)
+        self._arm = tuple(rigid_matrix(matrix).get_row3(axis).dot(arm) for axis in range(3))
+        self._next = LPoint3f(self.position)
+        self._stepped = False
+        self._carrier = _carrier(world, target) if isinstance(target, NodePath) else None
+        if self._carrier:
+            self._carrier.depend(gone)
+
+    def gone(self, root: NodePath) -> bool:
+        source = self._binding.source
+        return source.given.is_empty() if isinstance(source, Watched) else not source._alive
+
+    def prepare(self, h: float) -> None:
+        x, y, z, origin, velocity, spin = (LVector3f(*v) for v in self._binding.motion.tolist())
+        arm = x * self._arm[0] + y * self._arm[1] + z * self._arm[2]
+        swing = spin.cross(arm)
+        self.velocity = velocity + swing - spin.cross(swing) * (h / 2)
+        self._next = LPoint3f(origin + arm)
+        self.position = self._next - self.velocity * h
+        self._stepped = True
+
+    def now(self) -> LPoint3f:
+        return LPoint3f(self._next)
+
+    def shown(self) -> LPoint3f:
+        if self._stepped and not isinstance(self._binding.source, Watched):
+            return self._next - self.velocity * (self._world.time - self._world.display_time)
+        point = LPoint3f(self._binding.matrix.xform_point(self._point))
+        return point if point.length() < 1e30 else self.now()
+
+    def release(self) -> None:
+        self._binding.release()
+        if self._carrier:
+            self._carrier.undepend(self._target_gone)
+
+
+class BodyEnd(End):
+    """A point on a dynamic body. It is gone if `marker`, the NodePath given for it, goes."""
+
+    def __init__(
+        self, body: Body, point: LPoint3f, gone: Callable[[], None], marker: NodePath | None = None
+    ) -> None:
+        self.body, self.node, self.point, self._gone = body, body.node, point, gone
+        self._marker = None if marker is None else Watched(marker)
+        super().__init__(self.now())
+        self.centre = LPoint3f()
+        self.rotation = LQuaternionf()
+        self.lever = LVector3f()
+        """From the centre of mass to the point, or zero if the body cannot turn."""
+        self._spin = LVector3f()
+        self._mass = 0.0
+        self._traits: Traits | None = None
+        self._safe_travel = 0.0
+        body.depend(gone)
+
+    def gone(self, root: NodePath) -> bool:
+        return self._marker is not None and self._marker.gone(root)
+
+    def prepare(self, h: float) -> None:
+        node, pose = self.node, self.body.path.get_net_transform()
+        # An impulse does not wake a body, and a slow swing would fall asleep in two seconds.
+        node.set_active(True)
+        self.centre, self.rotation = LPoint3f(pose.get_pos()), LQuaternionf(pose.get_norm_quat())
+        arm = LVector3f(pose.get_mat().xform_vec(self.point))
+        self.position = self.centre + arm
+        self._mass = node.get_mass() if self.body.dynamic else 0.0
+        self.acceleration = LVector3f()
+        if self._mass:
+            self.acceleration = node.get_gravity() + node.get_total_force() / self._mass
+            self.acceleration.componentwise_mult(node.get_linear_factor())
+        kept = (1 - node.get_linear_damping()) ** h
+        self.velocity = node.get_linear_velocity() * kept + self.acceleration * h
+        self.lever, self.curve = LVector3f(), LVector3f()
+        if arm.length_squared():
+            self._spin = node.get_angular_velocity() * (1 - node.get_angular_damping()) ** h
+            self.velocity += self._spin.cross(arm)
+            self.curve = _curve(self._spin, arm, h)
+            if node.get_angular_factor().length_squared():
+                self.lever = arm
+
+    def response(self, impulse: LVector3f) -> tuple[LVector3f, LVector3f]:
+        """What an impulse at the point would add to its velocity, and to the body's spin."""
+        if not self._mass:
+            return LVector3f(), LVector3f()
+        change, spin = impulse / self._mass, LVector3f()
+        change.componentwise_mult(self.node.get_linear_factor())
+        if self.lever.length_squared():
+            spin = LVector3f(
+                self.node.get_inv_inertia_tensor_world().xform(self.lever.cross(impulse))
+            )
+            spin.componentwise_mult(self.node.get_angular_factor())
+            change += spin.cross(self.lever)
+        return change, spin
+
+    def foresee(self, impulse: LVector3f, h: float) -> LVector3f:
+        change, spin = self.response(impulse)
+        if self.lever.length_squared():
+            self.curve = _curve(self._spin + spin, self.lever, h)
+        return change
+
+    def present_velocity(self) -> LVector3f:
+        arm = self.body.path.get_mat(_TOP).xform_vec(self.point)
+        return self.node.get_linear_velocity() + self.node.get_angular_velocity().cross(arm)
+
+    def slow(self, joules: float) -> None:
+        """Take some energy from the body's speed."""
+        velocity = self.node.get_linear_velocity()
+        energy = self._mass * velocity.length_squared() / 2
+        if energy > 0:
+            change = velocity * (math.sqrt(max(1 - joules / energy, 0.0)) - 1)
+            self.node.set_linear_velocity(velocity + change)
+            self.velocity += change
+
+    def guard(self, bullet: BulletWorld, pull: LVector3f, h: float) -> LVector3f:
+        """Stop short of what this step, with an impulse `pull` to come, would carry it through.
+
+        Returns the change of velocity.
+        """
+        if not self._mass:
+            return LVector3f()
+        if self._traits is None or self._traits.refresh():
+            self._traits = self._traits or Traits(self.body)
+            self._safe_travel = self._traits.values.safe_travel
+        node, gain = self.node, pull / self._mass
+        gain.componentwise_mult(node.get_linear_factor())
+        before = LVector3f(node.get_linear_velocity())
+        coming = before + gain + self.acceleration * h
+        if coming.length() * h <= self._safe_travel:
+            return LVector3f()
+        node.set_linear_velocity(coming)
+        stop_short(bullet, self.body.path, self._traits.outline.fast, h)
+        change = node.get_linear_velocity() - coming
+        node.set_linear_velocity(before + change)
+        return change
+
+    def push(self, impulse: LVector3f) -> None:
+        self.node.apply_impulse(impulse, LPoint3f(self.lever))
+
+    def now(self) -> LPoint3f:
+        return _TOP.get_relative_point(self.body.path, self.point)
+
+    def shown(self) -> LPoint3f:
+        path = self.body.path if self.body.picture is None else self.body.picture
+        return self.now() if path.is_empty() else _TOP.get_relative_point(path, self.point)
+
+    def release(self) -> None:
+        self.body.undepend(self._gone)
+
+
+def make_end(
+    world: "World", name: str, anchor: object, point: LPoint3f, gone: Callable[[], None]
+) -> End:
+    """The end that suits `anchor`. `gone` is called if it stops existing."""
+    if isinstance(anchor, NodePath):
+        carrier = _carrier(world, checked_path(name, anchor))
+        if carrier is None and isinstance(anchor.node(), BulletRigidBodyNode):
+            world._bodies.track(name, anchor)  # Raises: it is not in this world.
+        if carrier and carrier.dynamic:
+            if anchor == carrier.path:
+                return BodyEnd(carrier, point, gone, anchor)
+            smoothed = carrier.picture is not None and carrier.picture.is_ancestor_of(anchor)
+            frame = carrier.picture if smoothed and carrier.picture else carrier.path
+            return BodyEnd(carrier, frame.get_relative_point(anchor, point), gone, anchor)
+    if isinstance(anchor, NodePath | Target):
+        return TargetEnd(world, name, anchor, point, gone)
+    place = vector(f"{name}, if not a NodePath, a target or a body,", anchor)
+    return End(point + LVector3f(*place))
+
+
+def _curve(spin: LVector3f, arm: LVector3f, h: float) -> LVector3f:
+    """Half a turning arm's acceleration, times h. Bullet turns a body at most 45 degrees a step."""
+    spin = spin * min(math.pi / 4 / (spin.length() * h or 1.0), 1.0)
+    return spin.cross(spin.cross(arm)) * (h / 2)
+
+
+def _carrier(world: "World", path: NodePath) -> Body | None:
+    """The nearest rigid body of this world at or above `path`."""
+    for above in path.get_ancestors():
+        if isinstance(above.node(), BulletRigidBodyNode) and world._bodies.holds("body", above):
+            return world._bodies.track("body", path if above == path else above)
+    return None

@@ -1,0 +1,44 @@
+"""Whether a body's real shapes touch a straight rope."""
+
+import math
+
+from panda3d.bullet import BulletConvexHullShape, BulletGhostNode, BulletWorld
+from panda3d.core import LPoint3f, LQuaternionf, LVector3f, NodePath, look_at
+
+from followrig.bullet.bodies import Body
+
+MAX_TESTS = 16
+"""Of one body in one step."""
+
+
+class Feeler:
+    """A capsule that is in no world, so it stops no body and no ray."""
+
+    def __init__(self, bullet: BulletWorld, length: float, radius: float) -> None:
+        self._bullet, self._length, self._radius = bullet, length, radius
+        # Bullet's capsule is at least 40 mm in radius, but a padded line is a capsule too.
+        shape = BulletConvexHullShape()
+        shape.set_margin(radius)
+        for end in (-0.5, 0.5):
+            shape.add_point((0, end * length, 0))
+        self._path = NodePath(BulletGhostNode("rope"))
+        self._path.node().add_shape(shape)
+
+    def touches(self, body: Body, top: LPoint3f, way: LVector3f, travel: LVector3f) -> bool:
+        """Whether it touched at any time in a step in which the body went `travel` past it."""
+        bounds = body.node.get_shape_bounds()
+        offset = body.path.get_pos(NodePath()) - top
+        aside = offset - way * min(max(offset.dot(way), 0), self._length)
+        reach = bounds.get_radius() + bounds.get_center().length() + self._radius
+        if not aside.length() < reach + travel.length() < math.inf:
+            return False
+        rotation = LQuaternionf()
+        look_at(rotation, way)
+        tests = min(int(travel.length() / (2 * self._radius)) + 1, MAX_TESTS)
+        for test in range(tests):
+            middle = top + way * (self._length / 2) + travel * (test / tests)
+            self._path.set_pos_quat(middle, rotation)
+            found = self._bullet.contact_test_pair(self._path.node(), body.node)
+            if any(c.get_manifold_point().get_distance() <= 0 for c in found.get_contacts()):
+                return True
+        return False

@@ -1,0 +1,87 @@
+"""The line that a drawn rope takes. Points are (n, 3)."""
+
+import math
+
+import numpy as np
+
+from followrig.base.spatial import Array
+
+WAVES = 2.5
+WAVE_RATE = 22.0
+"""Waves along a whipping rope, and how fast they run, in rad/s."""
+
+
+def sag(start: Array, end: Array, slack: float, down: Array, count: int) -> Array:
+    """`count` points of a parabola that is `slack` metres longer than the straight line."""
+    share = np.linspace(0, 1, count)[:, None]
+    chord = end - start
+    line, span = start + share * chord, math.hypot(*chord)
+    if slack <= 1e-4 * span:
+        return line
+    bulge = 4 * share * (1 - share)
+    # Slack along a rope that hangs straight down has no side to fall to, so it is given one.
+    steep = abs(chord @ down) / max(span, 1e-9)
+    way = down + across(down) * (0.4 * steep**8 if span > 1e-9 else 0.2)
+    low, depth = (0.0, 0.0), math.sqrt(3 * span * slack / 8) + slack / 2
+    for _ in range(5):
+        # A secant search on the root of the extra length, which is nearly linear in the depth.
+        points: Array = line + bulge * (way * depth)
+        extra = math.sqrt(max(np.linalg.norm(np.diff(points, axis=0), axis=1).sum() - span, 0.0))
+        if abs(extra * extra - slack) < 0.02 * slack or extra == low[1]:
+            break
+        step = (math.sqrt(slack) - extra) * (depth - low[0]) / (extra - low[1])
+        low, depth = (depth, extra), min(max(depth + step, depth / 4), depth * 4)
+    return points
+
+
+def wave(count: int, time: float) -> Array:
+    """(count, 1): a wave of height 1 that runs toward the first point, and is 0 at both ends."""
+    share = np.linspace(0, 1, count)[:, None]
+    result: Array = np.sin(np.pi * share) * np.sin(math.tau * WAVES * share + WAVE_RATE * time)
+    return result
+
+
+def across(way: Array) -> Array:
+    """Some unit vector at right angles to `way`."""
+    x, y, z = way.tolist()
+    side = np.array((-z, 0.0, x) if abs(z) > abs(y) else (y, -x, 0.0))
+    size = math.hypot(*side)
+    return side / size if size else np.array((1.0, 0.0, 0.0))
+
+
+class Tail:
+    """A loose end: a chain that trails behind its top, and comes to hang straight down."""
+
+    LINKS = 10
+    DRAG = 0.8
+    """1/s, against the air."""
+    CALM = 9.0
+    """1/s, against the top's own motion: a real rope's stiffness keeps it from flailing."""
+    STEP = 1 / 120
+
+    def __init__(self, top: Array, way: Array, length: float) -> None:
+        self.points: Array = top + np.linspace(0, length, self.LINKS + 1)[:, None] * way
+        self._velocity = np.zeros_like(self.points)
+
+    def advance(self, top: Array, length: float, gravity: Array, dt: float) -> None:
+        """Each link follows the one above it, which then takes most of the recoil."""
+        steps = min(math.ceil(dt / self.STEP - 1e-6), 6)
+        if not steps:
+            self.points += top - self.points[0]
+            return
+        h, link, start = min(dt / steps, 2 * self.STEP), length / self.LINKS, self.points[0]
+        carried = (top - start) / dt
+        for step in range(1, steps + 1):
+            self._velocity = carried + (self._velocity - carried) * math.exp(-self.CALM * h)
+            self._velocity = self._velocity * math.exp(-self.DRAG * h) + gravity * h
+            free = self.points + self._velocity * h
+            x, y, z = (start + (top - start) * (step / steps)).tolist()
+            chain = [(x, y, z)]
+            for a, b, c in free[1:].tolist():
+                scale = link / (math.hypot(a - x, b - y, c - z) or 1.0)
+                x, y, z = x + (a - x) * scale, y + (b - y) * scale, z + (c - z) * scale
+                chain.append((x, y, z))
+            points = np.array(chain)
+            self._velocity = (points - self.points) / h
+            self._velocity[:-1] -= 0.9 * (points - free)[1:] / h
+            self.points = points

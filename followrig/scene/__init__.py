@@ -1,1 +1,0 @@
-"""glTF rigs, Actors and debug drawing."""

@@ -1,0 +1,1 @@
+"""Actors, and a pose's way: read, modify, write."""

@@ -1,0 +1,181 @@
+"""`load_actor`: an ordinary Panda3D Actor from glTF, with every node as a joint."""
+
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from direct.actor.Actor import Actor
+from panda3d.core import (
+    AnimBundleNode,
+    Character,
+    CharacterJoint,
+    CullFaceAttrib,
+    JointVertexTransform,
+    LMatrix4f,
+    NodePath,
+    PartGroup,
+)
+
+from followrig.animation.motion import Motion, levels, local_poses
+from followrig.animation.pose import sample_locals
+from followrig.base.errors import FollowRigError, FollowRigWarning
+from followrig.base.spatial import Array, to_matrices
+from followrig.formats.document import Document
+from followrig.formats.reader import read_gltf
+from followrig.meshes.loader import Meshes, enclose, load_meshes
+from followrig.meshes.model_path import find_model
+from followrig.skeleton.anim_tables import Tables
+
+_SMALLEST = 2e-4
+"""Panda3D inverts each joint's rest pose, so one that is scaled to nothing gets this scale."""
+_BOUNDS_SAMPLES = 24
+
+
+def load_actor(path: Any) -> Actor:
+    """An Actor whose clips play as the file keys them. Meshes that cannot be loaded give a warning.
+
+    Every node is a joint under its own name, so a keyframed Empty can be a `JointTarget`.
+    """
+    document = read_gltf(find_model(path))
+    names = _unique(name or f"node{index}" for index, name in enumerate(document.names))
+    if not names or not (document.json.get("skins") or any(c.channels for c in document.clips)):
+        count = len(document.json.get("meshes") or ())
+        raise FollowRigError(
+            f"{document.path.name} has no skeleton and no animation: it has {count} meshes"
+            f" and {len(names)} nodes {names[:10]}"
+        )
+    motion = Motion(document)
+    order = np.argsort(document.depths, kind="stable").tolist()
+    tables = Tables(motion, names, order)
+    try:
+        meshes = load_meshes(document)
+    except FollowRigError as error:
+        warnings.warn(f"{error}; the Actor has only its joints", FollowRigWarning, stacklevel=2)
+        meshes = Meshes()
+
+    builder = _Builder(document, motion, meshes)
+    character = builder.build(names, order)
+    clips: dict[str, Any] = {
+        name: NodePath(AnimBundleNode(name, tables.bake(index, name, builder.extras)))
+        for index, name in enumerate(_unique(clip.name for clip in document.clips))
+    }
+    return Actor(character, clips, copy=False)
+
+
+def _unique(names: Iterable[str]) -> list[str]:
+    """A name that is taken already gets a dot and its glTF index."""
+    result = list(names)
+    reserved, seen = set(result), set()
+    for index, name in enumerate(result):
+        while result[index] in seen or (result[index] != name and result[index] in reserved):
+            result[index] += f".{index}"
+        seen.add(result[index])
+    return result
+
+
+class _Builder:
+    def __init__(self, document: Document, motion: Motion, meshes: Meshes) -> None:
+        self._motion, self._meshes = motion, meshes
+        self._character = Character(document.path.stem)
+        self._bundle = self._character.get_bundle(0)
+        self._root_xform = np.eye(4)
+        self.extras: list[tuple[int, str]] = []
+        """Joints that are not nodes: the node that each sits on, and its name."""
+        rest = motion.rest_poses.copy()
+        flat = np.abs(np.linalg.det(rest[:3].transpose(2, 0, 1))) < _SMALLEST**3
+        rest[:3, :, flat] += _SMALLEST * np.eye(3)[..., None]
+        self._locals = to_matrices(rest)
+        self._rest = self._in_file(self._locals)
+
+    def build(self, names: list[str], order: list[int]) -> NodePath:
+        meshes, root = self._meshes, NodePath(self._character)
+        binds: dict[int, Array] = {}
+        for skin in meshes.bindings.values():
+            for node, inverse in zip(skin.nodes, skin.inverse_binds, strict=True):
+                binds.setdefault(node, inverse)
+        top, joints = PartGroup(self._bundle, "<skeleton>"), dict[int, CharacterJoint]()
+        for node in order:
+            parent = joints.get(int(self._motion.parents[node]), top)
+            joints[node] = self._joint(
+                parent, names[node], self._locals[node], node, binds.get(node)
+            )
+
+        transforms: dict[int, list[JointVertexTransform]] = {}
+        for index, skin in meshes.bindings.items():
+            own = transforms[index] = []
+            for node, inverse in zip(skin.nodes, skin.inverse_binds, strict=True):
+                joint = joints[node]
+                if not np.allclose(inverse, binds[node]):  # a joint has room for one bind pose
+                    self.extras.append((node, f"{names[node]}.skin{index}"))
+                    joint = self._joint(joint, self.extras[-1][1], np.eye(4), node, inverse)
+                own.append(JointVertexTransform(joint))
+        self._bundle.set_root_xform(LMatrix4f.ident_mat())
+        self._bundle.force_update()
+        self._bundle.sort_descendants()
+        self._bundle.set_frame_blend_flag(True)
+
+        for mesh in meshes.skinned.values():
+            root.attach_new_node(mesh.bind(lambda skin, joint: transforms[skin][joint]))
+        for node, model in meshes.models.items():
+            model.name = names[node]
+            model.reparent_to(root)
+            joints[node].add_net_transform(model.node())
+            if np.linalg.det(self._rest[node]) < 0:
+                model.set_attrib(CullFaceAttrib.make_reverse())
+        if meshes.skinned or meshes.models:
+            self._enclose_clips()
+        return root
+
+    def _joint(
+        self, parent: PartGroup, name: str, local: Array, node: int, inverse_bind: Array | None
+    ) -> CharacterJoint:
+        """Panda3D binds the skin to where a joint is when it is made, and rests it at `local`.
+
+        In glTF these two poses may differ, so the whole skeleton is moved for that moment.
+        """
+        if inverse_bind is None:  # any pose will do that Panda3D can invert
+            size = abs(np.linalg.det(self._rest[node] @ self._root_xform))
+            inverse_bind = None if 1e-9 < size < 1e9 else np.eye(4)
+        try:
+            if inverse_bind is not None:
+                self._set_root_xform(np.linalg.inv(inverse_bind @ self._rest[node]))
+            matrix = LMatrix4f(*local.ravel().tolist())
+            return CharacterJoint(self._character, self._bundle, parent, name, matrix)
+        except (AssertionError, np.linalg.LinAlgError):
+            raise FollowRigError(
+                f"nodes[{node}] ({name!r}) has a rest pose or an inverse bind matrix"
+                " that cannot be inverted in single precision"
+            ) from None
+
+    def _set_root_xform(self, matrix: Array) -> None:
+        if not np.allclose(matrix, self._root_xform, rtol=1e-6, atol=1e-6):
+            self._root_xform = matrix
+            self._bundle.set_root_xform(LMatrix4f(*matrix.ravel().tolist()))
+            self._bundle.force_update()
+
+    def _in_file(self, locals_: Array) -> Array:
+        """(..., nodes, 4, 4) matrices in each parent, as matrices in the file's space."""
+        matrices = locals_.copy()
+        for level in levels(self._motion.depths)[1:]:
+            matrices[..., level, :, :] @= matrices[..., self._motion.parents[level], :, :]
+        return matrices
+
+    def _enclose_clips(self) -> None:
+        """An Actor out of view is not updated, so a mesh that its clip brings into view needs
+        bounds that already hold it."""
+        motion, (nodes, reach) = self._motion, self._meshes.skin_reach
+        models = self._meshes.models
+        spans = [
+            np.abs(np.array(model.get_tight_bounds(model) or [(0, 0, 0)])).max(0)
+            for model in models.values()
+        ]
+        nodes = np.concatenate([nodes, list(models)]).astype(np.intp)
+        reach = np.concatenate([reach, np.linalg.norm(np.reshape(spans, (-1, 3)), axis=1)])
+        box = enclose(self._rest, nodes, reach)
+        for index, clip in enumerate(motion.clips):
+            times = np.linspace(0, clip.duration, _BOUNDS_SAMPLES)
+            locals_ = to_matrices(local_poses(sample_locals(motion, (index,), times)))
+            box.extend_by(enclose(self._in_file(locals_), nodes, reach))
+        self._character.set_bounds(box)
+        self._character.set_final(True)

@@ -1,0 +1,162 @@
+"""An Actor's joints, across all its parts, and where they are now."""
+
+from collections import Counter
+from dataclasses import dataclass
+from itertools import repeat
+from operator import mul
+from typing import ClassVar
+from weakref import WeakValueDictionary
+
+from direct.actor.Actor import Actor
+from panda3d.core import CharacterJoint, CharacterSlider, LMatrix4f, NodePath, PartBundle, PartGroup
+
+from followrig.base.errors import FollowRigError, nearest
+from followrig.bullet.transfer import run
+
+
+@dataclass(frozen=True, eq=False)
+class SkeletonPart:
+    """One of an Actor's parts, at its first level of detail."""
+
+    name: str
+    character: NodePath
+    bundle: PartBundle
+    joints: list[CharacterJoint]
+    buffers: list[LMatrix4f]
+    sliders: list[CharacterSlider]
+
+
+class Skeleton:
+    """Joints are numbered through all parts, parents first within each part."""
+
+    _shared: ClassVar["WeakValueDictionary[int, Skeleton]"] = WeakValueDictionary()
+
+    def __init__(self, actor: Actor) -> None:
+        self.actor = actor
+        self.parts: list[SkeletonPart] = []
+        self.parents: list[int] = []
+        """Of each joint, or -1. A part that is attached to a joint of another hangs from it."""
+        self.tops: dict[int, int] = {}
+        """The part of each joint that has no parent within its own part."""
+        self.latest: list[LMatrix4f] = []
+        """The matrices that a world last took for its targets."""
+        for name, character, bundle in _parts(actor):
+            self._add_part(name, character, bundle)
+        self.joints = [joint for part in self.parts for joint in part.joints]
+        if not self.joints:
+            raise FollowRigError(f"{actor.name!r} has no skeleton: {_contents(actor)}")
+        self._exposed = {
+            path.node(): index
+            for index, joint in enumerate(self.joints)
+            for path in joint.get_net_transforms()
+        }
+        for top, part in self.tops.items():
+            self.parents[top] = self.carrier(self.parts[part].character)
+        self.names = self._unique_names()
+        self._indices = {name: index for index, name in enumerate(self.names)}
+
+    @classmethod
+    def of(cls, actor: object) -> "Skeleton":
+        """The one skeleton that all users of an Actor share, so that it is updated once."""
+        if not isinstance(actor, Actor):
+            if isinstance(actor, NodePath) and not actor.is_empty():
+                raise FollowRigError(
+                    f"{actor.name!r} is not an Actor, so it has no skeleton to follow:"
+                    f" {_contents(actor)}. Load a skinned model with Actor(...) or load_actor(...)"
+                )
+            raise FollowRigError(f"actor must be an Actor, not {actor!r}")
+        if actor.is_empty():
+            raise FollowRigError("the Actor has been cleaned up or removed")
+        known = cls._shared.get(id(actor))
+        if known is None or [p.bundle for p in known.parts] != [
+            bundle for _, _, bundle in _parts(actor)
+        ]:
+            known = cls._shared[id(actor)] = cls(actor)
+        return known
+
+    @property
+    def alive(self) -> bool:
+        return not self.actor.is_empty()
+
+    def index(self, name: object) -> int:
+        if not isinstance(name, str):
+            raise FollowRigError(f"a joint goes by its name, not by {name!r}")
+        if name in self._indices:
+            return self._indices[name]
+        twins = [own for own, j in zip(self.names, self.joints, strict=True) if j.name == name]
+        if twins:
+            raise FollowRigError(
+                f"{len(twins)} joints are named {name!r}; use one of {', '.join(map(repr, twins))}"
+            )
+        raise FollowRigError(
+            f"the Actor has no joint named {name!r}; of its {len(self.names)} joints"
+            f" the nearest are {nearest(name, self.names)}"
+        )
+
+    def copy_actor(self) -> Actor:
+        return Actor(other=self.actor, mergeLODBundles=bool(self.actor.mergeLODBundles))
+
+    def carrier(self, path: NodePath) -> int:
+        """The nearest exposed joint that `path` rides on, or -1."""
+        found = (self._exposed.get(node, -1) for node in path.get_nodes())
+        return next((joint for joint in found if joint >= 0), -1)
+
+    def read(self) -> list[LMatrix4f]:
+        """Every joint's matrix in world space, between frames if the clip is between frames."""
+        # Panda3D floors frames unless frame blending is on, and does not update a hidden Actor.
+        stepped = [part.bundle for part in self.parts if not part.bundle.get_frame_blend_flag()]
+        for bundle in stepped:
+            bundle.set_frame_blend_flag(True)
+        for part in self.parts:
+            part.bundle.force_update()
+        matrices: list[LMatrix4f] = []
+        for part in self.parts:
+            run(map(CharacterJoint.get_net_transform, part.joints, part.buffers))
+            placement = part.character.get_net_transform()
+            matrices += map(mul, part.buffers, repeat(placement.get_mat()))
+        for bundle in stepped:  # back to how the user's Actor looks
+            bundle.set_frame_blend_flag(False)
+            bundle.force_update()
+        return matrices
+
+    def _add_part(self, name: str, character: NodePath, bundle: PartBundle) -> None:
+        joints: list[CharacterJoint] = []
+        sliders: list[CharacterSlider] = []
+        waiting: list[tuple[PartGroup, int]] = [(bundle, -1)]
+        while waiting:
+            group, parent = waiting.pop()
+            own = -1  # Panda3D restarts from the Character below anything that is not a joint
+            if isinstance(group, CharacterJoint):
+                own = len(self.parents)
+                joints.append(group)
+                self.parents.append(parent)
+                if parent < 0:
+                    self.tops[own] = len(self.parts)
+            elif isinstance(group, CharacterSlider):
+                sliders.append(group)
+            waiting += [(child, own) for child in reversed(group.get_children())]
+        buffers = [LMatrix4f() for _ in joints]
+        self.parts.append(SkeletonPart(name, NodePath(character), bundle, joints, buffers, sliders))
+
+    def _unique_names(self) -> list[str]:
+        """A name that is used twice becomes "part/name", and then "part/name#2"."""
+        counts, seen, names = Counter(j.name for j in self.joints), Counter[str](), []
+        for part in self.parts:
+            for joint in part.joints:
+                name = joint.name if counts[joint.name] == 1 else f"{part.name}/{joint.name}"
+                seen[name] += 1
+                names.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
+        return names
+
+
+def _parts(actor: Actor) -> list[tuple[str, NodePath, PartBundle]]:
+    levels = actor.getPartBundleDict()
+    first = levels[actor.getLODNames()[0]] if levels else {}
+    return [(name, part.partBundleNP, part.getBundle()) for name, part in first.items()]
+
+
+def _contents(model: NodePath) -> str:
+    meshes = model.find_all_matches("**/+GeomNode")
+    names = [path.name for path in model.find_all_matches("**") if path.name]
+    listed = ", ".join(map(repr, names[:10])) + (", ..." if len(names) > 10 else "")
+    return f"it has {len(meshes)} meshes, and the nodes {listed or 'have no names'}"

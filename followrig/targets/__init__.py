@@ -1,0 +1,1 @@
+"""Clips, NodePaths and joints, as poses for a step."""

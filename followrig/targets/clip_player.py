@@ -1,0 +1,111 @@
+"""A timeline that runs on a world's clock, at a place in its scene graph."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from panda3d.core import LMatrix4f, NodePath
+
+from followrig.animation.batch import Batch
+from followrig.animation.motion import Motion
+from followrig.animation.timeline import Layer, Timeline
+from followrig.base.events import Event, EventQueue
+from followrig.base.spatial import Array
+from followrig.bullet.scene_graph import Watched
+from followrig.bullet.transfer import net_matrix, to_matrix
+from followrig.targets.target import Target
+
+if TYPE_CHECKING:
+    from followrig.targets.clip_feed import ClipFeed
+
+
+class Player:
+    def __init__(
+        self, name: str, motion: Motion, root: NodePath, feed: "ClipFeed", now: Callable[[], float]
+    ) -> None:
+        self.name, self.root, self._feed, self._now = name, Watched(root), feed, now
+        self.timeline = Timeline(motion, lambda: self._now(), lambda: feed.changed(self))
+        self.closed = False
+        self.owner: object = None
+        """What callbacks get."""
+        self.close: Callable[[], object] = self.leave
+        """How the owner wants to be closed, if its root leaves the scene graph."""
+        self.on_finished = Event()
+        self.markers: list[tuple[float, Event]] = []
+        self._batch: Batch | None = None
+        self._prepared_for: tuple[Layer, ...] = ()
+        self._locals: tuple[float, Array] | None = None
+        self._poses: tuple[float, Array] | None = None
+        feed.add(self)
+
+    def leave(self) -> None:
+        now = self._now()
+        self.closed, self.owner, self.close, self.markers = True, None, self.leave, []
+        self._now = lambda: now  # So that a closed rig does not keep its world alive.
+        self._feed.remove(self)
+
+    def add_marker(self, time: float, marker: Event) -> None:
+        if not self.markers:
+            self.timeline.listen_from_now()
+        self.markers.append((time, marker))
+        self._feed.changed(self)
+
+    def locals(self, time: float | None = None) -> Array:
+        """(10, nodes), for the present world time unless one is given."""
+        batch, time = self._all_nodes(), self._now() if time is None else time
+        if self._locals is None or self._locals[0] != time:
+            self._locals = time, batch.locals(np.array([time]))[0]
+        return self._locals[1]
+
+    def poses(self, time: float | None = None) -> Array:
+        """(4, 3, nodes) in the rig's own space, for the present time unless one is given."""
+        batch, time = self._all_nodes(), self._now() if time is None else time
+        if self._poses is None or self._poses[0] != time:
+            self._poses = time, batch.poses(np.array([time]))[0]
+        return self._poses[1]
+
+    def announce(self, now: float, events: EventQueue) -> bool:
+        """Post what has happened since the last step. Says whether more may come."""
+        timeline = self.timeline
+        if self.markers:
+            for index in timeline.passed([time for time, _ in self.markers], now):
+                events.post(self.markers[index][1], self.owner)
+        if timeline.just_finished(now):
+            events.post(self.on_finished, self.owner)
+        timeline.end_fades(now)
+        return bool(self.markers) or timeline.finishing or len(timeline.layers) > 1
+
+    def _all_nodes(self) -> Batch:
+        if self._batch is None:
+            self._batch = Batch([self.timeline], [np.arange(len(self.timeline.motion.parents))])
+        if self._prepared_for is not self.timeline.layers:
+            self._prepared_for, self._locals, self._poses = self.timeline.layers, None, None
+            self._batch.prepare()
+        return self._batch
+
+
+class ClipTarget(Target):
+    """A node of a rig, as something to chase."""
+
+    __slots__ = ("_hide", "_name", "_node", "_player")
+
+    def __init__(
+        self, player: Player, node: int, name: str, hide: Callable[[], object] | None
+    ) -> None:
+        self._player, self._node, self._name, self._hide = player, node, name, hide
+
+    def __repr__(self) -> str:
+        return f"<target {self._name or self._node!r} of {self._player.name}>"
+
+    @property
+    def matrix(self) -> LMatrix4f:
+        local = to_matrix(self._player.poses()[..., self._node])
+        return local * net_matrix(self._player.root.path)
+
+    @property
+    def _alive(self) -> bool:
+        return not self._player.closed
+
+    def _followed(self) -> None:
+        if self._hide is not None:
+            self._hide()

@@ -1,0 +1,194 @@
+"""Targets whose future is unknown: read once a call, and spread over the steps in between."""
+
+from collections.abc import Callable
+from itertools import chain, compress
+
+import numpy as np
+from panda3d.core import LMatrix4f, NodePath
+
+from followrig.base.spatial import IDENTITY, Array, Flags, displacement, length, rigid, turned
+from followrig.bullet.pose_reader import PoseReader
+from followrig.bullet.scene_graph import Watched
+from followrig.bullet.transfer import read_poses, to_matrix
+from followrig.targets.target import JUMP_SPEED, Binding, Target
+
+SURGE = np.array([2.05, 8.0])[:, None, None]
+SURGE_GAIN = 1.25
+"""A target has jumped if it outruns SURGE_GAIN times its last speed by SURGE (m/s, rad/s). If it
+keeps that pace, it is fast. So no nudge that passes for motion throws a rider at over 2 m/s."""
+
+JOINT_SURGE = np.array([10.0, 30.0])[:, None, None]
+JOINT_LEAP = np.array([0.15, 0.8])[:, None, None]
+"""Limbs do start that suddenly. They may surge by this speed, or this distance between readings."""
+
+FIRST_SPEED = np.array([6.5, 18.0])[:, None, None]
+"""Taken for the last speed of a new target, which may well be under way."""
+
+
+def jumped(speed: Array, last_speed: Array, surge: Array = SURGE) -> Flags:
+    """Which of these (2, 1, n) speeds are jumps and not motion."""
+    result: Flags = speed > np.minimum(SURGE_GAIN * last_speed + surge, JUMP_SPEED)
+    return result
+
+
+def _moved_back(pose: Array, travel: Array) -> Array:
+    """Poses as they were before a (2, 3, n) move and turn."""
+    return np.concatenate([turned(pose[:3], -travel[1]), pose[3:] - travel[0]])
+
+
+class PolledFeed:
+    def __init__(self, root: NodePath, warn: Callable[[str], None]) -> None:
+        self._root, self._warn = root, warn
+        self.motion = np.empty((6, 3, 0))
+        self.layout = 0
+        """Changes when bindings get new columns."""
+        self._bindings: list[Binding] = []
+        self._joining: dict[Binding, LMatrix4f] = {}
+        self._unchecked: list[Binding] = []
+        """Those that joined after the last look, and so may be gone without the reader knowing."""
+        self._stale = False
+        self._given: list[NodePath] = []
+        self._reader = PoseReader()
+        self._others: dict[type[Target], list[Target]] = {}
+        self._faulty: set[Binding] = set()
+        self._time = 0.0
+        self._still = False
+        self._raw = np.empty((4, 3, 0))
+        self._pose = np.empty((4, 3, 0))
+        self._velocity = np.empty((2, 3, 0))
+        self._speed = np.empty((2, 1, 0))
+        """As measured, jumps included."""
+        self._travel = np.empty((2, 3, 0))
+        """Motion from the end of the last step to the last reading, jumps left out."""
+
+    def bind(self, binding: Binding) -> None:
+        self._joining[binding] = LMatrix4f(binding.matrix)
+        self._stale = True
+
+    def unbind(self, binding: Binding) -> None:
+        self._joining.pop(binding, None)
+        self._faulty.discard(binding)
+        self._stale = True
+
+    def rewound(self, binding: Binding, matrix: LMatrix4f) -> LMatrix4f:
+        if binding in self._joining or not (ahead := self._travel[..., [binding.column]]).any():
+            return matrix
+        pose = read_poses([matrix])
+        if not np.isfinite(pose).all():
+            return matrix
+        return to_matrix(_moved_back(pose, ahead)[..., 0])
+
+    def read(self, time: float) -> None:
+        """Take the targets' present poses as where they are meant to be at `time`."""
+        dt, self._time = max(time - self._time, 1e-9), time
+        if not (self._bindings or self._stale):
+            return
+        self._tidy()
+        raw = self._reader.read()
+        if self._others:
+            raw = np.concatenate([raw, read_poses(self._read_others())], -1)
+        if self._still and (raw is self._raw or np.array_equal(raw, self._raw)):
+            return
+        if self._faulty or not np.isfinite(raw).all():
+            raw = self._hold_faulty(raw.copy())
+        pose = raw if self._reader.rigid and not (self._others or self._faulty) else rigid(raw)
+        velocity = displacement(self._pose, pose) / dt
+        velocity *= (raw != self._raw).any((0, 1))
+        speed = length(velocity)
+        jumps = jumped(speed, self._speed)
+        if self._others:
+            rest, surge = np.s_[..., len(self._given) :], np.minimum(JOINT_LEAP / dt, JOINT_SURGE)
+            jumps[rest] = jumped(speed[rest], self._speed[rest], surge)
+        if jumps.any():
+            velocity = np.where(jumps.any(0), self._velocity, velocity)
+        self._travel += velocity * dt
+        self._raw, self._pose, self._velocity, self._speed = raw, pose, velocity, speed
+        self._still = False
+
+    def sample(self, time: float, h: float) -> None:
+        """Set `motion` for the step of `h` seconds that ends at `time`."""
+        if self._stale:
+            self.arrange()
+        if self._still:
+            return
+        ahead = self._velocity * max(self._time - time, 0.0)
+        self.motion = np.concatenate([self._pose, (self._travel - ahead) / h])
+        self._still = not (self._travel.any() or self._speed.any())
+        self._travel = ahead
+        if self._time - time > 1e-9:
+            self.motion[:4] = _moved_back(self._pose, ahead)
+
+    def _tidy(self) -> None:
+        """Drop the targets that are gone."""
+        if self._stale:
+            self.arrange()
+        suspects = [self._bindings[place] for place in self._reader.rehomed()]
+        suspects += compress(self._bindings, map(NodePath.is_empty, self._given))
+        suspects += self._bindings[len(self._given) :] + self._unchecked
+        self._unchecked = []
+        for binding in suspects:
+            source = binding.source
+            if source.gone(self._root) if isinstance(source, Watched) else not source._alive:
+                binding.lose()
+        if self._stale:
+            self.arrange()
+
+    def arrange(self) -> None:
+        """Give columns to the bindings that there are now."""
+        known = len(self._bindings)
+        stays = [binding.bound for binding in self._bindings[: len(self._given)]]
+        new = [b.source.path for b in self._joining if isinstance(b.source, Watched)]
+        self._reader.rearrange(new, np.flatnonzero(stays + [True] * len(new)))
+        self._unchecked += self._joining
+        for place, binding in enumerate(self._joining, known):
+            binding.column = place
+        paths: list[Binding] = []
+        kinds: dict[type[Target], list[Binding]] = {}
+        for binding in chain(self._bindings, self._joining):
+            if not binding.bound:
+                continue
+            if isinstance(binding.source, Watched):
+                paths.append(binding)
+            else:
+                kinds.setdefault(type(binding.source), []).append(binding)
+        self._bindings = list(chain(paths, *kinds.values()))
+        order = np.array([binding.column for binding in self._bindings], np.intp)
+        for place, binding in enumerate(self._bindings):
+            binding.column = place
+
+        raw = read_poses(self._joining.values())
+        raw = np.where(np.isfinite(raw).all((0, 1)), raw, IDENTITY)
+        rest = np.zeros((2, 3, raw.shape[-1]))
+
+        def arranged(old: Array, new: Array) -> Array:
+            return np.concatenate([old, new], -1).take(order, -1)
+
+        self._raw, self._pose = arranged(self._raw, raw), arranged(self._pose, rigid(raw))
+        self._velocity, self._travel = arranged(self._velocity, rest), arranged(self._travel, rest)
+        self._speed = arranged(self._speed, rest[:, :1] + FIRST_SPEED)
+
+        self._given = [b.source.given for b in paths if isinstance(b.source, Watched)]
+        self._others = {
+            kind: [b.source for b in group if isinstance(b.source, Target)]
+            for kind, group in kinds.items()
+        }
+        self._joining.clear()
+        self._stale = self._still = False
+        self.layout += 1
+
+    def _read_others(self) -> list[LMatrix4f]:
+        try:
+            return [m for kind, targets in self._others.items() for m in kind._read_many(targets)]
+        except AssertionError:  # Panda3D has met NaN.
+            return [binding.matrix for binding in self._bindings[len(self._given) :]]
+
+    def _hold_faulty(self, raw: Array) -> Array:
+        """Keep targets that are NaN or infinite at their last good pose, and say so once."""
+        bad = np.flatnonzero(~np.isfinite(raw).all((0, 1)))
+        raw[..., bad] = self._raw[..., bad]
+        faulty = [self._bindings[column] for column in bad]
+        for binding in faulty:
+            if binding not in self._faulty:
+                self._warn(f"the target {binding.target} is not finite: using its last good pose")
+        self._faulty = set(faulty)
+        return raw

@@ -1,0 +1,1 @@
+"""`World`, and the step with its phases."""

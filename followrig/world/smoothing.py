@@ -1,0 +1,101 @@
+"""Shows models between steps, by offsetting a child of each body. Bodies keep their true state."""
+
+from itertools import compress
+
+import numpy as np
+from panda3d.core import PandaNode, TransformState
+
+from followrig.base.spatial import (
+    Array,
+    displacement,
+    quaternion_axes,
+    to_local,
+    turn_quaternion,
+)
+from followrig.bullet.bodies import Bodies, Body
+from followrig.bullet.transfer import read_rigid_poses, run, write_poses
+
+
+class Smoothing:
+    def __init__(self, bodies: Bodies) -> None:
+        self._all = bodies
+        self._bodies: list[Body] = []
+        self._added: dict[Body, None] = {}
+        self._losses = bodies.losses
+        self._nodes: list[PandaNode] = []
+        self._pictures: list[PandaNode] = []
+        self._scales = np.empty((3, 0))
+        self._before: Array | None = None
+        self._moving: list[PandaNode] = []
+        self._way_back = np.empty((2, 3, 0))
+        """Of the moving pictures: the move and turn, in the body's frame, to its last pose."""
+
+    def add(self, body: Body) -> None:
+        if body.picture is None:
+            children = body.path.get_children()
+            body.picture = body.path.attach_new_node("smoothed")
+            children.reparent_to(body.picture)
+        if not body.smoothed:
+            body.smoothed, self._added[body] = True, None
+
+    def before_last_step(self) -> None:
+        """Note where the bodies are, just before the last step of a frame."""
+        self._list()
+        self._before = self._read()
+
+    def after_last_step(self) -> None:
+        if self._before is None:
+            return
+        before, self._before = self._before, None
+        after = self._read()
+        moved = (before != after).any((0, 1))
+        moving = list(compress(self._pictures, moved.tolist()))
+        if moving != self._moving:
+            self.reset()
+        if len(moving) < len(moved):
+            before, after = before[..., moved], after[..., moved]
+        self._way_back = to_local(displacement(after, before), after)
+        self._way_back[0] /= self._scales.compress(moved, 1)
+        self._moving = moving
+
+    def show(self, behind: float) -> None:
+        """Show the models `behind` (0 to 1) of a step before their bodies."""
+        self._list()
+        if self._moving:
+            move, turn = self._way_back * behind
+            offsets = np.concatenate([quaternion_axes(turn_quaternion(turn)), move[None]])
+            states = map(TransformState.make_mat, write_poses(offsets))
+            run(map(PandaNode.set_transform, self._moving, states))
+
+    def reset(self) -> None:
+        """Show the true state."""
+        self._list()
+        if self._moving:
+            run(map(PandaNode.clear_transform, self._moving))
+            self._moving, self._way_back = [], np.empty((2, 3, 0))
+
+    def _read(self) -> Array:
+        """Local poses will do, since only the difference between two of them is used."""
+        return read_rigid_poses(map(PandaNode.get_transform, self._nodes))
+
+    def _list(self) -> None:
+        """Take in the bodies that were added, and drop those that are gone."""
+        if self._losses != self._all.losses:
+            self._losses = self._all.losses
+            alive = [body.alive for body in self._bodies]
+            gone = {p for p, stays in zip(self._pictures, alive, strict=True) if not stays}
+            run(map(PandaNode.clear_transform, gone))
+            shown = [picture not in gone for picture in self._moving]
+            self._moving = list(compress(self._moving, shown))
+            self._way_back = self._way_back.compress(shown, -1)
+            self._bodies = list(compress(self._bodies, alive))
+            self._nodes = list(compress(self._nodes, alive))
+            self._pictures = list(compress(self._pictures, alive))
+            self._scales = self._scales.compress(alive, -1)
+        if self._added:
+            new, self._added = [body for body in self._added if body.alive], {}
+            self._bodies += new
+            self._nodes += [body.node for body in new]
+            self._pictures += [body.picture.node() for body in new if body.picture is not None]
+            scales = np.reshape([tuple(body.path.get_scale()) for body in new], (-1, 3))
+            self._scales = np.concatenate([self._scales, scales.T], 1)

@@ -1,0 +1,23 @@
+from panda3d.core import RenderState
+from support.programs import followrig
+
+from followrig import load_rig, model_path
+from followrig.app.commands.soak import fingerprint
+
+
+def test_a_short_soak_passes():
+    result = followrig("soak", "--seconds", 3, "--cycles", 15)
+    assert result.returncode == 0, result.stdout + result.stderr
+    assert [line.split()[0] for line in result.stdout.splitlines()] == ["ok"] * 3
+
+
+def test_loading_again_and_again_piles_up_no_render_states(world):
+    counts = []
+    for _ in range(20):
+        load_rig(world, model_path("ball.glb")).close()
+        counts.append(RenderState.get_num_states())
+    assert counts[-1] <= counts[4]
+
+
+def test_the_fingerprint_tells_runs_apart():
+    assert fingerprint(0.1) == fingerprint(0.1) != fingerprint(0.2)
