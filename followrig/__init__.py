@@ -1,8 +1,8 @@
 """Keyframed animation and Bullet physics, working together in Panda3D."""
 
-from followrig.app.commands.demo import model_path, run_demo
-from followrig.app.stage.controls import PlayerControls
-from followrig.app.stage.stage import Stage
+import importlib
+from typing import TYPE_CHECKING
+
 from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.character.course import Course
 from followrig.character.grapple.player import GrapplePlayer
@@ -23,6 +23,18 @@ from followrig.rope.tether import Tether
 from followrig.skeleton.actor_loader import load_actor
 from followrig.skeleton.joint_target import JointTarget
 from followrig.world.world import World
+
+if TYPE_CHECKING:
+    from followrig.app.commands.demo import model_path, run_demo
+    from followrig.app.stage.controls import PlayerControls
+    from followrig.app.stage.stage import Stage
+
+_LOADED_ON_USE = {
+    "PlayerControls": "followrig.app.stage.controls",
+    "Stage": "followrig.app.stage.stage",
+    "model_path": "followrig.app.commands.demo",
+    "run_demo": "followrig.app.commands.demo",
+}
 
 __all__ = [
     "ClassicDrive",
@@ -55,3 +67,13 @@ __all__ = [
     "spin_angle",
     "spin_direction",
 ]
+
+
+def __getattr__(name: str) -> object:
+    if name not in _LOADED_ON_USE:
+        raise AttributeError(f"module 'followrig' has no attribute {name!r}")
+    return getattr(importlib.import_module(_LOADED_ON_USE[name]), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_LOADED_ON_USE]

@@ -1,26 +1,29 @@
-"""The public surface, and the direction of imports. Run this file to rewrite the snapshot."""
+"""The public surface, and the rules of the layout. Run this file to rewrite the snapshot."""
 
 import ast
 import dataclasses
 import enum
+import graphlib
 import inspect
 import re
 from pathlib import Path
 
 import pytest
+from support.programs import run_source
 
 import followrig
+from followrig.base.events import event
 
 REPO = Path(__file__).resolve().parent.parent
 SNAPSHOT = REPO / "tests" / "public_api.txt"
-LAYERS = ["errors", "events", "spatial", "formats", "animation", "control", "physics", "scene"]
-LAYERS += ["rigs", "app", "__init__", "__main__"]
-FIRST_USER = {
-    "panda3d": "physics",
-    "gltf": "scene",
-    "direct.actor": "scene",
-    **dict.fromkeys(["direct.showbase.ShowBase", "simplepbr", "PIL", "matplotlib", "tqdm"], "app"),
+PACKAGE = REPO / "followrig"
+MODULES = {
+    ".".join(path.relative_to(REPO).with_suffix("").parts).removesuffix(".__init__"): path
+    for path in sorted(PACKAGE.rglob("*.py"))
 }
+WITHOUT_PANDA = {"base", "formats", "kernel", "animation"}
+ONLY_IN_APP = ("direct.showbase.ShowBase", "simplepbr", "matplotlib")
+WORLD_EVENTS = {name for name, value in vars(followrig.World).items() if isinstance(value, event)}
 
 
 def signature(function):
@@ -71,14 +74,41 @@ def surface():
     return [line for name in sorted(followrig.__all__) for line in describe(name)]
 
 
+def parsed(path):
+    return ast.parse(path.read_text(encoding="utf-8"))
+
+
 def imports(path):
-    tree = ast.parse(path.read_text(encoding="utf-8"))
-    for node in ast.walk(tree):
+    for node in ast.walk(parsed(path)):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
             assert not node.level, f"{path} has a relative import"
             yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
+def our_imports(module):
+    """Public names taken from `followrig` itself serve annotations only, and do not count."""
+    names = (name for name in imports(MODULES[module]) if name.startswith("followrig."))
+    return {name if name in MODULES else name.rpartition(".")[0] for name in names} - {"followrig"}
+
+
+def folder_of(module):
+    return f"{module}.".split(".")[1]
+
+
+def import_table():
+    """From the architecture page: all that each folder may import, directly or through another."""
+    page = (REPO / "docs" / "architecture.md").read_text(encoding="utf-8")
+    table = {}
+    for folder, allowed in re.findall(r"(?m)^\| `(\w+)/` \|[^|]*\|([^|]*)\|$", page):
+        below = table if "all above" in allowed else re.findall(r"`(\w+)`", allowed)
+        table[folder] = {"base", folder}.union(*(table[other] for other in below))
+    return table
+
+
+def attributes_used(module):
+    return [node for node in ast.walk(parsed(MODULES[module])) if isinstance(node, ast.Attribute)]
 
 
 def test_the_public_names_and_signatures_are_those_of_the_snapshot():
@@ -92,19 +122,74 @@ def test_every_public_name_is_in_the_manual():
     assert sorted(name for name in names if name.split(".")[-1] not in words) == []
 
 
-def test_a_folder_imports_only_from_those_above_it():
-    wrong = []
-    for path in (REPO / "followrig").rglob("*.py"):
-        layer = LAYERS.index(path.relative_to(REPO / "followrig").parts[0].removesuffix(".py"))
-        for name in imports(path):
-            first = [
-                user for start, user in FIRST_USER.items() if f"{name}.".startswith(f"{start}.")
-            ]
-            if name.startswith("followrig."):
-                first = [name.split(".")[1]]
-            if first and (first[0] not in LAYERS or LAYERS.index(first[0]) > layer):
-                wrong.append(f"{path.relative_to(REPO)}: {name}")
+def test_every_public_class_has_an_example():
+    things = (getattr(followrig, name) for name in followrig.__all__)
+    examples = {
+        kind.__name__: re.findall(r"(?m)^ {8}\S.*", kind.__doc__ or "")
+        for kind in things
+        if inspect.isclass(kind)
+    }
+    assert [name for name, lines in examples.items() if len(lines) < 3] == []
+
+
+def test_a_folder_imports_only_what_the_table_allows():
+    table = import_table()
+    assert set(table) == {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
+    wrong = [
+        f"{module}: {other}"
+        for module in MODULES
+        if folder_of(module) in table
+        for other in our_imports(module)
+        if folder_of(other) not in table[folder_of(module)]
+    ]
     assert wrong == []
+
+
+def test_imports_have_no_cycles():
+    graphlib.TopologicalSorter({module: our_imports(module) for module in MODULES}).prepare()
+
+
+def test_the_maths_needs_no_panda3d_and_only_the_app_opens_windows():
+    wrong = [
+        f"{module}: {name}"
+        for module, path in MODULES.items()
+        for name in imports(path)
+        if (folder_of(module) in WITHOUT_PANDA and name.startswith(("panda3d", "direct", "gltf")))
+        or (folder_of(module) != "app" and name.startswith(ONLY_IN_APP))
+    ]
+    assert wrong == []
+
+
+def test_nothing_reaches_into_the_private_members_of_another_object():
+    wrong = [
+        f"{module}: {ast.unparse(node)}"
+        for module in MODULES
+        for node in attributes_used(module)
+        if re.fullmatch(r"_(?!_|impl$).*", node.attr)
+        and ast.unparse(node.value) not in ("self", "cls", "super()")
+    ]
+    assert wrong == []
+
+
+def test_nothing_below_the_app_listens_to_the_events_of_a_world():
+    wrong = [
+        f"{module}: {ast.unparse(node)}"
+        for module in MODULES
+        if folder_of(module) != "app"
+        for node in attributes_used(module)
+        if node.attr == "connect" and getattr(node.value, "attr", "") in WORLD_EVENTS
+    ]
+    assert wrong == []
+
+
+def test_importing_the_package_loads_none_of_the_app():
+    listing = "import sys, followrig; print([m for m in sys.modules if 'followrig.app' in m])"
+    assert run_source(listing).strip() == "[]"
+
+
+def test_the_tests_mirror_the_package():
+    folders = {path.parent.relative_to(REPO / "tests") for path in REPO.glob("tests/**/test_*.py")}
+    assert [f for f in folders if not ((PACKAGE / f).is_dir() or (REPO / f).is_dir())] == []
 
 
 @pytest.mark.parametrize("path", sorted((REPO / "demos").glob("*.py")), ids=lambda path: path.stem)

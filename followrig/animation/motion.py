@@ -1,10 +1,8 @@
 """A file's nodes and keys, turned to Panda3D's axes and laid out for sampling.
 
-A *local* is a node's transform in its parent, as ten numbers: translation, rotation (w first)
-and scale. A keyed custom property gets a node of its own, whose X position is the value.
+A keyed custom property gets a node of its own, whose X position is the value.
 """
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,8 +11,8 @@ from numpy.typing import NDArray
 from followrig.base.errors import Names
 from followrig.base.spatial import TINY, Array, Indices, quaternion_axes
 from followrig.formats.document import Channel, Clip, Document
+from followrig.kernel.keys import ROTATION, SCALE, TRANSLATION, Keys
 
-TRANSLATION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
 _FIRST_ROW = {"translation": 0, "extras": 0, "rotation": 3, "scale": 7}
 
 # glTF's (x, y, z) is Panda3D's (x, -z, y). Each maps a row of glTF values to four of ours.
@@ -25,39 +23,6 @@ _CONVERSIONS = {
     "rotation": np.vstack([np.roll(_AXES, 1, 1), [1, 0, 0, 0]]),
     "extras": _AXES[:1],
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Keys:
-    """One clip's channels as flat arrays. Channels with the same key times share a *track*."""
-
-    duration: float
-    times: NDArray[np.float32]
-    """Every track's key times, one track after another."""
-    track_sizes: Indices
-    values: NDArray[np.float32]
-    """(rows, 4): a row a key, or three for a cubic one (in-tangent, value, out-tangent)."""
-    # The rest has an entry a channel.
-    track: Indices
-    start: Indices
-    """Its first row in `values`."""
-    node: Indices
-    row: Indices
-    """Its first row in a local."""
-    stepped: NDArray[np.bool_]
-    cubic: NDArray[np.bool_]
-    moves: NDArray[np.bool_]
-    """Whether its keys differ at all."""
-
-    @cached_property
-    def still(self) -> bool:
-        """Whether the clip holds one pose throughout."""
-        return not self.moves.any()
-
-    @property
-    def slots(self) -> frozenset[int]:
-        """A number for each property of each node that the clip sets."""
-        return frozenset((self.node * 10 + self.row).tolist())
 
 
 class Motion:

@@ -3,8 +3,9 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from followrig.animation.motion import ROTATION, Motion
+from followrig.animation.motion import Motion
 from followrig.base.spatial import TINY, Array, length
+from followrig.kernel.keys import ROTATION
 from followrig.kernel.sampler import Bank, Sampler, Voice
 
 

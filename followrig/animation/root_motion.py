@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from followrig.animation.motion import ROTATION, SCALE, TRANSLATION, Motion
+from followrig.animation.motion import Motion
 from followrig.animation.pose import sample_locals
 from followrig.base.spatial import (
     TINY,
@@ -17,6 +17,7 @@ from followrig.base.spatial import (
     turn_quaternion,
     turned,
 )
+from followrig.kernel.keys import ROTATION, SCALE, TRANSLATION
 
 
 @dataclass(frozen=True, eq=False)

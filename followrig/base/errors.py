@@ -1,18 +1,26 @@
-"""The errors and warnings that users see, and the checks that raise them."""
+"""The errors and warnings that users see."""
 
 import difflib
-import math
 import numbers
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 
 class FollowRigError(Exception):
-    """Base of every error raised for bad input."""
+    """Base of every error raised for bad input.
+
+    try:
+        load_rig(world, "door.glb")
+    except FollowRigError as error: ...
+    """
 
 
 class FollowRigWarning(UserWarning):
-    """Something is wrong, but the work can go on."""
+    """Something is wrong, but the work can go on.
+
+    with warnings.catch_warnings():
+        warnings.simplefilter("error", FollowRigWarning)
+        load_rig(world, "door.glb")
+    """
 
 
 def nearest(name: str, names: Iterable[str], count: int = 5) -> str:
@@ -53,42 +61,3 @@ class Names:
                 f"{owner} has {len(found)} {kind}s named {key!r}; use one of the indices {found}"
             )
         return self._last[key]
-
-
-def number(
-    name: str,
-    value: object,
-    low: float = -math.inf,
-    high: float = math.inf,
-    *,
-    positive: bool = False,
-    infinite: bool = False,
-) -> float:
-    """`value` as a float within [low, high]. `infinite` admits +inf, for "no limit"."""
-    if isinstance(value, float | int | numbers.Real) and not isinstance(value, bool):
-        result = float(value)
-        in_range = low <= result <= high and (result > 0 or not positive)
-        if in_range and (math.isfinite(result) or (infinite and result > 0)):
-            return result
-    bounds = ["above 0"] if positive else [f"at least {low:g}"] if low > -math.inf else []
-    bounds += [f"at most {high:g}"] if high < math.inf else []
-    wanted = f"a {'' if infinite else 'finite '}number {' and '.join(bounds)}".rstrip()
-    raise FollowRigError(f"{name} must be {wanted}, not {value!r}")
-
-
-def vector(name: str, value: Any, size: int = 3) -> tuple[float, ...]:
-    """`value` as a tuple of `size` finite floats."""
-    try:
-        result = () if isinstance(value, str | bytes) else tuple(map(float, value))
-    except (TypeError, ValueError):
-        result = ()
-    if len(result) != size or not all(map(math.isfinite, result)):
-        raise FollowRigError(f"{name} must be {size} finite numbers, not {value!r}")
-    return result
-
-
-def choice(name: str, value: object, choices: Iterable[str]) -> str:
-    """`value`, if it is one of `choices`."""
-    if isinstance(value, str) and value in choices:
-        return value
-    raise FollowRigError(f"{name} must be one of {', '.join(map(repr, choices))}, not {value!r}")

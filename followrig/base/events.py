@@ -1,5 +1,6 @@
 """Events: plain callbacks, run when the world is in a consistent state."""
 
+import importlib
 import warnings
 from collections import deque
 from collections.abc import Callable
@@ -13,26 +14,26 @@ Callback = TypeVar("Callback", bound=Callable[..., object])
 class Event:
     """Something that happens to an object. Callbacks get that object, then any details."""
 
-    __slots__ = ("_callbacks",)
+    __slots__ = ("callbacks",)
 
     def __init__(self) -> None:
-        self._callbacks: tuple[Callable[..., object], ...] = ()
+        self.callbacks: tuple[Callable[..., object], ...] = ()
 
     def connect(self, callback: Callback) -> Callback:
         """Call `callback` each time. Returns it, so this also works as a decorator."""
         if not callable(callback):
             raise FollowRigError(f"a callback must be callable, not {callback!r}")
-        self._callbacks += (callback,)
+        self.callbacks += (callback,)
         return callback
 
     def disconnect(self, callback: Callable[..., object]) -> None:
         """Stop calling `callback`, if it is connected."""
-        self._callbacks = tuple(other for other in self._callbacks if other != callback)
+        self.callbacks = tuple(other for other in self.callbacks if other != callback)
 
     def to_messenger(self, name: str) -> Callable[..., None]:
         """Also send the event to Panda3D's messenger. Returns the callback that does it."""
-        from direct.showbase.MessengerGlobal import messenger
-
+        # Looked up on use: nothing else in base/ needs Panda3D.
+        messenger = importlib.import_module("direct.showbase.MessengerGlobal").messenger
         return self.connect(lambda *details: messenger.send(name, list(details)))
 
 
@@ -65,7 +66,7 @@ class EventQueue:
         self._failure: Exception | None = None
 
     def post(self, what: Event, *details: object) -> None:
-        for callback in what._callbacks:
+        for callback in what.callbacks:
             self._calls.append((what, callback, details))
 
     def defer(self, call: Callable[..., object], *arguments: object) -> None:
@@ -80,7 +81,7 @@ class EventQueue:
         busy = bool(self._calls)
         while self._calls:
             source, call, arguments = self._calls.popleft()
-            if source is not None and call not in source._callbacks:
+            if source is not None and call not in source.callbacks:
                 continue
             try:
                 call(*arguments)

@@ -6,7 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
-from followrig.base.errors import FollowRigError, nearest, number
+from followrig.base.checks import number
+from followrig.base.errors import FollowRigError, nearest
 
 Check = Callable[[str, Any], Any]
 """Takes a setting's name and value. Returns the value as it is kept, or raises FollowRigError."""
@@ -21,12 +22,6 @@ def amount(
 ) -> Any:
     """A number from 0 to `high`."""
     return setting(default, partial(number, low=0, high=high, positive=positive, infinite=infinite))
-
-
-def flag(name: str, value: object) -> bool:
-    if not isinstance(value, bool):
-        raise FollowRigError(f"{name} must be True or False, not {value!r}")
-    return value
 
 
 @dataclasses.dataclass(frozen=True, kw_only=True)

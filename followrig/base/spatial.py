@@ -85,6 +85,11 @@ def compose(child: Array, parent: Array) -> Array:
     return pose
 
 
+def gyroscopic_torque(moments: Array, spin: Array) -> Array:
+    """Euler's equations, in a body's own frame: I dw/dt = torque + (I w) x w."""
+    return cross(moments * spin, spin)
+
+
 def quaternion_axes(q: Array) -> Array:
     """The three axes that a quaternion of any length turns the unit axes to."""
     unit = q / (length(q) + TINY)

@@ -1,5 +1,6 @@
 """The bodies that a world made or depends on, and what happens when one goes away."""
 
+import itertools
 from collections.abc import Callable
 from typing import Any
 
@@ -7,7 +8,7 @@ from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape, BulletWorld
 from panda3d.core import LPoint3f, NodePath, PandaNode
 
 from followrig.base.errors import FollowRigError
-from followrig.bullet.scene_graph import Rota, Watched, checked_path
+from followrig.bullet.scene_graph import Watched, checked_path, in_turn
 
 _Roster = tuple[int, PandaNode | None]
 
@@ -15,10 +16,12 @@ _Roster = tuple[int, PandaNode | None]
 class Body(Watched):
     """A rigid body that is attached to the world."""
 
-    __slots__ = ("alive", "dependents", "made", "node", "origin", "picture", "smoothed")
+    __slots__ = ("alive", "dependents", "id", "made", "node", "origin", "picture", "smoothed")
 
-    def __init__(self, path: "NodePath[Any]", *, made: bool) -> None:
+    def __init__(self, path: "NodePath[Any]", id: int, *, made: bool) -> None:
         super().__init__(path)
+        self.id = id
+        """Counts up as the world gets to know bodies, and is never used again."""
         self.node: BulletRigidBodyNode = path.node()
         self.made = made
         """Whether the world owns it, and so removes it on closing."""
@@ -53,7 +56,7 @@ class Bodies:
         self._attached_at: _Roster | None = None
         self._seen = self._roster()
         self._children = root.get_num_children()
-        self._rota = Rota[Body]()
+        self._ids = itertools.count()
 
     def find(self, node: PandaNode) -> Body | None:
         return self._known.get(node)
@@ -70,7 +73,7 @@ class Bodies:
         if undisturbed:
             self._seen = self._roster()
         self._children += path.get_parent() == self._root
-        body = self._known[path.node()] = Body(path, made=True)
+        body = self._known[path.node()] = Body(path, next(self._ids), made=True)
         return body
 
     def holds(self, name: str, given: object) -> bool:
@@ -90,7 +93,7 @@ class Bodies:
             raise FollowRigError(f"{name} {path} is not attached to this world's BulletWorld")
         node = path.node()
         body = self.find(node)
-        body = body or Body(path, made=False)
+        body = body or Body(path, next(self._ids), made=False)
         if dynamic and not body.dynamic:
             kind = "kinematic" if node.is_kinematic() else "static"
             raise FollowRigError(
@@ -115,28 +118,33 @@ class Bodies:
         self._children -= body.path.has_parent() and body.path.get_parent() == self._root
         body.path.detach_node()
 
-    def audit(self, *, everything: bool = False) -> None:
-        """Before a step: notice bodies that were taken away behind our back."""
+    def audit(self, step: int | None = None) -> None:
+        """Before a step: notice bodies that were taken away behind our back.
+
+        With no step, all are looked at. Otherwise most wait for their turn.
+        """
         roster, children = self._roster(), self._root.get_num_children()
         if roster != self._seen:
             for body in [b for b in self._known.values() if not self._is_attached(b.node, roster)]:
                 self._forget(body)
                 self._drop_constraints(body.node)
             self._seen = self._roster()
-        if everything or children != self._children:
+        if step is None or children != self._children:
             due = list(self._known.values())
         else:
-            due = self._rota.next(self._known.values())
+            due = in_turn(self._known.values(), step)
         for body in due:
             # remove_node() leaves a body simulating, unseen.
             if body.alive and body.gone(self._root):
                 self.remove(body) if body.made else self._forget(body)
         self._children = self._root.get_num_children()
 
+    def drop_caches(self) -> None:
+        self._attached, self._attached_at = set(), None
+
     def close(self) -> None:
         for body in reversed(list(self._known.values())):
             self.remove(body, wake=False) if body.made else self._forget(body)
-        self._rota = Rota()
 
     def _forget(self, body: Body) -> None:
         body.alive = False

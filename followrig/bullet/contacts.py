@@ -1,9 +1,10 @@
-"""Which bodies touch, and pairs that are told to pass through each other."""
+"""Which bodies touch."""
 
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Container, Iterator, Sequence
+from itertools import compress
 
 import numpy as np
-from panda3d.bullet import BulletSphericalConstraint, BulletWorld
+from panda3d.bullet import BulletManifoldPoint, BulletPersistentManifold, BulletWorld
 from panda3d.core import PandaNode
 
 from followrig.base.spatial import Array, Flags, Indices
@@ -40,39 +41,17 @@ def gap(bullet: BulletWorld, a: Body, b: Body) -> float:
     )
 
 
-def pushes(
+def manifolds(
     bullet: BulletWorld, among: Container[PandaNode]
-) -> Iterator[tuple[PandaNode, PandaNode, Array, Array]]:
-    """The last step's contacts that pushed any of `among`: who, by whom, where and which way."""
-    for manifold in bullet.get_manifolds():  # The indexed getters leak.
-        a, b = manifold.get_node0(), manifold.get_node1()
-        if a in among or b in among:
-            for point in manifold.get_manifold_points():
-                if point.get_applied_impulse() > 0:
-                    place = np.array(point.get_position_world_on_a())
-                    normal = np.array(point.get_normal_world_on_b())
-                    if a in among:
-                        yield a, b, place, normal
-                    if b in among:
-                        yield b, a, place, -normal
+) -> Iterator[tuple[PandaNode, PandaNode, int, Sequence[BulletManifoldPoint]]]:
+    """The last step's contacts of any of `among`: who, with whom, a sign, and the points.
 
-
-def ignore_each_other(bullet: BulletWorld, a: Body, b: Body) -> Callable[[], None]:
-    """Until either goes, or what this returns is called.
-
-    Masks cannot single out a pair, but a constraint can, even one that is switched off.
+    The sign turns Bullet's normals toward the first of the two. The points last for a step.
     """
-    constraint = BulletSphericalConstraint(a.node, b.node, (0, 0, 0), (0, 0, 0))
-    constraint.set_enabled(False)
-    constraint.set_debug_draw_size(0)
-    bullet.attach_constraint(constraint, True)
-
-    def release() -> None:
-        if release in a.dependents or release in b.dependents:
-            a.undepend(release)
-            b.undepend(release)
-            bullet.remove(constraint)
-
-    a.depend(release)
-    b.depend(release)
-    return release
+    found = bullet.get_manifolds()  # The indexed getters leak.
+    for manifold in compress(found, map(BulletPersistentManifold.get_num_manifold_points, found)):
+        a, b = manifold.get_node0(), manifold.get_node1()
+        if a in among:
+            yield a, b, 1, manifold.get_manifold_points()
+        if b in among:
+            yield b, a, -1, manifold.get_manifold_points()

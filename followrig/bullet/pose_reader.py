@@ -11,12 +11,12 @@ import numpy as np
 from panda3d.core import NodePath, PandaNode, TransformState
 
 from followrig.base.spatial import IDENTITY, Array, Indices, compose
-from followrig.bullet.scene_graph import ROTA_STEPS
+from followrig.bullet.scene_graph import CHECK_STEPS
 from followrig.bullet.transfer import UNKNOWN, read_poses, read_rigid_poses, reordered
 
 
 class PoseReader:
-    def __init__(self, *, simulated: bool = False) -> None:
+    def __init__(self, paths: Sequence[NodePath] = (), *, simulated: bool = False) -> None:
         self._simulated = simulated
         """Moving a rigid body's parent moves only its picture, until Bullet's next step."""
         self.paths: list[NodePath] = []
@@ -34,6 +34,7 @@ class PoseReader:
         self._looks = 0
         self.rigid = True
         """Whether the poses that were last read are known to have no scale or shear."""
+        self.rearrange(paths, np.arange(len(paths)))
 
     def rearrange(self, new: Sequence[NodePath], order: Indices) -> None:
         """Add paths at the end, then keep those at the places `order`, in that order."""
@@ -48,7 +49,7 @@ class PoseReader:
         marks = list(map(_mark, self._parents))
         self._looks += 1
         # Marks can miss a swap of children of different sort orders, so now and then look at all.
-        thorough = self._looks % (8 * ROTA_STEPS) == 0
+        thorough = self._looks % (8 * CHECK_STEPS) == 0
         if marks == self._marks and not thorough and not any(map(NodePath.has_parent, self._loose)):
             return []
         shaken = [new[0] != old[0] for new, old in zip(marks, self._marks, strict=True)] + [False]

@@ -1,14 +1,15 @@
 """Noticing changes that Panda3D does not announce, such as a NodePath leaving the graph."""
 
 from collections.abc import Collection
-from typing import Any, Generic, TypeVar
+from itertools import islice
+from typing import Any, TypeVar
 
 from panda3d.core import NodePath
 
 from followrig.base.errors import FollowRigError
 
-ROTA_STEPS = 64
-"""A rota looks at everything at least once in about this many steps."""
+CHECK_STEPS = 64
+"""`in_turn` gets round to everything within this many steps."""
 
 T = TypeVar("T")
 
@@ -44,17 +45,7 @@ class Watched:
         return False
 
 
-class Rota(Generic[T]):
+def in_turn(everything: Collection[T], step: int) -> list[T]:
     """Spreads a check of many things over steps. A few things are all checked at every step."""
-
-    def __init__(self) -> None:
-        self._waiting: list[T] = []
-
-    def next(self, everything: Collection[T]) -> list[T]:
-        """Those whose turn it is. Some may have left `everything` since they joined the queue."""
-        if not self._waiting:
-            self._waiting = list(everything)
-        count = len(everything) // ROTA_STEPS + 4
-        due = self._waiting[-count:]
-        del self._waiting[-count:]
-        return due
+    stride = len(everything) // (len(everything) // CHECK_STEPS + 5) + 1
+    return list(islice(everything, step % stride, None, stride))

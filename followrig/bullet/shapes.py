@@ -16,7 +16,8 @@ from panda3d.core import (
     TransformState,
 )
 
-from followrig.base.errors import FollowRigError, choice, number
+from followrig.base.checks import choice, number
+from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
 from followrig.bullet.geometry import Geometry, read_geometry
 from followrig.bullet.transfer import rigid_matrix, write_vectors

@@ -37,7 +37,9 @@ MAX_HITS = 8
 
 
 @dataclass(frozen=True, slots=True)
-class Part:
+class Probe:
+    """A convex shape to sweep, and its place on the body."""
+
     shape: BulletShape
     placement: TransformState
     thickness: float
@@ -47,23 +49,23 @@ class Part:
 class Outline:
     """What to sweep for a body."""
 
-    fast: tuple[Part, ...]
-    cores: tuple[Part, ...]
+    fast: tuple[Probe, ...]
+    cores: tuple[Probe, ...]
     """A small ball in the middle of each shape."""
 
 
 def measure_outline(node: BulletRigidBodyNode) -> Outline:
-    parts, cores = [], []
+    probes, cores = [], []
     for index, shape in enumerate(node.get_shapes()):
         thickness, length = _extents(shape)
         placement = node.get_shape_transform(index)
-        cores.append(Part(_ball(CORE_SHARE * thickness), placement, thickness))
+        cores.append(Probe(_ball(CORE_SHARE * thickness), placement, thickness))
         if shape.is_convex():
-            parts.append(Part(shape, placement, thickness))
+            probes.append(Probe(shape, placement, thickness))
         if not shape.is_convex() or length > 2 * thickness:
             # A sweep ignores turning, so a rod's end can get into a wall. Its middle never does.
-            parts.append(cores[-1])
-    return Outline(tuple(parts), tuple(cores))
+            probes.append(cores[-1])
+    return Outline(tuple(probes), tuple(cores))
 
 
 @lru_cache(maxsize=256)
@@ -86,20 +88,20 @@ def _extents(shape: BulletShape) -> tuple[float, float]:
 
 
 def stop_short(
-    bullet: BulletWorld, body: "NodePath[Any]", parts: tuple[Part, ...], h: float
+    bullet: BulletWorld, body: "NodePath[Any]", probes: tuple[Probe, ...], h: float
 ) -> None:
     """Trim the velocity that was just set on a body, so that this step ends in contact."""
     node = body.node()
     pose = body.get_net_transform()
     if not pose.has_identity_scale():
         pose = TransformState.make_pos_quat_scale(pose.get_pos(), pose.get_norm_quat(), (1, 1, 1))
-    for part in parts:
-        start = pose.compose(part.placement)
+    for probe in probes:
+        start = pose.compose(probe.placement)
         spin = node.get_angular_velocity().cross(start.get_pos() - pose.get_pos())
         hidden: list[tuple[PandaNode, CollideMask]] = []
         try:
             for _ in range(MAX_HITS):
-                if not _sweep(bullet, node, part, start, spin, h, hidden):
+                if not _sweep(bullet, node, probe, start, spin, h, hidden):
                     break
         finally:
             for other, mask in hidden:
@@ -109,7 +111,7 @@ def stop_short(
 def _sweep(
     bullet: BulletWorld,
     node: BulletRigidBodyNode,
-    part: Part,
+    probe: Probe,
     start: TransformState,
     spin: LVector3f,
     h: float,
@@ -119,11 +121,11 @@ def _sweep(
     velocity = node.get_linear_velocity() + spin
     if velocity.length() * h < 1e-6:
         return False
-    overlap = OVERLAP_SHARE * part.thickness
+    overlap = OVERLAP_SHARE * probe.thickness
     end = start.set_pos(start.get_pos() + velocity * h)
     own_mask = CollideMask(node.get_into_collide_mask())
     node.set_into_collide_mask(CollideMask.all_off())
-    hit = bullet.sweep_test_closest(part.shape, start, end, ALL, overlap)
+    hit = bullet.sweep_test_closest(probe.shape, start, end, ALL, overlap)
     node.set_into_collide_mask(own_mask)
     if not hit.has_hit():
         return False

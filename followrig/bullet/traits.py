@@ -1,10 +1,27 @@
 """Reads what the drive law must know of a body, and notices when the user changes it."""
 
 import math
+from dataclasses import dataclass
 
 from followrig.bullet.bodies import Body
 from followrig.bullet.sweeps import SAFE_SHARE, Outline, measure_outline
-from followrig.kernel.drive_table import BodyTraits
+
+
+@dataclass(frozen=True, slots=True)
+class BodyTraits:
+    """What the law must know of a body."""
+
+    mass: float
+    inertia: tuple[float, ...]
+    gravity: tuple[float, ...]
+    damping: tuple[float, ...]
+    """Linear and angular: the share of velocity lost in a second."""
+    factors: tuple[float, ...]
+    """Three linear and three angular: 0 locks an axis."""
+    safe_travel: float
+    """Metres that it can move in a step with no risk of passing through anything."""
+    radius: float
+    """Metres from the centre of mass to its farthest shape's centre."""
 
 
 class Traits:

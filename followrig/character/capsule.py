@@ -10,7 +10,7 @@ from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, level_a
 from followrig.bullet.queries import Hit, blocks, contacts
 from followrig.bullet.sweeps import SAFE_SHARE, measure_outline, stop_short
 from followrig.character.settings import WalkerSettings
-from followrig.world.world import World
+from followrig.world.world import Unported, World
 
 TOUCH = 0.005
 """Metres. A wall this near is in contact."""
@@ -56,9 +56,9 @@ class Capsule:
         self.up = ZERO
         self.stand_up()
         self.place(feet)
-        self._record = world._bodies.track("body", self.body)
+        self._record = world._impl.bodies.track("body", self.body)
         self._record.depend(self._leave)
-        world._solvers.append(solve)
+        world._impl.shared(Unported).solvers.append(solve)
 
     @property
     def alive(self) -> bool:
@@ -112,12 +112,12 @@ class Capsule:
             self.velocity = self.velocity
 
     def remove(self) -> None:
-        self.world._bodies.remove(self._record)
+        self.world._impl.bodies.remove(self._record)
 
     def _move_to(self, centre: Vector) -> None:
         centre = across(centre, self.plane) + self.plane * self._plane_offset
         self._path.set_pos(NodePath(), LPoint3f(*centre))
 
     def _leave(self) -> None:
-        self.world._solvers.remove(self._solve)
+        self.world._impl.shared(Unported).solvers.remove(self._solve)
         self._gone()

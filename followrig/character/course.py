@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 from panda3d.core import LPoint3f
 
-from followrig.base.errors import FollowRigError, number
+from followrig.base.checks import number
+from followrig.base.errors import FollowRigError
 from followrig.base.events import event
 from followrig.character.walker import Point, Walker, checked_point
 from followrig.world.world import World
@@ -92,7 +93,7 @@ class Course:
             for index in range(self._reached + 1, len(self._points)):
                 if (feet - self._points[index]).length() <= self._radius:
                     self._reached = index
-                    world._events.post(self.on_checkpoint, self, index)
+                    world._impl.events.post(self.on_checkpoint, self, index)
                     if self.finished:
-                        world._events.post(self.on_finished, self)
+                        world._impl.events.post(self.on_finished, self)
                     break

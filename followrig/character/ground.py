@@ -149,8 +149,8 @@ class Legs:
         """Whether nothing drives a body, and it has less than this share of the capsule's mass."""
         if not (is_dynamic(node) and node.get_mass() < share * self._capsule.mass):
             return False
-        record = self._capsule.world._bodies.find(node)
-        follower = record and self._capsule.world._followers.of(record)
+        record = self._capsule.world._impl.bodies.find(node)
+        follower = record and self._capsule.world._impl.followers.get(record)
         return not (follower and follower.active)
 
     def _carries(self, node: PandaNode) -> bool:

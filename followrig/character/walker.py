@@ -12,7 +12,8 @@ from panda3d.core import (
     NodePath,
 )
 
-from followrig.base.errors import FollowRigError, number, vector
+from followrig.base.checks import number, vector
+from followrig.base.errors import FollowRigError
 from followrig.base.events import event
 from followrig.base.vectors import (
     ZERO,
@@ -253,9 +254,9 @@ class Walker:
             self._figure.swivel(self._legs.yaw)
         self._figure.turn(travel, self._wish, self._lean(), share)
         if gait.landed is not None:
-            world._events.post(self.on_landed, self, gait.landed)
+            world._impl.events.post(self.on_landed, self, gait.landed)
         if gait.jumped:
-            world._events.post(self.on_jumped, self)
+            world._impl.events.post(self.on_jumped, self)
 
     def _lean(self) -> Vector:
         """The way that the model's head should point: up any rope that it hangs on."""

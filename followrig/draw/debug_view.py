@@ -14,11 +14,11 @@ from panda3d.core import (
     TextNode,
 )
 
-from followrig.base.errors import number, vector
+from followrig.base.checks import number, vector
 from followrig.base.events import event
 from followrig.draw.colliders import Outlines
 from followrig.follow.floating_follow import FloatingFollow
-from followrig.world.world import World, checked_world
+from followrig.world.world import Unported, World, checked_world
 
 Color = tuple[float, float, float]
 
@@ -66,7 +66,7 @@ class DebugView:
         self._lines = self._root.attach_new_node(GeomNode("lines"))
         self._outlines = Outlines(world.bullet, self._root)
         world.on_frame.connect(self._draw)
-        world._parts[self.remove] = None
+        world._impl.shared(Unported).parts[self.remove] = None
 
     def toggle(self) -> None:
         """Turn the whole view on or off."""
@@ -88,7 +88,7 @@ class DebugView:
         """Take the view out of the scene for good. Closing its world does this too."""
         if not self._root.is_empty():
             self._world.on_frame.disconnect(self._draw)
-            self._world._parts.pop(self.remove, None)
+            self._world._impl.shared(Unported).parts.pop(self.remove, None)
             self._outlines.remove()
             self._root.remove_node()
 
@@ -103,8 +103,8 @@ class DebugView:
                 point = self._draw_follower(follower)
                 if self.saturation and follower.saturated:
                     labels.append((point, ", ".join(follower.saturated)))
-            world._events.post(self.on_draw, self)
-            world._events.defer(self._finish)
+            world._impl.events.post(self.on_draw, self)
+            world._impl.events.defer(self._finish)
         self._show_labels(labels[:MOST_LABELS])
 
     def _finish(self) -> None:
@@ -148,7 +148,9 @@ class DebugView:
 def target_matrix(follower: FloatingFollow) -> LMatrix4f | None:
     """The pose of a follower's target, or None if that is gone or is not a pose."""
     target = follower.target
-    if target is None or (target.is_empty() if isinstance(target, NodePath) else not target._alive):
+    if target is None or (
+        target.is_empty() if isinstance(target, NodePath) else not target._impl.alive
+    ):
         return None
     matrix = target.get_mat(NodePath()) if isinstance(target, NodePath) else target.matrix
     return None if matrix.is_nan() else matrix

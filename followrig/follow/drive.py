@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
-from followrig.base.errors import FollowRigError, choice, vector
+from followrig.base.checks import choice, vector
+from followrig.base.errors import FollowRigError
 from followrig.base.settings import Settings, amount, setting
 
 WHEN_LOST = ("chase", "release", "teleport")
@@ -62,6 +63,10 @@ class Drive(_AnyDrive):
 
     The `max_` settings bound all motion, keyed motion included. The `catch_up_` ones bound only
     the closing of a gap, so a follower can be exact when free and gentle when it is not.
+
+        gentle = Drive(frequency=1.5, max_force=500)
+        follower = FloatingFollow(world, body, target, gentle)
+        follower.drive = gentle.replace(dead_zone=0.2)
     """
 
     frequency: float = amount(2.5, positive=True)
@@ -116,6 +121,10 @@ class ClassicDrive(_AnyDrive):
     """The original loose, floating law. It moves the body, but neither turns nor carries it.
 
     It works per step, not per second, so its feel depends on the world's rate.
+
+        loose = ClassicDrive(max_velocity=0.5)
+        follower = FloatingFollow(world, body, target, loose)
+        follower.drive = loose.replace(dead_zone=0)
     """
 
     max_velocity: float = amount(1.0)

@@ -1,28 +1,24 @@
 """Followers that Bullet has put to sleep. They cost next to nothing until something stirs."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LVector3f
 
 from followrig.base.spatial import Array
-from followrig.targets.system import Feeds
-
-if TYPE_CHECKING:
-    from followrig.follow.floating_follow import FloatingFollow
+from followrig.follow.follower import Follower
+from followrig.targets.system import Targets
 
 STIR = 1e-5
 """Metres or radians that a target must move to wake its follower."""
 
 
 class Sleepers:
-    def __init__(self, feeds: Feeds) -> None:
-        self._feeds = feeds
-        self._kept: dict[FloatingFollow, Array] = {}
+    def __init__(self, targets: Targets) -> None:
+        self._targets = targets
+        self._kept: dict[Follower, Array] = {}
         """The target's pose as it fell asleep, then its running state."""
         self._layout: int | None = None
-        self._followers: list[FloatingFollow] = []
+        self._followers: list[Follower] = []
         self._nodes: list[BulletRigidBodyNode] = []
         self._at_rest: list[LVector3f] = []
         self._columns = np.empty(0, np.intp)
@@ -30,42 +26,45 @@ class Sleepers:
         self._checked: Array | None = None
 
     @property
-    def all(self) -> list["FloatingFollow"]:
+    def all(self) -> list[Follower]:
         return list(self._kept)
 
-    def add(self, follower: "FloatingFollow", state: Array, goal: Array) -> None:
+    def drop_caches(self) -> None:
+        self._layout = None
+
+    def add(self, follower: Follower, state: Array, goal: Array) -> None:
         self._kept[follower] = np.append(goal, state)
         self._layout = None
 
-    def take(self, follower: "FloatingFollow") -> Array | None:
+    def take(self, follower: Follower) -> Array | None:
         """Take a follower out, and return its running state, if it was asleep."""
         if follower not in self._kept:
             return None
         self._layout = None
         return self._kept.pop(follower)[12:]
 
-    def stirred(self) -> list["FloatingFollow"]:
+    def stirred(self) -> list[Follower]:
         """Those that were touched or pushed, or whose target has moved."""
         if not self._kept:
             self._followers, self._nodes = [], []
             return []
-        if self._layout != self._feeds.layout:
+        if self._layout != self._targets.layout:
             self._arrange()
         stirred = np.frombuffer(bytes(map(BulletRigidBodyNode.is_active, self._nodes)), np.bool_)
         # An impulse does not wake a body: Bullet would just discard it.
         velocities = list(map(BulletRigidBodyNode.get_linear_velocity, self._nodes))
         if velocities != self._at_rest:
             stirred = stirred | [v.length_squared() > 0 for v in velocities]
-        if self._feeds.motion is not self._checked:
-            self._checked = self._feeds.motion
+        if self._targets.motion is not self._checked:
+            self._checked = self._targets.motion
             drift = np.abs(self._checked[:4].take(self._columns, -1) - self._poses)
             stirred = stirred | (drift.max((0, 1)) > STIR)
         return [self._followers[index] for index in np.flatnonzero(stirred)]
 
     def _arrange(self) -> None:
         self._followers = list(self._kept)
-        self._nodes = [follower._body.node for follower in self._followers]
+        self._nodes = [follower.body.node for follower in self._followers]
         self._at_rest = [LVector3f()] * len(self._nodes)
-        self._columns = self._feeds.columns([f._binding for f in self._followers if f._binding])
+        self._columns = self._targets.columns([f.binding for f in self._followers if f.binding])
         self._poses = np.array(list(self._kept.values())).T[:12].reshape(4, 3, -1).copy()
-        self._layout, self._checked = self._feeds.layout, None
+        self._layout, self._checked = self._targets.layout, None

@@ -1,55 +1,54 @@
 """The followers that are awake, each with its place in the law's table and in parallel lists."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
 
 from followrig.base.spatial import Array, Flags, Indices
 from followrig.bullet.pose_reader import PoseReader
 from followrig.bullet.transfer import read_velocities, reordered
+from followrig.follow.follower import Follower
 from followrig.kernel.drive_law import start
 from followrig.kernel.drive_table import CONSTANTS, HEIGHT, Features, Rows
-from followrig.targets.system import Feeds
-
-if TYPE_CHECKING:
-    from followrig.follow.floating_follow import FloatingFollow
+from followrig.targets.system import Targets
 
 
 class Table:
     """Joining and leaving wait for `arrange`, so that many at once cost no more than one."""
 
-    def __init__(self, feeds: Feeds) -> None:
-        self._feeds = feeds
-        self.followers: list[FloatingFollow] = []
+    def __init__(self, targets: Targets) -> None:
+        self._targets = targets
+        self.followers: list[Follower] = []
         self.nodes: list[BulletRigidBodyNode] = []
         self.reader = PoseReader(simulated=True)
         self.rows = Rows(np.empty((HEIGHT, 0)))
         self.uses = Features(self.rows)
         self.columns: Indices = np.empty(0, np.intp)
-        """Where each one's target is in the feeds' motion."""
+        """Where each one's target is in the targets' motion."""
         self.drowsy: Flags = np.empty(0, np.bool_)
         """Which ones Bullet may put to sleep. Left to itself it would take any under 0.8 m/s."""
-        self.places: dict[FloatingFollow, int] = {}
-        self._joining: dict[FloatingFollow, Array | None] = {}
-        self._changed: dict[FloatingFollow, None] = {}
+        self.places: dict[Follower, int] = {}
+        self._joining: dict[Follower, Array | None] = {}
+        self._changed: dict[Follower, None] = {}
         self._vacant: list[int] = []
-        self._layout = feeds.layout
+        self._layout = targets.layout
 
     @property
     def current(self) -> bool:
         """Whether `arrange` has nothing to do."""
         waiting = self._joining or self._changed or self._vacant
-        return not waiting and self._layout == self._feeds.layout
+        return not waiting and self._layout == self._targets.layout
 
-    def put(self, follower: "FloatingFollow", state: Array | None = None) -> None:
+    def drop_caches(self) -> None:
+        self.reader, self._layout = PoseReader(self.reader.paths, simulated=True), -1
+
+    def put(self, follower: Follower, state: Array | None = None) -> None:
         """Add a follower, with any running state that it kept, or note that it has changed."""
         if follower in self.places:
             self._changed[follower] = None
         elif state is not None or follower not in self._joining:
             self._joining[follower] = state
 
-    def take(self, follower: "FloatingFollow") -> Array | None:
+    def take(self, follower: Follower) -> Array | None:
         """Take a follower out, if it is in. Returns its running state."""
         self._changed.pop(follower, None)
         place = self.places.pop(follower, None)
@@ -60,32 +59,32 @@ class Table:
 
     def arrange(self) -> None:
         for follower in list(self._joining):
-            follower._refresh()  # Its body may have been set up after it was.
+            follower.refresh()  # Its body may have been set up after it was.
         changed, self._changed = list(self._changed), {}
         for follower in changed:
-            self.rows.table[:CONSTANTS, self.places[follower]] = follower._constants()
+            self.rows.table[:CONSTANTS, self.places[follower]] = follower.constants()
             self.drowsy[self.places[follower]] = False
         shuffled = bool(self._joining or self._vacant)
         if shuffled:
             changed += self._move_in()
         if changed or shuffled:
             self.uses = Features(self.rows)
-        if self._layout != self._feeds.layout:
-            self._layout, changed = self._feeds.layout, self.followers
-        bindings = [follower._binding for follower in changed if follower._binding]
-        self.columns[[self.places[f] for f in changed]] = self._feeds.columns(bindings)
+        if self._layout != self._targets.layout:
+            self._layout, changed = self._targets.layout, self.followers
+        bindings = [follower.binding for follower in changed if follower.binding]
+        self.columns[[self.places[f] for f in changed]] = self._targets.columns(bindings)
 
-    def _move_in(self) -> list["FloatingFollow"]:
+    def _move_in(self) -> list[Follower]:
         """Fill the vacant places with newcomers, then from the end. Returns those who moved."""
         joining, self._joining = self._joining, {}
-        nodes = [follower._body.node for follower in joining]
+        nodes = [follower.body.node for follower in joining]
         new = np.zeros((HEIGHT, len(nodes)))
         for place, (follower, state) in enumerate(joining.items()):
-            new[:CONSTANTS, place] = follower._constants()
+            new[:CONSTANTS, place] = follower.constants()
             new[CONSTANTS:, place] = 0 if state is None else state
         if nodes:
-            columns = self._feeds.columns([f._binding for f in joining if f._binding])
-            start(Rows(new), read_velocities(nodes), self._feeds.motion.take(columns, -1))
+            columns = self._targets.columns([f.binding for f in joining if f.binding])
+            start(Rows(new), read_velocities(nodes), self._targets.motion.take(columns, -1))
 
         old, vacant, self._vacant = len(self.followers), sorted(self._vacant), []
         size = old + len(nodes) - len(vacant)
@@ -102,7 +101,7 @@ class Table:
         self.columns = np.append(self.columns, np.zeros(len(nodes), np.intp))[order]
         self.followers = reordered([*self.followers, *joining], order)
         self.nodes = reordered(self.nodes + nodes, order)
-        self.reader.rearrange([follower._body.path for follower in joining], order)
+        self.reader.rearrange([follower.body.path for follower in joining], order)
         moved = {self.followers[place]: place for place in (*gaps, *range(old, size))}
         self.places.update(moved)
         return list(moved)

@@ -1,7 +1,6 @@
 """Bodies held together by motorised ball joints, as a ragdoll needs them."""
 
 from collections.abc import Container, Sequence
-from itertools import compress
 
 import numpy as np
 from panda3d.bullet import (
@@ -9,10 +8,8 @@ from panda3d.bullet import (
     BulletConvexHullShape,
     BulletGenericConstraint,
     BulletManifoldPoint,
-    BulletPersistentManifold,
     BulletRigidBodyNode,
     BulletRotationalLimitMotor,
-    BulletSphericalConstraint,
     BulletWorld,
 )
 from panda3d.core import LPoint3f, LVecBase3f, LVector3f, NodePath, PandaNode, TransformState
@@ -20,6 +17,8 @@ from panda3d.core import LPoint3f, LVecBase3f, LVector3f, NodePath, PandaNode, T
 from followrig.base.spatial import Array
 from followrig.bullet.barriers import is_barrier
 from followrig.bullet.bodies import Body
+from followrig.bullet.constraints import Link
+from followrig.bullet.contacts import manifolds
 from followrig.bullet.transfer import (
     net_matrices,
     read_poses,
@@ -72,33 +71,6 @@ def strike(body: Body, impulse: Sequence[float]) -> None:
     body.node.set_active(True)
     body.node.set_deactivation_time(0)
     body.node.apply_central_impulse(LVecBase3f(*impulse))
-
-
-class Link:
-    """Constraints between two bodies, which stops them colliding and ends before either does."""
-
-    def __init__(
-        self, bullet: BulletWorld, a: Body, b: Body, constraints: Sequence[BulletConstraint] = ()
-    ) -> None:
-        if not constraints:
-            # Panda3D offers no other way to let just one pair pass through each other.
-            constraints = [BulletSphericalConstraint(a.node, b.node, LPoint3f(), LPoint3f())]
-            constraints[0].set_enabled(False)
-            constraints[0].set_debug_draw_size(0)
-        self._bullet, self._bodies, self._constraints = bullet, (a, b), constraints
-        self.alive = True
-        for constraint in constraints:
-            bullet.attach_constraint(constraint, True)  # True disables collisions
-        for body in self._bodies:
-            body.depend(self.remove)
-
-    def remove(self) -> None:
-        if self.alive:
-            self.alive = False
-            for constraint in self._constraints:
-                self._bullet.remove(constraint)
-            for body in self._bodies:
-                body.undepend(self.remove)
 
 
 class BallJoint(Link):
@@ -183,20 +155,15 @@ def touches(
     deep ours were in barriers as it began."""
     impacts: list[Impact] = []
     depths = []
-    manifolds = bullet.get_manifolds()
-    touching = map(BulletPersistentManifold.get_num_manifold_points, manifolds)
-    for manifold in compress(manifolds, touching):
-        pair = manifold.get_node0(), manifold.get_node1()
-        for own, other in (pair, pair[::-1]):
-            if own not in ours or not isinstance(other, BulletRigidBodyNode):
+    for own, other, _, points in manifolds(bullet, ours):
+        if not isinstance(other, BulletRigidBodyNode):
+            continue
+        if is_barrier(other):
+            depths.append((own, -min(map(BulletManifoldPoint.get_distance, points))))
+            if not other.is_kinematic():
                 continue
-            points = manifold.get_manifold_points()
-            if is_barrier(other):
-                depths.append((own, -min(map(BulletManifoldPoint.get_distance, points))))
-                if not other.is_kinematic():
-                    continue
-            new = [point for point in points if point.get_life_time() <= IMPACT_STEPS]
-            impulse = sum(point.get_applied_impulse() for point in new)
-            if impulse > 0:
-                impacts.append((own, other, impulse, np.array(new[0].get_position_world_on_a())))
+        new = [point for point in points if point.get_life_time() <= IMPACT_STEPS]
+        impulse = sum(point.get_applied_impulse() for point in new)
+        if impulse > 0:
+            impacts.append((own, other, impulse, np.array(new[0].get_position_world_on_a())))
     return impacts, depths

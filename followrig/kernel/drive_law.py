@@ -14,6 +14,7 @@ from followrig.base.spatial import (
     cross,
     displacement,
     dot,
+    gyroscopic_torque,
     length,
     to_local,
     to_world,
@@ -226,7 +227,7 @@ def _drift(rows: Rows, uses: Features, pose: Array, velocity: Array, h: float) -
     drift = velocity * (rows.kept - 1)
     if uses.uneven_inertia:
         spin, moments = to_local(velocity[1], pose), rows.inertia[1]
-        drift[1] += to_world(cross(moments * spin, spin) * (h / moments), pose)  # Euler's equations
+        drift[1] += to_world(gyroscopic_torque(moments, spin) * (h / moments), pose)
     return drift
 
 

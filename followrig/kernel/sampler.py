@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from followrig.animation.motion import ROTATION, Keys
 from followrig.base.spatial import Array, Indices, length
+from followrig.kernel.keys import ROTATION, Keys
 
 
 @dataclass(frozen=True)

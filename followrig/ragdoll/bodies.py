@@ -10,16 +10,18 @@ from followrig.base.errors import FollowRigError
 from followrig.base.spatial import TINY, Array, length, rigid, to_local, to_world
 from followrig.bullet.barriers import Hull
 from followrig.bullet.bodies import Body
+from followrig.bullet.constraints import Link
 from followrig.bullet.transfer import net_matrices, read_poses, to_matrix
-from followrig.joints.ball_joint import BallJoint, Link, allow_sleep, make_part, strike
+from followrig.joints.ball_joint import BallJoint, allow_sleep, make_part, strike
 from followrig.ragdoll.muscles import WEIGHT
 from followrig.ragdoll.setup.colliders import bulk, core
 from followrig.ragdoll.setup.setup import RagdollSetup
 from followrig.ragdoll.state import PIN, JointColumns, PartColumns
-from followrig.skeleton.joint_target import JointTarget
+from followrig.skeleton.joint_target import JointSource
 from followrig.skeleton.posed_actor import Puppet
 from followrig.skeleton.skeleton import Skeleton
-from followrig.targets.target import Binding
+from followrig.targets.system import Targets
+from followrig.targets.target import Binding, Target
 from followrig.world.world import World
 
 MUSCLE_WEIGHTS, MUSCLE_SPIN = 4.0, 60.0
@@ -68,7 +70,7 @@ class Doll:
             self.hulls.append(Hull(points, part.radius, core(points, part.radius)))
             path = make_part(part.joint, points, part.radius, part.mass, inertia)
             path.reparent_to(world.root)
-            self.bodies.append(world._bodies.attach(path))
+            self.bodies.append(world._impl.bodies.attach(path))
             self.bodies[-1].depend(self._body_gone)
         self.joints: dict[int, BallJoint] = {}
         self._join(setup)
@@ -109,8 +111,10 @@ class Doll:
         """Follow the driver from where it is now, so that no move before now counts as speed."""
         self.release()
         for name in self.names if self.skeleton.alive else ():
-            target = JointTarget._of(self.skeleton, name)
-            self.bindings.append(self.world._feeds.bind("the driver", target, self))
+            target = Target(JointSource(self.skeleton, name))
+            self.bindings.append(
+                self.world._impl.shared(Targets).bind("the driver", target, self._target_gone)
+            )
 
     def release(self) -> None:
         for binding in self.bindings:
@@ -154,7 +158,7 @@ class Doll:
         self.release()
         for body in reversed(self.bodies):
             body.undepend(self._body_gone)
-            self.world._bodies.remove(body)
+            self.world._impl.bodies.remove(body)
         self.puppet.close()
 
     def _target_gone(self) -> None:

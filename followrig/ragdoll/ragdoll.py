@@ -7,7 +7,8 @@ import numpy as np
 from direct.actor.Actor import Actor
 from panda3d.core import LVecBase3f, NodePath
 
-from followrig.base.errors import FollowRigError, number, vector
+from followrig.base.checks import number, vector
+from followrig.base.errors import FollowRigError
 from followrig.base.events import event
 from followrig.base.spatial import cross, dot, to_world, turned
 from followrig.bullet.transfer import read_poses, to_matrix
@@ -248,8 +249,10 @@ class Ragdoll:
 
     def _report_hit(self, part: int, impulse: float) -> None:
         self._doll.parts.lying[:] = 0
-        self._doll.world._events.post(self.on_hit, self, self._doll.names[part], impulse)
+        self._doll.world._impl.events.post(self.on_hit, self, self._doll.names[part], impulse)
 
     def _report_down(self, down: bool) -> None:
         self._doll.parts.down[:] = down
-        self._doll.world._events.post(self.on_knocked_down if down else self.on_recovered, self)
+        self._doll.world._impl.events.post(
+            self.on_knocked_down if down else self.on_recovered, self
+        )

@@ -16,7 +16,8 @@ from followrig.ragdoll.posing import Posing
 from followrig.ragdoll.settling import Settling
 from followrig.ragdoll.state import PIN, renumber, share
 from followrig.ragdoll.unsticking import FAR, Escape
-from followrig.world.world import World
+from followrig.targets.system import Targets
+from followrig.world.world import Unported, World
 
 RISE_TIME = 0.8
 """Seconds for strength to go from 0 to 1, however suddenly it is set."""
@@ -66,8 +67,8 @@ class Troupe:
     def add(self, member: Member) -> None:
         world = self._world
         if not self._members:
-            world._solvers.append(self._solve)
-            world._parts[self._close] = None
+            world._impl.shared(Unported).solvers.append(self._solve)
+            world._impl.shared(Unported).parts[self._close] = None
             world.on_step.connect(self._feel)
             world.on_frame.connect(self._show)
         self._members.append(member)
@@ -79,8 +80,8 @@ class Troupe:
         self._escapes.pop(member._doll, None)
         self.changed()
         if not self._members:
-            world._solvers.remove(self._solve)
-            world._parts.pop(self._close, None)
+            world._impl.shared(Unported).solvers.remove(self._solve)
+            world._impl.shared(Unported).parts.pop(self._close, None)
             world.on_step.disconnect(self._feel)
             world.on_frame.disconnect(self._show)
 
@@ -99,7 +100,7 @@ class Troupe:
         self._arranged().feel()
 
     def _show(self, world: World) -> None:
-        self._arranged().show(world._behind)
+        self._arranged().show(world._impl.behind)
 
     def _close(self) -> None:
         for member in reversed(self._members.copy()):
@@ -203,7 +204,7 @@ class _Layout:
         self._posing.show(self._assembly.poses(), behind)
 
     def _read_targets(self, h: float) -> None:
-        feeds = self._world._feeds
+        feeds = self._world._impl.shared(Targets)
         if self._feed_layout != feeds.layout:
             self._feed_layout, self._columns = feeds.layout, feeds.columns(self._bindings)
         parts, whole = self._parts, len(self._bound) == len(self._alive)

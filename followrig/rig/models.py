@@ -3,18 +3,19 @@
 import numpy as np
 from panda3d.core import CullFaceAttrib, NodePath
 
-from followrig.animation.motion import SCALE, levels, local_poses
+from followrig.animation.motion import levels, local_poses
 from followrig.base.spatial import Array, Indices, length, to_matrices
 from followrig.bullet.transfer import run, write_poses
+from followrig.kernel.keys import SCALE
 from followrig.meshes.loader import Meshes
-from followrig.targets.clip_player import Player
+from followrig.targets.clip_player import ClipPlayer
 
 SMALLEST = 1e-4
 """Panda3D cannot draw what is scaled to nothing, so no axis is shown shorter than this."""
 
 
 class Pictures:
-    def __init__(self, player: Player, meshes: Meshes, names: tuple[str, ...]) -> None:
+    def __init__(self, player: ClipPlayer, meshes: Meshes, names: tuple[str, ...]) -> None:
         self._player, self._meshes = player, meshes
         self.timeline, self.skinned = player.timeline, meshes.skins is not None
         motion, root = player.timeline.motion, player.root.path

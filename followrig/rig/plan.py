@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from followrig.animation.motion import SCALE, Motion, levels
+from followrig.animation.motion import Motion, levels
 from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.base.spatial import Array, compose, to_matrices
 from followrig.bullet.geometry import Geometry
 from followrig.formats.document import Document
 from followrig.formats.fields import Fields
+from followrig.kernel.keys import SCALE
 from followrig.meshes import solids
 from followrig.rig.properties import Properties, label
 from followrig.rig.schema import NUMBERS, PREFIX

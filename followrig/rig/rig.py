@@ -16,7 +16,8 @@ from panda3d.core import Filename, NodePath
 
 from followrig.animation.motion import Motion
 from followrig.animation.timeline import Layer
-from followrig.base.errors import FollowRigError, FollowRigWarning, nearest, number
+from followrig.base.checks import number
+from followrig.base.errors import FollowRigError, FollowRigWarning, nearest
 from followrig.base.events import Event
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.formats.document import Document
@@ -28,8 +29,10 @@ from followrig.rig.models import Pictures
 from followrig.rig.plan import Part, plan_parts
 from followrig.rig.properties import Properties, read_properties
 from followrig.rig.wiring import Wiring
-from followrig.targets.clip_player import ClipTarget, Player
-from followrig.world.world import World, checked_world
+from followrig.targets.clip_player import ClipPlayer, ClipSource
+from followrig.targets.system import Targets
+from followrig.targets.target import Target
+from followrig.world.world import Unported, World, checked_world
 
 _motions: WeakValueDictionary[bytes, Motion] = WeakValueDictionary()
 
@@ -93,11 +96,14 @@ class Rig:
         self._motion = motion
         self._wiring: Wiring | None = None
         self._root = world.root.attach_new_node(labels.path.stem)
-        self._player = Player(self._name, self._motion, self._root, world._feeds.clips, self._now)
+        self._player = ClipPlayer(
+            self._name, self._motion, self._root, world._impl.shared(Targets).clips, self._now
+        )
+        world._impl.shared(Targets).clips.add(self._player)
         self._player.owner, self._player.close = self, self.close
         self._timeline = self._player.timeline
         self._pictures = meshes and Pictures(self._player, meshes, labels.nodes)
-        world._parts[self.close] = None
+        world._impl.shared(Unported).parts[self.close] = None
         if parts:
             self._wiring = Wiring(world, self._player, labels.nodes)
             try:
@@ -139,7 +145,7 @@ class Rig:
             if self._nodes[node] and uses[self._nodes[node]] == 1
             else node: built.follower
             for node, built in (self._wiring.built.items() if self._wiring else ())
-            if built.follower and not built.follower._removed
+            if built.follower and not built.follower._impl.removed
         }
 
     @property
@@ -220,12 +226,12 @@ class Rig:
         self._player.add_marker(seconds, marker)
         return marker
 
-    def target(self, node: str | int, *, visible: bool = False) -> ClipTarget:
+    def target(self, node: str | int, *, visible: bool = False) -> Target:
         """A node, to be chased. Its own mesh is hidden once it has a follower, unless `visible`."""
         self._check_open()
         index = self._motion.node_names.index(node)
         hide = partial(self._pictures.hide, index) if self._pictures and not visible else None
-        return ClipTarget(self._player, index, self._nodes[index], hide)
+        return Target(ClipSource(self._player, index, self._nodes[index], hide))
 
     def model(self, node: str | int) -> NodePath:
         """A node's mesh with all that is under it. Given to `add_body`, it leaves the timeline."""
@@ -259,7 +265,7 @@ class Rig:
         """Take the rig out of the world. Followers of its targets let go."""
         if self._player.closed:
             return
-        self._world._parts.pop(self.close, None)
+        self._world._impl.shared(Unported).parts.pop(self.close, None)
         self._world.on_frame.disconnect(self._resize)
         if self._pictures:
             Gallery.of(self._world).discard(self._pictures)

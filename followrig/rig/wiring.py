@@ -11,6 +11,7 @@ from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, to_matrices
 from followrig.bullet import body_edits, contacts
 from followrig.bullet.bodies import Body
+from followrig.bullet.constraints import Link
 from followrig.bullet.transfer import rigid_matrix
 from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
@@ -19,7 +20,8 @@ from followrig.rig.keyed_settings import Dials
 from followrig.rig.models import SMALLEST
 from followrig.rig.plan import FARTHEST, Part
 from followrig.rig.schema import AXES, changed_drive, make_drive
-from followrig.targets.clip_player import ClipTarget, Player
+from followrig.targets.clip_player import ClipPlayer
+from followrig.targets.target import Target
 from followrig.world.world import World
 
 MAX_PAIRS = 50_000
@@ -47,7 +49,7 @@ class Built:
 
 
 class Wiring:
-    def __init__(self, world: World, player: Player, names: tuple[str, ...]) -> None:
+    def __init__(self, world: World, player: ClipPlayer, names: tuple[str, ...]) -> None:
         self._world, self._player, self._names = world, player, names
         self.built: dict[int, Built] = {}
         self.ignored: dict[tuple[int, int], Callable[[], None]] = {}
@@ -59,7 +61,7 @@ class Wiring:
         self._dials: Dials | None = None
 
     def build(
-        self, parts: list[Part], models: Mapping[int, NodePath], target: Callable[[int], ClipTarget]
+        self, parts: list[Part], models: Mapping[int, NodePath], target: Callable[[int], Target]
     ) -> None:
         """If this raises, `close` takes out what it had made."""
         self._check_crowding(parts)
@@ -82,7 +84,7 @@ class Wiring:
         self.resized = [built for built in self.built.values() if built.part.resized]
         if any(part.properties.keyed for part in parts):
             self._dials = Dials(self._player.timeline, parts, self._world.rate)
-            self._turn_dials(self._world._steps)
+            self._turn_dials(self._world._impl.steps)
         self._make_peace()
         self._world.before_step.connect(self._before_step)
 
@@ -91,7 +93,7 @@ class Wiring:
         while self.ignored:
             self.ignored.popitem()[1]()
         for built in reversed(self.built.values()):
-            self._world._bodies.remove(built.body)
+            self._world._impl.bodies.remove(built.body)
         self.built, self.resized, self._dials = {}, [], None
 
     def settle(self) -> None:
@@ -123,7 +125,7 @@ class Wiring:
         if self._started:
             return
         self.settle()
-        self._turn_dials(self._world._steps)
+        self._turn_dials(self._world._impl.steps)
         before, self._cued = self._cued, self._player.poses()
         jumped = np.abs(before - self._cued).max((0, 1)) > 1e-5
         placed, moved = to_matrices(before) @ self._rig_matrix(), False
@@ -178,7 +180,7 @@ class Wiring:
                 continue
             # What only stands on a floor must still be held by it.
             if gap < (contacts.TOUCH if a.follower and b.follower else -contacts.TOUCH):
-                self.ignored[pair] = contacts.ignore_each_other(self._world.bullet, a.body, b.body)
+                self.ignored[pair] = Link(self._world.bullet, a.body, b.body).remove
 
     def _check_crowding(self, parts: list[Part]) -> None:
         bounds = np.array([(p.solid.points.min(0), p.solid.points.max(0)) for p in parts])
@@ -204,7 +206,7 @@ class Wiring:
         mass = 0.0 if part.static else max(settings["mass"], body_edits.MIN_MASS)
         path = self._world.add_body(stand_in, mass=mass, shape=settings.get("collider", "auto"))
         stand_in.remove_node()
-        return self._world._bodies.track("body", path)
+        return self._world._impl.bodies.track("body", path)
 
     def _seat(self, built: Built) -> None:
         """Put the frame and the model where the node is, on a body that stands at rest."""
@@ -222,10 +224,10 @@ class Wiring:
     def _refit(self, built: Built) -> None:
         donor = self._new_body(built.part)
         body_edits.take_shape(self._world.bullet, built.body, donor)
-        self._world._bodies.remove(donor, wake=False)
+        self._world._impl.bodies.remove(donor, wake=False)
         self._seat(built)
-        if built.follower and not built.follower._removed:
-            built.follower._refresh()
+        if built.follower and not built.follower._impl.removed:
+            built.follower._impl.refresh()
             built.follower.control_point = built.body.origin
 
     def _apply(self, built: Built, settings: Mapping[str, Any]) -> None:
@@ -238,8 +240,8 @@ class Wiring:
                 if locked is not None:
                     body_edits.lock(built.body, axis, locked >= 0.5, angular=kind == "rotation")
         follower = built.follower
-        if follower and not follower._removed:
-            follower._refresh()
+        if follower and not follower._impl.removed:
+            follower._impl.refresh()
             follower.strength = settings.get("follow_strength", follower.strength)
             if isinstance(follower.drive, Drive):
                 drive = changed_drive(follower.drive, settings)
@@ -252,7 +254,7 @@ class Wiring:
             self._started = True
             if self._dials is None and not any(b.part.static for b in self.built.values()):
                 world.before_step.disconnect(self._before_step)
-        self._turn_dials(world._steps + 1)
+        self._turn_dials(world._impl.steps + 1)
 
     def _turn_dials(self, step: int) -> None:
         for node, settings in self._dials.changes(step) if self._dials else ():

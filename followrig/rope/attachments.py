@@ -7,12 +7,14 @@ from typing import TYPE_CHECKING
 from panda3d.bullet import BulletRigidBodyNode, BulletWorld
 from panda3d.core import LPoint3f, LQuaternionf, LVector3f, NodePath
 
-from followrig.base.errors import FollowRigError, vector
+from followrig.base.checks import vector
+from followrig.base.errors import FollowRigError
 from followrig.bullet.bodies import Body
 from followrig.bullet.scene_graph import Watched, checked_path
 from followrig.bullet.sweeps import stop_short
 from followrig.bullet.traits import Traits
 from followrig.bullet.transfer import rigid_matrix
+from followrig.targets.system import Targets
 from followrig.targets.target import Target
 
 if TYPE_CHECKING:
@@ -66,7 +68,7 @@ class TargetEnd(End):
         self, world: "World", name: str, target: object, point: LPoint3f, gone: Callable[[], None]
     ) -> None:
         self._world, self._point, self._target_gone = world, point, gone
-        self._binding = world._feeds.bind(name, target, self)
+        self._binding = world._impl.shared(Targets).bind(name, target, gone)
         matrix = self._binding.matrix
         super().__init__(LPoint3f(matrix.xform_point(point)))
         if not self.position.length() < 1e30:
@@ -82,7 +84,7 @@ class TargetEnd(End):
 
     def gone(self, root: NodePath) -> bool:
         source = self._binding.source
-        return source.given.is_empty() if isinstance(source, Watched) else not source._alive
+        return source.given.is_empty() if isinstance(source, Watched) else not source.alive
 
     def prepare(self, h: float) -> None:
         x, y, z, origin, velocity, spin = (LVector3f(*v) for v in self._binding.motion.tolist())
@@ -228,7 +230,7 @@ def make_end(
     if isinstance(anchor, NodePath):
         carrier = _carrier(world, checked_path(name, anchor))
         if carrier is None and isinstance(anchor.node(), BulletRigidBodyNode):
-            world._bodies.track(name, anchor)  # Raises: it is not in this world.
+            world._impl.bodies.track(name, anchor)  # Raises: it is not in this world.
         if carrier and carrier.dynamic:
             if anchor == carrier.path:
                 return BodyEnd(carrier, point, gone, anchor)
@@ -250,6 +252,8 @@ def _curve(spin: LVector3f, arm: LVector3f, h: float) -> LVector3f:
 def _carrier(world: "World", path: NodePath) -> Body | None:
     """The nearest rigid body of this world at or above `path`."""
     for above in path.get_ancestors():
-        if isinstance(above.node(), BulletRigidBodyNode) and world._bodies.holds("body", above):
-            return world._bodies.track("body", path if above == path else above)
+        if isinstance(above.node(), BulletRigidBodyNode) and world._impl.bodies.holds(
+            "body", above
+        ):
+            return world._impl.bodies.track("body", path if above == path else above)
     return None

@@ -6,12 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 from panda3d.core import LPoint3f, NodePath, TransformState
 
-from followrig.base.errors import FollowRigError, number, vector
+from followrig.base.checks import number, vector
+from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
 from followrig.draw.tube import Tube
 from followrig.rope import sag
 from followrig.rope.tether import Point, Tether
-from followrig.world.world import World, checked_world
+from followrig.world.world import Unported, World, checked_world
 
 HEMP = (0.80, 0.62, 0.36)
 CURVE_POINTS = 33
@@ -53,7 +54,7 @@ class DrawnRope:
         self._time = world.display_time
         self._removed = False
         world.on_frame.connect(self._show_tether)
-        world._parts[self.remove] = None
+        world._impl.shared(Unported).parts[self.remove] = None
         self._show_tether(world)
 
     @property
@@ -111,7 +112,7 @@ class DrawnRope:
         if not self._removed:
             self._removed = True
             self._world.on_frame.disconnect(self._show_tether)
-            self._world._parts.pop(self.remove, None)
+            self._world._impl.shared(Unported).parts.pop(self.remove, None)
             self._path.remove_node()
 
     def _show_tether(self, world: World) -> None:

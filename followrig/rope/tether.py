@@ -5,16 +5,16 @@ from collections.abc import Sequence
 
 from panda3d.core import LPoint3f, LVecBase3f, LVector3f, NodePath
 
-from followrig.base.errors import FollowRigError, number, vector
+from followrig.base.checks import flag, number, vector
+from followrig.base.errors import FollowRigError
 from followrig.base.events import event
-from followrig.base.settings import flag
 from followrig.rope import tether_law as maths
 from followrig.rope.attachments import BodyEnd, End, make_end
 from followrig.rope.edges import Edges
 from followrig.rope.tension import Load
 from followrig.rope.wrapping import Route
 from followrig.targets.target import Target
-from followrig.world.world import World, checked_world
+from followrig.world.world import Unported, World, checked_world
 
 Point = Sequence[float] | LVecBase3f
 
@@ -53,7 +53,7 @@ class Tether:
         if length is not None:
             length = number("length", length, 0, LONGEST)
         near, far = LPoint3f(*vector("point", point)), vector("anchor_point", anchor_point)
-        held = world._bodies.track("body", body, dynamic=True)
+        held = world._impl.bodies.track("body", body, dynamic=True)
         if isinstance(anchor, NodePath) and not anchor.is_empty() and body.is_ancestor_of(anchor):
             raise FollowRigError(f"the anchor {anchor} moves with the body that is tied to it")
 
@@ -64,8 +64,8 @@ class Tether:
         self._attached = True
         self._tension = self._travel = 0.0
         self._length = self._paid_out = self.span if length is None else length
-        world._solvers.append(self._solve)
-        world._parts[self.remove] = None
+        world._impl.shared(Unported).solvers.append(self._solve)
+        world._impl.shared(Unported).parts[self.remove] = None
 
     def __repr__(self) -> str:
         return f"<Tether of {self._body.node.get_name()!r}>"
@@ -187,8 +187,8 @@ class Tether:
             self._load.remove()
             self._body.release()
             self._anchor.release()
-            self._world._solvers.remove(self._solve)
-            self._world._parts.pop(self.remove, None)
+            self._world._impl.shared(Unported).solvers.remove(self._solve)
+            self._world._impl.shared(Unported).parts.pop(self.remove, None)
 
     @property
     def _bounce(self) -> float | None:
@@ -231,7 +231,7 @@ class Tether:
             pull = maths.spring_pull(stretch, rate + self._travel / h, *spring)
             load.pull(min(pull * load.mass, strongest))
         load.apply()
-        self._world._events.defer(self._settle)
+        self._world._impl.events.defer(self._settle)
 
     def _wind(self, h: float) -> None:
         """Pay out, or choose how much to take in if the winch proves strong enough."""
@@ -267,18 +267,18 @@ class Tether:
         if stalled or self._bounce:
             self._load.calm_jam()
         if self._tension >= self._break_tension * (1 - 1e-6):
-            self._world._events.post(self.on_broken, self)
+            self._world._impl.events.post(self.on_broken, self)
             self._let_go("broken")
 
     def _let_go(self, why: str) -> None:
         self.remove()
-        self._world._events.post(self.on_released, self, why)
+        self._world._impl.events.post(self.on_released, self, why)
 
     def _anchor_gone(self) -> None:
         if self._attached:
             self._let_go("anchor gone")
-            if not self.on_released._callbacks and not self._world._closed:
-                self._world._events.warn(f"{self!r} lets go, because its anchor is gone")
+            if not self.on_released.callbacks and not self._world._impl.closed:
+                self._world._impl.events.warn(f"{self!r} lets go, because its anchor is gone")
 
     def _body_gone(self) -> None:
         self._let_go("body gone")

@@ -8,41 +8,40 @@ from panda3d.core import LMatrix4f
 
 from followrig.base.errors import FollowRigError
 from followrig.skeleton.skeleton import Skeleton
-from followrig.targets.target import Target
+from followrig.targets.target import Source, Target
 
 
 class JointTarget(Target):
-    """The joint named `joint` of any Actor, however it is played, shown or placed.
+    """The joint named `joint` of any Actor. Where parts share that name, write "part/joint".
 
-    Where several parts have a joint of that name, write "part/joint".
+    actor.loop("Walk")
+    hand = JointTarget(actor, "Hand")
+    FloatingFollow(world, sword, hand)
     """
 
     def __init__(self, actor: Actor, joint: str) -> None:
-        self._skeleton = Skeleton.of(actor)
-        self._index = self._skeleton.index(joint)
+        super().__init__(JointSource(Skeleton.of(actor), joint))
+
+
+class JointSource(Source):
+    def __init__(self, skeleton: Skeleton, joint: str) -> None:
+        self.skeleton, self.index = skeleton, skeleton.index(joint)
+
+    def __repr__(self) -> str:
+        return f"JointTarget({self.skeleton.names[self.index]!r})"
 
     @property
     def matrix(self) -> LMatrix4f:
-        """The joint's pose in world space, for the present time."""
-        if not self._alive:
+        if not self.alive:
             raise FollowRigError(f"the Actor of {self!r} has been cleaned up or removed")
-        return self._skeleton.read()[self._index]
-
-    def __repr__(self) -> str:
-        return f"JointTarget({self._skeleton.names[self._index]!r})"
-
-    @classmethod
-    def _of(cls, skeleton: Skeleton, joint: str) -> Self:
-        target = cls.__new__(cls)
-        target._skeleton, target._index = skeleton, skeleton.index(joint)
-        return target
+        return self.skeleton.read()[self.index]
 
     @property
-    def _alive(self) -> bool:
-        return not self._skeleton.actor.is_empty()
+    def alive(self) -> bool:
+        return self.skeleton.alive
 
     @classmethod
-    def _read_many(cls, targets: Sequence[Self]) -> list[LMatrix4f]:
-        for skeleton in dict.fromkeys([target._skeleton for target in targets]):
+    def read_many(cls, sources: Sequence[Self]) -> list[LMatrix4f]:
+        for skeleton in dict.fromkeys([source.skeleton for source in sources]):
             skeleton.latest = skeleton.read()
-        return [target._skeleton.latest[target._index] for target in targets]
+        return [source.skeleton.latest[source.index] for source in sources]

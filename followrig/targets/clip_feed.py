@@ -9,12 +9,11 @@ from panda3d.core import LMatrix4f, NodePath
 from followrig.animation.batch import Batch
 from followrig.base.errors import FollowRigError
 from followrig.base.events import EventQueue
-from followrig.base.spatial import IDENTITY, Array, Flags, compose, displacement, length, rigid
-from followrig.bullet.pose_reader import PoseReader
+from followrig.base.spatial import Array, Flags, compose, displacement, length, rigid
 from followrig.bullet.transfer import to_matrix
-from followrig.targets.clip_player import ClipTarget, Player
-from followrig.targets.polled_feed import jumped
-from followrig.targets.target import JUMP_SPEED, Binding, Dependent
+from followrig.targets.clip_player import ClipPlayer, ClipSource
+from followrig.targets.placements import Placements
+from followrig.targets.target import JUMP_SPEED, Binding, Target
 
 BLOCK_POSES = 4096
 MAX_BLOCK = 128
@@ -26,59 +25,51 @@ SPIKE = np.array([0.5, 1.0])[:, None, None]
 
 class ClipFeed:
     def __init__(self, root: NodePath, rate: float, warn: Callable[[str], None]) -> None:
-        self._root, self._rate, self._warn = root, rate, warn
+        self._rate = rate
         self.motion = np.empty((6, 3, 0))
         self.layout = 0
-        self._players: dict[Player, None] = {}
-        self._attending: dict[Player, None] = {}
+        # State
+        self._players: dict[ClipPlayer, None] = {}
+        self._attending: dict[ClipPlayer, None] = {}
         """Those with markers, a fade or an end to report."""
-        self._bindings: dict[Player, dict[Binding, int]] = {}
-        self._wanted: dict[Player, Flags] = {}
+        self._bindings: dict[ClipPlayer, dict[Binding, int]] = {}
+        self._wanted: dict[ClipPlayer, Flags] = {}
+        self._placements = Placements(root, warn)
+        self._step = 0
+        self.drop_caches()
 
+    def drop_caches(self) -> None:
         self._batch: Batch | None = None
-        self._places: dict[Player, int] = {}
-        self._reader = PoseReader()
-        self._given: list[NodePath] = []
-        self._prepared = self._still = self._unchecked = False
+        self._prepared = False
+        self._forget_samples()
+        self._placements.drop_caches()
+        for player in self._players:
+            player.drop_caches()
 
-        self._time = 0.0
-        self._raw = self._placements = np.empty((4, 3, 0))
-        self._drift: Array | None = None
-        """The placements' change per second, while any rig is being moved."""
-        self._speeds = np.empty((2, 1, 0))
-        self._placed = self._carried = False
-        self._faulty: set[Player] = set()
-
-        self._first = self._step = 0
-        self._block = np.empty((0, 6, 3, 0))
-        self._tail: tuple[Array, Array] | None = None
-        """The last pose and two velocities that were sampled: the next block goes on from them."""
-
-    def add(self, player: Player) -> None:
+    def add(self, player: ClipPlayer) -> None:
         self._players[player] = None
 
-    def remove(self, player: Player) -> None:
+    def remove(self, player: ClipPlayer) -> None:
         del self._players[player]
         self._attending.pop(player, None)
-        self._faulty.discard(player)
         for binding in list(self._bindings.get(player, ())):
             binding.lose()
         if self._wanted.pop(player, None) is not None:
             del self._bindings[player]
             self._batch = None
 
-    def changed(self, player: Player) -> None:
+    def changed(self, player: ClipPlayer) -> None:
         """A player has had a command."""
         self._attending[player] = None
         if player in self._wanted:
             self._prepared = False
 
-    def bind(self, target: ClipTarget, owner: Dependent) -> Binding:
-        player, node = target._player, target._node
+    def bind(self, target: Target, source: ClipSource, gone: Callable[[], object]) -> Binding:
+        player, node = source.player, source.node
         if player not in self._players:
             cause = "was closed" if player.closed else "belongs to another world"
             raise FollowRigError(f"the rig of {target!r} {cause}")
-        binding = Binding(target, self, owner)
+        binding = Binding(target, self, gone)
         self._bindings.setdefault(player, {})[binding] = node
         if player not in self._wanted:
             # Asking for every keyed node now saves a rebuild for each follower added later.
@@ -87,48 +78,31 @@ class ClipFeed:
             self._wanted[player][motion.keyed_nodes] = True
             self._batch = None
         if self._batch is not None:
-            binding.column = int(self._batch.columns[self._places[player]][node])
+            binding.column = int(self._batch.columns[self._placements.places[player]][node])
         if binding.column < 0:
             self._batch = None
         self._wanted[player][node] = True
         return binding
 
     def unbind(self, binding: Binding) -> None:
-        assert isinstance(binding.source, ClipTarget)
-        del self._bindings[binding.source._player][binding]
+        assert isinstance(binding.source, ClipSource)
+        del self._bindings[binding.source.player][binding]
 
     def rewound(self, binding: Binding, matrix: LMatrix4f) -> LMatrix4f:
-        target = binding.source
-        assert isinstance(target, ClipTarget)
-        player, place = target._player, self._places.get(target._player)
-        if self._drift is None or place is None or not self._drift[..., place].any():
+        source, drift = binding.source, self._placements.drift
+        assert isinstance(source, ClipSource)
+        place = self._placements.places.get(source.player)
+        if drift is None or place is None or not drift[..., place].any():
             return matrix
-        ahead = self._drift[..., [place]] * (self._time - self._step / self._rate)
-        placement = self._placements[..., [place]] - ahead
-        return to_matrix(compose(player.poses()[..., [target._node]], placement)[..., 0])
+        placements = self._placements.at(np.array([self._step / self._rate]))
+        assert placements is not None
+        pose = compose(source.player.poses()[..., [source.node]], placements[0][..., [place]])
+        return to_matrix(pose[..., 0])
 
     def read(self, time: float) -> None:
         """Take the rigs' present placements as where they are meant to be at `time`."""
-        dt, self._time = max(time - self._time, 1e-9), time
-        if self._batch is None or not self._places:
-            return
-        if self._reader.rehomed() or self._unchecked or any(map(NodePath.is_empty, self._given)):
-            self._unchecked = False
-            for player in [p for p in self._places if p.root.gone(self._root)]:
-                player.close()
-        raw = self._reader.read()
-        if raw is self._raw and not self._carried:
-            return
-        old, new = self._placements, self._take_placements(raw, self._placements)
-        if not self._carried and np.array_equal(old, new):
-            return
-        speeds = length(displacement(rigid(old), rigid(new))) * (old != new).any((0, 1)) / dt
-        jumps = jumped(speeds, self._speeds).any((0, 1))
-        drift = np.where(jumps, 0.0 if self._drift is None else self._drift, (new - old) / dt)
-        self._placements, self._speeds = new, speeds
-        self._drift = drift if drift.any() else None
-        self._carried = bool(drift.any() or speeds.any())
-        self._forget_samples()
+        if self._placements.read(time):
+            self._forget_samples()
 
     def sample(self, step: int) -> None:
         """Set `motion` for the step that ends at `step / rate`."""
@@ -154,50 +128,27 @@ class ClipFeed:
 
     def arrange(self) -> None:
         """Give columns to the nodes that are wanted now."""
-        known, players = self._places, list(self._wanted)
+        players = list(self._wanted)
         wanted = [np.flatnonzero(self._wanted[player]) for player in players]
         self._batch = Batch([player.timeline for player in players], wanted)
         for player, columns in zip(players, self._batch.columns, strict=True):
             for binding, node in self._bindings[player].items():
                 binding.column = int(columns[node])
-        self._places = {player: place for place, player in enumerate(players)}
-        roots = [player.root.path for player in players]
-        self._reader.rearrange(roots, np.arange(len(roots)) + len(known))
-        self._given, self._unchecked = [player.root.given for player in players], True
-        old = np.array([known.get(player, -1) for player in players], np.intp)
-
-        def carried(values: Array, blank: Array | float) -> Array:
-            padding = np.broadcast_to(blank, (*values.shape[:-1], 1))
-            return np.concatenate([values, padding], -1).take(old, -1)
-
-        self._placements = self._take_placements(
-            self._reader.read(), carried(self._placements, IDENTITY)
-        )
-        self._speeds = carried(self._speeds, 0.0)
-        self._drift = None if self._drift is None else carried(self._drift, 0.0)
+        if players != list(self._placements.places):
+            self._placements.arrange(players)
         self._prepared = False
         self.layout += 1
 
-    def _take_placements(self, placements: Array, fallback: Array) -> Array:
-        self._raw = placements
-        good = np.asarray(np.isfinite(placements).all((0, 1)))
-        faulty = [player for player, place in self._places.items() if not good[place]]
-        for player in faulty:
-            if player not in self._faulty:
-                self._warn(f"the rig {player.name} has a placement that is not finite: ignoring it")
-        self._faulty = set(faulty)
-        placements = np.where(good, placements, fallback)
-        self._placed = bool((placements != IDENTITY).any())
-        return placements
-
     def _forget_samples(self) -> None:
-        self._block, self._tail, self._still = self._block[:0], None, False
+        self._first, self._block, self._still = 0, np.empty((0, 6, 3, 0)), False
+        self._tail: tuple[Array, Array] | None = None
+        """The last pose and two velocities that were sampled: the next block goes on from them."""
 
     def _fill(self, batch: Batch, step: int) -> None:
         """Sample a block of steps from `step` on. Blocks grow while nothing interrupts them."""
         start = (step - 1) / self._rate
-        self._still = self._drift is None and not any(
-            p.timeline.moving(start) for p in self._places
+        self._still = self._placements.drift is None and not any(
+            p.timeline.moving(start) for p in self._wanted
         )
         most = min(max(BLOCK_POSES // max(batch.width, 1), 1), MAX_BLOCK)
         count = 1 if self._still else min(max(2 * len(self._block), 1), most)
@@ -219,10 +170,7 @@ class ClipFeed:
 
     def _poses(self, batch: Batch, first: int, last: int) -> Array:
         times = np.arange(first, last) / self._rate
-        placements = self._placements if self._placed else None
-        if self._drift is not None:
-            placements = self._placements + self._drift * (times - self._time)[:, None, None, None]
-        return rigid(batch.poses(times, placements))
+        return rigid(batch.poses(times, self._placements.at(times)))
 
 
 def _without_jumps(velocities: Array) -> Array:

@@ -1,7 +1,7 @@
 """A timeline that runs on a world's clock, at a place in its scene graph."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 from panda3d.core import LMatrix4f, NodePath
@@ -13,15 +13,19 @@ from followrig.base.events import Event, EventQueue
 from followrig.base.spatial import Array
 from followrig.bullet.scene_graph import Watched
 from followrig.bullet.transfer import net_matrix, to_matrix
-from followrig.targets.target import Target
-
-if TYPE_CHECKING:
-    from followrig.targets.clip_feed import ClipFeed
+from followrig.targets.target import Source
 
 
-class Player:
+class Listener(Protocol):
+    """What samples players for the step."""
+
+    def changed(self, player: "ClipPlayer") -> None: ...
+    def remove(self, player: "ClipPlayer") -> None: ...
+
+
+class ClipPlayer:
     def __init__(
-        self, name: str, motion: Motion, root: NodePath, feed: "ClipFeed", now: Callable[[], float]
+        self, name: str, motion: Motion, root: NodePath, feed: Listener, now: Callable[[], float]
     ) -> None:
         self.name, self.root, self._feed, self._now = name, Watched(root), feed, now
         self.timeline = Timeline(motion, lambda: self._now(), lambda: feed.changed(self))
@@ -36,7 +40,6 @@ class Player:
         self._prepared_for: tuple[Layer, ...] = ()
         self._locals: tuple[float, Array] | None = None
         self._poses: tuple[float, Array] | None = None
-        feed.add(self)
 
     def leave(self) -> None:
         now = self._now()
@@ -75,6 +78,9 @@ class Player:
         timeline.end_fades(now)
         return bool(self.markers) or timeline.finishing or len(timeline.layers) > 1
 
+    def drop_caches(self) -> None:
+        self._batch, self._prepared_for = None, ()
+
     def _all_nodes(self) -> Batch:
         if self._batch is None:
             self._batch = Batch([self.timeline], [np.arange(len(self.timeline.motion.parents))])
@@ -84,28 +90,28 @@ class Player:
         return self._batch
 
 
-class ClipTarget(Target):
+class ClipSource(Source):
     """A node of a rig, as something to chase."""
 
-    __slots__ = ("_hide", "_name", "_node", "_player")
+    __slots__ = ("_hide", "_name", "node", "player")
 
     def __init__(
-        self, player: Player, node: int, name: str, hide: Callable[[], object] | None
+        self, player: ClipPlayer, node: int, name: str, hide: Callable[[], object] | None
     ) -> None:
-        self._player, self._node, self._name, self._hide = player, node, name, hide
+        self.player, self.node, self._name, self._hide = player, node, name, hide
 
     def __repr__(self) -> str:
-        return f"<target {self._name or self._node!r} of {self._player.name}>"
+        return f"<target {self._name or self.node!r} of {self.player.name}>"
 
     @property
     def matrix(self) -> LMatrix4f:
-        local = to_matrix(self._player.poses()[..., self._node])
-        return local * net_matrix(self._player.root.path)
+        local = to_matrix(self.player.poses()[..., self.node])
+        return local * net_matrix(self.player.root.path)
 
     @property
-    def _alive(self) -> bool:
-        return not self._player.closed
+    def alive(self) -> bool:
+        return not self.player.closed
 
-    def _followed(self) -> None:
+    def followed(self) -> None:
         if self._hide is not None:
             self._hide()

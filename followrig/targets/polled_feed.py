@@ -10,7 +10,7 @@ from followrig.base.spatial import IDENTITY, Array, Flags, displacement, length,
 from followrig.bullet.pose_reader import PoseReader
 from followrig.bullet.scene_graph import Watched
 from followrig.bullet.transfer import read_poses, to_matrix
-from followrig.targets.target import JUMP_SPEED, Binding, Target
+from followrig.targets.target import JUMP_SPEED, Binding, Source
 
 SURGE = np.array([2.05, 8.0])[:, None, None]
 SURGE_GAIN = 1.25
@@ -42,17 +42,11 @@ class PolledFeed:
         self.motion = np.empty((6, 3, 0))
         self.layout = 0
         """Changes when bindings get new columns."""
+        # State
         self._bindings: list[Binding] = []
         self._joining: dict[Binding, LMatrix4f] = {}
-        self._unchecked: list[Binding] = []
-        """Those that joined after the last look, and so may be gone without the reader knowing."""
-        self._stale = False
-        self._given: list[NodePath] = []
-        self._reader = PoseReader()
-        self._others: dict[type[Target], list[Target]] = {}
         self._faulty: set[Binding] = set()
         self._time = 0.0
-        self._still = False
         self._raw = np.empty((4, 3, 0))
         self._pose = np.empty((4, 3, 0))
         self._velocity = np.empty((2, 3, 0))
@@ -60,6 +54,17 @@ class PolledFeed:
         """As measured, jumps included."""
         self._travel = np.empty((2, 3, 0))
         """Motion from the end of the last step to the last reading, jumps left out."""
+        self._given: list[NodePath] = []
+        """The NodePaths among the bindings, which come first."""
+        self.drop_caches()
+
+    def drop_caches(self) -> None:
+        sources = (binding.source for binding in self._bindings)
+        self._reader = PoseReader([s.path for s in sources if isinstance(s, Watched)])
+        self._others: dict[type[Source], list[Source]] = {}
+        self._unchecked = list(self._bindings)
+        """Those that joined after the last look, and so may be gone without the reader knowing."""
+        self._stale, self._still = True, False
 
     def bind(self, binding: Binding) -> None:
         self._joining[binding] = LMatrix4f(binding.matrix)
@@ -128,7 +133,7 @@ class PolledFeed:
         self._unchecked = []
         for binding in suspects:
             source = binding.source
-            if source.gone(self._root) if isinstance(source, Watched) else not source._alive:
+            if source.gone(self._root) if isinstance(source, Watched) else not source.alive:
                 binding.lose()
         if self._stale:
             self.arrange()
@@ -143,7 +148,7 @@ class PolledFeed:
         for place, binding in enumerate(self._joining, known):
             binding.column = place
         paths: list[Binding] = []
-        kinds: dict[type[Target], list[Binding]] = {}
+        kinds: dict[type[Source], list[Binding]] = {}
         for binding in chain(self._bindings, self._joining):
             if not binding.bound:
                 continue
@@ -169,7 +174,7 @@ class PolledFeed:
 
         self._given = [b.source.given for b in paths if isinstance(b.source, Watched)]
         self._others = {
-            kind: [b.source for b in group if isinstance(b.source, Target)]
+            kind: [b.source for b in group if isinstance(b.source, Source)]
             for kind, group in kinds.items()
         }
         self._joining.clear()
@@ -178,7 +183,7 @@ class PolledFeed:
 
     def _read_others(self) -> list[LMatrix4f]:
         try:
-            return [m for kind, targets in self._others.items() for m in kind._read_many(targets)]
+            return [m for kind, targets in self._others.items() for m in kind.read_many(targets)]
         except AssertionError:  # Panda3D has met NaN.
             return [binding.matrix for binding in self._bindings[len(self._given) :]]
 

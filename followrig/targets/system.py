@@ -9,19 +9,25 @@ from panda3d.core import NodePath
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, Indices
 from followrig.bullet.queries import is_dynamic
-from followrig.bullet.scene_graph import Watched, checked_path
+from followrig.bullet.scene_graph import checked_path
 from followrig.targets.clip_feed import ClipFeed
-from followrig.targets.clip_player import ClipTarget
+from followrig.targets.clip_player import ClipSource
 from followrig.targets.polled_feed import PolledFeed
-from followrig.targets.target import Binding, Dependent, Feed, Target
+from followrig.targets.target import Binding, Feed, Target
+from followrig.world.simulation import Simulation
+from followrig.world.system import Feature, System
 
 
-class Feeds:
-    def __init__(self, root: NodePath, rate: float, warn: Callable[[str], None]) -> None:
-        self._rate = rate
-        self.clips = ClipFeed(root, rate, warn)
-        self._by_frame = PolledFeed(root, warn)
-        self._by_step = PolledFeed(root, warn)
+class Targets(System):
+    feature = Feature.TARGETS
+
+    def __init__(self, sim: Simulation) -> None:
+        self._sim = sim
+        self.clips = ClipFeed(sim.root, sim.rate, sim.events.warn)
+        self._by_frame = PolledFeed(sim.root, sim.events.warn)
+        self._by_step = PolledFeed(sim.root, sim.events.warn)
+        self.read_frame(sim.frame_end)
+        self._by_step.read(sim.time)
         self._all = (self.clips, self._by_frame, self._by_step)
         self._parts: list[Array] = [feed.motion for feed in self._all]
         self.motion = np.empty((6, 3, 0))
@@ -32,23 +38,23 @@ class Feeds:
         """Changes when `columns` would."""
         return self.clips.layout + self._by_frame.layout + self._by_step.layout
 
-    def bind(self, name: str, target: object, owner: Dependent) -> Binding:
+    def bind(self, name: str, target: object, gone: Callable[[], object]) -> Binding:
         """Start sampling a target. `name` words the errors."""
-        if isinstance(target, ClipTarget):
-            return self.clips.bind(target, owner)
-        source: Watched | Target
         if isinstance(target, Target):
-            if not target._alive:
+            source = target._impl
+            if isinstance(source, ClipSource):
+                return self.clips.bind(target, source, gone)
+            if not source.alive:
                 raise FollowRigError(f"{name} {target!r} no longer exists")
-            source, per_step = target, target._per_step
+            per_step = source.per_step
         elif isinstance(target, NodePath):
-            source, per_step = Watched(checked_path(name, target)), _rides_a_body(target)
+            per_step = _rides_a_body(checked_path(name, target))
         else:
             raise FollowRigError(
                 f"{name} must be a NodePath, rig.target(...) or a JointTarget, not {target!r}"
             )
         feed = self._by_step if per_step else self._by_frame
-        binding = Binding(source, feed, owner)
+        binding = Binding(target, feed, gone)
         feed.bind(binding)
         return binding
 
@@ -58,19 +64,20 @@ class Feeds:
         starts: dict[Feed, int] = dict(zip(self._all, np.cumsum(widths).tolist(), strict=False))
         return np.array([starts[b.feed] + b.column for b in bindings], np.intp)
 
-    def flush(self) -> None:
-        """Drop every trace of the targets that have been released."""
+    def drop_caches(self) -> None:
         for feed in self._all:
-            feed.arrange()
+            feed.drop_caches()
 
-    def read(self, time: float) -> None:
-        """Once for each call of `step` or `advance`, which ends at `time`."""
-        self.clips.read(time)
-        self._by_frame.read(time)
+    def read_frame(self, end: float) -> None:
+        self.clips.read(end)
+        self._by_frame.read(end)
 
-    def sample(self, step: int) -> None:
-        """Find every target's motion for the step that ends at `step / rate`."""
-        time, h = step / self._rate, 1 / self._rate
+    def finish(self) -> None:
+        self.clips.announce(self._sim.steps, self._sim.events)
+
+    def sample(self) -> None:
+        step = self._sim.steps + 1
+        time, h = step / self._sim.rate, self._sim.step_size
         self.clips.sample(step)
         self._by_frame.sample(time, h)
         self._by_step.read(time)

@@ -1,7 +1,7 @@
 """What a body can chase, and how its pose at each step is found."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import ClassVar, Protocol, Self
 
 from panda3d.core import LMatrix4f, NodePath
@@ -14,12 +14,12 @@ JUMP_SPEED = 100.0
 """m/s or rad/s. Anything faster has jumped, however many steps in a row it does so."""
 
 
-class Target(ABC):
-    """Base of the targets that are not NodePaths."""
+class Source(ABC):
+    """Where the pose of a target that is not a NodePath comes from."""
 
     __slots__ = ()
 
-    _per_step: ClassVar[bool] = False
+    per_step: ClassVar[bool] = False
     """Read before every step, instead of once for each call of `step` or `advance`."""
 
     @property
@@ -28,16 +28,33 @@ class Target(ABC):
         """The pose in world space, for the present time."""
 
     @property
-    def _alive(self) -> bool:
+    def alive(self) -> bool:
         return True
 
-    def _followed(self) -> None:  # noqa: B027
+    def followed(self) -> None:  # noqa: B027
         """A follower has taken this target."""
 
     @classmethod
-    def _read_many(cls, targets: Sequence[Self]) -> list[LMatrix4f]:
-        """The matrices of all bound targets of this class, for those that can share work."""
-        return [target.matrix for target in targets]
+    def read_many(cls, sources: Sequence[Self]) -> list[LMatrix4f]:
+        """The matrices of all bound sources of this class, for those that can share work."""
+        return [source.matrix for source in sources]
+
+
+class Target:
+    """The user's handle on a `Source`."""
+
+    __slots__ = ("_impl",)
+
+    def __init__(self, source: Source) -> None:
+        self._impl = source
+
+    def __repr__(self) -> str:
+        return repr(self._impl)
+
+    @property
+    def matrix(self) -> LMatrix4f:
+        """The pose in world space, for the present time."""
+        return self._impl.matrix
 
 
 class Feed(Protocol):
@@ -53,25 +70,18 @@ class Feed(Protocol):
         """A target's present `matrix`, less the part of its motion that no step has reached yet."""
 
 
-class Dependent(Protocol):
-    def _target_gone(self) -> None:
-        """The binding has been released, because its target no longer exists."""
-
-
 class Binding:
     """One use of a target, by a follower or a tether."""
 
-    __slots__ = ("bound", "column", "feed", "owner", "source")
+    __slots__ = ("bound", "column", "feed", "gone", "source", "target")
 
-    def __init__(self, source: Watched | Target, feed: Feed, owner: Dependent) -> None:
-        self.source, self.feed, self.owner = source, feed, owner
+    def __init__(self, target: NodePath | Target, feed: Feed, gone: Callable[[], object]) -> None:
+        """`gone` is called once it has been released because the target no longer exists."""
+        self.target, self.feed, self.gone = target, feed, gone
+        self.source = target._impl if isinstance(target, Target) else Watched(target)
         self.column = -1
         """Its place in `feed.motion`, from the first step after binding."""
         self.bound = True
-
-    @property
-    def target(self) -> NodePath | Target:
-        return self.source.given if isinstance(self.source, Watched) else self.source
 
     @property
     def matrix(self) -> LMatrix4f:
@@ -102,4 +112,4 @@ class Binding:
         """Release, and tell the owner why."""
         if self.bound:
             self.release()
-            self.owner._target_gone()
+            self.gone()

@@ -11,7 +11,8 @@ def test_values_come_back_as_they_went():
     values = np.random.default_rng(0).normal(size=(4, 3, 5)).astype(np.float32).astype(float)
     assert (read_poses(write_poses(values)) == values).all()
     assert (read_vectors(*map(write_vectors, values)) == values).all()
-    assert tuple(write_vectors(values[1])[1]) == tuple(values[1, :, 1])
+    store = write_vectors(values[1])  # An element points into it, and does not keep it alive.
+    assert tuple(store[1]) == tuple(values[1, :, 1])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs the resident memory")

@@ -5,8 +5,10 @@ import pytest
 
 from followrig import Drive
 from followrig.base.spatial import IDENTITY, length, turned
+from followrig.bullet.traits import BodyTraits
+from followrig.follow.constants import constants
 from followrig.kernel import drive_law
-from followrig.kernel.drive_table import CONSTANTS, HEIGHT, BodyTraits, Features, Rows, constants
+from followrig.kernel.drive_table import CONSTANTS, HEIGHT, Features, Rows
 
 H = 1 / 120
 LIMITS = {"max_speed": 9, "max_acceleration": 90, "max_force": 900}

@@ -11,6 +11,17 @@ from support.ragdolls import Trial, astronaut, rms
 from support.scenes import floor, position, run
 
 from followrig import FollowRigError, FollowRigWarning, Ragdoll, RagdollSetup, World, load_actor
+from followrig.world.system import Feature, System
+
+
+class Last(System):
+    feature = Feature.DRAWING
+
+    def __init__(self, call):
+        self.call = call
+
+    def constrain(self):
+        self.call()
 
 
 @pytest.fixture(scope="module")
@@ -31,7 +42,7 @@ def check(world):
 def test_random_sequences_never_crash_or_leave_a_constraint_behind(seed, kinds, tick):  # noqa: F811
     chance, world, ragdolls = random.Random(seed), World(), []
     floor(world)
-    world._solvers.append(lambda: check(world))  # what Bullet is about to be given
+    world._impl.add(Last(lambda: check(world)))  # what Bullet is about to be given
 
     def create():
         original, setup = chance.choice(kinds)

@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 
-from followrig.animation.motion import ROTATION, SCALE, TRANSLATION
 from followrig.app.console import positive, require, say
 from followrig.app.loading import add_playing_options, check_output, open_rig, play
 from followrig.base.errors import FollowRigError
@@ -18,6 +17,7 @@ from followrig.formats import baking
 from followrig.formats.limits import MAX_KEYS
 from followrig.formats.reader import read_gltf
 from followrig.formats.repack import repack
+from followrig.kernel.keys import ROTATION, SCALE, TRANSLATION
 from followrig.meshes.solids import TO_PANDA
 from followrig.rig.rig import Rig
 from followrig.rig.schema import is_ours
@@ -119,10 +119,10 @@ def _simulate(world: World, rig: Rig, nodes: list[int], times: Array) -> dict[in
     keys = []
     for time in _progress(times.tolist()):
         due = math.ceil(time * world.rate - 1e-4)
-        while world._steps < due:
-            before = read() if world._steps == due - 1 else before
+        while world._impl.steps < due:
+            before = read() if world._impl.steps == due - 1 else before
             world.step()
-            after = read() if world._steps == due else after
+            after = read() if world._impl.steps == due else after
         if not np.isfinite(after).all():
             raise FollowRigError(f"the simulation is no longer finite at {world.time:g} s")
         # A key between two steps is blended from them, as a smoothed model is.

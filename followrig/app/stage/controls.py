@@ -15,7 +15,8 @@ from panda3d.core import (
     NodePath,
 )
 
-from followrig.base.errors import FollowRigError, choice, number
+from followrig.base.checks import choice, number
+from followrig.base.errors import FollowRigError
 from followrig.character.grapple.aiming import find_lens
 from followrig.character.grapple.player import GrapplePlayer
 from followrig.character.walker import Walker

@@ -22,7 +22,8 @@ from followrig.app.stage.display import open_display
 from followrig.app.stage.lighting import Lighting
 from followrig.app.stage.overlay import Overlay
 from followrig.app.stage.recorder import GIF_RATE, Recording, check_picture, save_picture
-from followrig.base.errors import FollowRigError, number, vector
+from followrig.base.checks import number, vector
+from followrig.base.errors import FollowRigError
 
 FRAME_RATE = 60  # frames a second, when there is no window or a GIF is being recorded
 _LONGEST_FRAME = 0.25  # seconds

@@ -21,7 +21,7 @@ from followrig.follow.floating_follow import FloatingFollow
 from followrig.formats.reader import read_gltf
 from followrig.meshes.loader import load_meshes
 from followrig.rig.rig import Rig
-from followrig.targets.clip_player import ClipTarget
+from followrig.targets.clip_player import ClipSource
 from followrig.world.world import World
 
 GHOST = (0.55, 0.9, 1.0, 0.35)
@@ -102,7 +102,9 @@ def _extent(world: World, rig: Rig) -> tuple[LPoint3f, float, float]:
     for follower in world.followers:
         target, body = follower.target, follower.body
         path = (
-            paths[:, target._node] if isinstance(target, ClipTarget) else np.array(body.get_pos())
+            paths[:, source.node]
+            if isinstance(source := getattr(target, "_impl", None), ClipSource)
+            else np.array(body.get_pos())
         )
         ends = (end - follower.control_point for end in body.get_tight_bounds(body) or ())
         reach = 0.6 * max((end.length() for end in ends), default=0.0)

@@ -6,7 +6,8 @@ from typing import Any
 
 from panda3d.core import BitMask32, LensNode, LPoint2f, LPoint3f, NodePath
 
-from followrig.base.errors import FollowRigError, vector
+from followrig.base.checks import vector
+from followrig.base.errors import FollowRigError
 from followrig.base.vectors import Vector, across, as_vector, dot, norm, unit
 from followrig.bullet.queries import Hit, is_rigid, ray
 from followrig.bullet.scene_graph import checked_path

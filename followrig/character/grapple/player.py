@@ -163,7 +163,7 @@ class GrapplePlayer(Walker):
         self._let_go("released")
         self._hook.fire(self._capsule.centre, way, self._sight.aim(way, self.settings.hook_range))
         self._picture.rope.whip(WHIP)
-        self._world._events.post(self.on_fired, self)
+        self._world._impl.events.post(self.on_fired, self)
         return True
 
     def release(self) -> None:
@@ -203,7 +203,7 @@ class GrapplePlayer(Walker):
         super()._drop_ropes()
         axes = (cross(plane, up), up) if plane.any() else (*level_axes(up), up)
         self._launch(laws.dash(capsule.velocity, way * self.settings.dash_speed, axes))
-        self._world._events.post(self.on_dashed, self)
+        self._world._impl.events.post(self.on_dashed, self)
         return True
 
     def draw_debug(self, view: DebugView) -> None:
@@ -250,13 +250,13 @@ class GrapplePlayer(Walker):
     def _fly(self, distance: float) -> None:
         hit = self._hook.fly(distance, self.settings.hook_range, self._capsule.plane)
         if self._hook.state == "retracting":
-            self._world._events.post(self.on_missed, self)
+            self._world._impl.events.post(self.on_missed, self)
         elif hit is not None:
             super()._drop_ropes()
             self._hold = Swing(self._capsule, hit, self.settings)
             self._legs.held = hit.node
             self._hold.tether.on_released.connect(self._tether_lost)
-            self._world._events.post(self.on_attached, self, hit.body)
+            self._world._impl.events.post(self.on_attached, self, hit.body)
 
     def _tether_lost(self, tether: Tether, why: str) -> None:
         if tether is self.tether:
@@ -267,7 +267,7 @@ class GrapplePlayer(Walker):
         if hold:
             self._hook.let_go(hold.anchor)
             hold.tether.remove()
-            self._world._events.post(self.on_released, self, why)
+            self._world._impl.events.post(self.on_released, self, why)
 
     def _drop_ropes(self) -> None:
         super()._drop_ropes()

@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from functools import partial
 
-from followrig.base.errors import FollowRigError, choice
-from followrig.base.settings import amount, flag, setting
+from followrig.base.checks import choice, flag
+from followrig.base.errors import FollowRigError
+from followrig.base.settings import amount, setting
 from followrig.character.settings import WalkerSettings
 
 ROPES = ("rigid", "spring", "arcade")

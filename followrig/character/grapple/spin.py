@@ -4,7 +4,7 @@ import enum
 import math
 from collections.abc import Iterable
 
-from followrig.base.errors import vector
+from followrig.base.checks import vector
 
 
 class SpinDirection(enum.Enum):

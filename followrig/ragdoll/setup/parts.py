@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from followrig.base.errors import FollowRigError, number, vector
+from followrig.base.checks import number, vector
+from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
 from followrig.ragdoll.setup.limits import MOST
 

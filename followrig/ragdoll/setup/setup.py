@@ -7,7 +7,8 @@ from typing import Any, Self
 
 from direct.actor.Actor import Actor
 
-from followrig.base.errors import FollowRigError, choice, number
+from followrig.base.checks import choice, number
+from followrig.base.errors import FollowRigError
 from followrig.formats.fields import Fields
 from followrig.formats.files import as_path, read_file, write_atomically
 from followrig.ragdoll.setup.fitting import Fitting

@@ -7,7 +7,8 @@ from weakref import WeakValueDictionary
 
 from panda3d.core import LPoint3f, LVector3f, NodePath
 
-from followrig.base.errors import FollowRigError, number, vector
+from followrig.base.checks import number, vector
+from followrig.base.errors import FollowRigError
 from followrig.base.events import event
 from followrig.base.vectors import (
     ZERO,
@@ -31,7 +32,7 @@ from followrig.rope.pendulum.settings import LooseRope, RopeSettings
 from followrig.rope.pendulum.swings import PhysicalSwing, ScriptedSwing
 from followrig.rope.tether import Point, Tether
 from followrig.targets.target import Target
-from followrig.world.world import World, checked_world
+from followrig.world.world import Unported, World, checked_world
 
 STRAIGHTEN_TIME = 0.5
 """Seconds in which 63% of the loose tail joins the straight rope again, after a release."""
@@ -90,8 +91,8 @@ class PendulumRope:
         world.before_step.connect(self._before_step)
         world.on_step.connect(self._after_step)
         world.on_frame.connect(self._show)
-        world._solvers.append(self._follow_pivot)
-        world._parts[self.remove] = None
+        world._impl.shared(Unported).solvers.append(self._follow_pivot)
+        world._impl.shared(Unported).parts[self.remove] = None
         self._show(world)
 
     def __repr__(self) -> str:
@@ -191,8 +192,8 @@ class PendulumRope:
         world.before_step.disconnect(self._before_step)
         world.on_step.disconnect(self._after_step)
         world.on_frame.disconnect(self._show)
-        world._solvers.remove(self._follow_pivot)
-        world._parts.pop(self.remove, None)
+        world._impl.shared(Unported).solvers.remove(self._follow_pivot)
+        world._impl.shared(Unported).parts.pop(self.remove, None)
 
     def _before_step(self, world: World) -> None:
         if self._swing:
@@ -234,7 +235,7 @@ class PendulumRope:
 
     def _grab(self, rider: Rider, offset: Vector, travel: Vector) -> None:
         world, settings = self._world, self._settings
-        world._bodies.audit()  # A callback of this step may have taken a body out of Bullet.
+        world._impl.bodies.audit()  # A callback of this step may have taken a body out of Bullet.
         if rider not in self._riders:
             return
         if rider.is_character:
@@ -255,7 +256,7 @@ class PendulumRope:
             )
         self._rider, self._straight = rider, self._swing.distance
         _held[rider.body] = self
-        world._events.post(self.on_grabbed, self, rider.given)
+        world._impl.events.post(self.on_grabbed, self, rider.given)
 
     def _let_go(self, boost: float, lift: float) -> None:
         rider, swing, world = self._rider, self._swing, self._world
@@ -270,7 +271,7 @@ class PendulumRope:
         rider.free_at, rider.leaving = world.time + self._settings.cooldown, True
         if rider.is_character and rider.given.riding is self:
             rider.given.riding = None
-        world._events.post(self.on_released, self, rider.given)
+        world._impl.events.post(self.on_released, self, rider.given)
 
     def _show(self, world: World) -> None:
         top, slack = self._pivot.shown(), 0.0

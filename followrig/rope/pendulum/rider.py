@@ -16,7 +16,7 @@ class Rider:
         """`given` is a body's NodePath, or a character with `body` and `riding`."""
         self._world, self.given = world, given
         self.is_character = hasattr(given, "body") and hasattr(given, "riding")
-        self.body = world._bodies.track(
+        self.body = world._impl.bodies.track(
             "rider", given.body if self.is_character else given, dynamic=True
         )
         self.end = BodyEnd(self.body, LPoint3f(), lambda: gone(self))
@@ -44,7 +44,7 @@ class Rider:
 
     @property
     def follower(self) -> FloatingFollow | None:
-        return self._world._followers.of(self.body)
+        return self._world._impl.followers.get(self.body)
 
     def shown(self) -> LPoint3f:
         """Where the rope is drawn to."""

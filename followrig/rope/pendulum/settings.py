@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import partial
 
-from followrig.base.errors import choice, number
+from followrig.base.checks import choice, number
 from followrig.base.settings import Settings, amount, setting
 from followrig.base.vectors import ZERO, Vector, across, capped, dot, norm, unit
 

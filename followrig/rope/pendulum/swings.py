@@ -15,7 +15,7 @@ from followrig.rope.attachments import End
 from followrig.rope.pendulum.rider import Rider
 from followrig.rope.pendulum.settings import RopeSettings, climbed, pumped, scripted_way
 from followrig.rope.tether import Tether
-from followrig.targets.target import Target
+from followrig.targets.target import Source, Target
 from followrig.world.world import World
 
 HIGHEST = 0.5
@@ -24,10 +24,10 @@ HIGHEST = 0.5
 DRIVE = Drive(frequency=5, catch_up_acceleration=120, max_speed=100, rotation_weights=(0, 0, 0))
 
 
-class ScriptedSwing(Target):
+class ScriptedSwing(Source):
     """The rider's place, as an invisible target that the rider chases."""
 
-    _per_step = True
+    per_step = True
     slack = 0.0
 
     def __init__(
@@ -43,14 +43,14 @@ class ScriptedSwing(Target):
         self._world, self._pivot, self.distance, self.along = world, pivot, distance, along
         self._amplitude, self._rate, self._start = math.radians(amplitude), rate, world.time
         self._up = as_vector(world.up)
-        self._rider = rider
+        self._rider, self._target = rider, Target(self)
         rider.velocity = self.velocity
 
         # A body has one follower at most, so one that it already has is borrowed.
         own = rider.follower
-        self._follower = own or FloatingFollow(world, rider.body.path, self)
+        self._follower = own or FloatingFollow(world, rider.body.path, self._target)
         self._borrowed = own and (own.drive, own.strength, own.control_point, own.target)
-        self._set(DRIVE, 1.0, (0, 0, 0), self)
+        self._set(DRIVE, 1.0, (0, 0, 0), self._target)
 
     @property
     def velocity(self) -> Vector:
@@ -65,13 +65,13 @@ class ScriptedSwing(Target):
         return self._matrix(0.0)
 
     @classmethod
-    def _read_many(cls, targets: Sequence[Self]) -> list[LMatrix4f]:
+    def read_many(cls, targets: Sequence[Self]) -> list[LMatrix4f]:
         """A drive wants the place at the end of the coming step."""
         return [target._matrix(target._world.step_size) for target in targets]
 
     @property
     def holding(self) -> bool:
-        return self._follower.target is self
+        return self._follower.target is self._target
 
     def step(self, settings: RopeSettings, pump: Vector, climb: float) -> None:
         """A scripted swing is the same whatever the rider does."""

@@ -137,7 +137,7 @@ class _Track:
             ]
             driven = np.array(weights).T.reshape(2, 3, -1) > 0
             errors = np.empty((self._steps, 2, len(trials)), np.float32)
-            meter = Meter([follower._body for follower in followers], driven, world)
+            meter = Meter([follower._impl.body for follower in followers], driven, world)
             for step in range(self._steps):
                 world.step()
                 poses = read_poses(net_matrices(bodies))
@@ -151,11 +151,11 @@ class _Track:
     def _copy(
         self, world: World, rig: Rig, trace: Trace, limits: dict[str, float]
     ) -> FloatingFollow:
-        body = body_edits.phantom(world._bodies, world.root, trace.built.body, trace.heaviest)
+        body = body_edits.phantom(world._impl.bodies, world.root, trace.built.body, trace.heaviest)
         target = trace.built.part.target
         drive = trace.follower.drive.replace(**(_IDEAL | limits), when_lost="chase")
         follower = FloatingFollow(world, body.path, rig.target(target), drive)
-        follower._guarded = False  # There is nothing to tunnel through.
+        follower._impl.swept = False  # There is nothing to tunnel through.
         follower.control_point = trace.built.body.origin
         follower.teleport()
         return follower

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from followrig.base.spatial import Array, Flags, length, to_local
+from followrig.base.spatial import Array, Flags, gyroscopic_torque, length, to_local
 from followrig.bullet.bodies import Body
 from followrig.world.world import World
 
@@ -31,7 +31,8 @@ class Meter:
         self._velocity = velocity
         force = (applied[0] - self._gravity * self._driven[0]) * self._masses
         spin = to_local(velocity[1], poses)
-        gyroscopic = np.cross(spin, self._moments * spin, axis=0)
-        torque = to_local(applied[1], poses) * self._moments + gyroscopic
+        torque = to_local(applied[1], poses) * self._moments - gyroscopic_torque(
+            self._moments, spin
+        )
         sizes = length(np.array([velocity[0], change[0], force, velocity[1], change[1], torque]))
         np.maximum(self.peaks, sizes[:, 0], out=self.peaks)

@@ -84,13 +84,19 @@ def record(world: World, rig: Rig, steps: int) -> list[Trace]:
         errors[:, step] = length(gaps)[:, 0].T * (1, 180 / np.pi)
         for trace in traces:
             trace.saturated.update(trace.follower.saturated)
-            trace.heaviest = max(trace.heaviest, trace.follower._traits.values.mass)
-        for pushed, pusher, point, way in contacts.pushes(world.bullet, places):
+            trace.heaviest = max(trace.heaviest, trace.follower._impl.traits.values.mass)
+        pushes = (
+            (pushed, pusher, p.get_position_world_on_a(), p.get_normal_world_on_b() * sign)
+            for pushed, pusher, sign, points in contacts.manifolds(world.bullet, places)
+            for p in points
+            if p.get_applied_impulse() > 0
+        )
+        for pushed, pusher, point, way in pushes:
             place = places[pushed]
             move, turn = gaps[..., place]
-            wanted = move + np.cross(turn, np.subtract(point, poses[3, :, place]))
+            wanted = move + np.cross(turn, np.array(point) - poses[3, :, place])
             distance = np.linalg.norm(wanted)
-            if distance > HELD and np.dot(wanted, way) < -OPPOSED * distance:
+            if distance > HELD and wanted @ np.array(way) < -OPPOSED * distance:
                 held = traces[place].blockers.setdefault(nodes[pusher], [])
                 held += [step] if held[-1:] != [step] else []
     return traces

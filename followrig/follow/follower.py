@@ -1,0 +1,126 @@
+"""One follower's settings, and its ties to a body and a target. Its running state is in a table."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from panda3d.core import LPoint3f, LQuaternionf, NodePath
+
+from followrig.base.errors import FollowRigError
+from followrig.base.spatial import rigid
+from followrig.bullet.bodies import Body
+from followrig.bullet.traits import Traits
+from followrig.bullet.transfer import read_poses, to_matrix
+from followrig.follow.constants import constants
+from followrig.follow.drive import ClassicDrive, Drive
+from followrig.targets.system import Targets
+from followrig.targets.target import Binding, Target
+from followrig.world.simulation import Simulation
+
+
+class Follower:
+    """`handle` is its `FloatingFollow`. `changed` tells the system, and whether to restart it."""
+
+    def __init__(
+        self,
+        sim: Simulation,
+        handle: Any,
+        body: Body,
+        target: NodePath | Target,
+        drive: Drive | ClassicDrive,
+        control_point: LPoint3f,
+        changed: Callable[..., None],
+    ) -> None:
+        self._sim, self.handle, self.body, self._changed = sim, handle, body, changed
+        self.drive, self.control_point, self.strength = drive, control_point, 1.0
+        self.binding: Binding | None = self._bind(target)
+        self.removed = False
+        self.swept = True
+        """Whether it sweeps ahead when it is fast."""
+        self.may_sleep = body.node.is_deactivation_enabled()
+        self.traits = Traits(body)
+        body.depend(self._body_gone)
+
+    @property
+    def active(self) -> bool:
+        return self.binding is not None and self.strength > 0 and self.traits.dynamic
+
+    def retarget(self, target: NodePath | Target | None) -> None:
+        binding = None if target is None else self._bind(target)
+        if self.binding:
+            self.binding.release()
+        self.binding = binding
+        self._changed(self)
+
+    def teleport(self) -> None:
+        assert self.binding is not None
+        pose = read_poses([self.binding.matrix])
+        if not np.isfinite(pose).all():
+            return
+        matrix, rotation = to_matrix(rigid(pose)[..., 0]), LQuaternionf()
+        rotation.set_from_matrix(matrix.get_upper_3())
+        position = matrix.xform_point(-LPoint3f(*self._offset()))
+        self.body.path.set_pos_quat(NodePath(), position, rotation)
+        self.body.node.set_linear_velocity((0, 0, 0))
+        self.body.node.set_angular_velocity((0, 0, 0))
+        self._changed(self, restart=True)
+
+    def remove(self) -> None:
+        if not self.removed:
+            self.retarget(None)
+            self.removed = True
+            self.body.undepend(self._body_gone)
+            del self._sim.followers[self.body]
+
+    def constants(self) -> list[float]:
+        traits = self.traits.values
+        if not self.swept:
+            traits = replace(traits, safe_travel=np.inf)
+        return constants(self.drive, self.strength, traits, self._offset(), self._sim.step_size)
+
+    def refresh(self) -> None:
+        """Take up any change to the body's mass, inertia, damping, gravity or factors."""
+        if not self.removed and self.traits.refresh():
+            self._changed(self)
+
+    def announce(self, name: str) -> None:
+        self._sim.events.post(getattr(self.handle, name), self.handle)
+        if name == "on_lost":
+            self._sim.events.defer(self._give_up, self.binding)
+
+    def _bind(self, target: object) -> Binding:
+        if isinstance(target, NodePath) and target and self.body.path.is_ancestor_of(target):
+            raise FollowRigError(f"the target {target} moves with the body that is to chase it")
+        binding = self._sim.shared(Targets).bind("target", target, self._target_gone)
+        if isinstance(target, Target):
+            target._impl.followed()
+        return binding
+
+    def _offset(self) -> tuple[float, ...]:
+        """The control point in metres. Rounding noise would switch on the law's offset terms."""
+        if self.control_point.length() < 1e-6:
+            return 0.0, 0.0, 0.0
+        scale = self.body.path.get_net_transform().get_scale()
+        return tuple(x * s for x, s in zip(self.control_point, scale, strict=True))
+
+    def _give_up(self, binding: Binding | None) -> None:
+        if self.binding is not binding:
+            return  # A callback has dealt with it.
+        if self.drive.when_lost == "teleport":
+            self.teleport()
+        elif self.drive.when_lost == "release":
+            self._release("lost")
+
+    def _release(self, why: str) -> None:
+        self.retarget(None)
+        self._sim.events.post(self.handle.on_released, self.handle, why)
+
+    def _target_gone(self) -> None:
+        self._release("target gone")
+        if not self.handle.on_released.callbacks:
+            self._sim.events.warn(f"{self.handle!r} lets go, because its target is gone")
+
+    def _body_gone(self) -> None:
+        self._release("body gone")
+        self.remove()

@@ -1,0 +1,14 @@
+import pytest
+from support.demo_runs import trajectory_hash
+
+
+@pytest.mark.parametrize(
+    ("demo", "seconds"),
+    [("follow", 5), ("crowd", 0.3), ("ragdoll", 4), ("rope", 8), ("grapple", 8)],
+)
+def test_dropping_every_cache_changes_no_motion(demo, seconds):
+    def drop(world):
+        if round(world.time * world.rate) % 7 == 0:
+            world._impl.drop_caches()
+
+    assert trajectory_hash(demo, seconds, drop) == trajectory_hash(demo, seconds)
