@@ -39,6 +39,8 @@ class Simulation:
         """The time at which the present, or the last, call of `step` or `advance` ends."""
         self.behind = 0.0
         """How far the models are shown before the bodies, in steps."""
+        self.stalled = False
+        """Whether the present frame took too long, so that part of its time was dropped."""
         self.closed = self._busy = False
         self._systems: dict[System, None] = {}
         self._shared: dict[object, System] = {}
@@ -86,12 +88,12 @@ class Simulation:
             self.smoothing.add(body)
         return body
 
-    def frame(self, passed: float | None) -> None:
+    def frame(self, passed: float | None, *, stalled: bool = False) -> None:
         """Let `passed` steps' worth of time go by, or with None exactly one step, unsmoothed."""
         self.check_open()
         if self._busy:
             raise FollowRigError("a world cannot be stepped from one of its own callbacks")
-        self._busy = True
+        self._busy, self.stalled = True, stalled
         try:
             total = 1.0 if passed is None else self.spare + passed
             due = int(total + _ROUNDING)

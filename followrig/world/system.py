@@ -7,14 +7,22 @@ from typing import ClassVar
 class Feature(IntEnum):
     """Within each phase, systems run in this order, and then in the order of their making."""
 
+    HOST = auto()
+    CLOCKS = auto()
     TARGETS = auto()
+    SWEEPS = auto()
     FOLLOWERS = auto()
     RIGS = auto()
+    JOINTS = auto()
     WALKERS = auto()
     COURSES = auto()
     PENDULUM_ROPES = auto()
     TETHERS = auto()
     RAGDOLLS = auto()
+    SPRING_BONES = auto()
+    MESH_CONTACTS = auto()
+    CONTACT_EVENTS = auto()
+    TRIGGERS = auto()
     DRAWING = auto()
 
 

@@ -139,8 +139,9 @@ class World:
 
     def advance(self, dt: float) -> None:
         """Let `dt` seconds pass: take the steps now due, then smooth the models."""
-        dt = min(number("dt", dt, 0), max(MAX_FRAME, self.step_size))
-        self._impl.frame(0.0 if self.paused else dt * self._time_scale * self._impl.rate)
+        kept = min(number("dt", dt, 0), max(MAX_FRAME, self.step_size))
+        passed = 0.0 if self.paused else kept * self._time_scale * self._impl.rate
+        self._impl.frame(passed, stalled=kept < dt)
 
     def start(self) -> None:
         """Call `advance` once a frame, as a Panda3D task."""
