@@ -7,6 +7,7 @@ centre went too deep is put back after the step.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TypeGuard
 
 from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape, BulletWorld
 from panda3d.core import LPoint3f, NodePath, PandaNode
@@ -37,7 +38,7 @@ class Hull:
     """The radius of the largest ball about the centre that fits inside."""
 
 
-def is_barrier(node: PandaNode) -> bool:
+def is_barrier(node: PandaNode) -> TypeGuard[BulletRigidBodyNode]:
     """Whether it is a body that no push can move."""
     return isinstance(node, BulletRigidBodyNode) and (node.is_static() or node.is_kinematic())
 
@@ -89,19 +90,6 @@ def overlap(bullet: BulletWorld, bodies: Sequence[Body], poses: Array) -> float:
     """How deep any of the bodies would be in a barrier, at `poses`."""
     depths = (_depth(bullet, body, poses[..., i]) for i, body in enumerate(bodies) if body.alive)
     return max(depths, default=0.0)
-
-
-class Passage:
-    """Lets bodies through everything until it ends. A change of mask would end no contact."""
-
-    def __init__(self, bodies: Sequence[Body]) -> None:
-        self._nodes = [body.node for body in bodies if body.node.get_collision_response()]
-        for node in self._nodes:
-            node.set_collision_response(False)
-
-    def end(self) -> None:
-        for node in self._nodes:
-            node.set_collision_response(True)
 
 
 def _depth(bullet: BulletWorld, body: Body, pose: Array) -> float:

@@ -14,7 +14,7 @@ from followrig.base.spatial import (
     to_world,
     turn_between,
 )
-from followrig.ragdoll.state import PartColumns
+from followrig.ragdoll.state import PartSettings, PartState
 
 WEIGHT = 9.81
 """m/s^2. Strength is measured against weight on Earth, whatever the world's gravity."""
@@ -34,27 +34,27 @@ PIN_WEIGHTS, PIN_SIZES, PIN_SPIN = 6.0, 40.0, 400.0
 """A full pin's acceleration is so many times gravity, plus so many sizes/s^2; and rad/s^2."""
 
 
-def body_targets(parts: PartColumns, h: float) -> Array:
+def body_targets(joints: Array, centre: Array, h: float) -> Array:
     """The joints' motion, moved to the centres of mass."""
-    target = parts.target.copy()
-    arm = to_world(parts.centre, target)
+    target = joints.copy()
+    arm = to_world(centre, target)
     swing = cross(target[5], arm)
     target[3] += arm
     target[4] += swing - cross(target[5], swing) * (h / 2)  # along the chord, not the tangent
     return target
 
 
-def pinned_velocities(
-    parts: PartColumns,
+def pinned(
+    settings: PartSettings,
+    parts: PartState,
     pin: Array,
-    pose: Array,
     velocity: Array,
     target: Array,
     gravity: Array,
     h: float,
 ) -> Array:
     """(2, 3, n) to set before the step. With a pin of 0 they are `velocity` as it is."""
-    size, pace = parts.size, _pace(parts)
+    size, pace = settings.size, _pace(parts)
     # Cubed, so that the pin lets go of the part's weight near 0.4 and half strength looks it.
     most = np.empty((2, 1, len(pin)))
     most[0] = PIN_WEIGHTS * max(WEIGHT, float(length(gravity)[0, 0])) + PIN_SIZES * size
@@ -62,7 +62,7 @@ def pinned_velocities(
     most[1] = PIN_SPIN
     most *= pin**3
 
-    gap = displacement(pose, target[:4]) - target[4:] * h
+    gap = displacement(parts.before, target[:4]) - target[4:] * h
     distance = length(gap) + TINY
     top = np.sqrt(most * distance)  # it can stop from this with half of its strength
     top[0] = np.minimum(top[0], CATCH_UP_SPEED * pace * size + FAR_RATE * distance[0])
@@ -73,31 +73,36 @@ def pinned_velocities(
     return result
 
 
-def muscle_motors(
-    parts: PartColumns, muscle: Array, own: Indices, parents: Indices, pose: Array, h: float
+def motors(
+    settings: PartSettings,
+    parts: PartState,
+    muscle: Array,
+    own: Indices,
+    parents: Indices,
+    h: float,
 ) -> tuple[Array, Array]:
     """For the joints between parts `own` and `parents`: each motor's speed, and their impulse."""
-    child, parent = pose[:3].take(own, -1), pose[:3].take(parents, -1)
+    child, parent = parts.before[:3].take(own, -1), parts.before[:3].take(parents, -1)
     child_goal, parent_goal = parts.target.take(own, -1), parts.target.take(parents, -1)
     # All in the parent's frame, so that it does not matter how the body lies.
     now, goal = to_local(child, parent), to_local(child_goal[:3], parent_goal)
-    fed = to_local(child_goal[5] - parent_goal[5], parent_goal)
-    gap = turn_between(now, goal) - fed * h
+    goal_spin = to_local(child_goal[5] - parent_goal[5], parent_goal)
+    gap = turn_between(now, goal) - goal_spin * h
     pace, muscle = _pace(parts)[own], muscle[own]
     top = CATCH_UP_SPIN * pace
-    spin = fed + gap * np.minimum(_rate(muscle, pace, h), top / (length(gap) + TINY))
+    spin = goal_spin + gap * np.minimum(_rate(muscle, pace, h), top / (length(gap) + TINY))
 
     # Bullet's motor axes: Y is across the child's X and the parent's Z, and the others across Y.
-    x, z = to_world(parts.own_x.take(own, -1), now), parts.parent_z.take(own, -1)
+    x, z = to_world(settings.own_x.take(own, -1), now), settings.parent_z.take(own, -1)
     y = cross(z, x)
     axes = np.stack([cross(y, z), y, cross(x, y)]) / (length(y) + TINY)
-    active, friction = parts.torque[own] * muscle**3, parts.friction[own]
+    active, friction = settings.torque[own] * muscle**3, settings.friction[own]
     # Friction is a motor that asks for no motion, so a fading muscle hands over to it.
     speeds = dot(axes, spin)[:, 0] * np.minimum(active / friction, 1.0)
     return speeds, np.maximum(active, friction) * h
 
 
-def _pace(parts: PartColumns) -> Array:
+def _pace(parts: PartState) -> Array:
     return np.where((parts.haste > 0) & (parts.down == 0), HASTE, 1.0)
 
 

@@ -19,52 +19,54 @@ from followrig.base.spatial import (
     turned,
 )
 from followrig.bullet.transfer import read_poses, run, write_poses
-from followrig.ragdoll.bodies import Doll, within
+from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.muscles import liveliness
-from followrig.ragdoll.state import PartColumns, renumber, share
+from followrig.ragdoll.setup.survey import within
+from followrig.ragdoll.state import PartState, renumber, shared
 
 
 class Posing:
     """`parents` has each part's parent, or -1 if no joint holds it to one."""
 
-    def __init__(self, dolls: Sequence[Doll], parts: PartColumns, parents: Indices) -> None:
+    def __init__(
+        self, ragdolls: Sequence[Articulation], centre: Array, parts: PartState, parents: Indices
+    ) -> None:
         self._parts, self._parents, self._loose = parts, parents, np.flatnonzero(parents < 0)
-        self._skeletons = [doll.skeleton for doll in dolls]
-        self._held = share([doll.joint_columns for doll in dolls]).held
-        part_counts = [len(doll.bodies) for doll in dolls]
-        joint_counts = [len(doll.owners) for doll in dolls]
-        self._owners = renumber([doll.owners for doll in dolls], part_counts)
-        self._roots = renumber([[0]] * len(dolls), part_counts)
-        self._part_joints = renumber([doll.joint_numbers for doll in dolls], joint_counts)
+        self._centre, self._skeletons = centre, [each.skeleton for each in ragdolls]
+        self._joints = shared([each.state.joints for each in ragdolls])
+        part_counts = [len(each.bodies) for each in ragdolls]
+        joint_counts = [len(each.owners) for each in ragdolls]
+        self._owners = renumber([each.owners for each in ragdolls], part_counts)
+        self._roots = renumber([[0]] * len(ragdolls), part_counts)
+        self._part_joints = renumber([each.joint_numbers for each in ragdolls], joint_counts)
         self._above = renumber([s.parents for s in self._skeletons], joint_counts)
         self._tops = renumber([list(s.tops) for s in self._skeletons], joint_counts)
-        self._top_dolls = renumber([[0] * len(s.tops) for s in self._skeletons], [1] * len(dolls))
+        self._top_actors = np.repeat(range(len(ragdolls)), [len(s.tops) for s in self._skeletons])
         self._hops = _hops(parents)
 
-        puppets = [doll.puppet for doll in dolls]
-        self._paths = [puppet.path for puppet in puppets]
-        self._handles = [handle for puppet in puppets for handle in puppet.handles]
-        self._sliders = [pair for puppet in puppets for pair in puppet.sliders]
-        self._bundles = [bundle for puppet in puppets for bundle in puppet.bundles]
-        self._bases = np.concatenate([puppet.bases for puppet in puppets], -1)
-        self._anchors = np.array([tuple(puppet.anchor) for puppet in puppets]).T
-        self._frames = read_poses(puppet.matrix for puppet in puppets)
-        self._driver = self._held.copy()
+        actors = [each.visible for each in ragdolls]
+        self._paths = [actor.path for actor in actors]
+        self._handles = [handle for actor in actors for handle in actor.handles]
+        self._sliders = [pair for actor in actors for pair in actor.sliders]
+        self._bundles = [bundle for actor in actors for bundle in actor.bundles]
+        self._bases = np.concatenate([actor.bases for actor in actors], -1)
+        self._anchors = np.array([tuple(actor.anchor) for actor in actors]).T
+        self._frames = read_poses(actor.matrix for actor in actors)
 
     def show(self, after: Array, behind: float) -> None:
         """`after` is the bodies' poses now; they are shown `behind` (0 to 1) of a step earlier."""
         parts = self._parts
         shown = _mix(after, parts.before, behind) if behind else after.copy()
-        shown[3] -= to_world(parts.centre, shown)
+        shown[3] -= to_world(self._centre, shown)
 
         driver = read_poses(chain.from_iterable(s.latest for s in self._skeletons))
         if not np.isfinite(driver.sum()):
-            driver = np.where(np.isfinite(driver).all((0, 1)), driver, self._driver)
-        self._driver = driver
+            driver = np.where(np.isfinite(driver).all((0, 1)), driver, self._joints.driver)
+        self._joints.driver[:] = driver
         acted = rigid(driver.take(self._part_joints, -1))
         carried = within(driver, acted.take(self._owners, -1))
-        self._held += (carried - self._held) * liveliness(parts.power)[self._owners]
-        held, pivot = self._held, parts.pivot
+        held, pivot = self._joints.held, parts.pivot
+        held += (carried - held) * liveliness(parts.power)[self._owners]
         if parts.blend.min() < 1:
             share = 1 - parts.blend
             shown = _mix(shown, acted, share)
@@ -83,7 +85,7 @@ class Posing:
         frames = self._frames
         frames[3] = place.take(self._roots, -1) - to_world(self._anchors, frames)
         above = joints.take(self._above, -1)
-        above[..., self._tops] = compose(self._bases, frames.take(self._top_dolls, -1))
+        above[..., self._tops] = compose(self._bases, frames.take(self._top_actors, -1))
         states = map(TransformState.make_mat, write_poses(_local(joints, above)))
         run(map(PandaNode.set_transform, self._handles, states))
         run(map(NodePath.set_mat, self._paths, repeat(NodePath()), write_poses(frames)))

@@ -10,26 +10,28 @@ from panda3d.core import LVecBase3f, NodePath
 from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.events import event
-from followrig.base.spatial import cross, dot, to_world, turned
-from followrig.bullet.transfer import read_poses, to_matrix
-from followrig.joints.ball_joint import Assembly
-from followrig.ragdoll.bodies import MAX_WEAKNESS, Doll
+from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.setup.parts import checked_amount
-from followrig.ragdoll.setup.setup import DEFAULT_MASS, RagdollSetup
+from followrig.ragdoll.setup.setup import DEFAULT_MASS, RagdollSetup, setup_of
 from followrig.ragdoll.setup.survey import scale_of
 from followrig.ragdoll.state import MUSCLE, PIN
-from followrig.ragdoll.system import Troupe, show_alone
+from followrig.ragdoll.system import Ragdolls
 from followrig.skeleton.skeleton import Skeleton
-from followrig.world.world import World, checked_world
+from followrig.world.world import World, simulation_of
 
-MAX_KICK = 1000.0
+MAX_HIT_SPEED = 1000.0
 """m/s that a hit may give the whole body."""
 
 Vector = Sequence[float] | LVecBase3f
 
 
 class Ragdoll:
-    """Makes an Actor physical. The Actor is hidden and drives; `visible` shows the result."""
+    """Makes an Actor physical. The Actor is hidden and drives; `visible` shows the result.
+
+    ragdoll = Ragdoll(world, actor, mass=80)
+    ragdoll.hit("Chest", (0, 200, 0))
+    ragdoll.strength = 0
+    """
 
     on_hit = event()
     """A part was hit: also gets the joint's name, and the impulse in N s."""
@@ -46,34 +48,34 @@ class Ragdoll:
         *,
         mass: float | None = None,
     ) -> None:
-        checked_world(world)
-        skeleton = Skeleton.of(actor)
+        sim, skeleton = simulation_of(world), Skeleton.of(actor)
         mass = None if mass is None else checked_amount("mass", mass)
         if setup is None:
             setup = RagdollSetup.fit(actor, mass=mass or DEFAULT_MASS)
         elif not isinstance(setup, RagdollSetup):
             raise FollowRigError(f"setup must be a RagdollSetup, not {setup!r}")
-        self._setup = setup._resized(scale_of(skeleton), mass)
-        self._troupe: Troupe | None = Troupe.of(world)
-        self._doll = Doll(world, skeleton, self._setup, self._troupe.changed)
-        self._doll.parts.healing[:] = 1 / 1.5
-        show_alone(self)
-        self._troupe.add(self)
+        blueprint = setup._impl.resized(scale_of(skeleton), mass)
+        self._setup, self._system = setup_of(blueprint), sim.shared(Ragdolls)
+        self._impl = Articulation(sim, self, skeleton, blueprint, self._system.drop_caches)
+        self._parts = self._impl.state.parts
+        self.recovery_time = 1.5
+        self._system.members[self._impl] = None
+        self._system.show_now(self._impl)
 
     @property
     def actor(self) -> Actor:
         """The driver: play clips on it and move it, as on any Actor."""
-        return self._doll.skeleton.actor
+        return self._impl.skeleton.actor
 
     @property
     def visible(self) -> Actor:
         """The Actor that physics poses."""
-        return self._doll.puppet.actor
+        return self._impl.visible.actor
 
     @property
     def bodies(self) -> dict[str, NodePath]:
         """The rigid bodies by joint name, the root part first."""
-        pairs = zip(self._doll.names, self._doll.bodies, strict=True)
+        pairs = zip(self._impl.names, self._impl.bodies, strict=True)
         return {name: body.given for name, body in pairs if body.alive}
 
     @property
@@ -83,7 +85,7 @@ class Ragdoll:
     @property
     def down(self) -> bool:
         """True from `on_knocked_down` until `on_recovered`."""
-        return bool(self._doll.parts.down[0])
+        return bool(self._parts.down[0])
 
     @property
     def strength(self) -> float:
@@ -115,29 +117,29 @@ class Ragdoll:
     @property
     def blend(self) -> float:
         """What `visible` shows, from 0 (the driver's pose) to 1 (the physical one)."""
-        return float(self._doll.parts.blend[0])
+        return float(self._parts.blend[0])
 
     @blend.setter
     def blend(self, value: float) -> None:
-        self._doll.parts.blend[:] = number("blend", value, 0, 1)
+        self._parts.blend[:] = number("blend", value, 0, 1)
 
     @property
     def toughness(self) -> float:
         """A hit of this many N s per kilogram takes all strength from the part that it strikes."""
-        return self._doll.toughness
+        return self._impl.state.toughness
 
     @toughness.setter
     def toughness(self, value: float) -> None:
-        self._doll.toughness = number("toughness", value, positive=True, infinite=True)
+        self._impl.state.toughness = number("toughness", value, positive=True, infinite=True)
 
     @property
     def recovery_time(self) -> float:
         """Seconds for a part to regain all of its strength after a hit."""
-        return 1 / float(self._doll.parts.healing[0])
+        return 1 / float(self._parts.healing[0])
 
     @recovery_time.setter
     def recovery_time(self, value: float) -> None:
-        self._doll.parts.healing[:] = 1 / checked_amount("recovery_time", value)
+        self._parts.healing[:] = 1 / checked_amount("recovery_time", value)
 
     def set_strength(
         self,
@@ -154,105 +156,61 @@ class Ragdoll:
         parts = slice(None) if limb is None else self._limb(limb)
         for row, value in ((PIN, pin), (MUSCLE, muscle)):
             if value is not None:
-                self._doll.parts.strength[row, parts] = value
-        self._doll.stir()
+                self._parts.strength[row, parts] = value
+        self._impl.strength_changed()
 
     def strength_at(self, joint: str) -> tuple[float, float]:
         """The pin and muscle that act on a joint's part now, with hits taken off."""
-        pin, muscle = self._doll.parts.power[:, self._part(joint)].tolist()
+        pin, muscle = self._parts.power[:, self._part(joint)].tolist()
         return pin, muscle
 
     def hit(self, where: str | Vector, impulse: Vector) -> None:
         """Push with `impulse` (N s) at a joint or a point in the world, and weaken what is near."""
-        doll = self._live()
-        push = np.array(vector("impulse", impulse))
-        size = math.hypot(*push)
-        if size > MAX_KICK * doll.mass:
-            raise FollowRigError(
-                f"impulse must be at most {MAX_KICK * doll.mass:g} N s, not {impulse!r}"
-            )
+        impl, push = self._live(), np.array(vector("impulse", impulse))
+        if math.hypot(*push) > (most := MAX_HIT_SPEED * impl.mass):
+            raise FollowRigError(f"impulse must be at most {most:g} N s, not {impulse!r}")
         if isinstance(where, str):
-            point = doll.poses()[3, :, self._part(where)]
+            impl.hit(impl.poses()[3, :, self._part(where)], push)
         else:
-            point = np.clip(vector("where", where), -1e9, 1e9)
-        nearness = doll.nearness(point)
-        doll.push(nearness, push)
-        weakness, weakening = doll.parts.weakness, doll.weakening(nearness, size)
-        np.minimum(weakness + weakening, MAX_WEAKNESS, out=weakness)
-        doll.startle(weakening)
-        self._report_hit(int(nearness.argmax()), size)
+            impl.hit(np.clip(vector("where", where), -1e9, 1e9), push)
 
     def move_driver(self) -> None:
         """Slide and turn the driver, at its own height, to where the body lies."""
-        doll = self._driven()
-        doll.skeleton.latest = doll.skeleton.read()
-        acted, up = doll.driver_poses(), np.array(tuple(doll.world.up))[:, None]
-        places = np.stack([acted[3] + to_world(doll.parts.centre, acted), doll.poses()[3]])
-        weights = doll.parts.mass * [body.alive for body in doll.bodies] + 1e-12
-        centres = (places @ weights / weights.sum())[..., None]
-        # The turn about `up` that best lays the driver's parts on the body's (least squares).
-        start, end = (flat - up * dot(flat, up) for flat in places - centres)
-        angle = math.atan2(dot(cross(start, end), up)[0] @ weights, dot(start, end)[0] @ weights)
-        pose = read_poses([self.actor.get_mat(NodePath())])
-        pose[3] -= centres[0]
-        pose = turned(pose, up * angle)
-        pose[3] += centres[1] - up * dot(centres[1] - centres[0], up)
-        self.actor.set_mat(NodePath(), to_matrix(pose[..., 0]))
-        doll.skeleton.latest = doll.skeleton.read()
-        doll.bind()
+        self._driven().move_driver()
 
     def teleport(self) -> None:
         """Put the body on the driver's pose at once, at rest."""
-        doll = self._driven()
-        doll.skeleton.latest = doll.skeleton.read()
-        doll.place()
-        Assembly(doll.bodies, []).set_velocities(np.zeros((2, 3, len(doll.bodies))))
-        doll.parts.level[:] = doll.parts.strength
-        doll.parts.weakness[:] = doll.parts.shock[:] = 0
-        show_alone(self)
-        doll.bind()
+        self._driven().teleport()
+        self._system.show_now(self._impl)
 
     def remove(self) -> None:
         """Take the bodies and `visible` away, and show the driver again."""
-        troupe, self._troupe = self._troupe, None
-        if troupe is not None:
-            troupe.discard(self)
-            self._doll.close()
+        self._system.discard(self._impl)
 
-    def _live(self) -> Doll:
-        if self._troupe is None:
+    def _live(self) -> Articulation:
+        if self._impl not in self._system.members:
             raise FollowRigError("this ragdoll has been removed")
-        return self._doll
+        return self._impl
 
-    def _driven(self) -> Doll:
+    def _driven(self) -> Articulation:
         if not self._live().skeleton.alive:
             raise FollowRigError("this ragdoll's Actor has been cleaned up or removed")
-        return self._doll
+        return self._impl
 
     def _mean(self, row: int) -> float:
-        values = self._doll.parts.strength[row]
+        values = self._parts.strength[row]
         return float(values[0] + (values - values[0]).mean())  # exact when all are the same
 
     def _part(self, joint: str) -> int:
-        return self._doll.owners[self._doll.skeleton.index(joint)]
+        return self._impl.owners[self._impl.skeleton.index(joint)]
 
     def _limb(self, name: str) -> list[int]:
         """The parts at or below a joint, or else the one part that carries it."""
-        skeleton = self._doll.skeleton
+        skeleton = self._impl.skeleton
         top, parts = skeleton.index(name), []
-        for part, joint in enumerate(self._doll.joint_numbers):
+        for part, joint in enumerate(self._impl.joint_numbers):
             while joint not in (top, -1):
                 joint = skeleton.parents[joint]
             if joint == top:
                 parts.append(part)
         return parts or [self._part(name)]
-
-    def _report_hit(self, part: int, impulse: float) -> None:
-        self._doll.parts.lying[:] = 0
-        self._doll.world._impl.events.post(self.on_hit, self, self._doll.names[part], impulse)
-
-    def _report_down(self, down: bool) -> None:
-        self._doll.parts.down[:] = down
-        self._doll.world._impl.events.post(
-            self.on_knocked_down if down else self.on_recovered, self
-        )

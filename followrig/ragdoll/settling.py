@@ -4,7 +4,7 @@ rock them for ever."""
 import numpy as np
 
 from followrig.base.spatial import TINY, Array, Flags, Indices, dot, length
-from followrig.ragdoll.state import PartColumns
+from followrig.ragdoll.state import PartState
 
 GRACE, RAMP, DRAG = 0.4, 1.0, 60.0
 """So many seconds after it comes to lie, or is hit, rolling and wobbling begin to be damped. So
@@ -27,51 +27,48 @@ STILL, STILL_TIME = 0.025, 0.4
 class Settling:
     """`weights` sum to 1 over each ragdoll's parts, which begin at `starts`."""
 
-    def __init__(self, parts: PartColumns, weights: Array, starts: Indices) -> None:
-        self._parts, self._weights, self._starts = parts, weights, starts
+    def __init__(self, size: Array, parts: PartState, weights: Array, starts: Indices) -> None:
+        self._size, self._parts, self._weights, self._starts = size, parts, weights, starts
         self._ragdolls = np.searchsorted(starts, np.arange(len(weights)), "right") - 1
-        self._drift: Array | None = None
-        """Each centre of mass's velocity at the last step."""
-        self._still_for = np.zeros(len(starts))
 
     def step(self, places: Array, velocity: Array, gravity: Array, h: float) -> Flags:
-        """Changes the `velocity` of limp bodies in place. Says which ragdolls lie still."""
+        """Changes the `velocity` of limp bodies in place. Says whose ragdolls lie still."""
         parts, each, g = self._parts, self._ragdolls, float(length(gravity)[0, 0])
-        limp = (np.maximum.reduceat(parts.power.max(0), self._starts) == 0)[each] & (g > 0)
+        limp: Flags = (np.maximum.reduceat(parts.power.max(0), self._starts) == 0)[each] & (g > 0)
+        was_limp, parts.limp[:] = parts.limp > 0, limp
         parts.lying *= limp
         parts.standing *= limp
         if not limp.any():
-            self._drift = None
-            return np.zeros(len(self._starts), bool)
+            return limp
 
-        drift, last = self._mean(velocity[0]), self._drift
-        self._drift = drift
-        support = 0 * drift if last is None else (drift - last) / h - gravity
-        borne = limp & (length(support)[0] > SUPPORTED * g)[each]
-        offsets = (places - self._mean(places)[:, each]) / parts.size
+        drift = self._mean(velocity[0])
+        support = length((drift - parts.drift) / h - gravity)[0]
+        parts.drift[:] = drift
+        borne = limp & was_limp & (support > SUPPORTED * g)
+        offsets = (places - self._mean(places)) / self._size
         heights = dot(offsets, -gravity / g)[0]
         top, bottom = (end.reduceat(heights, self._starts) for end in (np.maximum, np.minimum))
         upright = (top - bottom > UPRIGHT)[each]
 
-        pace = length(drift)[0, each] / np.sqrt(g * parts.size)
+        pace = length(drift)[0] / np.sqrt(g * self._size)
         tipping = borne & upright & (pace < TOPPLING) & (parts.standing < TIP_TIME)
         parts.standing += h * tipping
         if tipping.any():
-            lean = self._mean((offsets + gravity / g * heights) * heights)[:, each]
-            push = TIP * np.sqrt(g * parts.size) * (heights - bottom[each]) * tipping
+            lean = self._mean((offsets + gravity / g * heights) * heights)
+            push = TIP * np.sqrt(g * self._size) * (heights - bottom[each]) * tipping
             velocity[0] += lean / (length(lean) + TINY) * push * h
 
         parts.lying += h * (borne & ~upright)
         parts.lying *= pace < TUMBLING
         lost = 1 - np.exp(-DRAG * h * np.clip((parts.lying - GRACE) / RAMP, 0, 1) * borne)
-        velocity[0] -= (velocity[0] - drift[:, each]) * lost  # which keeps the momentum
+        velocity[0] -= (velocity[0] - drift) * lost  # which keeps the momentum
         velocity[1] *= 1 - lost
 
-        slow = self._mean(dot(velocity[0], velocity[0])[0] / parts.size) < STILL**2 * g
-        self._still_for = (self._still_for + h) * slow * (parts.lying[self._starts] > 0)
-        still: Flags = self._still_for > STILL_TIME
-        self._still_for[still] = 0.8 * STILL_TIME
+        slow = self._mean(dot(velocity[0], velocity[0])[0] / self._size) < STILL**2 * g
+        parts.still[:] = (parts.still + h) * slow * (parts.lying > 0)
+        still: Flags = parts.still > STILL_TIME
+        parts.still[still] = 0.8 * STILL_TIME
         return still
 
     def _mean(self, values: Array) -> Array:
-        return np.add.reduceat(values * self._weights, self._starts, -1)
+        return np.add.reduceat(values * self._weights, self._starts, -1)[..., self._ragdolls]

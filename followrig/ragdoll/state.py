@@ -1,18 +1,20 @@
 """A ragdoll's numbers. All ragdolls of a world share one set of arrays, solved in one pass."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from followrig.base.spatial import Array, Indices
+from followrig.bullet.bodies import Body
 
 PIN, MUSCLE = 0, 1
 
 
-@dataclass(slots=True)
-class PartColumns:
+@dataclass(frozen=True, slots=True)
+class PartSettings:
     """The last axis counts parts. Vectors are in the frame of the part's joint, unless said."""
 
     mass: Array
@@ -28,6 +30,12 @@ class PartColumns:
     """The Z axis of the limits, in the parent's frame."""
     own_x: Array
     """The X axis of the limits."""
+
+
+@dataclass(slots=True)
+class PartState:
+    """The last axis counts parts. What holds for a whole ragdoll is repeated for each."""
+
     pivot: Array
     """Where the joint is in the parent's frame. Clips can move it."""
     pivot_set: Array
@@ -38,7 +46,7 @@ class PartColumns:
     """The same, but rising no faster than is smooth."""
     weakness: Array
     """From hits. At 1 or more the part has no strength."""
-    shock: Array
+    flinch: Array
     """From hits too, but deeper and brief: the share of its strength that a part cannot use yet."""
     healing: Array
     """Weakness lost in a second."""
@@ -46,17 +54,34 @@ class PartColumns:
     """(6, 3, n) the driver's joint at the end of the step, then its velocity."""
     before: Array
     """(4, 3, n) the body's pose before the last step."""
+    depth: Array
+    """In barriers, at the last step: above 0 if it touched one."""
+    assumed_depth: Array
     down: Array
     """1 while the ragdoll is knocked down."""
     grip: Array
     """The friction coefficient that the body was last given."""
+    limp: Array
+    """1 if the ragdoll had no strength at the last step."""
+    drift: Array
+    """The velocity that its centre of mass then had, in the world."""
     lying: Array
     """Seconds that it has lain limp, with no new hit."""
+    still: Array
+    """Seconds that it has lain still."""
     standing: Array
     """Seconds that it has been tipped, standing limp on its feet."""
     haste: Array
     """Seconds left of hurrying after a driver that jumped."""
     blend: Array
+
+    @classmethod
+    def initial(cls, pivot: Array) -> "PartState":
+        rows = {"strength": (2,), "level": (2,), "target": (6, 3), "before": (4, 3), "drift": (3,)}
+        zeros = {f.name: np.zeros((*rows.get(f.name, ()), pivot.shape[-1])) for f in fields(cls)}
+        state = cls(**zeros | {"pivot": pivot, "pivot_set": pivot.copy()})
+        state.strength[:] = state.level[:] = state.blend[:] = 1
+        return state
 
     @property
     def power(self) -> Array:
@@ -65,26 +90,54 @@ class PartColumns:
 
 
 @dataclass(slots=True)
-class JointColumns:
-    """The last axis counts all joints of the skeleton, with a body or without."""
+class JointState:
+    """(4, 3, n) poses of all joints of the skeleton, with a body or without."""
 
     held: Array
-    """(4, 3, n) the joint's pose in the frame of the part that carries it."""
+    """In the frame of the part that carries the joint."""
+    driver: Array
+    """The driver's last finite ones, in the world."""
 
 
-Columns = TypeVar("Columns", PartColumns, JointColumns)
+@dataclass(slots=True)
+class Escape:
+    """Lasts while some pinned part of a ragdoll is far from the driver's."""
+
+    least_gap: float = math.inf
+    waited: float = 0.0
+    passing: list[Body] | None = None
+    """The bodies that are being let through everything."""
 
 
-def share(members: Sequence[Columns]) -> Columns:
-    """All the members side by side. Each member's arrays become views of the result's."""
-    joined: dict[str, Any] = {}
-    for field in fields(members[0]):
-        own = [getattr(member, field.name) for member in members]
-        whole = joined[field.name] = np.concatenate(own, -1)
-        ends = np.cumsum([array.shape[-1] for array in own])
-        for member, view in zip(members, np.split(whole, ends[:-1], -1), strict=True):
-            setattr(member, field.name, view)
-    return type(members[0])(**joined)
+@dataclass(slots=True)
+class RagdollState:
+    parts: PartState
+    joints: JointState
+    toughness: float = 0.5
+    driven: bool = True
+    fresh: bool = True
+    """It has yet to take a step."""
+    may_sleep: bool = True
+    escape: Escape | None = None
+
+
+Columns = TypeVar("Columns", PartSettings, PartState, JointState)
+
+
+def joined(members: Sequence[Columns]) -> Columns:
+    """All the members side by side."""
+    arrays = ([getattr(member, each.name) for member in members] for each in fields(members[0]))
+    return type(members[0])(*(np.concatenate(own, -1) for own in arrays))
+
+
+def shared(members: Sequence[Columns]) -> Columns:
+    """The same, and each member's arrays become views of the result's."""
+    whole = joined(members)
+    for name in (each.name for each in fields(whole)):
+        ends = np.cumsum([getattr(member, name).shape[-1] for member in members])
+        for member, view in zip(members, np.split(getattr(whole, name), ends, -1), strict=False):
+            setattr(member, name, view)
+    return whole
 
 
 def renumber(indices: Sequence[Sequence[int]], counts: Sequence[int]) -> Indices:

@@ -5,8 +5,10 @@ import math
 import numpy as np
 
 from followrig.base.spatial import Array
-from followrig.bullet.barriers import Passage, overlap, overshoot
-from followrig.ragdoll.bodies import Doll
+from followrig.bullet.barriers import overlap, overshoot
+from followrig.bullet.bodies import Body
+from followrig.ragdoll.articulation import Articulation
+from followrig.ragdoll.state import Escape
 
 FAR, NEAR = 0.03, 0.015
 """Sizes. A part this far from the driver's may be caught; with all this near, the body is free."""
@@ -18,39 +20,37 @@ CLEAR = 0.25
 """Of the gap. A driver that reaches farther than this into a wall is rightly not followed."""
 
 
-class Escape:
-    """Lasts while some pinned part of a ragdoll is far from the driver's."""
+def unstick(ragdoll: Articulation, gaps: Array, target: Array) -> None:
+    """One step of an escape. `gaps` are in sizes, and 0 for parts that are not pinned."""
+    state, gap = ragdoll.state, float(gaps.max())
+    escape = state.escape = state.escape or Escape()
+    escape.waited += ragdoll.sim.step_size
+    if gap < HEADWAY * escape.least_gap:
+        escape.least_gap, escape.waited = gap, 0.0
+    held = float(np.max(gaps, where=state.parts.depth > 0, initial=0))
+    if escape.passing is not None:
+        # The root part carries the rest: with no pin on it, they would sink through the floor.
+        if not (gap > NEAR and gaps[0] > 0 and escape.waited < PATIENCE):
+            _set_solid(escape.passing, True)
+            state.escape = None
+    elif gap <= FAR:
+        state.escape = None
+    elif escape.waited > PATIENCE and held > FAR and gaps[0] > 0:
+        escape.waited = PATIENCE - RETRY
+        if _caught(ragdoll, target, CLEAR * held * ragdoll.size):
+            escape.passing = [body for body in ragdoll.bodies if body.node.get_collision_response()]
+            escape.least_gap = math.inf
+            _set_solid(escape.passing, False)
 
-    def __init__(self, doll: Doll) -> None:
-        self._doll = doll
-        self._least, self._waited = math.inf, 0.0
-        self._passage: Passage | None = None
 
-    def step(self, gaps: Array, depths: Array, target: Array, h: float) -> bool:
-        """Whether it goes on. `gaps` are in sizes, and 0 for parts that are not pinned."""
-        doll, gap = self._doll, float(gaps.max())
-        self._waited += h
-        if gap < HEADWAY * self._least:
-            self._least, self._waited = gap, 0.0
-        if self._passage:
-            # The root part carries the rest: with no pin on it, they would sink through the floor.
-            return gap > NEAR and gaps[0] > 0 and self._waited < PATIENCE
-        held = float(np.max(gaps, where=depths > 0, initial=0))  # of the parts that touch a barrier
-        if self._waited > PATIENCE and held > FAR and gaps[0] > 0:
-            self._waited = PATIENCE - RETRY
-            if self._caught(target, CLEAR * held * doll.size):
-                self._passage, self._least = Passage(doll.bodies), math.inf
-        return gap > FAR
+def _set_solid(bodies: list[Body], solid: bool) -> None:
+    for body in bodies:
+        body.node.set_collision_response(solid)  # A change of mask would end no contact.
 
-    def end(self) -> None:
-        if self._passage:
-            self._passage.end()
 
-    def _caught(self, target: Array, within: float) -> bool:
-        """Whether the body would be better off where its driver is."""
-        doll = self._doll
-        chain = doll.world.bullet, doll.bodies, doll.parents
-        if overshoot(*chain, target) > within:
-            return False
-        threaded = overshoot(*chain, doll.poses()) > within
-        return threaded or overlap(doll.world.bullet, doll.bodies, target) < within
+def _caught(ragdoll: Articulation, target: Array, within: float) -> bool:
+    """Whether the body would be better off where its driver is."""
+    chain = ragdoll.sim.bullet, ragdoll.bodies, ragdoll.parents
+    if overshoot(*chain, target) > within:
+        return False
+    return overshoot(*chain, ragdoll.poses()) > within or overlap(*chain[:2], target) < within

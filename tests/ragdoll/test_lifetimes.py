@@ -116,6 +116,25 @@ def test_removing_a_part_or_another_ragdoll_disturbs_nothing_else(tick, kinds): 
         assert world.bullet.get_num_rigid_bodies() == 15
 
 
+def test_adding_and_removing_a_ragdoll_changes_nothing_in_another(kinds):
+    def fall(disturbed):
+        with World() as world:
+            floor(world)
+            ragdoll = Ragdoll(world, Actor(other=kinds[0][0]), kinds[0][1])
+            ragdoll.strength = 0
+            while ragdoll.bodies["Hips"].node().is_active() and world.time < 6:
+                run(world, 0.25)
+                if disturbed:
+                    far = Actor(other=kinds[1][0])
+                    far.set_pos(50, 0, 50)
+                    Ragdoll(world, far, kinds[1][1]).remove()
+            return world.time, joint_matrices(ragdoll.visible)
+
+    (slept, pose), (slept_disturbed, pose_disturbed) = fall(False), fall(True)
+    assert slept == slept_disturbed < 6
+    assert np.array_equal(pose, pose_disturbed)
+
+
 def test_it_goes_limp_when_its_driver_is_cleaned_up(world, kinds):
     ragdoll = Ragdoll(world, Actor(other=kinds[0][0]), kinds[0][1])
     world.step()
@@ -139,7 +158,7 @@ def test_a_driver_that_turns_nan_leaves_the_body_where_it_was(world, kinds):
 def test_a_removed_ragdoll_is_freed(world, kinds):
     ragdoll = Ragdoll(world, Actor(other=kinds[1][0]), kinds[1][1])
     world.step()
-    watched = [weakref.ref(ragdoll), weakref.ref(ragdoll._doll)]
+    watched = [weakref.ref(ragdoll), weakref.ref(ragdoll._impl)]
     ragdoll.remove()
     del ragdoll
     world.step()

@@ -9,7 +9,7 @@ from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
 from followrig.ragdoll.setup.colliders import bulk, hull_points, overlaps, principal
 from followrig.ragdoll.setup.limits import fit_limits
-from followrig.ragdoll.setup.parts import Part
+from followrig.ragdoll.setup.parts import PartSetup
 from followrig.ragdoll.setup.survey import Survey
 
 # These lengths are shares of the rig's size: its longest side at rest.
@@ -64,12 +64,12 @@ class Fitting:
             if joint not in self._above and set(chosen) - {"body"}:
                 raise FollowRigError(f"{self._names[joint]!r} has no body to apply {chosen!r} to")
 
-    def parts(self, mass: float, margin: float | None) -> tuple[Part, ...]:
+    def parts(self, mass: float, margin: float | None) -> tuple[PartSetup, ...]:
         if margin is None:
             margin = MARGIN if self._survey.has_clips else MARGIN_WITHOUT_CLIPS
         masses, passes = self._masses(mass), self._passes()
         return tuple(
-            Part(
+            PartSetup(
                 self._names[joint],
                 self._names[parent] if parent >= 0 else None,
                 masses[joint],

@@ -1,6 +1,6 @@
-"""One part of a ragdoll's set-up, and the checks on its values."""
+"""What a ragdoll's set-up holds, and the checks on its values."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ FARTHEST = 1e6
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class PartSetup:
     """Points and axes are in the frame of the part's joint, without its scale, in metres."""
 
     joint: str
@@ -32,6 +32,26 @@ class Part:
     """(3, 2) degrees about the X, Y and Z of that frame."""
     passes_through: tuple[str, ...]
     """Earlier parts that it does not collide with, besides its parent."""
+
+
+@dataclass(frozen=True, eq=False)
+class Blueprint:
+    parts: tuple[PartSetup, ...]
+    size: float
+    scale: float
+    """Of the Actor that it was fitted to. Lengths grow with an Actor that is scaled otherwise."""
+
+    @property
+    def mass(self) -> float:
+        return sum(part.mass for part in self.parts)
+
+    def resized(self, scale: float, mass: float | None) -> "Blueprint":
+        longer, heavier = scale / self.scale, 1.0 if mass is None else mass / self.mass
+        parts = tuple(
+            replace(p, mass=p.mass * heavier, points=p.points * longer, radius=p.radius * longer)
+            for p in self.parts
+        )
+        return Blueprint(parts, self.size * longer, scale)
 
 
 def checked_amount(name: str, value: object) -> float:

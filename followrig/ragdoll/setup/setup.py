@@ -2,18 +2,18 @@
 
 import json
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 from direct.actor.Actor import Actor
 
-from followrig.base.checks import choice, number
+from followrig.base.checks import choice, flag, number
 from followrig.base.errors import FollowRigError
 from followrig.formats.fields import Fields
 from followrig.formats.files import as_path, read_file, write_atomically
 from followrig.ragdoll.setup.fitting import Fitting
 from followrig.ragdoll.setup.parts import (
-    Part,
+    Blueprint,
+    PartSetup,
     checked_amount,
     checked_axes,
     checked_limits,
@@ -27,15 +27,17 @@ DEFAULT_MASS = 70.0
 
 
 class RagdollSetup:
-    """A ragdoll's colliders, masses and limits. Get one from `fit`, `load` or `Ragdoll.setup`."""
+    """A ragdoll's colliders, masses and limits. Get one from `fit`, `load` or `Ragdoll.setup`.
+
+    setup = RagdollSetup.fit(actor, mass=80, joints={"Head": {"mass": 6}})
+    setup.save("hero.json")
+    Ragdoll(world, actor, RagdollSetup.load("hero.json"))
+    """
+
+    _impl: Blueprint
 
     def __init__(self) -> None:
         raise FollowRigError("make a RagdollSetup with RagdollSetup.fit or RagdollSetup.load")
-
-    _parts: tuple[Part, ...]
-    _size: float
-    _scale: float
-    """Of the Actor that it was fitted to. Lengths grow with an Actor that is scaled otherwise."""
 
     @classmethod
     def fit(
@@ -45,70 +47,62 @@ class RagdollSetup:
         mass: float = DEFAULT_MASS,
         margin: float | None = None,
         joints: Mapping[str, Mapping[str, Any]] | None = None,
-    ) -> Self:
+    ) -> "RagdollSetup":
         """Fit an Actor's skin and clips. `joints` overrides choices, by joint name."""
         skeleton = Skeleton.of(actor)
         mass, scale = checked_amount("mass", mass), scale_of(skeleton)
         margin = None if margin is None else number("margin", margin, 0, 180)
         overrides = _checked_overrides(skeleton, {} if joints is None else joints)
         fitting = Fitting(survey(skeleton), overrides)
-        return cls._of(fitting.parts(mass, margin), fitting.size, scale)
+        return setup_of(Blueprint(fitting.parts(mass, margin), fitting.size, scale))
 
     @classmethod
-    def load(cls, path: Any) -> Self:
+    def load(cls, path: Any) -> "RagdollSetup":
         """Read a file that `save` wrote."""
         file = as_path(path)
         content = read_file(file)
         try:
-            return cls._from_json(Fields(json.loads(content)))
+            return setup_of(_from_json(Fields(json.loads(content))))
         except (FollowRigError, ValueError, OverflowError, RecursionError) as error:
             raise FollowRigError(f"{file.name} is not a ragdoll set-up: {error}") from None
 
     def save(self, path: Any) -> None:
         """Write it as JSON, with one line for each value so that it can be edited."""
-        head = {"format": FORMAT, "version": VERSION, "size": self._size, "scale": self._scale}
-        parts = ",\n".join(f"    {{\n{_lines(vars(part), 6)}\n    }}" for part in self._parts)
+        impl = self._impl
+        head = {"format": FORMAT, "version": VERSION, "size": impl.size, "scale": impl.scale}
+        parts = ",\n".join(f"    {{\n{_lines(vars(part), 6)}\n    }}" for part in impl.parts)
         text = f'{{\n{_lines(head, 2)},\n  "parts": [\n{parts}\n  ]\n}}\n'
         write_atomically(as_path(path), text.encode())
 
     @property
     def masses(self) -> dict[str, float]:
         """Kilograms, for each joint that has a body."""
-        return {part.joint: part.mass for part in self._parts}
+        return {part.joint: part.mass for part in self._impl.parts}
 
     @property
     def limits(self) -> dict[str, list[list[float]]]:
         """Three (low, high) ranges in degrees, for each joint between two bodies."""
-        return {part.joint: part.limits.tolist() for part in self._parts if part.parent is not None}
+        return {part.joint: part.limits.tolist() for part in self._impl.parts[1:]}
 
-    @classmethod
-    def _of(cls, parts: tuple[Part, ...], size: float, scale: float) -> Self:
-        setup = cls.__new__(cls)
-        setup._parts, setup._size, setup._scale = parts, size, scale
-        return setup
 
-    def _resized(self, scale: float, mass: float | None) -> Self:
-        longer = scale / self._scale
-        heavier = 1.0 if mass is None else mass / sum(self.masses.values())
-        parts = tuple(
-            replace(p, mass=p.mass * heavier, points=p.points * longer, radius=p.radius * longer)
-            for p in self._parts
-        )
-        return self._of(parts, self._size * longer, scale)
+def setup_of(blueprint: Blueprint) -> RagdollSetup:
+    setup = RagdollSetup.__new__(RagdollSetup)
+    setup._impl = blueprint
+    return setup
 
-    @classmethod
-    def _from_json(cls, root: Fields) -> Self:
-        root.choice("format", (FORMAT,))
-        if root.integer("version", low=1) > VERSION:
-            raise root.wrong("version", f"{VERSION}, or followrig must be updated")
-        parts: dict[str, Part] = {}
-        for item in root.children("parts"):
-            part = _read_part(item, parts)
-            parts[part.joint] = part
-        if not parts:
-            raise root.wrong("parts", "a list of at least one part")
-        size, scale = (checked_amount(key, root.data.get(key)) for key in ("size", "scale"))
-        return cls._of(tuple(parts.values()), size, scale)
+
+def _from_json(root: Fields) -> Blueprint:
+    root.choice("format", (FORMAT,))
+    if root.integer("version", low=1) > VERSION:
+        raise root.wrong("version", f"{VERSION}, or followrig must be updated")
+    parts: dict[str, PartSetup] = {}
+    for item in root.children("parts"):
+        part = _read_part(item, parts)
+        parts[part.joint] = part
+    if not parts:
+        raise root.wrong("parts", "a list of at least one part")
+    size, scale = (checked_amount(key, root.data.get(key)) for key in ("size", "scale"))
+    return Blueprint(tuple(parts.values()), size, scale)
 
 
 def _lines(values: Mapping[str, Any], indent: int) -> str:
@@ -118,7 +112,7 @@ def _lines(values: Mapping[str, Any], indent: int) -> str:
     return ",\n".join(f'{" " * indent}"{key}": {text(value)}' for key, value in values.items())
 
 
-def _read_part(item: Fields, earlier: dict[str, Part]) -> Part:
+def _read_part(item: Fields, earlier: dict[str, PartSetup]) -> PartSetup:
     def checked(key: str, check: Callable[[str, Any], Any]) -> Any:
         return check(item.at(key), item.data.get(key))
 
@@ -128,7 +122,7 @@ def _read_part(item: Fields, earlier: dict[str, Part]) -> Part:
     if not earlier and "parent" in item:
         raise item.wrong("parent", "null for the first part")
     through = item.array("passes_through")
-    return Part(
+    return PartSetup(
         joint,
         item.choice("parent", earlier) if earlier else None,
         checked("mass", checked_amount),
@@ -145,11 +139,6 @@ def _checked_overrides(skeleton: Skeleton, joints: object) -> dict[int, dict[str
     def mapping(name: str, value: object) -> Mapping[Any, Any]:
         if not isinstance(value, Mapping):
             raise FollowRigError(f"{name} must be a dict, not {value!r}")
-        return value
-
-    def flag(name: str, value: object) -> bool:
-        if not isinstance(value, bool):
-            raise FollowRigError(f"{name} must be True or False, not {value!r}")
         return value
 
     checks: dict[str, Callable[[str, Any], Any]] = {

@@ -16,7 +16,7 @@ from panda3d.core import (
 )
 
 from followrig.base.errors import FollowRigError
-from followrig.base.spatial import Array, Indices, rigid
+from followrig.base.spatial import Array, Indices, rigid, to_local
 from followrig.bullet.transfer import read_poses, read_vectors, to_matrix
 from followrig.skeleton.skeleton import Skeleton
 
@@ -43,6 +43,11 @@ class Survey:
         return len(self.poses) > 2
 
 
+def within(poses: Array, frames: Array) -> Array:
+    """`poses` as seen from rigid `frames`."""
+    return to_local(np.concatenate([poses[:3], poses[3:] - frames[3]]), frames)
+
+
 def scale_of(skeleton: Skeleton) -> float:
     """Metres for each of the model's units."""
     axes = np.array(skeleton.parts[0].character.get_mat(NodePath()), float)
@@ -55,18 +60,11 @@ def scale_of(skeleton: Skeleton) -> float:
 def survey(skeleton: Skeleton) -> Survey:
     """Works on a copy, so the user's Actor plays on undisturbed."""
     placed = read_poses([skeleton.actor.get_mat(NodePath())])
-    frame = rigid(placed)[..., 0]
-
-    def unplaced(poses: Array) -> Array:
-        moved = poses.copy()
-        moved[3] -= frame[3, :, None]
-        result: Array = np.einsum("ikn,jk->ijn", moved, frame[:3])
-        return result
-
-    present = unplaced(read_poses(skeleton.read()))
+    frame = rigid(placed)
+    present = within(read_poses(skeleton.read()), frame)
     copy = skeleton.copy_actor()
     try:
-        copy.set_mat(to_matrix(unplaced(placed)[..., 0]))
+        copy.set_mat(to_matrix(within(placed, frame)[..., 0]))
         double = Skeleton(copy)
         for part in double.parts:
             part.bundle.set_anim_blend_flag(False)
@@ -152,10 +150,7 @@ def _blends_of_joints(
         weights = [blend.get_weight(i) for i in range(blend.get_num_transforms())]
         for slot, weight in enumerate(weights):
             transform = blend.get_transform(slot)
-            if weight >= SHARED_WEIGHT * max(weights) and isinstance(
-                transform, JointVertexTransform
-            ):
-                joint = numbers.get(transform.get_joint())
-                if joint is not None:
-                    rows.setdefault(joint, []).append(row)
+            joint = transform.get_joint() if isinstance(transform, JointVertexTransform) else None
+            if joint in numbers and weight >= SHARED_WEIGHT * max(weights):
+                rows.setdefault(numbers[joint], []).append(row)
     return rows
