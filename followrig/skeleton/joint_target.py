@@ -42,6 +42,7 @@ class JointSource(Source):
 
     @classmethod
     def read_many(cls, sources: Sequence[Self]) -> list[LMatrix4f]:
+        read: dict[object, list[LMatrix4f]] = {}  # each Actor once, however many targets it has
         for skeleton in dict.fromkeys([source.skeleton for source in sources]):
-            skeleton.latest = skeleton.read()
+            skeleton.latest = read[skeleton.key] = read.get(skeleton.key) or skeleton.read()
         return [source.skeleton.latest[source.index] for source in sources]

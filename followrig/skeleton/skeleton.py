@@ -4,8 +4,6 @@ from collections import Counter
 from dataclasses import dataclass
 from itertools import repeat
 from operator import mul
-from typing import ClassVar
-from weakref import WeakValueDictionary
 
 from direct.actor.Actor import Actor
 from panda3d.core import CharacterJoint, CharacterSlider, LMatrix4f, NodePath, PartBundle, PartGroup
@@ -29,8 +27,6 @@ class SkeletonPart:
 class Skeleton:
     """Joints are numbered through all parts, parents first within each part."""
 
-    _shared: ClassVar["WeakValueDictionary[int, Skeleton]"] = WeakValueDictionary()
-
     def __init__(self, actor: Actor) -> None:
         self.actor = actor
         self.parts: list[SkeletonPart] = []
@@ -42,6 +38,8 @@ class Skeleton:
         """The matrices that a world last took for its targets."""
         for name, character, bundle in _parts(actor):
             self._add_part(name, character, bundle)
+        self.key = (id(actor), *(part.bundle.this for part in self.parts))
+        """Equal for skeletons that have the same joints."""
         self.joints = [joint for part in self.parts for joint in part.joints]
         if not self.joints:
             raise FollowRigError(f"{actor.name!r} has no skeleton: {_contents(actor)}")
@@ -57,7 +55,7 @@ class Skeleton:
 
     @classmethod
     def of(cls, actor: object) -> "Skeleton":
-        """The one skeleton that all users of an Actor share, so that it is updated once."""
+        """Of what a user gave as an Actor."""
         if not isinstance(actor, Actor):
             if isinstance(actor, NodePath) and not actor.is_empty():
                 raise FollowRigError(
@@ -67,12 +65,7 @@ class Skeleton:
             raise FollowRigError(f"actor must be an Actor, not {actor!r}")
         if actor.is_empty():
             raise FollowRigError("the Actor has been cleaned up or removed")
-        known = cls._shared.get(id(actor))
-        if known is None or [p.bundle for p in known.parts] != [
-            bundle for _, _, bundle in _parts(actor)
-        ]:
-            known = cls._shared[id(actor)] = cls(actor)
-        return known
+        return cls(actor)
 
     @property
     def alive(self) -> bool:

@@ -12,7 +12,7 @@ from support.actors import (  # noqa: F401
 )
 from support.scenes import box, box_mesh, position, velocity
 
-from followrig import FloatingFollow, FollowRigError, JointTarget, load_actor
+from followrig import FloatingFollow, FollowRigError, JointTarget, World, load_actor
 from followrig.skeleton.skeleton import Skeleton
 
 FOOT = "Bone_lf_foot"
@@ -164,3 +164,15 @@ def test_errors_say_what_the_model_has(chain):
             JointTarget(model, "Hand")
     with pytest.raises(FollowRigError, match="must be an Actor, not 'panda'"):
         JointTarget("panda", "Hand")
+
+
+def test_two_worlds_follow_one_actor_each_in_its_own_time(world, chain):
+    with World() as other:
+        bodies = [box(own, (0, 0, -2)) for own in (world, other)]
+        for own, body, frame in zip((world, other), bodies, (120, 60), strict=True):
+            FloatingFollow(own, body, JointTarget(chain, "End"))
+            chain.pose("Swing", frame)
+            for _ in range(120):
+                own.step()
+        assert position(bodies[0]) == pytest.approx(bent(60), abs=2e-3)
+        assert position(bodies[1]) == pytest.approx(bent(30), abs=2e-3)
