@@ -30,7 +30,7 @@ from followrig.ragdoll.setup.parts import Blueprint
 from followrig.ragdoll.setup.survey import within
 from followrig.ragdoll.state import PIN, JointState, PartSettings, PartState, RagdollState
 from followrig.skeleton.joint_target import JointSource
-from followrig.skeleton.posed_actor import Puppet
+from followrig.skeleton.posed_actor import PosedActor
 from followrig.skeleton.skeleton import Skeleton
 from followrig.targets.system import Targets
 from followrig.targets.target import Binding, Target
@@ -82,7 +82,7 @@ class Articulation:
 
         bulks = [bulk(part.points, part.radius) for part in setup.parts]
         self.settings = self._settings(setup, np.array([centre for centre, _, _ in bulks]).T)
-        self.visible = Puppet(skeleton, sim.root, LPoint3f(*poses[3, :, 0]), self.size)
+        self.visible = PosedActor(skeleton, sim.root, LPoint3f(*poses[3, :, 0]), self.size)
         self.bodies: list[Body] = []
         self.hulls: list[Hull] = []
         for part, (centre, _, moment) in zip(setup.parts, bulks, strict=True):

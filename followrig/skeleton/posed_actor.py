@@ -18,7 +18,7 @@ BOUNDS = 3.0
 """Sizes from the root part that no limb can pass, even stretched out from a curled rest pose."""
 
 
-class Puppet:
+class PosedActor:
     def __init__(self, driver: Skeleton, root: NodePath, centre: LPoint3f, size: float) -> None:
         self._driver, self._was_hidden = driver.actor, driver.actor.is_hidden()
         self.actor = driver.copy_actor()
