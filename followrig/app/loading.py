@@ -1,14 +1,13 @@
 """How the commands open and play a file."""
 
 import argparse
+from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
 from followrig.app.console import positive
 from followrig.base.errors import FollowRigError
 from followrig.formats.baking import is_baked
 from followrig.formats.document import Document
-from followrig.formats.reader import read_gltf
 from followrig.formats.repack import source_files
 from followrig.rig.properties import read_properties
 from followrig.rig.rig import Rig, build_rig
@@ -19,21 +18,20 @@ STILL_SECONDS = 5.0
 LONGEST = 3600.0
 
 
-def open_rig(world: World, source: Any, *, visuals: bool = True) -> tuple[Rig, str]:
-    """Loads a path or a `Document`, making it physical if it has no properties.
+def open_rig(world: World, document: Document, *, visuals: bool = True) -> tuple[Rig, str]:
+    """Loads a file, making it physical if it has no properties.
 
     The text tells the user of that, or is empty.
     """
-    document = source if isinstance(source, Document) else read_gltf(source)
     found = read_properties(document)
     wired, name = any(properties.wired for properties in found.values()), document.path.name
-    rig = build_rig(world, document, found, visuals, physical=not (wired or is_baked(document)))
+    rig = build_rig(world._impl, document, found, visuals, not (wired or is_baked(document)))
     if wired:
         return rig, ""
     if is_baked(document):
         return rig, f"{name} is already baked, so it is played and not simulated again."
     outcome = ": each animated mesh follows its own animation, and still meshes are static"
-    if rig._wiring is None:
+    if not rig._impl.bodies:
         outcome = ", but it has no rigid mesh to simulate"
     return rig, (
         f"{name} has no follow_target or mass properties, so it is made physical{outcome}."
@@ -49,11 +47,15 @@ def add_playing_options(parser: argparse.ArgumentParser) -> None:
     add("--loop", action="store_true", help="loop the clips, instead of holding their last keys")
 
 
+def clip_indices(rig: Rig, typed: Iterable[str]) -> list[int]:
+    """A number stands for an index, unless it is a clip's name."""
+    clips = (int(n) if n.isdecimal() and len(n) < 10 and n not in rig.clips else n for n in typed)
+    return list(map(rig._impl.motion.clip_names.index, clips))
+
+
 def play(rig: Rig, arguments: argparse.Namespace) -> float:
     """Starts the chosen clips, and returns the seconds to simulate."""
-    names = arguments.clip or ()
-    clips = [int(n) if n.isdecimal() and len(n) < 10 and n not in rig.clips else n for n in names]
-    rig.play(*clips, loop=arguments.loop)
+    rig.play(*clip_indices(rig, arguments.clip or ()), loop=arguments.loop)
     seconds: float = arguments.seconds or rig.duration or STILL_SECONDS
     if seconds > LONGEST:
         raise FollowRigError(

@@ -18,7 +18,9 @@ from followrig.base.checks import number, vector
 from followrig.base.events import event
 from followrig.draw.colliders import Outlines
 from followrig.follow.floating_follow import FloatingFollow
-from followrig.world.world import Unported, World, checked_world
+from followrig.world.simulation import Simulation
+from followrig.world.system import Feature, System
+from followrig.world.world import World, simulation_of
 
 Color = tuple[float, float, float]
 
@@ -35,6 +37,10 @@ class DebugView:
 
     A target that is being chased is a set of axes. The line from a body to it is cyan while the
     body is free, amber while a limit holds it back, pink while blocked, and grey while not driven.
+
+        view = DebugView(world, colliders=False)
+        view.on_draw.connect(lambda view: view.line((0, 0, 0), crate.get_pos()))
+        base.accept("f1", view.toggle)
     """
 
     on_draw = event()
@@ -51,22 +57,9 @@ class DebugView:
         saturation: bool = True,
         size: float = 0.5,
     ) -> None:
-        checked_world(world)
-        self._size = number("size", size, positive=True)
-        self.enabled = enabled
-        self.targets = targets
-        self.errors = errors
-        self.colliders = colliders
-        self.saturation = saturation
-        self._world = world
-        self._segments = LineSegs()
-        self._segments.set_thickness(2.5)
-        self._labels: list[NodePath[TextNode]] = []
-        self._root = _overlay(world.root)
-        self._lines = self._root.attach_new_node(GeomNode("lines"))
-        self._outlines = Outlines(world.bullet, self._root)
-        world.on_frame.connect(self._draw)
-        world._impl.shared(Unported).parts[self.remove] = None
+        self._impl = _Drawing(simulation_of(world), self, number("size", size, positive=True))
+        self.enabled, self.targets, self.errors = enabled, targets, errors
+        self.colliders, self.saturation = colliders, saturation
 
     def toggle(self) -> None:
         """Turn the whole view on or off."""
@@ -81,34 +74,49 @@ class DebugView:
         """Show a line between two world points for one frame. `color` is RGB, from 0 to 1."""
         a, b = LPoint3f(*vector("start", start)), LPoint3f(*vector("end", end))
         red, green, blue = vector("color", color)
-        if self.enabled and not self._root.is_empty():
-            self._line(a, b, (red, green, blue))
+        if self.enabled and not self._impl.root.is_empty():
+            self._impl.line(a, b, (red, green, blue))
 
     def remove(self) -> None:
         """Take the view out of the scene for good. Closing its world does this too."""
-        if not self._root.is_empty():
-            self._world.on_frame.disconnect(self._draw)
-            self._world._impl.shared(Unported).parts.pop(self.remove, None)
-            self._outlines.remove()
-            self._root.remove_node()
+        self._impl.remove()
 
-    def _draw(self, world: World) -> None:
-        self._outlines.show(self.enabled and self.colliders)
+
+class _Drawing(System):
+    feature = Feature.DRAWING
+
+    def __init__(self, sim: Simulation, view: DebugView, size: float) -> None:
+        self._sim, self._view, self._size, self.root = sim, view, size, _overlay(sim.root)
+        self._segments = LineSegs()
+        self._segments.set_thickness(2.5)
+        self._labels: list[NodePath[TextNode]] = []
+        self._lines = self.root.attach_new_node(GeomNode("lines"))
+        self._outlines = Outlines(sim.bullet, self.root)
+        sim.add(self)
+
+    def remove(self) -> None:
+        if not self.root.is_empty():
+            self._sim.discard(self)
+            self._outlines.remove()
+            self.root.remove_node()
+
+    def draw(self) -> None:
+        view, labels = self._view, []
+        self._outlines.show(view.enabled and view.colliders)
         self._lines.node().remove_all_geoms()
-        labels = []
-        if self.enabled:
-            self._root.set_mat(NodePath(), LMatrix4f.ident_mat())
+        if view.enabled:
+            self.root.set_mat(NodePath(), LMatrix4f.ident_mat())
             # The world notices a `remove_node()` at its next step, and a frame may have none.
-            for follower in (f for f in world.followers if not f.body.is_empty()):
+            for follower in (f for f in self._sim.followers.values() if not f.body.is_empty()):
                 point = self._draw_follower(follower)
-                if self.saturation and follower.saturated:
+                if view.saturation and follower.saturated:
                     labels.append((point, ", ".join(follower.saturated)))
-            world._impl.events.post(self.on_draw, self)
-            world._impl.events.defer(self._finish)
+            self._sim.events.post(view.on_draw, view)
+            self._sim.events.defer(self._finish)
         self._show_labels(labels[:MOST_LABELS])
 
     def _finish(self) -> None:
-        if not self._root.is_empty():
+        if not self.root.is_empty():
             self._segments.create(self._lines.node(), dynamic=True)
 
     def _draw_follower(self, follower: FloatingFollow) -> LPoint3f:
@@ -118,18 +126,17 @@ class DebugView:
         if goal is None:
             return point
         place = goal.get_row3(3)
-        if self.targets and follower.active:
+        if self._view.targets and follower.active:
             for axis, color in enumerate(AXIS_COLORS):
-                self._line(
-                    place, place + LVector3f(goal.get_row3(axis)).normalized() * self._size, color
-                )
-        if self.errors:
-            color = SATURATED if self.saturation and follower.saturated else FREE
+                way = LVector3f(goal.get_row3(axis)).normalized()
+                self.line(place, place + way * self._size, color)
+        if self._view.errors:
+            color = SATURATED if self._view.saturation and follower.saturated else FREE
             color = BLOCKED if follower.blocked else color
-            self._line(point, place, color if follower.active else IDLE)
+            self.line(point, place, color if follower.active else IDLE)
         return point
 
-    def _line(self, start: LVecBase3f, end: LVecBase3f, color: Color) -> None:
+    def line(self, start: LVecBase3f, end: LVecBase3f, color: Color) -> None:
         self._segments.set_color(*color)
         self._segments.move_to(start)
         self._segments.draw_to(end)
@@ -138,9 +145,9 @@ class DebugView:
         while len(self._labels) > len(labels):
             self._labels.pop().remove_node()
         while len(self._labels) < len(labels):
-            self._labels.append(_label(self._root, 0.6 * self._size))
+            self._labels.append(_label(self.root, 0.6 * self._size))
         for label, (point, text) in zip(self._labels, labels, strict=True):
-            label.set_pos(point + self._world.up * (2 * self._size))
+            label.set_pos(point + self._sim.up * (2 * self._size))
             if label.node().text != text:
                 label.node().text = text
 

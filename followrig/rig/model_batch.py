@@ -1,55 +1,45 @@
 """Moves the meshes of all of a world's rigs in one pass a frame."""
 
-from weakref import WeakValueDictionary
-
 import numpy as np
 from panda3d.core import NodePath
 
 from followrig.animation.batch import Batch
 from followrig.animation.timeline import Layer
-from followrig.rig.models import Pictures, place_locals
-from followrig.world.world import World
+from followrig.rig.models import RigModels, place_locals
+from followrig.world.simulation import Simulation
+from followrig.world.system import Feature, System
 
-_galleries: "WeakValueDictionary[int, Gallery]" = WeakValueDictionary()
 
+class ModelBatch(System):
+    feature = Feature.RIGS
 
-class Gallery:
-    """It lives as long as it has pictures, since the world holds its callback until then."""
+    def __init__(self, sim: Simulation) -> None:
+        self._sim = sim
+        self._models: dict[RigModels, None] = {}
+        self.drop_caches()
 
-    def __init__(self, world: World) -> None:
-        self._world = world
-        self._pictures: dict[Pictures, None] = {}
+    def drop_caches(self) -> None:
         self._batch: Batch | None = None
-        self._moving: list[Pictures] = []
+        self._moving: list[RigModels] = []
         self._paths: list[NodePath] = []
         self._parents: list[NodePath] = []
-        self._columns = np.empty(0, np.intp)
         self._layers: list[tuple[Layer, ...]] = []
         self._shown = 0.0
 
-    @classmethod
-    def of(cls, world: World) -> "Gallery":
-        # A gallery holds its world, so no other can have that id meanwhile.
-        return _galleries.setdefault(id(world), cls(world))
+    def add(self, models: RigModels) -> None:
+        self._models[models] = self._batch = None
 
-    def add(self, pictures: Pictures) -> None:
-        if not self._pictures:
-            self._world.on_frame.connect(self._show)
-        self._pictures[pictures] = self._batch = None
+    def discard(self, models: RigModels) -> None:
+        self._models.pop(models, None)
+        self.drop_caches()
 
-    def discard(self, pictures: Pictures) -> None:
-        self._pictures.pop(pictures, None)
-        self._batch, self._moving, self._paths, self._parents = None, [], [], []
-        if not self._pictures:
-            self._world.on_frame.disconnect(self._show)
-
-    def _show(self, world: World) -> None:
+    def pose(self) -> None:
         taken = any(map(NodePath.is_empty, self._paths))
         if self._batch is None or taken or self._parents != [p.get_parent() for p in self._paths]:
             self._arrange()
         if self._batch is None or not self._moving:
             return
-        time, timelines = world.display_time, [p.timeline for p in self._moving]
+        time, timelines = self._sim.display_time, [p.timeline for p in self._moving]
         layers = [timeline.layers for timeline in timelines]
         if layers != self._layers:
             self._layers = layers
@@ -58,14 +48,14 @@ class Gallery:
             return
         self._shown = time
         place_locals(self._paths, self._batch.locals(np.array([time]))[0].take(self._columns, 1))
-        for pictures in self._moving:
-            if pictures.timeline.started > time:
-                pictures.show(time)
-            elif pictures.skinned:
-                pictures.pose_skins(time)
+        for models in self._moving:
+            if models.timeline.started > time:
+                models.show(time)
+            elif models.skinned:
+                models.pose_skins(time)
 
     def _arrange(self) -> None:
-        loose = {pictures: pictures.loose() for pictures in self._pictures}
+        loose = {models: models.loose() for models in self._models}
         self._moving = [p for p, nodes in loose.items() if nodes.size or p.skinned]
         batch = Batch([p.timeline for p in self._moving], [loose[p] for p in self._moving])
         columns = [own[loose[p]] for p, own in zip(self._moving, batch.columns, strict=True)]

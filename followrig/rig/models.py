@@ -14,7 +14,7 @@ SMALLEST = 1e-4
 """Panda3D cannot draw what is scaled to nothing, so no axis is shown shorter than this."""
 
 
-class Pictures:
+class RigModels:
     def __init__(self, player: ClipPlayer, meshes: Meshes, names: tuple[str, ...]) -> None:
         self._player, self._meshes = player, meshes
         self.timeline, self.skinned = player.timeline, meshes.skins is not None
@@ -50,11 +50,8 @@ class Pictures:
 
     def loose(self) -> Indices:
         """The keyed nodes that the timeline moves. One that was given to a body is left to it."""
-        ours = [
-            not self.paths[node].is_empty() and self.paths[node].get_parent() == self._parents[node]
-            for node in self._keyed.tolist()
-        ]
-        return self._keyed.compress(ours)
+        paths = ((self.paths[node], self._parents[node]) for node in self._keyed.tolist())
+        return self._keyed.compress([bool(p) and p.get_parent() == above for p, above in paths])
 
     def show(self, time: float) -> None:
         """Pose this rig's meshes alone, for a world time."""

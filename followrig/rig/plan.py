@@ -1,21 +1,21 @@
 """Decides which nodes of a file become bodies. All that can be wrong is found here, before the
 world is touched."""
 
-import warnings
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from followrig.animation.motion import Motion, levels
-from followrig.base.errors import FollowRigError, FollowRigWarning
+from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, compose, to_matrices
 from followrig.bullet.geometry import Geometry
 from followrig.formats.document import Document
 from followrig.formats.fields import Fields
 from followrig.kernel.keys import SCALE
 from followrig.meshes import solids
-from followrig.rig.properties import Properties, label
+from followrig.rig.properties import Properties, label, warn
 from followrig.rig.schema import NUMBERS, PREFIX
 
 DENSITY = 250.0
@@ -33,8 +33,8 @@ _BLENDER_SHAPES = {"BOX": "box", "SPHERE": "sphere", "CAPSULE": "capsule", "MESH
 
 
 @dataclass
-class Part:
-    """One body to be built."""
+class BodyPlan:
+    """All that is needed to build one node's body."""
 
     node: int
     properties: Properties
@@ -58,15 +58,6 @@ class Part:
         return not self.properties.settings["mass"] and "mass" not in self.properties.keyed
 
 
-def plan_parts(
-    document: Document, motion: Motion, found: dict[int, Properties], physical: bool
-) -> list[Part]:
-    """In the order of the file's nodes."""
-    if not found and not physical:
-        return []
-    return _Planner(document, motion, found, physical).plan()
-
-
 def moving_nodes(motion: Motion, first_row: int = 0) -> set[int]:
     """Those that any clip takes from their rest pose, and all under them."""
     moving = [np.empty(0, np.intp)]
@@ -81,12 +72,12 @@ def moving_nodes(motion: Motion, first_row: int = 0) -> set[int]:
     return set(motion.with_descendants(np.concatenate(moving)).tolist())
 
 
-class _Planner:
+class Planner:
     def __init__(
         self, document: Document, motion: Motion, found: dict[int, Properties], physical: bool
     ) -> None:
         self._document, self._motion, self._physical = document, motion, physical
-        self._found = found
+        self._found, self._warn = found, partial(warn, document)
         self._nodes = Fields(document.json).children("nodes")
         self._moving = moving_nodes(motion)
         self._helpers = {p.target for node, p in found.items() if p.target != node}
@@ -95,7 +86,8 @@ class _Planner:
         self._stand_ins: dict[int, Geometry] = {}
         """For a node whose collider is not fitted to meshes: a box, in its own frame."""
 
-    def plan(self) -> list[Part]:
+    def plan(self) -> list[BodyPlan]:
+        """In the order of the file's nodes."""
         document = self._document
         wired = {node: p for node, p in self._found.items() if p.wired}
         in_scene = np.flatnonzero(document.in_scene).tolist()
@@ -119,7 +111,7 @@ class _Planner:
         for node, solid in own.items():
             pieces.setdefault(owners[node], []).append(solids.moved(solid, matrices[node]))
         resized = moving_nodes(self._motion, SCALE.start)
-        parts = []
+        plans = []
         for node in sorted(pieces):
             properties = wired.get(node) or self._found.get(node) or Properties()
             solid = self._solid(node, properties, pieces[node], matrices[node])
@@ -127,9 +119,11 @@ class _Planner:
                 self._automate(node, properties, solid)
             properties.settings.setdefault("mass", 1.0)
             scales = properties.target == node and node in resized
-            parts.append(Part(node, properties, solid, matrices[node], node in automatic, scales))
-            self._check(parts[-1])
-        return parts
+            plans.append(
+                BodyPlan(node, properties, solid, matrices[node], node in automatic, scales)
+            )
+            self._check(plans[-1])
+        return plans
 
     def _owners(self, wired: dict[int, Properties]) -> dict[int, int]:
         """The wired node whose collider each node's mesh is part of."""
@@ -203,24 +197,24 @@ class _Planner:
             properties.settings["mass"] = float(mass) or 1.0
         return properties
 
-    def _check(self, part: Part) -> None:
-        node, properties = part.node, part.properties
+    def _check(self, plan: BodyPlan) -> None:
+        node, properties = plan.node, plan.properties
         collider, mass = properties.settings.get("collider"), properties.settings["mass"]
         fault = ""
-        if not np.abs(part.solid.points).max() < FARTHEST:
+        if not np.abs(plan.solid.points).max() < FARTHEST:
             fault = f"reaches farther than {FARTHEST:g} m from the origin"
         elif "skin" in self._nodes[node]:
             fault = "is a skinned mesh, which cannot be one rigid body: use a Ragdoll"
-        elif part.static and properties.target is not None:
+        elif plan.static and properties.target is not None:
             fault = "has mass = 0, which is static, and a follow_target: give it a mass above 0"
-        elif collider == "mesh" and not part.static:
+        elif collider == "mesh" and not plan.static:
             fault = f"has collider = 'mesh', which is static only, and mass = {mass:g}: use 'hull'"
         elif collider == "none":
             fault = f"has collider = 'none', but a body (mass = {mass:g}) needs a collider"
         if fault:
-            raise FollowRigError(f"{self._name(node)} {fault}")
-        if properties.target is None and not part.automatic:
-            if part.static and node in self._moving:
+            raise FollowRigError(f"{label(self._document, node)} {fault}")
+        if properties.target is None and not plan.automatic:
+            if plan.static and node in self._moving:
                 self._warn(
                     node, "is animated, but mass = 0 holds it still: set follow_target = self"
                 )
@@ -230,9 +224,3 @@ class _Planner:
         idle = [k for k in properties.settings if k.startswith(PREFIX) and "_lock_" not in k]
         if idle:
             self._warn(node, f"has {idle[0]}, which does nothing without follow_target")
-
-    def _name(self, node: int) -> str:
-        return f"{self._document.path.name}: {label(self._document, node)}"
-
-    def _warn(self, node: int, message: str) -> None:
-        warnings.warn(f"{self._name(node)} {message}", FollowRigWarning, stacklevel=2)

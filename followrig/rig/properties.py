@@ -2,7 +2,7 @@
 
 import warnings
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import Any
 
 from followrig.base.errors import FollowRigError, FollowRigWarning, nearest
@@ -47,18 +47,18 @@ def read_properties(document: Document) -> dict[int, Properties]:
 
 def label(document: Document, node: int) -> str:
     """A node as a message names it."""
-    return f"node {quote(document.names[node]) if document.names[node] else node}"
+    name = document.names[node]
+    return f"{document.path.name}: node {quote(name) if name else node}"
 
 
-@lru_cache(maxsize=256)
-def _nearest_key(key: str) -> str:
-    return nearest(key, KEYS, 1)
+def warn(document: Document, node: int, message: str) -> None:
+    warnings.warn(f"{label(document, node)} {message}", FollowRigWarning, stacklevel=2)
 
 
 class _Reader:
     def __init__(self, document: Document) -> None:
         self._document = document
-        self._warnings: list[str] = []
+        self._unknown = 0
 
     def read(self) -> dict[int, Properties]:
         document = self._document
@@ -73,8 +73,6 @@ class _Reader:
             for channel in clip.channels:
                 if channel.key and channel.node in found:
                     self._pointer(found[channel.node], channel.key)
-        for message in self._warnings:
-            warnings.warn(f"{document.path.name}: {message}", FollowRigWarning, stacklevel=2)
         return found
 
     def _check_version(self, extras: object) -> None:
@@ -94,7 +92,7 @@ class _Reader:
         for given, value in sorted(extras.items(), key=lambda item: word(item[0]) not in VECTORS):
             key = word(given)
             if key not in KEYS:
-                if key.startswith("follow") and len(self._warnings) < _MOST_WARNINGS:
+                if key.startswith("follow") and self._unknown < _MOST_WARNINGS:
                     self._misspelt(node, given, key)
                 continue
             if value is None or (key == "follow_target" and value == ""):
@@ -105,18 +103,15 @@ class _Reader:
                     raise FollowRigError(f"that is ambiguous: {twin} is {quote(other)}")
                 self._read(properties, node, key, value)
             except FollowRigError as error:
-                raise FollowRigError(
-                    f"{self._document.path.name}: {label(self._document, node)} has"
-                    f" {given.strip()} = {quote(value)}, but {error}"
-                ) from None
+                fault = f"has {given.strip()} = {quote(value)}, but {error}"
+                raise FollowRigError(f"{label(self._document, node)} {fault}") from None
         return properties
 
     def _misspelt(self, node: int, given: str, key: str) -> None:
         if key.startswith(PREFIX) or key.replace("_", "") in {k.replace("_", "") for k in KEYS}:
-            self._warnings.append(
-                f"{label(self._document, node)} has an unknown property {quote(given)}, which is"
-                f" ignored; the nearest is {_nearest_key(key)}"
-            )
+            self._unknown += 1
+            text = f"has an unknown property {quote(given)}, which is ignored; the nearest is"
+            warn(self._document, node, f"{text} {nearest(key, KEYS, 1)}")
 
     def _read(self, properties: Properties, node: int, key: str, value: object) -> None:
         if key == "follow_target":
@@ -135,7 +130,9 @@ class _Reader:
         if name is None:
             raise FollowRigError("it must be an object, an object's name, or self")
         if isinstance(value, str) and word(value) == "self":
-            if self._named.get(name, [node]) != [node]:
+            if any(
+                self._document.names[n] == name for n in self._named.get("self", ()) if n != node
+            ):
                 raise FollowRigError(f"that is ambiguous: another node is named {name!r}")
             return node
         target = self._find(name)
@@ -175,29 +172,23 @@ class _Reader:
 
     def _find(self, name: str) -> int | None:
         """The one node of that name or, failing any, of that name in another letter case."""
-        nodes = self._named.get(name) or self._loosely_named.get(word(name))
-        if nodes and len(nodes) > 1:
+        nodes = self._named.get(word(name), [])
+        nodes = [node for node in nodes if self._document.names[node] == name] or nodes
+        if len(nodes) > 1:
             raise FollowRigError(
                 f"that is ambiguous: the nodes {quote(nodes)} share the name, so rename all but one"
             )
         return nodes[0] if nodes else None
 
     def _advice(self, name: str) -> str:
-        return f" (nearest: {nearest(name, self._named, 3)}). {_EXPORT_HINT}"
+        return f" (nearest: {nearest(name, self._document.names, 3)}). {_EXPORT_HINT}"
 
     @cached_property
     def _named(self) -> dict[str, list[int]]:
         named: dict[str, list[int]] = {}
         for node, name in enumerate(self._document.names):
             if name:
-                named.setdefault(name, []).append(node)
-        return named
-
-    @cached_property
-    def _loosely_named(self) -> dict[str, list[int]]:
-        named: dict[str, list[int]] = {}
-        for name, nodes in self._named.items():
-            named.setdefault(word(name), []).extend(nodes)
+                named.setdefault(word(name), []).append(node)
         return named
 
     @cached_property

@@ -3,7 +3,6 @@
 import dataclasses
 import math
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 from followrig.base.errors import FollowRigError
@@ -74,12 +73,11 @@ CHOICES = {
 SYNONYMS = {"convex_hull": "hull", "convex": "hull", "cube": "box", "triangle_mesh": "mesh"}
 
 KEYS = ("follow_target", *CHOICES, *NUMBERS, *VECTORS)
-_KNOWN = frozenset(KEYS)
 
 
 def is_ours(key: str) -> bool:
     """Whether a custom property, or the component `key/0` of one, is in the vocabulary."""
-    return word(key.partition("/")[0]) in _KNOWN
+    return word(key.partition("/")[0]) in KEYS
 
 
 def default(key: str) -> float:
@@ -92,12 +90,6 @@ def default(key: str) -> float:
 
 def make_drive(settings: Mapping[str, Any]) -> Drive:
     """The drive that some properties describe, with vectors given by component."""
-    return _shared_drive(tuple(item for item in settings.items() if item[0].startswith(PREFIX)))
-
-
-@lru_cache(maxsize=64)
-def _shared_drive(items: tuple[tuple[str, Any], ...]) -> Drive:
-    settings = dict(items)
     drive = Drive.preset(settings["follow_preset"]) if "follow_preset" in settings else Drive()
     return changed_drive(drive, settings)
 

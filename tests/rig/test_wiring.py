@@ -287,3 +287,10 @@ def test_blenders_exports(world, shared_gltf):
     rig = load_rig(world, folder / "a_empty_bezier.glb")
     assert rig.body("Cube").node().get_mass() == pytest.approx(5)
     assert worst_error(world, rig) < 1e-3
+
+
+def test_rigs_of_one_file_share_keys_within_a_world_only(world, tmp_path):
+    lift_scene().save(path := tmp_path / "lift.glb")
+    first, second = (load_rig(world, path)._impl.motion for _ in range(2))
+    with World() as other:
+        assert first is second is not load_rig(other, path)._impl.motion

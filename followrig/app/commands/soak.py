@@ -36,12 +36,9 @@ def add_parser(subparsers: Any) -> None:
         description=__doc__,
         epilog="example: followrig soak --seconds 60 --cycles 50",
     )
-    parser.add_argument(
-        "--seconds", type=positive, default=3600, help="of the follow scene (default: an hour)"
-    )
-    parser.add_argument(
-        "--cycles", type=positive, default=1000, help="of loading and closing it (default: 1000)"
-    )
+    add = parser.add_argument
+    add("--seconds", type=positive, default=3600, help="of the follow scene (default: an hour)")
+    add("--cycles", type=positive, default=1000, help="of loading and closing it (default: 1000)")
     parser.set_defaults(run=run)
 
 

@@ -17,10 +17,9 @@ def add_parser(subparsers: Any) -> None:
         epilog="examples:\n  followrig view door.glb\n"
         "  followrig view door.glb --clip Open --headless --seconds 3 --record door.gif",
     )
-    parser.add_argument("file", type=Path, metavar="FILE", help="a .glb or .gltf file")
-    parser.add_argument(
-        "--clip", action="append", default=[], metavar="NAME", help="play this clip (repeatable)"
-    )
+    add = parser.add_argument
+    add("file", type=Path, metavar="FILE", help="a .glb or .gltf file")
+    add("--clip", action="append", default=[], metavar="NAME", help="play this clip (repeatable)")
     add_stage_options(parser)
     parser.set_defaults(run=_run)
 

@@ -7,7 +7,7 @@ from panda3d.core import LPlanef, LPoint3f
 
 from followrig.app.stage.overlay import MARGIN, accent
 from followrig.app.stage.stage import Stage
-from followrig.app.viewer.props import Props
+from followrig.app.viewer.gizmos import Gizmos
 from followrig.app.viewer.session import Session
 from followrig.app.viewer.tuning import SETTINGS, Setting, properties_text
 from followrig.app.viewer.widgets import ROW, Bar
@@ -21,7 +21,7 @@ class Viewer:
     def __init__(self, stage: Stage, session: Session) -> None:
         self.stage, self.session = stage, session
         session.root.reparent_to(stage.root)
-        self.props = Props(session.world, session.rig)
+        self.gizmos = Gizmos(session.world, session.rig)
         self._dragged: Bar | None = None
         self._was_paused = False
         self._grip = LPlanef()
@@ -47,9 +47,7 @@ class Viewer:
         self._panel = base.a2dTopRight.attach_new_node("panel")
         in_panel = partial(Bar, self.stage._overlay, self._panel)
         below = partial(Bar, self.stage._overlay, base.a2dBottomLeft)
-        self.timeline = below(
-            lambda share: session.scrub(share * session.rig.duration), slider=True
-        )
+        self.timeline = below(lambda at: session.scrub(at * session.rig.duration), slider=True)
         self.bars = {
             "pause": below(lambda _: self._toggle_pause()),
             "last clip": below(lambda _: session.next_clip(-1)),
@@ -71,14 +69,14 @@ class Viewer:
             self._dragged.press(self._dragged.share_at(cursor))
         goal = LPoint3f()
         if ray and self._grip.intersects_line(goal, *ray):
-            self.props.hand.goal = goal
+            self.gizmos.drag.goal = goal
         self.session.advance(dt)
-        if self.props.world is not self.session.world:
-            old, self.props = self.props, Props(self.session.world, self.session.rig)
-            self.props.debug.colliders = old.debug.colliders
+        if self.gizmos.world is not self.session.world:
+            old, self.gizmos = self.gizmos, Gizmos(self.session.world, self.session.rig)
+            self.gizmos.debug.colliders = old.debug.colliders
             if not old.debug.targets:
                 self._toggle_ghosts()
-        self.props.update(self.session.follower)
+        self.gizmos.update(self.session.follower)
         self._show()
 
     def _show(self) -> None:
@@ -126,14 +124,14 @@ class Viewer:
                     self._was_paused, self.session.rig.paused = self.session.rig.paused, True
                 bar.press(bar.share_at(cursor))
                 return
-        body = self.props.hand.take(*ray)
-        self._grip = LPlanef(self.stage.camera.get_quat().get_forward(), self.props.hand.goal)
+        body = self.gizmos.drag.take(*ray)
+        self._grip = LPlanef(self.stage.camera.get_quat().get_forward(), self.gizmos.drag.goal)
         for key, follower in self.session.rig.followers.items():
             if body is not None and follower.body.node() == body.node():
                 self.session.selected = key
 
     def _release(self) -> None:
-        bar, self._dragged, self.props.hand.body = self._dragged, None, None
+        bar, self._dragged, self.gizmos.drag.body = self._dragged, None, None
         session = self.session
         if bar is self.timeline:
             session.rig.paused = self._was_paused
@@ -146,7 +144,7 @@ class Viewer:
 
     def _throw(self) -> None:
         eye = self.stage.camera.get_pos()
-        self.props.throw(*(self.stage.cursor_ray() or (eye, self.props.center)))
+        self.gizmos.throw(*(self.stage.cursor_ray() or (eye, self.gizmos.center)))
 
     def _step(self, seconds: float) -> None:
         self.session.rig.paused = True
@@ -156,12 +154,12 @@ class Viewer:
         self.session.rig.paused = not self.session.rig.paused
 
     def _toggle_ghosts(self) -> None:
-        debug, ghosts = self.props.debug, self.props.ghost_root
+        debug, ghosts = self.gizmos.debug, self.gizmos.ghost_root
         debug.targets = debug.errors = not debug.targets
         ghosts.show() if debug.targets else ghosts.hide()
 
     def _toggle_colliders(self) -> None:
-        self.props.debug.colliders = not self.props.debug.colliders
+        self.gizmos.debug.colliders = not self.gizmos.debug.colliders
 
     def _frame_scene(self) -> None:
-        self.stage.orbit(self.props.center, 3.9 * self.props.radius, heading=30, pitch=-22)
+        self.stage.orbit(self.gizmos.center, 3.9 * self.gizmos.radius, heading=30, pitch=-22)

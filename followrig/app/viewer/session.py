@@ -7,8 +7,8 @@ from typing import Self
 from panda3d.core import NodePath
 
 from followrig.app.console import say
-from followrig.app.loading import open_rig
-from followrig.base.errors import FollowRigError, Names
+from followrig.app.loading import clip_indices, open_rig
+from followrig.base.errors import FollowRigError
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.formats.reader import read_gltf
 from followrig.formats.repack import source_files
@@ -38,8 +38,7 @@ class Session:
         self.clips: tuple[int, ...] = ()
         """Those that play. Empty stands for all that can play together."""
         try:
-            names = Names(self.rig.clips, "clip", path.name)
-            self.play([names.index(_name_or_index(clip, self.rig.clips)) for clip in clips])
+            self.play(clip_indices(self.rig, clips))
         except FollowRigError:
             self.world.close()
             raise
@@ -68,7 +67,7 @@ class Session:
     def next_clip(self, step: int = 1) -> None:
         """Go round: all that can play together, then each clip alone."""
         choices: list[tuple[int, ...]] = [(clip,) for clip in range(len(self.rig.clips))]
-        together = self.rig._timeline.default_clips()
+        together = self.rig._impl.timeline.default_clips()
         if choices:
             choices[: int(len(together) == 1)] = [()]
             now = choices.index(self.clips) if self.clips in choices else 0
@@ -154,7 +153,3 @@ class Session:
             except OSError:
                 stamps.append(None)
         return stamps
-
-
-def _name_or_index(text: str, names: Sequence[str]) -> str | int:
-    return int(text) if text.isdecimal() and text not in names else text

@@ -66,7 +66,8 @@ def test_the_output_replays_the_simulation(yard, tmp_path, fps):
     assert np.ptp(truth[:, 1, 3, :2], axis=0).max() > 0.5  # the crate was hit
 
     with World() as world:
-        rig, note = open_rig(world, bake(yard, tmp_path / "out.glb", "--seconds", 2, "--fps", fps))
+        baked = bake(yard, tmp_path / "out.glb", "--seconds", 2, "--fps", fps)
+        rig, note = open_rig(world, read_gltf(baked))
         assert "already baked" in note
         assert world.bullet.get_num_rigid_bodies() == 0
         rig.play()

@@ -9,8 +9,8 @@ from support.programs import followrig, refusal
 from support.xvfb import play
 
 from followrig import Drive, FollowRigError, World, load_rig
-from followrig.app.viewer.mouse_drag import Hand
-from followrig.app.viewer.props import MOST_BALLS, Props
+from followrig.app.viewer.gizmos import MOST_BALLS, Gizmos
+from followrig.app.viewer.mouse_drag import MouseDrag
 from followrig.app.viewer.session import POLL, Session
 from followrig.app.viewer.tuning import SETTINGS, properties_text
 from models.kit import Model
@@ -131,38 +131,38 @@ def test_the_printed_properties_give_back_the_tuned_follower(session, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["Crate", "Lift"])
-def test_the_hand_carries_a_body_by_its_corner(session, name):
+def test_the_mouse_carries_a_body_by_its_corner(session, name):
     session.rig.paused = True
-    hand, (x, y, _) = Hand(session.world), place(session, name)
-    assert hand.take(LPoint3f(5, -3, 9), LPoint3f(5, -3, -9)) is None  # the floor
-    body = hand.take(LPoint3f(x + 0.4, y + 0.4, 9), LPoint3f(x + 0.4, y + 0.4, -9))
+    drag, (x, y, _) = MouseDrag(session.world), place(session, name)
+    assert drag.take(LPoint3f(5, -3, 9), LPoint3f(5, -3, -9)) is None  # the floor
+    body = drag.take(LPoint3f(x + 0.4, y + 0.4, 9), LPoint3f(x + 0.4, y + 0.4, -9))
     assert body == session.rig.body(name)
-    hand.goal = LPoint3f(x, -2, 3)
+    drag.goal = LPoint3f(x, -2, 3)
     run(session, 3)
-    assert (hand.point - hand.goal).length() < (0.1 if name == "Crate" else 1)
-    hand.body = None
+    assert (drag.point - drag.goal).length() < (0.1 if name == "Crate" else 1)
+    drag.body = None
     run(session, 3)
     assert place(session, name)[2] == pytest.approx(0.5 if name == "Crate" else 1, abs=0.01)
 
 
 def test_a_ghost_stands_on_the_target_of_a_follower_that_is_behind(session):
-    props, follower = Props(session.world, session.rig), session.rig.followers["Lift"]
+    gizmos, follower = Gizmos(session.world, session.rig), session.rig.followers["Lift"]
     follower.drive = Drive(max_speed=0.1)
     run(session, 1)
-    props.update(follower)
-    low, high = props.ghosts[follower].get_tight_bounds()
+    gizmos.update(follower)
+    low, high = gizmos.ghosts[follower].get_tight_bounds()
     assert [*low, *high] == pytest.approx([-0.5, -0.5, 2, 0.5, 0.5, 3], abs=1e-3)
-    assert [ghost.is_hidden() for ghost in props.ghosts.values()] == [False, True]
+    assert [ghost.is_hidden() for ghost in gizmos.ghosts.values()] == [False, True]
 
 
 def test_a_ball_hits_what_it_is_thrown_at(session):
-    props, eye = Props(session.world, session.rig), LPoint3f(-3, -15, 5)
-    props.throw(eye, LPoint3f(-3, 0, 0.5))
+    gizmos, eye = Gizmos(session.world, session.rig), LPoint3f(-3, -15, 5)
+    gizmos.throw(eye, LPoint3f(-3, 0, 0.5))
     run(session, 1.5)
     assert place(session, "Crate")[1] > 1
     bodies = session.world.bullet.get_num_rigid_bodies()
     for _ in range(MOST_BALLS + 3):
-        props.throw(eye, LPoint3f())
+        gizmos.throw(eye, LPoint3f())
     assert session.world.bullet.get_num_rigid_bodies() == bodies - 1 + MOST_BALLS
 
 
@@ -228,7 +228,7 @@ def test_real_keys_and_mouse(tmp_path, capfd):
         game.wait_until("session.follower.error < 0.001")
 
         game.key("b")
-        game.wait_until("viewer.props.balls")
+        game.wait_until("viewer.gizmos.balls")
         point_at("clip", 0.5)
         game.click()
         game.wait_until("session.rig.playing == ('Rise',)")
@@ -239,6 +239,6 @@ def test_real_keys_and_mouse(tmp_path, capfd):
         path.write_text("half")
         game.wait_until("'last good scene' in stage.status")
         export(path, height=5)
-        game.wait_until("not viewer.props.balls and 'last good' not in stage.status")
-        assert game.ask("viewer.props.debug.colliders and viewer.props.ghost_root.is_hidden()")
+        game.wait_until("not viewer.gizmos.balls and 'last good' not in stage.status")
+        assert game.ask("viewer.gizmos.debug.colliders and viewer.gizmos.ghost_root.is_hidden()")
     assert "follow_strength = 0.5" in capfd.readouterr().out

@@ -13,7 +13,7 @@ from panda3d.core import NodePath
 
 from followrig.app.commands.check.limits import Advice, advise
 from followrig.app.commands.check.scene import scene_warnings
-from followrig.app.commands.check.trace import Trace, node_name, record
+from followrig.app.commands.check.trace import Trace, record
 from followrig.app.console import positive, require, say
 from followrig.app.loading import add_playing_options, check_output, open_rig, play
 from followrig.base.errors import FollowRigWarning
@@ -21,7 +21,7 @@ from followrig.base.spatial import Array
 from followrig.formats.document import Document
 from followrig.formats.files import write_atomically
 from followrig.formats.reader import read_gltf
-from followrig.rig.rig import Rig
+from followrig.rig.scene import RigScene
 from followrig.world.world import World
 
 Report = dict[str, Any]
@@ -56,10 +56,7 @@ def run(arguments: argparse.Namespace) -> int:
     report["passed"] = not failures
     if arguments.plot:
         _plot(arguments.plot, report, traces)
-    if arguments.json:
-        print(json.dumps(report, indent=2))
-    else:
-        print("\n".join(_lines(report)))
+    print(json.dumps(report, indent=2) if arguments.json else "\n".join(_lines(report)))
     if failures:
         say(failures[0] + (f" (and {len(failures) - 1} more)" if len(failures) > 1 else ""))
     return int(bool(failures))
@@ -71,15 +68,14 @@ def _check(document: Document, arguments: argparse.Namespace) -> tuple[Report, l
         warnings.simplefilter("always", FollowRigWarning)
         rig, note = open_rig(world, document, visuals=False)
         seconds = play(rig, arguments)
-        found = list(scene_warnings(rig))
-        traces = record(world, rig, max(math.ceil(seconds * world.rate - 1e-3), 1))
+        found = list(scene_warnings(rig._impl))
+        traces = record(rig._impl, max(math.ceil(seconds * world.rate - 1e-3), 1))
         keyed = [trace for trace in traces if not isinstance(trace.follower.target, NodePath)]
-        advised = advise(rig, keyed, rig._timeline.layers[-1].clips, arguments.loop)
-        advice = dict(zip(map(id, keyed), advised, strict=True))
+        advice = advise(rig._impl, keyed)
         found += [
             f"no limits let {trace.name} track its target at {one.untracked:.2f} s: it jumps there,"
             " or turns more sharply than a step can follow"
-            for trace, one in zip(keyed, advised, strict=True)
+            for trace, one in advice.items()
             if one.untracked is not None
         ]
         report = {
@@ -88,13 +84,15 @@ def _check(document: Document, arguments: argparse.Namespace) -> tuple[Report, l
             "seconds": seconds,
             "rate": world.rate,
             "note": note,
-            "followers": [_summary(rig, t, advice.get(id(t)), world.rate) for t in traces],
+            "followers": [_summary(rig._impl, t, advice.get(t)) for t in traces],
             "warnings": [*dict.fromkeys(str(warning.message) for warning in caught), *found],
         }
     return report, traces
 
 
-def _summary(rig: Rig, trace: Trace, advice: Advice | None, rate: float) -> Report:
+def _summary(scene: RigScene, trace: Trace, advice: Advice | None) -> Report:
+    rate = scene.sim.rate
+
     def measures(kind: str, errors: Array) -> Report:
         held = errors[~np.isnan(errors)]
         return {
@@ -103,16 +101,15 @@ def _summary(rig: Rig, trace: Trace, advice: Advice | None, rate: float) -> Repo
             f"rms_{kind}": math.sqrt(float(held @ held) / max(len(held), 1)),
         }
 
-    target = trace.built.part.target
     blockers = sorted(trace.blockers.items(), key=lambda item: -len(item[1]))
     return {
         "name": trace.name,
-        "node": trace.built.part.node,
-        "target": node_name(rig, target),
+        "node": trace.built.plan.node,
+        "target": scene.label(trace.built.plan.target),
         **measures("error", trace.errors[:, 0]),
         **measures("angle_error", trace.errors[:, 1]),
         "blocked_by": [
-            {"name": node_name(rig, node), "seconds": len(at) / rate, "from": (at[0] + 1) / rate}
+            {"name": scene.label(node), "seconds": len(at) / rate, "from": (at[0] + 1) / rate}
             for node, at in blockers
         ],
         "saturated": {name: steps / rate for name, steps in trace.saturated.most_common()},
@@ -175,9 +172,8 @@ def _plot(path: Path, report: Report, traces: list[Trace]) -> None:
             band = {"color": lines[-1].get_color(), "alpha": 0.15, "linewidth": 0}
             axes.fill_between(times, 0, 1, blocked, transform=axes.get_xaxis_transform(), **band)
     for axes, label, least in ((position, "error (mm)", 1), (rotation, "error (degrees)", 0.1)):
-        axes.set(
-            ylabel=label, xlim=(0, report["seconds"]), ylim=(0, max(axes.get_ylim()[1], least))
-        )
+        top = max(axes.get_ylim()[1], least)
+        axes.set(ylabel=label, xlim=(0, report["seconds"]), ylim=(0, top))
         axes.grid(alpha=0.3)
     rotation.set_xlabel("time (s); shaded while blocked")
     position.set_title(Path(report["file"]).name, parse_math=False)

@@ -7,14 +7,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from followrig.app.commands.check.peaks import Meter
-from followrig.app.commands.check.trace import Trace
+from followrig.app.commands.check.peaks import PeakRecorder
+from followrig.app.commands.check.trace import Trace, driven_axes
 from followrig.base.spatial import Array, Flags, displacement, length, rigid, to_world
 from followrig.bullet import body_edits
 from followrig.bullet.transfer import net_matrices, read_poses
-from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
-from followrig.rig.rig import Rig
+from followrig.meshes.loader import Meshes
+from followrig.rig.scene import RigScene
 from followrig.world.world import World
 
 LIMITS = (
@@ -51,20 +51,19 @@ class Advice:
     """When even a follower with no limits is first off its target, if it ever is."""
 
 
-def advise(rig: Rig, traces: list[Trace], clips: tuple[int, ...], loop: bool) -> list[Advice]:
+def advise(scene: RigScene, traces: list[Trace]) -> dict[Trace, Advice]:
     """`traces` must be of followers that chase a node's animation."""
     if not traces:
-        return []
-    track = _Track(rig, clips, loop, len(traces[0].errors))
-    errors, peaks = track.run([(trace, {}) for trace in traces], measure=True)
+        return {}
+    errors, peaks = _try(scene, [(trace, {}) for trace in traces], measure=True)
     # Where no limit could keep up, or the clip has let go, nothing is asked of the limits.
     on_target = (errors < TOLERANCE[:, None] / 2).all(1)
     held = np.array([~np.isnan(trace.errors[:, 0]) for trace in traces]).T
-    counted = dict(zip(map(id, traces), (on_target & held).T, strict=True))
+    counted = dict(zip(traces, (on_target & held).T, strict=True))
 
     def passes(trials: list[Trial]) -> Flags:
-        wanted = np.array([counted[id(trace)] for trace, _ in trials]).T
-        within = (track.run(trials)[0] <= TOLERANCE[:, None]).all(1)
+        wanted = np.array([counted[trace] for trace, _ in trials]).T
+        within = (_try(scene, trials)[0] <= TOLERANCE[:, None]).all(1)
         return np.asarray((within | ~wanted).all(0))
 
     needed = peaks > _NOISE[:, None]
@@ -99,10 +98,10 @@ def advise(rig: Rig, traces: list[Trace], clips: tuple[int, ...], loop: bool) ->
                 enough[i] = trials[i * len(_TOGETHER) + int(good.argmax())][1]
 
     missed = held & (errors > TOLERANCE[:, None]).any(1)
-    return [
-        Advice(limits, float(off.argmax() + 1) / track.rate if off.any() else None)
-        for limits, off in zip(enough, missed.T, strict=True)
-    ]
+    return {
+        trace: Advice(limits, float(off.argmax() + 1) / scene.sim.rate if off.any() else None)
+        for trace, limits, off in zip(traces, enough, missed.T, strict=True)
+    }
 
 
 def _raised(least: float, factor: float, ample: float) -> float:
@@ -115,47 +114,36 @@ def _round_up(value: float) -> float:
     return float(f"{math.ceil(value / unit - 1e-9) * unit:.3g}")
 
 
-class _Track:
-    """Runs copies of followers along the clips, in an empty world."""
+def _try(original: RigScene, trials: list[Trial], *, measure: bool = False) -> tuple[Array, Array]:
+    """Runs copies of followers along the clips, in an empty world.
 
-    def __init__(self, rig: Rig, clips: tuple[int, ...], loop: bool, steps: int) -> None:
-        self._rig, self._clips, self._loop, self._steps = rig, clips, loop, steps
-        self.rate = rig._world.rate
+    Gives errors (steps, 2, trials) in metres and radians, and each limit's peak (6, trials).
+    """
+    with World(rate=original.sim.rate) as world:
+        scene = RigScene(world._impl, original.asset, Meshes(), [])
+        scene.timeline.play(original.timeline.layers[-1], 1.0, None)
+        followers = [_copy(world, scene, *trial) for trial in trials]
+        bodies, driven = [follower.body for follower in followers], driven_axes(followers)
+        targets = [trace.built.plan.target for trace, _ in trials]
+        origins = np.array([tuple(follower.control_point) for follower in followers]).T
+        errors = np.empty((len(trials[0][0].errors), 2, len(trials)), np.float32)
+        recorder = PeakRecorder([follower._impl.body for follower in followers], driven, world)
+        for step in range(len(errors)):
+            world.step()
+            poses = read_poses(net_matrices(bodies))
+            poses[3] += to_world(origins, poses)
+            goals = rigid(scene.player.poses()[..., targets])
+            errors[step] = length(displacement(poses, goals) * driven)[:, 0]
+            if measure:
+                recorder.read(poses)
+    return errors.astype(np.float64), recorder.peaks
 
-    def run(self, trials: list[Trial], *, measure: bool = False) -> tuple[Array, Array]:
-        """Errors (steps, 2, trials) in metres and radians, and each limit's peak (6, trials)."""
-        with World(rate=self.rate) as world:
-            rig = self._rig._bare_copy(world)
-            rig.play(*self._clips, loop=self._loop)
-            followers = [self._copy(world, rig, *trial) for trial in trials]
-            bodies = [follower.body for follower in followers]
-            targets = [trace.built.part.target for trace, _ in trials]
-            origins = np.array([tuple(follower.control_point) for follower in followers]).T
-            drives = [trace.follower.drive for trace, _ in trials]
-            weights = [
-                d.position_weights + d.rotation_weights for d in drives if isinstance(d, Drive)
-            ]
-            driven = np.array(weights).T.reshape(2, 3, -1) > 0
-            errors = np.empty((self._steps, 2, len(trials)), np.float32)
-            meter = Meter([follower._impl.body for follower in followers], driven, world)
-            for step in range(self._steps):
-                world.step()
-                poses = read_poses(net_matrices(bodies))
-                poses[3] += to_world(origins, poses)
-                goals = rigid(rig._player.poses()[..., targets])
-                errors[step] = length(displacement(poses, goals) * driven)[:, 0]
-                if measure:
-                    meter.read(poses)
-        return errors.astype(np.float64), meter.peaks
 
-    def _copy(
-        self, world: World, rig: Rig, trace: Trace, limits: dict[str, float]
-    ) -> FloatingFollow:
-        body = body_edits.phantom(world._impl.bodies, world.root, trace.built.body, trace.heaviest)
-        target = trace.built.part.target
-        drive = trace.follower.drive.replace(**(_IDEAL | limits), when_lost="chase")
-        follower = FloatingFollow(world, body.path, rig.target(target), drive)
-        follower._impl.swept = False  # There is nothing to tunnel through.
-        follower.control_point = trace.built.body.origin
-        follower.teleport()
-        return follower
+def _copy(world: World, scene: RigScene, trace: Trace, limits: dict[str, float]) -> FloatingFollow:
+    body = body_edits.phantom(world._impl.bodies, world.root, trace.built.body, trace.heaviest)
+    drive = trace.follower.drive.replace(**(_IDEAL | limits), when_lost="chase")
+    follower = FloatingFollow(world, body.path, scene.target(trace.built.plan.target), drive)
+    follower._impl.swept = False  # There is nothing to tunnel through.
+    follower.control_point = trace.built.body.origin
+    follower.teleport()
+    return follower

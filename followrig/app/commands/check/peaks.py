@@ -4,10 +4,11 @@ import numpy as np
 
 from followrig.base.spatial import Array, Flags, gyroscopic_torque, length, to_local
 from followrig.bullet.bodies import Body
+from followrig.bullet.transfer import read_velocities
 from followrig.world.world import World
 
 
-class Meter:
+class PeakRecorder:
     """For bodies that start at rest and touch nothing. `driven` (2, 3, n) picks the axes."""
 
     def __init__(self, bodies: list[Body], driven: Flags, world: World) -> None:
@@ -24,15 +25,12 @@ class Meter:
 
     def read(self, poses: Array) -> None:
         """Call this after each step, with the bodies' poses."""
-        rows = [(*n.get_linear_velocity(), *n.get_angular_velocity()) for n in self._nodes]
-        velocity = np.array(rows).T.reshape(2, 3, -1) * self._driven
+        velocity = read_velocities(self._nodes) * self._driven
         change = (velocity - self._velocity) * self._rate
         applied = (velocity / self._kept - self._velocity) * self._rate
         self._velocity = velocity
         force = (applied[0] - self._gravity * self._driven[0]) * self._masses
-        spin = to_local(velocity[1], poses)
-        torque = to_local(applied[1], poses) * self._moments - gyroscopic_torque(
-            self._moments, spin
-        )
+        gyroscopic = gyroscopic_torque(self._moments, to_local(velocity[1], poses))
+        torque = to_local(applied[1], poses) * self._moments - gyroscopic
         sizes = length(np.array([velocity[0], change[0], force, velocity[1], change[1], torque]))
         np.maximum(self.peaks, sizes[:, 0], out=self.peaks)

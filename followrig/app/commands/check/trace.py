@@ -1,20 +1,21 @@
 """Plays a rig, and records step by step how its followers do."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 from panda3d.core import NodePath, PandaNode
 
 from followrig.base.errors import FollowRigError
-from followrig.base.spatial import Array, displacement, length, rigid
+from followrig.base.spatial import Array, Flags, displacement, length, rigid
 from followrig.bullet import contacts
 from followrig.bullet.transfer import net_matrices, read_poses
 from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
-from followrig.rig.rig import Rig
-from followrig.rig.wiring import Built
-from followrig.world.world import World
+from followrig.rig.scene import RigScene
+from followrig.rig.wiring import RigBody
 
 HELD = 0.001
 """Metres. A contact holds a follower back once the point of contact is this far from its goal."""
@@ -26,12 +27,12 @@ MAX_SAMPLES = 20_000_000
 """Steps times followers."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Trace:
     """One follower's run."""
 
     name: str
-    built: Built
+    built: RigBody
     follower: FloatingFollow
     errors: Array
     """(steps, 2): metres and degrees, on the driven axes. NaN while it has let go."""
@@ -42,12 +43,8 @@ class Trace:
     """By node, the steps in which it held the follower back."""
 
 
-def node_name(rig: Rig, node: int) -> str:
-    return rig.nodes[node] or f"node {node}"
-
-
-def record(world: World, rig: Rig, steps: int) -> list[Trace]:
-    everything = rig._wiring.built if rig._wiring else {}
+def record(scene: RigScene, steps: int) -> list[Trace]:
+    sim, everything = scene.sim, scene.bodies
     chasing = [(node, one, one.follower) for node, one in everything.items() if one.follower]
     if steps * len(chasing) > MAX_SAMPLES:
         raise FollowRigError(
@@ -55,39 +52,33 @@ def record(world: World, rig: Rig, steps: int) -> list[Trace]:
             " samples: give a shorter --seconds"
         )
     errors = np.full((len(chasing), steps, 2), np.nan)
-    traces = [Trace(node_name(rig, n), b, f, errors[i]) for i, (n, b, f) in enumerate(chasing)]
+    traces = [Trace(scene.label(n), b, f, errors[i]) for i, (n, b, f) in enumerate(chasing)]
     if not traces:
         return traces
     nodes: dict[PandaNode, int] = {one.body.node: node for node, one in everything.items()}
-    places: dict[PandaNode, int] = {
-        trace.built.body.node: place for place, trace in enumerate(traces)
-    }
+    places: dict[PandaNode, int] = {t.built.body.node: place for place, t in enumerate(traces)}
     frames = [trace.built.frame for trace in traces]
-    targets = [trace.built.part.target for trace in traces]
-    bodies = {
-        i: t.follower.target
-        for i, t in enumerate(traces)
-        if isinstance(t.follower.target, NodePath)
-    }
+    targets = [trace.built.plan.target for trace in traces]
+    chased = {i: t.follower.target for i, t in enumerate(traces)}
+    bodies = {i: target for i, target in chased.items() if isinstance(target, NodePath)}
 
     for step in range(steps):
-        world.step()
-        goals = rigid(rig._player.poses()[..., targets])
+        sim.frame(None)
+        goals = rigid(scene.player.poses()[..., targets])
         if bodies:
             goals[..., list(bodies)] = read_poses(net_matrices(list(bodies.values())))
         poses = read_poses(net_matrices(frames))
         if not (np.isfinite(poses).all() and np.isfinite(goals).all()):
-            raise FollowRigError(f"the simulation is no longer finite at {world.time:g} s")
-        gaps = displacement(poses, goals) * np.array(
-            [_driven(t.follower) for t in traces]
-        ).T.reshape(2, 3, -1)
+            raise FollowRigError(f"the simulation is no longer finite at {sim.time:g} s")
+        gaps = displacement(poses, goals) * driven_axes(t.follower for t in traces)
+        gaps[..., [not t.follower.active for t in traces]] = np.nan
         errors[:, step] = length(gaps)[:, 0].T * (1, 180 / np.pi)
         for trace in traces:
             trace.saturated.update(trace.follower.saturated)
             trace.heaviest = max(trace.heaviest, trace.follower._impl.traits.values.mass)
         pushes = (
             (pushed, pusher, p.get_position_world_on_a(), p.get_normal_world_on_b() * sign)
-            for pushed, pusher, sign, points in contacts.manifolds(world.bullet, places)
+            for pushed, pusher, sign, points in contacts.manifolds(sim.bullet, places)
             for p in points
             if p.get_applied_impulse() > 0
         )
@@ -102,9 +93,9 @@ def record(world: World, rig: Rig, steps: int) -> list[Trace]:
     return traces
 
 
-def _driven(follower: FloatingFollow) -> list[float]:
-    """1 for each of the six axes that it is meant to track, or NaN for all if it has let go."""
-    if not follower.active:
-        return [np.nan] * 6
-    assert isinstance(follower.drive, Drive)
-    return [float(w > 0) for w in follower.drive.position_weights + follower.drive.rotation_weights]
+def driven_axes(followers: Iterable[FloatingFollow]) -> Flags:
+    """(2, 3, n): the axes of position and of rotation that each is meant to track."""
+    drives = (cast(Drive, follower.drive) for follower in followers)
+    return (
+        np.array([(d.position_weights, d.rotation_weights) for d in drives]).transpose(1, 2, 0) > 0
+    )

@@ -1,19 +1,13 @@
-"""What the viewer adds to one loaded scene: ghosts, a grid, the hand, and thrown balls."""
+"""What the viewer adds to one loaded scene: ghosts, a grid, the mouse drag, and thrown balls."""
 
 import math
 from collections import deque
 
 import numpy as np
-from panda3d.core import (
-    LineSegs,
-    LMatrix4f,
-    LPoint3f,
-    NodePath,
-    TransparencyAttrib,
-)
+from panda3d.core import LineSegs, LMatrix4f, LPoint3f, NodePath, TransparencyAttrib
 
 from followrig.app.commands.demo import model_path
-from followrig.app.viewer.mouse_drag import Hand, mass_of, throw
+from followrig.app.viewer.mouse_drag import MouseDrag
 from followrig.base.spatial import Array, to_matrices
 from followrig.bullet.transfer import rigid_matrix
 from followrig.draw.debug_view import AXIS_COLORS, DebugView, target_matrix
@@ -31,11 +25,11 @@ MOST_EMPTIES = 200
 _FLIGHT = 0.45  # seconds from the camera to the middle of the scene, for a scene 5 m in radius
 
 
-class Props:
+class Gizmos:
     def __init__(self, world: World, rig: Rig) -> None:
-        self.world, self._rig = world, rig
+        self.world, self._scene = world, rig._impl
         self.center, self.radius, floor = _extent(world, rig)
-        self.hand = Hand(world)
+        self.drag = MouseDrag(world)
         self.debug = DebugView(world, colliders=False, size=self.radius / 20)
         self.debug.on_draw.connect(self._draw)
         self.balls: deque[NodePath] = deque()
@@ -51,15 +45,14 @@ class Props:
             ghost.hide()
             if matrix is not None and apart:
                 ghost.show()
-                ghost.set_mat(
-                    LMatrix4f.translate_mat(-follower.control_point) * rigid_matrix(matrix)
-                )
+                centre = LMatrix4f.translate_mat(-follower.control_point)
+                ghost.set_mat(centre * rigid_matrix(matrix))
                 ghost.set_color(SELECTED_GHOST if follower is selected else GHOST, 1)
 
     def throw(self, near: LPoint3f, far: LPoint3f) -> None:
         """Throw a ball along a line of sight, aimed to cross it where the scene is."""
         radius = self.radius / 22
-        masses = [mass_of(follower.body) for follower in self.ghosts] or [1.0]
+        masses = [follower.body.node().get_mass() for follower in self.ghosts] or [1.0]
         model = load_meshes(read_gltf(model_path("ball.glb"))).models[0]
         model.set_scale(radius)
         model.reparent_to(self.world.root)
@@ -67,28 +60,26 @@ class Props:
         ball = self.world.add_body(model, mass=float(np.median(masses)) / 2 or 1, shape="sphere")
         sight = (far - near).normalized()
         reach = max((self.center - near).dot(sight), self.radius)
-        seconds = _FLIGHT * math.sqrt(
-            self.radius / 5
-        )  # so that the arc has the same shape at any size
-        throw(ball, sight * (reach / seconds) - self.world.gravity * (seconds / 2), radius)
+        seconds = _FLIGHT * math.sqrt(self.radius / 5)  # The arc has one shape at any size.
+        node = ball.node()
+        node.set_linear_velocity(sight * (reach / seconds) - self.world.gravity * (seconds / 2))
+        node.set_ccd_motion_threshold(radius / 2)  # Swept, it cannot pass through thin things.
+        node.set_ccd_swept_sphere_radius(0.8 * radius)
         self.balls.append(ball)
         if len(self.balls) > MOST_BALLS:
             self.world.remove_body(self.balls.popleft())
 
     def _draw(self, view: DebugView) -> None:
-        if self.hand.body is not None:
-            view.line(self.hand.point, self.hand.goal)
+        if self.drag.body is not None:
+            view.line(self.drag.point, self.drag.goal)
         if not self.ghosts:
             # With no followers, the keyed nodes may be all that there is to see.
-            for matrix in _keyed_matrices(self._rig)[:MOST_EMPTIES]:
+            keyed = self._scene.motion.keyed_nodes[:MOST_EMPTIES]
+            for matrix in to_matrices(self._scene.player.poses()[..., keyed]):
                 for axis, color in zip(matrix[:3, :3], AXIS_COLORS, strict=True):
                     tip = matrix[3, :3] + axis * self.radius / 20 / (np.linalg.norm(axis) or 1)
                     if np.isfinite(tip).all():
                         view.line(matrix[3, :3], tip, color)
-
-
-def _keyed_matrices(rig: Rig) -> Array:
-    return to_matrices(rig._player.poses()[..., rig._motion.keyed_nodes])
 
 
 def _extent(world: World, rig: Rig) -> tuple[LPoint3f, float, float]:
@@ -96,16 +87,12 @@ def _extent(world: World, rig: Rig) -> tuple[LPoint3f, float, float]:
     # Looks ahead without seeking: before the first step, a seek would take the bodies along.
     paused, rig.paused = rig.paused, False
     times = world.time + np.linspace(0, rig.duration, 24, endpoint=False)
-    paths = np.array([rig._player.poses(time)[3].T for time in times])  # (time, node, xyz)
+    paths = np.array([rig._impl.player.poses(time)[3].T for time in times])  # (time, node, xyz)
     rig.paused = paused
-    moving = [] if world.followers else [paths[:, rig._motion.keyed_nodes]]
+    moving = [] if world.followers else [paths[:, rig._impl.motion.keyed_nodes]]
     for follower in world.followers:
-        target, body = follower.target, follower.body
-        path = (
-            paths[:, source.node]
-            if isinstance(source := getattr(target, "_impl", None), ClipSource)
-            else np.array(body.get_pos())
-        )
+        source, body = getattr(follower.target, "_impl", None), follower.body
+        path = paths[:, source.node] if isinstance(source, ClipSource) else np.array(body.get_pos())
         ends = (end - follower.control_point for end in body.get_tight_bounds(body) or ())
         reach = 0.6 * max((end.length() for end in ends), default=0.0)
         moving += [path - reach, path + reach]
@@ -151,12 +138,10 @@ def _grid(parent: NodePath, center: LPoint3f, radius: float, height: float) -> N
     lines = LineSegs()
     lines.set_color(1, 1, 1, 0.3)
     for across in range(-count, count + 1):
-        for start, end in (
-            ((across, -count), (across, count)),
-            ((-count, across), (count, across)),
-        ):
-            lines.move_to(*start, 0)
-            lines.draw_to(*end, 0)
+        lines.move_to(across, -count, 0)
+        lines.draw_to(across, count, 0)
+        lines.move_to(-count, across, 0)
+        lines.draw_to(count, across, 0)
     grid = parent.attach_new_node(lines.create())
     x, y = (round(value / spacing) * spacing for value in (center.x, center.y))
     grid.set_pos(x, y, height - radius / 500)

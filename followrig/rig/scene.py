@@ -1,0 +1,104 @@
+"""What is behind a `Rig`: one file's timeline, models and bodies, in a world."""
+
+import hashlib
+import json
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from followrig.animation.motion import Motion
+from followrig.formats.document import Document
+from followrig.meshes.loader import Meshes
+from followrig.rig.model_batch import ModelBatch
+from followrig.rig.models import RigModels
+from followrig.rig.plan import BodyPlan
+from followrig.rig.wiring import Wiring
+from followrig.targets.clip_player import ClipPlayer, ClipSource
+from followrig.targets.system import Targets
+from followrig.targets.target import Target
+from followrig.world.simulation import Simulation
+from followrig.world.system import Feature, System
+
+
+@dataclass(frozen=True)
+class Asset:
+    """All that a rig keeps of its document."""
+
+    path: Path
+    clips: tuple[str, ...]
+    nodes: tuple[str, ...]
+    motion: Motion
+
+
+class Assets(System):
+    """A file that is loaded into a world many times keeps one copy of its keys."""
+
+    feature = Feature.RIGS
+
+    def __init__(self, sim: Simulation) -> None:
+        self.drop_caches()
+
+    def drop_caches(self) -> None:
+        self._cache: WeakValueDictionary[bytes, Asset] = WeakValueDictionary()
+
+    def of(self, document: Document) -> Asset:
+        text = f"{document.path.name}\0{json.dumps(document.json)}"
+        digest = hashlib.blake2b(text.encode(errors="replace"))
+        for buffer in document.buffers:
+            digest.update(buffer)
+        clips, known = tuple(clip.name for clip in document.clips), self._cache.get(digest.digest())
+        asset = known or Asset(document.path, clips, document.names, Motion(document))
+        return self._cache.setdefault(digest.digest(), asset)
+
+
+class RigScene(System):
+    feature = Feature.RIGS
+
+    def __init__(
+        self, sim: Simulation, asset: Asset, meshes: Meshes, plans: list[BodyPlan]
+    ) -> None:
+        self.sim, self.asset, self.motion = sim, asset, asset.motion
+        self.name, self.root = asset.path.name, sim.root.attach_new_node(asset.path.stem)
+        feed = sim.shared(Targets).clips
+        self.now: Callable[[], float] = lambda: sim.time
+        self.player = ClipPlayer(self.name, self.motion, self.root, feed, self.now)
+        self.player.close, self.timeline = self.remove, self.player.timeline
+        feed.add(self.player)
+        self.models = RigModels(self.player, meshes, asset.nodes)
+        self.wiring = Wiring(sim, self.player, asset.nodes)
+        self.bodies = self.wiring.bodies
+        sim.add(self)
+        try:
+            self.wiring.build(plans, self.models.paths, self.target)
+        except BaseException:
+            self.remove()
+            raise
+        sim.shared(ModelBatch).add(self.models)
+        self.jumped()
+
+    def label(self, node: int) -> str:
+        return self.asset.nodes[node] or f"node {node}"
+
+    def target(self, node: int, visible: bool = False) -> Target:
+        hide = None if visible else partial(self.models.hide, node)
+        return Target(ClipSource(self.player, node, self.asset.nodes[node], hide))
+
+    def jumped(self) -> None:
+        """Take up where the timeline stands after a `play` or a `seek`."""
+        self.wiring.move_start()
+        self.models.show(self.sim.display_time)
+        self.wiring.pose()
+
+    def remove(self) -> None:
+        if not self.player.closed:
+            self.sim.discard(self)
+            self.sim.shared(ModelBatch).discard(self.models)
+            self.wiring.remove()
+            self.player.leave()
+            self.player.close = self.remove
+            self.player.root.path.detach_node()
+            self.player.root.path.get_children().detach()
+            self.now = partial(float, self.now())
+            del self.sim, self.models, self.wiring  # A closed rig keeps no world or mesh alive.
