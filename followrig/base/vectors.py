@@ -63,3 +63,25 @@ def level_axes(up: Vector) -> tuple[Vector, Vector]:
     right = unit(across(np.array((1.0, 0, 0)), up), 0.1)
     right = right if right.any() else unit(across(np.array((0, 1.0, 0)), up))
     return right, cross(up, right)
+
+
+def turn_toward(v: Vector, goal: Vector, axis: Vector, share: float) -> Vector:
+    """A vector that is square to a unit axis, turned about it by a share of its angle to `goal`."""
+    return turned_about(v, axis, share * angle_about(v, goal, axis))
+
+
+def perpendicular(v: Vector) -> Vector:
+    """Some unit vector at right angles to `v`."""
+    x, y, z = v.tolist()
+    side = np.array((-z, 0.0, x) if abs(z) > abs(y) else (y, -x, 0.0))
+    return side / norm(side) if side.any() else np.array((1.0, 0.0, 0.0))
+
+
+def first_direction(*choices: Vector) -> Vector:
+    """The first of these that is not zero."""
+    return next((v for v in choices if v.any()), ZERO)
+
+
+def easing(dt: float, time: float) -> float:
+    """The share of a gap that closes in `dt`, if 63% closes in `time`."""
+    return -math.expm1(-dt / time) if time else 1.0

@@ -1,14 +1,16 @@
 """`Course`: checkpoints, respawning, a timer and a finish, for a walker."""
 
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from panda3d.core import LPoint3f
 
 from followrig.base.checks import number
 from followrig.base.errors import FollowRigError
 from followrig.base.events import event
-from followrig.character.walker import Point, Walker, checked_point
-from followrig.world.world import World
+from followrig.character.walker import Walker, checked_point
+from followrig.rope.attachments import Point
+from followrig.world.system import Feature, System
 
 HEAD_START = 0.5
 """Metres from the start at which the timer begins."""
@@ -19,6 +21,10 @@ class Course:
 
     A checkpoint is reached by standing within `radius` metres of it. A player who falls `depth`
     metres below the last one reached goes back to it.
+
+        course = Course(player, [(0, 0, 0), (30, 0, 2), (60, 0, 0)])
+        course.on_finished.connect(lambda course: print(course.time))
+        course.restart()
     """
 
     on_checkpoint = event()
@@ -38,62 +44,85 @@ class Course:
         listed = list(checkpoints) if isinstance(checkpoints, Iterable) else []
         if len(listed) < 2:
             raise FollowRigError(f"checkpoints must be two or more points, not {checkpoints!r}")
-        self._points = tuple(LPoint3f(*checked_point("a checkpoint", point)) for point in listed)
-        self._radius = number("radius", radius, positive=True)
-        self._depth = number("depth", depth, positive=True)
-        self._player = player
-        self.restart()
-        player._world.on_step.connect(self._watch)
+        points = [LPoint3f(*checked_point("a checkpoint", point)) for point in listed]
+        sizes = number("radius", radius, positive=True), number("depth", depth, positive=True)
+        self._impl = CourseSystem(self, player, points, *sizes)
 
     @property
     def checkpoints(self) -> tuple[LPoint3f, ...]:
-        return tuple(map(LPoint3f, self._points))
+        return tuple(map(LPoint3f, self._impl.points))
 
     @property
     def reached(self) -> int:
         """The index of the farthest checkpoint so far."""
-        return self._reached
+        return self._impl.state.reached
 
     @property
     def finished(self) -> bool:
-        return self._reached == len(self._points) - 1
+        return self._impl.state.reached == len(self._impl.points) - 1
 
     @property
     def time(self) -> float:
         """Seconds from leaving the start until now, or until the finish."""
-        return self._time
+        return self._impl.state.time
 
     @property
     def respawns(self) -> int:
-        return self._respawns
+        return self._impl.state.respawns
 
     def respawn(self) -> None:
         """Go back to the last checkpoint. The timer runs on."""
-        self._player.teleport(self._points[self._reached])
-        self._respawns += not self.finished
+        self._impl.respawn()
 
     def restart(self) -> None:
-        self._player.teleport(self._points[0])
-        self._reached, self._respawns, self._time = 0, 0, 0.0
+        self._impl.restart()
 
     def remove(self) -> None:
         """Stop watching the player. Removing the player does this too."""
-        self._player._world.on_step.disconnect(self._watch)
+        self._impl.remove()
 
-    def _watch(self, world: World) -> None:
-        if not self._player._capsule.alive:
-            self.remove()
-            return
-        feet = self._player.position
-        if not self.finished and (self._time or (feet - self._points[0]).length() > HEAD_START):
-            self._time += world.step_size
-        if (self._points[self._reached] - feet).dot(world.up) > self._depth:
-            self.respawn()
-        elif self._player.grounded:
-            for index in range(self._reached + 1, len(self._points)):
-                if (feet - self._points[index]).length() <= self._radius:
-                    self._reached = index
-                    world._impl.events.post(self.on_checkpoint, self, index)
-                    if self.finished:
-                        world._impl.events.post(self.on_finished, self)
-                    break
+
+@dataclass(slots=True)
+class Progress:
+    reached: int = 0
+    respawns: int = 0
+    time: float = 0.0
+
+
+class CourseSystem(System):
+    feature = Feature.COURSES
+
+    def __init__(
+        self, handle: Course, player: Walker, points: list[LPoint3f], radius: float, depth: float
+    ) -> None:
+        self._sim, self._handle, self._player = player._impl.sim, handle, player
+        self.points, self._radius, self._depth = points, radius, depth
+        self.restart()
+        player._impl.capsule.body.depend(self.remove)
+        self._sim.add(self)
+
+    def respawn(self) -> None:
+        self._player.teleport(self.points[self.state.reached])
+        self.state.respawns += not self._handle.finished
+
+    def restart(self) -> None:
+        self._player.teleport(self.points[0])
+        self.state = Progress()
+
+    def remove(self) -> None:
+        self._player._impl.capsule.body.undepend(self.remove)
+        self._sim.discard(self)
+
+    def finish(self) -> None:
+        sim, state, handle, feet = self._sim, self.state, self._handle, self._player.position
+        if not handle.finished and (state.time or (feet - self.points[0]).length() > HEAD_START):
+            state.time += sim.step_size
+        if (self.points[state.reached] - feet).dot(sim.up) > self._depth:
+            return self.respawn()
+        for index in range(state.reached + 1, len(self.points)) if self._player.grounded else ():
+            if (feet - self.points[index]).length() <= self._radius:
+                state.reached = index
+                sim.events.post(handle.on_checkpoint, handle, index)
+                if handle.finished:
+                    sim.events.post(handle.on_finished, handle)
+                break

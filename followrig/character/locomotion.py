@@ -1,17 +1,11 @@
 """A walker's velocity from step to step: on the ground, in the air, and passing between them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from followrig.base.vectors import ZERO, Vector, across, capped, dot, norm, unit
-from followrig.character.settings import (
-    WalkerSettings,
-    closing,
-    jump_speed,
-    on_slope,
-    run,
-    steer_in_air,
-)
+from followrig.base.vectors import ZERO, Vector, across, capped, dot, easing, norm, unit
+from followrig.character.ground import GroundHit
+from followrig.character.settings import WalkerSettings
 
 LEG_TIME = 0.03
 """Seconds in which the legs take up 63% of a step up or down."""
@@ -29,23 +23,17 @@ _ROUNDING = 1e-9
 
 
 @dataclass(frozen=True, slots=True)
-class Ground:
-    gap: float
-    """Metres from the feet down to it. Negative if it is above them."""
-    normal: Vector
-    velocity: Vector
-
-
-@dataclass(frozen=True, slots=True)
-class Moment:
+class StepInput:
     """What a step starts from."""
 
+    settings: WalkerSettings
     h: float
     up: Vector
     gravity: Vector
-    ground: Ground | None
-    walls: list[Vector]
-    """The normals of all that the body touches."""
+    ground: GroundHit | None
+    ground_velocity: Vector
+    banks: list[Vector]
+    """The normals of the walls that it touches, and that lean back."""
     wish: Vector
     runs: bool = True
     """Whether the feet grip. If not, the ground only holds them up."""
@@ -55,124 +43,123 @@ class Moment:
     """Whether the feet follow the ground down, over a crest or a step."""
 
 
-class Gait:
-    def __init__(self, settings: WalkerSettings) -> None:
-        self.settings = settings
-        self.grounded = False
-        self.lift = ZERO
-        """The part of this step's velocity with which the legs adjust. It is not momentum."""
-        self.carry = ZERO
-        """The velocity of the ground, when it was last stood on."""
-        self.sunk = 0.0
-        """Metres by which the legs have yet to rise."""
-        self.landed: float | None = None
-        """The speed of the impact, if this step is a landing."""
-        self.jumped = False
-        self.surplus = 0.0
-        """m/s by which the air speed may still exceed its cap."""
-        self._rise = 0.0
-        self._airborne = self._asked = math.inf
-        """Seconds since a jump was last possible, and since one was asked for."""
-        self._rising = self._cut = False
+@dataclass(slots=True)
+class Locomotion:
+    grounded: bool = False
+    lift: float = 0.0
+    """m/s of this step's upward velocity with which the legs adjust. It is not momentum."""
+    rise: float = 0.0
+    """The rest of it, when last on the ground."""
+    ground_velocity: Vector = field(default_factory=ZERO.copy)
+    """When it was last stood on."""
+    sunk: float = 0.0
+    """Metres by which the legs have yet to rise."""
+    landed: float | None = None
+    """The speed of the impact, if this step is a landing."""
+    jumped: bool = False
+    overspeed: float = 0.0
+    """m/s by which the air speed may still exceed its cap."""
+    since_ground: float = math.inf
+    since_press: float = math.inf
+    """Seconds since a jump was last possible, and since one was asked for."""
+    rising: bool = False
+    jump_cut: bool = False
 
-    @property
-    def can_jump(self) -> bool:
-        return self._airborne <= self.settings.coyote_time + _ROUNDING
+    def can_jump(self, settings: WalkerSettings) -> bool:
+        return self.since_ground <= settings.coyote_time + _ROUNDING
 
-    def ask_jump(self) -> None:
-        self._asked, self._cut = 0.0, False
-
-    def cut_jump(self) -> None:
-        self._cut = True
-
-    def launch(self, velocity: Vector) -> None:
+    def launch(self, velocity: Vector, settings: WalkerSettings) -> None:
         """The velocity was set from outside, so the cap must not erase it at once."""
-        self.surplus = max(norm(velocity) - self.settings.max_air_speed, 0.0)
-        self._rising = False
+        self.overspeed = max(norm(velocity) - settings.max_air_speed, 0.0)
+        self.rising = False
 
-    def step(self, velocity: Vector, now: Moment) -> Vector:
+    def step(self, velocity: Vector, now: StepInput) -> Vector:
         """The velocity to set, before gravity is added to it."""
         ground, was_grounded = now.ground, self.grounded
-        self.lift, self.landed, self.sunk = ZERO, None, 0.0
+        self.lift, self.landed, self.sunk = 0.0, None, 0.0
         self.grounded = ground is not None and self._stands(velocity, ground, now)
-        self._airborne = 0.0 if self.grounded else self._airborne + now.h
+        self.since_ground = 0.0 if self.grounded else self.since_ground + now.h
         if ground is not None and self.grounded:
             if not was_grounded:
-                self.landed = max(dot(ground.velocity - velocity, ground.normal), 0.0)
-                self.carry, self._rising = ground.velocity, False
+                self.landed = max(dot(now.ground_velocity - velocity, ground.normal), 0.0)
+                self.ground_velocity, self.rising = now.ground_velocity, False
             velocity = self._walk(velocity, ground, now)
         elif now.steers:
             velocity = self._fly(velocity, now)
         velocity = self._jump(velocity, now)
-        self.surplus = max(self.surplus - self.settings.boost_fade * now.h, 0.0)
+        self.overspeed = max(self.overspeed - now.settings.boost_fade * now.h, 0.0)
         if ground is None or not self.grounded:
             return velocity
-        share = 1.0 if ground.gap > 0 and not was_grounded else closing(now.h, LEG_TIME)
-        self.lift = now.up * (-ground.gap * share / now.h)
-        self.sunk, self._rise = max(-ground.gap, 0.0), dot(velocity, now.up)
-        return velocity + self.lift - now.gravity * now.h
+        share = 1.0 if ground.gap > 0 and not was_grounded else easing(now.h, LEG_TIME)
+        self.lift = -ground.gap * share / now.h
+        self.sunk, self.rise = max(-ground.gap, 0.0), dot(velocity, now.up)
+        return velocity + now.up * self.lift - now.gravity * now.h
 
     def unlifted(self, velocity: Vector, up: Vector) -> Vector:
         """After a step: the velocity without the legs' lift, or as much as a ceiling left of it."""
-        lift, self.lift = dot(self.lift, up), ZERO
-        return velocity - up * min(lift, max(dot(velocity, up) - self._rise, 0.0))
+        lift, self.lift = self.lift, 0.0
+        return velocity - up * min(lift, max(dot(velocity, up) - self.rise, 0.0))
 
-    def cap(self, velocity: Vector, now: Moment) -> Vector:
+    def cap(self, velocity: Vector, now: StepInput) -> Vector:
         """Hold the air speed, as it will be once gravity is added, to its limit."""
-        fall, limit = now.gravity * now.h, self.settings.max_air_speed + self.surplus
+        fall, limit = now.gravity * now.h, now.settings.max_air_speed + self.overspeed
         if self.grounded or norm(velocity + fall) <= limit:
             return velocity
         return capped(velocity + fall, limit) - fall
 
-    def _stands(self, velocity: Vector, ground: Ground, now: Moment) -> bool:
-        if self.grounded and now.clings:
-            # Running into a low edge also throws the capsule upward, but that is no launch.
-            bumped = any(dot(wall, now.up) > 0.05 for wall in now.walls)
-            if bumped or dot(velocity, now.up) - self._rise < LAUNCH_SPEED:
-                return True
-        leaving = dot(velocity + now.gravity * now.h - ground.velocity, ground.normal)
+    def _stands(self, velocity: Vector, ground: GroundHit, now: StepInput) -> bool:
+        # Running into a low edge also throws the capsule upward, but that is no launch.
+        launched = not now.banks and dot(velocity, now.up) - self.rise >= LAUNCH_SPEED
+        if self.grounded and now.clings and not launched:
+            return True
+        leaving = dot(velocity + now.gravity * now.h - now.ground_velocity, ground.normal)
         slope = dot(ground.normal, now.up)
         return leaving <= _ROUNDING and ground.gap * slope + leaving * now.h <= CONTACT
 
-    def _walk(self, velocity: Vector, ground: Ground, now: Moment) -> Vector:
-        settings, up = self.settings, now.up
-        own = on_slope(velocity - self.carry, ground.normal, up)
+    def _walk(self, velocity: Vector, ground: GroundHit, now: StepInput) -> Vector:
+        settings, up = now.settings, now.up
+        own = on_slope(velocity - self.ground_velocity, ground.normal, up)
         # Feet cannot pull: ground that drops away is followed no faster than by falling.
-        least = dot(self.carry + now.gravity * now.h, up)
-        carry = ground.velocity + up * max(least - dot(ground.velocity, up), 0.0)
+        least = dot(self.ground_velocity + now.gravity * now.h, up)
+        carried = now.ground_velocity + up * max(least - dot(now.ground_velocity, up), 0.0)
         if now.runs:
             gain = settings.ground_acceleration * now.h
-            own = run(own, now.wish, ground.normal, up, settings.run_speed, gain)
-            for wall in now.walls:
-                if dot(wall, up) > 0.05:
-                    own = on_slope(_along(own, wall, up), ground.normal, up)
+            speed = settings.run_speed * norm(now.wish)
+            goal = unit(on_slope(now.wish, ground.normal, up)) * speed
+            own = on_slope(own + capped(across(goal - own, up), gain), ground.normal, up)
+            for bank in now.banks:
+                own = on_slope(_along(own, bank, up), ground.normal, up)
         else:
-            own = own + across(self.carry - carry, up)
-        self.carry = carry
-        return carry + own
+            own = own + across(self.ground_velocity - carried, up)
+        self.ground_velocity = carried
+        return carried + own
 
-    def _fly(self, velocity: Vector, now: Moment) -> Vector:
-        settings, wish = self.settings, now.wish
-        for wall in now.walls:
-            if dot(wall, now.up) > 0.05:
-                wish = _along(wish, wall, now.up)
+    def _fly(self, velocity: Vector, now: StepInput) -> Vector:
+        settings, wish = now.settings, now.wish
+        for bank in now.banks:
+            wish = _along(wish, bank, now.up)
         gain = settings.air_acceleration * now.h
-        return steer_in_air(velocity, wish, now.up, settings.run_speed, gain)
+        # Steering adds no level speed beyond a run's, or what there was.
+        level = across(velocity, now.up)
+        fastest = max(norm(level), settings.run_speed * norm(wish))
+        return velocity - level + capped(level + wish * gain, fastest)
 
-    def _jump(self, velocity: Vector, now: Moment) -> Vector:
-        settings, up = self.settings, now.up
-        rise = dot(velocity - self.carry, up)
-        self.jumped = self.can_jump and self._asked <= settings.jump_buffer + _ROUNDING
-        self._asked += now.h
+    def _jump(self, velocity: Vector, now: StepInput) -> Vector:
+        settings, up = now.settings, now.up
+        rise = dot(velocity - self.ground_velocity, up)
+        self.jumped = (
+            self.can_jump(settings) and self.since_press <= settings.jump_buffer + _ROUNDING
+        )
+        self.since_press += now.h
         if self.jumped:
             gravity = norm(now.gravity) or STANDARD_GRAVITY
             speed = jump_speed(settings.jump_height, gravity, now.h)
-            self.grounded, self._rising = False, True
-            self._asked = self._airborne = math.inf
+            self.grounded, self.rising = False, True
+            self.since_press = self.since_ground = math.inf
             # Up a steep slope, the plain jump would be no faster than the climb.
             return velocity + up * (max(speed, rise + speed / 2) - rise)
-        if self._rising and self._cut:
-            self._rising = False
+        if self.rising and self.jump_cut:
+            self.rising = False
             return velocity - up * (max(rise, 0.0) * (1 - settings.jump_cut))
         return velocity
 
@@ -181,3 +168,13 @@ def _along(v: Vector, wall: Vector, up: Vector) -> Vector:
     """`v` without its level part into a leaning wall, which it would otherwise slide up."""
     outward = unit(across(wall, up))
     return v - outward * min(dot(v, outward), 0.0)
+
+
+def on_slope(v: Vector, normal: Vector, up: Vector) -> Vector:
+    """`v`, raised or lowered to lie in a slope. Seen from above, it is the same."""
+    return v - up * (dot(v, normal) / dot(up, normal))
+
+
+def jump_speed(height: float, gravity: float, h: float) -> float:
+    """sqrt(2 g H), plus the half step of gravity that Bullet's integrator takes too early."""
+    return math.sqrt(2 * gravity * height) + gravity * h / 2 if height else 0.0

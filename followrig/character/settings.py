@@ -1,20 +1,9 @@
-"""Running and jumping: the settings, and the laws."""
+"""The settings of a walker."""
 
-import math
 from dataclasses import dataclass
 
 from followrig.base.errors import FollowRigError
 from followrig.base.settings import Settings, amount
-from followrig.base.vectors import (
-    Vector,
-    across,
-    angle_about,
-    capped,
-    dot,
-    norm,
-    turned_about,
-    unit,
-)
 
 BODY_SETTINGS = ("height", "radius", "mass", "step_height")
 """These shape the capsule, so they cannot change once it is made."""
@@ -22,7 +11,12 @@ BODY_SETTINGS = ("height", "radius", "mass", "step_height")
 
 @dataclass(frozen=True, kw_only=True)
 class WalkerSettings(Settings):
-    """How a `Walker` is built and moves. All is per second, so the world's rate does not matter."""
+    """How a `Walker` is built and moves. All is per second, so the world's rate does not matter.
+
+    settings = WalkerSettings(run_speed=8, jump_height=1.7)
+    player = Walker(world, settings=settings)
+    player.settings = settings.replace(run_speed=4)
+    """
 
     height: float = amount(1.7, 100, positive=True)
     """Metres, from the feet to the top of the head."""
@@ -65,35 +59,3 @@ class WalkerSettings(Settings):
                 f"height must be at least step_height + 2 * radius, "
                 f"{self.step_height + 2 * self.radius:g}, not {self.height!r}"
             )
-
-
-def run(own: Vector, wish: Vector, normal: Vector, up: Vector, speed: float, gain: float) -> Vector:
-    """The velocity over the ground, brought up to `gain` nearer to `speed` times the wish."""
-    goal = unit(on_slope(wish, normal, up)) * (speed * norm(wish))
-    return on_slope(own + capped(across(goal - own, up), gain), normal, up)
-
-
-def on_slope(v: Vector, normal: Vector, up: Vector) -> Vector:
-    """`v`, raised or lowered to lie in a slope. Seen from above, it is the same."""
-    return v - up * (dot(v, normal) / dot(up, normal))
-
-
-def steer_in_air(velocity: Vector, wish: Vector, up: Vector, speed: float, gain: float) -> Vector:
-    """Add `gain` toward the wish, but no level speed beyond `speed` or what there was."""
-    level = across(velocity, up)
-    return velocity - level + capped(level + wish * gain, max(norm(level), speed * norm(wish)))
-
-
-def jump_speed(height: float, gravity: float, h: float) -> float:
-    """sqrt(2 g H), plus the half step of gravity that Bullet's integrator takes too early."""
-    return math.sqrt(2 * gravity * height) + gravity * h / 2 if height else 0.0
-
-
-def closing(dt: float, time: float) -> float:
-    """The share of a gap that closes in `dt`, if 63% closes in `time`."""
-    return -math.expm1(-dt / time) if time else 1.0
-
-
-def turn_toward(facing: Vector, goal: Vector, up: Vector, share: float) -> Vector:
-    """A level unit vector, turned about `up` by a share of its angle to `goal`."""
-    return turned_about(facing, up, share * angle_about(facing, goal, up))

@@ -14,7 +14,7 @@ from panda3d.core import (
 )
 
 from followrig.base.spatial import Array
-from followrig.rope.sag import across
+from followrig.base.vectors import perpendicular
 
 SIDES = 6
 _ANGLES = np.arange(SIDES) * math.tau / SIDES
@@ -34,7 +34,7 @@ class Tube:
         steps /= np.sqrt((steps * steps).sum(1, keepdims=True)) + 1e-12
         ways = np.concatenate([steps[:1], steps[:-1] + steps[1:], steps[-1:]])
         ways /= np.sqrt((ways * ways).sum(1, keepdims=True)) + 1e-12
-        sides = _carry(across(ways[0]), ways)
+        sides = _carry(perpendicular(ways[0]), ways)
         others = ways[:, _NEXT] * sides[:, _LAST] - ways[:, _LAST] * sides[:, _NEXT]
         normals = _RING @ np.stack([sides, others], 1)
 
@@ -83,6 +83,6 @@ def _carry(side: Array, ways: Array) -> Array:
         if size > 1e-6:
             x, y, z = x / size, y / size, z / size
         else:
-            x, y, z = across(np.array((a, b, c))).tolist()
+            x, y, z = perpendicular(np.array((a, b, c))).tolist()
         sides.append((x, y, z))
     return np.array(sides)

@@ -5,18 +5,27 @@ limit is always violated: it then asks for a closing speed of erp * violation / 
 any number, negative too. Its breaking threshold caps its impulse.
 """
 
-from panda3d.bullet import BulletGenericConstraint, BulletWorld
-from panda3d.core import LPoint3f, LQuaternionf, LVector3f, TransformState
+from typing import Protocol
 
-from followrig.rope.attachments import BodyEnd
+from panda3d.bullet import BulletGenericConstraint, BulletRigidBodyNode, BulletWorld
+from panda3d.core import LPoint3f, LQuaternionf, LVector3f, TransformState
 
 _NO_CAP = 1e30
 _UNSCALED = (1, 1, 1)
 _X = LVector3f(1, 0, 0)
 
 
-class Pull:
-    def __init__(self, bullet: BulletWorld, body: BodyEnd, anchor: BodyEnd | None) -> None:
+class BodyPoint(Protocol):
+    """A body's present pose, and the lever arm of the point that is pulled, in world space."""
+
+    node: BulletRigidBodyNode
+    centre: LPoint3f
+    rotation: LQuaternionf
+    lever: LVector3f
+
+
+class DistanceRow:
+    def __init__(self, bullet: BulletWorld, body: BodyPoint, anchor: BodyPoint | None) -> None:
         self._bullet, self._body, self._anchor = bullet, body, anchor
         frame = TransformState.make_identity()
         if anchor is None:
@@ -48,8 +57,8 @@ class Pull:
         self._joint.set_frames(far, _frame(body, body.lever, turn))
         self._joint.set_param(BulletGenericConstraint.CP_stop_erp, -speed * h / gap, 0)
         self._joint.set_breaking_threshold(min(cap, _NO_CAP))
-        self._joint.set_enabled(True)
-        self._aimed = True
+        self._aimed = cap > 0
+        self._joint.set_enabled(self._aimed)
 
     def collect(self) -> float:
         """After the step: the impulse that it applied. It then rests until it is aimed again."""
@@ -63,7 +72,7 @@ class Pull:
         self._bullet.remove(self._joint)
 
 
-def _frame(end: BodyEnd, lever: LVector3f, turn: LQuaternionf) -> TransformState:
+def _frame(end: BodyPoint, lever: LVector3f, turn: LQuaternionf) -> TransformState:
     back = end.rotation.conjugate()
     return TransformState.make_pos_quat_scale(LPoint3f(back.xform(lever)), turn * back, _UNSCALED)
 

@@ -1,36 +1,46 @@
 """What a rope can be tied to: a fixed point, a moving target, or a point on a dynamic body."""
 
 import math
-from collections.abc import Callable
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 
-from panda3d.bullet import BulletRigidBodyNode, BulletWorld
-from panda3d.core import LPoint3f, LQuaternionf, LVector3f, NodePath
+from panda3d.bullet import BulletWorld
+from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath
 
 from followrig.base.checks import vector
 from followrig.base.errors import FollowRigError
 from followrig.bullet.bodies import Body
+from followrig.bullet.dynamics import inverse_mass, point_velocity, response
+from followrig.bullet.queries import is_rigid
 from followrig.bullet.scene_graph import Watched, checked_path
 from followrig.bullet.sweeps import stop_short
 from followrig.bullet.traits import Traits
 from followrig.bullet.transfer import rigid_matrix
 from followrig.targets.system import Targets
 from followrig.targets.target import Target
+from followrig.world.simulation import Simulation
 
-if TYPE_CHECKING:
-    from followrig.world.world import World
+Point = Sequence[float] | LVecBase3f
 
 _TOP = NodePath()
 
 
-class End:
+@dataclass(slots=True)
+class LastSample:
+    """Where the last step left a point that no rope can move, and its velocity in that step."""
+
+    position: LPoint3f
+    velocity: LVector3f
+    stepped: bool = False
+
+
+class Attachment:
     """A fixed point. Subclasses move."""
 
     def __init__(self, position: LPoint3f) -> None:
-        self.position = position
-        """In world space, at the start of the step being taken."""
-        self.velocity = LVector3f()
-        """During that step, if the rope does not pull."""
+        self.state = LastSample(position, LVector3f())
+        self.position, self.velocity = position, LVector3f()
+        """In world space: at the start of the step being taken, and in it if nothing pulls."""
         self.curve = LVector3f()
         """What turning adds to velocity * h in that step, over h."""
         self.acceleration = LVector3f()
@@ -43,15 +53,18 @@ class End:
     def prepare(self, h: float) -> None:
         """Find the values above, just before Bullet's step."""
 
-    def foresee(self, impulse: LVector3f, h: float) -> LVector3f:
+    def predict(self, impulse: LVector3f, h: float) -> LVector3f:
         """Bring `curve` up to date for an expected impulse. Returns the change of velocity."""
         return LVector3f()
 
+    def inverse_mass(self, direction: LVector3f) -> float:
+        return 0.0
+
     def present_velocity(self) -> LVector3f:
-        return LVector3f(self.velocity)
+        return LVector3f(self.state.velocity)
 
     def now(self) -> LPoint3f:
-        return LPoint3f(self.position)
+        return LPoint3f(self.state.position)
 
     def shown(self) -> LPoint3f:
         """Where it is drawn."""
@@ -61,14 +74,14 @@ class End:
         pass
 
 
-class TargetEnd(End):
+class TargetAttachment(Attachment):
     """A point in the frame of something that no rope can move."""
 
     def __init__(
-        self, world: "World", name: str, target: object, point: LPoint3f, gone: Callable[[], None]
+        self, sim: Simulation, name: str, target: object, point: LPoint3f, gone: Callable[[], None]
     ) -> None:
-        self._world, self._point, self._target_gone = world, point, gone
-        self._binding = world._impl.shared(Targets).bind(name, target, gone)
+        self._sim, self._point, self._gone = sim, point, gone
+        self._binding = sim.shared(Targets).bind(name, target, gone)
         matrix = self._binding.matrix
         super().__init__(LPoint3f(matrix.xform_point(point)))
         if not self.position.length() < 1e30:
@@ -76,9 +89,7 @@ class TargetEnd(End):
             raise FollowRigError(f"the transform of the {name} {target} is not finite")
         arm = self.position - matrix.get_row3(3)
         self._arm = tuple(rigid_matrix(matrix).get_row3(axis).dot(arm) for axis in range(3))
-        self._next = LPoint3f(self.position)
-        self._stepped = False
-        self._carrier = _carrier(world, target) if isinstance(target, NodePath) else None
+        self._carrier = _carrier(sim, target) if isinstance(target, NodePath) else None
         if self._carrier:
             self._carrier.depend(gone)
 
@@ -91,26 +102,22 @@ class TargetEnd(End):
         arm = x * self._arm[0] + y * self._arm[1] + z * self._arm[2]
         swing = spin.cross(arm)
         self.velocity = velocity + swing - spin.cross(swing) * (h / 2)
-        self._next = LPoint3f(origin + arm)
-        self.position = self._next - self.velocity * h
-        self._stepped = True
-
-    def now(self) -> LPoint3f:
-        return LPoint3f(self._next)
+        self.state = LastSample(LPoint3f(origin + arm), self.velocity, stepped=True)
+        self.position = self.state.position - self.velocity * h
 
     def shown(self) -> LPoint3f:
-        if self._stepped and not isinstance(self._binding.source, Watched):
-            return self._next - self.velocity * (self._world.time - self._world.display_time)
+        if self.state.stepped and not isinstance(self._binding.source, Watched):
+            return self.now() - self.state.velocity * (self._sim.behind / self._sim.rate)
         point = LPoint3f(self._binding.matrix.xform_point(self._point))
         return point if point.length() < 1e30 else self.now()
 
     def release(self) -> None:
         self._binding.release()
         if self._carrier:
-            self._carrier.undepend(self._target_gone)
+            self._carrier.undepend(self._gone)
 
 
-class BodyEnd(End):
+class BodyAttachment(Attachment):
     """A point on a dynamic body. It is gone if `marker`, the NodePath given for it, goes."""
 
     def __init__(
@@ -119,14 +126,11 @@ class BodyEnd(End):
         self.body, self.node, self.point, self._gone = body, body.node, point, gone
         self._marker = None if marker is None else Watched(marker)
         super().__init__(self.now())
-        self.centre = LPoint3f()
-        self.rotation = LQuaternionf()
+        self.centre, self.rotation = LPoint3f(), LQuaternionf()
         self.lever = LVector3f()
         """From the centre of mass to the point, or zero if the body cannot turn."""
-        self._spin = LVector3f()
-        self._mass = 0.0
-        self._traits: Traits | None = None
-        self._safe_travel = 0.0
+        self._spin, self._mass = LVector3f(), 0.0
+        self._traits, self._safe_travel = Traits(body), 0.0
         body.depend(gone)
 
     def gone(self, root: NodePath) -> bool:
@@ -154,29 +158,18 @@ class BodyEnd(End):
             if node.get_angular_factor().length_squared():
                 self.lever = arm
 
-    def response(self, impulse: LVector3f) -> tuple[LVector3f, LVector3f]:
-        """What an impulse at the point would add to its velocity, and to the body's spin."""
-        if not self._mass:
-            return LVector3f(), LVector3f()
-        change, spin = impulse / self._mass, LVector3f()
-        change.componentwise_mult(self.node.get_linear_factor())
-        if self.lever.length_squared():
-            spin = LVector3f(
-                self.node.get_inv_inertia_tensor_world().xform(self.lever.cross(impulse))
-            )
-            spin.componentwise_mult(self.node.get_angular_factor())
-            change += spin.cross(self.lever)
-        return change, spin
-
-    def foresee(self, impulse: LVector3f, h: float) -> LVector3f:
-        change, spin = self.response(impulse)
+    def predict(self, impulse: LVector3f, h: float) -> LVector3f:
+        change, spin = response(self.node, self.lever, impulse)
         if self.lever.length_squared():
             self.curve = _curve(self._spin + spin, self.lever, h)
         return change
 
+    def inverse_mass(self, direction: LVector3f) -> float:
+        return inverse_mass(self.node, self.lever, direction)
+
     def present_velocity(self) -> LVector3f:
         arm = self.body.path.get_mat(_TOP).xform_vec(self.point)
-        return self.node.get_linear_velocity() + self.node.get_angular_velocity().cross(arm)
+        return point_velocity(self.node, LVector3f(arm))
 
     def slow(self, joules: float) -> None:
         """Take some energy from the body's speed."""
@@ -192,16 +185,11 @@ class BodyEnd(End):
 
         Returns the change of velocity.
         """
-        if not self._mass:
-            return LVector3f()
-        if self._traits is None or self._traits.refresh():
-            self._traits = self._traits or Traits(self.body)
+        if self._traits.refresh() or not self._safe_travel:
             self._safe_travel = self._traits.values.safe_travel
-        node, gain = self.node, pull / self._mass
-        gain.componentwise_mult(node.get_linear_factor())
-        before = LVector3f(node.get_linear_velocity())
-        coming = before + gain + self.acceleration * h
-        if coming.length() * h <= self._safe_travel:
+        node, before = self.node, LVector3f(self.node.get_linear_velocity())
+        coming = before + response(node, LVector3f(), pull)[0] + self.acceleration * h
+        if not self._mass or coming.length() * h <= self._safe_travel:
             return LVector3f()
         node.set_linear_velocity(coming)
         stop_short(bullet, self.body.path, self._traits.outline.fast, h)
@@ -223,24 +211,24 @@ class BodyEnd(End):
         self.body.undepend(self._gone)
 
 
-def make_end(
-    world: "World", name: str, anchor: object, point: LPoint3f, gone: Callable[[], None]
-) -> End:
-    """The end that suits `anchor`. `gone` is called if it stops existing."""
+def attach(
+    sim: Simulation, name: str, anchor: object, point: LPoint3f, gone: Callable[[], None]
+) -> Attachment:
+    """The attachment that suits `anchor`. `gone` is called if it stops existing."""
     if isinstance(anchor, NodePath):
-        carrier = _carrier(world, checked_path(name, anchor))
-        if carrier is None and isinstance(anchor.node(), BulletRigidBodyNode):
-            world._impl.bodies.track(name, anchor)  # Raises: it is not in this world.
+        carrier = _carrier(sim, checked_path(name, anchor))
+        if carrier is None and is_rigid(anchor.node()):
+            sim.bodies.track(name, anchor)  # Raises: it is not in this world.
         if carrier and carrier.dynamic:
             if anchor == carrier.path:
-                return BodyEnd(carrier, point, gone, anchor)
+                return BodyAttachment(carrier, point, gone, anchor)
             smoothed = carrier.picture is not None and carrier.picture.is_ancestor_of(anchor)
             frame = carrier.picture if smoothed and carrier.picture else carrier.path
-            return BodyEnd(carrier, frame.get_relative_point(anchor, point), gone, anchor)
+            return BodyAttachment(carrier, frame.get_relative_point(anchor, point), gone, anchor)
     if isinstance(anchor, NodePath | Target):
-        return TargetEnd(world, name, anchor, point, gone)
+        return TargetAttachment(sim, name, anchor, point, gone)
     place = vector(f"{name}, if not a NodePath, a target or a body,", anchor)
-    return End(point + LVector3f(*place))
+    return Attachment(point + LVector3f(*place))
 
 
 def _curve(spin: LVector3f, arm: LVector3f, h: float) -> LVector3f:
@@ -249,11 +237,9 @@ def _curve(spin: LVector3f, arm: LVector3f, h: float) -> LVector3f:
     return spin.cross(spin.cross(arm)) * (h / 2)
 
 
-def _carrier(world: "World", path: NodePath) -> Body | None:
+def _carrier(sim: Simulation, path: NodePath) -> Body | None:
     """The nearest rigid body of this world at or above `path`."""
     for above in path.get_ancestors():
-        if isinstance(above.node(), BulletRigidBodyNode) and world._impl.bodies.holds(
-            "body", above
-        ):
-            return world._impl.bodies.track("body", path if above == path else above)
+        if is_rigid(above.node()) and sim.bodies.holds("body", above):
+            return sim.bodies.track("body", path if above == path else above)
     return None

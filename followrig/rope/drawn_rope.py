@@ -9,10 +9,14 @@ from panda3d.core import LPoint3f, NodePath, TransformState
 from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
+from followrig.base.vectors import across, as_vector, first_direction, perpendicular, unit
 from followrig.draw.tube import Tube
 from followrig.rope import sag
-from followrig.rope.tether import Point, Tether
-from followrig.world.world import Unported, World, checked_world
+from followrig.rope.attachments import Point
+from followrig.rope.tether import Tether
+from followrig.world.simulation import Simulation
+from followrig.world.system import Feature, System
+from followrig.world.world import World, simulation_of
 
 HEMP = (0.80, 0.62, 0.36)
 CURVE_POINTS = 33
@@ -29,7 +33,12 @@ TAIL_JUMP = 3.0
 
 
 class DrawnRope:
-    """A lit tube that sags when slack. It shows a `Tether`, or whatever `draw` is given."""
+    """A lit tube that sags when slack. It shows a `Tether`, or whatever `draw` is given.
+
+    rope = DrawnRope(world, radius=0.02)
+    rope.draw([(0, 0, 5), (4, 0, 5)], slack=0.5)
+    rope.whip()
+    """
 
     def __init__(
         self,
@@ -40,120 +49,134 @@ class DrawnRope:
         color: Sequence[float] = HEMP,
         tail: float = 0.0,
     ) -> None:
-        self._world = checked_world(world)
-        self._radius = number("radius", radius, positive=True)
+        sim, radius = simulation_of(world), number("radius", radius, positive=True)
+        self._impl = RopePicture(sim, radius, vector("color", color))
         self.tail, self.tether = tail, tether
-        red, green, blue = vector("color", color)
-        self._tube = Tube("rope")
-        self._path = world.root.attach_new_node(self._tube.node)
-        self._path.set_color(red, green, blue)
-        self._still: object = None
-        """What the tube shows, if it would not change with time."""
-        self._tail: sag.Tail | None = None
-        self._height = 0.0
-        self._time = world.display_time
-        self._removed = False
-        world.on_frame.connect(self._show_tether)
-        world._impl.shared(Unported).parts[self.remove] = None
-        self._show_tether(world)
+        self._impl.start()
 
     @property
     def path(self) -> NodePath:
         """The tube, to colour, texture or hide."""
-        return self._path
+        return self._impl.path
 
     @property
     def tether(self) -> Tether | None:
         """What it shows on every frame. Nothing is drawn once that tether has let go."""
-        return self._tether
+        return self._impl.tether
 
     @tether.setter
     def tether(self, tether: Tether | None) -> None:
         if not isinstance(tether, Tether | None):
             raise FollowRigError(f"tether must be a Tether or None, not {tether!r}")
-        self._tether = tether
+        self._impl.tether = tether
 
     @property
     def tail(self) -> float:
         """Metres of loose rope beyond the last point."""
-        return self._tail_length
+        return self._impl.tail_length
 
     @tail.setter
     def tail(self, length: float) -> None:
-        self._tail_length = number("tail", length, 0)
+        self._impl.tail_length = number("tail", length, 0)
 
     def draw(self, points: Sequence[Point], slack: float = 0.0, *, taut: bool = True) -> None:
         """Show it through world points. The last stretch takes up `slack` metres, and any wave."""
-        if self._removed:
+        if self._impl.removed:
             raise FollowRigError("this DrawnRope has been removed")
         if not isinstance(points, Sequence | np.ndarray) or len(points) < 2:
             raise FollowRigError(f"points must be two or more points, not {points!r}")
-        given = [vector("a point", point) for point in points], max(number("slack", slack), 0.0)
-        now = self._world.display_time
-        dt, self._time = max(now - self._time, 0.0), now
-        lively = self._height >= FLAT or self._tail_length > CORNER
-        self._height *= math.exp(-WHIP_DECAY[bool(taut)] * dt)
-        if lively or given != self._still:
-            self._still = None if lively else given
-            self._shape(np.array(given[0]), given[1], dt)
-        if not self._path.is_empty():
-            self._path.set_transform(NodePath(), TransformState.make_pos(LPoint3f(*given[0][0])))
+        self._impl.show([vector("a point", p) for p in points], number("slack", slack), bool(taut))
 
     def whip(self, height: float = 0.4) -> None:
         """Start a wave of some metres. It dies out quickly once the rope is drawn taut."""
-        self._height, self._time = number("height", height, 0), self._world.display_time
+        self._impl.whip(number("height", height, 0))
 
     def hide(self) -> None:
         """Show nothing until the next `draw`."""
+        self._impl.hide()
+
+    def remove(self) -> None:
+        self._impl.remove()
+
+
+class RopePicture(System):
+    """No motion depends on it, so it has no state to save."""
+
+    feature = Feature.DRAWING
+
+    def __init__(self, sim: Simulation, radius: float, color: Sequence[float]) -> None:
+        self._sim, self.radius, self._tube = sim, radius, Tube("rope")
+        self.path = NodePath(self._tube.node)
+        self.path.set_color(color[0], color[1], color[2])
+        self.tether: Tether | None = None
+        self.tail_length, self._height, self._time = 0.0, 0.0, sim.display_time
+        self._still: object = None
+        """What the tube shows, if it would not change with time."""
+        self._tail: sag.Tail | None = None
+        self.removed = False
+
+    def start(self) -> None:
+        self.path.reparent_to(self._sim.root)
+        self._sim.add(self)
+        self.draw()
+
+    def draw(self) -> None:
+        if self.tether and self.tether.attached:
+            self.show(self.tether.points, self.tether._impl.slack)
+        elif self.tether:
+            self.hide()
+
+    def show(self, points: Sequence[Point], slack: float, taut: bool = True) -> None:
+        given, now = ([tuple(point) for point in points], max(slack, 0.0)), self._sim.display_time
+        if self.path.is_empty() or not math.isfinite(sum(map(sum, given[0])) + slack):
+            return self.hide()
+        dt, self._time = max(now - self._time, 0.0), now
+        lively = self._height >= FLAT or self.tail_length > CORNER
+        self._height *= math.exp(-WHIP_DECAY[taut] * dt)
+        if lively or given != self._still:
+            self._still = None if lively else given
+            self._shape(np.array(given[0]), given[1], dt)
+        self.path.set_transform(NodePath(), TransformState.make_pos(LPoint3f(*points[0])))
+
+    def whip(self, height: float) -> None:
+        self._height, self._time = height, self._sim.display_time
+
+    def hide(self) -> None:
         self._tube.clear()
         self._still = self._tail = None
 
     def remove(self) -> None:
-        if not self._removed:
-            self._removed = True
-            self._world.on_frame.disconnect(self._show_tether)
-            self._world._impl.shared(Unported).parts.pop(self.remove, None)
-            self._path.remove_node()
-
-    def _show_tether(self, world: World) -> None:
-        tether = self._tether
-        if tether is None:
-            return
-        if tether.attached and math.isfinite(span := tether.span):
-            self.draw(tether.points, 0.0 if tether.taut else tether.paid_out - span)
-        else:
-            self.hide()
+        self.removed = True
+        self._sim.discard(self)
+        self.path.remove_node()
 
     def _shape(self, corners: Array, slack: float, dt: float) -> None:
         """The tube's vertices are kept relative to the first corner, for precision."""
         parts = list(map(_straight, corners[:-2], corners[1:-1]))
         parts.append(self._curve(corners[-2], corners[-1], slack))
-        if self._tail_length > CORNER:
+        if self.tail_length > CORNER:
             parts.append(self._hang(corners[-1], parts[-1][-2], dt))
         else:
             self._tail = None
-        self._tube.shape(np.concatenate(parts) - corners[0], self._radius)
+        self._tube.shape(np.concatenate(parts) - corners[0], self.radius)
 
     def _curve(self, start: Array, end: Array, slack: float) -> Array:
         span = math.dist(start, end)
         height = min(self._height, WHIP_SHARE * span)
         if slack <= 1e-4 * span and height < FLAT:
             return np.concatenate([_straight(start, end), end[None]])
-        down = -np.array(self._world.up, float)
+        down = -as_vector(self._sim.up)
         points = sag.sag(start, end, slack, down, CURVE_POINTS)
         if height >= FLAT:
             way = (end - start) / span
-            side = down - way * (down @ way)
-            size = math.hypot(*side)
-            side = side / size if size > 0.05 else sag.across(way)
+            side = first_direction(unit(across(down, way), 0.05), perpendicular(way))
             points += sag.wave(CURVE_POINTS, self._time) * (side * height)
         return points
 
     def _hang(self, top: Array, above: Array, dt: float) -> Array:
         if self._tail is None or math.dist(top, self._tail.points[0]) > TAIL_JUMP:
-            way = (top - above) / (math.dist(top, above) or 1.0)
-            self._tail = sag.Tail(top, way, self._tail_length)
-        self._tail.advance(top, self._tail_length, np.array(self._world.gravity, float), dt)
+            self._tail = sag.Tail(top, unit(top - above), self.tail_length)
+        self._tail.advance(top, self.tail_length, as_vector(self._sim.gravity), dt)
         return self._tail.points[1:]
 
 

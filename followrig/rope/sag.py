@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from followrig.base.spatial import Array
+from followrig.base.vectors import perpendicular
 
 WAVES = 2.5
 WAVE_RATE = 22.0
@@ -21,7 +22,7 @@ def sag(start: Array, end: Array, slack: float, down: Array, count: int) -> Arra
     bulge = 4 * share * (1 - share)
     # Slack along a rope that hangs straight down has no side to fall to, so it is given one.
     steep = abs(chord @ down) / max(span, 1e-9)
-    way = down + across(down) * (0.4 * steep**8 if span > 1e-9 else 0.2)
+    way = down + perpendicular(down) * (0.4 * steep**8 if span > 1e-9 else 0.2)
     low, depth = (0.0, 0.0), math.sqrt(3 * span * slack / 8) + slack / 2
     for _ in range(5):
         # A secant search on the root of the extra length, which is nearly linear in the depth.
@@ -39,14 +40,6 @@ def wave(count: int, time: float) -> Array:
     share = np.linspace(0, 1, count)[:, None]
     result: Array = np.sin(np.pi * share) * np.sin(math.tau * WAVES * share + WAVE_RATE * time)
     return result
-
-
-def across(way: Array) -> Array:
-    """Some unit vector at right angles to `way`."""
-    x, y, z = way.tolist()
-    side = np.array((-z, 0.0, x) if abs(z) > abs(y) else (y, -x, 0.0))
-    size = math.hypot(*side)
-    return side / size if size else np.array((1.0, 0.0, 0.0))
 
 
 class Tail:

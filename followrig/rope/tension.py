@@ -1,59 +1,61 @@
-"""The load on a rope during one step: how its ends would part, and the pull that stops them."""
+"""A rope's tension during one step: how its ends would part, and the pull that stops them."""
 
 import math
+from dataclasses import dataclass
 
 from panda3d.bullet import BulletWorld
 from panda3d.core import LPoint3f, LVector3f
 
+from followrig.bullet.dynamics import inverse_mass, point_velocity, spin_response
 from followrig.bullet.queries import contacts
-from followrig.joints.distance import Pull
-from followrig.rope.attachments import BodyEnd, End
-from followrig.rope.stall import calm
+from followrig.joints.distance import DistanceRow
+from followrig.rope.attachments import Attachment, BodyAttachment
 from followrig.rope.tether_law import TIGHTEST, length, outward_speed, tightest_orbit
 
 SHORTEST = 1e-4
 """Metres. A shorter stretch of rope has no direction to pull in."""
 
-JAM_SPEED = 0.25
-"""m/s. A body that closes on its anchor faster than this is not jammed."""
+STALL_SPEED, STALL_SHARE, STALL_GAP, STALL_FACING = 0.25, 0.05, 0.01, 0.7
+"""A stalled body closes on its anchor at under so many m/s. An obstacle takes this share of
+the pull, within so many metres, and faces along the rope within this cosine."""
 
-JAM_SHARE = 0.05
-"""Of the rope's pull, the least that an obstacle takes in a jam."""
+CALM_SPEED = 2.0
+"""m/s. Rocking loses 63% in the time that the pressure would take to give the body this speed."""
 
-JAM_GAP = 0.01
-"""Metres within which an obstacle is touched."""
-
-JAM_FACING = 0.7
-"""The cosine of the largest angle between that obstacle's normal and the rope."""
+WHIRL = 0.25
+"""rad/s. A faster anchor is left alone: Bullet's contact spins up a pair that turns as one."""
 
 
-class Load:
-    def __init__(self, bullet: BulletWorld, body: BodyEnd, anchor: End) -> None:
-        self._bullet, self._body, self._anchor = bullet, body, anchor
-        self._other = anchor if isinstance(anchor, BodyEnd) else None
-        self._rows: dict[tuple[str, bool], Pull] = {}
+@dataclass(slots=True)
+class WarmStart:
+    """N s, in the last step: the rope's pull, and what else held back a wrapped, dynamic anchor."""
+
+    impulse: float = 0.0
+    resistance: float = 0.0
+
+
+class TensionSolver:
+    """All but `state` is worked out anew in each step."""
+
+    def __init__(self, bullet: BulletWorld, body: BodyAttachment, anchor: Attachment) -> None:
+        self._bullet, self._body, self._anchor, self.state = bullet, body, anchor, WarmStart()
+        self._other = anchor if isinstance(anchor, BodyAttachment) else None
+        self._rows: dict[tuple[str, bool], DistanceRow] = {}
         self._aims: dict[str, tuple[float, float]] = {}
-        """Each row's speed and cap, for this step."""
-        self.span = 0.0
-        self.mass = 0.0
-        """kg, of both ends together, as felt along the rope."""
+        """Each row's speed and cap."""
+        self.span = self.mass = 0.0
+        """Metres, and the effective mass of both ends along the rope."""
         self.rate = 0.0
         """m/s at which the span would grow in this step with no pull."""
         self.outward_acceleration = 0.0
         """m/s^2, from gravity, applied forces and the swing."""
-        self._h = self._distance = self._across = self._drift = self._give = 0.0
-        self._outward, self._inward = LVector3f(), LVector3f()
-        """Unit vectors: along the rope at the body, and the way that it pulls the anchor."""
-        self._sideways = LVector3f()
-        self._joined = False
-        """Whether one row of Bullet's joins two bodies. Round an edge, no row can."""
-        self._direct = self._anchor_pull = 0.0
-        self._winch_cap = math.inf
+        self._h = self._distance = self._across = self._drift = self._anchor_inverse_mass = 0.0
+        self._outward, self._inward, self._sideways = LVector3f(), LVector3f(), LVector3f()
+        """Along the rope at the body; the way that it pulls the anchor; the velocity across it."""
+        self._bent = self._joined = False
+        """Whether it wraps an edge, and whether one row joins two bodies, as none then can."""
+        self._direct = self._anchor_pull = self._free = 0.0
         self._expected: LVector3f | None = None
-        self._resistance = 0.0
-        """N s by which something else held a wrapped, dynamic anchor back in the last step."""
-        self._last_impulse = self._free = 0.0
-        self._bent = False
 
     def measure(self, bends: list[LPoint3f], h: float) -> bool:
         """Look at the ends, once they are prepared. False if there is nothing to pull on."""
@@ -63,23 +65,22 @@ class Load:
         self._distance = math.dist(points[-2], points[-1])
         if not math.isfinite(self.span + body.velocity.length() + anchor.velocity.length()):
             return False
-        self._bent = bool(bends)
-        self._joined = self._other is not None and not bends
+        self._bent, self._joined = bool(bends), self._other is not None and not bends
         parting = body.velocity if bends else body.velocity - anchor.velocity
         way = points[-1] - points[-2] if self._distance > SHORTEST else parting
         self._outward = outward = way.normalized()
         self._inward = inward = (points[1] - points[0]).normalized() if bends else outward
 
-        self._give = self._other.response(inward)[0].dot(inward) if self._other else 0.0
-        give = self._give + body.response(outward)[0].dot(outward)
-        if not give > 0:
+        self._anchor_inverse_mass = anchor.inverse_mass(inward)
+        inverse = self._anchor_inverse_mass + body.inverse_mass(outward)
+        if not inverse > 0:
             return False
-        self.mass = 1 / give
+        self.mass = 1 / inverse
         self._free = free = body.velocity.dot(outward) - anchor.velocity.dot(inward)
         # An off-centre pull also turns the body, which bends the path of the point.
-        expected = min(self._last_impulse, max(free, 0.0) * self.mass + self._last_impulse / 2)
-        near = body.velocity + body.foresee(outward * -expected, h) + body.curve
-        far = anchor.velocity + anchor.foresee(inward * expected, h) + anchor.curve
+        expected = min(self.state.impulse, max(free, 0.0) * self.mass + self.state.impulse / 2)
+        near = body.velocity + body.predict(outward * -expected, h) + body.curve
+        far = anchor.velocity + anchor.predict(inward * expected, h) + anchor.curve
         parting = near if bends else near - far
         self._sideways = parting - outward * parting.dot(outward)
         self._across = self._sideways.length()
@@ -105,9 +106,7 @@ class Load:
 
     def winch(self, reach: float, cap: float) -> None:
         """The same, for a shorter reach. Call it after `hold`."""
-        self._winch_cap = cap
-        if cap > 0:
-            self._aim("winch", reach, cap)
+        self._aim("winch", reach, cap)
 
     def pull(self, impulse: float) -> None:
         """Apply an impulse that does not depend on contacts."""
@@ -121,12 +120,15 @@ class Load:
         """Hand the step's rows to Bullet, having kept both ends from passing through anything."""
         body, outward, h = self._body, self._outward, self._h
         joined = self._other if self._joined else None
-        parting, give = body.velocity.dot(outward), body.response(outward)[0].dot(outward)
+        parting, inverse = body.velocity.dot(outward), body.inverse_mass(outward)
         if joined:
-            parting, give = parting - joined.velocity.dot(outward), give + self._give
+            parting, inverse = (
+                parting - joined.velocity.dot(outward),
+                inverse + self._anchor_inverse_mass,
+            )
         impulse = 0.0
-        for speed, cap in self._aims.values() if give > 0 else ():
-            impulse += min(max((parting - speed) / give - impulse, 0.0), cap)
+        for speed, cap in self._aims.values() if inverse > 0 else ():
+            impulse += min(max((parting - speed) / inverse - impulse, 0.0), cap)
         # The rope yields what a sweep takes away, or it would pull the body through after all.
         yielded = body.guard(self._bullet, outward * -impulse, h).dot(outward)
         if self._other:
@@ -135,41 +137,66 @@ class Load:
         for name, (speed, cap) in self._aims.items():
             key = name, self._joined
             if key not in self._rows:
-                self._rows[key] = Pull(self._bullet, body, joined)
+                self._rows[key] = DistanceRow(self._bullet, body, joined)
             self._rows[key].aim(outward, speed + max(yielded, 0.0), cap, h)
-        self._aims.clear()
 
     def collect(self) -> tuple[float, bool]:
         """After the step: the whole impulse, and whether the winch was at its limit."""
         impulses = dict.fromkeys(("hold", "winch"), 0.0)
         for (name, _), row in self._rows.items():
             impulses[name] += row.collect()
-        self._resistance = 0.0
+        self.state.resistance = 0.0
         if self._expected is not None:
             short = (self._expected - self._anchor.present_velocity()).dot(self._inward)
-            self._resistance = min(max(short / self._give, 0.0), self._anchor_pull)
-        self._last_impulse = self._direct + sum(impulses.values())
-        stalled = impulses["winch"] >= self._winch_cap * (1 - 1e-5)
-        self._direct, self._anchor_pull, self._expected = 0.0, 0.0, None
-        self._winch_cap = math.inf
-        return self._last_impulse, stalled
+            self.state.resistance = min(
+                max(short / self._anchor_inverse_mass, 0.0), self._anchor_pull
+            )
+        self.state.impulse = self._direct + sum(impulses.values())
+        stalled = impulses["winch"] >= self._aims.get("winch", (0, math.inf))[1] * (1 - 1e-5)
+        self._direct, self._anchor_pull, self._expected, self._aims = 0.0, 0.0, None, {}
+        return self.state.impulse, stalled
 
-    def calm_jam(self) -> None:
-        """After a step: calm the body if the rope only presses it against an obstacle."""
+    def damp_stall(self) -> None:
+        """After a step: calm a body that the rope only presses against an obstacle.
+
+        Bullet has no rolling resistance, and the rope does work on each overlap that Bullet undoes.
+        Left alone, a round body would rock under a ledge for ever, and ever harder.
+        """
         body, anchor = self._body, self._anchor
         rate = body.present_velocity().dot(self._outward)
         rate -= anchor.present_velocity().dot(self._inward)
-        resisted = self._last_impulse - (self._free - rate) * self.mass
-        if rate < -JAM_SPEED or not resisted > JAM_SHARE * self._last_impulse > 0:
+        resisted = self.state.impulse - (self._free - rate) * self.mass
+        if rate < -STALL_SPEED or not resisted > STALL_SHARE * self.state.impulse > 0:
             return
-        touching = contacts(self._bullet, body.node, within=JAM_GAP)
-        if any(hit.normal.dot(self._outward) > JAM_FACING for hit in touching):
-            pressure = min(resisted, self._last_impulse)
-            calm(body, None if self._bent else anchor, self._outward, pressure)
+        touching = contacts(self._bullet, body.node, within=STALL_GAP)
+        if any(hit.normal.dot(self._outward) > STALL_FACING for hit in touching):
+            self._damp(min(resisted, self.state.impulse))
 
     def remove(self) -> None:
         while self._rows:
             self._rows.popitem()[1].remove()
+
+    def _damp(self, pressure: float) -> None:
+        """Slow the spin, and the motion across the rope. A dynamic anchor takes the reaction."""
+        node, outward = self._body.node, self._outward
+        other = self._other if self._joined and self._other and self._other.body.dynamic else None
+        drift, spin = LVector3f(node.get_linear_velocity()), LVector3f(node.get_angular_velocity())
+        levers = {node: LVector3f()}
+        if other:
+            levers[other.node] = self._body.centre - other.centre
+            drift -= point_velocity(other.node, levers[other.node])
+            spin -= other.node.get_angular_velocity()
+        elif not self._bent:
+            drift -= self._anchor.present_velocity()
+        if not self._body.body.dynamic or (other and other.node.angular_velocity.length() > WHIRL):
+            return
+        drift -= outward * drift.dot(outward)
+        share, axis = 1 - math.exp(-pressure / (node.get_mass() * CALM_SPEED)), spin.normalized()
+        linear = sum(inverse_mass(*end, drift.normalized()) for end in levers.items())
+        angular = sum(spin_response(end, axis).dot(axis) for end in levers)
+        for (end, lever), part in zip(levers.items(), (-share, share), strict=False):
+            end.apply_impulse(drift * (part / linear if linear > 0 else 0.0), LPoint3f(lever))
+            end.apply_torque_impulse(spin * (part / angular if angular > 0 else 0.0))
 
     def _brake(self, reach: float) -> None:
         """Slow a whirl on next to no rope, which no pull along the rope could contain."""
@@ -179,10 +206,10 @@ class Load:
         share = 1 - fastest / self._across
         way = self._sideways.normalized()
         ends = [self._body, self._other] if self._joined and self._other else [self._body]
-        give = sum(end.response(way)[0].dot(way) for end in ends)
-        if give > 0:
+        inverse = sum(end.inverse_mass(way) for end in ends)
+        if inverse > 0:
             for end, sign in zip(ends, (-1, 1), strict=False):
-                end.push(self._sideways * (sign * share / give))
+                end.push(self._sideways * (sign * share / inverse))
             self._across *= 1 - share
 
     def _allowed(self, reach: float) -> float:
@@ -194,15 +221,19 @@ class Load:
         speed = self._allowed(reach)
         if not self._joined:
             speed += self._anchor.velocity.dot(self._inward)
-            if self._other and self._give:
+            if self._other and self._anchor_inverse_mass:
                 speed += self._pull_anchor(self._other, speed, cap)
         self._aims[name] = speed, cap
 
-    def _pull_anchor(self, anchor: BodyEnd, speed: float, cap: float) -> float:
+    def _pull_anchor(self, anchor: BodyAttachment, speed: float, cap: float) -> float:
         """Give a wrapped anchor its share of the pull. Returns the speed that it should gain."""
-        excess = self._body.velocity.dot(self._outward) - speed + self._resistance * self._give
+        excess = (
+            self._body.velocity.dot(self._outward)
+            - speed
+            + self.state.resistance * self._anchor_inverse_mass
+        )
         impulse = max(min(excess * self.mass, cap), self._anchor_pull)
         anchor.push(self._inward * (impulse - self._anchor_pull))
         self._anchor_pull = impulse
-        self._expected = anchor.velocity + self._inward * (impulse * self._give)
-        return max(impulse - self._resistance, 0.0) * self._give
+        self._expected = anchor.velocity + self._inward * (impulse * self._anchor_inverse_mass)
+        return max(impulse - self.state.resistance, 0.0) * self._anchor_inverse_mass

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-GIVE = 0.003
-"""Of its length, how far a rigid rope may stretch before it slips. The winch takes a slip back,
+MAX_STRETCH = 0.003
+"""Of its length. Beyond this a rigid rope pays out. The winch takes that back,
 with limited speed and force, so that a teleported anchor does not launch the body."""
 
 RECOIL = 100.0
-"""m/s. An elastic rope slips too, rather than store the energy to throw its body faster."""
+"""m/s. An elastic rope pays out too, rather than store the energy to throw its body faster."""
 
 STIFFEST = 1.0
 """Radians of its bounce in one step. A stiffer spring is beyond the step, and is taken as rigid."""
@@ -57,9 +57,9 @@ def outward_speed(distance: float, reach: float, across: float, h: float) -> flo
 
 
 def least_paid_out(span: float, frequency: float | None) -> float:
-    """Metres. With less rope out than this, it slips. `frequency` is None for a rigid rope."""
+    """Metres. With less rope out than this, it pays out. `frequency` is None for a rigid rope."""
     if frequency is None:
-        return span / (1 + GIVE)
+        return span / (1 + MAX_STRETCH)
     return span - RECOIL / (math.tau * frequency) if frequency else 0.0
 
 

@@ -5,6 +5,7 @@ again at the moment that it unwraps, and wrapping changes neither its length nor
 """
 
 import math
+from dataclasses import dataclass, field
 
 from panda3d.core import LPoint3f
 
@@ -37,23 +38,28 @@ MAX_BENDS = 64
 Line = tuple[LPoint3f, LPoint3f]
 
 
+@dataclass(slots=True)
 class Route:
-    def __init__(self, edges: Edges, anchor: LPoint3f, body: LPoint3f) -> None:
-        self._edges, self._anchor, self._body = edges, anchor, body
-        self.bends: list[Bend] = []
-        """From the anchor to the body."""
+    anchor: LPoint3f
+    body: LPoint3f
+    bends: list[Bend] = field(default_factory=list)
+    """From the anchor to the body."""
 
     @property
     def points(self) -> list[LPoint3f]:
         return [LPoint3f(bend.point) for bend in self.bends]
 
+
+class Wrapping:
+    def __init__(self, edges: Edges, route: Route) -> None:
+        self._edges, self._route, self.bends = edges, route, route.bends
+
     def follow(self, anchor: LPoint3f, body: LPoint3f, *, wrap: bool) -> float:
         """Move the two ends, and the bends with them. Returns the metres that new bends added."""
         before = self._corners()
-        travel = math.dist(anchor, self._anchor) + math.dist(body, self._body)
-        self._anchor, self._body = anchor, body
-        if not (wrap and travel < TELEPORT):
-            self.bends = []
+        self._route.anchor, self._route.body = anchor, body
+        if not (wrap and math.dist(anchor, before[0]) + math.dist(body, before[-1]) < TELEPORT):
+            self.bends.clear()
             return 0.0
         unbent = math.inf
         for _ in range(MAX_ROUNDS):
@@ -73,18 +79,18 @@ class Route:
         return max(length(self._corners()) - unbent, 0.0)
 
     def _corners(self) -> list[LPoint3f]:
-        return [self._anchor, *(bend.point for bend in self.bends), self._body]
+        return [self._route.anchor, *(bend.point for bend in self.bends), self._route.body]
 
     def _check_edges(self) -> bool:
-        """Whether every bend is still on its edge. Those that are not slip off."""
+        """Whether every bend is still on its edge. Those that are not slide off."""
         sound = True
         for index in reversed(range(len(self.bends))):
             if not self._edges.holds(self.bends[index]):
-                self._slip_off(index, 1)
+                self._slide_off(index, 1)
                 sound = False
         for index in reversed(range(len(self.bends) - 1)):
             if _meet(*self.bends[index : index + 2]):
-                self._slip_off(index, 2)
+                self._slide_off(index, 2)
                 break
         return sound
 
@@ -140,17 +146,17 @@ class Route:
     def _look(self, old: Line, new: Line, share: float, found: list[Bend]) -> Bend | None:
         start = found[-1].point if found else old[0] + (new[0] - old[0]) * share
         end = old[1] + (new[1] - old[1]) * share
-        way = end - start
-        if way.length() < 2 * END_GAP and (new[0] is self._anchor or new[1] is self._body):
+        way, first, last = end - start, new[0] is self._route.anchor, new[1] is self._route.body
+        if way.length() < 2 * END_GAP and (first or last):
             return None
         way.normalize()
-        if new[0] is self._anchor and not found:
+        if first and not found:
             start = start + way * END_GAP
-        if new[1] is self._body:
+        if last:
             end = end - way * END_GAP
         return self._edges.find(start, end, (new[0] - old[0]) + (new[1] - old[1]))
 
-    def _slip_off(self, index: int, count: int) -> None:
+    def _slide_off(self, index: int, count: int) -> None:
         """Drop bends that have lost their edge, and pull the rope in onto whatever is there."""
         before, point, *_, after = self._corners()[index : index + count + 2]
         del self.bends[index : index + count]

@@ -50,6 +50,10 @@ class PlayerControls:
     """Plays a `Walker` or a `GrapplePlayer` from a ShowBase's input, once a frame.
 
     The hook holds for as long as "fire" is held. `bindings` replaces the inputs of some actions.
+
+        controls = PlayerControls(player, base)
+        controls.bind("jump", "space", "gamepad-face_b")
+        world.start()
     """
 
     def __init__(
@@ -124,7 +128,7 @@ class PlayerControls:
         self._tapped.add(button)
 
     def _run(self, task: Any) -> Any:
-        if not self._player._capsule.alive:
+        if not self._player._impl.capsule.body.alive:
             self.remove()
             return task.done
         self._update()
@@ -133,7 +137,7 @@ class PlayerControls:
     def _update(self) -> None:
         player, was_enabled, self._was_enabled = self._player, self._was_enabled, self.enabled
         amounts = self._read()
-        if not (player._capsule.alive and (self.enabled or was_enabled)):
+        if not (player._impl.capsule.body.alive and (self.enabled or was_enabled)):
             return
         held = {action for action, amount in amounts.items() if amount > 0.5}
         # A button that came up and went down again between two frames counts as pressed anew.

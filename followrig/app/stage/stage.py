@@ -34,10 +34,32 @@ _KEY_NAMES = {"mouse1": "Left click", "mouse2": "Middle click", "mouse3": "Right
 Point = Sequence[float] | LPoint3f
 
 
+class Screen:
+    """All that a stage draws: the lights, the text, and the view through its camera."""
+
+    def __init__(self, base: Any) -> None:
+        self._base, self._lighting = base, Lighting(base.win, base.render)
+        self.overlay = Overlay(base, self._lighting.encodes_srgb)
+        self.shot = Shot(LPoint3f(), 20.0, 0.0, -25.0)
+
+    def place_camera(self, dt: float) -> LPoint3f:
+        return self.shot.apply(self._base.cam, self._base.render, self._base.getAspectRatio(), dt)
+
+    def draw(self, status: str) -> None:
+        aspect = self._base.getAspectRatio()
+        self._lighting.follow(self._base.cam, aspect, self.place_camera(0.0), self.shot.radius)
+        self.overlay.update(status, aspect)
+        self._base.graphicsEngine.render_frame()
+
+
 class Stage:
     """A window with sun, sky and shadows; or, with no display, an offscreen picture of one.
 
     Put the scene under `root`, give `each_frame` what moves it, and call `run`. Z is up.
+
+        with Stage("my game") as stage:
+            stage.each_frame(World(stage.root).advance)
+            stage.run()
     """
 
     def __init__(
@@ -54,11 +76,9 @@ class Stage:
         self.root: NodePath = self.base.render
         self.camera: NodePath[Camera] = self.base.cam
         self.status = ""
-        self._lighting = Lighting(self.base.win, self.root)
-        self._overlay = Overlay(self.base, self._lighting.encodes_srgb)
+        self._impl = Screen(self.base)
         self._callbacks: list[Callable[[float], object]] = []
         self._bindings: dict[str, list[Callable[[], object]]] = {}
-        self._shot = Shot(LPoint3f(), 20.0, 0.0, -25.0)
         self._last_cursor: LPoint2f | None = None
         self._running = self._closed = False
         self.base.taskMgr.remove("igLoop")  # `run` draws, so that it can skip unseen frames
@@ -91,7 +111,7 @@ class Stage:
     ) -> None:
         """Look over a node from `distance` metres, and swing round behind it as it travels."""
         self._aim("chase", subject, distance, heading, pitch)
-        self._shot.offset = LVector3f(0, 0, 0.15 * distance)
+        self._impl.shot.offset = LVector3f(0, 0, 0.15 * distance)
 
     def bind(
         self,
@@ -112,7 +132,7 @@ class Stage:
 
     def help(self, keys: str, text: str) -> None:
         """Add an entry to the key help, or replace the text for `keys`."""
-        self._overlay.add_help(keys, text)
+        self._impl.overlay.add_help(keys, text)
 
     def held(self, key: str) -> bool:
         """Whether a key or mouse button is down."""
@@ -161,7 +181,9 @@ class Stage:
             clock.mode = ClockObject.M_non_real_time if self.headless else ClockObject.M_forced
             clock.dt = 1 / FRAME_RATE
         try:
-            self._draw()  # compiles the shaders, which must not count as a frame's time
+            self._impl.draw(
+                self.status
+            )  # compiles the shaders, which must not count as a frame's time
             clock.tick()
             self._running, played, frame = True, 0.0, 0
             while self._running and played < length - 1e-9:
@@ -169,7 +191,7 @@ class Stage:
                 self._play(dt)
                 recorded = recording is not None and frame % (FRAME_RATE // GIF_RATE) == 0
                 if recorded or not self.headless:
-                    self._draw()
+                    self._impl.draw(self.status)
                 else:
                     clock.tick()
                 if recording and recorded:
@@ -178,7 +200,7 @@ class Stage:
         finally:
             clock.mode = ClockObject.M_normal
         if picture:
-            self._draw()
+            self._impl.draw(self.status)
             save_picture(self.base.win, picture)
         if recording:
             recording.save()
@@ -200,38 +222,31 @@ class Stage:
         for callback in self._callbacks:
             callback(dt)
         self._drag_camera()
-        self._shot.apply(self.camera, self.root, self.base.getAspectRatio(), dt)
-
-    def _draw(self) -> None:
-        aspect = self.base.getAspectRatio()
-        center = self._shot.apply(self.camera, self.root, aspect, 0.0)
-        self._lighting.follow(self.camera, aspect, center, self._shot.radius)
-        self._overlay.update(self.status, aspect)
-        self.base.graphicsEngine.render_frame()
+        self._impl.place_camera(dt)
 
     def _aim(
         self, kind: str, subject: Point | NodePath, size: float, heading: float, pitch: float
     ) -> None:
-        self._shot = Shot(
+        self._impl.shot = Shot(
             subject if isinstance(subject, NodePath) else LPoint3f(*vector("center", subject)),
             number("height" if kind == "orthographic" else "distance", size, positive=True),
             number("heading", heading),
             number("pitch", pitch, -90, 90),
             kind,
         )
-        self._shot.apply(self.camera, self.root, self.base.getAspectRatio(), 0.0)
+        self._impl.place_camera(0.0)
 
     def _drag_camera(self) -> None:
         """The middle button turns a perspective view; so does the right one, unless it is bound."""
         cursor, last = self.cursor, self._last_cursor
         dragging = self.held("mouse2") or (self.held("mouse3") and "mouse3" not in self._bindings)
         self._last_cursor = cursor if dragging else None
-        if cursor is not None and last is not None and self._shot.kind != "orthographic":
+        if cursor is not None and last is not None and self._impl.shot.kind != "orthographic":
             move = (cursor - last) * _TURN_PER_SCREEN
-            self._shot.turn(-move.x, move.y / 2)
+            self._impl.shot.turn(-move.x, move.y / 2)
 
     def _zoom(self, factor: float) -> None:
-        self._shot.size = min(max(self._shot.size * factor, 1e-3), 1e5)
+        self._impl.shot.size = min(max(self._impl.shot.size * factor, 1e-3), 1e5)
 
     def _fire(self, event: str) -> None:
         for callback in self._bindings[event]:

@@ -45,8 +45,8 @@ class Viewer:
     def _make_bars(self) -> None:
         session, base = self.session, self.stage.base
         self._panel = base.a2dTopRight.attach_new_node("panel")
-        in_panel = partial(Bar, self.stage._overlay, self._panel)
-        below = partial(Bar, self.stage._overlay, base.a2dBottomLeft)
+        in_panel = partial(Bar, self.stage._impl.overlay, self._panel)
+        below = partial(Bar, self.stage._impl.overlay, base.a2dBottomLeft)
         self.timeline = below(lambda at: session.scrub(at * session.rig.duration), slider=True)
         self.bars = {
             "pause": below(lambda _: self._toggle_pause()),
@@ -82,7 +82,7 @@ class Viewer:
     def _show(self) -> None:
         session, rig, bars = self.session, self.session.rig, self.bars
         left, right = 0.03, 2 * max(self.stage.base.getAspectRatio(), 1) - 0.03
-        bottom = self.stage._overlay.help_height + MARGIN
+        bottom = self.stage._impl.overlay.help_height + MARGIN
         for name, width in (("pause", 0.15), ("last clip", _ARROW), ("clip", 0.5), ("timeline", 0)):
             bars[name].place(left, bottom, width or right - left)
             left += width + 0.008

@@ -1,15 +1,15 @@
 """Where the cursor points, what a shot there would hit, and which anchor was meant."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from panda3d.core import BitMask32, LensNode, LPoint2f, LPoint3f, NodePath
+from panda3d.core import LensNode, LPoint2f, LPoint3f, NodePath
 
 from followrig.base.checks import vector
 from followrig.base.errors import FollowRigError
 from followrig.base.vectors import Vector, across, as_vector, dot, norm, unit
-from followrig.bullet.queries import Hit, is_rigid, ray
+from followrig.bullet.queries import ALL, Hit, is_rigid, ray
 from followrig.bullet.scene_graph import checked_path
 from followrig.character.capsule import Capsule
 from followrig.character.grapple.swing_law import anchor_cost
@@ -35,16 +35,15 @@ class Aim:
     """What it would hit."""
 
 
-class Sight:
-    def __init__(self, capsule: Capsule, holds: BitMask32, blocks: BitMask32) -> None:
-        self._capsule = capsule
-        self.holds, self.blocks = holds, blocks
+class Aimer:
+    def __init__(self, capsule: Capsule) -> None:
+        self._capsule, self.holds, self.blocks = capsule, ALL, ALL
 
     def cast(self, start: Vector, end: Vector) -> Hit | None:
         """The first thing that stops a hook."""
         capsule, mask = self._capsule, self.holds | self.blocks
         ends = LPoint3f(*start), LPoint3f(*end)
-        return ray(capsule.world.bullet, *ends, mask=mask, ignore=[capsule.node])
+        return ray(capsule.sim.bullet, *ends, mask=mask, ignore=[capsule.node])
 
     def grips(self, hit: Hit) -> bool:
         return is_rigid(hit.node) and not (hit.node.get_into_collide_mask() & self.holds).is_zero()
@@ -64,10 +63,8 @@ class Sight:
         """The point that a line of sight stands for. `parallel` is for an orthographic lens."""
         centre, plane = self._capsule.centre, self._capsule.plane
         start, way = line[0], unit(line[1] - line[0])
-        if (
-            abs(dot(way, plane)) > 1e-3
-            and (depth := dot(centre - start, plane) / dot(way, plane)) > 0
-        ):
+        slant = dot(way, plane)
+        if abs(slant) > 1e-3 and (depth := dot(centre - start, plane) / slant) > 0:
             return start + way * depth
         if hit := self.cast(*line):
             return as_vector(hit.point)
@@ -89,7 +86,8 @@ class Sight:
         """
         centre, up = self._capsule.centre, self._capsule.up
         ranked = []
-        for anchor, place in _places(anchors):
+        for anchor in filter(None, anchors):
+            place = as_vector(anchor.get_pos(NodePath()))
             if line is None:
                 miss = norm(unit(place - centre) - unit(heading + up))
             else:
@@ -128,9 +126,3 @@ def line_of_sight(camera: object, cursor: object) -> tuple[Line, bool]:
     length = min(lens.get_far() - lens.get_near(), SIGHT)
     end = start + unit(as_vector(to_world.xform_vec(way))) * length
     return (start, end), lens.is_orthographic()
-
-
-def _places(anchors: Iterable[NodePath]) -> Iterator[tuple[NodePath, Vector]]:
-    for anchor in anchors:
-        if not anchor.is_empty():
-            yield anchor, as_vector(anchor.get_pos(NodePath()))

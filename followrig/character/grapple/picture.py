@@ -14,7 +14,7 @@ from followrig.character.grapple.swing_law import tangent
 from followrig.draw.debug_view import DebugView
 from followrig.draw.tube import Tube
 from followrig.rope.drawn_rope import DrawnRope
-from followrig.world.world import World
+from followrig.world.simulation import Simulation
 
 ROPE_COLOR, TIP_COLOR = (0.16, 0.18, 0.25), (1.0, 0.78, 0.2)
 HOLDS, FAILS = (0.1, 1.0, 0.35, 1), (1.0, 0.25, 0.2, 1)
@@ -28,10 +28,10 @@ DEBUG_ARROW, DEBUG_SECONDS = 2.0, 0.25
 
 
 class Picture:
-    def __init__(self, world: World, hand: NodePath) -> None:
-        self._world, self.hand = world, hand
-        self.rope = DrawnRope(world, radius=0.045, color=ROPE_COLOR)
-        self._root = world.root.attach_new_node("grapple")
+    def __init__(self, sim: Simulation, hand: NodePath) -> None:
+        self._sim, self.hand = sim, hand
+        self.rope = DrawnRope(sim.world, radius=0.045, color=ROPE_COLOR)
+        self._root = sim.root.attach_new_node("grapple")
         self.tip = self._root.attach_new_node("hook")
         barb = Tube("barb")
         barb.shape(np.array([(0, -0.3, 0), (0, 0.05, 0)], float), 0.11)
@@ -54,24 +54,21 @@ class Picture:
             self.marker.set_pos(NodePath(), aim.point)
             self.marker.set_color(*(HOLDS if aim.holds else FAILS), priority=1)
 
-    def show(self, hook: Hook, swing: Swing | None) -> None:
-        if not hook.out:
+    def show(self, hook: Hook | None, swing: Swing | None) -> None:
+        if hook is None:
             self.rope.hide()
             self.tip.stash()
             return
-        world, hand = self._world, self.hand.get_pos(NodePath())
+        sim, hand = self._sim, self.hand.get_pos(NodePath())
         if swing is None:
-            behind = (world.time - world.display_time) * world.rate
-            points = [LPoint3f(*hook.tip + (hook.last_tip - hook.tip) * behind), hand]
-            self.rope.draw(points, taut=False)
+            points = [LPoint3f(*hook.tip + (hook.last_tip - hook.tip) * sim.behind), hand]
+            self.rope._impl.show(points, 0.0, taut=False)
         else:
-            tether = swing.tether
-            points = [*tether.points[:-1], hand]
-            slack = 0.0 if tether.taut else tether.paid_out - tether.span
-            self.rope.draw(points, slack, taut=slack < 0.1)
+            points, slack = [*swing.tether.points[:-1], hand], swing.tether._impl.slack
+            self.rope._impl.show(points, slack, taut=slack < 0.1)
         self.tip.unstash()
         self.tip.set_pos(NodePath(), points[0])
-        self.tip.look_at(NodePath(), points[0] + tuple(hook.way), world.up)
+        self.tip.look_at(NodePath(), points[0] + tuple(hook.way), sim.up)
 
     def remove(self) -> None:
         self.rope.remove()
@@ -85,10 +82,10 @@ def draw_debug(view: DebugView, centre: Vector, velocity: Vector, swing: Swing |
     line(centre, centre + velocity * DEBUG_SECONDS, DEBUG_VELOCITY)
     if swing is None:
         return
-    outward, pivot = swing.outward, as_vector(swing.tether.pivot)
+    state, outward, pivot = swing.state, swing.outward, as_vector(swing.tether.pivot)
     line(centre, centre - outward * DEBUG_ARROW, DEBUG_ROPE)
-    line(centre, centre + tangent(swing.plane, outward) * DEBUG_ARROW, DEBUG_TANGENT)
-    for plane, color in ((swing.plane, DEBUG_PLANE), (swing.steering_plane, DEBUG_STEERING)):
+    line(centre, centre + tangent(state.plane, outward) * DEBUG_ARROW, DEBUG_TANGENT)
+    for plane, color in ((state.plane, DEBUG_PLANE), (state.steering_plane, DEBUG_STEERING)):
         way = tangent(plane, outward)
         if way.any():
             out, radius = unit(cross(way, plane)), norm(centre - pivot)

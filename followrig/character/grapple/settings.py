@@ -14,7 +14,12 @@ STEERING = ("plane", "direct")
 
 @dataclass(frozen=True, kw_only=True)
 class GrappleSettings(WalkerSettings):
-    """All of `WalkerSettings`, and those of the hook, the swing and the dash."""
+    """All of `WalkerSettings`, and those of the hook, the swing and the dash.
+
+    settings = GrappleSettings(hook_range=17, rope="spring")
+    player = GrapplePlayer(world, settings=settings)
+    player.settings = settings.replace(rope="rigid")
+    """
 
     hook_range: float = amount(20.0, 1e4, positive=True)
     """Metres. It is also the longest rope."""

@@ -8,7 +8,12 @@ from followrig.base.checks import vector
 
 
 class SpinDirection(enum.Enum):
-    """The way round an anchor. The value is the sign of the angular velocity."""
+    """The way round an anchor. The value is the sign of the angular velocity.
+
+    spin = spin_direction(player=(0, -5), anchor=(0, 0), velocity=(3, 0))
+    assert spin is SpinDirection.COUNTERCLOCKWISE
+    assert spin.value == 1
+    """
 
     CLOCKWISE = -1
     NONE = 0

@@ -1,19 +1,27 @@
 """One hold of the hook: its tether, and all that acts on the player while it lasts."""
 
 import math
+from dataclasses import dataclass
 
-from panda3d.core import NodePath
+from panda3d.core import LPoint3f, LVector3f, NodePath
 
-from followrig.base.vectors import ZERO, Vector, across, as_vector, cross, dot, norm, unit
-from followrig.bullet.queries import Hit, is_dynamic
+from followrig.base.vectors import (
+    ZERO,
+    Vector,
+    across,
+    as_vector,
+    dot,
+    easing,
+    first_direction,
+    norm,
+    unit,
+)
+from followrig.bullet.dynamics import inverse_mass, lever_arm, point_velocity
 from followrig.character.capsule import Capsule
 from followrig.character.grapple import swing_law as laws
-from followrig.character.grapple.reaction import felt_mass, push_against
+from followrig.character.grapple.hook import Spot
 from followrig.character.grapple.settings import GrappleSettings
-from followrig.character.grapple.spin import spin_angle, spin_direction
-from followrig.character.ground import point_velocity
-from followrig.character.locomotion import Moment
-from followrig.character.settings import closing
+from followrig.character.locomotion import StepInput
 from followrig.rope.tether import Tether
 from followrig.rope.tether_law import STIFFEST
 
@@ -25,36 +33,32 @@ EASE, CREEP = 0.05, 0.3
 m/s at which reeling goes on from there while they are apart."""
 
 
-class Swing:
-    def __init__(self, capsule: Capsule, hit: Hit, settings: GrappleSettings) -> None:
-        self._capsule, self.body = capsule, hit.body
-        self._spot = self.body.get_relative_point(NodePath(), hit.point)
-        self.tether = Tether(capsule.world, capsule.body, self.body, anchor_point=self._spot)
-        self.tether.reset_length(max(self.tether.span, settings.min_length))
-        self._met_at = 0.0
-        """Where reeling ends, once it has brought the player against a body that can move."""
-        self.configure(settings)
-        self.plane = self._plane_of_travel()
-        """The normal of the swing's plane, as it was at attachment; zero if there was no swing."""
-        self.steering_plane = ZERO
-        self._assisted = bool(self.plane.any())
+@dataclass(slots=True)
+class SwingState:
+    anchor: Spot
+    plane: Vector
+    """The normal of the swing's plane, as it was at attachment; zero if there was no swing."""
+    steering_plane: Vector
+    assisted: bool = True
+    met_at: float = 0.0
+    """Where reeling ends, once it has brought the player against a body that can move."""
 
-    @property
-    def anchor(self) -> Vector:
-        return as_vector(NodePath().get_relative_point(self.body, self._spot))
+
+class Swing:
+    def __init__(self, capsule: Capsule, anchor: Spot, settings: GrappleSettings) -> None:
+        self._capsule, self.body = capsule, anchor.body
+        paths = capsule.body.given, NodePath(anchor.body.path)
+        self.tether = Tether(capsule.sim.world, *paths, anchor_point=anchor.point)
+        self.tether.reset_length(max(self.tether.span, settings.min_length))
+        travel = capsule.velocity - as_vector(self.tether.pivot_velocity)
+        plane = laws.swing_plane(self.outward, across(travel, capsule.plane))
+        self.state = SwingState(anchor, plane, ZERO)
+        self.configure(settings)
 
     @property
     def outward(self) -> Vector:
         offset = self._capsule.centre - as_vector(self.tether.pivot)
         return unit(across(offset, self._capsule.plane), 1e-3)
-
-    @property
-    def lean(self) -> Vector:
-        """The direction up the rope."""
-        if not self._capsule.plane.any():
-            return -self.outward
-        angle = spin_angle(*map(self._flat, (self._capsule.centre, as_vector(self.tether.pivot))))
-        return self._right() * math.sin(angle) - self._capsule.up * math.cos(angle)
 
     def configure(self, settings: GrappleSettings) -> None:
         self._settings, self.tether.wrap = settings, settings.wrap
@@ -63,7 +67,7 @@ class Swing:
             self._tune_spring()
 
     def step(
-        self, velocity: Vector, now: Moment, reel: float, *, grounded: bool, aboard: bool
+        self, velocity: Vector, now: StepInput, reel: float, *, grounded: bool, aboard: bool
     ) -> Vector:
         """Work the winch, and return the player's velocity before gravity and the tether act.
 
@@ -71,7 +75,7 @@ class Swing:
         """
         settings, tether, outward = self._settings, self.tether, self.outward
         lifting = reel > 0 and dot(outward, now.up) < 0
-        if aboard and is_dynamic(self.body.node()) and not lifting:
+        if aboard and self.body.dynamic and not lifting:
             # Feet do not push back, so a pull on what they stand on would drive both along.
             tether.reset_length(tether.span + FOOT_SLACK)
             return velocity
@@ -82,11 +86,11 @@ class Swing:
             self._tune_spring()
         self._notice_arrival(inward_speed, now.h)
         self._wind(inward_speed)
-        anchor, pivot, drawn = self.anchor, as_vector(tether.pivot_velocity), None
+        pivot, drawn = as_vector(tether.pivot_velocity), None
         if len(points := tether.points) > 2:
             # Round an edge, an anchor that moves feeds rope to the player.
-            drawn = unit(as_vector(points[1]) - anchor)
-            pivot = outward * dot(point_velocity(self.body.node(), anchor), drawn)
+            drawn = unit(as_vector(points[1]) - self.state.anchor.position)
+            pivot = outward * dot(as_vector(point_velocity(self.body.node, self._lever)), drawn)
         if not grounded:
             velocity = self._assist(velocity - pivot, now, outward, reel)
             velocity = self._steer(velocity, now, outward) + pivot
@@ -97,7 +101,7 @@ class Swing:
             nearest = max(self._shortest, self._capsule.half_height)  # as under a ceiling
             circling = settings.reel_spin * (tether.paid_out - nearest)
             time = laws.BRAKE_TIME if reel else tether.span / (laws.PULL_BRAKE * inward_speed)
-            wanted = laws.brake_orbit(wanted, outward, circling, closing(now.h, time))
+            wanted = laws.brake_orbit(wanted, outward, circling, easing(now.h, time))
         if reel > 0:
             arrival = laws.arrival_speed(tether.span - self._shortest, now.h)
             wanted = laws.at_most_outward(wanted, -outward, arrival)
@@ -107,30 +111,30 @@ class Swing:
             return velocity
         change = wanted - relative
         if drawn is None:
-            return velocity + push_against(self._capsule, self.body, anchor, change)
-        pull = push_against(self._capsule, self.body, anchor, drawn * dot(change, outward))
+            return velocity + self._share(change)
+        pull = self._share(drawn * dot(change, outward))
         return velocity + across(change, outward) + outward * dot(pull, drawn)
 
     @property
     def _shortest(self) -> float:
-        return max(self._settings.min_length, self._met_at)
+        return max(self._settings.min_length, self.state.met_at)
 
     def _notice_arrival(self, inward_speed: float, h: float) -> None:
         """Any more reeling would only wrench a loose body round, or squeeze it out."""
-        capsule, node, span = self._capsule, self.body.node(), self.tether.span
-        if inward_speed <= 0 or not is_dynamic(node):
-            self._met_at = 0.0
+        capsule, node, span = self._capsule, self.body.node, self.tether.span
+        if inward_speed <= 0 or not self.body.dynamic:
+            self.state.met_at = 0.0
         elif not any(hit.node == node for hit in capsule.touching()):
-            self._met_at = max(self._met_at - CREEP * h, 0.0)
-        elif not self._met_at and span < capsule.half_height + capsule.radius:
-            self._met_at = span + EASE
+            self.state.met_at = max(self.state.met_at - CREEP * h, 0.0)
+        elif not self.state.met_at and span < capsule.half_height + capsule.radius:
+            self.state.met_at = span + EASE
 
     def _tune_spring(self) -> None:
         """A tether's spring is set by its bounce, which a light anchor quickens."""
         settings, capsule = self._settings, self._capsule
-        mass = felt_mass(capsule, self.body, self.anchor, self.outward)
+        mass = self._effective_mass(self.outward)
         # An anchor's lightness alone must not make it so quick that the tether turns rigid.
-        least = settings.spring_stiffness / (0.9 * STIFFEST * capsule.world.rate) ** 2
+        least = settings.spring_stiffness / (0.9 * STIFFEST * capsule.sim.rate) ** 2
         mass = min(max(mass, least), capsule.mass)
         natural = math.sqrt(settings.spring_stiffness / mass)
         self.tether.frequency = min(natural / math.tau, 1e6)
@@ -157,38 +161,45 @@ class Swing:
             velocity = laws.at_most_outward(velocity, outward, -min(inward_speed, arrival))
         return velocity
 
-    def _assist(self, velocity: Vector, now: Moment, outward: Vector, reel: float) -> Vector:
-        forward = laws.tangent(self.plane, outward)
-        self._assisted &= dot(velocity, forward) > 0
-        if not self._assisted or dot(outward, now.up) > 0:
+    def _assist(self, velocity: Vector, now: StepInput, outward: Vector, reel: float) -> Vector:
+        forward = laws.tangent(self.state.plane, outward)
+        self.state.assisted &= dot(velocity, forward) > 0
+        if not self.state.assisted or dot(outward, now.up) > 0:
             return velocity
         factor = self._settings.reel_assist if reel else 1.0
         return velocity + forward * (self._settings.swing_assist * factor * now.h)
 
-    def _steer(self, velocity: Vector, now: Moment, outward: Vector) -> Vector:
+    def _steer(self, velocity: Vector, now: StepInput, outward: Vector) -> Vector:
         settings = self._settings
         push = across(now.wish, outward)
         if settings.steering == "plane":
             plane = laws.swing_plane(outward, now.wish, laws.LEAST_INPUT)
-            self.steering_plane = plane if plane.any() else self.steering_plane
-            share = closing(now.h, settings.steer_time)
-            velocity = laws.turn_into_plane(velocity, outward, self.steering_plane, share)
+            self.state.steering_plane = first_direction(plane, self.state.steering_plane)
+            share = easing(now.h, settings.steer_time)
+            velocity = laws.turn_into_plane(velocity, outward, self.state.steering_plane, share)
             push = laws.tangent(plane, outward) * norm(now.wish)
         if dot(outward, now.up) > 0:
             return velocity  # Above the pivot, a push could be kept up round and round.
         return velocity + push * (settings.steer_acceleration * now.h)
 
-    def _plane_of_travel(self) -> Vector:
-        capsule = self._capsule
-        travel = capsule.velocity - as_vector(self.tether.pivot_velocity)
-        plane = laws.swing_plane(self.outward, travel)
-        if not (capsule.plane.any() and plane.any()):
-            return plane
-        spin = spin_direction(*map(self._flat, (capsule.centre, self.anchor, travel)))
-        return cross(self._right(), capsule.up) * float(spin.value)
+    @property
+    def _lever(self) -> LVector3f:
+        return lever_arm(self.body.node, self.state.anchor.position)
 
-    def _right(self) -> Vector:
-        return cross(self._capsule.plane, self._capsule.up)
+    def _effective_mass(self, way: Vector) -> float:
+        """kg. The impulse along the unit `way` that parts the player from the anchor at 1 m/s."""
+        anchor = inverse_mass(self.body.node, self._lever, LVector3f(*way))
+        return 1 / (1 / self._capsule.mass + anchor)
 
-    def _flat(self, v: Vector) -> tuple[float, float]:
-        return dot(v, self._right()), dot(v, self._capsule.up)
+    def _share(self, change: Vector) -> Vector:
+        """The player's part of a `change` of velocity relative to the anchor.
+
+        A body that can move takes the rest, even a follower: else the player could lift them both
+        by pulling itself against it.
+        """
+        if not (self.body.dynamic and norm(change)):
+            return change
+        impulse = change * self._effective_mass(unit(change))
+        self.body.node.set_active(True)
+        self.body.node.apply_impulse(LVector3f(*-impulse), LPoint3f(self._lever))
+        return impulse / self._capsule.mass

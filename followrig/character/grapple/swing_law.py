@@ -3,8 +3,7 @@
 import math
 from collections.abc import Iterable
 
-from followrig.base.vectors import Vector, across, capped, cross, dot, norm, unit
-from followrig.character.settings import turn_toward
+from followrig.base.vectors import Vector, across, capped, cross, dot, norm, turn_toward, unit
 
 LEAST_SWING = 0.25
 """m/s across the rope. Anything slower is no swing, and gives no plane."""

@@ -1,34 +1,41 @@
-"""A dynamic body that may take hold of a rope."""
+"""A dynamic body that may take hold of a rope, and whether its real shapes touch that rope."""
 
-from collections.abc import Callable
+import math
+from dataclasses import dataclass
 from typing import Any
 
-from panda3d.core import LPoint3f, LVector3f, NodePath
+from panda3d.bullet import BulletConvexHullShape, BulletGhostNode, BulletWorld
+from panda3d.core import LPoint3f, LQuaternionf, LVector3f, NodePath, look_at
 
 from followrig.base.vectors import Vector, as_vector
-from followrig.follow.floating_follow import FloatingFollow
-from followrig.rope.attachments import BodyEnd
-from followrig.world.world import World
+from followrig.bullet.bodies import Body
+from followrig.rope.attachments import BodyAttachment
+
+MAX_TESTS = 16
+"""Of one body in one step."""
+
+
+@dataclass(slots=True)
+class Cooldown:
+    until: float = 0.0
+    """The world time from which a rider may grab."""
+    leaving: bool = False
+    """Whether it has let go, and has not yet come clear of the rope."""
+
+
+def is_character(given: object) -> bool:
+    return hasattr(given, "body") and hasattr(given, "riding")
 
 
 class Rider:
-    def __init__(self, world: World, given: Any, gone: Callable[["Rider"], None]) -> None:
-        """`given` is a body's NodePath, or a character with `body` and `riding`."""
-        self._world, self.given = world, given
-        self.is_character = hasattr(given, "body") and hasattr(given, "riding")
-        self.body = world._impl.bodies.track(
-            "rider", given.body if self.is_character else given, dynamic=True
-        )
-        self.end = BodyEnd(self.body, LPoint3f(), lambda: gone(self))
+    def __init__(self, given: Any, grip: BodyAttachment) -> None:
+        """`given` is a body's NodePath, or a character."""
+        self.given, self.grip, self.body, self.state = given, grip, grip.body, Cooldown()
         self.hand: NodePath | None = None
-        self.free_at = 0.0
-        """The world time from which it may grab."""
-        self.leaving = False
-        """Whether it has let go, and has not yet come clear of the rope."""
 
     @property
     def centre(self) -> Vector:
-        return as_vector(self.end.now())
+        return as_vector(self.grip.now())
 
     @property
     def velocity(self) -> Vector:
@@ -42,12 +49,39 @@ class Rider:
         node.set_linear_velocity(node.get_linear_velocity() + change)
         node.set_active(True)
 
-    @property
-    def follower(self) -> FloatingFollow | None:
-        return self._world._impl.followers.get(self.body)
-
     def shown(self) -> LPoint3f:
         """Where the rope is drawn to."""
-        if self.hand is None or self.hand.is_empty():
-            return self.end.shown()
-        return self.hand.get_pos(NodePath())
+        return self.hand.get_pos(NodePath()) if self.hand else self.grip.shown()
+
+
+class GrabVolume:
+    """A capsule that is in no world, so it stops no body and no ray."""
+
+    def __init__(self, bullet: BulletWorld, length: float, radius: float) -> None:
+        self._bullet, self._length, self._radius = bullet, length, radius
+        # Bullet's capsule is at least 40 mm in radius, but a padded line is a capsule too.
+        shape = BulletConvexHullShape()
+        shape.set_margin(radius)
+        for end in (-0.5, 0.5):
+            shape.add_point((0, end * length, 0))
+        self._path = NodePath(BulletGhostNode("rope"))
+        self._path.node().add_shape(shape)
+
+    def touches(self, body: Body, top: LPoint3f, way: LVector3f, travel: LVector3f) -> bool:
+        """Whether it touched at any time in a step in which the body went `travel` past it."""
+        bounds = body.node.get_shape_bounds()
+        offset = body.path.get_pos(NodePath()) - top
+        aside = offset - way * min(max(offset.dot(way), 0), self._length)
+        reach = bounds.get_radius() + bounds.get_center().length() + self._radius
+        if not aside.length() < reach + travel.length() < math.inf:
+            return False
+        rotation = LQuaternionf()
+        look_at(rotation, way)
+        tests = min(int(travel.length() / (2 * self._radius)) + 1, MAX_TESTS)
+        for test in range(tests):
+            middle = top + way * (self._length / 2) + travel * (test / tests)
+            self._path.set_pos_quat(middle, rotation)
+            found = self._bullet.contact_test_pair(self._path.node(), body.node)
+            if any(c.get_manifold_point().get_distance() <= 0 for c in found.get_contacts()):
+                return True
+        return False

@@ -4,9 +4,10 @@ import math
 from dataclasses import dataclass
 from functools import partial
 
-from followrig.base.checks import choice, number
+from followrig.base.checks import choice
 from followrig.base.settings import Settings, amount, setting
 from followrig.base.vectors import ZERO, Vector, across, capped, dot, norm, unit
+from followrig.rope.tether_system import optional
 
 REST = 1e-4
 """Radians, and rad/s. A loose rope this near to rest is at rest."""
@@ -18,18 +19,19 @@ CLIMB_BRAKE = 5.0
 """A climber's speed falls at most as this power of the rope's length. 1.5 just holds an angle."""
 
 
-def _rate(name: str, value: object) -> float | None:
-    return None if value is None else number(name, value, high=100, positive=True)
-
-
 @dataclass(frozen=True, kw_only=True)
 class RopeSettings(Settings):
-    """How a `PendulumRope` swings."""
+    """How a `PendulumRope` swings.
+
+    settings = RopeSettings(mode="physical", lift=2)
+    rope = PendulumRope(world, (0, 0, 8), 7, settings)
+    rope.settings = settings.replace(climb_speed=4)
+    """
 
     mode: str = setting("scripted", partial(choice, choices=("scripted", "physical")))
     amplitude: float = amount(40.0, 180)
     """Degrees, of a scripted swing."""
-    rate: float | None = setting(None, _rate)
+    rate: float | None = optional(high=100, positive=True)
     """rad/s, of a scripted swing. None is the rope's natural rate, sqrt(g / length)."""
 
     pump_acceleration: float = amount(3.0, 1e4)
@@ -87,15 +89,16 @@ def _fastest(offset: Vector, gravity: Vector, max_angle: float) -> float:
     return math.sqrt(2 * max(spare, 0.0))
 
 
+@dataclass(slots=True)
 class LooseRope:
     """A rope with no rider, as a damped rod: omega^2 = 3 g / (2 length)."""
 
-    def __init__(self, length: float, way: Vector) -> None:
-        self._length = length
-        self.way = self.last_way = way
-        """Unit, from the pivot: now, and one step ago."""
-        self.turning = ZERO
-        """The rate of change of `way`."""
+    length: float
+    way: Vector
+    last_way: Vector
+    """Unit, from the pivot: now, and one step ago."""
+    turning: Vector
+    """The rate of change of `way`."""
 
     def hold(self, way: Vector, turning: Vector) -> None:
         """Take this step's state from a rider."""
@@ -107,7 +110,7 @@ class LooseRope:
         if norm(self.way - down) < REST and norm(self.turning) < REST and not jolt.any():
             self.hold(down, ZERO)
             return
-        rate = max(math.sqrt(1.5 * norm(gravity) / self._length), SLOWEST)
-        turning = self.turning + across(gravity * h - jolt, self.way) * (1.5 / self._length)
+        rate = max(math.sqrt(1.5 * norm(gravity) / self.length), SLOWEST)
+        turning = self.turning + across(gravity * h - jolt, self.way) * (1.5 / self.length)
         turning = turning * math.exp(-2 * damping_ratio * rate * h)
         self.hold(unit(self.way + turning * h), turning)

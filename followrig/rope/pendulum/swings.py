@@ -3,6 +3,7 @@
 import contextlib
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any, Self
 
 from panda3d.core import LMatrix4f
@@ -11,17 +12,28 @@ from followrig.base.errors import FollowRigError
 from followrig.base.vectors import ZERO, Vector, as_vector, dot, norm, unit
 from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
-from followrig.rope.attachments import End
+from followrig.rope.attachments import Attachment
 from followrig.rope.pendulum.rider import Rider
 from followrig.rope.pendulum.settings import RopeSettings, climbed, pumped, scripted_way
 from followrig.rope.tether import Tether
 from followrig.targets.target import Source, Target
-from followrig.world.world import World
+from followrig.world.simulation import Simulation
 
 HIGHEST = 0.5
 """Metres. Nobody climbs nearer to the pivot."""
 
 DRIVE = Drive(frequency=5, catch_up_acceleration=120, max_speed=100, rotation_weights=(0, 0, 0))
+
+
+@dataclass(frozen=True, slots=True)
+class Script:
+    """angle = amplitude sin(rate (t - start)), in radians toward `along`, at `distance` metres."""
+
+    distance: float
+    along: Vector
+    amplitude: float
+    rate: float
+    start: float
 
 
 class ScriptedSwing(Source):
@@ -30,51 +42,45 @@ class ScriptedSwing(Source):
     per_step = True
     slack = 0.0
 
-    def __init__(
-        self,
-        world: World,
-        rider: Rider,
-        pivot: End,
-        distance: float,
-        along: Vector,
-        amplitude: float,
-        rate: float,
-    ) -> None:
-        self._world, self._pivot, self.distance, self.along = world, pivot, distance, along
-        self._amplitude, self._rate, self._start = math.radians(amplitude), rate, world.time
-        self._up = as_vector(world.up)
-        self._rider, self._target = rider, Target(self)
+    def __init__(self, sim: Simulation, rider: Rider, pivot: Attachment, script: Script) -> None:
+        self._sim, self._rider, self._pivot, self.state = sim, rider, pivot, script
+        self.distance, self.along, self._target = script.distance, script.along, Target(self)
         rider.velocity = self.velocity
-
         # A body has one follower at most, so one that it already has is borrowed.
-        own = rider.follower
-        self._follower = own or FloatingFollow(world, rider.body.path, self._target)
+        own = sim.followers.get(rider.body)
+        self._follower = own or FloatingFollow(sim.world, rider.body.path, self._target)
         self._borrowed = own and (own.drive, own.strength, own.control_point, own.target)
         self._set(DRIVE, 1.0, (0, 0, 0), self._target)
 
     @property
     def velocity(self) -> Vector:
         """The script's own, without the haste of a rider that is still closing on its place."""
-        phase = self._rate * (self._world.time - self._start)
-        across = scripted_way(self._amplitude * math.sin(phase) + math.pi / 2, self.along, self._up)
-        speed = self.distance * self._amplitude * self._rate * math.cos(phase)
+        script, up = self.state, as_vector(self._sim.up)
+        phase = script.rate * (self._sim.time - script.start)
+        across = scripted_way(script.amplitude * math.sin(phase) + math.pi / 2, self.along, up)
+        speed = self.distance * script.amplitude * script.rate * math.cos(phase)
         return as_vector(self._pivot.present_velocity()) + across * speed
 
     @property
     def matrix(self) -> LMatrix4f:
-        return self._matrix(0.0)
+        return self.pose(0.0)
 
     @classmethod
-    def read_many(cls, targets: Sequence[Self]) -> list[LMatrix4f]:
+    def read_many(cls, sources: Sequence[Self]) -> list[LMatrix4f]:
         """A drive wants the place at the end of the coming step."""
-        return [target._matrix(target._world.step_size) for target in targets]
+        return [source.pose(1.0) for source in sources]
+
+    def pose(self, steps: float) -> LMatrix4f:
+        """So many steps from now."""
+        sim, script, ahead = self._sim, self.state, steps * self._sim.step_size
+        angle = script.amplitude * math.sin(script.rate * (sim.time + ahead - script.start))
+        pivot = as_vector(self._pivot.now() + self._pivot.present_velocity() * ahead)
+        place = pivot + scripted_way(angle, self.along, as_vector(sim.up)) * self.distance
+        return LMatrix4f.translate_mat(*place.tolist())
 
     @property
     def holding(self) -> bool:
         return self._follower.target is self._target
-
-    def step(self, settings: RopeSettings, pump: Vector, climb: float) -> None:
-        """A scripted swing is the same whatever the rider does."""
 
     def end(self) -> None:
         if self.holding and not self._follower.blocked:
@@ -90,25 +96,16 @@ class ScriptedSwing(Source):
         follower = self._follower
         follower.drive, follower.strength, follower.control_point, follower.target = values
 
-    def _matrix(self, ahead: float) -> LMatrix4f:
-        angle = self._amplitude * math.sin(self._rate * (self._world.time + ahead - self._start))
-        pivot = as_vector(self._pivot.now() + self._pivot.present_velocity() * ahead)
-        place = pivot + scripted_way(angle, self.along, self._up) * self.distance
-        return LMatrix4f.translate_mat(*place.tolist())
-
 
 class PhysicalSwing:
     """A true pendulum."""
 
     along = ZERO
 
-    def __init__(self, world: World, rider: Rider, tether: Tether, length: float) -> None:
-        self._world, self._rider, self._tether, self._length = world, rider, tether, length
-        self._climbing = False
-        self._rise = 0.0
-        """m/s at which the rider meant to go up in the last step."""
+    def __init__(self, sim: Simulation, rider: Rider, tether: Tether, length: float) -> None:
+        self._sim, self._rider, self._tether, self._length = sim, rider, tether, length
         tether.length = min(tether.length, length)
-        tether.on_released.connect(lambda *_: None)  # The rope tells of it: see `holding`.
+        tether._impl.tell_owner = lambda why: None  # The rope finds out: see `holding`.
 
     @property
     def distance(self) -> float:
@@ -116,36 +113,35 @@ class PhysicalSwing:
 
     @property
     def slack(self) -> float:
-        return 0.0 if self._tether.taut else self._tether.paid_out - self._tether.span
+        return self._tether._impl.slack
 
     @property
     def holding(self) -> bool:
         return self._tether.attached
 
-    def step(self, settings: RopeSettings, pump: Vector, climb: float) -> None:
-        tether, rider, world = self._tether, self._rider, self._world
+    def step(self, settings: RopeSettings, pump: Vector, climb: float, last_climb: float) -> None:
+        tether, rider, sim = self._tether, self._rider, self._sim
         if climb:
             tether.winch_speed = abs(climb) * settings.climb_speed
             tether.length = min(HIGHEST, self._length) if climb > 0 else self._length
-        elif self._climbing:
+        elif last_climb:
             tether.length = min(tether.paid_out, self._length)
-        self._climbing = bool(climb)
-        before, self._rise = self._rise, max(climb, 0.0) * settings.climb_speed
+        before, rise = (max(rate, 0.0) * settings.climb_speed for rate in (last_climb, climb))
         pumping = norm(pump) and tether.taut
-        if not (pumping or before or self._rise):
+        if not (pumping or before or rise):
             return
-        carried, gravity = as_vector(tether.pivot_velocity), as_vector(world.gravity)
+        carried, gravity = as_vector(tether.pivot_velocity), as_vector(sim.gravity)
         velocity, offset = rider.velocity - carried, rider.centre - as_vector(tether.pivot)
-        h, bound = world.step_size, math.radians(settings.max_angle)
+        h, bound = sim.step_size, math.radians(settings.max_angle)
         if pumping:
             push = pump * (settings.pump_acceleration * h)
             velocity = pumped(velocity, offset, push, gravity, bound)
-        if self._rise < before:
+        if rise < before:
             # A climber that coasted on up a slack rope would fall back into a wider swing.
             way = unit(offset)
-            coasting = min(-dot(velocity, way), before) - self._rise
+            coasting = min(-dot(velocity, way), before) - rise
             velocity = velocity + way * max(coasting, 0.0)
-        if self._rise:
+        if rise:
             velocity = climbed(velocity, offset, gravity, bound, h)
         rider.velocity = carried + velocity
 

@@ -20,7 +20,7 @@ def roofed(rate=120, gravity=G):
 
 def energy(player):
     """Per kg. Bullet's velocity is half a step behind its position."""
-    height = player.body.get_z() - player.velocity.z / (2 * player._world.rate)
+    height = player.body.get_z() - player.velocity.z / (2 * player._impl.sim.rate)
     return player.velocity.length_squared() / 2 + G * height
 
 

@@ -1,0 +1,168 @@
+"""A pendulum rope's part in the step: swinging loose, being grabbed, and letting go."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from panda3d.core import LPoint3f, LVector3f, NodePath
+
+from followrig.base import vectors
+from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, easing, norm, unit
+from followrig.bullet.bodies import Body
+from followrig.rope.attachments import attach
+from followrig.rope.drawn_rope import RopePicture
+from followrig.rope.pendulum.rider import GrabVolume, Rider, is_character
+from followrig.rope.pendulum.settings import LooseRope, RopeSettings
+from followrig.rope.pendulum.swings import PhysicalSwing, Script, ScriptedSwing
+from followrig.rope.tether import Tether
+from followrig.targets.target import Target
+from followrig.world.simulation import Simulation
+from followrig.world.system import Feature, System
+
+STRAIGHTEN_TIME = 0.5
+"""Seconds in which 63% of the loose tail joins the straight rope again, after a release."""
+
+_STILL = 0.05
+"""m/s. Slower travel than this gives a swing no direction."""
+
+
+@dataclass(slots=True)
+class PendulumState:
+    loose: LooseRope
+    straight: float
+    """Metres from the pivot to where the loose tail begins."""
+    pump: Vector
+    climb: float = 0.0
+    last_climb: float = 0.0
+    pivot_velocity: Vector | None = None
+    rider: Body | None = None
+
+
+class Hanging(System):
+    """The bodies that hang on any rope of a world, since each holds one rope at a time."""
+
+    feature = Feature.PENDULUM_ROPES
+
+    def __init__(self, sim: Simulation) -> None:
+        self.bodies: set[Body] = set()
+
+
+class PendulumSystem(System):
+    feature = Feature.PENDULUM_ROPES
+
+    def __init__(
+        self, sim: Simulation, handle: Any, pivot: object, length: float, picture: RopePicture
+    ) -> None:
+        self._sim, self._handle, self.length, self.picture = sim, handle, length, picture
+        self.settings, self.direction = RopeSettings(), ZERO
+        self.pivot = attach(sim, "pivot", pivot, LPoint3f(), self.remove)
+        self.anchor = pivot if isinstance(pivot, NodePath | Target) else self.pivot.now()
+        down = -as_vector(sim.up)
+        self.state = PendulumState(LooseRope(length, down, down, ZERO), length, ZERO)
+        self.riders: dict[Body, Rider] = {}
+        self.swing: ScriptedSwing | PhysicalSwing | None = None
+        self._volume = GrabVolume(sim.bullet, length, picture.radius)
+        self._hanging = sim.shared(Hanging).bodies
+        sim.add(self)
+        picture.start()
+        self.draw()
+
+    @property
+    def rider(self) -> Rider | None:
+        return self.riders[self.state.rider] if self.state.rider else None
+
+    def prepare(self) -> None:
+        state = self.state
+        if isinstance(self.swing, PhysicalSwing):
+            self.swing.step(self.settings, state.pump, state.climb, state.last_climb)
+            state.last_climb = state.climb
+
+    def constrain(self) -> None:
+        self.pivot.prepare(self._sim.step_size)
+
+    def finish(self) -> None:
+        sim, state, loose = self._sim, self.state, self.state.loose
+        if self.pivot.gone(sim.root):
+            return self.remove()
+        h, pivot = sim.step_size, as_vector(self.pivot.now())
+        velocity, before = as_vector(self.pivot.present_velocity()), state.pivot_velocity
+        state.pivot_velocity = velocity
+        if self.rider and self.swing:
+            offset, state.straight = self.rider.centre - pivot, self.swing.distance
+            if 1e-3 < norm(offset) < math.inf:
+                loose.hold(unit(offset), (self.rider.velocity - velocity) / norm(offset))
+            if not (self.swing.holding and self.rider.body.dynamic):
+                self.let_go()
+            return
+        jolt = ZERO if before is None else velocity - before
+        loose.swing(as_vector(sim.gravity), jolt, self.settings.damping_ratio, h)
+        state.straight += (self.length - state.straight) * easing(h, STRAIGHTEN_TIME)
+        for body, rider in self.riders.items():
+            if sim.time >= rider.state.until - 1e-9 and body.dynamic and body not in self._hanging:
+                own = velocity + loose.turning * min(norm(rider.centre - pivot), self.length)
+                travel = LVector3f(*(rider.velocity - own) * h)
+                if not self._volume.touches(body, self.pivot.now(), LVector3f(*loose.way), travel):
+                    rider.state.leaving = False
+                elif not rider.state.leaving:
+                    return self._grab(rider, rider.centre - pivot, rider.velocity - velocity)
+
+    def draw(self) -> None:
+        top, loose, straight = self.pivot.shown(), self.state.loose, self.state.straight
+        self.picture.tail_length = max(self.length - straight, 0.0)
+        if self.rider and self.swing:
+            return self.picture.show([top, self.rider.shown()], self.swing.slack)
+        way = loose.way + (loose.last_way - loose.way) * self._sim.behind
+        reach = straight if self.picture.tail_length > 1e-3 else self.length
+        self.picture.show([top, top + LVector3f(*way * reach)], 0.0)
+
+    def let_go(self, boost: float = 0.0, lift: float = 0.0) -> None:
+        rider, swing, sim, state = self.rider, self.swing, self._sim, self.state
+        if not (rider and swing):
+            return
+        state.rider = self.swing = None
+        state.pump, state.climb, state.last_climb = ZERO, 0.0, 0.0
+        self._hanging.discard(rider.body)
+        swing.end()
+        way = unit(rider.velocity - as_vector(self.pivot.present_velocity()), _STILL)
+        rider.velocity = rider.velocity + way * boost + as_vector(sim.up) * lift
+        rider.state.until, rider.state.leaving = sim.time + self.settings.cooldown, True
+        if is_character(rider.given) and rider.given.riding is self._handle:
+            rider.given.riding = None
+        sim.events.post(self._handle.on_released, self._handle, rider.given)
+
+    def forget(self, body: Body) -> None:
+        if body is self.state.rider:
+            self.let_go()
+        self.riders.pop(body).grip.release()
+
+    def remove(self) -> None:
+        for body in tuple(self.riders):
+            self.forget(body)
+        self.pivot.release()
+        self.picture.remove()
+        self._sim.discard(self)
+
+    def _grab(self, rider: Rider, offset: Vector, travel: Vector) -> None:
+        sim, settings = self._sim, self.settings
+        if is_character(rider.given):
+            rider.given.riding = self._handle
+        if settings.mode == "physical":
+            tether = Tether(sim.world, rider.body.path, self.anchor)
+            self.swing = PhysicalSwing(sim, rider, tether, self.length)
+        else:
+            up = as_vector(sim.up)
+            ways = (
+                unit(across(travel, up), _STILL),
+                unit(across(-offset, up)),
+                vectors.level_axes(up)[0],
+            )
+            along = vectors.first_direction(*ways)
+            if self.direction.any():
+                along = self.direction * math.copysign(1, dot(along, self.direction))
+            rate = settings.rate or math.sqrt(sim.gravity.length() / self.length)
+            distance, amplitude = min(norm(offset), self.length), math.radians(settings.amplitude)
+            script = Script(distance, along, amplitude, rate, sim.time)
+            self.swing = ScriptedSwing(sim, rider, self.pivot, script)
+        self.state.rider, self.state.straight = rider.body, self.swing.distance
+        self._hanging.add(rider.body)
+        sim.events.post(self._handle.on_grabbed, self._handle, rider.given)

@@ -1,0 +1,173 @@
+"""A tether's part in the step: its route, its winch and its pull."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from panda3d.core import LPoint3f
+
+from followrig.base.checks import flag, number
+from followrig.base.settings import Settings, amount, setting
+from followrig.bullet.bodies import Body
+from followrig.rope import tether_law as maths
+from followrig.rope.attachments import BodyAttachment, attach
+from followrig.rope.edges import Edges
+from followrig.rope.tension import TensionSolver
+from followrig.rope.wrapping import Route, Wrapping
+from followrig.world.simulation import Simulation
+from followrig.world.system import Feature, System
+
+
+def optional(high: float = math.inf, **rules: bool) -> Any:
+    """A setting that is None, or a number from 0 up."""
+    return setting(None, lambda name, x: None if x is None else number(name, x, 0, high, **rules))
+
+
+@dataclass(frozen=True, kw_only=True)
+class TetherSettings(Settings):
+    winch_speed: float = amount(5.0, infinite=True)
+    winch_force: float | None = optional(infinite=True)
+    frequency: float | None = optional(high=1e6)
+    damping_ratio: float = amount(0.3, 1e6)
+    break_tension: float = amount(math.inf, positive=True, infinite=True)
+    wrap: bool = setting(False, flag)
+
+
+@dataclass(slots=True)
+class TetherState:
+    route: Route
+    length: float = 0.0
+    paid_out: float = 0.0
+    travel: float = 0.0
+    """Metres that the winch takes in during this step, if it proves strong enough."""
+    tension: float = 0.0
+
+
+class TetherSystem(System):
+    feature = Feature.TETHERS
+
+    def __init__(
+        self,
+        sim: Simulation,
+        handle: Any,
+        settings: TetherSettings,
+        body: tuple[Body, LPoint3f],
+        anchor: tuple[object, LPoint3f],
+    ) -> None:
+        self._sim, self._handle, self.settings = sim, handle, settings
+        self.anchor = attach(sim, "anchor", *anchor, partial(self._release, "anchor gone"))
+        self.body = BodyAttachment(*body, partial(self._release, "body gone"))
+        self.state = TetherState(Route(self.anchor.now(), self.body.now()))
+        self._edges = Edges(sim.bullet, self.body.node)
+        self._solver = TensionSolver(sim.bullet, self.body, self.anchor)
+        self.attached, self._pulling = True, False
+        self.tell_owner: Callable[[str], object] | None = None
+        """For a feature that made the tether: called at once with why it has let go."""
+        sim.add(self)
+
+    @property
+    def span(self) -> float:
+        return maths.length([self.anchor.now(), *self.state.route.points, self.body.now()])
+
+    @property
+    def slack(self) -> float:
+        return 0.0 if self.state.tension > 0 else self.state.paid_out - self.span
+
+    def constrain(self) -> None:
+        if self.anchor.gone(self._sim.root):
+            return self._release("anchor gone")
+        h, solver, state, settings = self._sim.step_size, self._solver, self.state, self.settings
+        self.anchor.prepare(h)
+        self.body.prepare(h)
+        ends = self.anchor.position, self.body.position
+        if added := Wrapping(self._edges, state.route).follow(*ends, wrap=settings.wrap):
+            # A new bend lifts the rope by a hair, against its tension. The body pays for that work.
+            self.body.slow(added * state.tension)
+        state.tension, self._pulling = 0.0, solver.measure(state.route.points, h)
+        if self._pulling:
+            self._pull(h)
+
+    def collect(self) -> None:
+        if not self._pulling:
+            return
+        state, (impulse, stalled) = self.state, self._solver.collect()
+        state.tension = impulse / self._sim.step_size
+        if state.travel:
+            wanted = max(state.paid_out - state.travel, min(state.length, state.paid_out))
+            state.paid_out = min(max(wanted, self.span), state.paid_out) if stalled else wanted
+        if stalled or self._bounce:
+            self._solver.damp_stall()
+        if state.tension >= self.settings.break_tension * (1 - 1e-6):
+            self._sim.events.post(self._handle.on_broken, self._handle)
+            self._release("broken")
+
+    def remove(self, why: str = "released") -> None:
+        if self.attached:
+            self.attached, self.state.tension = False, 0.0
+            self._solver.remove()
+            self.body.release()
+            self.anchor.release()
+            self._sim.discard(self)
+            if self.tell_owner:
+                self.tell_owner(why)
+
+    @property
+    def _bounce(self) -> float | None:
+        """`frequency`, or None if the rope is rigid in effect."""
+        turn = math.tau * (self.settings.frequency or 0.0) * self._sim.step_size
+        return self.settings.frequency if turn <= maths.STIFFEST else None
+
+    def _pull(self, h: float) -> None:
+        solver, state, frequency = self._solver, self.state, self._bounce
+        state.paid_out = before = max(state.paid_out, maths.least_paid_out(solver.span, frequency))
+        self._wind(h)
+        stretch, strongest = solver.span - state.paid_out, self.settings.break_tension * h
+        if frequency is None:
+            # Only holding has unlimited force: shortening would crush what is in its way.
+            stretched = stretch > maths.ROUNDING * (solver.span + self.body.position.length())
+            solver.hold(solver.span if stretched else state.paid_out, strongest)
+            if stretched or state.travel:
+                reach = state.paid_out + maths.allowed_stretch(stretch, h) - state.travel
+                solver.winch(reach, min(self._winch_limit() * h, strongest))
+        else:
+            spring = frequency, self.settings.damping_ratio, h
+            rate = solver.rate + (before - state.paid_out) / h
+            if state.travel:
+                most = self._winch_limit() * h / solver.mass
+                state.travel *= maths.spring_yield(stretch, rate, state.travel, most, *spring)
+            pull = maths.spring_pull(stretch, rate + state.travel / h, *spring)
+            solver.pull(min(pull * solver.mass, strongest))
+        solver.apply()
+
+    def _wind(self, h: float) -> None:
+        """Pay out, or choose how much to take in if the winch proves strong enough."""
+        solver, state, speed = self._solver, self.state, self.settings.winch_speed
+        remaining, slack = state.paid_out - state.length, max(state.paid_out - solver.span, 0.0)
+        state.travel = 0.0
+        if remaining > 0:
+            travel = maths.winch_travel(remaining, speed, solver.outward_acceleration, h)
+            if state.length >= maths.HOME:
+                travel = min(travel, state.paid_out - solver.least_span)
+            state.travel = max(travel, min(slack, remaining, speed * h))
+        else:
+            # Rope paid out ahead of a falling body would let it outrun the winch, and then jerk it.
+            falling = solver.rate - solver.outward_acceleration * h > 0.01
+            gain = max(speed * h - slack, 0.0) if falling else speed * h
+            state.paid_out = min(state.length, state.paid_out + gain)
+
+    def _winch_limit(self) -> float:
+        settings = self.settings
+        if settings.winch_force is not None and self.state.travel:
+            return settings.winch_force
+        needed = max(self._solver.outward_acceleration, 0.0) + maths.WINCH_ACCELERATION
+        return min(needed * self.body.node.get_mass(), maths.WINCH_SAFETY * settings.break_tension)
+
+    def _release(self, why: str) -> None:
+        if self.attached:
+            handle, events = self._handle, self._sim.events
+            self.remove(why)
+            events.post(handle.on_released, handle, why)
+            if why == "anchor gone" and not (handle.on_released.callbacks or self.tell_owner):
+                events.warn(f"{handle!r} lets go, because its anchor is gone")
