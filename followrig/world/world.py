@@ -1,7 +1,7 @@
 """`World`: the public face of a simulation."""
 
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Self, cast
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Self
 
 from panda3d.bullet import BulletRigidBodyNode, BulletShape, BulletWorld
 from panda3d.core import AsyncTask, AsyncTaskManager, ClockObject, LVector3f, NodePath, PythonTask
@@ -11,7 +11,6 @@ from followrig.base.errors import FollowRigError
 from followrig.base.events import event
 from followrig.bullet.scene_graph import checked_path
 from followrig.world.simulation import Simulation
-from followrig.world.system import Feature, System
 
 if TYPE_CHECKING:
     from followrig import FloatingFollow
@@ -181,25 +180,3 @@ def simulation_of(world: object) -> Simulation:
         raise FollowRigError(f"world must be a followrig World, not {world!r}")
     world._impl.check_open()
     return world._impl
-
-
-def checked_world(world: object) -> World:
-    return cast(World, simulation_of(world).world)
-
-
-class Unported(System):
-    """Runs the features that are not yet systems of their own."""
-
-    feature = Feature.WALKERS
-
-    def __init__(self, sim: Simulation) -> None:
-        self.solvers: list[Callable[[], object]] = []
-        self.parts: dict[Callable[[], object], None] = {}
-
-    def constrain(self) -> None:
-        for solve in tuple(self.solvers):
-            solve()
-
-    def remove(self) -> None:
-        while self.parts:
-            self.parts.popitem()[0]()
