@@ -129,8 +129,7 @@ class Batch:
                 wanted = nodes[at] == layer.root.nodes
                 own[..., at[wanted]] = layer.root.apply(own[..., at], passes[:, clock])[..., wanted]
             if mixed is not None:
-                share = np.clip(layer.fading(times) / (layer.fade + TINY), 0, 1)
-                own[:] = _blend(mixed, own, (share**2 * (3 - 2 * share))[:, None, None])
+                own[:] = _blend(mixed, own, layer.share(times)[:, None, None])
             mixed = own
 
 

@@ -1,4 +1,4 @@
-"""A file's nodes and keys, turned to Panda3D's axes and laid out for sampling.
+"""A file's nodes and keys, turned to the game's axes and laid out for sampling.
 
 A keyed custom property gets a node of its own, whose X position is the value.
 """
@@ -8,27 +8,23 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from followrig.base.axes import BLENDER, GLTF, Axes, Conversion
 from followrig.base.errors import Names
-from followrig.base.spatial import TINY, Array, Indices, quaternion_axes
-from followrig.formats.document import Channel, Clip, Document
+from followrig.base.spatial import TINY, Array, Indices, compose, quaternion_axes
+from followrig.formats.document import VISIBLE, Channel, Clip, Document
 from followrig.kernel.keys import ROTATION, SCALE, TRANSLATION, Keys
 
-_FIRST_ROW = {"translation": 0, "extras": 0, "rotation": 3, "scale": 7}
+Placed = tuple[Indices, Array]
+"""Nodes, and their (4, 3, nodes) poses in the file's space."""
 
-# glTF's (x, y, z) is Panda3D's (x, -z, y). Each maps a row of glTF values to four of ours.
-_AXES = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0]])
-_CONVERSIONS = {
-    "translation": _AXES,
-    "scale": np.abs(_AXES),
-    "rotation": np.vstack([np.roll(_AXES, 1, 1), [1, 0, 0, 0]]),
-    "extras": _AXES[:1],
-}
+_FIRST_ROW = {"translation": 0, "extras": 0, "rotation": 3, "scale": 7}
 
 
 class Motion:
     """The part of a glTF file that never changes while it plays."""
 
-    def __init__(self, document: Document) -> None:
+    def __init__(self, document: Document, axes: Axes = BLENDER) -> None:
+        self.axes, convert = axes, GLTF.to(axes)
         owner = document.path.name
         self.node_names = Names(document.names, "node", owner)
         self.clip_names = Names([clip.name for clip in document.clips], "clip", owner)
@@ -42,26 +38,38 @@ class Motion:
         self.depths: Indices = np.concatenate([document.depths, np.zeros(spare, np.intp)])
         self.rest: Array = np.zeros((10, count + spare))
         self.rest[3] = self.rest[SCALE] = 1
-        self.rest[TRANSLATION, :count] = (document.translations @ _AXES).T[:3]
-        self.rest[ROTATION, :count] = (document.rotations @ _CONVERSIONS["rotation"]).T
-        self.rest[SCALE, :count] = (document.scales @ _CONVERSIONS["scale"]).T[:3]
+        self.rest[TRANSLATION, :count] = convert.vector(document.translations).T
+        self.rest[ROTATION, :count] = convert.quaternion(np.roll(document.rotations, 1, 1)).T
+        self.rest[SCALE, :count] = convert.size(document.scales).T
         for (node, key), dial in self.dials.items():
-            value = document.extras(node).get(key)
+            value = (
+                node not in document.invisible if key == VISIBLE else document.extras(node).get(key)
+            )
             self.rest[0, dial] = (
                 value if isinstance(value, int | float) and abs(value) < 1e30 else 0
             )
 
+        self.invisible = document.invisible
         self.rest_poses = local_poses(self.rest)
         """(4, 3, nodes). Unlike `rest`, exact for a `matrix` node that has shear."""
-        turn = _AXES[:, :3]
         for node, matrix in document.matrices.items():
-            self.rest_poses[:3, :, node] = turn.T @ matrix[:3, :3].T @ turn
-        self.clips = tuple(self._pack(clip) for clip in document.clips)
+            self.rest_poses[:3, :, node] = convert.transform(matrix[:3, :3].T)
+        self.clips = tuple(self._pack(clip, convert) for clip in document.clips)
 
     @cached_property
     def keyed_nodes(self) -> Indices:
         """The nodes that any clip sets."""
         return np.unique(np.concatenate([np.empty(0, np.intp), *(c.node for c in self.clips)]))
+
+    @cached_property
+    def keys_visibility(self) -> bool:
+        return any(key == VISIBLE for _, key in self.dials)
+
+    def hidden(self, locals_: Array) -> set[int]:
+        """The nodes that KHR_node_visibility hides, given the (10, nodes) locals of a moment."""
+        keyed = {node: dial for (node, key), dial in self.dials.items() if key == VISIBLE}
+        off = [*(self.invisible - keyed.keys()), *(n for n in keyed if locals_[0, keyed[n]] < 0.5)]
+        return set(self.with_descendants(np.array(off, np.intp)).tolist()) if off else set()
 
     def with_ancestors(self, nodes: Indices) -> Indices:
         """These nodes and all above them, in order of index."""
@@ -81,7 +89,24 @@ class Motion:
             found[level] |= found[self.parents[level]]
         return np.flatnonzero(found[:-1])
 
-    def _pack(self, clip: Clip) -> Keys:
+    def exact_poses(self, locals_: Array) -> Array:
+        """As `local_poses`, but keeping the shear of the nodes that no clip sets."""
+        poses = self.rest_poses.copy()
+        poses[..., self.keyed_nodes] = local_poses(locals_[:, self.keyed_nodes])
+        return poses
+
+    def in_file(self, poses: Array, placed: Placed | None = None) -> Array:
+        """(4, 3, nodes) poses in each parent, as poses in the file's space. Nodes that are `placed`
+        there already stay so, and take their children along."""
+        nodes, given = placed or (np.empty(0, np.intp), np.empty((4, 3, 0)))
+        poses, free = poses.copy(), self.parents >= 0
+        poses[..., nodes], free[nodes] = given, False
+        for level in levels(self.depths)[1:]:
+            level = level[free[level]]
+            poses[..., level] = compose(poses[..., level], poses[..., self.parents[level]])
+        return poses
+
+    def _pack(self, clip: Clip, convert: Conversion) -> Keys:
         channels = clip.channels
         tracks: dict[bytes, int] = {}
         by_identity: dict[int, int] = {}
@@ -89,7 +114,7 @@ class Motion:
             if id(channel.times) not in by_identity:
                 content = channel.times.astype(np.float32).tobytes()
                 by_identity[id(channel.times)] = tracks.setdefault(content, len(tracks))
-        values = [_converted(channel) for channel in channels]
+        values = [_converted(channel, convert) for channel in channels]
         return Keys(
             duration=max(clip.duration, 0.0),
             times=np.frombuffer(b"".join(tracks), np.float32),
@@ -107,8 +132,19 @@ class Motion:
         )
 
 
-def _converted(channel: Channel) -> NDArray[np.float32]:
-    values = channel.values.reshape(-1, channel.values.shape[-1]) @ _CONVERSIONS[channel.property]
+def _converted(channel: Channel, convert: Conversion) -> NDArray[np.float32]:
+    """Rows of four numbers, in the game's axes."""
+    given = channel.values.reshape(-1, channel.values.shape[-1])
+    values = np.zeros((len(given), 4))
+    match channel.property:
+        case "translation":
+            values[:, :3] = convert.vector(given)
+        case "rotation":
+            values[:] = convert.quaternion(np.roll(given, 1, 1))
+        case "scale":
+            values[:, :3] = convert.size(given)
+        case "extras":
+            values[:, :1] = given
     if channel.property == "rotation" and channel.interpolation != "CUBICSPLINE":
         values /= np.linalg.norm(values, axis=1, keepdims=True) + TINY
         # q and -q are one rotation. With each key on its neighbour's side, arcs are the short ones.

@@ -117,6 +117,8 @@ def _up_in_parent(motion: Motion, node: int) -> Array:
     axes = np.eye(3)
     while (node := motion.parents[node]) >= 0:
         axes = axes @ motion.rest_poses[:3, :, node]
-    up = cross(axes[:, :1], axes[:, 1:2])[:, 0]  # The direction that changes neither X nor Y.
+    right, forward, upward = motion.axes.basis[..., None]
+    # The direction that moves it neither right nor forward.
+    up = cross(axes @ right, axes @ forward)[:, 0] * motion.axes.handedness
     size = np.linalg.norm(up)
-    return up / size if size > TINY else np.array([0.0, 0.0, 1.0])
+    return up / size if size > TINY else upward[:, 0]

@@ -9,12 +9,12 @@ import numpy as np
 
 from followrig.animation.motion import Motion
 from followrig.animation.root_motion import RootMotion, moving_nodes, root_motion
-from followrig.base.spatial import Array
+from followrig.base.spatial import TINY, Array
 
 Time = TypeVar("Time", float, Array)
 
-MAX_LAYERS = 8
-"""Fades that can overlap. Beyond this the oldest, which has the least weight, is dropped."""
+_FADED_OUT = 1e-6
+"""Layers that together have less weight than this are dropped."""
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,11 @@ class Layer:
     def fading(self, now: Time) -> Time:
         """Seconds of its fade that have passed."""
         return self.faded + (now - self.since) * (not self.paused)
+
+    def share(self, now: Array) -> Array:
+        """Its weight against all the layers under it, easing from 0 to 1."""
+        part: Array = np.clip(self.fading(now) / (self.fade + TINY), 0, 1)
+        return part**2 * (3 - 2 * part)
 
     def changed(self, now: float, speed: float, paused: bool) -> "Layer":
         """The same layer, going on from `now` at another pace."""
@@ -139,7 +144,7 @@ class Timeline:
             start = layer.clip_time(now)
             root = root_motion(motion, layer.clips, layer.duration, start, carried, present)
             layer = replace(layer, root=root)
-        under = self.layers[1 - MAX_LAYERS :] if layer.fade else ()
+        under = self._weighing(now) if layer.fade else []
         self._restart((*(old.changed(now, old.speed, False) for old in under), layer))
 
     def seek(self, seconds: float) -> None:
@@ -195,6 +200,17 @@ class Timeline:
             self.finishing = False
             return True
         return False
+
+    def _weighing(self, now: float) -> list[Layer]:
+        """The layers that have a part in the pose. To drop any other makes no jump."""
+        kept, left = [], 1.0
+        for layer in reversed(self.layers):
+            whole = layer is self.layers[0] or not layer.fade
+            share = 1.0 if whole else float(layer.share(np.array(now)))
+            if share and left > _FADED_OUT:
+                kept.append(layer)
+            left *= 1 - share
+        return kept[::-1]
 
     def _restart(self, layers: tuple[Layer, ...]) -> None:
         top = layers[-1]

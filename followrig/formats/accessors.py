@@ -1,14 +1,17 @@
 """Buffer views and accessors: checked against their buffers once, and decoded on demand."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from followrig.base.errors import FollowRigError
-from followrig.formats.container import meshopt_extension
+from followrig.formats.draco import DracoStream, draco_extension
 from followrig.formats.fields import Fields
-from followrig.formats.limits import MAX_CLAIMED, MAX_UNBACKED
+from followrig.formats.limits import MAX_CLAIMED, MAX_INFLATED, MAX_UNBACKED
+from followrig.formats.meshopt import MeshoptStream
 
 COMPONENTS: dict[int, np.dtype[Any]] = {
     5120: np.dtype("i1"),
@@ -34,7 +37,8 @@ class _View(NamedTuple):
     offset: int
     length: int
     stride: int
-    compression: str
+    stream: MeshoptStream | None
+    """Where its bytes come from, if the file has no plain copy."""
 
 
 class _Run(NamedTuple):
@@ -62,8 +66,19 @@ class Accessors:
         self._buffers = buffers
         lengths = [buffer.integer("byteLength") for buffer in root.children("buffers")]
         self._views = [self._view(view, lengths) for view in root.children("bufferViews")]
+        inflated = sum(view.stream.size for view in self._views if view.stream)
+        if inflated > MAX_INFLATED:
+            raise FollowRigError(
+                f"the meshopt streams claim {inflated:,} bytes; the limit is {MAX_INFLATED:,}"
+            )
+        self._inflated: dict[int, bytes] = {}
+        self._root = root
         self._layouts = [self._layout(accessor) for accessor in root.children("accessors")]
-        # Draco's accessors have no view either, so only those that get decoded are counted.
+        self.computed: dict[int, Callable[[], NDArray[Any]]] = {}
+        """The accessors whose numbers lie in no view: Draco's, and those that `scaled` made."""
+        for mesh in root.children("meshes"):
+            for primitive in mesh.children("primitives"):
+                self._find_draco(primitive)
         self._unbacked: set[int] = set()
         self._unbacked_size = 0
 
@@ -77,11 +92,36 @@ class Accessors:
     def read(self, index: int) -> NDArray[Any]:
         """A new dense (count, width) array: finite float32 if the accessor holds floats or is
         normalized, and otherwise its own integer type. Matrices are column after column."""
-        dtype, shape, normalized, dense, sparse = self._layouts[index]
-        if dense is None and index not in self._unbacked:
-            self._unbacked_size = _check_unbacked(index, self._unbacked_size + shape[0] * shape[1])
-            self._unbacked.add(index)
-        values = np.zeros(shape, dtype) if dense is None else self._decode(dense)
+        values = self.stored(index)
+        if values.dtype.kind == "f":
+            finite = np.isfinite(values)
+            if not finite.all():
+                row, column = np.argwhere(~finite)[0]
+                what = "NaN" if np.isnan(values[row, column]) else "an infinite number"
+                raise FollowRigError(f"accessors[{index}] holds {what} in element {row}")
+        elif self._layouts[index].normalized:
+            values = np.maximum(values.astype(np.float32) / np.iinfo(values.dtype).max, -1)
+        return values
+
+    def stored(self, index: int) -> NDArray[Any]:
+        """As `read`, but unchecked and always of the accessor's own type."""
+        dtype, shape, _, dense, sparse = self._layouts[index]
+        if dense is not None:
+            values = self._decode(dense)
+        elif index in self.computed:
+            with np.errstate(all="ignore"):
+                values = self.computed[index]().astype(dtype)
+            if values.shape != shape:
+                raise FollowRigError(
+                    f"accessors[{index}] has {shape[0]:,} elements of {shape[1]} numbers, and its"
+                    f" Draco stream has {len(values):,} of {values[:1].size}"
+                )
+        else:
+            if index not in self._unbacked:
+                size = self._unbacked_size + shape[0] * shape[1]
+                self._unbacked_size = _check_unbacked(index, size)
+                self._unbacked.add(index)
+            values = np.zeros(shape, dtype)
         if sparse is not None:
             rows = self._decode(sparse[0])[:, 0]
             if rows.max() >= len(values):
@@ -90,25 +130,44 @@ class Accessors:
                     f" past the accessor's {len(values)} elements"
                 )
             values[rows] = self._decode(sparse[1])
-        if dtype.kind == "f":
-            finite = np.isfinite(values)
-            if not finite.all():
-                row, column = np.argwhere(~finite)[0]
-                what = "NaN" if np.isnan(values[row, column]) else "an infinite number"
-                raise FollowRigError(f"accessors[{index}] holds {what} in element {row}")
-        elif normalized:
-            values = np.maximum(values.astype(np.float32) / np.iinfo(dtype).max, -1)
         return values
+
+    def scaled(self, source: int, scale: float, offset: ArrayLike = 0.0) -> int:
+        """Adds an accessor to the file, of floats: those of a VEC3 one, scaled and then moved."""
+        index, (count, width) = len(self), self.shape(source)
+        if width != 3:
+            raise FollowRigError(f"accessors[{source}] holds positions, so it must be a VEC3")
+        self._root.data["accessors"].append({"componentType": 5126, "count": count, "type": "VEC3"})
+        self._layouts.append(_Layout(COMPONENTS[5126], (count, 3), False, None, None))
+        self.computed[index] = lambda: self.read(source).astype(float) * scale + np.asarray(offset)
+        return index
 
     def view_bytes(self, index: int) -> memoryview:
         """The bytes of a buffer view, such as an embedded image."""
         view = self._views[index]
-        if view.compression:
-            raise FollowRigError(
-                f"bufferViews[{index}] is compressed with {view.compression}, which is not"
-                " supported: export the file without compression"
-            )
-        return memoryview(self._buffers[view.buffer])[view.offset : view.offset + view.length]
+        if view.stream is None:
+            return memoryview(self._buffers[view.buffer])[view.offset : view.offset + view.length]
+        if index not in self._inflated:
+            self._inflated[index] = view.stream.decode()
+        return memoryview(self._inflated[index])[: view.length]
+
+    def _find_draco(self, primitive: Fields) -> None:
+        extension, attributes = draco_extension(primitive), primitive.child("attributes")
+        if extension is None:
+            return
+        view = extension.index("bufferView", len(self._views), "bufferViews")
+        positions = attributes.index("POSITION", len(self), "accessors")
+        indices = positions  # with none, there is a corner for each vertex
+        if "indices" in primitive:
+            indices = primitive.index("indices", len(self), "accessors")
+        counts = self.shape(positions)[0], self.shape(indices)[0]
+        stream = DracoStream(primitive.place, partial(self.view_bytes, view), *counts)
+        found: dict[int, Callable[[], NDArray[Any]]] = {indices: stream.indices}
+        ids = extension.child("attributes")
+        for key in ids.data.keys() & attributes.data.keys():
+            index = attributes.index(key, len(self), "accessors")
+            found[index] = partial(stream.attribute, ids.integer(key))
+        self.computed |= {i: read for i, read in found.items() if self._layouts[i].dense is None}
 
     def _decode(self, run: _Run) -> NDArray[Any]:
         data = self.view_bytes(run.view)
@@ -124,8 +183,8 @@ class Accessors:
                 f" past the {lengths[buffer]:,} of buffers[{buffer}]"
             )
         absent = len(self._buffers[buffer]) < lengths[buffer]
-        compression = (meshopt_extension(view) or "EXT_meshopt_compression") if absent else ""
-        return _View(buffer, offset, length, view.integer("byteStride", 0), compression)
+        stream = MeshoptStream(view, self._buffers) if absent else None
+        return _View(buffer, offset, length, view.integer("byteStride", 0), stream)
 
     def _layout(self, accessor: Fields) -> _Layout:
         dtype = COMPONENTS[accessor.choice("componentType", COMPONENTS)]

@@ -6,10 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from followrig.base.errors import FollowRigWarning
+from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.formats.builder import GltfBuilder
-from followrig.formats.document import Document
+from followrig.formats.document import INTERPOLATIONS, Document
+from followrig.formats.draco import DRACO
+from followrig.formats.extensions import INSTANCING, PHYSICS, POINTER, VISIBILITY
+from followrig.formats.fields import Fields
+from followrig.formats.limits import MAX_KEYS
+from followrig.formats.meshopt import MESHOPT
 from followrig.formats.nodes import Floats, compose, decompose
+from followrig.formats.repack import drop_extensions
+from followrig.formats.trimming import trimmed
 
 Track = tuple[Floats, Floats, Floats]
 """A node's translations, rotations and scales, relative to its parent: one row a key."""
@@ -18,8 +25,6 @@ BAKED_KEY = "followrig_baked"
 """In `asset.extras`, marks a baked file. In a node's extras, holds the properties that it had."""
 
 _PATHS = ("translation", "rotation", "scale")
-_PHYSICS = "BLENDER_physics"
-_POINTER = "KHR_animation_pointer"
 _SHEAR = 2e-4
 """Metres a metre. Beyond this a matrix is not a translation, a rotation and a scale."""
 
@@ -36,8 +41,8 @@ def unwire(builder: GltfBuilder, is_wiring: Callable[[str], bool]) -> None:
         extras = node.get("extras")
         if isinstance(extras, dict) and any(map(is_wiring, extras)):
             extras[BAKED_KEY] = {key: extras.pop(key) for key in list(extras) if is_wiring(key)}
-        if isinstance(node.get("extensions"), dict):
-            node["extensions"].pop(_PHYSICS, None)
+        drop_extensions(node, PHYSICS)
+    drop_extensions(root, PHYSICS)
     extras = root["asset"].get("extras")
     root["asset"]["extras"] = (extras if isinstance(extras, dict) else {}) | {BAKED_KEY: True}
 
@@ -77,39 +82,54 @@ def add_motion(
                 FollowRigWarning,
                 stacklevel=2,
             )
+    bones = {
+        joint for skin in document.json.get("skins") or () for joint in skin.get("joints") or ()
+    }
     for node, track in sorted(tracks.items()):
-        _add_track(builder, clip, node, times, track)
+        rest = _rest(document, node) if node in bones else None
+        _add_track(builder, clip, node, times, track, rest)
 
 
 def copy_other_channels(
-    builder: GltfBuilder, document: Document, clip: int, sources: Sequence[int], seconds: float
+    builder: GltfBuilder,
+    document: Document,
+    clip: int,
+    sources: Sequence[int],
+    seconds: float,
+    period: float | None = None,
 ) -> None:
-    """Carries over, up to `seconds`, what we do not play: morph weights, material colours."""
-    baked = builder.json["animations"][clip]
-    seen = set()
+    """Carries over what moves no node: morph weights, visibility, material colours. It is cut at
+    `seconds`, and repeated if the clips loop with a `period`."""
+    samplers = {}
     for source in sources:
-        animation = document.json["animations"][source]
-        for channel in animation.get("channels") or ():
-            target = channel["target"]
-            if not _is_other(target) or repr(target) in seen:
-                continue
-            seen.add(repr(target))
-            sampler = animation["samplers"][channel["sampler"]]
-            times = document.accessors.read(sampler["input"])[:, 0]
-            kept = (times >= 0) & (times <= seconds + 1e-5)
-            output = sampler.get("output")
-            if not kept.any() or output not in range(len(document.accessors)):
-                continue
-            if not kept.all():
-                values = document.accessors.read(int(output))
-                if len(values) % len(times):
-                    continue
-                sampler = sampler | {
-                    "input": builder.add_accessor(times[kept], bounds=True),
-                    "output": builder.add_accessor(values[kept.repeat(len(values) // len(times))]),
-                }
-            baked["channels"].append({"sampler": len(baked["samplers"]), "target": target})
-            baked["samplers"].append(sampler)
+        animation = Fields(document.json["animations"][source], f"animations[{source}]")
+        own = animation.children("samplers")
+        for channel in animation.array("channels"):
+            if _is_other(channel["target"]):
+                samplers[repr(channel["target"])] = channel["target"], own[channel["sampler"]]
+    baked, accessors = builder.json["animations"][clip], document.accessors
+    for target, sampler in samplers.values():
+        try:
+            interpolation = sampler.choice("interpolation", INTERPOLATIONS, "LINEAR")
+            times = accessors.read(sampler.data["input"])[:, 0].astype(float)
+            values = accessors.read(sampler.index("output", len(accessors), "accessors"))
+            rows = len(times), 3 if interpolation == "CUBICSPLINE" else 1
+            if len(values) % (rows[0] * rows[1]):
+                raise sampler.wrong("output", f"an accessor with values for {len(times):,} keys")
+            if period and values.size * seconds / period > MAX_KEYS:
+                raise FollowRigError(f"{sampler.place} would pass {MAX_KEYS:,} keys if looped")
+        except FollowRigError as error:
+            document.warn(f"{error}; its channel is left out")
+            continue
+        when, keys = trimmed(times, values.reshape(*rows, -1), interpolation, seconds, period)
+        baked["channels"].append({"sampler": len(baked["samplers"]), "target": target})
+        baked["samplers"].append(
+            {
+                "input": builder.add_accessor(when, bounds=True),
+                "output": builder.add_accessor(keys.reshape(-1, values.shape[1]), keys.dtype),
+                "interpolation": interpolation,
+            }
+        )
 
 
 def tidy(builder: GltfBuilder) -> None:
@@ -119,17 +139,19 @@ def tidy(builder: GltfBuilder) -> None:
     paths = {
         channel["target"]["path"] for clip in root["animations"] for channel in clip["channels"]
     }
-    gone = (_PHYSICS, "_meshopt_compression", *([] if "pointer" in paths else [_POINTER]))
+    gone = {*PHYSICS, *MESHOPT, DRACO, INSTANCING, *([] if "pointer" in paths else [POINTER])}
     for key in ("extensionsUsed", "extensionsRequired"):
-        root[key] = [name for name in root.get(key, ()) if not name.endswith(gone)]
+        root[key] = [name for name in root.get(key, ()) if name not in gone]
     builder.json = {key: value for key, value in root.items() if value != []}
 
 
 def _is_other(target: dict[str, Any]) -> bool:
     if target["path"] != "pointer":
         return bool(target["path"] == "weights")
-    parts = target["extensions"][_POINTER]["pointer"].split("/")
-    return bool(parts[1:2] != ["nodes"] or parts[3:] == ["weights"])
+    parts = target["extensions"][POINTER]["pointer"].split("/")
+    return bool(parts[1:2] != ["nodes"] or parts[3:4] == ["weights"] or VISIBILITY in parts) and (
+        set(PHYSICS).isdisjoint(parts)
+    )
 
 
 def _file_matrices(
@@ -172,8 +194,10 @@ def _insert_spacer(builder: GltfBuilder, parent: int, node: int, scale: Floats) 
     return spacer
 
 
-def _add_track(builder: GltfBuilder, clip: int, node: int, times: Floats, track: Track) -> None:
-    """Makes the first key the node's rest pose, and adds a channel for each part that changes."""
+def _add_track(
+    builder: GltfBuilder, clip: int, node: int, times: Floats, track: Track, rest: Track | None
+) -> None:
+    """Adds a channel for each part that leaves the rest pose, which is `rest` or the first key."""
     translations, rotations, scales = track
     # q and -q are one rotation, but not every importer takes the short way between keys.
     flips = np.einsum("ij,ij->i", rotations[1:], rotations[:-1]) < 0
@@ -181,7 +205,9 @@ def _add_track(builder: GltfBuilder, clip: int, node: int, times: Floats, track:
     rotations /= np.linalg.norm(rotations, axis=1, keepdims=True)
     target = builder.json["nodes"][node]
     target.pop("matrix", None)  # glTF forbids animating such a node
-    for path, values in zip(_PATHS, (translations, rotations, scales), strict=True):
-        target[path] = values[0].tolist()
-        if np.ptp(values, axis=0).max() > 1e-6 * (np.abs(values).max() if path == "scale" else 1):
+    track = translations, rotations, scales
+    for path, values, start in zip(_PATHS, track, rest or track, strict=True):
+        still = start[0]
+        target[path] = still.tolist()
+        if np.abs(values - still).max() > 1e-6 * (np.abs(values).max() if path == "scale" else 1):
             builder.add_channel(clip, node, path, times, values)

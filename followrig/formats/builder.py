@@ -14,7 +14,7 @@ from followrig.formats.files import as_path, write_atomically
 
 _TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
 _COMPONENT_TYPES = {dtype: code for code, dtype in COMPONENTS.items()}
-_VERTICES, _INDICES = 34962, 34963
+VERTICES, INDICES = 34962, 34963
 
 
 class GltfBuilder:
@@ -131,7 +131,7 @@ class GltfBuilder:
         extend: int | None = None,
     ) -> int:
         """`joints` and `weights` are (vertices, 4). `extend` adds a primitive to that mesh."""
-        attributes = {"POSITION": self.add_accessor(positions, bounds=True, target=_VERTICES)}
+        attributes = {"POSITION": self.add_accessor(positions, bounds=True, target=VERTICES)}
         for key, values, dtype in (
             ("NORMAL", normals, "<f4"),
             ("COLOR_0", colors, "<f4"),
@@ -140,12 +140,12 @@ class GltfBuilder:
             ("WEIGHTS_0", weights, "<f4"),
         ):
             if values is not None:
-                attributes[key] = self.add_accessor(values, dtype, target=_VERTICES)
+                attributes[key] = self.add_accessor(values, dtype, target=VERTICES)
         primitive: dict[str, Any] = {"attributes": attributes}
         if triangles is not None:
             indices = np.ravel(triangles)
             dtype = "<u2" if indices.max() < 0xFFFF else "<u4"
-            primitive["indices"] = self.add_accessor(indices, dtype, target=_INDICES)
+            primitive["indices"] = self.add_accessor(indices, dtype, target=INDICES)
         if material is not None:
             primitive["material"] = material
         mesh = self.add("meshes", {"name": name, "primitives": []}) if extend is None else extend

@@ -8,21 +8,35 @@ from numpy.typing import NDArray
 
 from followrig.base.errors import FollowRigError
 from followrig.formats.accessors import Accessors
-from followrig.formats.document import Channel, Clip, Interpolation, Property
-from followrig.formats.fields import Fields
+from followrig.formats.document import INTERPOLATIONS, VISIBLE, Channel, Clip, Property
+from followrig.formats.extensions import POINTER, VISIBILITY
+from followrig.formats.fields import Fields, quote
 from followrig.formats.limits import MAX_KEYS
 from followrig.formats.nodes import SHORTEST_QUATERNION
 
 _WIDTHS = {"translation": 3, "rotation": 4, "scale": 3, "extras": 1}
-_INTERPOLATIONS: tuple[Interpolation, ...] = ("STEP", "LINEAR", "CUBICSPLINE")
-_POINTER = re.compile(r"/nodes/([0-9]{1,18})/(?:(translation|rotation|scale)|extras/(.+))")
+_PLAYED = re.compile(
+    r"/nodes/([0-9]{1,18})/"
+    rf"(?:(translation|rotation|scale)|extras/(.+)|(extensions/{VISIBILITY}/visible))"
+)
+_LOOKS = re.compile(
+    r"/(materials|cameras|extensions/KHR_lights_punctual)/.*|/(nodes|meshes)/[0-9]+/weights.*"
+)
+"""What is known, and left unplayed because it moves nothing."""
 
 
-def read_clips(root: Fields, accessors: Accessors, node_count: int) -> tuple[Clip, ...]:
+def read_clips(
+    root: Fields, accessors: Accessors, node_count: int
+) -> tuple[tuple[Clip, ...], list[str]]:
+    """The clips, and a warning for each unknown path that a channel has."""
     reader = _ClipReader(accessors, node_count)
     animations = root.children("animations")
     reader.check_size(animations)
-    return tuple(reader.clip(animation, index) for index, animation in enumerate(animations))
+    clips = tuple(reader.clip(animation, index) for index, animation in enumerate(animations))
+    return clips, [
+        f"{place} keys {quote(path)}, which is not known and is not played"
+        for path, place in reader.unknown.items()
+    ]
 
 
 class _ClipReader:
@@ -30,6 +44,8 @@ class _ClipReader:
 
     def __init__(self, accessors: Accessors, node_count: int) -> None:
         self._accessors, self._node_count = accessors, node_count
+        self.unknown: dict[str, str] = {}
+        """Paths, and the first place that has each."""
         self._times: dict[int, NDArray[np.float32]] = {}
         self._values: dict[tuple[int, bool, bool], NDArray[np.float32]] = {}
 
@@ -57,7 +73,7 @@ class _ClipReader:
             if name == "extras" and self._accessors.shape(self._accessor(sampler, "output"))[1] > 1:
                 channels.update(self._components(node, key, sampler, times))
                 continue
-            interpolation = sampler.choice("interpolation", _INTERPOLATIONS, "LINEAR")
+            interpolation = sampler.choice("interpolation", INTERPOLATIONS, "LINEAR")
             values = self._read_values(sampler, _WIDTHS[name], len(times), name == "rotation")
             channels[aim] = Channel(node, name, interpolation, times, values, key)
         title = animation.text("name", "") or f"animation_{index}"
@@ -69,7 +85,7 @@ class _ClipReader:
         """A keyed vector property, as one channel a component: `key/0`, `key/1` and so on."""
         width = self._accessors.shape(self._accessor(sampler, "output"))[1]
         values = self._read_values(sampler, width, len(times), rotation=False)
-        interpolation = sampler.choice("interpolation", _INTERPOLATIONS, "LINEAR")
+        interpolation = sampler.choice("interpolation", INTERPOLATIONS, "LINEAR")
         return {
             (node, "extras", f"{key}/{i}"): Channel(
                 node, "extras", interpolation, times, values[..., i : i + 1], f"{key}/{i}"
@@ -84,18 +100,23 @@ class _ClipReader:
         """(node, property, key), or None for what we do not play: morphs, materials and so on."""
         path = target.text("path")
         if path == "pointer":
-            extension = target.child("extensions").child("KHR_animation_pointer")
-            match = _POINTER.fullmatch(extension.text("pointer"))
+            extension = target.child("extensions").child(POINTER)
+            pointer = extension.text("pointer")
+            match = _PLAYED.fullmatch(pointer)
             if match is None:
+                if not _LOOKS.fullmatch(pointer):
+                    self.unknown.setdefault(pointer, target.place)
                 return None
             if int(match[1]) >= self._node_count:
                 raise extension.wrong("pointer", f"aimed at one of the {self._node_count} nodes")
-            key = (match[3] or "").replace("~1", "/").replace("~0", "~")
+            key = VISIBLE if match[4] else (match[3] or "").replace("~1", "/").replace("~0", "~")
             return int(match[1]), cast(Property, match[2] or "extras"), key
+        known = path in ("translation", "rotation", "scale")
+        if not known and path != "weights":
+            self.unknown.setdefault(path, target.place)
         if "node" not in target:
             return None
         node = target.index("node", self._node_count, "nodes")
-        known = path in ("translation", "rotation", "scale")
         return (node, cast(Property, path), "") if known else None
 
     def _read(self, sampler: Fields, key: str) -> NDArray[np.float32]:

@@ -7,8 +7,9 @@ from typing import Any
 
 from followrig.base.errors import FollowRigError
 from followrig.formats.fields import Fields, quote
-from followrig.formats.files import read_uri
+from followrig.formats.files import FileSystem, read_uri
 from followrig.formats.limits import MAX_BYTES, MAX_JSON_DEPTH, MAX_JSON_OBJECTS, MAX_JSON_VALUES
+from followrig.formats.meshopt import meshopt_extension
 
 _LFS = b"version https://git-lfs"
 _LFS_ADVICE = "a Git LFS pointer, not the real file: run `git lfs pull`"
@@ -51,7 +52,9 @@ def pack(root: dict[str, Any], binary: bytes) -> bytes:
     return struct.pack("<4sII", b"glTF", 2, 12 + len(body)) + body
 
 
-def read_buffers(root: Fields, binary: bytes | None, path: Path) -> tuple[bytes, ...]:
+def read_buffers(
+    root: Fields, binary: bytes | None, files: FileSystem, path: Path
+) -> tuple[bytes, ...]:
     """Each buffer's bytes. One that only stands in for meshopt-compressed data is empty."""
     buffers = []
     total = 0
@@ -64,7 +67,9 @@ def read_buffers(root: Fields, binary: bytes | None, path: Path) -> tuple[bytes,
                 f" the limit is {MAX_BYTES:,}"
             )
         if "uri" in buffer:
-            data = read_uri(path, buffer.text("uri"), buffer.at("uri"), max(length, len(_LFS)))
+            data = read_uri(
+                files, path, buffer.text("uri"), buffer.at("uri"), max(length, len(_LFS))
+            )
         elif meshopt_extension(buffer):
             buffers.append(b"")
             continue
@@ -80,12 +85,6 @@ def read_buffers(root: Fields, binary: bytes | None, path: Path) -> tuple[bytes,
             )
         buffers.append(data[:length])
     return tuple(buffers)
-
-
-def meshopt_extension(item: Fields) -> str:
-    """The name of the meshopt extension on a buffer or a buffer view, or ""."""
-    names = item.child("extensions").data
-    return next((name for name in names if name.endswith("_meshopt_compression")), "")
 
 
 def _split_glb(data: bytes) -> tuple[bytes, bytes | None]:

@@ -1,18 +1,27 @@
 """What a glTF file holds, as checked arrays in glTF's own axes (Y up, quaternions xyzw)."""
 
-from dataclasses import dataclass
+import hashlib
+import os
+import warnings
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
+from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.formats.accessors import Accessors
 from followrig.formats.fields import Fields
-from followrig.formats.files import is_embedded, read_uri, resolve_uri
+from followrig.formats.files import FileSystem, is_embedded, read_uri, resolve_uri
 
 Interpolation = Literal["STEP", "LINEAR", "CUBICSPLINE"]
+INTERPOLATIONS: tuple[Interpolation, ...] = ("STEP", "LINEAR", "CUBICSPLINE")
 Property = Literal["translation", "rotation", "scale", "extras"]
+
+VISIBLE = "/visible"
+"""The `key` of a channel of KHR_node_visibility, which plays as a custom property would."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,8 +53,12 @@ class Clip:
 @dataclass(frozen=True, eq=False)
 class Document:
     path: Path
+    files: FileSystem
+    """Where it was read from, and so where its URIs lead."""
+    checksum: bytes
+    """Of the file's own bytes."""
     json: dict[str, Any]
-    """The file's JSON, to be read only."""
+    """The file's JSON, as `optimisers` leaves it, to be read only."""
     buffers: tuple[bytes, ...]
     names: tuple[str, ...]
     """Of the nodes: as in the file, or "" for an unnamed one."""
@@ -64,8 +77,28 @@ class Document:
     clips: tuple[Clip, ...]
     in_scene: NDArray[np.bool_]
     """(nodes,) whether each is in the default scene. With no scenes, all are."""
+    invisible: frozenset[int]
+    """The nodes that KHR_node_visibility hides at rest, each with all that is under it."""
+    recentred: frozenset[int]
+    """The nodes whose origin quantizing may have moved to the middle of their mesh."""
     accessors: Accessors
     """`accessors.read(index)` gives a checked, dense array."""
+    remarks: list[str] = field(default_factory=list)
+    """What `warn` has said of it."""
+
+    def digest(self, *, images: bool = False) -> bytes:
+        """The same for a file of the same name and content, with or without its image files."""
+        digest = hashlib.sha256(os.fsencode(self.path.name) + self.checksum)
+        for buffer in self.buffers:
+            digest.update(buffer)
+        for index in range(len(self.json.get("images") or ()) if images else 0):
+            with suppress(FollowRigError):
+                digest.update(self.image_bytes(index))
+        return digest.digest()
+
+    def warn(self, message: str) -> None:
+        self.remarks.append(message)
+        warnings.warn(f"{self.path.name}: {message}", FollowRigWarning, stacklevel=3)
 
     def extras(self, node: int) -> dict[str, Any]:
         """A node's custom properties."""
@@ -77,14 +110,14 @@ class Document:
         image = self._image(index)
         if "bufferView" in image or is_embedded(image.text("uri")):
             return None
-        return resolve_uri(self.path, image.text("uri"), image.at("uri"))
+        return resolve_uri(self.files, self.path, image.text("uri"), image.at("uri"))
 
     def image_bytes(self, index: int) -> bytes:
         """An image's encoded bytes, wherever they are kept."""
         image = self._image(index)
         if "bufferView" in image:
             return bytes(self.accessors.view_bytes(image.data["bufferView"]))
-        return read_uri(self.path, image.text("uri"), image.at("uri"))
+        return read_uri(self.files, self.path, image.text("uri"), image.at("uri"))
 
     def _image(self, index: int) -> Fields:
         return Fields(self.json["images"][index], f"images[{index}]")

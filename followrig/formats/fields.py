@@ -72,6 +72,8 @@ class Fields:
         value = self._get(key, default)
         if not isinstance(value, str):
             raise self.wrong(key, "text")
+        if "\0" in value:
+            raise self.wrong(key, "text with no NUL character")
         if not value.isascii():
             try:
                 value.encode()

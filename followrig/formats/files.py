@@ -3,6 +3,7 @@
 import base64
 import os
 import re
+import shutil
 import stat
 import unicodedata
 import uuid
@@ -25,35 +26,58 @@ def as_path(path: Any) -> Path:
         raise FollowRigError(f"a path must be a str, Path or Filename, not {path!r}") from None
 
 
-def read_file(path: Path, most: int | None = None) -> bytes:
-    """A regular file's bytes, or its first `most`. A device or a pipe is never opened."""
-    try:
-        status = path.stat()
-        if not stat.S_ISREG(status.st_mode):
-            kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a device or a pipe"
-            raise FollowRigError(f"{str(path)!r} is {kind}, not a file")
-        size = status.st_size if most is None else min(most, status.st_size)
-        if size > MAX_BYTES:
-            raise FollowRigError(f"{str(path)!r} has {size:,} bytes; the limit is {MAX_BYTES:,}")
-        with path.open("rb") as file:
-            return file.read(size)
-    except (OSError, ValueError) as error:
-        raise FollowRigError(f"cannot read {quote(str(path))}: {_cause(error)}") from None
+class FileSystem:
+    """The disk. A subclass can add files that are kept elsewhere, such as in an archive."""
+
+    def find(self, path: Path) -> Path:
+        """The absolute name of what a path leads to, with links followed."""
+        return Path(os.path.realpath(path))
+
+    def is_file(self, path: Path) -> bool:
+        return os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises for some bad names
+
+    def read(self, path: Path, most: int | None = None) -> bytes:
+        """A regular file's bytes, or its first `most`. A device or a pipe is never opened."""
+        try:
+            status = path.stat()
+            if not stat.S_ISREG(status.st_mode):
+                kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a device or a pipe"
+                raise FollowRigError(f"{str(path)!r} is {kind}, not a file")
+            size = readable_size(path, status.st_size, most)
+            with path.open("rb") as file:
+                return file.read(size)
+        except (OSError, ValueError) as error:
+            raise FollowRigError(f"cannot read {quote(str(path))}: {_cause(error)}") from None
+
+
+DISK = FileSystem()
+read_file = DISK.read
+
+
+def readable_size(path: Path, size: int, most: int | None) -> int:
+    size = size if most is None else min(most, size)
+    if size > MAX_BYTES:
+        raise FollowRigError(f"{str(path)!r} has {size:,} bytes; the limit is {MAX_BYTES:,}")
+    return size
 
 
 def write_atomically(path: Path, data: bytes) -> None:
-    """Leaves at `path` either all of `data` or what was there before."""
-    scratch = path.parent / f".{uuid.uuid4().hex}.tmp"
+    """Leaves at `path` either all of `data` or what was there before. A file that is replaced
+    keeps its permissions, and a symbolic link to it stays a link."""
     try:
-        if path.exists() and not path.is_file():
+        real = Path(os.path.realpath(path))
+        if os.path.lexists(real) and not real.is_file():
             raise FollowRigError(f"cannot write {str(path)!r}: it is not a regular file")
+        scratch = real.parent / f".{uuid.uuid4().hex}.tmp"
         file = scratch.open("xb")
         try:
             with file:
+                if real.exists():
+                    shutil.copymode(real, scratch)
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-            scratch.replace(path)
+            scratch.replace(real)
         finally:
             scratch.unlink(missing_ok=True)
     except (OSError, ValueError) as error:
@@ -64,9 +88,9 @@ def is_embedded(uri: str) -> bool:
     return uri[:5].lower() == "data:"
 
 
-def resolve_uri(model: Path, uri: str, place: str) -> Path:
+def resolve_uri(files: FileSystem, model: Path, uri: str, place: str) -> Path:
     """The regular file that a relative `uri` in the file `model` names, with links followed."""
-    folder = Path(os.path.realpath(model.parent))
+    folder = files.find(model.parent)
     # Exporters differ on percent-encoding, and file systems on how accents are composed.
     decoded = unquote(uri)
     spellings = [decoded, uri, *(unicodedata.normalize(f, decoded) for f in ("NFC", "NFD"))]
@@ -79,20 +103,22 @@ def resolve_uri(model: Path, uri: str, place: str) -> Path:
                 " URLs and absolute paths are never opened"
             )
         try:
-            path = Path(os.path.realpath(folder / spelling))
-            mode = path.stat().st_mode
+            path = files.find(folder / spelling)
         except (OSError, ValueError):
             continue
-        if not stat.S_ISREG(mode):
+        if files.is_file(path):
+            return path
+        if os.path.lexists(path):
             raise FollowRigError(f"{place} names {quote(uri)}, which is not a regular file")
-        return path
     raise FollowRigError(f"{place} names {quote(decoded)}, which is missing from {str(folder)!r}")
 
 
-def read_uri(model: Path, uri: str, place: str, most: int | None = None) -> bytes:
+def read_uri(
+    files: FileSystem, model: Path, uri: str, place: str, most: int | None = None
+) -> bytes:
     """The bytes of an embedded `data:` URI, or of the file that a relative one names."""
     if not is_embedded(uri):
-        return read_file(resolve_uri(model, uri, place), most)
+        return files.read(resolve_uri(files, model, uri, place), most)
     header, comma, payload = uri.partition(",")
     try:
         if comma:

@@ -2,6 +2,8 @@
 
 MAX_BYTES = 1 << 30
 """Of the file and its buffers together."""
+MAX_INFLATED = 1 << 29
+"""Bytes that all meshopt streams decode to."""
 MAX_JSON_VALUES = 8_000_000
 """Counted as commas, which is quick and bounds the parser's memory."""
 MAX_JSON_OBJECTS = 1_000_000

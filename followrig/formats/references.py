@@ -18,14 +18,13 @@ def check_references(root: Fields, nodes: list[Fields], accessors: Accessors) ->
             if key in owner:
                 owner.index(key, counts[kind], kind)
 
-    for key in ("extensionsUsed", "extensionsRequired"):
-        if not all(isinstance(name, str) for name in root.array(key)):
-            raise root.wrong(key, "a list of names")
     for kind in ("cameras", "materials", "samplers"):
-        root.children(kind)
+        for item in root.children(kind):
+            item.text("name", "")
     for node in nodes:
         check(node, mesh="meshes", skin="skins", camera="cameras")
     for mesh in root.children("meshes"):
+        mesh.text("name", "")
         for primitive in mesh.children("primitives"):
             check(primitive, indices="accessors", material="materials")
             for attributes in (primitive.child("attributes"), *primitive.children("targets")):

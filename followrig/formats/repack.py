@@ -2,17 +2,19 @@
 
 import copy
 import os
-import warnings
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote as percent_encode
 
 import numpy as np
 
-from followrig.base.errors import FollowRigError, FollowRigWarning
-from followrig.formats.builder import GltfBuilder
+from followrig.base.errors import FollowRigError
+from followrig.formats.builder import INDICES, VERTICES, GltfBuilder
 from followrig.formats.document import Document
+from followrig.formats.draco import DRACO
 from followrig.formats.files import is_embedded, resolve_uri
+from followrig.formats.meshopt import MESHOPT
 
 _FLOAT = 5126
 _ROUNDING = 2e-7
@@ -31,7 +33,7 @@ def source_files(document: Document) -> list[Path]:
         for item in document.json.get(kind) or ():
             try:
                 if item.get("uri") and not is_embedded(item["uri"]):
-                    files.append(resolve_uri(document.path, item["uri"], kind))
+                    files.append(resolve_uri(document.files, document.path, item["uri"], kind))
             except FollowRigError:
                 continue
     return files
@@ -41,34 +43,72 @@ def repack(document: Document, output: Path) -> GltfBuilder:
     """Indices of nodes, meshes and accessors stay as they are. `output` is where it will go."""
     root = {k: v for k, v in document.json.items() if k not in ("animations", "buffers")}
     builder = GltfBuilder(copy.deepcopy({k: v for k, v in root.items() if v not in (None, [])}))
-    _merge_buffers(document, builder)
+    try:
+        _merge_buffers(document, builder)
+        _store_computed(document, builder)
+    except FollowRigError as error:
+        raise FollowRigError(f"{document.path.name}: {error}") from None
     _embed_images(document, builder, output)
     _normalize_weights(document, builder)
     return builder
 
 
 def _is_inside(document: Document, path: Path) -> bool:
-    return path.is_relative_to(document.path.parent.resolve())
+    return path.is_relative_to(document.files.find(document.path.parent))
 
 
 def _merge_buffers(document: Document, builder: GltfBuilder) -> None:
-    starts = []
-    for index, data in enumerate(document.buffers):
-        uri, place = document.json["buffers"][index].get("uri"), f"buffers[{index}].uri"
-        external = uri and not is_embedded(uri)
-        if external and not _is_inside(document, resolve_uri(document.path, uri, place)):
-            raise FollowRigError(
-                f"{document.path.name}: {place} names {uri!r}, outside the model's folder, and such"
-                " a file is never embedded: move it beside the model"
-            )
-        starts.append(builder.add_bytes(data))
+    """Into one, with each view decoded."""
+    for index, buffer in enumerate(document.json.get("buffers") or ()):
+        uri, place = buffer.get("uri"), f"buffers[{index}].uri"
+        if uri and not is_embedded(uri):
+            path = resolve_uri(document.files, document.path, uri, place)
+            if not _is_inside(document, path):
+                raise FollowRigError(
+                    f"{place} names {uri!r}, outside the model's folder, and"
+                    " such a file is never embedded: move it beside the model"
+                )
+    starts = [builder.add_bytes(data) for data in document.buffers]
     for index, view in enumerate(builder.json.get("bufferViews", ())):
-        document.accessors.view_bytes(index)  # refuses a compressed one
         view["byteOffset"] = (view.get("byteOffset") or 0) + starts[view["buffer"]]
+        if not document.buffers[view["buffer"]]:
+            view["byteOffset"] = builder.add_bytes(bytes(document.accessors.view_bytes(index)))
         view["buffer"] = 0
-        for name in list(view.get("extensions") or ()):
-            if name.endswith("_meshopt_compression"):  # its plain copy is all that is kept
-                del view["extensions"][name]
+        drop_extensions(view, MESHOPT)
+
+
+def _store_computed(document: Document, builder: GltfBuilder) -> None:
+    """Gives a view to each accessor that was decoded from Draco, or dequantized."""
+    primitives = [p for m in builder.json.get("meshes", ()) for p in m.get("primitives") or ()]
+    indices = {primitive.get("indices") for primitive in primitives}
+    positions = {
+        source.get("POSITION")
+        for primitive in primitives
+        for source in (primitive.get("attributes") or {}, *(primitive.get("targets") or ()))
+    }
+    for index in sorted(document.accessors.computed):
+        accessor, values = builder.json["accessors"][index], document.accessors.stored(index)
+        for key in ("byteOffset", "sparse", "min", "max"):
+            accessor.pop(key, None)
+        if index in positions:
+            accessor |= {"min": values.min(0).tolist(), "max": values.max(0).tolist()}
+        if index in indices:
+            accessor["bufferView"] = builder.add_view(values.tobytes(), INDICES)
+            continue
+        rows = values.view(np.uint8).reshape(len(values), -1)
+        rows = np.pad(rows, ((0, 0), (0, -rows.shape[1] % 4)))  # vertices start on 4-byte bounds
+        accessor["bufferView"] = builder.add_view(rows.tobytes(), VERTICES)
+        builder.json["bufferViews"][-1]["byteStride"] = rows.shape[1]
+    for primitive in primitives:
+        drop_extensions(primitive, [DRACO])
+
+
+def drop_extensions(owner: dict[str, Any], names: Iterable[str]) -> None:
+    if isinstance(extensions := owner.get("extensions"), dict):
+        for name in names:
+            extensions.pop(name, None)
+        if not extensions:
+            del owner["extensions"]
 
 
 def _normalize_weights(document: Document, builder: GltfBuilder) -> None:
@@ -96,7 +136,7 @@ def _embed_images(document: Document, builder: GltfBuilder, output: Path) -> Non
             if image.get("bufferView") is None:
                 image = _moved_image(document, index, image, builder, output)
         except FollowRigError as error:
-            _warn(document, f"{error}; its texture is left out")
+            document.warn(f"{error}; its texture is left out")
         else:
             kept[index] = builder.add("images", image)
 
@@ -120,7 +160,7 @@ def _moved_image(
 ) -> dict[str, Any]:
     path = document.image_path(index)
     if path is not None and not _is_inside(document, path):
-        _warn(document, f"{image['uri']!r} is outside the model's folder: linked, not embedded")
+        document.warn(f"{image['uri']!r} is outside the model's folder: linked, not embedded")
         try:
             relative = os.path.relpath(path, output.parent.resolve())
         except ValueError:
@@ -141,7 +181,3 @@ def _drop_textures(owner: dict[str, Any], textures: set[int]) -> None:
                 del owner[key]
             else:
                 _drop_textures(value, textures)
-
-
-def _warn(document: Document, message: str) -> None:
-    warnings.warn(f"{document.path.name}: {message}", FollowRigWarning, stacklevel=2)

@@ -5,26 +5,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from gltf._converter import Converter
-from gltf._converter_maps import MAG_FILTER_MAP, MIN_FILTER_MAP, WRAP_MODE_MAP
+from gltf._converter import Converter, GltfSettings
 from numpy.typing import NDArray
-from panda3d.core import GeomNode, PNMImageHeader, StringStream
+from panda3d.core import CS_zup_right, GeomNode, LMatrix4f
 
 from followrig.base.errors import FollowRigError
 from followrig.formats.document import Document
 from followrig.formats.fields import Fields
 from followrig.meshes.primitives import Primitive
-
-MAX_PIXELS = 1 << 29
-"""Of a scene's textures together: 32 images of 4096 x 4096."""
+from followrig.meshes.textures import Textures
 
 _FLOAT, _UNSIGNED = 5126, 5125
-_SAMPLER = {
-    "magFilter": MAG_FILTER_MAP,
-    "minFilter": MIN_FILTER_MAP,
-    "wrapS": WRAP_MODE_MAP,
-    "wrapT": WRAP_MODE_MAP,
-}
 # What it reads of a material; it checks none of it.
 # A whole number here stands for a list of that many numbers.
 _PLACEMENT = {"offset": 2, "scale": 2, "rotation": float, "texCoord": range(8)}
@@ -47,6 +38,7 @@ _MATERIAL = {
     "doubleSided": bool,
     "extensions": {"KHR_materials_ior": {"ior": float}},
 }
+_COLORS = ("baseColorTexture", "emissiveTexture")
 _NO_MATERIAL = {"name": "default", "pbrMetallicRoughness": {"metallicFactor": 0.0}}
 
 
@@ -61,22 +53,24 @@ def _blame(place: str) -> Iterator[None]:
 
 
 class MeshConverter:
-    """Makes a document's GeomNodes, and the materials and textures that they use."""
+    """Makes a document's GeomNodes, and the materials that they use."""
 
-    def __init__(self, document: Document) -> None:
-        self._document = document
+    def __init__(self, document: Document, *, materials: bool) -> None:
+        self._document, self._painted = document, materials
         root = Fields(document.json)
         self._materials, self._textures = root.children("materials"), root.children("textures")
-        self._samplers = root.children("samplers")
-        self._converter = Converter("model.gltf")  # it opens nothing, so any name will do
+        self._images, self._tried = Textures(document), set[int]()
+        # It opens nothing, so any name will do.
+        self._converter = Converter("model.gltf", GltfSettings(no_srgb=True))
+        # Primitives come converted. It would turn their tangents to Z-up in any game.
+        self._converter.csxform, self._converter.compose_cs = LMatrix4f.ident_mat(), CS_zup_right
         self._converter.load_material(-1, _NO_MATERIAL)
-        self._pixels = 0
 
     def mesh(self, name: str, primitives: list[Primitive]) -> GeomNode:
-        """One Geom for each primitive, with the same rows, in Panda3D's axes."""
+        """One Geom for each primitive, with the same rows."""
         node = GeomNode(name)
         for primitive in primitives:
-            material = self._material(primitive.material)
+            material = self._material(primitive.material if self._painted else None)
             data: dict[str, list[Any]] = {"accessors": [], "bufferViews": []}
             columns = {k: self._accessor(data, v) for k, v in primitive.attributes.items()}
             clean = {
@@ -124,10 +118,10 @@ class MeshConverter:
         for key, kind in form.items():
             if isinstance(kind, dict) and (key in source or kind is _PBR):
                 child = source.child(key)
-                clean[key] = self._clean(child, kind)
-                if kind is _SLOT:
-                    clean[key]["index"] = child.index("index", len(self._textures), "textures")
-                    self._texture(clean[key]["index"])
+                if kind is not _SLOT:
+                    clean[key] = self._clean(child, kind)
+                elif self._has_texture(child, color=key in _COLORS):
+                    clean[key] = self._clean(child, kind) | {"index": child.data["index"]}
             elif key not in source:
                 continue
             elif isinstance(kind, int):
@@ -142,35 +136,17 @@ class MeshConverter:
                 clean[key] = source.choice(key, kind)
         return clean
 
-    def _texture(self, index: int) -> None:
-        if index in self._converter.textures:
-            return
-        texture = self._textures[index]
-        if "source" not in texture:
-            raise texture.wrong("source", "a PNG or JPEG image")
-        place = f"images[{texture.data['source']}]"
-        content = self._document.image_bytes(texture.data["source"])
-        kind = "png" if content.startswith(b"\x89PNG") else "jpg"
-        header = PNMImageHeader()
-        signed = content.startswith((b"\x89PNG", b"\xff\xd8"))
-        if not signed or not header.read_header(StringStream(content), f"image.{kind}"):
-            raise FollowRigError(f"{place} is not a readable PNG or JPEG image")
-        self._pixels += header.get_x_size() * header.get_y_size()
-        if self._pixels > MAX_PIXELS:
-            raise FollowRigError(
-                f"{place} brings the textures to {self._pixels:,} pixels;"
-                f" the limit is {MAX_PIXELS:,}"
-            )
-        sampler = self._samplers[texture.data["sampler"]] if "sampler" in texture else Fields({})
-        # With no sampler glTF leaves the filters to us.
-        filters = {"magFilter": 9729, "minFilter": 9987}
-        filters |= {k: sampler.choice(k, known) for k, known in _SAMPLER.items() if k in sampler}
-        data: dict[str, list[Any]] = {"bufferViews": [], "samplers": [filters]}
-        data["images"] = [{"mimeType": f"image/{kind}", "bufferView": self._view(data, content)}]
-        with _blame(place):
-            self._converter.load_texture(index, {"source": 0, "sampler": 0}, data)
-        if not self._converter.textures[index].has_ram_image():
-            raise FollowRigError(f"{place} is cut short or damaged")
+    def _has_texture(self, slot: Fields, color: bool) -> bool:
+        """Loads a slot's texture. One that cannot be read is left out, with a warning."""
+        try:
+            index = slot.index("index", len(self._textures), "textures")
+            if index not in self._tried:
+                self._tried.add(index)
+                self._converter.textures[index] = self._images.texture(self._textures[index], color)
+        except FollowRigError as error:
+            self._document.warn(f"{error}; its texture is left out")
+            return False
+        return index in self._converter.textures
 
 
 def _number(source: Fields, key: str) -> float:

@@ -1,5 +1,6 @@
 """What a glTF file looks like: its meshes as Panda3D nodes, apart from any hierarchy."""
 
+from collections.abc import Collection
 from functools import cached_property
 from typing import Any
 
@@ -7,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 from panda3d.core import (
     BoundingBox,
-    GeomNode,
     LMatrix4f,
     LPoint3f,
     NodePath,
@@ -19,12 +19,12 @@ from followrig.base.errors import FollowRigError
 from followrig.formats.document import Document
 from followrig.formats.fields import Fields
 from followrig.meshes.converter import MeshConverter
-from followrig.meshes.primitives import Primitive, check_size, read_primitives
+from followrig.meshes.primitives import check_size, read_primitives, shape_of
 from followrig.meshes.skins import Skin, SkinnedMesh, check_joints, read_skin
 
 
 class Meshes:
-    """The default scene's meshes, by glTF node, in Panda3D's axes."""
+    """The default scene's meshes, by glTF node, in the game's axes."""
 
     def __init__(self) -> None:
         self.models: dict[int, NodePath] = {}
@@ -36,7 +36,7 @@ class Meshes:
 
     @cached_property
     def skins(self) -> NodePath | None:
-        """All skinned meshes, in the file's space. They stand as bound until `pose` is called."""
+        """A child for each of `skinned`, in the file's space, as bound until `pose` is called."""
         if not self.skinned:
             return None
         for index, skin in self.bindings.items():
@@ -70,8 +70,7 @@ class Meshes:
             for primitive in mesh.primitives:
                 vertices, slots = np.nonzero(primitive.weights > 0)
                 joints = primitive.joints[vertices, slots]
-                x, y, z = primitive.attributes["POSITION"][vertices].T
-                points = np.stack([x, -z, y, np.ones_like(x)], axis=1)
+                points = np.insert(primitive.attributes["POSITION"][vertices], 3, 1, axis=1)
                 local = np.einsum("ni,nij->nj", points, skin.inverse_binds[joints, :, :3])
                 np.maximum.at(farthest, joints, np.linalg.norm(local, axis=1))
             for node, distance in zip(skin.nodes, farthest.tolist(), strict=True):
@@ -90,38 +89,38 @@ def enclose(matrices: NDArray[Any], nodes: NDArray[np.intp], reach: NDArray[Any]
     return BoundingBox(LPoint3f(*corners.min(axis=0)), LPoint3f(*corners.max(axis=0)))
 
 
-def load_meshes(document: Document) -> Meshes:
-    """Raises a `FollowRigError` with the cause if any mesh or texture cannot be loaded."""
+def load_meshes(document: Document, only: Collection[int] | None = None) -> Meshes:
+    """Raises a `FollowRigError` with the cause if a mesh cannot be loaded. A texture that
+    cannot is left out, with a warning. Given `only` some nodes, it loads their bare shapes."""
     # With no ShowBase, nothing else frees the materials of meshes that were loaded before.
     RenderState.garbage_collect()
     try:
-        return _load(document)
+        return _load(document, only)
     except FollowRigError as error:
         raise FollowRigError(f"cannot load the meshes of {document.path.name}: {error}") from None
 
 
-def _load(document: Document) -> Meshes:
+def _load(document: Document, only: Collection[int] | None) -> Meshes:
     root = Fields(document.json)
     nodes = {i: node for i, node in enumerate(root.children("nodes")) if document.in_scene[i]}
-    sources, skins = root.children("meshes"), root.children("skins")
-    used = sorted({node.data["mesh"] for node in nodes.values() if "mesh" in node})
+    nodes = {i: node for i, node in nodes.items() if only is None or i in only}
+    skins = root.children("skins")
+    shapes = {index: shape_of(document, index) for index, node in nodes.items() if "mesh" in node}
+    used = sorted(set(shapes.values()))
     # A skinned mesh is built anew for each node that shows it.
-    repeats = [node.data["mesh"] for node in nodes.values() if "mesh" in node and "skin" in node]
-    check_size(document, [sources[index] for index in (*set(used).difference(repeats), *repeats)])
+    repeats = [shape for index, shape in shapes.items() if "skin" in nodes[index]]
+    check_size(document, [*set(used).difference(repeats), *repeats])
 
-    primitives: dict[int, list[Primitive]] = {
-        index: read_primitives(document, sources[index]) for index in used
-    }
-    converter = MeshConverter(document)
-    geometry: dict[int, GeomNode] = {
-        index: converter.mesh(sources[index].text("name", f"mesh{index}"), primitives[index])
-        for index in used
+    primitives = {shape: read_primitives(document, shape) for shape in used}
+    converter = MeshConverter(document, materials=only is None)
+    geometry = {
+        shape: converter.mesh(shape.source(document).text("name", f"mesh{shape.mesh}"), parts)
+        for shape, parts in primitives.items()
     }
     meshes = Meshes()
-    for index, node in nodes.items():
-        name = document.names[index] or f"node{index}"
-        mesh, skin = node.data.get("mesh"), node.data.get("skin")
-        if mesh is None or not primitives[mesh]:
+    for index, mesh in shapes.items():
+        name, skin = document.names[index] or f"node{index}", nodes[index].data.get("skin")
+        if not primitives[mesh]:
             continue
         if skin is None or not any(primitive.joints.size for primitive in primitives[mesh]):
             meshes.models[index] = NodePath(name)

@@ -1,14 +1,17 @@
 """A glTF mesh's primitives, checked and put in the one form that panda3d-gltf always reads right:
-dense floats, and indexed lists of points, lines or triangles."""
+dense floats in the game's axes, and indexed lists of points, lines or triangles."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from followrig.base.axes import GLTF
 from followrig.base.errors import FollowRigError
+from followrig.bullet.coordinates import game_axes
 from followrig.formats.document import Document
 from followrig.formats.fields import Fields
 
@@ -16,7 +19,6 @@ POINTS, LINES, LINE_LOOP, LINE_STRIP, TRIANGLES, TRIANGLE_STRIP, TRIANGLE_FAN = 
 MAX_ELEMENTS = 30_000_000
 """Vertices, indices and morphed vertices in a scene's meshes; an accessor counts at each use."""
 
-_DRACO = "KHR_draco_mesh_compression"
 _WIDTHS = {
     "POSITION": (3,),
     "NORMAL": (3,),
@@ -27,6 +29,16 @@ _WIDTHS = {
     "WEIGHTS": (4,),
 }
 _NUMBERED = re.compile(r"(TEXCOORD|JOINTS|WEIGHTS)_[0-7]")
+
+
+class Shape(NamedTuple):
+    """A mesh with its morph targets applied. Nodes of one shape share their geometry."""
+
+    mesh: int
+    weights: tuple[float, ...] = ()
+
+    def source(self, document: Document) -> Fields:
+        return Fields(document.json["meshes"][self.mesh], f"meshes[{self.mesh}]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,16 +53,20 @@ class Primitive:
     weights: NDArray[np.float32]
 
 
-def check_size(document: Document, meshes: list[Fields]) -> None:
+def shape_of(document: Document, node: int) -> Shape:
+    """For a node that has a mesh. Its own morph weights replace the mesh's."""
+    owner = Fields(document.json["nodes"][node], f"nodes[{node}]")
+    shape = Shape(owner.data["mesh"])
+    owner = owner if "weights" in owner else shape.source(document)
+    count = len(owner.array("weights"))
+    return Shape(shape.mesh, tuple(owner.numbers("weights", count)) if count else ())
+
+
+def check_size(document: Document, shapes: Iterable[Shape]) -> None:
     """Refuses what would take too much memory, before any of it is decoded."""
     total = 0
-    for mesh in meshes:
-        for primitive in mesh.children("primitives"):
-            if _DRACO in primitive.child("extensions"):
-                raise FollowRigError(
-                    f"{primitive.place} is compressed with Draco ({_DRACO}), which is not"
-                    " supported: export the file without compression"
-                )
+    for shape in shapes:
+        for primitive in shape.source(document).children("primitives"):
             sources = (primitive.child("attributes"), *primitive.children("targets"))
             used = [source.data.get("POSITION") for source in sources]
             used.append(primitive.data.get("indices"))
@@ -62,18 +78,17 @@ def check_size(document: Document, meshes: list[Fields]) -> None:
                 )
 
 
-def read_primitives(document: Document, mesh: Fields) -> list[Primitive]:
-    """Those that draw something, with the mesh's default morph weights applied."""
-    morphs = mesh.numbers("weights", len(mesh.array("weights"))) if "weights" in mesh else []
+def read_primitives(document: Document, shape: Shape) -> list[Primitive]:
+    """Those that draw something."""
     primitives = [
-        _read(document, primitive, morphs)
-        for primitive in mesh.children("primitives")
+        _read(document, primitive, shape.weights)
+        for primitive in shape.source(document).children("primitives")
         if "POSITION" in primitive.child("attributes")
     ]
     return [primitive for primitive in primitives if len(primitive.indices)]
 
 
-def _read(document: Document, primitive: Fields, morphs: list[float]) -> Primitive:
+def _read(document: Document, primitive: Fields, morphs: tuple[float, ...]) -> Primitive:
     sources = primitive.child("attributes")
     count = document.accessors.shape(sources.data["POSITION"])[0]
 
@@ -113,6 +128,7 @@ def _read(document: Document, primitive: Fields, morphs: list[float]) -> Primiti
         columns["NORMAL"] = np.repeat(_unit(np.cross(b - a, c - a)), 3, axis=0)
     if "TANGENT" not in columns:
         columns["TANGENT"] = _tangents(columns, indices if mode == TRIANGLES else indices[:0])
+    _convert(columns)
 
     sets = [n for n in range(8) if f"JOINTS_{n}" in columns and f"WEIGHTS_{n}" in columns]
     none = np.zeros((len(rows), 0), np.float32)
@@ -128,6 +144,14 @@ def _read(document: Document, primitive: Fields, morphs: list[float]) -> Primiti
         np.clip(joints, -1, 1 << 30).astype(np.intp),
         weights,
     )
+
+
+def _convert(columns: dict[str, NDArray[np.float32]]) -> None:
+    """Triangles keep their order: a left-handed game mirrors its picture as well."""
+    convert = GLTF.to(game_axes())
+    for key in {"POSITION", "NORMAL", "TANGENT"}.intersection(columns):
+        columns[key][:, :3] = convert.vector(columns[key][:, :3])
+    columns["TANGENT"][:, 3] *= convert.handedness
 
 
 def _indices(document: Document, primitive: Fields, count: int) -> NDArray[Any]:

@@ -17,20 +17,19 @@ from panda3d.core import (
     VertexTransform,
 )
 
+from followrig.base.axes import GLTF
 from followrig.base.errors import FollowRigError
+from followrig.bullet.coordinates import game_axes
 from followrig.formats.document import Document
 from followrig.formats.fields import Fields
 from followrig.meshes.primitives import Primitive
-
-# Row vectors: (x, y, z) in glTF is (x, -z, y) in Panda3D.
-_TO_PANDA = np.array([[1, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]], float)
 
 
 @dataclass(frozen=True, eq=False)
 class Skin:
     nodes: list[int]
     inverse_binds: NDArray[np.float64]
-    """(joints, 4, 4) from a mesh's space to each joint's: Panda3D's axes, row vectors."""
+    """(joints, 4, 4) from a mesh's space to each joint's: the game's axes, row vectors."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +55,7 @@ def read_skin(document: Document, skin: Fields) -> Skin:
         return Skin(nodes, np.tile(np.eye(4), (len(nodes), 1, 1)))
     # Column-major for column vectors is row-major for row vectors.
     stored = document.accessors.read(skin.data["inverseBindMatrices"])[: len(nodes)]
-    matrices = _TO_PANDA.T @ stored.reshape(-1, 4, 4) @ _TO_PANDA
+    matrices = GLTF.to(game_axes()).transform(stored.reshape(-1, 4, 4))
     matrices[:, :, 3] = (0, 0, 0, 1)
     return Skin(nodes, matrices)
 

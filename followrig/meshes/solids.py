@@ -10,32 +10,26 @@ from panda3d.core import Geom, GeomNode, GeomTriangles, GeomVertexData, GeomVert
 
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
+from followrig.bullet.coordinates import game_axes
 from followrig.bullet.geometry import Geometry
 from followrig.formats.document import Document
-from followrig.formats.fields import Fields
-from followrig.meshes.primitives import TRIANGLES, check_size, read_primitives
-
-TO_PANDA = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
-"""Turns a row vector from glTF's axes to Panda3D's."""
+from followrig.meshes.primitives import TRIANGLES, Shape, check_size, read_primitives, shape_of
 
 _CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 _QUADS = np.array(
     [(0, 1, 3, 2), (4, 6, 7, 5), (0, 4, 5, 1), (2, 3, 7, 6), (0, 2, 6, 4), (1, 5, 7, 3)]
 )
-_DRACO = "KHR_draco_mesh_compression"
 
 
 def read_solids(document: Document, nodes: list[int]) -> dict[int, Geometry]:
     """For each of these nodes whose mesh has any vertices, in the node's own frame."""
-    sources = Fields(document.json).children("meshes")
-    used = {node: document.json["nodes"][node]["mesh"] for node in nodes}
     try:
-        plain = [sources[mesh] for mesh in used.values() if not _is_draco(sources[mesh])]
-        check_size(document, plain)
-        solids = {mesh: _solid(document, sources[mesh]) for mesh in set(used.values())}
+        shapes = {node: shape_of(document, node) for node in nodes}
+        check_size(document, shapes.values())
+        solids = {shape: read_solid(document, shape) for shape in set(shapes.values())}
     except FollowRigError as error:
         raise FollowRigError(f"cannot fit colliders to {document.path.name}: {error}") from None
-    return {node: solids[mesh] for node, mesh in used.items() if len(solids[mesh].points)}
+    return {node: solids[shape] for node, shape in shapes.items() if len(solids[shape].points)}
 
 
 def box(half: ArrayLike, centre: ArrayLike = (0, 0, 0)) -> Geometry:
@@ -80,24 +74,14 @@ def to_geom_node(solid: Geometry) -> GeomNode:
     return node
 
 
-def _is_draco(mesh: Fields) -> bool:
-    return any(_DRACO in primitive.child("extensions") for primitive in mesh.children("primitives"))
-
-
-def _solid(document: Document, mesh: Fields) -> Geometry:
+def read_solid(document: Document, shape: Shape) -> Geometry:
+    check_size(document, [shape])
     parts = []
-    if _is_draco(mesh):  # only the bounds can be read
-        for primitive in mesh.children("primitives"):
-            index = primitive.child("attributes").integer("POSITION")
-            accessor = Fields(document.json["accessors"][index], f"accessors[{index}]")
-            low, high = (np.array(accessor.numbers(key, 3), float) for key in ("min", "max"))
-            parts.append(box((high - low) / 2, (high + low) / 2))
-    else:
-        for part in read_primitives(document, mesh):
-            points = part.attributes["POSITION"].astype(np.float64)
-            corners = part.indices.astype(np.intp)
-            # Points and lines become triangles with no area, so that hulls still reach them.
-            triangles = corners if part.mode == TRIANGLES else corners.repeat(3)
-            parts.append(Geometry(points, triangles.reshape(-1, 3)))
-    whole = joined(parts)
-    return Geometry(whole.points @ TO_PANDA, whole.triangles)
+    for part in read_primitives(document, shape):
+        points = part.attributes["POSITION"].astype(np.float64)
+        corners = part.indices.astype(np.intp)
+        # Points and lines become triangles with no area, so that hulls still reach them.
+        triangles = (corners if part.mode == TRIANGLES else corners.repeat(3)).reshape(-1, 3)
+        # Solids face outward by the cross product, in a left-handed game too.
+        parts.append(Geometry(points, triangles[:, :: int(game_axes().handedness)]))
+    return joined(parts)

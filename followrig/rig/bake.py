@@ -5,22 +5,19 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from followrig.base.axes import GLTF
 from followrig.base.errors import FollowRigError
-from followrig.base.spatial import Array, compose, rigid, to_matrices
-from followrig.bullet.transfer import read_poses
+from followrig.base.spatial import Array, to_matrices
 from followrig.formats import baking
 from followrig.formats.builder import GltfBuilder
 from followrig.formats.document import Document
 from followrig.formats.limits import MAX_KEYS
 from followrig.kernel.keys import ROTATION, SCALE, TRANSLATION
-from followrig.meshes.solids import TO_PANDA
 from followrig.rig.scene import RigScene
 from followrig.rig.schema import is_ours
 
-Progress = Callable[[list[float]], Iterable[float]]
-
-_TO_PANDA = np.eye(4)
-_TO_PANDA[:3, :3] = TO_PANDA
+Progress = Callable[[list[float], str], Iterable[float]]
+"""Given pieces of work and a word for them, yields each in turn."""
 
 
 def bake(
@@ -29,21 +26,29 @@ def bake(
     builder: GltfBuilder,
     seconds: float,
     fps: float,
-    progress: Progress = iter,
+    *,
+    pre_roll: float = 0.0,
+    progress: Progress = lambda work, _: work,
 ) -> int:
-    """Simulate a rig that is playing, and key `builder`, a copy of its file. Counts the keys."""
-    clips, bodies = scene.timeline.layers[-1].clips, scene.bodies
-    keyed = sorted({c.node for i in clips for c in document.clips[i].channels if not c.key})
+    """Simulate a rig that is playing, and key `builder`, a copy of its file. Counts the keys.
+
+    For `pre_roll` seconds before the first key, physics runs while the clips hold their start.
+    """
+    layer, bodies = scene.timeline.layers[-1], scene.bodies
+    keyed = sorted({c.node for i in layer.clips for c in document.clips[i].channels if not c.key})
     # A static body needs keys too, if it is under something that moves.
     moving = np.array([*keyed, *(n for n, one in bodies.items() if not one.plan.static)], np.intp)
     placed = [node for node in scene.motion.with_descendants(moving).tolist() if node in bodies]
     times = _key_times(seconds, fps, len({*keyed, *placed}))
-    tracks = _sample(scene, keyed, times)
-    matrices = _simulate(scene, placed, progress(times.tolist())) if placed else {}
+    if pre_roll:
+        _settle(scene, round(pre_roll * scene.sim.rate), progress)
+    tracks = _sample(scene, keyed, scene.sim.time + times)
+    matrices = _simulate(scene, placed, times, progress) if placed else {}
     baking.unwire(builder, is_ours)
     clip = builder.add_clip("Baked")
     baking.add_motion(builder, document, clip, times, tracks, matrices)
-    baking.copy_other_channels(builder, document, clip, clips, seconds)
+    period = layer.duration if layer.loop else None
+    baking.copy_other_channels(builder, document, clip, layer.clips, seconds, period)
     baking.tidy(builder)
     return len(times)
 
@@ -59,38 +64,39 @@ def _key_times(seconds: float, fps: float, nodes: int) -> Array:
     return times[np.unique(times.astype(np.float32), return_index=True)[1]]
 
 
+def _settle(scene: RigScene, steps: int, progress: Progress) -> None:
+    timeline = scene.timeline
+    timeline.set_pace(timeline.speed, True)
+    for _ in progress([1.0] * steps, "settling"):
+        scene.sim.frame(None)
+    timeline.set_pace(timeline.speed, False)
+
+
 def _sample(scene: RigScene, nodes: list[int], times: Array) -> dict[int, baking.Track]:
-    """What the clips do to these nodes, in glTF's axes."""
+    """What the clips do to these nodes at these world times, in glTF's axes."""
+    convert = scene.motion.axes.to(GLTF)
     locals_ = np.array([scene.player.locals(time)[:, nodes] for time in times.tolist()])
     tracks = {}
     for node, rows in zip(nodes, locals_.transpose(2, 0, 1), strict=True):
-        turn = rows[:, ROTATION] / np.linalg.norm(rows[:, ROTATION], axis=1, keepdims=True)
-        rotations = np.column_stack([turn[:, 1:] @ TO_PANDA.T, turn[:, 0]])
-        places, sizes = rows[:, TRANSLATION] @ TO_PANDA.T, rows[:, SCALE] @ abs(TO_PANDA.T)
-        tracks[node] = places, rotations, sizes
+        turns = rows[:, ROTATION] / np.linalg.norm(rows[:, ROTATION], axis=1, keepdims=True)
+        rotations = np.roll(convert.quaternion(turns), -1, 1)
+        tracks[node] = convert.vector(rows[:, TRANSLATION]), rotations, convert.size(rows[:, SCALE])
     return tracks
 
 
-def _simulate(scene: RigScene, nodes: list[int], times: Iterable[float]) -> dict[int, Array]:
-    """These bodies' (keys, 4, 4) matrices, in glTF's axes and layout."""
-    sim, built = scene.sim, [scene.bodies[node] for node in nodes]
-
-    def read() -> Array:
-        return read_poses(one.body.path.get_net_transform().get_mat() for one in built)
-
-    before = after = read()
-    keys = []
-    for time in times:
-        due = math.ceil(time * sim.rate - 1e-4)
-        while sim.steps < due:
-            before = read() if sim.steps == due - 1 else before
-            sim.frame(None)
-            after = read() if sim.steps == due else after
-        if not np.isfinite(after).all():
+def _simulate(
+    scene: RigScene, bodies: list[int], times: Array, progress: Progress
+) -> dict[int, Array]:
+    """The (keys, 4, 4) matrices of what physics moves, in glTF's axes and layout. Each key is a
+    frame of the world, as a viewer would draw it."""
+    sim, keys = scene.sim, []
+    # Frames are drawn a step late, so the first must run one.
+    for steps in progress([1.0, *(np.diff(times) * sim.rate).tolist()], "baking"):
+        sim.frame(steps)
+        nodes, poses = scene.shown.placed(bodies)
+        lost = [node for node in bodies if not scene.bodies[node].body.alive]
+        if lost or not np.isfinite(poses).all():
             raise FollowRigError(f"the simulation is no longer finite at {sim.time:g} s")
-        # A key between two steps is blended from them, as a smoothed model is.
-        bodies = rigid(after + (before - after) * max(due - time * sim.rate, 0))
-        scene.wiring.show(time)
-        keys.append(compose(read_poses(one.model.get_mat() for one in built), bodies))
-    matrices = (_TO_PANDA @ to_matrices(np.array(keys)) @ _TO_PANDA.T).transpose(1, 0, 3, 2)
-    return dict(zip(nodes, matrices, strict=True))
+        keys.append(poses)
+    matrices = scene.motion.axes.to(GLTF).transform(to_matrices(np.array(keys)))
+    return dict(zip(nodes.tolist(), matrices.transpose(1, 0, 3, 2), strict=True))

@@ -51,12 +51,12 @@ class ModelBatch(System):
         for models in self._moving:
             if models.timeline.started > time:
                 models.show(time)
-            elif models.skinned:
-                models.pose_skins(time)
+            elif models.posed_alone:
+                models.show_own(time)
 
     def _arrange(self) -> None:
         loose = {models: models.loose() for models in self._models}
-        self._moving = [p for p, nodes in loose.items() if nodes.size or p.skinned]
+        self._moving = [p for p, nodes in loose.items() if nodes.size or p.posed_alone]
         batch = Batch([p.timeline for p in self._moving], [loose[p] for p in self._moving])
         columns = [own[loose[p]] for p, own in zip(self._moving, batch.columns, strict=True)]
         self._batch, self._columns = batch, np.concatenate([np.empty(0, np.intp), *columns])

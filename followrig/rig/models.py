@@ -41,17 +41,34 @@ class RigModels:
                 self._geometry[node].set_attrib(CullFaceAttrib.make_reverse())
         if meshes.skins is not None:
             meshes.skins.reparent_to(root)
+            self._geometry |= zip(meshes.skinned, meshes.skins.get_children(), strict=True)
         self._keyed = np.intersect1d(nodes, motion.keyed_nodes)
+        self._targets: set[int] = set()
+        self._invisible: set[int] = set()
+        self._set_invisible(motion.hidden(motion.rest))
+        self.joints = {node for skin in meshes.bindings.values() for node in skin.nodes}
+        self.simulated = False
+        """Whether physics moves any bone, so that `ShownPose` poses the skins."""
+
+    @property
+    def posed_alone(self) -> bool:
+        """Whether there is more to show each frame than `loose` nodes."""
+        return self.skinned or self.timeline.motion.keys_visibility
 
     def hide(self, node: int) -> None:
-        """Hide a node's own mesh, unless a body carries it."""
-        if node in self._geometry and self._player.root.path.is_ancestor_of(self.paths[node]):
+        """Hide a node's own rigid mesh, unless a body carries it."""
+        if node in self._meshes.models and self._player.root.path.is_ancestor_of(self.paths[node]):
+            self._targets.add(node)
             self._geometry[node].hide()
 
-    def loose(self) -> Indices:
-        """The keyed nodes that the timeline moves. One that was given to a body is left to it."""
-        paths = ((self.paths[node], self._parents[node]) for node in self._keyed.tolist())
-        return self._keyed.compress([bool(p) and p.get_parent() == above for p, above in paths])
+    def loose(self, nodes: Indices | None = None) -> Indices:
+        """Of these nodes or the keyed ones, those that are ours to move: not given to a body."""
+        nodes = self._keyed if nodes is None else nodes
+        ours = [
+            (path := self.paths.get(node)) and path.get_parent() == self._parents[node]
+            for node in nodes.tolist()
+        ]
+        return nodes.compress(list(map(bool, ours)))
 
     def show(self, time: float) -> None:
         """Pose this rig's meshes alone, for a world time."""
@@ -59,11 +76,28 @@ class RigModels:
         if nodes.size:
             paths = [self.paths[node] for node in nodes.tolist()]
             place_locals(paths, self._player.locals(time)[:, nodes])
-        if self.skinned:
-            self.pose_skins(time)
+        self.show_own(time)
 
-    def pose_skins(self, time: float) -> None:
-        self._meshes.pose(to_matrices(self._player.poses(time)))
+    def show_own(self, time: float) -> None:
+        """The part of `show` that is not done for all rigs at once."""
+        if self.skinned and not self.simulated:
+            self._meshes.pose(to_matrices(self._player.poses(time)))
+        if self.timeline.motion.keys_visibility:
+            self._set_invisible(self.timeline.motion.hidden(self._player.locals(time)))
+
+    def show_poses(self, poses: Array, nodes: Indices) -> None:
+        """Pose the skins, and the rigid meshes on `nodes`, from all poses in the rig's space."""
+        self._meshes.pose(to_matrices(poses))
+        if (nodes := self.loose(nodes)).size:
+            matrices = np.concatenate([to_matrices(poses), np.eye(4)[None]])
+            above = matrices[self.timeline.motion.parents[nodes]]
+            own = (matrices[nodes] @ np.linalg.pinv(above))[..., :3]
+            _place([self.paths[node] for node in nodes.tolist()], np.moveaxis(own, 0, -1))
+
+    def _set_invisible(self, nodes: set[int]) -> None:
+        for node in (nodes ^ self._invisible).intersection(self._geometry) - self._targets:
+            (NodePath.hide if node in nodes else NodePath.show)(self._geometry[node])
+        self._invisible = nodes
 
 
 def place_locals(paths: list[NodePath], locals_: Array) -> None:

@@ -15,9 +15,9 @@ from followrig.base.errors import FollowRigError, FollowRigWarning, nearest
 from followrig.base.events import Event
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.formats.document import Document
-from followrig.formats.reader import read_gltf
+from followrig.meshes.assets import read_model
 from followrig.meshes.loader import Meshes, load_meshes
-from followrig.meshes.model_path import find_model
+from followrig.rig.origins import warn_of_moved_origins
 from followrig.rig.plan import Planner
 from followrig.rig.properties import Properties, read_properties
 from followrig.rig.scene import Assets, RigScene
@@ -45,7 +45,7 @@ def load_rig(
     Nodes whose custom properties ask for it become bodies and followers. With `physical`, so does
     every other mesh: an animated one follows its own animation, and a still one is static.
     """
-    sim, document = simulation_of(world), read_gltf(find_model(path))
+    sim, document = simulation_of(world), read_model(path)
     return build_rig(sim, document, read_properties(document), visuals, physical)
 
 
@@ -59,6 +59,7 @@ def build_rig(
             meshes = load_meshes(document) if visuals else meshes
         except FollowRigError as error:
             warnings.warn(f"{error}. Its targets still work.", FollowRigWarning, stacklevel=3)
+        warn_of_moved_origins(document, asset.motion, found)
         return Rig(RigScene(sim, asset, meshes, plans))
     except MemoryError:
         raise FollowRigError(f"there is not enough memory to load {document.path.name}") from None

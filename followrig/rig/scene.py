@@ -1,7 +1,5 @@
 """What is behind a `Rig`: one file's timeline, models and bodies, in a world."""
 
-import hashlib
-import json
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -9,11 +7,13 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from followrig.animation.motion import Motion
+from followrig.bullet.coordinates import game_axes
 from followrig.formats.document import Document
 from followrig.meshes.loader import Meshes
 from followrig.rig.model_batch import ModelBatch
 from followrig.rig.models import RigModels
 from followrig.rig.plan import BodyPlan
+from followrig.rig.shown_pose import ShownPose
 from followrig.rig.wiring import Wiring
 from followrig.targets.clip_player import ClipPlayer, ClipSource
 from followrig.targets.system import Targets
@@ -44,13 +44,10 @@ class Assets(System):
         self._cache: WeakValueDictionary[bytes, Asset] = WeakValueDictionary()
 
     def of(self, document: Document) -> Asset:
-        text = f"{document.path.name}\0{json.dumps(document.json)}"
-        digest = hashlib.blake2b(text.encode(errors="replace"))
-        for buffer in document.buffers:
-            digest.update(buffer)
-        clips, known = tuple(clip.name for clip in document.clips), self._cache.get(digest.digest())
-        asset = known or Asset(document.path, clips, document.names, Motion(document))
-        return self._cache.setdefault(digest.digest(), asset)
+        key, clips = document.digest(), tuple(clip.name for clip in document.clips)
+        known = self._cache.get(key)
+        asset = known or Asset(document.path, clips, document.names, Motion(document, game_axes()))
+        return self._cache.setdefault(key, asset)
 
 
 class RigScene(System):
@@ -69,6 +66,7 @@ class RigScene(System):
         self.models = RigModels(self.player, meshes, asset.nodes)
         self.wiring = Wiring(sim, self.player, asset.nodes)
         self.bodies = self.wiring.bodies
+        self.shown = ShownPose(sim, self.player, self.models, self.bodies)
         sim.add(self)
         try:
             self.wiring.build(plans, self.models.paths, self.target)
@@ -90,15 +88,22 @@ class RigScene(System):
         self.wiring.move_start()
         self.models.show(self.sim.display_time)
         self.wiring.pose()
+        self.shown.refresh()
 
     def remove(self) -> None:
         if not self.player.closed:
             self.sim.discard(self)
             self.sim.shared(ModelBatch).discard(self.models)
+            self.shown.remove()
             self.wiring.remove()
             self.player.leave()
             self.player.close = self.remove
             self.player.root.path.detach_node()
             self.player.root.path.get_children().detach()
             self.now = partial(float, self.now())
-            del self.sim, self.models, self.wiring  # A closed rig keeps no world or mesh alive.
+            del (
+                self.sim,
+                self.models,
+                self.wiring,
+                self.shown,
+            )  # A closed rig keeps no world or mesh alive.

@@ -1,7 +1,9 @@
 """`load_actor`: an ordinary Panda3D Actor from glTF, with every node as a joint."""
 
+import json
 import warnings
-from collections.abc import Iterable
+from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -20,16 +22,21 @@ from panda3d.core import (
 from followrig.animation.motion import Motion, levels, local_poses
 from followrig.animation.pose import sample_locals
 from followrig.base.errors import FollowRigError, FollowRigWarning
-from followrig.base.spatial import Array, to_matrices
+from followrig.base.spatial import Array, Indices, to_matrices
+from followrig.bullet.coordinates import game_axes
 from followrig.formats.document import Document
-from followrig.formats.reader import read_gltf
+from followrig.formats.extensions import VISIBILITY
+from followrig.formats.fields import Fields
+from followrig.meshes.assets import read_model
 from followrig.meshes.loader import Meshes, enclose, load_meshes
-from followrig.meshes.model_path import find_model
+from followrig.meshes.textures import software_renderer
 from followrig.skeleton.anim_tables import Tables
 
 _SMALLEST = 2e-4
 """Panda3D inverts each joint's rest pose, so one that is scaled to nothing gets this scale."""
 _BOUNDS_SAMPLES = 24
+BONES_TAG = "followrig.bones"
+"""On the Character: a JSON list of the joints that belong to a skin."""
 
 
 def load_actor(path: Any) -> Actor:
@@ -37,37 +44,70 @@ def load_actor(path: Any) -> Actor:
 
     Every node is a joint under its own name, so a keyframed Empty can be a `JointTarget`.
     """
-    document = read_gltf(find_model(path))
-    names = _unique(name or f"node{index}" for index, name in enumerate(document.names))
-    if not names or not (document.json.get("skins") or any(c.channels for c in document.clips)):
+    document = read_model(path)
+    if not document.names or not (
+        document.json.get("skins") or any(clip.channels for clip in document.clips)
+    ):
         count = len(document.json.get("meshes") or ())
         raise FollowRigError(
             f"{document.path.name} has no skeleton and no animation: it has {count} meshes"
-            f" and {len(names)} nodes {names[:10]}"
+            f" and {len(document.names)} nodes {list(document.names[:10])}"
         )
-    motion = Motion(document)
-    order = np.argsort(document.depths, kind="stable").tolist()
-    tables = Tables(motion, names, order)
-    try:
-        meshes = load_meshes(document)
-    except FollowRigError as error:
-        warnings.warn(f"{error}; the Actor has only its joints", FollowRigWarning, stacklevel=2)
-        meshes = Meshes()
+    kept = _kept(document.digest(images=True), game_axes(), software_renderer())
+    if not kept:
+        said, motion = len(document.remarks), Motion(document, game_axes())
+        if motion.keys_visibility:
+            document.warn(f"an Actor does not play keys of {VISIBILITY}: use load_rig")
+        try:
+            meshes = load_meshes(document)
+        except FollowRigError as error:
+            warnings.warn(f"{error}; the Actor has only its joints", FollowRigWarning, stacklevel=2)
+            return Prototype(document, motion, Meshes()).actor(document)
+        prototype = Prototype(document, motion, meshes)
+        if len(document.remarks) > said:  # the next load must warn too
+            return prototype.actor(document)
+        kept.append(prototype)
+    return kept[0].actor(document)
 
-    builder = _Builder(document, motion, meshes)
-    character = builder.build(names, order)
-    clips: dict[str, Any] = {
-        name: NodePath(AnimBundleNode(name, tables.bake(index, name, builder.extras)))
-        for index, name in enumerate(_unique(clip.name for clip in document.clips))
-    }
-    return Actor(character, clips, copy=False)
+
+@lru_cache(maxsize=4)
+def _kept(*key: object) -> "list[Prototype]":
+    """A place for the prototype of each of the last few files."""
+    return []
 
 
-def _unique(names: Iterable[str]) -> list[str]:
+class Prototype:
+    """What all Actors of one file, or of some `nodes` of it and their ancestors, have in common."""
+
+    def __init__(
+        self, document: Document, motion: Motion, meshes: Meshes, nodes: Indices | None = None
+    ) -> None:
+        every = np.arange(len(document.names))
+        chosen = every if nodes is None else motion.with_ancestors(nodes)
+        self.names = _unique({i: document.names[i] or f"node{i}" for i in chosen.tolist()})
+        """Of the joints, by glTF node."""
+        order = sorted(self.names, key=document.depths.__getitem__)
+        tables, builder = Tables(motion, self.names, order), _Builder(document, motion, meshes)
+        self._character = builder.build(self.names, order)
+        skins = Fields(document.json).children("skins")
+        bones = sorted({j for skin in skins for j in skin.array("joints")} & self.names.keys())
+        if bones:
+            self._character.set_tag(BONES_TAG, json.dumps([self.names[node] for node in bones]))
+        clips = _unique(dict(enumerate(clip.name for clip in document.clips)))
+        self._clips = {name: tables.bake(i, name, builder.extras) for i, name in clips.items()}
+
+    def actor(self, document: Document) -> Actor:
+        clips: dict[str, Any] = {
+            name: NodePath(AnimBundleNode(name, bundle)) for name, bundle in self._clips.items()
+        }
+        return Actor(self._character.copy_to(NodePath()), clips, copy=False)
+
+
+def _unique(names: Mapping[int, str]) -> dict[int, str]:
     """A name that is taken already gets a dot and its glTF index."""
-    result = list(names)
-    reserved, seen = set(result), set()
-    for index, name in enumerate(result):
+    result = dict(names)
+    reserved, seen = set(names.values()), set()
+    for index, name in names.items():
         while result[index] in seen or (result[index] != name and result[index] in reserved):
             result[index] += f".{index}"
         seen.add(result[index])
@@ -80,6 +120,7 @@ class _Builder:
         self._character = Character(document.path.stem)
         self._bundle = self._character.get_bundle(0)
         self._root_xform = np.eye(4)
+        self._hidden = motion.hidden(motion.rest)
         self.extras: list[tuple[int, str]] = []
         """Joints that are not nodes: the node that each sits on, and its name."""
         rest = motion.rest_poses.copy()
@@ -88,7 +129,7 @@ class _Builder:
         self._locals = to_matrices(rest)
         self._rest = self._in_file(self._locals)
 
-    def build(self, names: list[str], order: list[int]) -> NodePath:
+    def build(self, names: Mapping[int, str], order: list[int]) -> NodePath:
         meshes, root = self._meshes, NodePath(self._character)
         binds: dict[int, Array] = {}
         for skin in meshes.bindings.values():
@@ -115,11 +156,15 @@ class _Builder:
         self._bundle.sort_descendants()
         self._bundle.set_frame_blend_flag(True)
 
-        for mesh in meshes.skinned.values():
-            root.attach_new_node(mesh.bind(lambda skin, joint: transforms[skin][joint]))
+        for node, mesh in meshes.skinned.items():
+            bound = root.attach_new_node(mesh.bind(lambda skin, joint: transforms[skin][joint]))
+            if node in self._hidden:
+                bound.hide()
         for node, model in meshes.models.items():
             model.name = names[node]
             model.reparent_to(root)
+            if node in self._hidden:
+                model.hide()
             joints[node].add_net_transform(model.node())
             if np.linalg.det(self._rest[node]) < 0:
                 model.set_attrib(CullFaceAttrib.make_reverse())

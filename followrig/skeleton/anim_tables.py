@@ -1,7 +1,7 @@
 """Our clips as Panda3D's animation tables: position, angles and scale at evenly spaced frames."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from panda3d.core import (
 
 from followrig.animation.motion import Motion
 from followrig.animation.pose import sample_locals
+from followrig.base.axes import BLENDER, Axes
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, quaternion_axes
 from followrig.bullet.transfer import to_matrix
@@ -39,7 +40,7 @@ _AT_ONCE = 200_000
 class Tables:
     """Bakes a file's clips, for joints of these `names` that are made in this `order`."""
 
-    def __init__(self, motion: Motion, names: Sequence[str], order: Sequence[int]) -> None:
+    def __init__(self, motion: Motion, names: Mapping[int, str], order: Sequence[int]) -> None:
         self._motion, self._names, self._order = motion, names, order
         seconds, nodes = sum(clip.duration for clip in motion.clips), len(motion.parents)
         self._rate = min(FRAME_RATE, MAX_SAMPLES / max(seconds * nodes, 1))
@@ -48,7 +49,7 @@ class Tables:
                 f"{len(motion.clips):,} clips, {seconds:g} s in all, on {nodes:,} nodes are too"
                 " much for an Actor: use load_rig, which needs no tables"
             )
-        self._rest = np.vstack([_components(motion.rest), np.zeros((3, nodes))])
+        self._rest = np.vstack([_components(motion.rest, motion.axes), np.zeros((3, nodes))])
         unit = motion.rest_poses[:3] / (
             np.linalg.norm(motion.rest_poses[:3], axis=1)[:, None] + 1e-30
         )
@@ -61,10 +62,14 @@ class Tables:
         """`extras` are further joints that never move from their node: (node, name)."""
         motion, keys = self._motion, self._motion.clips[clip]
         times = self._frame_times(clip)
-        keyed = np.unique(keys.node)
+        keyed = np.intersect1d(keys.node, self._order)
         pieces = np.array_split(times, 1 + len(times) * len(motion.parents) // _AT_ONCE)
         frames = np.concatenate(
-            [_components(sample_locals(motion, (clip,), t)[..., keyed]) for t in pieces if len(t)]
+            [
+                _components(sample_locals(motion, (clip,), t)[..., keyed], motion.axes)
+                for t in pieces
+                if len(t)
+            ]
         )
         columns = dict(zip(keyed.tolist(), frames.transpose(2, 1, 0), strict=True))
         rate = (len(times) - 1) / keys.duration if len(times) > 1 else self._rate
@@ -102,9 +107,11 @@ class Tables:
         return times
 
 
-def _components(locals_: Array) -> NDArray[np.float32]:
+def _components(locals_: Array, axes: Axes) -> NDArray[np.float32]:
     """(..., 10, n) locals as (..., 9, n): position; heading, pitch and roll in degrees; scale."""
-    right, forward, _ = np.moveaxis(quaternion_axes(locals_[..., ROTATION, :]), -3, 0)
+    # These angles are the same in every coordinate system, so one system's formulas serve.
+    turns = axes.to(BLENDER).quaternion(locals_[..., ROTATION, :].swapaxes(-1, -2))
+    right, forward, _ = np.moveaxis(quaternion_axes(turns.swapaxes(-1, -2)), -3, 0)
     (rx, ry, rz), (fx, fy, fz) = np.moveaxis(right, -2, 0), np.moveaxis(forward, -2, 0)
     heading, pitch = np.arctan2(-fx, fy), np.arctan2(fz, np.hypot(fx, fy))
     # Roll is what is left after these two, so it also mends a heading that means nothing at a

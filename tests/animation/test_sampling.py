@@ -12,7 +12,7 @@ from followrig import FloatingFollow, FollowRigError, World, load_rig
 from followrig.formats.builder import GltfBuilder
 
 TO_GLTF = np.array([[1, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]], float)
-REFUSED = {"c_armature_meshopt": "EXT_meshopt_compression", "a_hidden_visibleonly": "follow_target"}
+REFUSED = {"a_hidden_visibleonly": "follow_target"}
 
 
 def matrix_at(rig, time, node="Target"):

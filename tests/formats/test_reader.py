@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.gltf_samples import PATH, TIMES, sample, save_gltf, split
 
-from followrig.base.errors import FollowRigError
+from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.formats.builder import GltfBuilder
 from followrig.formats.reader import parse_gltf, read_gltf
 
@@ -111,8 +111,9 @@ def test_other_channels_are_ignored_but_count_towards_the_duration(read):
     builder.add_channel(clip, node, "weights", [0, 1], [0, 1], pointer=True)
     builder.add_channel(clip, node, "translation", TIMES, PATH)
     del builder.json["animations"][0]["channels"][-1]["target"]["node"]
-    (clip,) = read(builder).clips
-    assert (clip.channels, clip.duration) == ((), 5)
+    with pytest.warns(FollowRigWarning, match="keys 'colour', which is not known") as said:
+        (clip,) = read(builder).clips
+    assert (clip.channels, clip.duration, len(said)) == ((), 5, 1)
 
 
 def test_two_keys_at_one_time_are_a_cut(read):
@@ -210,10 +211,6 @@ def test_reference_files_have_the_expected_clips(shared_gltf):
     checked = 0
     for path in shared_gltf.rglob("*"):
         if path.suffix not in (".glb", ".gltf"):
-            continue
-        if "meshopt" in path.name:
-            with pytest.raises(FollowRigError, match="EXT_meshopt_compression"):
-                read_gltf(path)
             continue
         expected = next((shared_gltf / "expected").rglob(f"{path.stem}.*json"))
         durations = [clip["duration"] for clip in json.loads(expected.read_text())["animations"]]

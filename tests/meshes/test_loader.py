@@ -14,7 +14,7 @@ from support.skinning import (
     specified_vertices,
 )
 
-from followrig import FollowRigError
+from followrig import FollowRigError, FollowRigWarning
 from followrig.formats.builder import GltfBuilder
 from followrig.formats.reader import read_gltf
 from followrig.meshes.loader import load_meshes
@@ -52,16 +52,12 @@ def textured(image):
     return builder
 
 
-def test_every_shared_file_gives_the_specified_vertices_or_a_cause(shared_gltf):
-    causes = {"c_armature_draco": "Draco", "interpolation_test": "l.jpg.*missing"}
+@pytest.mark.filterwarnings("ignore:.*l.jpg.*missing")
+def test_every_shared_file_gives_the_specified_vertices(shared_gltf):
     files = [*shared_gltf.rglob("*.glb"), *shared_gltf.rglob("*.gltf")]
     assert len(files) > 60
-    for file in (file for file in files if "meshopt" not in file.name):
+    for file in files:
         document = read_gltf(file)
-        if file.stem in causes:
-            with pytest.raises(FollowRigError, match=causes[file.stem]):
-                load_meshes(document)
-            continue
         meshes, matrices = load_meshes(document), rest_matrices(document)
         in_panda = AXES.T @ matrices.transpose(0, 2, 1) @ AXES
         scene = NodePath("scene")
@@ -122,12 +118,15 @@ def test_a_texture_loads_from_the_file_or_beside_it(load, tmp_path):
         ({"uri": "gone.png"}, "gone.png.*missing"),
         (b"not a picture", r"images\[0\] is not a readable"),
         (png()[:200], r"images\[0\] is (cut short or )?damaged"),
+        (b"RIFF\0\0\0\0WEBPVP8 ", r"images\[0\] is a damaged WebP"),
     ],
-    ids=["missing", "wrong", "short"],
+    ids=["missing", "wrong", "short", "webp"],
 )
-def test_a_bad_texture_is_named(load, image, cause):
-    with pytest.raises(FollowRigError, match=cause):
-        load(textured(image))
+def test_a_bad_texture_is_named_and_costs_only_itself(load, image, cause):
+    with pytest.warns(FollowRigWarning, match=cause):
+        model = load(textured(image)).models[0]
+    assert len(drawn_vertices(model)) == 6
+    assert not model.find_all_textures()
 
 
 def test_damaged_mesh_data_is_named(load):
@@ -162,6 +161,7 @@ def test_many_deep_nodes_with_one_name_each_get_their_own_model(load):
     assert not any(model.has_parent() for model in models.values())
 
 
+@pytest.mark.filterwarnings("error::followrig.FollowRigWarning")
 def test_no_wrong_value_escapes_as_a_raw_error(load):
     builder, chance = textured(png()), random.Random(3)
     builder.json["textures"][0]["sampler"] = builder.add("samplers", {"wrapS": 10497})
@@ -178,6 +178,6 @@ def test_no_wrong_value_escapes_as_a_raw_error(load):
         item[key] = chance.choice([None, "x", -1, 2, 1e300, [], {}, [[]], True, 10**30])
         try:
             load(builder)
-        except FollowRigError:
+        except (FollowRigError, FollowRigWarning):
             refused += 1
     assert refused > 150

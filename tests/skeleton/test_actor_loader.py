@@ -18,13 +18,17 @@ from followrig.formats.builder import GltfBuilder
 from followrig.formats.reader import read_gltf
 from followrig.skeleton.actor_loader import _unique
 
-pytestmark = pytest.mark.filterwarnings("ignore:cannot load the meshes")
+pytestmark = pytest.mark.filterwarnings("ignore:.*l.jpg.*missing")
 
 
 def shared_files(folder):
     files = [*folder.rglob("*.glb"), *folder.rglob("*.gltf")]
-    documents = [read_gltf(file) for file in sorted(files) if "meshopt" not in file.name]
+    documents = [read_gltf(file) for file in sorted(files)]
     return [d for d in documents if d.json.get("skins") or any(c.channels for c in d.clips)]
+
+
+def joint_names(document):
+    return list(_unique({i: name or f"node{i}" for i, name in enumerate(document.names)}).values())
 
 
 def pose_at(actor, clip, seconds):
@@ -36,7 +40,7 @@ def test_joints_match_the_expected_poses(shared_gltf):
     for document in shared_files(shared_gltf):
         answers = shared_gltf / "expected" / f"{document.path.name}.json"
         actor = load_actor(document.path)
-        names = _unique(name or f"node{i}" for i, name in enumerate(document.names))
+        names = joint_names(document)
         for clip in json.loads(answers.read_text())["animations"]:
             if not clip["nodes"]:
                 continue
@@ -68,10 +72,8 @@ def test_meshes_are_where_the_joints_put_them(shared_gltf):
     axes = np.eye(4)
     axes[:3, :3] = TO_PANDA
     for document in shared_files(shared_gltf):
-        if document.path.stem in ("c_armature_draco", "interpolation_test"):
-            continue
         actor = Actor(other=load_actor(document.path))
-        names = _unique(name or f"node{i}" for i, name in enumerate(document.names))
+        names = joint_names(document)
         matrices = rest_matrices(document)
         for clip in [None, *actor.getAnimNames()[:1]]:
             if clip:

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from followrig.app.console import positive, require, say
-from followrig.app.loading import add_playing_options, check_output, open_rig, play
+from followrig.app.loading import LONGEST, add_playing_options, check_output, open_rig, play
+from followrig.base.checks import number
 from followrig.base.errors import FollowRigError
 from followrig.formats.reader import read_gltf
 from followrig.formats.repack import repack
@@ -27,12 +28,20 @@ def add_parser(subparsers: Any) -> None:
     add = parser.add_argument
     add("-o", "--output", type=Path, required=True, metavar="OUT.glb", help="the file to write")
     add("--fps", type=positive, default=60.0, help="keys per second (default: 60)")
+    add(
+        "--pre-roll",
+        type=float,
+        default=0.0,
+        metavar="S",
+        help="seconds to let things settle before the first key, with the clips held (default: 0)",
+    )
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> None:
     if arguments.fps > MAX_FPS:
         raise FollowRigError(f"--fps must be at most {MAX_FPS}, not {arguments.fps:g}")
+    pre_roll = number("--pre-roll", arguments.pre_roll, 0, LONGEST)
     document = read_gltf(arguments.file)
     check_output(arguments.output, document, (".glb",))
     builder = repack(document, arguments.output)
@@ -41,15 +50,23 @@ def run(arguments: argparse.Namespace) -> None:
         seconds = play(rig, arguments)
         if note:
             print(note)
-        keys = bake(rig._impl, document, builder, seconds, arguments.fps, _progress)
+        keys = bake(
+            rig._impl,
+            document,
+            builder,
+            seconds,
+            arguments.fps,
+            pre_roll=pre_roll,
+            progress=_progress,
+        )
     builder.save(arguments.output)
     print(f"Saved {arguments.output}: {seconds:.4g} s in {keys:,} keys")
 
 
-def _progress(times: list[float]) -> Iterable[float]:
+def _progress(work: list[float], doing: str) -> Iterable[float]:
     try:
-        bar: Iterable[float] = require("tqdm", "A progress bar").tqdm(times, "baking", unit="key")
+        bar: Iterable[float] = require("tqdm", "A progress bar").tqdm(work, doing, unit="frame")
     except FollowRigError as error:
         say(str(error))
-        return times
+        return work
     return bar

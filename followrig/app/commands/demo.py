@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from followrig.app.console import Parser, report
+from followrig.app.package import package_folder
 from followrig.app.stage.options import add_stage_options, run_stage
 from followrig.base.errors import FollowRigError, nearest
 
@@ -17,13 +18,15 @@ DEFAULT = "follow"
 
 def _folder(name: str) -> Path:
     """demos/ or models/: inside the package in a wheel, and beside it in a clone."""
-    package = Path(__file__).resolve().parents[2]
+    package = package_folder()
     return package / name if (package / name).is_dir() else package.parent / name
 
 
 def model_path(name: str) -> Path:
     """The path of a model that comes with followrig, such as "follow.glb"."""
     models = {path.name: path for path in _folder("models").glob("*.gl*")}
+    if not models:
+        raise FollowRigError("followrig's models were not shipped: add them to package_data_dirs")
     if name not in models:
         raise FollowRigError(f"no model named {name!r}; nearest: {nearest(str(name), models)}")
     return models[name]

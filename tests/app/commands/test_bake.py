@@ -157,7 +157,9 @@ def test_morph_weights_are_carried_over(tmp_path):
     baked = read_gltf(output)
     (clip,) = baked.json["animations"]
     assert clip["channels"][-1]["target"] == {"node": 1, "path": "weights"}
-    assert baked.accessors.read(clip["samplers"][-1]["output"]).tolist() == [[0], [1]]
+    assert baked.accessors.read(clip["samplers"][-1]["output"])[:, 0] == pytest.approx(
+        [0, 1, 6 / 7]
+    )
     assert validator_errors(output) == []
 
 
@@ -180,7 +182,7 @@ def test_khronos_finds_no_errors_in_baked_reference_files(shared_gltf, tmp_path)
     outputs = [
         bake(path, tmp_path / f"{path.stem}.glb", "--seconds", 0.2)
         for path in sources
-        if not path.stem.endswith(("meshopt", "visibleonly"))
+        if not path.stem.endswith("visibleonly")
     ]
     assert len(outputs) > 50
     # This one's hierarchy is invalid as it comes, and a bake keeps hierarchies.

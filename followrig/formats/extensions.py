@@ -1,0 +1,43 @@
+"""What to do about an extension that a file says it cannot do without."""
+
+from followrig.base.errors import FollowRigError
+from followrig.formats.draco import DRACO
+from followrig.formats.fields import Fields
+from followrig.formats.meshopt import MESHOPT
+
+INSTANCING = "EXT_mesh_gpu_instancing"
+POINTER = "KHR_animation_pointer"
+QUANTIZATION = "KHR_mesh_quantization"
+VISIBILITY = "KHR_node_visibility"
+WEBP = "EXT_texture_webp"
+PHYSICS = (
+    *("BLENDER_physics", "KHR_implicit_shapes", "KHR_physics_rigid_bodies"),
+    *("OMI_physics_body", "OMI_physics_joint", "OMI_physics_shape"),
+    *("VRMC_springBone", "VRMC_springBone_extended_collider"),
+)
+"""Those that have a file simulated."""
+
+_IMPLEMENTED = {
+    *(DRACO, *MESHOPT, INSTANCING, POINTER, QUANTIZATION, VISIBILITY, WEBP),
+    *("KHR_materials_ior", "KHR_texture_transform"),
+    *PHYSICS,
+}
+_LOOKS = (
+    *("material", "materials", "texture", "technique", "techniques", "lights", "environment"),
+    *("audio", "xmp", "selectability", "hoverability", "outline", "lod"),
+)
+"""Words in the name of an extension that changes neither shape nor motion."""
+
+
+def check_required(root: Fields) -> list[str]:
+    """Refuses those that may change shape or motion, and returns a warning for each other one."""
+    for key in ("extensionsUsed", "extensionsRequired"):
+        if not all(isinstance(name, str) for name in root.array(key)):
+            raise root.wrong(key, "a list of names")
+    missing = [n for n in dict.fromkeys(root.array("extensionsRequired")) if n not in _IMPLEMENTED]
+    if refused := [name for name in missing if set(name.split("_")).isdisjoint(_LOOKS)]:
+        raise FollowRigError(
+            f"it requires {', '.join(map(ascii, refused[:10]))}, which is not supported and may"
+            " change shape or motion: export it without"
+        )
+    return [f"it requires {name!a}, which is not supported: it may look wrong" for name in missing]
