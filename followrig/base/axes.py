@@ -24,11 +24,11 @@ class Conversion:
 
     def vector(self, values: ArrayLike) -> Array:
         """A point, direction, velocity or force."""
-        return np.asarray(values, float) @ self.matrix
+        return np.asarray(np.asarray(values) @ self.matrix)
 
     def size(self, values: ArrayLike) -> Array:
         """One number for each axis, with no direction: a scale, extents or moments of inertia."""
-        return np.asarray(values, float) @ np.abs(self.matrix)
+        return np.asarray(np.asarray(values) @ np.abs(self.matrix))
 
     def spin(self, values: ArrayLike) -> Array:
         """A rotation vector, angular velocity or torque."""
@@ -44,7 +44,7 @@ class Conversion:
         given = np.asarray(matrices, float)
         change = np.eye(given.shape[-1])
         change[:3, :3] = self.matrix
-        return change.T @ given @ change
+        return np.asarray(change.T @ given @ change)
 
 
 @dataclass(frozen=True)

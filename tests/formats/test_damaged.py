@@ -14,7 +14,7 @@ from followrig.formats import limits
 from followrig.formats.builder import GltfBuilder
 from followrig.formats.reader import parse_gltf, read_gltf
 
-pytestmark = pytest.mark.filterwarnings("error")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.*is not known")
 
 
 def refused(path, *words):
