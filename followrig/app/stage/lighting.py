@@ -5,7 +5,6 @@ Mesa's. The shaders here are GLSL 1.20, which every desktop OpenGL runs.
 """
 
 import math
-from pathlib import Path
 
 from panda3d.core import (
     AmbientLight,
@@ -35,6 +34,8 @@ from panda3d.core import (
     Texture,
     WindowProperties,
 )
+
+from followrig.app.package import package_folder
 
 # Colours are linear light.
 TO_SUN = LVector3f(-0.42, -0.50, 0.76).normalized()
@@ -142,7 +143,7 @@ class Lighting:
 
 
 def _shader(name: str) -> Shader:
-    folder = Path(__file__).with_name("shaders")
+    folder = package_folder() / "app" / "stage" / "shaders"
     vertex, fragment = ((folder / f"{name}.{kind}").read_text() for kind in ("vert", "frag"))
     return Shader.make(Shader.SL_GLSL, vertex, fragment)
 
