@@ -37,6 +37,10 @@ class Simulation:
         """Time that has passed but is not yet simulated, in steps."""
         self.frame_end = 0.0
         """The time at which the present, or the last, call of `step` or `advance` ends."""
+        self.clocked = False
+        """Whether anything has been synced."""
+        self.clock_time = 0.0
+        """The time that synced Actors and intervals stand at: the end of a step, or of a frame."""
         self.behind = 0.0
         """How far the models are shown before the bodies, in steps."""
         self.stalled = False
@@ -109,6 +113,8 @@ class Simulation:
                 if self.closed:
                     break
             if passed:
+                self._tick(self.frame_end)
+                self._run("read_clock")
                 self.behind = min(1 - self.spare, self.steps)
                 self.smoothing.show(self.behind)
             self.events.post(self.world.on_frame, self.world)  # first in the queue
@@ -144,11 +150,11 @@ class Simulation:
     def _step(self, *, smoothed: bool) -> None:
         self.bodies.audit(self.steps)
         self.events.post(self.world.before_step, self.world)
-        if self.events.run():
+        if self._tick((self.steps + 1) / self.rate):
             if self.closed:
                 return
             self.bodies.audit(self.steps)
-        for phase in ("prepare", "sample", "drive", "constrain"):
+        for phase in ("prepare", "read_clock", "sample", "drive", "constrain"):
             self._run(phase)
         if smoothed:
             self.smoothing.before_last_step()
@@ -160,6 +166,12 @@ class Simulation:
         self.smoothing.after_last_step()
         self.events.post(self.world.on_step, self.world)
         self.events.run()
+
+    def _tick(self, time: float) -> bool:
+        """Intervals hold the user's code, so they move from the queue. Says if any code ran."""
+        self._run("tick", time)
+        busy, self.clock_time = self.events.run(), time
+        return busy
 
     def _run(self, phase: str, *arguments: float) -> None:
         calls = self._phases.get(phase)

@@ -23,6 +23,7 @@ class Feature(IntEnum):
     MESH_CONTACTS = auto()
     CONTACT_EVENTS = auto()
     TRIGGERS = auto()
+    POSING = auto()
     DRAWING = auto()
 
 
@@ -37,6 +38,12 @@ class System:
 
     def read_frame(self, end: float) -> None:
         """Take in what the game has moved, as of the time at which this frame's steps end."""
+
+    def tick(self, time: float) -> None:
+        """Queue what moves synced Actors and intervals on: to the end of a step, or of a frame."""
+
+    def read_clock(self) -> None:
+        """Take in what has moved since the last reading as exact, not to be spread over a frame."""
 
     def prepare(self) -> None:
         """Turn intents and keyed settings into settings for this step."""

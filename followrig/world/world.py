@@ -1,7 +1,7 @@
 """`World`: the public face of a simulation."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from panda3d.bullet import BulletRigidBodyNode, BulletShape, BulletWorld
 from panda3d.core import AsyncTask, AsyncTaskManager, ClockObject, LVector3f, NodePath, PythonTask
@@ -10,6 +10,7 @@ from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.events import event
 from followrig.bullet.scene_graph import checked_path
+from followrig.world.clock.system import Clock
 from followrig.world.simulation import Simulation
 
 if TYPE_CHECKING:
@@ -20,6 +21,8 @@ MAX_FRAME = 0.25
 
 TASK_SORT = 30
 """After ShowBase's intervals (20) have moved the targets, and before it draws (50)."""
+
+Timed = TypeVar("Timed")
 
 
 class World:
@@ -131,6 +134,12 @@ class World:
         """Smooth the models under a body of your own, as `add_body` does for its bodies."""
         self._impl.check_open()
         self._impl.smoothing.add(self._impl.bodies.track("body", body))
+
+    def sync(self, thing: Timed) -> Timed:
+        """Play an Actor's clips, or an interval, by this world's time. Returns it."""
+        self._impl.check_open()
+        self._impl.shared(Clock).add(thing)
+        return thing
 
     def step(self) -> None:
         """Take one fixed step. Afterwards bodies and their models show the true state."""

@@ -1,0 +1,1 @@
+"""`world.sync`: Actors and intervals on the world's time."""

@@ -1,0 +1,87 @@
+"""Moves the synced Actors and intervals: to the end of each step, and then to that of the frame."""
+
+from weakref import WeakKeyDictionary
+
+from direct.actor.Actor import Actor
+from direct.interval.Interval import Interval
+from panda3d.direct import CInterval
+
+from followrig.base.errors import FollowRigError
+from followrig.world.clock.actors import SyncedActor
+from followrig.world.clock.intervals import SyncedInterval
+from followrig.world.simulation import Simulation
+from followrig.world.system import Feature, System
+
+_TAKEN = "is synced to another world, until that is closed"
+
+
+class Clock(System):
+    feature = Feature.CLOCKS
+
+    def __init__(self, sim: Simulation) -> None:
+        self._sim, sim.clocked = sim, True
+        # What the game has dropped is let go, but for an interval that is still playing.
+        self._actors: WeakKeyDictionary[SyncedActor, None] = WeakKeyDictionary()
+        self._intervals: WeakKeyDictionary[SyncedInterval, None] = WeakKeyDictionary()
+        self._playing: dict[SyncedInterval, None] = {}
+        self._ticking = False
+
+    def add(self, thing: object) -> None:
+        if isinstance(thing, Actor):
+            self.add_actor(thing)
+        elif isinstance(thing, Interval | CInterval) and hasattr(thing, "__dict__"):
+            if (known := SyncedInterval.of(thing)) is None:
+                self._intervals[SyncedInterval(thing, self._started)] = None
+            elif known not in self._intervals:
+                raise FollowRigError(f"the interval {thing.getName()!r} {_TAKEN}")
+        else:
+            hint = ": put it in a Sequence" if isinstance(thing, CInterval) else ""
+            raise FollowRigError(f"sync takes an Actor or an interval, not {thing!r}{hint}")
+
+    def add_actor(self, actor: Actor) -> SyncedActor:
+        if actor.is_empty():
+            raise FollowRigError("the Actor has been cleaned up or removed")
+        if (synced := SyncedActor.of(actor)) is None:
+            self._actors[synced := SyncedActor(actor, self._now)] = None
+        elif synced not in self._actors:
+            raise FollowRigError(f"the Actor {actor.name!r} {_TAKEN}")
+        return synced
+
+    def tick(self, time: float) -> None:
+        self._sim.events.defer(self._advance, time)
+
+    def pose(self) -> None:
+        # Panda3D updates an Actor only as it draws it, and only if the global clock has moved.
+        for synced in self._actors:
+            if not (synced.actor.is_empty() or synced.actor.is_hidden()):
+                synced.actor.update(force=True)
+
+    def remove(self) -> None:
+        for actor in self._actors:
+            actor.release()
+        for interval in self._intervals:
+            interval.release()
+        self._actors.clear()
+        self._intervals.clear()
+        self._playing.clear()
+
+    def _now(self) -> float:
+        """What an interval starts, begins with the next step, wherever the frames fall."""
+        sim = self._sim
+        return (sim.steps + 1) / sim.rate if self._ticking else sim.clock_time
+
+    def _started(self, interval: SyncedInterval) -> None:
+        interval.time, self._playing[interval] = self._now(), None
+
+    def _advance(self, time: float) -> None:
+        self._sim.clock_time, self._ticking = time, True
+        for actor in self._actors:
+            actor.advance(time)
+        for interval in self._playing:  # One call each, so that an exception stops no other.
+            self._sim.events.defer(interval.advance, time)
+            self._sim.events.defer(interval.send_events)
+        self._sim.events.defer(self._end_tick)
+
+    def _end_tick(self) -> None:
+        self._ticking = False
+        self._playing = {interval: None for interval in self._playing if interval.playing}
