@@ -1,7 +1,6 @@
 """One ragdoll's bodies, joints and numbers, as built from a set-up."""
 
 import math
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -30,7 +29,7 @@ from followrig.ragdoll.setup.parts import Blueprint
 from followrig.ragdoll.setup.survey import within
 from followrig.ragdoll.state import PIN, JointState, PartSettings, PartState, RagdollState
 from followrig.skeleton.joint_target import JointSource
-from followrig.skeleton.posed_actor import PosedActor
+from followrig.skeleton.posing import Modifier, Posing
 from followrig.skeleton.skeleton import Skeleton
 from followrig.targets.system import Targets
 from followrig.targets.target import Binding, Target
@@ -66,9 +65,9 @@ class Articulation:
         handle: "Ragdoll",
         skeleton: Skeleton,
         setup: Blueprint,
-        changed: Callable[[], object],
+        system: Modifier,
     ) -> None:
-        self.sim, self._handle, self.skeleton, self._changed = sim, handle, skeleton, changed
+        self.sim, self._handle, self.skeleton, self._system = sim, handle, skeleton, system
         self.size, self.mass = setup.size, setup.mass
         self.names = [part.joint for part in setup.parts]
         self.joint_numbers = [skeleton.index(name) for name in self.names]
@@ -78,11 +77,12 @@ class Articulation:
         if not np.isfinite(joints).all():
             raise FollowRigError("the Actor has a joint whose pose is not finite")
         parts = PartState.initial(within(poses, poses[..., self.parents])[3])
-        self.state = RagdollState(parts, JointState(joints.copy(), joints))
+        self.state = RagdollState(parts, JointState(joints))
 
         bulks = [bulk(part.points, part.radius) for part in setup.parts]
         self.settings = self._settings(setup, np.array([centre for centre, _, _ in bulks]).T)
-        self.visible = PosedActor(skeleton, sim.root, LPoint3f(*poses[3, :, 0]), self.size)
+        self.stack = sim.shared(Posing).add(skeleton, system)
+        self.stack.anchor(self.joint_numbers[0], self.size)
         self.bodies: list[Body] = []
         self.hulls: list[Hull] = []
         for part, (centre, _, moment) in zip(setup.parts, bulks, strict=True):
@@ -149,6 +149,7 @@ class Articulation:
         parts.level[:] = parts.strength
         parts.weakness[:] = parts.flinch[:] = 0
         self.bind()
+        self.stack.show_driver()
 
     def bind(self) -> None:
         """Follow the driver from where it is now, so that no move before now counts as speed."""
@@ -162,7 +163,7 @@ class Articulation:
         for binding in self.bindings:
             binding.release()
         self.bindings = []
-        self._changed()
+        self._system.drop_caches()
 
     def strength_changed(self) -> None:
         """Only a body with no strength at all may sleep. A motor wakes nothing."""
@@ -204,7 +205,7 @@ class Articulation:
         for body in reversed(self.bodies):
             body.undepend(self._assign_owners)
             self.sim.bodies.remove(body)
-        self.visible.close()
+        self.sim.shared(Posing).discard(self.stack, self._system)
 
     def _nearness(self, point: Array) -> Array:
         """For each part, the share of a hit at `point` that reaches it: 1 for the nearest."""
@@ -242,7 +243,7 @@ class Articulation:
         carriers = self.driver_poses()[..., self.owners]
         held = within(read_poses(self.skeleton.latest), carriers)
         self.state.joints.held[:] = np.nan_to_num(held, posinf=0, neginf=0)
-        self._changed()
+        self._system.drop_caches()
 
     def _settings(self, setup: Blueprint, centre: Array) -> PartSettings:
         count, pivot = len(self.names), self.state.parts.pivot

@@ -56,11 +56,10 @@ class Ragdoll:
             raise FollowRigError(f"setup must be a RagdollSetup, not {setup!r}")
         blueprint = setup._impl.resized(scale_of(skeleton), mass)
         self._setup, self._system = setup_of(blueprint), sim.shared(Ragdolls)
-        self._impl = Articulation(sim, self, skeleton, blueprint, self._system.drop_caches)
+        self._impl = Articulation(sim, self, skeleton, blueprint, self._system)
         self._parts = self._impl.state.parts
         self.recovery_time = 1.5
         self._system.members[self._impl] = None
-        self._system.show_now(self._impl)
 
     @property
     def actor(self) -> Actor:
@@ -70,7 +69,7 @@ class Ragdoll:
     @property
     def visible(self) -> Actor:
         """The Actor that physics poses."""
-        return self._impl.visible.actor
+        return self._impl.stack.visible
 
     @property
     def bodies(self) -> dict[str, NodePath]:
@@ -181,7 +180,6 @@ class Ragdoll:
     def teleport(self) -> None:
         """Put the body on the driver's pose at once, at rest."""
         self._driven().teleport()
-        self._system.show_now(self._impl)
 
     def remove(self) -> None:
         """Take the bodies and `visible` away, and show the driver again."""

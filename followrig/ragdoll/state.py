@@ -95,8 +95,6 @@ class JointState:
 
     held: Array
     """In the frame of the part that carries the joint."""
-    driver: Array
-    """The driver's last finite ones, in the world."""
 
 
 @dataclass(slots=True)

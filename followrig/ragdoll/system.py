@@ -13,7 +13,7 @@ from followrig.bullet.transfer import net_matrices, read_poses, read_velocities,
 from followrig.joints.ball_joint import Motors
 from followrig.ragdoll import muscles
 from followrig.ragdoll.articulation import Articulation
-from followrig.ragdoll.posing import Posing
+from followrig.ragdoll.posing import PhysicalPose
 from followrig.ragdoll.settling import Settling
 from followrig.ragdoll.state import PIN, joined, renumber, shared
 from followrig.ragdoll.unsticking import FAR, unstick
@@ -63,7 +63,10 @@ class Ragdolls(System):
 
     def pose(self) -> None:
         if self.members:
-            self._batched().show(self._sim.behind)
+            self._batched().physical.hold()
+
+    def modify(self, joints: Array, behind: float) -> Array:
+        return self._batched().modify(joints, behind)
 
     def drop_caches(self) -> None:
         self._batch = None
@@ -76,10 +79,6 @@ class Ragdolls(System):
         if member in self.members:
             del self.members[member]
             member.close()
-
-    def show_now(self, member: Articulation) -> None:
-        Batch(self._sim, [member]).show(0.0)
-        self.drop_caches()
 
     def _batched(self) -> "Batch":
         self._batch = self._batch or Batch(self._sim, list(self.members))
@@ -111,7 +110,7 @@ class Batch:
         parents = np.full(len(bodies), -1)
         parents[self._children] = self._parents
         self._motors = Motors(self._joints)
-        self._posing = Posing(ragdolls, settings.centre, self._parts, parents)
+        self.physical = PhysicalPose(ragdolls, settings.centre, self._parts, parents)
 
         self._bindings = [binding for each in ragdolls for binding in each.bindings]
         self._bound = renumber([range(len(each.bindings)) for each in ragdolls], counts)
@@ -173,8 +172,8 @@ class Batch:
                 ragdoll.struck(part, impulse, np.array(new[0].get_position_world_on_a()))
         self._confine()
 
-    def show(self, behind: float) -> None:
-        self._posing.show(read_poses(net_matrices(self._paths)), behind)
+    def modify(self, joints: Array, behind: float) -> Array:
+        return self.physical.joints(joints, read_poses(net_matrices(self._paths)), behind)
 
     def _read_targets(self, h: float) -> None:
         feeds = self._sim.shared(Targets)

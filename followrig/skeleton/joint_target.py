@@ -7,6 +7,7 @@ from direct.actor.Actor import Actor
 from panda3d.core import LMatrix4f
 
 from followrig.base.errors import FollowRigError
+from followrig.bullet.queries import is_dynamic
 from followrig.skeleton.skeleton import Skeleton
 from followrig.targets.target import Source, Target
 
@@ -27,6 +28,10 @@ class JointSource(Source):
     def __init__(self, skeleton: Skeleton, joint: str) -> None:
         self.skeleton, self.index = skeleton, skeleton.index(joint)
 
+    @property
+    def per_step(self) -> bool:  # type: ignore[override]
+        return any(map(is_dynamic, self.skeleton.actor.get_nodes()))
+
     def __repr__(self) -> str:
         return f"JointTarget({self.skeleton.names[self.index]!r})"
 
@@ -44,5 +49,5 @@ class JointSource(Source):
     def read_many(cls, sources: Sequence[Self]) -> list[LMatrix4f]:
         read: dict[object, list[LMatrix4f]] = {}  # each Actor once, however many targets it has
         for skeleton in dict.fromkeys([source.skeleton for source in sources]):
-            skeleton.latest = read[skeleton.key] = read.get(skeleton.key) or skeleton.read()
+            skeleton.latest = read[skeleton.key] = read.get(skeleton.key) or skeleton.sample()
         return [source.skeleton.latest[source.index] for source in sources]

@@ -2,14 +2,19 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import repeat
+from itertools import chain, repeat
 from operator import mul
 
+import numpy as np
 from direct.actor.Actor import Actor
 from panda3d.core import CharacterJoint, CharacterSlider, LMatrix4f, NodePath, PartBundle, PartGroup
 
 from followrig.base.errors import FollowRigError, nearest
-from followrig.bullet.transfer import run
+from followrig.base.spatial import Array
+from followrig.bullet.queries import is_rigid
+from followrig.bullet.transfer import net_matrix, read_poses, run, write_poses
+from followrig.skeleton.hierarchy import composed, hops
+from followrig.world.clock.actors import SyncedActor
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +26,7 @@ class SkeletonPart:
     bundle: PartBundle
     joints: list[CharacterJoint]
     buffers: list[LMatrix4f]
+    """The joints' matrices in `character`, as of the last `Skeleton.update`."""
     sliders: list[CharacterSlider]
 
 
@@ -36,9 +42,12 @@ class Skeleton:
         """The part of each joint that has no parent within its own part."""
         self.latest: list[LMatrix4f] = []
         """The matrices that a world last took for its targets."""
+        self.updates = 0
+        self._stamp: object = None
+        self._poses: Array | None = None
         for name, character, bundle in _parts(actor):
             self._add_part(name, character, bundle)
-        self.key = (id(actor), *(part.bundle.this for part in self.parts))
+        self.key = (id(actor), *(part.bundle for part in self.parts))
         """Equal for skeletons that have the same joints."""
         self.joints = [joint for part in self.parts for joint in part.joints]
         if not self.joints:
@@ -96,20 +105,61 @@ class Skeleton:
 
     def read(self) -> list[LMatrix4f]:
         """Every joint's matrix in world space, between frames if the clip is between frames."""
+        self.update()
+        return self._placed([net_matrix(part.character) for part in self.parts])
+
+    def sample(self) -> list[LMatrix4f]:
+        """`read`, for a step: where the joints truly are, however they are smoothed."""
+        self.refresh()
+        return self._placed([unsmoothed(part.character) for part in self.parts])
+
+    def refresh(self, *, unsynced: bool = True) -> None:
+        """`update`, if a synced Actor has been posed since. Of others we cannot tell.
+
+        A clip that has only been started does not count: it takes effect with the next step.
+        """
+        synced = SyncedActor.of(self.actor)
+        if (
+            unsynced
+            if synced is None
+            else synced.source
+            or self._stamp != (synced.changes, synced.weights())
+            or any(map(CharacterJoint.get_forced_channel, self.joints))
+        ):
+            self.update()
+
+    def update(self) -> None:
+        """Work out the joints in their parts."""
+        synced = SyncedActor.of(self.actor)
+        self._stamp = synced and (synced.changes, synced.weights())
+        self.updates, self._poses = self.updates + 1, None
+        if synced and synced.source:
+            poses = composed(synced.source(), hops(np.array(self.parents, np.intp)))
+            buffers = chain.from_iterable(part.buffers for part in self.parts)
+            run(map(LMatrix4f.assign, buffers, write_poses(poses)))
+            return
         # Panda3D floors frames unless frame blending is on, and does not update a hidden Actor.
         stepped = [part.bundle for part in self.parts if not part.bundle.get_frame_blend_flag()]
         for bundle in stepped:
             bundle.set_frame_blend_flag(True)
         for part in self.parts:
             part.bundle.force_update()
-        matrices: list[LMatrix4f] = []
-        for part in self.parts:
             run(map(CharacterJoint.get_net_transform, part.joints, part.buffers))
-            placement = part.character.get_net_transform()
-            matrices += map(mul, part.buffers, repeat(placement.get_mat()))
         for bundle in stepped:  # back to how the user's Actor looks
             bundle.set_frame_blend_flag(False)
             bundle.force_update()
+
+    @property
+    def poses(self) -> Array:
+        """(4, 3, joints), each in its part's Character, as of the last `update`."""
+        if self._poses is None:
+            self._poses = read_poses(chain.from_iterable(part.buffers for part in self.parts))
+        return self._poses
+
+    def _placed(self, placements: list[LMatrix4f]) -> list[LMatrix4f]:
+        matrices: list[LMatrix4f] = []
+        for part, placement in zip(self.parts, placements, strict=True):
+            matrices += map(mul, part.buffers, repeat(placement))
         return matrices
 
     def _add_part(self, name: str, character: NodePath, bundle: PartBundle) -> None:
@@ -140,6 +190,18 @@ class Skeleton:
                 seen[name] += 1
                 names.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
         return names
+
+
+def unsmoothed(path: NodePath) -> LMatrix4f:
+    """Its matrix in world space, less the offset with which a body that carries it is drawn."""
+    nodes = path.get_nodes()
+    for depth, node in enumerate(nodes[:-1]):
+        if node.name == "smoothed" and is_rigid(nodes[depth + 1]):
+            matrix = net_matrix(path.get_ancestor(depth + 1))
+            for below in reversed(nodes[:depth]):
+                matrix = below.get_transform().get_mat() * matrix
+            return matrix
+    return net_matrix(path)
 
 
 def _parts(actor: Actor) -> list[tuple[str, NodePath, PartBundle]]:

@@ -10,9 +10,11 @@ from support.actors import (  # noqa: F401
     tick,
     two_parts,
 )
-from support.scenes import box, box_mesh, position, velocity
+from support.axes import every_system, using
+from support.scenes import box, box_mesh, position, run, velocity
 
-from followrig import FloatingFollow, FollowRigError, JointTarget, World, load_actor
+from followrig import FloatingFollow, FollowRigError, JointTarget, World, load_actor, model_path
+from followrig.base.axes import BLENDER
 from followrig.skeleton.skeleton import Skeleton
 
 FOOT = "Bone_lf_foot"
@@ -114,8 +116,8 @@ def test_a_24_fps_clip_moves_a_body_smoothly_and_the_actor_still_steps(world, ti
 def test_an_actor_is_read_once_a_frame_for_any_number_of_joints(world, chain, monkeypatch):
     for number, joint in enumerate(("Top", "Middle", "End")):
         FloatingFollow(world, box(world, (number, 0, 0)), JointTarget(chain, joint))
-    reads, read = [], Skeleton.read
-    monkeypatch.setattr(Skeleton, "read", lambda self: reads.append(1) or read(self))
+    reads, read = [], Skeleton.update
+    monkeypatch.setattr(Skeleton, "update", lambda self: reads.append(1) or read(self))
     world.advance(1 / 20)
     assert len(reads) == 1
 
@@ -176,3 +178,21 @@ def test_two_worlds_follow_one_actor_each_in_its_own_time(world, chain):
                 own.step()
         assert position(bodies[0]) == pytest.approx(bent(60), abs=2e-3)
         assert position(bodies[1]) == pytest.approx(bent(30), abs=2e-3)
+
+
+@every_system
+def test_a_joint_is_in_the_same_place_in_every_coordinate_system(axes):
+    def followed():
+        with World() as world:
+            actor = world.sync(load_actor(model_path("astronaut.glb")))
+            actor.loop("Walk")
+            target = JointTarget(actor, "Hand.R")
+            body = box(world, place(target))
+            FloatingFollow(world, body, target)
+            return run(world, 0.7, lambda: position(body))
+
+    wanted = followed()
+    with using(axes):
+        got = followed()
+    assert np.ptp(wanted, axis=0).max() > 0.2
+    assert got == pytest.approx(BLENDER.to(axes).vector(wanted), abs=1e-3)

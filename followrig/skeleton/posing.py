@@ -1,0 +1,207 @@
+"""A pose's way: read from the driver, passed through modifiers, and written to the visible Actor.
+
+All the characters of a world go through together, side by side in one array of joints.
+"""
+
+from collections.abc import Callable
+from itertools import accumulate
+from typing import ClassVar, Protocol
+
+import numpy as np
+from direct.actor.Actor import Actor
+from panda3d.core import LMatrix4f, LPoint3f, NodePath
+
+from followrig.base.errors import FollowRigError
+from followrig.base.spatial import Array, Indices, compose
+from followrig.bullet.transfer import net_matrix, read_poses
+from followrig.skeleton.hierarchy import relative
+from followrig.skeleton.posed_actor import PosedActor, PoseWriter
+from followrig.skeleton.skeleton import Skeleton, unsmoothed
+from followrig.world.clock.system import Clock
+from followrig.world.simulation import Simulation
+from followrig.world.system import Feature, System
+
+
+class Modifier(Protocol):
+    """A system that changes poses. Those on one Actor run in the order of their features."""
+
+    feature: ClassVar[Feature]
+
+    def modify(self, joints: Array, behind: float) -> Array:
+        """(4, 3, joints) in world space, of its stacks in the order in which it was added to them.
+
+        The result is for `behind` (0 to 1) of a step ago. Calling it must change no state.
+        """
+
+    def drop_caches(self) -> None: ...
+
+
+class PoseStack:
+    """One Actor, its modifiers, and the copy that shows the result."""
+
+    def __init__(self, skeleton: Skeleton, root: NodePath) -> None:
+        self.skeleton, self.modifiers = skeleton, set[Modifier]()
+        self.driver = read_poses(skeleton.read())
+        """(4, 3, joints) in world space: the last reading, with what was not finite left out."""
+        if not np.isfinite(self.driver).all():
+            raise FollowRigError("the Actor has a joint whose pose is not finite")
+        self.shown = self.driver
+        self.posed = PosedActor(skeleton, root)
+        self.updates = skeleton.updates
+        """`skeleton.updates`, as of the last frame."""
+        self.moved = True
+        """Whether it was written to by itself, since all were written together."""
+
+    @property
+    def visible(self) -> Actor:
+        return self.posed.actor
+
+    def anchor(self, joint: int, size: float) -> None:
+        """Have the visible Actor's node, and bounds that suit `size` metres, go with a joint."""
+        self.show_driver()
+        self.posed.anchor(joint, LPoint3f(*self.driver[3, :, joint]), size)
+
+    def show_driver(self) -> None:
+        """Show the driver's own pose, at once."""
+        joints = read_poses(self.skeleton.read())
+        self.shown = self.driver = np.where(np.isfinite(joints).all((0, 1)), joints, self.driver)
+        PoseWriter([self.posed]).write(self.shown)
+        self.moved = True
+
+    def local_poses(self) -> Array:
+        """(4, 3, joints) as last shown, each in its parent, or else in the driver's Character."""
+        skeleton = self.skeleton
+        above = self.shown.take(skeleton.parents, -1)
+        parts = [skeleton.parts[part] for part in skeleton.tops.values()]
+        above[..., list(skeleton.tops)] = read_poses(net_matrix(part.character) for part in parts)
+        return relative(self.shown, above)
+
+
+class Posing(System):
+    feature = Feature.POSING
+
+    def __init__(self, sim: Simulation) -> None:
+        self._sim = sim
+        self._stacks: dict[PoseStack, None] = {}
+        self._of_actors: dict[int, list[PoseStack]] = {}
+        self._modified: dict[Modifier, dict[PoseStack, None]] = {}
+        self.drop_caches()
+
+    def drop_caches(self) -> None:
+        self._batches: dict[Modifier | None, _Batch] = {}
+
+    def stack_of(self, actor: Actor) -> PoseStack | None:
+        """By its driver or its visible Actor. A driver of several ragdolls gives the first's."""
+        return next(iter(self._of_actors.get(id(actor), ())), None)
+
+    def set_source(self, actor: Actor, source: Callable[[float], Array]) -> None:
+        """Pose an Actor by `source(time)` in place of its clips: see `PoseStack.local_poses`."""
+        sim = self._sim
+        sim.shared(Clock).add_actor(actor).source = lambda: source(sim.clock_time)
+
+    def add(self, skeleton: Skeleton, modifier: Modifier) -> PoseStack:
+        """To the Actor's stack, or to a new one if it has none, or has this modifier already."""
+        stack = self.stack_of(skeleton.actor)
+        if stack is None or modifier in stack.modifiers or stack.skeleton.key != skeleton.key:
+            self._stacks[stack := PoseStack(skeleton, self._sim.root)] = None
+            for actor in (skeleton.actor, stack.visible):
+                self._of_actors.setdefault(id(actor), []).append(stack)
+            stack.show_driver()
+        return self.push(stack, modifier)
+
+    def push(self, stack: PoseStack, modifier: Modifier) -> PoseStack:
+        stack.modifiers.add(modifier)
+        self._modified.setdefault(modifier, {})[stack] = None
+        self.drop_caches()
+        return stack
+
+    def discard(self, stack: PoseStack, modifier: Modifier) -> None:
+        stack.modifiers.remove(modifier)
+        del self._modified[modifier][stack]
+        self.drop_caches()
+        if not stack.modifiers:
+            del self._stacks[stack]
+            for key in (id(stack.skeleton.actor), id(stack.visible)):
+                self._of_actors[key].remove(stack)
+                if not self._of_actors[key]:
+                    del self._of_actors[key]
+            stack.posed.close()
+
+    def input_of(self, modifier: Modifier, *, frame: bool) -> Array:
+        """What a modifier would be given now, with nothing smoothed.
+
+        An Actor that keeps the global clock is only read at the start of a `frame`.
+        """
+        if modifier not in self._batches:
+            own = self._modified[modifier]
+            earlier = {m for stack in own for m in stack.modifiers if m.feature < modifier.feature}
+            self._batches[modifier] = _Batch(
+                {**own, **{stack: None for m in earlier for stack in self._modified[m]}},
+                {m: self._modified[m] for m in earlier},
+            )
+        batch = self._batches[modifier]
+        joints = batch.modified(batch.read(unsmoothed, lambda stack: frame), 0.0)
+        return joints[..., : batch.starts[len(self._modified[modifier])]]
+
+    def pose(self) -> None:
+        if not self._stacks:
+            return
+        if None not in self._batches:
+            self._batches[None] = _Batch(self._stacks, self._modified)
+        batch = self._batches[None]
+        driver = batch.read(net_matrix, lambda stack: stack.updates == stack.skeleton.updates)
+        batch.write(driver, batch.modified(driver.copy(), self._sim.behind))
+
+
+class _Batch:
+    """Some stacks, side by side."""
+
+    def __init__(
+        self, stacks: dict[PoseStack, None], modified: dict[Modifier, dict[PoseStack, None]]
+    ) -> None:
+        self._stacks = list(stacks)
+        self.starts = [0, *accumulate(len(stack.skeleton.joints) for stack in stacks)]
+        self._spans = list(map(slice, self.starts, self.starts[1:]))
+        numbers = dict(
+            zip(stacks, np.split(np.arange(self.starts[-1]), self.starts[1:-1]), strict=True)
+        )
+        self._modifiers: list[tuple[Modifier, Indices]] = [
+            (modifier, np.concatenate([numbers[stack] for stack in modified[modifier]]))
+            for modifier in sorted(modified, key=lambda modifier: modifier.feature)
+            if modified[modifier]
+        ]
+        parts = [part for stack in stacks for part in stack.skeleton.parts]
+        self._characters = [part.character for part in parts]
+        self._parts = np.repeat(range(len(parts)), [len(part.joints) for part in parts])
+        self._writer: PoseWriter | None = None
+
+    def read(
+        self, place: Callable[[NodePath], LMatrix4f], stale: Callable[[PoseStack], bool]
+    ) -> Array:
+        """The drivers' joints. `stale` tells whether an Actor that is not synced needs updating."""
+        for stack in self._stacks:
+            if stack.skeleton.alive:
+                stack.skeleton.refresh(unsynced=stale(stack))
+        placements = read_poses(map(place, self._characters)).take(self._parts, -1)
+        joints = compose(np.concatenate([s.skeleton.poses for s in self._stacks], -1), placements)
+        faulty = not np.isfinite(joints.sum())
+        for stack, span in zip(self._stacks, self._spans, strict=True):
+            if not stack.skeleton.alive:
+                joints[..., span] = stack.driver
+            elif faulty:
+                own = joints[..., span]
+                own[:] = np.where(np.isfinite(own).all((0, 1)), own, stack.driver)
+        return joints
+
+    def modified(self, joints: Array, behind: float) -> Array:
+        for modifier, own in self._modifiers:
+            joints[..., own] = modifier.modify(joints.take(own, -1), behind)
+        return joints
+
+    def write(self, driver: Array, shown: Array) -> None:
+        if self._writer is None or any(stack.moved for stack in self._stacks):
+            self._writer = PoseWriter([stack.posed for stack in self._stacks])
+        self._writer.write(shown)
+        for stack, span in zip(self._stacks, self._spans, strict=True):
+            stack.driver, stack.shown = driver[..., span], shown[..., span]
+            stack.updates, stack.moved = stack.skeleton.updates, False
