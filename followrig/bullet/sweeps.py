@@ -52,20 +52,32 @@ class Outline:
     fast: tuple[Probe, ...]
     cores: tuple[Probe, ...]
     """A small ball in the middle of each shape."""
+    thickness: float
+    radius: float
+    """Metres from the centre of mass to the farthest point that turning moves."""
+
+    @property
+    def convex(self) -> list[Probe]:
+        return [probe for probe in self.fast if probe not in self.cores]
 
 
 def measure_outline(node: BulletRigidBodyNode) -> Outline:
-    probes, cores = [], []
+    probes, cores, radius = [], [], 0.0
     for index, shape in enumerate(node.get_shapes()):
         thickness, length = _extents(shape)
         placement = node.get_shape_transform(index)
         cores.append(Probe(_ball(CORE_SHARE * thickness), placement, thickness))
+        ball = isinstance(shape, BulletSphereShape)
+        radius = max(
+            radius, placement.get_pos().length() + math.hypot(length, thickness) / 2 * (not ball)
+        )
         if shape.is_convex():
             probes.append(Probe(shape, placement, thickness))
         if not shape.is_convex() or length > 2 * thickness:
             # A sweep ignores turning, so a rod's end can get into a wall. Its middle never does.
             probes.append(cores[-1])
-    return Outline(tuple(probes), tuple(cores))
+    thinnest = min((core.thickness for core in cores), default=math.inf)
+    return Outline(tuple(probes), tuple(cores), thinnest, radius)
 
 
 @lru_cache(maxsize=256)

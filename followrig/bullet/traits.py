@@ -1,6 +1,5 @@
 """Reads what the drive law must know of a body, and notices when the user changes it."""
 
-import math
 from dataclasses import dataclass
 
 from followrig.bullet.bodies import Body
@@ -21,7 +20,7 @@ class BodyTraits:
     safe_travel: float
     """Metres that it can move in a step with no risk of passing through anything."""
     radius: float
-    """Metres from the centre of mass to its farthest shape's centre."""
+    """Metres from the centre of mass to the farthest point that turning moves."""
 
 
 class Traits:
@@ -52,10 +51,9 @@ class Traits:
         if digest == self._digest:
             return False
         self._digest, self.dynamic = digest, self._body.dynamic
-        cores = measure_outline(node).cores
+        outline = measure_outline(node)
         self._outline: Outline | None = None  # Most bodies never sweep, so it is not kept.
-        self._thickness = min((core.thickness for core in cores), default=math.inf)
-        self._radius = max((core.placement.get_pos().length() for core in cores), default=0.0)
+        self._thickness, self._radius = outline.thickness, outline.radius
         return True
 
     @property

@@ -98,6 +98,15 @@ def read_velocities(nodes: Sequence[BulletRigidBodyNode]) -> Array:
     )
 
 
+def read_forces(nodes: Sequence[BulletRigidBodyNode]) -> Array | None:
+    """(2, 3, n): the forces and torques that wait for the next step, or None if there are none."""
+    forces = read_vectors(
+        map(BulletRigidBodyNode.get_total_force, nodes),
+        map(BulletRigidBodyNode.get_total_torque, nodes),
+    )
+    return forces if forces.any() else None
+
+
 def write_velocities(nodes: Sequence[BulletRigidBodyNode], velocities: Array) -> None:
     """The inverse of `read_velocities`."""
     linear, angular = map(write_vectors, velocities)

@@ -5,9 +5,10 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
-from followrig.base.checks import choice, vector
+from followrig.base.checks import choice, flag, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.settings import Settings, amount, setting
+from followrig.targets.target import JUMP_SURGE
 
 WHEN_LOST = ("chase", "release", "teleport")
 
@@ -25,6 +26,14 @@ PRESETS: dict[str, dict[str, Any]] = {
         "catch_up_acceleration": 15.0,
         "catch_up_angular_speed": 6.0,
         "catch_up_angular_acceleration": 60.0,
+    },
+    "hand": {
+        "frequency": 6.0,
+        "catch_up_acceleration": 300.0,
+        "catch_up_angular_speed": 25.0,
+        "catch_up_angular_acceleration": 600.0,
+        "jump_speed": 40.0,
+        "rotation_yields": True,
     },
     "floating": {
         "frequency": 0.8,
@@ -109,10 +118,14 @@ class Drive(_AnyDrive):
     """Strength about the world's X, Y and Z."""
     dead_zone: float = amount(0.0)
     """Metres. The body stays put while the target is this near, as if on a leash."""
+    jump_speed: float = _limit(JUMP_SURGE)
+    """m/s. A target that gains more speed than this from one frame to the next has jumped."""
+    rotation_yields: bool = setting(False, flag)
+    """Whether a blocked body gives up its rotation to keep its control point on the target."""
 
     @classmethod
     def preset(cls, name: str, **changes: Any) -> Self:
-        """The drive named "rigid", "soft" or "floating", with any settings changed."""
+        """The drive named "rigid", "soft", "hand" or "floating", with any settings changed."""
         return cls(**PRESETS[choice("a preset", name, PRESETS)]).replace(**changes)
 
 
@@ -130,4 +143,4 @@ class ClassicDrive(_AnyDrive):
     max_velocity: float = amount(1.0)
     """m/s. The most that one step adds toward the target, and the most that it cancels."""
     dead_zone: float = amount(0.1)
-    """Metres. Nearer than this, nothing is applied."""
+    """Metres. Nearer than this, it only brakes."""

@@ -50,16 +50,22 @@ class FloatingFollow:
         drive: Drive | ClassicDrive | None = None,
         *,
         control_point: Sequence[float] | LVecBase3f | None = None,
+        holder: NodePath | None = None,
     ) -> None:
         sim, drive = simulation_of(world), _checked_drive(drive)
         held = sim.bodies.track("body", body, dynamic=True)
         point = held.origin if control_point is None else control_point
         point = LPoint3f(*vector("control_point", point))
+        base = None if holder is None else sim.bodies.track("holder", holder)
+        if base is held:
+            raise FollowRigError(f"the body {body} cannot be its own holder")
+        if base and isinstance(drive, ClassicDrive):
+            raise FollowRigError("a holder needs a Drive: a ClassicDrive has no reaction")
         rival = sim.followers.get(held)
         if rival is not None and rival.target is not None:
             raise FollowRigError(f"the body {body} already has a follower: retarget or remove it")
         self._system = sim.shared(Followers)
-        self._impl = Follower(sim, self, held, target, drive, point, self._system.update)
+        self._impl = Follower(sim, self, held, target, drive, point, base, self._system.update)
         if rival is not None:
             rival.remove()
         sim.followers[held] = self
@@ -87,7 +93,9 @@ class FloatingFollow:
 
     @drive.setter
     def drive(self, drive: Drive | ClassicDrive | None) -> None:
-        self._present().drive = _checked_drive(drive)
+        if self._present().holder and isinstance(drive, ClassicDrive):
+            raise FollowRigError("a holder needs a Drive: a ClassicDrive has no reaction")
+        self._impl.drive = _checked_drive(drive)
         self._system.update(self._impl)
 
     @property

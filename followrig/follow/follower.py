@@ -14,6 +14,7 @@ from followrig.bullet.traits import Traits
 from followrig.bullet.transfer import read_poses, to_matrix
 from followrig.follow.constants import constants
 from followrig.follow.drive import ClassicDrive, Drive
+from followrig.follow.motor import Motor
 from followrig.targets.system import Targets
 from followrig.targets.target import Binding, Target
 from followrig.world.simulation import Simulation
@@ -30,6 +31,7 @@ class Follower:
         target: NodePath | Target,
         drive: Drive | ClassicDrive,
         control_point: LPoint3f,
+        holder: Body | None,
         changed: Callable[..., None],
     ) -> None:
         self._sim, self.handle, self.body, self._changed = sim, handle, body, changed
@@ -37,14 +39,25 @@ class Follower:
         self.binding: Binding | None = self._bind(target)
         self.removed = False
         self.swept = True
-        """Whether it sweeps ahead when it is fast."""
+        """Whether it is kept from passing through things."""
         self.may_sleep = body.node.is_deactivation_enabled()
         self.traits = Traits(body)
+        self.holder = holder
+        self._motor: Motor | None = None
         body.depend(self._body_gone)
+        if holder is not None:
+            holder.depend(self._holder_gone)
 
     @property
     def active(self) -> bool:
         return self.binding is not None and self.strength > 0 and self.traits.dynamic
+
+    @property
+    def motor(self) -> Motor:
+        holder = self.holder if self.holder and self.holder.dynamic else None
+        if self._motor is None or self._motor.holder is not holder:
+            self._motor = Motor(self.body, holder)
+        return self._motor
 
     def retarget(self, target: NodePath | Target | None) -> None:
         binding = None if target is None else self._bind(target)
@@ -71,6 +84,7 @@ class Follower:
             self.retarget(None)
             self.removed = True
             self.body.undepend(self._body_gone)
+            self._holder_gone()
             del self._sim.followers[self.body]
 
     def constants(self) -> list[float]:
@@ -120,6 +134,11 @@ class Follower:
         self._release("target gone")
         if not self.handle.on_released.callbacks:
             self._sim.events.warn(f"{self.handle!r} lets go, because its target is gone")
+
+    def _holder_gone(self) -> None:
+        if self.holder is not None:
+            self.holder.undepend(self._holder_gone)
+        self.holder = self._motor = None
 
     def _body_gone(self) -> None:
         self._release("body gone")

@@ -4,15 +4,19 @@ import numpy as np
 
 from followrig.base.spatial import Array, Flags, length, rigid
 from followrig.bullet.scene_graph import in_turn
-from followrig.bullet.sweeps import stop_short
-from followrig.bullet.transfer import read_velocities, write_velocities
+from followrig.bullet.transfer import read_forces, read_velocities, write_velocities
+from followrig.follow.coupling import Coupling
+from followrig.follow.drive import Drive
 from followrig.follow.follower import Follower
-from followrig.follow.scalar_law import Few
+from followrig.follow.loads import LoadGraph
+from followrig.follow.motor import Motor
 from followrig.follow.sleep import Sleepers
 from followrig.follow.table import Table
 from followrig.kernel import drive_law, drive_status
 from followrig.targets.system import Targets
+from followrig.targets.target import Binding
 from followrig.world.simulation import Simulation
+from followrig.world.sweeps import Sweeps
 from followrig.world.system import Feature, System
 
 CALM_CHECK = 30
@@ -31,9 +35,11 @@ class Followers(System):
         self._sim, self._bullet, self._h = sim, sim.bullet, sim.step_size
         self._targets = sim.shared(Targets)
         self._table, self._sleepers = Table(self._targets), Sleepers(self._targets)
-        self._few: Few | None = None
+        self._sweeps = sim.shared(Sweeps)
+        self.loads = LoadGraph(sim.bullet)
+        self._ridden: list[Binding] = []
+        self._motors: list[Motor] = []
         self._gravity = tuple(sim.gravity)
-        self._steps = 0
         self._troubled = self._any_drowsy = False
         self._scales: dict[str, Array] = {}
 
@@ -43,6 +49,8 @@ class Followers(System):
             self._table.take(follower)
             self._sleepers.take(follower)
         node, state = follower.body.node, self._sleepers.take(follower)
+        if follower.binding and isinstance(follower.drive, Drive):
+            follower.binding.surge = follower.drive.jump_speed
         if follower.active:
             node.set_deactivation_enabled(False)
             self._table.put(follower, state)
@@ -64,34 +72,29 @@ class Followers(System):
     def drive(self) -> None:
         """Set the velocities for the step that the targets have just sampled."""
         table = self._table
-        if not self._sim.followers and not table.followers:
-            return
-        self._look_for_changes()
-        self._steps += 1
-        if self._few is not None:
-            due = self._steps % CALM_CHECK == 0 and self._few.resting()
-            if table.current and not due and self._few.drive(self._targets.motion, self._h):
-                return
-            self._few.hand_back()
-            self._few = None
-        for place in table.reader.rehomed():
-            table.followers[place].refresh()
-        if not table.current:
-            table.arrange()
+        self._detach_motors()  # after a step that raised
+        if self._sim.followers or table.followers:
+            self._look_for_changes()
+            for place in table.reader.rehomed():
+                table.followers[place].refresh()
+            if not table.current:
+                table.arrange()
+        self.loads.update(self._sim.up, wanted=bool(table.followers))
         if table.followers:
             self._solve(table)
 
     def collect(self) -> None:
         """Set aside those that Bullet put to sleep."""
+        self._detach_motors()
         table = self._table
         for place in np.flatnonzero(table.drowsy) if self._any_drowsy else ():
             follower = table.followers[place]
             if not table.nodes[place].is_active() and (state := table.take(follower)) is not None:
-                self._sleepers.add(
-                    follower, state, self._targets.motion[:4, :, table.columns[place]]
-                )
+                goal = self._targets.motion[:4, :, table.columns[place]]
+                self._sleepers.add(follower, state, goal)
 
     def drop_caches(self) -> None:
+        self.loads.drop_caches()
         self._table.drop_caches()
         self._sleepers.drop_caches()
 
@@ -104,31 +107,42 @@ class Followers(System):
         poses, velocity = reader.read(), read_velocities(nodes)
         poses = poses if reader.rigid else rigid(poses)
         target = self._targets.motion.take(table.columns, -1)
-        out = drive_law.solve(rows, table.uses, poses, velocity, target, self._h)
+        coupling = Coupling(table, self.loads, poses, velocity, self._h)
+        forces = read_forces(nodes)
+        out = drive_law.solve(
+            rows, table.uses, poses, velocity, target, forces, coupling.loads, self._h
+        )
+        self._note_riders(coupling.ridden)
+        self._motors = coupling.aim_motors(out)
+        for motor in self._motors:
+            self._bullet.attach_constraint(motor.constraint)
         write_velocities(nodes, out.velocity)
         self._scales = out.scales
-
-        if not out.cruising:
-            travel = (length(out.velocity) * rows.reach).sum(0)
-            for place in np.flatnonzero(travel > 1).tolist():
-                outline = table.followers[place].traits.outline
-                stop_short(self._bullet, reader.paths[place], outline.fast, self._h)
-        if self._troubled or out.farthest > table.uses.notable:
+        guarded = (length(rows.expected) * rows.reach).sum(0)[0] > 1
+        guarded[coupling.touching] = True
+        for place in np.flatnonzero(guarded).tolist():
+            if (follower := table.followers[place]).swept:
+                self._sweeps.guard(follower.body)
+        if self._troubled or out.distance.max() > table.uses.notable:
             self._attend(table, out, velocity)
-        if self._any_drowsy or self._steps % CALM_CHECK == 0:
+        if self._any_drowsy or self._sim.steps % CALM_CHECK == 0:
             self._let_sleep(table, drive_status.calm(out, velocity, target))
-        steady = out.cruising and reader.rigid and not (self._troubled or self._any_drowsy)
-        if steady and Few.suits(len(nodes), table.uses):
-            self._few = Few(reader.paths, table.columns.tolist(), rows, table.uses)
+
+    def _note_riders(self, places: list[int]) -> None:
+        for binding in self._ridden:
+            binding.down = None
+        self._ridden = [b for place in places if (b := self._table.followers[place].binding)]
+        for binding in self._ridden:
+            binding.down = np.array(-self._sim.up)
+
+    def _detach_motors(self) -> None:
+        while self._motors:
+            self._bullet.remove(self._motors.pop().constraint)
 
     def _attend(self, table: Table, out: drive_law.Solution, velocity: Array) -> None:
         """See to those that are off their targets."""
-        pressing, news = drive_status.update(table.rows, out, velocity, self._h)
+        news = drive_status.update(table.rows, out, velocity, self._h)
         self._troubled = bool(table.rows.status.any())
-        for place in np.flatnonzero(pressing):
-            if (follower := table.followers[place]).swept:
-                cores = follower.traits.outline.cores
-                stop_short(self._bullet, follower.body.path, cores, self._h)
         for name, who in news.items():
             for place in np.flatnonzero(who):
                 table.followers[place].announce(name)

@@ -2,6 +2,7 @@
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
+from panda3d.core import PandaNode
 
 from followrig.base.spatial import Array, Flags, Indices
 from followrig.bullet.pose_reader import PoseReader
@@ -27,6 +28,9 @@ class Table:
         self.drowsy: Flags = np.empty(0, np.bool_)
         """Which ones Bullet may put to sleep. Left to itself it would take any under 0.8 m/s."""
         self.places: dict[Follower, int] = {}
+        self.by_node: dict[PandaNode, int] = {}
+        self.held: list[int] = []
+        """The places of those that were given a holder."""
         self._joining: dict[Follower, Array | None] = {}
         self._changed: dict[Follower, None] = {}
         self._vacant: list[int] = []
@@ -55,6 +59,7 @@ class Table:
         if place is None:
             return self._joining.pop(follower, None)
         self._vacant.append(place)
+        del self.by_node[follower.body.node]
         return self.rows.table[CONSTANTS:, place].copy()
 
     def arrange(self) -> None:
@@ -104,4 +109,7 @@ class Table:
         self.reader.rearrange([follower.body.path for follower in joining], order)
         moved = {self.followers[place]: place for place in (*gaps, *range(old, size))}
         self.places.update(moved)
+        self.by_node.update((follower.body.node, place) for follower, place in moved.items())
+        self.held = sorted({*(p for p in self.held if p < size), *moved.values()})
+        self.held = [place for place in self.held if self.followers[place].holder]
         return list(moved)

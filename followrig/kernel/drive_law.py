@@ -1,6 +1,6 @@
 """The drive law: from where bodies and targets are, to the velocities to set for one step.
 
-Velocities and errors are (2, 3, n): linear, then angular. See `rows` for the settings.
+Velocities and errors are (2, 3, n): linear, then angular. See `drive_table` for the settings.
 """
 
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ import numpy as np
 from followrig.base.spatial import (
     TINY,
     Array,
-    cross,
+    Indices,
     displacement,
     dot,
     gyroscopic_torque,
@@ -20,8 +20,7 @@ from followrig.base.spatial import (
     to_world,
     turned,
 )
-from followrig.kernel import loads
-from followrig.kernel.drive_table import BRAKING_SHARE, SLACK, Features, Rows
+from followrig.kernel.drive_table import BRAKING_SHARE, SLACK, Features, Loads, Rows
 
 NO_HEADING = 1e-3
 """Metres or radians. The direction of a smaller error is mostly rounding, so it is faded out."""
@@ -32,19 +31,31 @@ OVERASK = 1.5
 OVERLOADED_SHARE = 0.8
 """Of a force limit too low to hold the weight, the part spent trying. The chase gets the rest."""
 
+RIDER_SHARE = 0.9
+"""Of gravity, the most with which a chase draws a deck down from under its riders."""
+
+STEADY_TURN = 0.4
+"""Radians in a step. Bullet linearises the gyroscopic effect, so beyond this its size is a guess,
+and cancelling it would feed the spin. It is faded out by twice this."""
+
 
 @dataclass(slots=True)
 class Solution:
     velocity: Array
     """To set on the bodies."""
+    change: Array
+    """All that the drive adds to the velocity."""
+    chase: Array
+    """The part of that which is not for holding up weight or cancelling drift."""
+    kick: Array
+    """The change of the target's velocity."""
     error: Array
     """From body to target, on the driven axes."""
-    touch: Array
+    distance: Array
+    outside: Array
     """The change of velocity that outside forces caused in the last step."""
-    cruising: bool
-    """Whether every body is on its target, untouched, and clear of every limit."""
-    farthest: float = 0.0
-    """The largest error, unless cruising."""
+    gained: Array
+    """The whole change of velocity in the last step."""
     scales: dict[str, Array] = field(default_factory=dict)
     """By kind of limit, the share of what was wanted that it let through."""
 
@@ -60,95 +71,72 @@ class _Approach(NamedTuple):
 
 def start(rows: Rows, velocity: Array, target: Array) -> None:
     """Set the running state of followers that begin, or wake, at this velocity."""
-    rows.expected[:] = velocity - rows.load
+    rows.expected[:] = rows.last[:] = velocity
     # One that already keeps pace with its target need only make up the difference.
     own, fed = velocity * rows.driven, target[4:] * rows.feed
     rows.fed[:] = own * (length(own - fed) < length(fed))
 
 
 def solve(
-    rows: Rows, uses: Features, pose: Array, velocity: Array, target: Array, h: float
+    rows: Rows,
+    uses: Features,
+    pose: Array,
+    velocity: Array,
+    target: Array,
+    forces: Array | None,
+    loads: Loads | None,
+    h: float,
 ) -> Solution:
     """One step for all followers. Updates the running state in `rows`.
 
     `target` is (6, 3, n): each target's rigid pose at the end of the step, then its velocity.
+    `forces` are those that the game has applied for this step, if any.
     """
-    terms = np.empty((5, *velocity.shape))
-    error, slip, touch, kick, fed = terms
-    gap, fed[:] = _aim(rows, uses, pose, velocity, target, h)
+    gap, fed = _aim(rows, uses, pose, velocity, target, h)
     driven = velocity * rows.driven if uses.gains else velocity
-    np.subtract(gap, fed * h, error)  # What is left if the body moves at the velocity fed forward.
-    np.subtract(driven, rows.fed, slip)
-    np.subtract(velocity, rows.expected, touch)
-    np.subtract(fed, rows.fed, kick)
-    rows.fed[:] = fed
-    squares = dot(terms, terms)
-    cruising = bool((squares <= uses.cruise).all())
-    out = Solution(velocity, error, touch, cruising)
+    error = gap - fed * h  # What is left if the body moves at the velocity fed forward.
+    relative, kick = driven - rows.fed, fed - rows.fed
+    outside, gained = velocity - rows.expected, velocity - rows.last
+    rows.fed[:], rows.last[:] = fed, velocity
+    out = Solution(velocity, error, error, kick, error, length(error), outside, gained)
 
-    drift = _drift(rows, uses, pose, velocity, h)
-    own = uses.weight if drift is None else uses.weight + drift
-    if cruising:
-        # The rest of the law comes to exactly this when no clamp acts, at a third of the cost.
-        rows.load[:] = rows.felt[:] = 0
-        change = fed + slip + (rows.pull * error - rows.drag * slip) - driven - own
+    drift, cancelled = _drift(rows, uses, pose, velocity, forces, h)
+    heading = error / np.maximum(out.distance, NO_HEADING)
+    thrust = np.minimum(rows.catch_up_change, rows.max_change)
+    approach = _Approach(heading, thrust, rows.braking)
+    if uses.impulse_limits:
+        budget = _Budget(rows, pose, -cancelled * rows.driven, loads)
+        approach = budget.narrowed(approach, h)
+    chase = _chase(rows, uses, out, relative, approach, driven, loads, h)
+    if uses.impulse_limits:
+        change, chase, out.scales["force"] = budget.spend(chase)
     else:
-        change = _limited_change(rows, uses, out, terms, np.sqrt(squares), pose, driven, own, h)
+        change = chase - cancelled
     if uses.classic:
         classic = _classic_change(rows, pose, velocity[0], target) * rows.kept[0]
         change[0] = np.where(rows.classic_step[0] >= 0, classic, change[0])
     if uses.gains:
         change *= rows.gain
-
-    # A Bullet step damps the velocity that we set, then adds gravity.
-    out.velocity = reached = velocity + change
-    if uses.damping:
-        out.velocity = velocity + change / rows.kept
-    np.add(reached, rows.fall if drift is None else rows.fall + drift, rows.expected)
+    if uses.swinging.size:
+        _swing(rows, uses.swinging, pose, change)
+    out.change, out.chase = change, chase
+    # A Bullet step damps the velocity that we set, then adds gravity and forces.
+    out.velocity = velocity + (change / rows.kept if uses.damping else change)
+    np.add(velocity + change, drift, rows.expected)
     return out
 
 
-def _limited_change(
-    rows: Rows,
-    uses: Features,
-    out: Solution,
-    terms: Array,
-    sizes: Array,
-    pose: Array,
-    velocity: Array,
-    own: Array,
-    h: float,
-) -> Array:
-    """The chase, plus what cancels the body's `own` drift and its load, within every limit."""
-    distance = sizes[0]
-    out.farthest = distance.max()
-    loads.estimate(rows, out.touch, distance, sizes[2])
-    load = rows.load * rows.load_share
-    heading = out.error / np.maximum(distance, NO_HEADING)
-    thrust = np.minimum(rows.catch_up_change, rows.max_change)
-    leverage = _leverage(rows, uses, pose, heading[1]) if uses.hinges else 1.0
-    if not uses.impulse_limits:
-        approach = _Approach(heading, thrust, rows.braking * leverage)
-        return _chase(rows, uses, out, terms, sizes, approach, velocity) - own - load
-    carried = loads.along_gravity(rows, load)
-    budget = _Budget(rows, pose, -(own + carried) * rows.driven)
-    stopping = budget.room(-heading) * rows.gain.max(1, keepdims=True)
-    braking = np.minimum(rows.braking, stopping * (2 * BRAKING_SHARE / h)) * leverage
-    approach = _Approach(heading, np.minimum(thrust, budget.room(heading)), braking)
-    chase = _chase(rows, uses, out, terms, sizes, approach, velocity)
-    change, out.scales["force"] = budget.spend(chase - (load - carried) * rows.driven)
-    return change
+def impulse_of(rows: Rows, pose: Array, change: Array) -> Array:
+    """The linear and angular impulse that makes a change of velocity."""
+    spin = to_world(to_local(change[1], pose) * rows.inertia[1], pose)
+    return np.stack([change[0] * rows.inertia[0], spin])
 
 
-def _leverage(rows: Rows, uses: Features, pose: Array, axis: Array) -> Array:
-    """The share of a braking that a body would show if it were hinged at its control point.
-
-    By the parallel axis theorem that is I / (I + m r^2): a quarter, for a door.
-    """
-    axis = to_local(axis, pose)
-    own, swing = dot(axis * rows.inertia[1], axis) + TINY, cross(axis, rows.offset[0])
-    share = own / (own + rows.inertia[0, :1] * dot(swing, swing) * uses.hinged)
-    return np.stack([np.ones_like(share), share])
+def change_from(rows: Rows, pose: Array, impulse: Array) -> Array:
+    """The inverse of `impulse_of`. No impulse turns a body about an axis with no inertia."""
+    inverse = (rows.inertia > TINY) / rows.inertia
+    spin = to_world(to_local(impulse[1], pose) * inverse[1], pose)
+    return np.stack([impulse[0] * inverse[0], spin])
 
 
 def _aim(
@@ -181,30 +169,40 @@ def _chase(
     rows: Rows,
     uses: Features,
     out: Solution,
-    terms: Array,
-    sizes: Array,
+    relative: Array,
     approach: _Approach,
     velocity: Array,
+    loads: Loads | None,
+    h: float,
 ) -> Array:
     """The change of velocity that follows the target, within the speed and acceleration limits."""
-    (error, slip, _, kick, fed), (distance, _, _, kick_size, _) = terms, sizes
-    heading, thrust, braking = approach
+    (heading, thrust, braking), kick = approach, out.kick
+    if loads is not None:
+        # Only gravity slows a rider that is on its way up.
+        weight = length(rows.fall) + TINY
+        down = rows.fall * (loads.ridden / weight)
+        rise = np.maximum(-dot(heading, down), 0) * h + TINY
+        braking = np.minimum(braking, (2 * BRAKING_SHARE * weight + np.sqrt(TINY)) / rise)
     # v^2 = 2 a d: no faster than it can stop from, so that limits cause no overshoot.
-    top = np.minimum(np.sqrt(braking * distance + rows.crossing), rows.catch_up_speed)
+    crossing = rows.crossing * (braking / rows.braking) ** 2
+    top = np.minimum(np.sqrt(braking * out.distance + crossing + SLACK**2), rows.catch_up_speed)
 
     # Pass on the target's change of velocity, but only as far as it helps: a body held by a wall
     # must not bounce back because its target stopped.
-    ideal = heading * np.minimum(rows.closing_rate * distance, top)
-    useless = (dot(slip - ideal, kick) / (kick_size + TINY) - SLACK) / (kick_size + TINY)
-    relative = slip - kick * np.minimum(np.maximum(useless, 0.0), 1.0)
+    ideal = heading * np.minimum(rows.closing_rate * out.distance, top)
+    size = length(kick) + TINY
+    useless = (dot(relative - ideal, kick) / size - SLACK) / size
+    relative = relative - kick * np.minimum(np.maximum(useless, 0.0), 1.0)
 
-    burden = loads.burden(rows)
-    spring = rows.pull * np.sqrt(burden) * error - rows.drag * burden * relative
+    spring = rows.pull * out.error - rows.drag * relative
     # Far off, the pull would take all that the limits allow, and leave nothing to stop a drift to
     # the side. So it asks for little more than it can have.
     most = np.minimum(top - dot(relative, heading), OVERASK * thrust)
     spring -= heading * np.maximum(dot(spring, heading) - most, 0.0)
-    wanted = fed + relative + spring * _share(spring, rows.catch_up_change)
+    spring *= _share(spring, rows.catch_up_change)
+    if loads is not None:
+        spring -= down * np.maximum(dot(spring, down) - RIDER_SHARE * weight, 0.0)
+    wanted = rows.fed + relative + spring
 
     out.scales["speed"] = scale = _share(wanted, rows.max_speed)
     change: Array = wanted * scale - velocity
@@ -220,43 +218,86 @@ def _share(vector: Array, limit: Array) -> Array:
     return share
 
 
-def _drift(rows: Rows, uses: Features, pose: Array, velocity: Array, h: float) -> Array | None:
-    """What damping and the gyroscopic effect will do to the velocity in this step, if anything."""
-    if not (uses.damping or uses.uneven_inertia):
-        return None
-    drift = velocity * (rows.kept - 1)
-    if uses.uneven_inertia:
-        spin, moments = to_local(velocity[1], pose), rows.inertia[1]
-        drift[1] += to_world(gyroscopic_torque(moments, spin) * (h / moments), pose)
-    return drift
+def _drift(
+    rows: Rows, uses: Features, pose: Array, velocity: Array, forces: Array | None, h: float
+) -> tuple[Array, Array]:
+    """What this step would do to a free body's velocity, and the part that the drive cancels."""
+    drift, cancelled = rows.fall, uses.weight
+    if uses.damping or uses.uneven_inertia:
+        own = velocity * (rows.kept - 1)
+        if uses.uneven_inertia:
+            spin, moments = to_local(velocity[1], pose), rows.inertia[1]
+            trust = np.clip(2 - length(spin) * (h / STEADY_TURN), 0, 1) * (moments > TINY)
+            own[1] += to_world(gyroscopic_torque(moments, spin) * (trust * h / moments), pose)
+        drift, cancelled = drift + own, cancelled + own
+    if forces is None:
+        rows.pushed[:] = 0
+        return drift, cancelled
+    # A force that was there a step ago is a load. A new one is a blow, which the body yields to.
+    steady = np.clip(dot(forces, rows.pushed) / (dot(forces, forces) + TINY), 0, 1)
+    rows.pushed[:] = forces
+    pushed = change_from(rows, pose, forces * h)
+    return drift + pushed, cancelled + pushed * (steady * rows.load_share)
+
+
+def _swing(rows: Rows, who: Indices, pose: Array, change: Array) -> None:
+    """Make these bodies' linear change by an impulse at the control point, so that they swing.
+
+    Acting along the present arm keeps the energy, as for a tether. With r the arm and A the
+    inverse inertia about the free axes, the impulse J solves J/m + (A (r x J)) x r = change.
+    """
+    eye, axes = np.eye(3), pose[:3].take(who, -1)
+    driven, free = (eye * part[:, who].T[:, None] for part in (rows.driven[0], rows.free[1]))
+    inertia = np.einsum("kin,kn,kjn->nij", axes, rows.inertia[1][:, who], axes)
+    inverse = np.linalg.solve(free @ inertia @ free + eye - free, free)
+    lever = np.cross(eye, to_world(rows.offset[0][:, who], axes).T[:, None])  # lever @ J = r x J
+    mass = rows.inertia[0, 0, who, None, None]
+    response = driven @ (eye / mass - lever @ inverse @ lever) @ driven + eye - driven
+    impulse = np.linalg.solve(response, change[0][:, who].T[..., None])
+    direct = (impulse / mass)[..., 0].T
+    rows.fed[0][:, who] -= change[0][:, who] - direct  # the part that turning now gives
+    change[0][:, who] = direct
+    change[1][:, who] += (inverse @ lever @ impulse)[..., 0].T
 
 
 class _Budget:
     """Shares a force or torque limit between holding weight, which comes first, and the rest."""
 
-    def __init__(self, rows: Rows, pose: Array, hold: Array) -> None:
-        self._rows, self._pose = rows, pose
+    def __init__(self, rows: Rows, pose: Array, hold: Array, loads: Loads | None) -> None:
+        self._rows, self._pose, self._hold = rows, pose, hold
+        self._carried = 0.0 if loads is None else loads.inertia
         impulse = self._impulse(hold)
+        if loads is not None:
+            impulse -= loads.weight * (rows.load_share * rows.driven)
         fits = _share(impulse, rows.max_impulse)
         self._held = np.where(fits < 1, OVERLOADED_SHARE * fits, 1.0)
-        self._hold, self._spent = hold * self._held, impulse * self._held
+        self._spent = impulse * self._held
 
-    def room(self, change: Array) -> Array:
-        """The largest s for which |spent + s * impulse(change)| is within the limit."""
-        impulse = self._impulse(change)
-        square, along = dot(impulse, impulse) + TINY, dot(self._spent, impulse)
-        left = np.maximum(self._rows.max_impulse**2 - dot(self._spent, self._spent), 0.0)
-        return (np.sqrt(along**2 + square * left) - along) / square
+    def narrowed(self, approach: _Approach, h: float) -> _Approach:
+        heading, thrust, braking = approach
+        own = dot(self._impulse(heading), heading) + TINY
+        lightness = own / (own + self._carried * dot(heading, heading))
+        stopping = self._room(-heading) * self._rows.gain.max(1, keepdims=True) * lightness
+        braking = np.minimum(braking, stopping * (2 * BRAKING_SHARE / h))
+        return _Approach(heading, np.minimum(thrust, self._room(heading)), braking)
 
-    def spend(self, change: Array) -> tuple[Array, Array]:
-        """The whole change of velocity that the limit allows, and the share it let through."""
-        scale = np.minimum(self.room(change), 1.0)
-        return self._hold + change * scale, scale * self._held
+    def spend(self, chase: Array) -> tuple[Array, Array, Array]:
+        """The whole change of velocity, the part that is chase, and the share let through."""
+        scale = np.minimum(self._room(chase), 1.0)
+        return self._hold * self._held + chase * scale, chase * scale, scale * self._held
+
+    def _room(self, change: Array) -> Array:
+        return room(self._spent, self._impulse(change), self._rows.max_impulse)
 
     def _impulse(self, change: Array) -> Array:
-        local = change.copy()
-        local[1] = to_local(change[1], self._pose)
-        return local * self._rows.inertia / self._rows.kept
+        return impulse_of(self._rows, self._pose, change) / self._rows.kept
+
+
+def room(spent: Array, more: Array, limit: Array) -> Array:
+    """The largest s for which |spent + s * more| is within the limit."""
+    square, along = dot(more, more) + TINY, dot(spent, more)
+    left = np.maximum(limit**2 - dot(spent, spent), 0.0)
+    return (np.sqrt(along**2 + square * left) - along) / square
 
 
 def _classic_change(rows: Rows, pose: Array, velocity: Array, target: Array) -> Array:
@@ -264,5 +305,5 @@ def _classic_change(rows: Rows, pose: Array, velocity: Array, target: Array) -> 
     gap = target[3] - pose[3] - to_world(rows.offset[0], pose)
     most = np.maximum(rows.classic_step[0], TINY)
     cancel = velocity * _share(velocity, most) * (dot(velocity, gap) < 0)
-    change: Array = (gap * _share(gap, most) - cancel) * (length(gap) >= rows.dead_zone[0])
+    change: Array = gap * _share(gap, most) * (length(gap) >= rows.dead_zone[0]) - cancel
     return change

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from followrig.base.spatial import Array, Flags, dot, length
+from followrig.base.spatial import Array, Flags, dot
 from followrig.kernel.drive_law import Solution
 from followrig.kernel.drive_table import BEHIND, Rows
 
@@ -26,13 +26,13 @@ IS_BEHIND, IS_BLOCKED, IS_LOST, _CHANGING_FOR, _FAR_FOR = range(5)
 """What `rows.status`, flattened to (6, n), holds."""
 
 
-def update(rows: Rows, out: Solution, velocity: Array, h: float) -> tuple[Flags, dict[str, Flags]]:
-    """Advance each status by a step. Tells who presses on something, and who has news."""
+def update(rows: Rows, out: Solution, velocity: Array, h: float) -> dict[str, Flags]:
+    """Advance each status by a step. Tells who has news, by event."""
     status = rows.status.reshape(6, -1)
     was_behind, was_blocked, was_lost = status[:3] > 0
-    distance = length(out.error)
+    distance = out.distance
     far = distance > BEHIND
-    resisted = dot(out.touch, out.error) < -RESISTANCE * h * distance
+    resisted = dot(out.outside, out.error) < -RESISTANCE * h * distance
     pace = np.minimum(rows.closing_rate * distance, np.sqrt(rows.braking * distance))
     pace = np.minimum(pace, np.minimum(rows.catch_up_speed, rows.max_speed))
     stalled = dot(velocity - rows.fed, out.error) < STALLED_SHARE * pace * distance
@@ -48,7 +48,7 @@ def update(rows: Rows, out: Solution, velocity: Array, h: float) -> tuple[Flags,
     too_far = distance[0, 0] > rows.lost[0, 0]
     status[_FAR_FOR] = (status[_FAR_FOR] + h) * too_far
     status[IS_LOST] = lost = too_far & (status[_FAR_FOR] >= rows.lost[1, 0])
-    return blocked | (far & resisted)[0, 0], {
+    return {
         "on_blocked": blocked & ~was_blocked,
         "on_lost": lost & ~was_lost,
         "on_caught_up": caught_up,
@@ -64,7 +64,7 @@ def calm(out: Solution, velocity: Array, target: Array) -> Flags:
     # Single precision cannot place a body that is far from the origin any better than this.
     tolerance = CALM_ERROR + 1e-6 * np.abs(target[3]).max(0)
     result: Flags = (
-        (length(out.error) < tolerance).all((0, 1))
+        (out.distance < tolerance).all((0, 1))
         & (np.abs(velocity) < CALM_SPEED + 10 * (tolerance - CALM_ERROR)).all((0, 1))
         & (np.abs(target[4:]) < 1e-6).all((0, 1))
     )

@@ -5,6 +5,7 @@ Accelerations and forces are stored per step, as changes of velocity and as impu
 """
 
 from itertools import accumulate
+from typing import NamedTuple
 
 import numpy as np
 
@@ -19,30 +20,23 @@ BRAKING_SHARE = 0.75
 SLACK = 0.02
 """m/s or rad/s. Speeds this small are left to the spring, which keeps the law linear there."""
 
-FAINT = 1e-4
-"""m/s or rad/s in a step. A smaller unexplained change of velocity is rounding, not load."""
-
 BEHIND = 0.05
 """Metres or radians of error at which a follower has fallen behind."""
 
 SETTINGS = (
     *("pull", "drag", "closing_rate", "braking", "crossing"),
     *("catch_up_speed", "catch_up_change"),
-    *("max_speed", "max_change", "max_impulse", "feed", "load_share", "load_rate", "max_load"),
+    *("max_speed", "max_change", "max_impulse", "feed", "load_share"),
     *("dead_zone", "classic_step", "lost", "gravity_share"),
 )
 _WIDTHS = {
-    **dict.fromkeys(SETTINGS, 1),
-    **{"kept": 1, "reach": 1},
-    **dict.fromkeys(("gain", "driven", "fall", "inertia", "offset"), 3),
-    "cruise": 5,
-    **dict.fromkeys(("load", "expected", "fed"), 3),
-    "felt": 1,
-    "status": 3,
+    **dict.fromkeys((*SETTINGS, "kept", "reach", "yields"), 1),
+    **dict.fromkeys(("gain", "driven", "free", "fall", "inertia", "offset"), 3),
+    **dict.fromkeys(("expected", "last", "fed", "pushed", "trim", "base", "status"), 3),
 }
 HEIGHT = 2 * sum(_WIDTHS.values())
 STARTS = dict(zip(_WIDTHS, accumulate(2 * width for width in (0, *_WIDTHS.values())), strict=False))
-CONSTANTS = STARTS["load"]
+CONSTANTS = STARTS["expected"]
 """A column's entries before this one come from `constants`; the rest is running state."""
 
 
@@ -66,8 +60,6 @@ class Rows:
     max_impulse: Array
     feed: Array
     load_share: Array
-    load_rate: Array
-    max_load: Array
     dead_zone: Array
     classic_step: Array
     """A ClassicDrive's max_velocity, or -1 for a Drive."""
@@ -78,26 +70,32 @@ class Rows:
     """The share of velocity that the body's damping leaves after a step."""
     reach: Array
     """How much of the body's safe travel a step uses, per unit of speed."""
+    yields: Array
+    """1 if its rotation gives way to its position."""
     gain: Array
     """Strength times weight times the body's factor, by axis."""
     driven: Array
     """1 on the axes that have any gain."""
+    free: Array
+    """1 on the axes that are neither driven nor locked."""
     fall: Array
     """Gravity's change of velocity in a step."""
     inertia: Array
     """The mass, and the moments about the body's axes."""
     offset: Array
     """The control point."""
-    cruise: Array
-    """Five pairs: the squares of error, slip, touch, kick and fed under which no clamp acts."""
-    load: Array
-    """Running estimate of the change of velocity that outside load causes in a step."""
     expected: Array
     """The velocity after the last step, had nothing touched the body."""
+    last: Array
+    """The velocity before the last step."""
     fed: Array
     """The target's velocity, as fed forward in the last step."""
-    felt: Array
-    """The size of the last step's change of velocity by outside forces."""
+    pushed: Array
+    """The force and torque that the game applied in the last step."""
+    trim: Array
+    """What a motor asks for beyond `expected`: see `drive_motor`."""
+    base: Array
+    """The velocity of its holder, if it has one, before the last step."""
     status: Array
     """Flags and timers: see the module `status`."""
 
@@ -114,9 +112,11 @@ class Features:
     def __init__(self, rows: Rows) -> None:
         self.classic = bool((rows.classic_step >= 0).any())
         self.offsets = bool(rows.offset.any())
-        self.hinged = rows.offset[0].any(0) & ~rows.driven[0].any(0)
-        """Who leaves the place of an offset control point to something else, such as a hinge."""
-        self.hinges = bool(self.hinged.any())
+        self.swinging = np.flatnonzero(
+            rows.offset[0].any(0) & rows.free[1].any(0) & (rows.classic_step[0, 0] < 0)
+        )
+        """Who hangs by an offset control point, free to turn."""
+        self.yielding: list[int] = np.flatnonzero(rows.yields[0]).tolist()
         self.dead_zones = bool(rows.dead_zone.any())
         self.gains = bool((rows.gain != 1).any())
         self.damping = bool((rows.kept != 1).any())
@@ -127,4 +127,16 @@ class Features:
         self.notable = float(rows.lost[0].min(initial=BEHIND))
         """The least error that changes any follower's status."""
         self.weight = rows.fall * rows.gravity_share
-        self.cruise = rows.cruise.reshape(5, 2, 1, rows.table.shape[1])
+
+
+class Loads(NamedTuple):
+    """What each follower carries or is joined to. They bound its effort, so they may overstate."""
+
+    inertia: Array
+    """(2, 1, n) kg, and kg m^2 about the control point."""
+    weight: Array
+    """(2, 3, n) the impulse of that weight in a step, and its moment about the control point."""
+    moment: Array
+    """(1, n) the most that this moment could be."""
+    ridden: Array
+    """(1, n) 1 if any of it only rests on the follower, and so can be thrown."""

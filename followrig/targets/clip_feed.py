@@ -13,7 +13,7 @@ from followrig.base.spatial import Array, Flags, compose, displacement, length, 
 from followrig.bullet.transfer import to_matrix
 from followrig.targets.clip_player import ClipPlayer, ClipSource
 from followrig.targets.placements import Placements
-from followrig.targets.target import JUMP_SPEED, Binding, Target
+from followrig.targets.target import JUMP_SPEED, JUMP_SURGE, Binding, Target
 
 BLOCK_POSES = 4096
 MAX_BLOCK = 128
@@ -99,9 +99,9 @@ class ClipFeed:
         pose = compose(source.player.poses()[..., [source.node]], placements[0][..., [place]])
         return to_matrix(pose[..., 0])
 
-    def read(self, time: float) -> None:
+    def read(self, time: float, *, stalled: bool) -> None:
         """Take the rigs' present placements as where they are meant to be at `time`."""
-        if self._placements.read(time):
+        if self._placements.read(time, self._surge, stalled=stalled):
             self._forget_samples()
 
     def sample(self, step: int) -> None:
@@ -138,6 +138,10 @@ class ClipFeed:
             self._placements.arrange(players)
         self._prepared = False
         self.layout += 1
+
+    def _surge(self, player: ClipPlayer) -> float:
+        """A rig's move is a jump if it is one to any of its followers."""
+        return min((b.surge for b in self._bindings.get(player, ())), default=JUMP_SURGE)
 
     def _forget_samples(self) -> None:
         self._first, self._block, self._still = 0, np.empty((0, 6, 3, 0)), False

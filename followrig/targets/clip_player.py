@@ -42,6 +42,8 @@ class ClipPlayer:
         self._poses: tuple[float, Array] | None = None
 
     def leave(self) -> None:
+        if self.closed:
+            return
         now = self._now()
         self.closed, self.owner, self.close, self.markers = True, None, self.leave, []
         self._now = lambda: now  # So that a closed rig does not keep its world alive.

@@ -8,7 +8,7 @@ from panda3d.core import NodePath
 from followrig.base.spatial import IDENTITY, Array, displacement, length, rigid
 from followrig.bullet.pose_reader import PoseReader
 from followrig.targets.clip_player import ClipPlayer
-from followrig.targets.polled_feed import jumped
+from followrig.targets.polled_feed import SURGE, jumped
 
 
 class Placements:
@@ -51,7 +51,7 @@ class Placements:
         self._speeds = carried(self._speeds, 0.0)
         self.drift = None if self.drift is None else carried(self.drift, 0.0)
 
-    def read(self, time: float) -> bool:
+    def read(self, time: float, surge: Callable[[ClipPlayer], float], *, stalled: bool) -> bool:
         """Take the rigs to be where they are meant to be at `time`. Says whether that is news."""
         dt, self._time = max(time - self._time, 1e-9), time
         if not self.places:
@@ -67,7 +67,8 @@ class Placements:
         if not self._carried and np.array_equal(old, new):
             return False
         speeds = length(displacement(rigid(old), rigid(new))) * (old != new).any((0, 1)) / dt
-        jumps = jumped(speeds, self._speeds).any((0, 1))
+        surges = SURGE * np.fromiter(map(surge, self.places), float)
+        jumps = jumped(speeds, self._speeds, surges).any((0, 1)) | stalled
         drift = np.where(jumps, 0.0 if self.drift is None else self.drift, (new - old) / dt)
         self._set(new)
         self._speeds, self.drift = speeds, drift if drift.any() else None

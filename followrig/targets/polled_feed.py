@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from itertools import chain, compress
+from operator import attrgetter
 
 import numpy as np
 from panda3d.core import LMatrix4f, NodePath
@@ -10,12 +11,15 @@ from followrig.base.spatial import IDENTITY, Array, Flags, displacement, length,
 from followrig.bullet.pose_reader import PoseReader
 from followrig.bullet.scene_graph import Watched
 from followrig.bullet.transfer import read_poses, to_matrix
-from followrig.targets.target import JUMP_SPEED, Binding, Source
+from followrig.targets.target import JUMP_SPEED, JUMP_SURGE, Binding, Source
 
-SURGE = np.array([2.05, 8.0])[:, None, None]
+SURGE = np.array([1.0, 3.9])[:, None, None]
 SURGE_GAIN = 1.25
-"""A target has jumped if it outruns SURGE_GAIN times its last speed by SURGE (m/s, rad/s). If it
-keeps that pace, it is fast. So no nudge that passes for motion throws a rider at over 2 m/s."""
+"""A target has jumped if it outruns SURGE_GAIN times its last speed by its binding's surge, times
+SURGE (for m/s and rad/s). If it keeps that pace, it is fast."""
+
+NUDGE = 0.4
+"""m/s. The default surge up or down under a rider: it throws one by v^2 / 2g, under 1 cm."""
 
 JOINT_SURGE = np.array([10.0, 30.0])[:, None, None]
 JOINT_LEAP = np.array([0.15, 0.8])[:, None, None]
@@ -25,7 +29,7 @@ FIRST_SPEED = np.array([6.5, 18.0])[:, None, None]
 """Taken for the last speed of a new target, which may well be under way."""
 
 
-def jumped(speed: Array, last_speed: Array, surge: Array = SURGE) -> Flags:
+def jumped(speed: Array, last_speed: Array, surge: Array) -> Flags:
     """Which of these (2, 1, n) speeds are jumps and not motion."""
     result: Flags = speed > np.minimum(SURGE_GAIN * last_speed + surge, JUMP_SPEED)
     return result
@@ -83,8 +87,11 @@ class PolledFeed:
             return matrix
         return to_matrix(_moved_back(pose, ahead)[..., 0])
 
-    def read(self, time: float) -> None:
-        """Take the targets' present poses as where they are meant to be at `time`."""
+    def read(self, time: float, *, stalled: bool = False) -> None:
+        """Take the targets' present poses as where they are meant to be at `time`.
+
+        Over a stall nobody knows by which clock they moved, so their last velocity stands.
+        """
         dt, self._time = max(time - self._time, 1e-9), time
         if not (self._bindings or self._stale):
             return
@@ -100,12 +107,16 @@ class PolledFeed:
         velocity = displacement(self._pose, pose) / dt
         velocity *= (raw != self._raw).any((0, 1))
         speed = length(velocity)
-        jumps = jumped(speed, self._speed)
-        if self._others:
-            rest, surge = np.s_[..., len(self._given) :], np.minimum(JOINT_LEAP / dt, JOINT_SURGE)
-            jumps[rest] = jumped(speed[rest], self._speed[rest], surge)
-        if jumps.any():
-            velocity = np.where(jumps.any(0), self._velocity, velocity)
+        if stalled:
+            velocity, speed = self._velocity, self._speed
+        elif jumped(speed, self._speed, SURGE * 1e-3).any():
+            surge = SURGE * np.fromiter(map(attrgetter("surge"), self._bindings), float)
+            joints = surge[..., len(self._given) :]
+            np.maximum(joints, np.minimum(JOINT_LEAP / dt, JOINT_SURGE), out=joints)
+            for column, binding in enumerate(self._bindings):
+                if binding.down is not None and abs(velocity[0, :, column] @ binding.down) > NUDGE:
+                    surge[0, 0, column] *= NUDGE / JUMP_SURGE
+            velocity = np.where(jumped(speed, self._speed, surge).any(0), self._velocity, velocity)
         self._travel += velocity * dt
         self._raw, self._pose, self._velocity, self._speed = raw, pose, velocity, speed
         self._still = False

@@ -69,8 +69,8 @@ class Targets(System):
             feed.drop_caches()
 
     def read_frame(self, end: float) -> None:
-        self.clips.read(end)
-        self._by_frame.read(end)
+        self.clips.read(end, stalled=self._sim.stalled)
+        self._by_frame.read(end, stalled=self._sim.stalled)
 
     def finish(self) -> None:
         self.clips.announce(self._sim.steps, self._sim.events)

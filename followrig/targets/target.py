@@ -13,6 +13,9 @@ from followrig.bullet.transfer import UNKNOWN, net_matrix
 JUMP_SPEED = 100.0
 """m/s or rad/s. Anything faster has jumped, however many steps in a row it does so."""
 
+JUMP_SURGE = 2.05
+"""m/s by which a target may outrun its last speed in a frame, unless its user says otherwise."""
+
 
 class Source(ABC):
     """Where the pose of a target that is not a NodePath comes from."""
@@ -73,7 +76,7 @@ class Feed(Protocol):
 class Binding:
     """One use of a target, by a follower or a tether."""
 
-    __slots__ = ("bound", "column", "feed", "gone", "source", "target")
+    __slots__ = ("bound", "column", "down", "feed", "gone", "source", "surge", "target")
 
     def __init__(self, target: NodePath | Target, feed: Feed, gone: Callable[[], object]) -> None:
         """`gone` is called once it has been released because the target no longer exists."""
@@ -82,6 +85,9 @@ class Binding:
         self.column = -1
         """Its place in `feed.motion`, from the first step after binding."""
         self.bound = True
+        self.surge = JUMP_SURGE
+        self.down: Array | None = None
+        """The way of gravity, while its follower has riders that a nudge would throw."""
 
     @property
     def matrix(self) -> LMatrix4f:

@@ -275,8 +275,8 @@ def test_classic_drive_follows_its_rule_beside_a_drive(world):
         size, expected = np.linalg.norm(d), v + np.array([0, 0, -G * H])
         if size >= 0.1:
             expected += d / size * min(size, 0.4)
-            if v @ d < 0:
-                expected -= v * min(1, 0.4 / np.linalg.norm(v))
+        if v @ d < 0:
+            expected -= v * min(1, 0.4 / np.linalg.norm(v))
         cases.add((size >= 0.1, v @ d < 0))
         world.step()
         assert velocity(body) == pytest.approx(expected, abs=1e-5)
@@ -318,7 +318,6 @@ def test_no_limit_is_ever_exceeded(world, seed):
 @pytest.mark.parametrize("limits", [{}, {"max_force": 800, "max_torque": 60}])
 @pytest.mark.parametrize("centre", [(0, 0, 0), (0.4, 0.1, 0)])
 def test_a_follower_moves_the_same_alone_as_in_a_crowd(tmp_path, centre, limits):
-    """Alone it takes the shortcut for a few; among calm or busy ones, either array path."""
     path = figure_eight(tmp_path / "a.glb", axis=(0, 0, 1))
 
     def states(others, drive=None):
@@ -338,7 +337,7 @@ def test_a_follower_moves_the_same_alone_as_in_a_crowd(tmp_path, centre, limits)
     crowded = states(8)
     assert np.abs(crowded[:, 2] - centre[2]).max() > 0.02
     assert (states(8, Drive(max_speed=1)) == crowded).all()
-    assert states(0) == pytest.approx(crowded, abs=1e-4)
+    assert states(0) == pytest.approx(crowded, abs=1e-6)
 
 
 def test_a_blow_is_not_answered_beyond_the_acceleration_limit(world):

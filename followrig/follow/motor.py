@@ -1,0 +1,59 @@
+"""Six velocity motors in Bullet's solver, between a body and the world or its holder."""
+
+from panda3d.bullet import BulletConstraint, BulletGenericConstraint
+from panda3d.core import LPoint3f, LVector3f, NodePath, TransformState
+
+from followrig.bullet.bodies import Body
+from followrig.bullet.dynamics import lever_arm, point_velocity
+
+Triple = list[float]
+
+
+class Motor:
+    """Its constraint is attached for one step at a time, so it can outlive nothing."""
+
+    def __init__(self, body: Body, holder: Body | None) -> None:
+        self._body, self.holder = body, holder
+        frame = TransformState.make_identity()
+        if holder is None:
+            self.constraint = BulletGenericConstraint(body.node, frame, True)
+        else:
+            self.constraint = BulletGenericConstraint(holder.node, body.node, frame, frame, True)
+        self.constraint.set_debug_draw_size(0)
+        self._linear = self.constraint.get_translational_limit_motor()
+        self._angular = [self.constraint.get_rotational_limit_motor(axis) for axis in range(3)]
+        for axis in range(3):
+            self.constraint.set_linear_limit(axis, 1, -1)  # Low above high frees an axis.
+            self.constraint.set_angular_limit(axis, 1, -1)
+
+    def aim(
+        self, point: LPoint3f, speed: list[Triple], most: list[Triple], softness: list[Triple]
+    ) -> None:
+        """At a world point, and along and about the world's axes: see `drive_motor.Motors`."""
+        move, turn = LVector3f(*speed[0]), LVector3f(*speed[1])
+        frame = base = TransformState.make_pos(point)
+        if self.holder is not None:
+            node = self.holder.node
+            move -= point_velocity(node, lever_arm(node, point))
+            turn -= node.get_angular_velocity()
+            base = _within(self.holder.path, frame)
+        self.constraint.set_frames(base, _within(self._body.path, frame))
+        # Bullet's speeds are the first body's, as seen from the second. Its forces are impulses.
+        self._linear.set_target_velocity(-move)
+        self._linear.set_max_motor_force(LVector3f(*most[0]))
+        for axis, motor in enumerate(self._angular):
+            self._linear.set_motor_enabled(axis, most[0][axis] > 0)
+            motor.set_motor_enabled(most[1][axis] > 0)
+            motor.set_target_velocity(-turn[axis])
+            motor.set_max_motor_force(most[1][axis])
+            self.constraint.set_param(BulletConstraint.CP_cfm, softness[0][axis], axis)
+            self.constraint.set_param(BulletConstraint.CP_cfm, softness[1][axis], 3 + axis)
+
+
+def _within(body: NodePath, frame: TransformState) -> TransformState:
+    """A world-aligned frame, as seen from a body with no scale."""
+    pose = body.get_net_transform()
+    back = pose.get_norm_quat().conjugate()
+    return TransformState.make_pos_quat_scale(
+        back.xform(frame.get_pos() - pose.get_pos()), back, (1, 1, 1)
+    )

@@ -1,0 +1,133 @@
+"""Keeps guarded bodies, and all that they press or throw, from passing through things.
+
+After the step, a body that went too deep is put back to where it first overlapped. It keeps its
+whole velocity, so the next step's contact is an ordinary hit, with its full momentum and bounce.
+"""
+
+from collections import defaultdict
+
+import numpy as np
+from panda3d.bullet import BulletManifoldPoint, BulletRigidBodyNode
+from panda3d.core import LVecBase3f, NodePath, PandaNode, TransformState
+
+from followrig.bullet.bodies import Body
+from followrig.bullet.contacts import manifolds, near_pairs
+from followrig.bullet.dynamics import DYNAMIC
+from followrig.bullet.queries import is_dynamic, is_solid
+from followrig.bullet.sweeps import SAFE_SHARE, Outline, measure_outline
+from followrig.bullet.time_of_impact import Path, pose_of, time_of_impact
+from followrig.world.simulation import Simulation
+from followrig.world.system import Feature, System
+
+Node = BulletRigidBodyNode
+
+
+class Sweeps(System):
+    feature = Feature.SWEEPS
+
+    def __init__(self, sim: Simulation) -> None:
+        self._sim = sim
+        self._watched: list[Node] = []
+        """What was pressed or thrown, and still touches a guarded body or is still fast."""
+        self._guarded: dict[Node, TransformState] = {}
+        self._starts: dict[Node, TransformState] = {}
+        self._outlines: dict[Node, tuple[LVecBase3f, Outline]] = {}
+
+    def guard(self, body: Body) -> None:
+        """For the step being taken."""
+        self._guarded[body.node] = pose_of(body.node)
+
+    def drop_caches(self) -> None:
+        self._outlines = {}
+
+    def constrain(self) -> None:
+        self._starts = {node: pose_of(node) for node in self._watched}
+
+    def collect(self) -> None:
+        guarded, self._guarded, starts = self._guarded, {}, self._starts
+        if not (guarded or starts):
+            self._outlines.clear()
+            return
+        pressed, depths = self._reach(list(guarded))
+        starts, old, self._outlines = starts | guarded, self._outlines, {}
+        paths: dict[Node, Path] = {}
+        for node in filter(is_solid, dict.fromkeys([*pressed, *starts])):
+            # A change of shape shows in the inertia.
+            inertia, known = LVecBase3f(node.get_inertia()), old.get(node)
+            outline = known[1] if known and known[0] == inertia else measure_outline(node)
+            self._outlines[node] = inertia, outline
+            path = Path(starts[node], pose_of(node)) if node in starts else self._path_of(node)
+            travel = path.distance + path.turn * outline.radius
+            if 0 < travel < np.inf and travel + depths[node] > SAFE_SHARE * outline.thickness:
+                paths[node] = path
+        self._watched = [node for node in dict.fromkeys([*pressed, *paths]) if node not in guarded]
+        self._put_back(paths)
+
+    def _reach(self, nodes: list[Node]) -> tuple[list[Node], dict[PandaNode, float]]:
+        """All that these touch, through each other too, farthest first; and every body's depth."""
+        neighbours: dict[PandaNode, list[Node]] = defaultdict(list)
+        depths: dict[PandaNode, float] = defaultdict(float)
+        for node, other, _, points in manifolds(self._sim.bullet, DYNAMIC):
+            depths[node] = max(depths[node], -min(map(BulletManifoldPoint.get_distance, points)))
+            if is_dynamic(other):
+                neighbours[node].append(other)
+        seen = set(nodes)
+        for node in nodes:  # grows as it goes
+            new = [other for other in dict.fromkeys(neighbours[node]) if other not in seen]
+            seen.update(new)
+            nodes += new
+        return nodes[::-1], depths
+
+    def _put_back(self, paths: dict[Node, Path]) -> None:
+        """What is pushed comes before its pusher, which then meets it where it stopped."""
+        near, bullet = self._near(paths), self._sim.bullet
+        for node in paths:
+            outline, moving = self._outlines[node][1], dict.fromkeys(near[node])
+
+            def still(other: PandaNode, moving: dict[Node, None] = moving) -> bool:
+                if isinstance(other, Node) and (is_dynamic(other) or other.is_kinematic()):
+                    moving[other] = None
+                return other not in moving
+
+            path = paths[node]
+            share, partner = time_of_impact(bullet, node, outline, path, still), None
+            for other in moving:
+                relative = paths[node].seen_from(paths.get(other) or self._path_of(other))
+                if (
+                    sooner := time_of_impact(bullet, node, outline, relative, other.__eq__)
+                ) < share:
+                    # Two fast bodies both go back. A slow one stays, and is met where it is now.
+                    both = other in paths
+                    share, partner, path = (
+                        sooner,
+                        other if both else None,
+                        paths[node] if both else relative,
+                    )
+            if share < 1:
+                paths[node] = _cut(node, paths[node].start, path.at(share))
+                if partner is not None:
+                    paths[partner] = _cut(partner, paths[partner].start, paths[partner].at(share))
+
+    def _near(self, paths: dict[Node, Path]) -> dict[Node, list[Node]]:
+        """Fast bodies whose ways cross. Each may be out of the other's way at both ends of it."""
+        near: dict[Node, list[Node]] = defaultdict(list)
+        if len(paths) > 1:
+            nodes = list(paths)
+            ends = np.array([[tuple(pose.get_pos()) for pose in path] for path in paths.values()])
+            bounds = (node.get_shape_bounds() for node in nodes)
+            reach = np.array([[b.get_radius() + b.get_center().length()] for b in bounds])
+            lows, highs = ends.min(1) - reach, ends.max(1) + reach
+            for first, others in near_pairs(lows, highs, np.ones(len(nodes), np.bool_)):
+                for second in others.tolist():
+                    near[nodes[first]].append(nodes[second])
+                    near[nodes[second]].append(nodes[first])
+        return near
+
+    def _path_of(self, node: Node) -> Path:
+        return Path.of(node, self._sim.step_size)
+
+
+def _cut(node: Node, start: TransformState, end: TransformState) -> Path:
+    """End a body's step early."""
+    NodePath.any_path(node).set_pos_quat(NodePath(), end.get_pos(), end.get_norm_quat())
+    return Path(start, end)
