@@ -6,6 +6,7 @@ import enum
 import graphlib
 import inspect
 import re
+import textwrap
 from pathlib import Path
 
 import pytest
@@ -125,11 +126,13 @@ def test_every_public_name_is_in_the_manual():
 def test_every_public_class_has_an_example():
     things = (getattr(followrig, name) for name in followrig.__all__)
     examples = {
-        kind.__name__: re.findall(r"(?m)^ {8}\S.*", kind.__doc__ or "")
+        kind.__name__: textwrap.dedent(kind.__doc__.rstrip().split("\n\n")[-1])
         for kind in things
         if inspect.isclass(kind)
     }
-    assert [name for name, lines in examples.items() if len(lines) < 3] == []
+    assert [name for name, code in examples.items() if code.count("\n") < 2] == []
+    for name, code in examples.items():
+        compile(code, name, "exec")
 
 
 def test_a_folder_imports_only_what_the_table_allows():

@@ -3,6 +3,7 @@
 from dataclasses import fields
 
 import numpy as np
+from panda3d.bullet import BulletWorld
 from panda3d.core import LPoint3f
 
 from followrig.base.spatial import Array, dot, to_world
@@ -12,7 +13,11 @@ from followrig.follow.motor import Motor
 from followrig.follow.table import Table
 from followrig.kernel import drive_motor
 from followrig.kernel.drive_law import Solution
-from followrig.kernel.drive_table import BEHIND, Loads, Rows
+from followrig.kernel.drive_table import BEHIND, UNLIMITED, Loads, Rows
+
+INERTIA_RATIO = 8.0
+"""Bullet's iterations cannot hold a body that turns far more easily than its load, as a hand on a
+stick does, or about one axis than another, as a blade does. So the solver sees no greater ratio."""
 
 
 class Coupling:
@@ -48,7 +53,7 @@ class Coupling:
         for place in held:
             self._follow_holder(place)
 
-    def aim_motors(self, out: Solution) -> list[Motor]:
+    def attach_motors(self, bullet: BulletWorld, out: Solution) -> list[Motor]:
         """Once the law is solved. Where a motor makes the whole change, `out` loses it."""
         if not self._places:
             return []
@@ -69,13 +74,18 @@ class Coupling:
             resisted = (dot(some.outside, some.error) < 0) & (some.distance > BEHIND / 5)
             out.scales["force"][..., places] *= np.where(resisted, aims.within, 1.0)
 
+        held_fast = (rows.max_impulse[1, 0] >= UNLIMITED) & ~rows.free[1].any(0)
+        hardest = np.maximum(loads.inertia[1, 0], rows.inertia[1].max(0))
+        least = (hardest / INERTIA_RATIO * held_fast).tolist()
         motors = []
         values = (np.moveaxis(a, -1, 0).tolist() for a in (aims.speed, aims.most, aims.softness))
-        for place, point, *aim in zip(places, self._points[places].tolist(), *values, strict=True):
+        points = self._points[places].tolist()
+        for place, point, inertia, *aim in zip(places, points, least, *values, strict=True):
             # Legs do not push back as a contact does, so nothing lifts what its holder stands on.
             if place not in self._stood_on:
                 motors.append(table.followers[place].motor)
                 motors[-1].aim(LPoint3f(*point), *aim)
+                motors[-1].attach(bullet, inertia)
         return motors
 
     def _follow_holder(self, place: int) -> None:

@@ -31,7 +31,7 @@ PRESETS: dict[str, dict[str, Any]] = {
         "frequency": 6.0,
         "catch_up_acceleration": 300.0,
         "catch_up_angular_speed": 25.0,
-        "catch_up_angular_acceleration": 600.0,
+        "catch_up_angular_acceleration": 200.0,
         "jump_speed": 40.0,
         "rotation_yields": True,
     },

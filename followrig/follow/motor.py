@@ -1,7 +1,7 @@
 """Six velocity motors in Bullet's solver, between a body and the world or its holder."""
 
-from panda3d.bullet import BulletConstraint, BulletGenericConstraint
-from panda3d.core import LPoint3f, LVector3f, NodePath, TransformState
+from panda3d.bullet import BulletConstraint, BulletGenericConstraint, BulletWorld
+from panda3d.core import LPoint3f, LVecBase3f, LVector3f, NodePath, TransformState
 
 from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import lever_arm, point_velocity
@@ -14,17 +14,32 @@ class Motor:
 
     def __init__(self, body: Body, holder: Body | None) -> None:
         self._body, self.holder = body, holder
+        self._inertia: LVecBase3f | None = None
         frame = TransformState.make_identity()
         if holder is None:
-            self.constraint = BulletGenericConstraint(body.node, frame, True)
+            self._constraint = BulletGenericConstraint(body.node, frame, True)
         else:
-            self.constraint = BulletGenericConstraint(holder.node, body.node, frame, frame, True)
-        self.constraint.set_debug_draw_size(0)
-        self._linear = self.constraint.get_translational_limit_motor()
-        self._angular = [self.constraint.get_rotational_limit_motor(axis) for axis in range(3)]
+            self._constraint = BulletGenericConstraint(holder.node, body.node, frame, frame, True)
+        self._constraint.set_debug_draw_size(0)
+        self._linear = self._constraint.get_translational_limit_motor()
+        self._angular = [self._constraint.get_rotational_limit_motor(axis) for axis in range(3)]
         for axis in range(3):
-            self.constraint.set_linear_limit(axis, 1, -1)  # Low above high frees an axis.
-            self.constraint.set_angular_limit(axis, 1, -1)
+            self._constraint.set_linear_limit(axis, 1, -1)  # Low above high frees an axis.
+            self._constraint.set_angular_limit(axis, 1, -1)
+
+    def attach(self, bullet: BulletWorld, least_inertia: float) -> None:
+        """For one step, in which the body's moments of inertia are at least `least_inertia`."""
+        bullet.attach_constraint(self._constraint)
+        inertia = self._body.node.get_inertia()
+        if 0 < min(inertia) < least_inertia:
+            self._inertia = LVecBase3f(inertia)
+            self._body.node.set_inertia(inertia.fmax(LVecBase3f(least_inertia)))
+
+    def detach(self, bullet: BulletWorld) -> None:
+        bullet.remove(self._constraint)
+        if self._inertia is not None:
+            self._body.node.set_inertia(self._inertia)
+            self._inertia = None
 
     def aim(
         self, point: LPoint3f, speed: list[Triple], most: list[Triple], softness: list[Triple]
@@ -37,7 +52,7 @@ class Motor:
             move -= point_velocity(node, lever_arm(node, point))
             turn -= node.get_angular_velocity()
             base = _within(self.holder.path, frame)
-        self.constraint.set_frames(base, _within(self._body.path, frame))
+        self._constraint.set_frames(base, _within(self._body.path, frame))
         # Bullet's speeds are the first body's, as seen from the second. Its forces are impulses.
         self._linear.set_target_velocity(-move)
         self._linear.set_max_motor_force(LVector3f(*most[0]))
@@ -46,8 +61,8 @@ class Motor:
             motor.set_motor_enabled(most[1][axis] > 0)
             motor.set_target_velocity(-turn[axis])
             motor.set_max_motor_force(most[1][axis])
-            self.constraint.set_param(BulletConstraint.CP_cfm, softness[0][axis], axis)
-            self.constraint.set_param(BulletConstraint.CP_cfm, softness[1][axis], 3 + axis)
+            self._constraint.set_param(BulletConstraint.CP_cfm, softness[0][axis], axis)
+            self._constraint.set_param(BulletConstraint.CP_cfm, softness[1][axis], 3 + axis)
 
 
 def _within(body: NodePath, frame: TransformState) -> TransformState:

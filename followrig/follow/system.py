@@ -113,9 +113,7 @@ class Followers(System):
             rows, table.uses, poses, velocity, target, forces, coupling.loads, self._h
         )
         self._note_riders(coupling.ridden)
-        self._motors = coupling.aim_motors(out)
-        for motor in self._motors:
-            self._bullet.attach_constraint(motor.constraint)
+        self._motors = coupling.attach_motors(self._bullet, out)
         write_velocities(nodes, out.velocity)
         self._scales = out.scales
         guarded = (length(rows.expected) * rows.reach).sum(0)[0] > 1
@@ -137,7 +135,7 @@ class Followers(System):
 
     def _detach_motors(self) -> None:
         while self._motors:
-            self._bullet.remove(self._motors.pop().constraint)
+            self._motors.pop().detach(self._bullet)
 
     def _attend(self, table: Table, out: drive_law.Solution, velocity: Array) -> None:
         """See to those that are off their targets."""

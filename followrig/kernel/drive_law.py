@@ -92,10 +92,9 @@ def solve(
     `target` is (6, 3, n): each target's rigid pose at the end of the step, then its velocity.
     `forces` are those that the game has applied for this step, if any.
     """
-    gap, fed = _aim(rows, uses, pose, velocity, target, h)
     driven = velocity * rows.driven if uses.gains else velocity
-    error = gap - fed * h  # What is left if the body moves at the velocity fed forward.
-    relative, kick = driven - rows.fed, fed - rows.fed
+    error, fed, relative = _aim(rows, uses, pose, velocity, target, h)
+    kick = fed - rows.fed
     outside, gained = velocity - rows.expected, velocity - rows.last
     rows.fed[:], rows.last[:] = fed, velocity
     out = Solution(velocity, error, error, kick, error, length(error), outside, gained)
@@ -141,28 +140,47 @@ def change_from(rows: Rows, pose: Array, impulse: Array) -> Array:
 
 def _aim(
     rows: Rows, uses: Features, pose: Array, velocity: Array, target: Array, h: float
-) -> tuple[Array, Array]:
-    """From each body to where it should be after this step, and the velocity to feed forward."""
+) -> tuple[Array, Array, Array]:
+    """The gap that is left if each body moves at the velocity fed forward, that velocity, and
+    what the body has beyond it."""
     gap = displacement(pose, target[:4])
     fed = target[4:] * rows.feed
+    if uses.gains:
+        gap[1] *= rows.driven[1]
+        fed[1] *= rows.driven[1]
     if uses.offsets:
-        # The arm swings with the spin that the body has, not the one it should have, so that a
-        # blocked door stays on its hinge.
+        # The arm swings with the spin that the body will have, not the one it should have, so that
+        # a blocked door stays on its hinge.
+        ahead = _relative(rows, gap - fed * h, fed, velocity * rows.driven)[1]
+        spin = velocity[1] + (fed[1] + ahead - velocity[1]) * rows.gain[1]
         arm = to_world(rows.offset[0], pose)
-        spin = velocity[1] + (fed[1] - rows.fed[1]) * rows.gain[1]
         swung = turned(arm[None], spin * h)[0]
         gap[0] -= swung
         fed[0] -= (swung - arm) / h
     if uses.gains:
-        gap *= rows.driven
-        fed *= rows.driven
+        gap, fed, velocity = gap * rows.driven, fed * rows.driven, velocity * rows.driven
     if uses.dead_zones:
         size = length(gap)
         excess = np.maximum(size - rows.dead_zone, 0)
         heading = gap / (size + TINY)
         dragged = heading * np.clip(dot(fed, heading), 0, excess / h)
         gap, fed = heading * excess, np.where(rows.dead_zone > 0, dragged, fed)
-    return gap, fed
+    error = gap - fed * h
+    return error, fed, _relative(rows, error, fed, velocity)
+
+
+def _relative(rows: Rows, error: Array, fed: Array, velocity: Array) -> Array:
+    """The velocity beyond the target's, once the target's change of velocity is passed on.
+
+    That goes only as far as it helps: a body held by a wall must not bounce back because its
+    target stopped.
+    """
+    relative, kick, distance = velocity - rows.fed, fed - rows.fed, length(error) + TINY
+    top = np.minimum(np.sqrt(rows.braking * distance), rows.catch_up_speed)
+    ideal = error * np.minimum(rows.closing_rate, top / distance)
+    size = length(kick) + TINY
+    useless = (dot(relative - ideal, kick) / size - SLACK) / size
+    return relative - kick * np.minimum(np.maximum(useless, 0.0), 1.0)
 
 
 def _chase(
@@ -176,7 +194,7 @@ def _chase(
     h: float,
 ) -> Array:
     """The change of velocity that follows the target, within the speed and acceleration limits."""
-    (heading, thrust, braking), kick = approach, out.kick
+    heading, thrust, braking = approach
     if loads is not None:
         # Only gravity slows a rider that is on its way up.
         weight = length(rows.fall) + TINY
@@ -186,13 +204,6 @@ def _chase(
     # v^2 = 2 a d: no faster than it can stop from, so that limits cause no overshoot.
     crossing = rows.crossing * (braking / rows.braking) ** 2
     top = np.minimum(np.sqrt(braking * out.distance + crossing + SLACK**2), rows.catch_up_speed)
-
-    # Pass on the target's change of velocity, but only as far as it helps: a body held by a wall
-    # must not bounce back because its target stopped.
-    ideal = heading * np.minimum(rows.closing_rate * out.distance, top)
-    size = length(kick) + TINY
-    useless = (dot(relative - ideal, kick) / size - SLACK) / size
-    relative = relative - kick * np.minimum(np.maximum(useless, 0.0), 1.0)
 
     spring = rows.pull * out.error - rows.drag * relative
     # Far off, the pull would take all that the limits allow, and leave nothing to stop a drift to

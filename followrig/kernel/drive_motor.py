@@ -81,7 +81,9 @@ def motors(
         left = np.maximum(rows.max_impulse - length(spent) * (1 - alone), 0)
         most *= np.where(alone + rows.yields > 0, np.minimum(left / (length(most) + TINY), 1), 1)
 
-    limit = MOST_TRIM * (borne + loads.moment * _ANGULAR) / inertia * (share == 1) * ~propped
+    limit = (
+        MOST_TRIM * (length(borne) + loads.moment * _ANGULAR) / inertia * (share == 1) * ~propped
+    )
     np.clip(rows.trim - out.outside * TRIM_RATE, -limit, limit, out=rows.trim)
 
     speed = rows.expected + rows.trim

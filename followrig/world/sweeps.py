@@ -21,6 +21,10 @@ from followrig.world.system import Feature, System
 
 Node = BulletRigidBodyNode
 
+HEADWAY = 0.25
+"""Of its step. A body that is stopped again short of this is wedged: its contacts miss the
+refused motion, such as a spin against an edge. It loses half its speed, or it would hang."""
+
 
 class Sweeps(System):
     feature = Feature.SWEEPS
@@ -29,6 +33,8 @@ class Sweeps(System):
         self._sim = sim
         self._watched: list[Node] = []
         """What was pressed or thrown, and still touches a guarded body or is still fast."""
+        self._stopped: list[Node] = []
+        """What was put back in the last step."""
         self._guarded: dict[Node, TransformState] = {}
         self._starts: dict[Node, TransformState] = {}
         self._outlines: dict[Node, tuple[LVecBase3f, Outline]] = {}
@@ -46,7 +52,7 @@ class Sweeps(System):
     def collect(self) -> None:
         guarded, self._guarded, starts = self._guarded, {}, self._starts
         if not (guarded or starts):
-            self._outlines.clear()
+            self._outlines, self._stopped = {}, []
             return
         pressed, depths = self._reach(list(guarded))
         starts, old, self._outlines = starts | guarded, self._outlines, {}
@@ -81,6 +87,7 @@ class Sweeps(System):
     def _put_back(self, paths: dict[Node, Path]) -> None:
         """What is pushed comes before its pusher, which then meets it where it stopped."""
         near, bullet = self._near(paths), self._sim.bullet
+        before, self._stopped = set(self._stopped), []
         for node in paths:
             outline, moving = self._outlines[node][1], dict.fromkeys(near[node])
 
@@ -105,6 +112,10 @@ class Sweeps(System):
                     )
             if share < 1:
                 paths[node] = _cut(node, paths[node].start, path.at(share))
+                self._stopped.append(node)
+                if node in before and share < HEADWAY:
+                    node.set_linear_velocity(node.get_linear_velocity() / 2)
+                    node.set_angular_velocity(node.get_angular_velocity() / 2)
                 if partner is not None:
                     paths[partner] = _cut(partner, paths[partner].start, paths[partner].at(share))
 

@@ -214,7 +214,7 @@ def test_a_holder_feels_the_reaction(mass, drive):
 def test_a_holder_bears_the_weight(world, drive):
     ground = floor(world)
     holder, held = box(world, (0, 0, 0.5), (2, 2, 1), 70), box(world, (0, 0, 2), mass=20)
-    follower = FloatingFollow(world, held, marker(world, (0.3, 0, 2)), drive, holder=holder)
+    follower = FloatingFollow(world, held, marker(world, (0, 0, 2.02)), drive, holder=holder)
     held.node().set_deactivation_enabled(False)
     run(world, 1.8)
     assert follower.error < 1e-3

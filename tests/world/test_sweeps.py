@@ -37,14 +37,13 @@ def test_a_swung_blade_never_crosses_a_post(rate, drive, kind, seed):
     with World(rate=rate) as world:
         where = random.uniform(0.4, 0.9), random.uniform(0.7, 1.6)
         follower, post = blade_at_a_post(world, drive, kind, *where)
-        blade = follower.body
-        swing(
-            world,
-            follower,
-            144,
-            lambda: seen.append(blade.get_relative_point(world.root, tuple(post))),
-        )
-    x, y, _ = np.array(seen).T
+
+        def look():
+            along, to_post = follower.body.get_quat().get_right(), post - position(follower.body)
+            seen.append((np.dot(along, to_post), np.cross(along, to_post)[2]))
+
+        swing(world, follower, 144, look)
+    x, y = np.array(seen).T
     crossed = np.flatnonzero((y[:-1] > 0) & (y[1:] <= 0))
     # It may be levered round the post by its tip, but not through it.
     assert (np.maximum(abs(x[crossed]), abs(x[crossed + 1])) > 0.5).all()
