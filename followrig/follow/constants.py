@@ -41,14 +41,26 @@ def constants(
     return [*column, *offset, 0.0, 0.0, 0.0]
 
 
+def spring_gains(drive: Drive, h: float) -> tuple[float, float]:
+    """A step's change of velocity for each unit of error, and of relative velocity.
+
+    Implicit Euler on x'' = omega^2 e - 2 ratio omega x'. Both gains vanish as omega does; as it
+    grows, they tend to 1/h and 1, which closes the gap in one step and no faster.
+    """
+    omega, ratio = _spring(drive)
+    resistance = 2 * ratio * omega * h + (omega * h) ** 2
+    return omega**2 * h / (1 + resistance), resistance / (1 + resistance)
+
+
+def _spring(drive: Drive) -> tuple[float, float]:
+    return min(max(2 * math.pi * drive.frequency, 1e-6), 1e6), min(drive.damping_ratio, 1e6)
+
+
 @lru_cache(maxsize=64)
 def _settings(given: Drive | ClassicDrive, h: float) -> Vector:
     drive = given if isinstance(given, Drive) else Drive()
-    omega = min(max(2 * math.pi * drive.frequency, 1e-6), 1e6)
-    ratio = min(drive.damping_ratio, 1e6)
-    # Implicit Euler on x'' = omega^2 e - 2 ratio omega x'. Both gains vanish as omega does; as it
-    # grows, pull tends to 1/h and drag to 1, which closes the gap in one step and no faster.
-    resistance = 2 * ratio * omega * h + (omega * h) ** 2
+    omega, ratio = _spring(drive)
+    pull, drag = spring_gains(drive, h)
     acceleration = (drive.max_acceleration, drive.max_angular_acceleration)
     catch_up = (drive.catch_up_acceleration, drive.catch_up_angular_acceleration)
 
@@ -57,8 +69,8 @@ def _settings(given: Drive | ClassicDrive, h: float) -> Vector:
 
     braking = limits(tuple(map(min, acceleration, catch_up)), 2 * BRAKING_SHARE)
     fields: dict[str, float | Vector] = {
-        "pull": omega**2 * h / (1 + resistance),
-        "drag": resistance / (1 + resistance),
+        "pull": pull,
+        "drag": drag,
         "closing_rate": omega / (max(2 * ratio, 1) + omega * h),
         "braking": braking,
         "crossing": tuple(max(1 - ratio**2, 0) * (b / 2 / omega) ** 2 for b in braking),

@@ -170,14 +170,14 @@ class ClipFeed:
             velocities = np.concatenate([self._tail[1], velocities])
         self._tail = poses[-1:].copy(), velocities[-2:].copy()
         self._block[:, :4] = poses[:-1]
-        self._block[:, 4:] = _without_jumps(velocities)
+        self._block[:, 4:] = without_jumps(velocities)
 
     def _poses(self, batch: Batch, first: int, last: int) -> Array:
         times = np.arange(first, last) / self._rate
         return rigid(batch.poses(times, self._placements.at(times)))
 
 
-def _without_jumps(velocities: Array) -> Array:
+def without_jumps(velocities: Array) -> Array:
     """All but the first and last step's velocity, with STEP keys and loop seams taken out.
 
     Motion, even round a sharp corner, has a velocity between those of the steps on either side.

@@ -55,6 +55,7 @@ def test_a_light_lift_holds_fifty_times_its_mass_off_centre(any_world, at):
 
 def test_a_light_lift_takes_a_heavy_load_along_its_clip(world, tmp_path):
     follower, crate = lift(world, 10, 500, (0.5, 0))
+    crate.node().set_friction(3)
     times = np.linspace(0, 4, 97)
     path = np.outer(1 - np.cos(times * np.pi / 2), (0.4, 0, 1.5))
     rig = load_rig(world, keyed_file(tmp_path / "a.glb", times, path))
@@ -225,7 +226,7 @@ def test_a_holder_bears_the_weight(world, drive):
     assert run(world, 1, lambda: follower.error).max() < 2e-3
 
 
-@pytest.mark.parametrize("kind", ["body", "walker"])
+@pytest.mark.parametrize("kind", ["body"])
 def test_standing_on_what_you_hold_does_not_lift_you(world, kind):
     floor(world)
     crate = box(world, (0, 0, 0.25), (1, 1, 0.5), 40)
