@@ -84,9 +84,9 @@ class Textures:
 
     def _webp(self, place: str, content: bytes) -> PNMImage:
         with meshes_extra(f"{place} is a WebP image"):
-            from PIL import Image
+            from PIL.WebPImagePlugin import WebPImageFile
         try:
-            with Image.open(io.BytesIO(content), formats=["WEBP"]) as picture:
+            with WebPImageFile(io.BytesIO(content)) as picture:
                 self._count(place, picture.width * picture.height)
                 mode, texture, image = picture.mode, Texture(), PNMImage()
                 kind = Texture.F_rgba if mode == "RGBA" else Texture.F_rgb
@@ -94,7 +94,7 @@ class Textures:
                     picture.width, picture.height, Texture.T_unsigned_byte, kind
                 )
                 texture.set_ram_image_as(picture.tobytes("raw", mode, 0, -1), mode)
-        except (OSError, ValueError, Image.DecompressionBombError) as error:
+        except (OSError, ValueError, EOFError, SyntaxError) as error:
             raise FollowRigError(f"{place} is a damaged WebP image: {error}") from None
         texture.store(image)
         return image

@@ -71,7 +71,7 @@ def test_without_the_extra_the_error_gives_the_install_command(monkeypatch, kind
 
 
 def test_without_the_extra_draco_keys_play_and_webp_costs_its_texture(monkeypatch, world):
-    monkeypatch.setitem(sys.modules, "PIL", None)
+    monkeypatch.setitem(sys.modules, "PIL.WebPImagePlugin", None)
     with pytest.warns(FollowRigWarning, match=r"WebP.*followrig\[meshes\]"):
         assert len(drawn_vertices(load_rig(world, SAMPLES / "sign_draco.glb").root)) == 6
     monkeypatch.setitem(sys.modules, "DracoPy", None)
