@@ -37,13 +37,15 @@ def bake(
     layer, bodies = scene.timeline.layers[-1], scene.bodies
     keyed = sorted({c.node for i in layer.clips for c in document.clips[i].channels if not c.key})
     # A static body needs keys too, if it is under something that moves.
-    moving = np.array([*keyed, *(n for n, one in bodies.items() if not one.plan.static)], np.intp)
+    bones = [node for character in scene.shown.characters for node in character.nodes.tolist()]
+    dynamic = [node for node, one in bodies.items() if not one.plan.static]
+    moving = np.array([*keyed, *bones, *dynamic], np.intp)
     placed = [node for node in scene.motion.with_descendants(moving).tolist() if node in bodies]
-    times = _key_times(seconds, fps, len({*keyed, *placed}))
+    times = _key_times(seconds, fps, len({*keyed, *bones, *placed}))
     if pre_roll:
         _settle(scene, round(pre_roll * scene.sim.rate), progress)
     tracks = _sample(scene, keyed, scene.sim.time + times)
-    matrices = _simulate(scene, placed, times, progress) if placed else {}
+    matrices = _simulate(scene, placed, times, progress) if placed or bones else {}
     baking.unwire(builder, is_ours)
     clip = builder.add_clip("Baked")
     baking.add_motion(builder, document, clip, times, tracks, matrices)

@@ -282,3 +282,21 @@ def test_a_relative_path_is_found_on_the_model_path(world, path):
         unload_prc_file(page)
     with pytest.raises(FollowRigError, match=r"two\.glb"):
         load_rig(world, path.name)
+
+
+@pytest.mark.parametrize(("fade", "gap"), [(1, 1), (1, 6), (0.2, 2), (3, 12)])
+def test_fades_in_quick_succession_never_pop(world, tmp_path, fade, gap):
+    builder = GltfBuilder()
+    node = builder.add_node("Target")
+    for x in (0, 1, -1):
+        builder.add_channel(builder.add_clip(), node, "translation", [0], [(x, 0, 0)])
+    rig = load_rig(world, builder.save(tmp_path / "a.glb"))
+    target = rig.target("Target")
+    rig.play(0)
+    for turn in range(70):
+        before = target.matrix.get_row3(3)
+        rig.play(1 + turn % 2, fade=fade)
+        assert (target.matrix.get_row3(3) - before).length() < 1e-5
+        for _ in range(gap):
+            world.step()
+    assert len(rig._impl.timeline.layers) < 65

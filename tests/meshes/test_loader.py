@@ -181,3 +181,12 @@ def test_no_wrong_value_escapes_as_a_raw_error(load):
         except (FollowRigError, FollowRigWarning):
             refused += 1
     assert refused > 150
+
+
+def test_a_nodes_own_morph_weights_replace_the_meshs(load):
+    builder, primitive = quad()
+    primitive["targets"] = [{"POSITION": builder.add_accessor([(0, 4, 0)] * 4)}]
+    builder.json["meshes"][0]["weights"] = [0.5]
+    builder.json["nodes"][builder.add_node(mesh=0)]["weights"] = [1]
+    models = load(builder).models
+    assert [drawn_vertices(models[node])[:, 2].min() for node in (0, 1)] == [2, 4]

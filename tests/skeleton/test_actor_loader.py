@@ -175,3 +175,14 @@ def test_a_file_that_cannot_be_an_actor_says_what_it_has(slide, tmp_path):
     builder.add_channel(builder.add_clip(), 0, "scale", [0, 1e9], np.ones((2, 3)))
     with pytest.raises(FollowRigError, match="too much for an Actor"):
         load()
+
+
+def test_actors_of_one_file_share_their_clips_but_not_their_poses(slide):
+    builder, load = slide
+    first, second = load(), load()
+    bundles = [actor.getAnimControl("Go").get_anim() for actor in (first, second)]
+    assert bundles[0].this == bundles[1].this
+    pose_at(first, "Go", 1)
+    assert JointTarget(first, "Empty").matrix != JointTarget(second, "Empty").matrix
+    builder.add_node("Added")
+    assert load().getJoints(jointName="Added")

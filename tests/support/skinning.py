@@ -6,10 +6,12 @@ from panda3d.core import GeomVertexReader, NodePath, Thread
 TO_PANDA = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]], float)
 
 
-def drawn_vertices(model, column="vertex"):
+def drawn_vertices(model, column="vertex", visible_only=False):
     """Every drawn corner of `model`, skinned, in world space."""
     points = []
     for path in model.find_all_matches("**/+GeomNode"):
+        if visible_only and path.is_hidden():
+            continue
         matrix = path.get_mat(NodePath())
         move = matrix.xform_point if column == "vertex" else matrix.xform_vec
         for geom in path.node().get_geoms():

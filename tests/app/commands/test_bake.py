@@ -9,8 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 from support.gltf_samples import sample, save_gltf, split
+from support.optimisers import SAMPLES
 from support.programs import REPO
 from support.scenes import run
+from support.skinning import drawn_vertices
 from support.wired import Scene, matrix
 
 from followrig import World, load_rig
@@ -160,6 +162,71 @@ def test_morph_weights_are_carried_over(tmp_path):
     assert baked.accessors.read(clip["samplers"][-1]["output"])[:, 0] == pytest.approx(
         [0, 1, 6 / 7]
     )
+    assert validator_errors(output) == []
+
+
+@pytest.mark.parametrize("loop", [False, True])
+@pytest.mark.parametrize("kind", ["STEP", "LINEAR", "CUBICSPLINE"])
+def test_a_cut_morph_channel_keeps_its_curve(world, tmp_path, kind, loop):
+    """The same keys move a node, which lets our sampler give the answer."""
+    scene, times = Scene(), [-0.5, 0.7, 1.5, 2]
+    values = np.random.default_rng(0).random((4, 3, 3) if kind == "CUBICSPLINE" else (4, 3))
+    node = scene.key(scene.box("Blob"), "translation", times, values, kind)
+    scene.add_channel(0, node, "weights", times, values, kind)
+    source = scene.save(tmp_path / "a.glb")
+    seconds, options = (3.2, ["--loop"]) if loop else (1.2, [])
+    baked = read_gltf(bake(source, tmp_path / "out.glb", "--seconds", seconds, *options))
+    sampler, again = baked.json["animations"][0]["samplers"][-1], Scene()
+    when, weights = (baked.accessors.read(sampler[key]) for key in ("input", "output"))
+    again.key(again.empty("Blob"), "translation", when, weights, kind)
+    assert when[[0, -1], 0] == pytest.approx([0, seconds])
+    rigs = [load_rig(world, path) for path in (source, again.save(tmp_path / "b.glb"))]
+    rigs[0].play(loop=loop)
+    for time in np.linspace(0, seconds, 24):
+        for rig in rigs:
+            rig.seek(time)
+        wanted, found = (np.array(rig.target("Blob").matrix) for rig in rigs)
+        assert found == pytest.approx(wanted, abs=1e-5)
+
+
+def test_a_pre_roll_lets_things_settle_while_the_clips_wait(world, tmp_path):
+    scene = Scene()
+    scene.floor()
+    scene.box("Crate", (0, 0, 2), mass=1)
+    lift = scene.box("Lift", (5, 0, 1), mass=9, follow_target="self")
+    scene.move(lift, [0, 1], [(5, 0, 1), (5, 0, 3)])
+    scene.move(scene.empty("Marker"), [0, 1], [(0, 0, 0), (4, 0, 0)])
+    output = bake(scene.save(tmp_path / "a.glb"), tmp_path / "out.glb", "--pre-roll", 1.5)
+    rig = load_rig(world, output)
+    for time in (0, 0.5):
+        rig.seek(time)
+        found = [rig.target(name).matrix.get_row3(3) for name in ("Crate", "Lift", "Marker")]
+        wanted = [(0, 0, 0.5), (5, 0, 1 + 2 * time), (4 * time, 0, 0)]
+        assert np.array(found) == pytest.approx(np.array(wanted), abs=5e-3)
+    assert rig.duration == 1
+    for bad in ("-1", "nan"):
+        bake(tmp_path / "a.glb", output, f"--pre-roll={bad}", status=1)
+
+
+def test_an_output_keeps_its_link_and_permissions(yard, tmp_path):
+    real, link = tmp_path / "real.glb", tmp_path / "link.glb"
+    real.write_bytes(b"old")
+    real.chmod(0o640)
+    link.symlink_to(real)
+    bake(yard, link, "--seconds", 0.1)
+    assert link.is_symlink()
+    assert (real.read_bytes()[:4], real.stat().st_mode & 0o777) == (b"glTF", 0o640)
+
+
+@pytest.mark.parametrize("kind", ["meshopt", "draco"])
+def test_a_compressed_file_is_baked_to_a_plain_one(world, tmp_path, kind):
+    source = SAMPLES / f"sign_{kind}.glb"
+    output = bake(source, tmp_path / "out.glb")
+    assert kind.encode() not in output.read_bytes()
+    rigs = [load_rig(world, path) for path in (source, output)]
+    for rig in rigs:
+        rig.seek(0.5)
+    assert drawn_vertices(rigs[1].root) == pytest.approx(drawn_vertices(rigs[0].root), abs=1e-3)
     assert validator_errors(output) == []
 
 

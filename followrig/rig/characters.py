@@ -1,0 +1,69 @@
+"""A skeleton within a rig, as an Actor that ragdolls and spring bones can be put on."""
+
+import numpy as np
+
+from followrig.animation.motion import Motion, Placed
+from followrig.base.spatial import Array, Indices
+from followrig.bullet.transfer import net_matrix, read_poses
+from followrig.formats.document import Document
+from followrig.formats.fields import Fields
+from followrig.meshes.loader import load_meshes
+from followrig.skeleton.actor_loader import Prototype
+from followrig.skeleton.hierarchy import relative
+from followrig.skeleton.posing import Posing
+from followrig.skeleton.skeleton import Skeleton
+from followrig.targets.clip_player import ClipPlayer
+from followrig.world.simulation import Simulation
+
+
+class Character:
+    """The rig's timeline poses `actor`, and the rig's own meshes show what becomes of that pose.
+    So the Actor is never drawn, and has its meshes only for colliders to be fitted to."""
+
+    def __init__(self, sim: Simulation, document: Document, player: ClipPlayer, top: int) -> None:
+        self._sim, self._player, self._posing = sim, player, sim.shared(Posing)
+        motion = player.timeline.motion
+        self.nodes, skinned = _members(document, motion, top)
+        """Its bones, and all that hangs from them."""
+        meshes = load_meshes(document, {*self.nodes.tolist(), *skinned})
+        prototype = Prototype(document, motion, meshes, np.union1d(self.nodes, skinned).astype(int))
+        self.actor, self._names = prototype.actor(document), prototype.names
+        self.actor.reparent_to(player.root.path)
+        self.actor.hide()
+        skeleton = Skeleton(self.actor)
+        self._joints = np.array([skeleton.index(self._names[n]) for n in self.nodes.tolist()])
+        self._sources = np.array(sorted(self._names, key=lambda n: skeleton.index(self._names[n])))
+        self._posing.set_source(self.actor, self._keyed)
+
+    def joint_name(self, node: int) -> str:
+        return self._names[node]
+
+    def placed(self) -> Placed | None:
+        """Where its modifiers last showed its nodes, in the rig's space; None if it has none."""
+        stack = self._posing.stack_of(self.actor)
+        if stack is None:
+            return None
+        stack.visible.hide()
+        root = read_poses([net_matrix(self._player.root.path)]).repeat(len(self.nodes), -1)
+        return self.nodes, relative(stack.shown[..., self._joints], root)
+
+    def close(self) -> None:
+        self.actor.cleanup()
+
+    def _keyed(self, time: float) -> Array:
+        timeline = self._player.timeline
+        # An Actor's clock runs to the frame's end, but the rest of the rig is shown a step late.
+        time = self._sim.display_time if self._sim.behind else time
+        locals_ = self._player.locals(max(time, timeline.started))
+        return timeline.motion.exact_poses(locals_)[..., self._sources]
+
+
+def _members(document: Document, motion: Motion, top: int) -> tuple[Indices, list[int]]:
+    """The nodes under `top` and the rest of their skins' bones; and those skins' meshes."""
+    root, nodes = Fields(document.json), motion.with_descendants(np.array([top]))
+    bones = [set(skin.array("joints")) for skin in root.children("skins")]
+    wearers = {i: n.data["skin"] for i, n in enumerate(root.children("nodes")) if "skin" in n}
+    inside = set(nodes.tolist())
+    skins = {skin for node, skin in wearers.items() if node in inside or bones[skin] & inside}
+    every = np.array([top, *(bone for skin in skins for bone in bones[skin])])
+    return motion.with_descendants(every), [node for node in wearers if wearers[node] in skins]

@@ -1,0 +1,81 @@
+"""What a rig draws when physics moves its bones, and that `bake` writes the same."""
+
+import numpy as np
+import pytest
+from support.programs import REPO
+from support.skinning import drawn_vertices
+from support.wired import Scene
+
+from followrig import Ragdoll, World, load_rig
+from followrig.formats.reader import read_gltf
+from followrig.formats.repack import repack
+from followrig.rig.bake import bake
+
+ASTRONAUT = REPO / "models/astronaut.glb"
+
+
+def tail(path):
+    """A skinned strip on three bones. The middle one follows its keys softly."""
+    scene = Scene()
+    root = scene.move(scene.empty("Root"), [0, 0.2, 1], [(0, 0, 0), (0, 1, 0), (0, 1, 0)])
+    soft = {"follow_preset": "soft", "follow_feed_forward": 0, "collider": "sphere"}
+    middle = scene.empty("Middle", (3, 0, 0), parent=root, mass=1, follow_target="self", **soft)
+    tip = scene.empty("Tip", (3, 0, 0), parent=middle)
+    corners = [(x, y, 0) for x in (0, 3, 6) for y in (0, 0.1)]
+    joints = [(bone, 0, 0, 0) for bone in (0, 0, 1, 1, 2, 2)]
+    mesh = scene.add_mesh(corners, [0, 2, 1, 3, 4, 5], joints=joints, weights=[(1, 0, 0, 0)] * 6)
+    binds = np.tile(np.eye(4), (3, 1, 1))
+    binds[:, 0, 3] = 0, -3, -6
+    scene.add_node("Skin", mesh=mesh, skin=scene.add_skin([root, middle, tip], binds))
+    return scene.save(path)
+
+
+def limp(world, rig, path):
+    document = read_gltf(path)
+    character = rig._impl.shown.character(document, document.json["skins"][0]["joints"][0])
+    Ragdoll(world, character.actor).strength = 0
+
+
+def shown_and_baked(path, output, seconds, dress=lambda *_: None):
+    """The vertices that a viewer draws at 50 fps, and those of the baked file."""
+    document = read_gltf(path)
+    with World() as world:
+        rig = load_rig(world, path)
+        rig.play(0)
+        dress(world, rig, path)
+        world.advance(1 / world.rate)
+        for _ in range(round(seconds * 50)):
+            world.advance(1 / 50)
+        shown = drawn_vertices(rig.root, visible_only=True)
+        assert len(drawn_vertices(world.root, visible_only=True)) == len(shown)
+    with World() as world:
+        rig, builder = load_rig(world, path, visuals=False), repack(document, output)
+        rig.play(0)
+        dress(world, rig, path)
+        bake(rig._impl, document, builder, seconds, 25)
+    with World() as world:
+        rig = load_rig(world, builder.save(output))
+        rig.seek(seconds)
+        assert not world.bullet.get_num_rigid_bodies()
+        return shown, drawn_vertices(rig.root)
+
+
+def test_a_skin_follows_the_bodies_on_its_bones(tmp_path):
+    shown, baked = shown_and_baked(tail(tmp_path / "a.glb"), tmp_path / "out.glb", 0.2)
+    ahead = shown[np.argsort(shown[:, 0]), 1]
+    assert ahead[:2] == pytest.approx([1, 1], abs=1e-3)
+    assert ahead[2:].max() < 0.8
+    assert baked == pytest.approx(shown, abs=1e-3)
+
+
+def test_a_ragdoll_is_baked_to_its_own_skeleton_as_it_is_shown(tmp_path):
+    shown, baked = shown_and_baked(ASTRONAUT, tmp_path / "out.glb", 0.6, limp)
+    assert shown[:, 2].max() < 0.2  # it has fallen further than its height
+    assert baked == pytest.approx(shown, abs=1e-3)
+    before, after = read_gltf(ASTRONAUT), read_gltf(tmp_path / "out.glb")
+    assert (after.names, after.json["skins"]) == (before.names, before.json["skins"])
+    bones = before.json["skins"][0]["joints"]
+    assert after.rotations[bones] == pytest.approx(before.rotations[bones])
+    (clip,) = after.clips
+    stretched = {c.node for c in clip.channels if c.property != "rotation"}
+    assert len(stretched) == 1  # the root's place
