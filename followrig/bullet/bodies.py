@@ -1,7 +1,8 @@
 """The bodies that a world made or depends on, and what happens when one goes away."""
 
 import itertools
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Collection
 from typing import Any
 
 from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape, BulletWorld
@@ -9,19 +10,28 @@ from panda3d.core import LPoint3f, NodePath, PandaNode
 
 from followrig.base.errors import FollowRigError
 from followrig.bullet.scene_graph import Watched, checked_path, in_turn
-
-_Roster = tuple[int, PandaNode | None]
+from followrig.bullet.vehicles import Vehicles
 
 
 class Body(Watched):
     """A rigid body that is attached to the world."""
 
-    __slots__ = ("alive", "dependents", "id", "made", "node", "origin", "picture", "smoothed")
+    __slots__ = (
+        "alive",
+        "dependents",
+        "id",
+        "made",
+        "node",
+        "origin",
+        "picture",
+        "smoothed",
+        "suspended",
+    )
 
     def __init__(self, path: "NodePath[Any]", id: int, *, made: bool) -> None:
         super().__init__(path)
         self.id = id
-        """Counts up as the world gets to know bodies, and is never used again."""
+        """Counts up as bodies are attached, and is never given to another."""
         self.node: BulletRigidBodyNode = path.node()
         self.made = made
         """Whether the world owns it, and so removes it on closing."""
@@ -31,6 +41,8 @@ class Body(Watched):
         self.picture: NodePath | None = None
         """The child that holds the models, and that smoothing moves."""
         self.smoothed = False
+        self.suspended = 0
+        """How many things hold it up that Bullet does not know of. It may then sleep in the air."""
         self.dependents: list[Callable[[], object]] = []
         """Called just before the body goes. Constraints crash Bullet if they outlive a body."""
 
@@ -50,16 +62,50 @@ class Bodies:
     def __init__(self, bullet: BulletWorld, root: NodePath) -> None:
         self._bullet, self._root = bullet, root
         self._known: dict[PandaNode, Body] = {}
+        self.vehicles = Vehicles(bullet)
         self.losses = 0
-        """How many bodies have gone so far."""
-        self._attached: set[PandaNode] = set()
-        self._attached_at: _Roster | None = None
-        self._seen = self._roster()
+        """How many records have gone so far."""
+        self.changes = 0
+        """How often `attached` has changed."""
+        self._attached: dict[BulletRigidBodyNode, int] = {}
+        self._last: BulletRigidBodyNode | None = None
+        self._departed: list[BulletRigidBodyNode] = []
+        """Taken out of Bullet behind our back, and not yet dealt with."""
+        self._ties: dict[Body, NodePath] = {}
         self._children = root.get_num_children()
         self._ids = itertools.count()
 
+    @property
+    def attached(self) -> dict[BulletRigidBodyNode, int]:
+        """The id of every rigid body in the Bullet world, the game's own too, in Bullet's order."""
+        # New bodies go last, so the place of the one that was last tells what has happened.
+        bullet, old = self._bullet, self._attached
+        count, size = bullet.get_num_rigid_bodies(), len(old)
+        if size and (count < size or bullet.get_rigid_body(size - 1) != self._last):
+            nodes = bullet.get_rigid_bodies()
+            self._attached = {n: old.pop(n) if n in old else next(self._ids) for n in nodes}
+            self._departed += old
+        elif count > size:
+            old.update(zip(map(bullet.get_rigid_body, range(size, count)), self._ids, strict=False))
+        else:
+            return old
+        self._changed()
+        return self._attached
+
     def find(self, node: PandaNode) -> Body | None:
         return self._known.get(node)
+
+    def order(self, node: Any) -> float:
+        """Sorts bodies as they were attached, then character controllers, then what has gone."""
+        if (id := self.attached.get(node)) is not None:
+            return id
+        controllers = self._bullet.get_characters()
+        return 2**32 + controllers.index(node) if node in controllers else math.inf
+
+    def path_of(self, node: PandaNode) -> "NodePath[Any]":
+        """The NodePath by which the user knows a body, or a character controller."""
+        body = self.find(node)
+        return body.given if body and not body.given.is_empty() else NodePath.any_path(node)
 
     def carries(self, model: NodePath) -> bool:
         """Whether a body of this world was made for this model."""
@@ -68,13 +114,14 @@ class Bodies:
 
     def attach(self, path: "NodePath[Any]") -> Body:
         """Put a new body into the Bullet world, and own it."""
-        undisturbed = self._seen == self._roster()
         self._bullet.attach(path.node())
-        if undisturbed:
-            self._seen = self._roster()
         self._children += path.get_parent() == self._root
-        body = self._known[path.node()] = Body(path, next(self._ids), made=True)
+        body = self._known[path.node()] = Body(path, self.attached[path.node()], made=True)
         return body
+
+    def tie(self, body: Body, model: NodePath) -> None:
+        """Have the body go when `remove_node` is called on this very NodePath object."""
+        self._ties[body] = model
 
     def holds(self, name: str, given: object) -> bool:
         """Whether this rigid body is attached to the world. `name` words the errors."""
@@ -84,16 +131,14 @@ class Bodies:
                 f"{name} must be a rigid body, but {given} is a {node.get_type()}: "
                 "use the NodePath that world.add_body returns"
             )
-        vouched_for = node in self._known and self._seen == self._roster()
-        return vouched_for or self._is_attached(node)
+        return node in self.attached
 
     def track(self, name: str, path: "NodePath[Any]", *, dynamic: bool = False) -> Body:
         """The record of any body in this world."""
         if not self.holds(name, path):
             raise FollowRigError(f"{name} {path} is not attached to this world's BulletWorld")
         node = path.node()
-        body = self.find(node)
-        body = body or Body(path, next(self._ids), made=False)
+        body = self.find(node) or Body(path, self._attached[node], made=False)
         if dynamic and not body.dynamic:
             kind = "kinematic" if node.is_kinematic() else "static"
             raise FollowRigError(
@@ -102,86 +147,88 @@ class Bodies:
         self._known[node] = body
         return body
 
-    def remove(self, body: Body, *, wake: bool = True) -> None:
-        """Take a body out of the Bullet world and the scene graph."""
-        if not body.alive:
-            return
-        self._forget(body)
-        undisturbed = self._seen == self._roster()
-        if undisturbed or self._is_attached(body.node):
-            if wake:
-                self._wake_neighbours(body.path)
-            self._drop_constraints(body.node)
-            self._bullet.remove(body.node)
-        if undisturbed:
-            self._seen = self._roster()
-        self._children -= body.path.has_parent() and body.path.get_parent() == self._root
-        body.path.detach_node()
+    def remove(self, *bodies: Body, wake: bool = True) -> None:
+        """Take bodies out of the Bullet world and the scene graph."""
+        going = [body for body in bodies if body.alive]
+        self.withdraw([body.node for body in going], wake=wake)
+        for body in going:
+            self._children -= body.path.has_parent() and body.path.get_parent() == self._root
+            body.path.detach_node()
+
+    def withdraw(self, nodes: Collection[BulletRigidBodyNode], *, wake: bool = True) -> None:
+        """Take bodies out of the Bullet world, after all that would crash without them."""
+        for node in nodes:
+            if body := self.find(node):
+                self._forget(body)
+        attached, going = self.attached, set(nodes)
+        for constraint in self._bullet.get_constraints() if going else ():
+            if constraint.get_rigid_body_a() in going or constraint.get_rigid_body_b() in going:
+                self._bullet.remove(constraint)
+        for node in nodes:
+            present = attached.pop(node, None) is not None
+            if self.vehicles.remove_from(node, attached=present):
+                continue  # Panda3D takes the chassis out with its vehicle.
+            if present:
+                self._bullet.remove(node)
+        self._changed()
+        for node in nodes if wake else ():
+            self.wake_near(node)
+
+    def wake_near(self, node: BulletRigidBodyNode) -> None:
+        """Wake what is by a body that goes. What slept on it would otherwise hang in the air."""
+        # A contact test finds only overlaps, so it is made with a ball that is a little larger.
+        bounds, probe = node.get_shape_bounds(), BulletRigidBodyNode("probe")
+        if node.get_num_shapes() and not bounds.is_empty():
+            place = NodePath.any_path(node).get_mat(NodePath())
+            probe.add_shape(BulletSphereShape(min(bounds.get_radius() + 0.05, 1e4)))
+            NodePath(probe).set_pos(place.xform_point(bounds.get_center()))
+            for contact in self._bullet.contact_test(probe).get_contacts():
+                for other in (contact.get_node0(), contact.get_node1()):
+                    if isinstance(other, BulletRigidBodyNode):
+                        other.set_active(True)
 
     def audit(self, step: int | None = None) -> None:
         """Before a step: notice bodies that were taken away behind our back.
 
         With no step, all are looked at. Otherwise most wait for their turn.
         """
-        roster, children = self._roster(), self._root.get_num_children()
-        if roster != self._seen:
-            for body in [b for b in self._known.values() if not self._is_attached(b.node, roster)]:
-                self._forget(body)
-                self._drop_constraints(body.node)
-            self._seen = self._roster()
-        if step is None or children != self._children:
+        attached = self.attached
+        if self._departed:
+            gone, self._departed = [n for n in self._departed if n not in attached], []
+            self.withdraw([node for node in gone if node in self._known], wake=False)
+            for node in gone:
+                self.wake_near(node)
+        if any(map(NodePath.is_empty, self._ties.values())):
+            self.remove(*[body for body, model in self._ties.items() if model.is_empty()])
+        if step is None or self._root.get_num_children() != self._children:
             due = list(self._known.values())
         else:
             due = in_turn(self._known.values(), step)
-        for body in due:
-            # remove_node() leaves a body simulating, unseen.
-            if body.alive and body.gone(self._root):
-                self.remove(body) if body.made else self._forget(body)
+        # remove_node() leaves a body simulating, unseen.
+        if unseen := [body for body in due if body.gone(self._root)]:
+            self._release(unseen, wake=True)
         self._children = self._root.get_num_children()
 
-    def drop_caches(self) -> None:
-        self._attached, self._attached_at = set(), None
-
     def close(self) -> None:
-        for body in reversed(list(self._known.values())):
-            self.remove(body, wake=False) if body.made else self._forget(body)
+        self._release(list(reversed(self._known.values())), wake=False)
+        self.vehicles.close()
+        self._attached, self._last, self._departed = {}, None, []
+
+    def _release(self, bodies: list[Body], *, wake: bool) -> None:
+        """Remove those that we made. The game's own stay in its BulletWorld."""
+        for body in bodies:
+            if not body.made:
+                self._forget(body)
+        self.remove(*bodies, wake=wake)
 
     def _forget(self, body: Body) -> None:
         body.alive = False
         self.losses += 1
         self._known.pop(body.node, None)
+        self._ties.pop(body, None)
         while body.dependents:
             body.dependents.pop()()
 
-    def _roster(self) -> _Roster:
-        """Changes when any body is attached or removed, since new ones go last."""
-        count = self._bullet.get_num_rigid_bodies()
-        return count, self._bullet.get_rigid_body(count - 1) if count else None
-
-    def _is_attached(self, node: PandaNode, roster: _Roster | None = None) -> bool:
-        roster = roster or self._roster()
-        if node == roster[1]:
-            return True
-        if roster != self._attached_at:
-            self._attached = set(self._bullet.get_rigid_bodies())
-            self._attached_at = roster
-        return node in self._attached
-
-    def _wake_neighbours(self, path: "NodePath[Any]") -> None:
-        """What slept on a body would otherwise hang in the air."""
-        # A contact test finds only overlaps, so it is made with a ball that is a little larger.
-        bounds, probe = path.node().get_shape_bounds(), BulletRigidBodyNode("probe")
-        if path.node().get_num_shapes():
-            centre = path.get_mat(NodePath()).xform_point(bounds.get_center())
-            probe.add_shape(BulletSphereShape(min(bounds.get_radius() + 0.05, 1e4)))
-            NodePath(probe).set_pos(centre)
-            for contact in self._bullet.contact_test(probe).get_contacts():
-                for other in (contact.get_node0(), contact.get_node1()):
-                    if isinstance(other, BulletRigidBodyNode):
-                        other.set_active(True)
-
-    def _drop_constraints(self, node: BulletRigidBodyNode) -> None:
-        """The user's own constraints would crash the next step too."""
-        for constraint in self._bullet.get_constraints():
-            if node in (constraint.get_rigid_body_a(), constraint.get_rigid_body_b()):
-                self._bullet.remove(constraint)
+    def _changed(self) -> None:
+        self._last = next(reversed(self._attached), None)
+        self.changes += 1

@@ -8,10 +8,13 @@ from panda3d.bullet import BulletManifoldPoint, BulletPersistentManifold, Bullet
 from panda3d.core import PandaNode
 
 from followrig.base.spatial import Array, Flags, Indices
-from followrig.bullet.bodies import Body
+from followrig.bullet.bodies import Bodies, Body
 
 TOUCH = 0.001
 """Metres. Surfaces this near touch, and deeper in than this they overlap."""
+
+Pair = tuple[PandaNode, PandaNode, BulletPersistentManifold]
+Touch = tuple[PandaNode, PandaNode, int, Sequence[BulletManifoldPoint]]
 
 
 def near_pairs(lows: Array, highs: Array, moves: Flags) -> Iterator[tuple[int, Indices]]:
@@ -41,16 +44,52 @@ def gap(bullet: BulletWorld, a: Body, b: Body) -> float:
     )
 
 
-def manifolds(
-    bullet: BulletWorld, among: Container[PandaNode]
-) -> Iterator[tuple[PandaNode, PandaNode, int, Sequence[BulletManifoldPoint]]]:
-    """The last step's contacts of any of `among`: who, with whom, a sign, and the points.
+class Manifolds:
+    """Bullet's contacts as of its last step. Within a step's phases they are scanned only once.
 
-    The sign turns Bullet's normals toward the first of the two. The points last for a step.
+    Keep nothing from here beyond a phase: it points into Bullet, and removing a body frees it.
     """
+
+    def __init__(self, bullet: BulletWorld, bodies: Bodies) -> None:
+        self._bullet, self._bodies = bullet, bodies
+        self._keeping = False
+        self._pairs: list[Pair] | None = None
+        self._changes = 0
+
+    def reset(self, *, keep: bool) -> None:
+        """Forget the last scan. `keep` says that no user code runs before the next reset."""
+        self._pairs, self._keeping = None, keep
+
+    def pairs(self) -> list[Pair]:
+        """The manifolds that have points. A compound body has one for each shape that touches."""
+        if not self._keeping:
+            return _scan(self._bullet)
+        if self._pairs is None or self._changes != self._bodies.changes:
+            self._pairs, self._changes = _scan(self._bullet), self._bodies.changes
+        return self._pairs
+
+    def of(self, among: Container[PandaNode]) -> Iterator[Touch]:
+        """The contacts of any of `among`: who, with whom, a sign, and the points.
+
+        The sign turns Bullet's normals toward the first of the two.
+        """
+        return _select(self.pairs(), among)
+
+
+def manifolds(bullet: BulletWorld, among: Container[PandaNode]) -> Iterator[Touch]:
+    """`Manifolds.of`, with a scan of its own."""
+    return _select(_scan(bullet), among)
+
+
+def _scan(bullet: BulletWorld) -> list[Pair]:
     found = bullet.get_manifolds()  # The indexed getters leak.
-    for manifold in compress(found, map(BulletPersistentManifold.get_num_manifold_points, found)):
-        a, b = manifold.get_node0(), manifold.get_node1()
+    full = list(compress(found, map(BulletPersistentManifold.get_num_manifold_points, found)))
+    firsts = map(BulletPersistentManifold.get_node0, full)
+    return list(zip(firsts, map(BulletPersistentManifold.get_node1, full), full, strict=True))
+
+
+def _select(pairs: list[Pair], among: Container[PandaNode]) -> Iterator[Touch]:
+    for a, b, manifold in pairs:
         if a in among:
             yield a, b, 1, manifold.get_manifold_points()
         if b in among:

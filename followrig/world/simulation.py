@@ -1,19 +1,35 @@
 """The fixed step, and the order of everything within it."""
 
+import warnings
 from collections.abc import Callable
 from operator import attrgetter
 from typing import Any, TypeVar, cast
 
 from panda3d.bullet import BulletShape, BulletWorld
-from panda3d.core import LVector3f, NodePath, TransformState, load_prc_file_data, unload_prc_file
+from panda3d.core import (
+    LVector3f,
+    NodePath,
+    PandaNode,
+    TransformState,
+    load_prc_file_data,
+    unload_prc_file,
+)
 
-from followrig.base.errors import FollowRigError
+from followrig.base.checks import number
+from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.base.events import EventQueue
 from followrig.bullet.bodies import Bodies, Body
+from followrig.bullet.contacts import Manifolds
+from followrig.bullet.filters import Filters, checked_mask
 from followrig.bullet.scene_graph import checked_path
 from followrig.bullet.shapes import make_body
+from followrig.world import ursina
+from followrig.world.faults import MAX_MASS, Faults, too_heavy
+from followrig.world.frame_inputs import ControllerTurns, Forces
+from followrig.world.kinematics import Kinematics
 from followrig.world.smoothing import Smoothing
 from followrig.world.system import System
+from followrig.world.waking import Waking
 
 _ROUNDING = 1e-6
 """Of a step. Frames that add up to a whole step must not miss it by a rounding error."""
@@ -29,7 +45,15 @@ class Simulation:
         self.bullet = _make_bullet_world() if bullet is None else bullet
         self.events = EventQueue()
         self.bodies = Bodies(self.bullet, root)
-        self.smoothing = Smoothing(self.bodies)
+        self.manifolds = Manifolds(self.bullet, self.bodies)
+        self.filters = Filters(self.bullet, self.bodies)
+        self.waking = Waking(self.bullet, self.bodies, self.manifolds, self.suspended)
+        self.kinematics = Kinematics(self.bodies, self.step_size)
+        self.smoothing = Smoothing(self.bullet, self.bodies)
+        self._faults = Faults(self.bullet, self.bodies, self.events.warn)
+        self._forces = Forces(self.bodies)
+        self._turns = ControllerTurns(self.bullet, self.step_size)
+        self._no_gravity_up = LVector3f.up()
         self.followers: dict[Body, Any] = {}
         """The `FloatingFollow` of each body that has one."""
         self.steps = 0
@@ -46,6 +70,8 @@ class Simulation:
         self.stalled = False
         """Whether the present frame took too long, so that part of its time was dropped."""
         self.closed = self._busy = False
+        self._disturbed = False
+        """Whether user code has run since the last step."""
         self._systems: dict[System, None] = {}
         self._shared: dict[object, System] = {}
         self._phases: dict[str, list[tuple[System, Callable[..., None]]]] = {}
@@ -65,7 +91,7 @@ class Simulation:
     @property
     def up(self) -> LVector3f:
         up = -self.gravity
-        return up if up.normalize() else LVector3f(0, 0, 1)
+        return up if up.normalize() else LVector3f(self._no_gravity_up)
 
     def add(self, system: System) -> None:
         self._systems[system], self._phases = None, {}
@@ -81,13 +107,32 @@ class Simulation:
             self.add(self._shared[kind])
         return cast(S, self._shared[kind])
 
-    def add_body(self, model: NodePath, mass: float, shape: str | BulletShape) -> Body:
+    def suspended(self, node: PandaNode) -> bool:
+        """Whether a drive, or something else that Bullet does not know of, holds a body up."""
+        if (body := self.bodies.find(node)) is None:
+            return False
+        return body.suspended > 0 or (body in self.followers and self.followers[body].active)
+
+    def add_body(
+        self, model: NodePath, mass: float, shape: str | BulletShape, mask: object = None
+    ) -> Body:
         self.check_open()
         if self.bodies.carries(checked_path("model", model)):
             raise FollowRigError(f"the model {model} already has a body")
+        bits = None if mask is None else checked_mask("mask", mask)
+        if heavy := number("mass", mass, 0, 1e12) > MAX_MASS:
+            warnings.warn(too_heavy(model.get_name(), mass), FollowRigWarning, stacklevel=3)
         path, picture, origin = make_body(self.root, model, mass, shape)
+        if bits is not None:
+            path.node().set_into_collide_mask(bits)  # Bullet filters pairs as it takes a body in.
         body = self.bodies.attach(path)
         body.picture, body.origin = picture, origin
+        if bits is not None:
+            self.filters.enforce_mask(body)
+        if heavy:
+            self._faults.heavy.add(body.id)
+        if ursina.is_entity(model):
+            self.bodies.tie(body, model)
         if body.dynamic:
             self.smoothing.add(body)
         return body
@@ -99,24 +144,7 @@ class Simulation:
             raise FollowRigError("a world cannot be stepped from one of its own callbacks")
         self._busy, self.stalled = True, stalled
         try:
-            total = 1.0 if passed is None else self.spare + passed
-            due = int(total + _ROUNDING)
-            self.spare = max(total - due, 0.0)
-            if passed != 0:
-                self.frame_end = (self.steps + due + self.spare) / self.rate
-                self._run("read_frame", self.frame_end)
-                self.behind = 0.0
-            if passed is None:
-                self.smoothing.reset()
-            for left in reversed(range(due)):
-                self._step(smoothed=passed is not None and not left)
-                if self.closed:
-                    break
-            if passed:
-                self._tick(self.frame_end)
-                self._run("read_clock")
-                self.behind = min(1 - self.spare, self.steps)
-                self.smoothing.show(self.behind)
+            self._pass_time(passed)
             self.events.post(self.world.on_frame, self.world)  # first in the queue
             self._run("pose")
             self._run("draw")
@@ -125,11 +153,11 @@ class Simulation:
             TransformState.garbage_collect()
         finally:
             self._busy = False
+            self.manifolds.reset(keep=False)
         self.events.raise_failure()
 
     def drop_caches(self) -> None:
         self._phases = {}
-        self.bodies.drop_caches()
         self._run("drop_caches")
 
     def close(self) -> None:
@@ -138,8 +166,12 @@ class Simulation:
             if system in self._systems:
                 system.remove()
         self.bodies.close()
+        self.filters.close()
         # Let go of everything now: Python's collector does not know how large a mesh is.
         self._systems, self._shared, self._phases = {}, {}, {}
+        self.kinematics.states = {}
+        self.waking.close()
+        self._forces.close()
         self.smoothing.reset()
         self.events.clear()
 
@@ -147,25 +179,82 @@ class Simulation:
         if self.closed:
             raise FollowRigError("this world is closed")
 
-    def _step(self, *, smoothed: bool) -> None:
+    def _pass_time(self, passed: float | None) -> None:
+        total = 1.0 if passed is None else self.spare + passed
+        due = int(total + _ROUNDING)
+        self.spare, self._disturbed = max(total - due, 0.0), True
+        self._forces.read_frame(due)
+        if passed == 0:
+            return
+        begun, self.frame_end = self.frame_end, (self.steps + due + self.spare) / self.rate
+        self.kinematics.read_frame(max(self.frame_end - begun, 1e-9), stalled=self.stalled)
+        self._run("read_frame", self.frame_end)
+        self.behind = 0.0
+        if passed is None:
+            self.smoothing.reset()
+        for index in range(due):
+            self._step(first=not index, last=index == due - 1, smoothed=passed is not None)
+            if self.closed:
+                return
+        if passed:
+            if due and self._disturbed:
+                self._forces.note_callbacks()
+            self._tick(self.frame_end)
+            self._run("read_clock")
+            self.behind = min(1 - self.spare, self.steps)
+            self.smoothing.show(self.behind)
+        self.kinematics.end_frame()
+
+    def _step(self, *, first: bool, last: bool, smoothed: bool) -> None:
+        """`first` and `last` are within the frame."""
         self.bodies.audit(self.steps)
         self.events.post(self.world.before_step, self.world)
         if self._tick((self.steps + 1) / self.rate):
             if self.closed:
                 return
+            self._disturbed = True
             self.bodies.audit(self.steps)
-        for phase in ("prepare", "read_clock", "sample", "drive", "constrain"):
+        if self._disturbed:
+            self._faults.check_motion()
+        self._faults.check_masses(self.steps)
+        self.waking.look_for_changes(disturbed=self._disturbed)
+        self.manifolds.reset(keep=True)
+        for phase in ("prepare", "read_clock", "sample"):
             self._run(phase)
-        if smoothed:
+        self.kinematics.place(self.frame_end - self.time)
+        self._run("drive")
+        self._run("constrain")
+        if smoothed and last:
             self.smoothing.before_last_step()
-        # With substeps, Bullet would leave the NodePaths a step behind, and drop time.
-        self.bullet.do_physics(self.step_size, 0)
-        self.steps += 1
+        if first and not last:
+            self._turns.before_first_step()
+        self._solve()
         self._run("collect")
         self._run("finish")
+        self.manifolds.reset(keep=False)
         self.smoothing.after_last_step()
+        self.kinematics.restore()
+        self.waking.note_poses()
+        if not last:
+            self._forces.repeat()
+            self._turns.repeat()
         self.events.post(self.world.on_step, self.world)
-        self.events.run()
+        self._disturbed = self.events.run()
+
+    def _solve(self) -> None:
+        self.filters.update()
+        self.waking.before_solving()
+        try:
+            # With substeps, Bullet would leave the NodePaths a step behind, and drop time.
+            self.bullet.do_physics(self.step_size, 0)
+        except AssertionError:  # Panda3D has met NaN, and raises once the step is over.
+            if not self._faults.contain(self.bodies.attached):
+                raise
+        self.steps += 1
+        self.manifolds.reset(keep=True)
+        if sleepers := self.waking.fallen_asleep():
+            self._faults.contain(sleepers)
+            self.waking.wake_unsupported(sleepers)
 
     def _tick(self, time: float) -> bool:
         """Intervals hold the user's code, so they move from the queue. Says if any code ran."""
@@ -195,5 +284,5 @@ def _make_bullet_world() -> BulletWorld:
         bullet = BulletWorld()
     finally:
         unload_prc_file(page)
-    bullet.set_gravity(0, 0, -9.81)
+    bullet.set_gravity(LVector3f.down() * 9.81)
     return bullet

@@ -3,7 +3,8 @@
 from itertools import compress
 
 import numpy as np
-from panda3d.core import PandaNode, TransformState
+from panda3d.bullet import BulletWorld
+from panda3d.core import NodePath, PandaNode, TransformState, invert
 
 from followrig.base.spatial import (
     Array,
@@ -14,11 +15,12 @@ from followrig.base.spatial import (
 )
 from followrig.bullet.bodies import Bodies, Body
 from followrig.bullet.transfer import read_rigid_poses, run, write_poses
+from followrig.bullet.vehicles import wheels
 
 
 class Smoothing:
-    def __init__(self, bodies: Bodies) -> None:
-        self._all = bodies
+    def __init__(self, bullet: BulletWorld, bodies: Bodies) -> None:
+        self._bullet, self._all = bullet, bodies
         self._bodies: list[Body] = []
         self._added: dict[Body, None] = {}
         self._losses = bodies.losses
@@ -66,6 +68,16 @@ class Smoothing:
             offsets = np.concatenate([quaternion_axes(turn_quaternion(turn)), move[None]])
             states = map(TransformState.make_mat, write_poses(offsets))
             run(map(PandaNode.set_transform, self._moving, states))
+        if self._bullet.get_num_vehicles():
+            self._show_wheels()
+
+    def true_pose(self, model: NodePath) -> TransformState:
+        """A model's net transform, less the offset that smoothing gives it under a body."""
+        for above in model.get_ancestors():
+            body = self._all.find(above.node())
+            if body and body.smoothed and body.picture and body.picture.is_ancestor_of(model):
+                return above.get_net_transform().compose(model.get_transform(body.picture))
+        return model.get_net_transform()
 
     def reset(self) -> None:
         """Show the true state."""
@@ -73,6 +85,16 @@ class Smoothing:
         if self._moving:
             run(map(PandaNode.clear_transform, self._moving))
             self._moving, self._way_back = [], np.empty((2, 3, 0))
+
+    def _show_wheels(self) -> None:
+        """Panda3D puts a vehicle's wheels by its body, wherever in the graph they are."""
+        top = NodePath()
+        for vehicle in self._bullet.get_vehicles():
+            body = self._all.find(vehicle.get_chassis())
+            if body and body.smoothed and body.picture:
+                offset = invert(body.path.get_mat(top)) * body.picture.get_mat(top)
+                for model, matrix in wheels(vehicle):
+                    model.set_mat(top, matrix * offset)
 
     def _read(self) -> Array:
         """Local poses will do, since only the difference between two of them is used."""

@@ -7,7 +7,6 @@ from typing import ClassVar
 class Feature(IntEnum):
     """Within each phase, systems run in this order, and then in the order of their making."""
 
-    HOST = auto()
     CLOCKS = auto()
     TARGETS = auto()
     SWEEPS = auto()

@@ -1,16 +1,33 @@
 """`World`: the public face of a simulation."""
 
+import warnings
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from panda3d.bullet import BulletRigidBodyNode, BulletShape, BulletWorld
-from panda3d.core import AsyncTask, AsyncTaskManager, ClockObject, LVector3f, NodePath, PythonTask
+from panda3d.bullet import (
+    BulletRigidBodyNode,
+    BulletShape,
+    BulletWorld,
+)
+from panda3d.core import (
+    AsyncTask,
+    AsyncTaskManager,
+    BitMask32,
+    ClockObject,
+    LVector3f,
+    NodePath,
+    PythonTask,
+)
 
+from followrig.base import checks
 from followrig.base.checks import number, vector
-from followrig.base.errors import FollowRigError
+from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.base.events import event
+from followrig.bullet.queries import blocks
 from followrig.bullet.scene_graph import checked_path
+from followrig.world import ursina
 from followrig.world.clock.system import Clock
+from followrig.world.contact_events import ContactEvents
 from followrig.world.simulation import Simulation
 
 if TYPE_CHECKING:
@@ -39,6 +56,10 @@ class World:
     """After each step."""
     on_frame = event()
     """At the end of each `advance` or `step`, when models are where they will be drawn."""
+    on_contact = event()
+    """Two bodies have begun to touch. Callbacks also get the `Contact`."""
+    on_separated = event()
+    """They have ceased to. Callbacks also get a `Contact`, for where they last touched."""
 
     def __init__(
         self,
@@ -53,6 +74,7 @@ class World:
         if not isinstance(bullet, BulletWorld | None):
             raise FollowRigError(f"bullet must be a BulletWorld, not {bullet!r}")
         self._impl = Simulation(self, root, bullet, rate)
+        self._impl.shared(ContactEvents)
         if gravity is not None:
             self.gravity = gravity
         self.paused = False
@@ -103,14 +125,11 @@ class World:
 
     @gravity.setter
     def gravity(self, value: Sequence[float] | LVector3f) -> None:
-        gravity = LVector3f(*vector("gravity", value))
-        for node in self._impl.bullet.get_rigid_bodies() if gravity != self.gravity else ():
-            node.set_active(True)  # Bullet passes sleeping bodies over.
-        self._impl.bullet.set_gravity(gravity)
+        self._impl.waking.set_gravity(LVector3f(*vector("gravity", value)))
 
     @property
     def up(self) -> LVector3f:
-        """The unit vector against gravity, or +Z if there is none."""
+        """The unit vector against gravity, or the coordinate system's up if there is none."""
         return self._impl.up
 
     @property
@@ -118,10 +137,15 @@ class World:
         return tuple(self._impl.followers.values())
 
     def add_body(
-        self, model: NodePath, *, mass: float = 1.0, shape: str | BulletShape = "auto"
+        self,
+        model: NodePath,
+        *,
+        mass: float = 1.0,
+        shape: str | BulletShape = "auto",
+        mask: BitMask32 | int | None = None,
     ) -> "NodePath[BulletRigidBodyNode]":
         """A new rigid body that carries `model`, which stays where it was. Mass 0 is static."""
-        return self._impl.add_body(model, mass, shape).given
+        return self._impl.add_body(model, mass, shape, mask).given
 
     def remove_body(self, body: NodePath) -> None:
         """Take a body out of the simulation and the scene, if it is still there."""
@@ -129,6 +153,28 @@ class World:
             self._impl.bodies.audit()
         elif self._impl.bodies.holds("body", body):
             self._impl.bodies.remove(self._impl.bodies.track("body", body))
+        elif self.root.get_top().is_ancestor_of(body):
+            body.detach_node()  # It was set aside, or went out of Bullet with its vehicle.
+
+    def set_colliding(self, a: NodePath, b: NodePath, flag: bool) -> None:
+        """With False, let two bodies pass through each other. True undoes that.
+
+        One of them may be a character controller.
+        """
+        sim, colliding = simulation_of(self), checks.flag("flag", flag)
+        given = {"a": checked_path("a", a), "b": checked_path("b", b)}
+        if a.node() == b.node():
+            raise FollowRigError(f"a and b must be two bodies, but both are {a}")
+        controllers = sim.bullet.get_characters()
+        bodies = [sim.bodies.track(n, p) for n, p in given.items() if p.node() not in controllers]
+        if not bodies:
+            raise FollowRigError(f"{a} and {b} are both character controllers: give them masks")
+        first = bodies[0].node
+        other = b.node() if first == a.node() else a.node()
+        sim.filters.set_colliding(bodies[0], other, colliding)
+        if colliding and len(bodies) == 2 and not blocks(sim.bullet, first)(other):
+            message = f"{a} and {b} still do not collide, because of their masks or a joint"
+            warnings.warn(message, FollowRigWarning, stacklevel=2)
 
     def smooth(self, body: NodePath) -> None:
         """Smooth the models under a body of your own, as `add_body` does for its bodies."""
@@ -170,7 +216,7 @@ class World:
         if not self._impl.closed:
             self.stop()
             self._impl.close()
-            for name in ("before_step", "on_step", "on_frame"):
+            for name in ("before_step", "on_step", "on_frame", "on_contact", "on_separated"):
                 vars(self).pop(name, None)
 
     def __enter__(self) -> Self:
@@ -180,7 +226,7 @@ class World:
         self.close()
 
     def _run_task(self, task: Any) -> int:
-        self.advance(max(ClockObject.get_global_clock().get_dt(), 0.0))
+        self.advance(max(ClockObject.get_global_clock().get_dt(), 0.0) * ursina.time_scale())
         return AsyncTask.DS_cont
 
 

@@ -1,0 +1,101 @@
+"""Bodies that Bullet cannot simulate: those that are not finite, and those that are too heavy."""
+
+import math
+from collections.abc import Callable, Collection, Iterable
+from itertools import chain
+
+from panda3d.bullet import BulletRigidBodyNode, BulletWorld
+from panda3d.core import LVector3f, NodePath
+
+from followrig.bullet.bodies import Bodies
+from followrig.bullet.queries import is_dynamic
+from followrig.bullet.scene_graph import in_turn
+
+MAX_MASS = 8e6
+"""Kilograms. Bullet takes an inverse mass under 1.2e-7 for none, and then solves no contact."""
+
+MAX_SPEED = 1e6
+"""m/s or rad/s. Bullet stops simulating, in silence, a body that goes some 1,000 km in a step."""
+
+_MOTION = (
+    BulletRigidBodyNode.get_linear_velocity,
+    BulletRigidBodyNode.get_angular_velocity,
+    BulletRigidBodyNode.get_total_force,
+    BulletRigidBodyNode.get_total_torque,
+)
+
+
+def too_heavy(name: str, mass: float) -> str:
+    return (
+        f"the body {name!r} has a mass of {mass:g} kg. Above {MAX_MASS:g} kg Bullet may let it "
+        "pass through static bodies: make it lighter, or static"
+    )
+
+
+class Faults:
+    def __init__(self, bullet: BulletWorld, bodies: Bodies, warn: Callable[[str], None]) -> None:
+        self._bullet, self._bodies, self._warn = bullet, bodies, warn
+        self.heavy: set[int] = set()
+        """The ids of the bodies that have been warned of."""
+
+    def check_masses(self, step: int) -> None:
+        attached = self._bodies.attached
+        for node in in_turn(attached, step) if self._bullet.get_num_manifolds() else ():
+            if node.get_mass() > MAX_MASS and is_dynamic(node) and attached[node] not in self.heavy:
+                self.heavy.add(attached[node])
+                self._warn(too_heavy(node.get_name(), node.get_mass()))
+
+    def check_motion(self) -> None:
+        """After user code. In the step, NaN would spread to all that touches or reads a body."""
+        awake = list(filter(BulletRigidBodyNode.is_active, self._bodies.attached))
+        squares = (map(LVector3f.length_squared, map(get, awake)) for get in _MOTION)
+        if not sum(chain(map(BulletRigidBodyNode.get_inv_mass, awake), *squares)) < MAX_SPEED**2:
+            self._set_aside([node for node in awake if _runaway(node) or not _sound(node)])
+
+    def contain(self, suspects: Iterable[BulletRigidBodyNode]) -> bool:
+        """After Bullet's step: deal with those that are not finite, and say if there were any.
+
+        Panda3D refuses such a pose, so each NodePath still has the last good one.
+        """
+        struck = [node for node in suspects if _runaway(node)]
+        if not struck:
+            return False
+        causes = [node for node in struck if not _sound(node)] or struck
+        for manifold in self._bullet.get_manifolds():
+            if manifold.get_node0() in struck or manifold.get_node1() in struck:
+                manifold.clear_manifold()
+        for node in struck:
+            _stop(node)
+        self._set_aside(causes)
+        return True
+
+    def _set_aside(self, nodes: Collection[BulletRigidBodyNode]) -> None:
+        if nodes:
+            self._bodies.withdraw(nodes)
+            for node in nodes:
+                _stop(node)
+            names = ", ".join(str(NodePath.any_path(node)) for node in nodes)
+            self._warn(
+                f"the motion of {names} is not finite (NaN): it is set aside where it last was, "
+                "out of the simulation. Check the velocity, force or mass that it was given"
+            )
+
+
+def _runaway(node: BulletRigidBodyNode) -> bool:
+    speed = node.get_linear_velocity().length()
+    return not (speed < MAX_SPEED and all(math.isfinite(g(node).length_squared()) for g in _MOTION))
+
+
+def _sound(node: BulletRigidBodyNode) -> bool:
+    vectors = node.get_inv_inertia_diag_local(), node.get_gravity()
+    numbers = node.get_inv_mass(), node.get_linear_damping(), node.get_angular_damping()
+    return all(map(math.isfinite, chain(numbers, *vectors, [node.get_friction()])))
+
+
+def _stop(node: BulletRigidBodyNode) -> None:
+    node.clear_forces()
+    node.set_linear_velocity(LVector3f())
+    node.set_angular_velocity(LVector3f())
+    if not node.is_active():
+        node.set_active(False, True)  # Only this ends Bullet's "disable simulation".
+    node.set_transform_dirty()  # Bullet takes the NodePath's pose, and wakes the body.

@@ -1,0 +1,106 @@
+"""What a game sets once a frame, and `do_physics` would hold for all of that frame's substeps.
+
+Here each step is a call of its own, which clears forces and a character controller's turn.
+"""
+
+import math
+from itertools import compress
+
+from panda3d.bullet import (
+    BulletCharacterControllerNode,
+    BulletRigidBodyNode,
+    BulletWorld,
+    get_default_up_axis,
+)
+from panda3d.core import LVector3f, NodePath, TransformState
+
+from followrig.bullet.bodies import Bodies
+from followrig.world.jumps import Move
+
+Loads = dict[BulletRigidBodyNode, tuple[LVector3f, LVector3f]]
+"""A force and a torque."""
+
+
+class Forces:
+    def __init__(self, bodies: Bodies) -> None:
+        self._bodies = bodies
+        self._held: Loads = {}
+        self._for_one_step: Loads = {}
+        """Applied by callbacks after the last step, and so not for the whole of the next frame."""
+
+    def read_frame(self, due: int) -> None:
+        """The frame has `due` steps. With none its forces lapse, as they do in Bullet."""
+        self._held = self._read() if due != 1 else {}
+        for node, (force, torque) in self._for_one_step.items():
+            if node in self._held:
+                self._held[node] = self._held[node][0] - force, self._held[node][1] - torque
+        if due:
+            self._for_one_step = {}
+        else:
+            for node in self._held:
+                node.clear_forces()
+            _apply({n: load for n, load in self._for_one_step.items() if n in self._held})
+
+    def repeat(self) -> None:
+        """After a step that is not the frame's last."""
+        _apply({node: load for node, load in self._held.items() if node in self._bodies.attached})
+
+    def note_callbacks(self) -> None:
+        self._for_one_step = self._read()
+
+    def close(self) -> None:
+        self._held, self._for_one_step = {}, {}
+
+    def _read(self) -> Loads:
+        nodes = list(filter(BulletRigidBodyNode.is_active, self._bodies.attached))
+        forces = map(LVector3f.length_squared, map(BulletRigidBodyNode.get_total_force, nodes))
+        torques = map(LVector3f.length_squared, map(BulletRigidBodyNode.get_total_torque, nodes))
+        sizes = list(map(float.__add__, forces, torques))
+        return {
+            node: (node.get_total_force(), node.get_total_torque())
+            for node, size in compress(zip(nodes, sizes, strict=True), sizes)
+            if math.isfinite(size)
+        }
+
+
+class ControllerTurns:
+    """Panda3D does not tell a controller's rate of turn, so it is measured in the first step."""
+
+    def __init__(self, bullet: BulletWorld, step_size: float) -> None:
+        self._bullet, self._h = bullet, step_size
+        self._before: dict[BulletCharacterControllerNode, TransformState] = {}
+        self._rates: dict[BulletCharacterControllerNode, float] = {}
+
+    def before_first_step(self) -> None:
+        controllers = self._bullet.get_characters()
+        self._rates = {}
+        self._before = {c: _pose(c) for c in controllers if isinstance(c, _Controller)}
+
+    def repeat(self) -> None:
+        """After a step that is not the frame's last."""
+        for controller, before in self._before.items():
+            turn = Move.between(before, _pose(controller)).turn[get_default_up_axis()]
+            if abs(turn) > 1e-6:
+                self._rates[controller] = math.degrees(turn) / self._h
+        self._before = {}
+        for controller, rate in self._rates.items():
+            controller.set_angular_movement(rate)
+
+
+_Controller = BulletCharacterControllerNode
+
+
+def _pose(controller: BulletCharacterControllerNode) -> TransformState:
+    return NodePath.any_path(controller).get_net_transform()
+
+
+def _apply(loads: Loads) -> None:
+    for node, (force, torque) in loads.items():
+        node.apply_central_force(_unscaled(force, node.get_linear_factor()))
+        node.apply_torque(_unscaled(torque, node.get_angular_factor()))
+
+
+def _unscaled(total: LVector3f, factors: LVector3f) -> LVector3f:
+    """Bullet multiplies what is applied by the body's factors, and has done so once."""
+    x, y, z = (part / factor if factor else 0 for part, factor in zip(total, factors, strict=True))
+    return LVector3f(x, y, z)

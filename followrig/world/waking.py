@@ -1,0 +1,120 @@
+"""Wakes what has lost its support. Bullet wakes a body only when a moving one comes near it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from itertools import compress, filterfalse
+from operator import ne
+
+from panda3d.bullet import BulletRigidBodyNode, BulletWorld
+from panda3d.core import LVector3f, PandaNode, TransformState
+
+from followrig.bullet.bodies import Bodies
+from followrig.bullet.contacts import Manifolds
+from followrig.bullet.queries import is_dynamic, is_solid
+
+LEAST_SLOPE = 0.02
+"""A contact can hold a body up if this much of its normal points against gravity."""
+
+
+class Waking:
+    """`held` says whether a body may sleep in the air. Removal wakes through `Bodies.wake_near`."""
+
+    def __init__(
+        self,
+        bullet: BulletWorld,
+        bodies: Bodies,
+        manifolds: Manifolds,
+        held: Callable[[PandaNode], bool],
+    ) -> None:
+        self._bullet, self._bodies, self._manifolds, self._held = bullet, bodies, manifolds, held
+        self._gravity = LVector3f(bullet.get_gravity())
+        self._nodes: list[BulletRigidBodyNode] = []
+        self._poses: list[TransformState] = []
+        """As the last step left them."""
+        self._arriving: set[PandaNode] = set()
+        """Moved before the last step, which found what they are now against."""
+        self._awake: list[BulletRigidBodyNode] = []
+        """As Bullet's step begins."""
+
+    def set_gravity(self, gravity: LVector3f) -> None:
+        for node in self._bodies.attached if gravity != self._bullet.get_gravity() else ():
+            node.set_active(True)  # Bullet passes sleeping bodies over.
+        self._bullet.set_gravity(gravity)
+        self._gravity = gravity
+
+    def note_poses(self) -> None:
+        """Before user code runs. With no manifold, nothing rests on anything."""
+        self._nodes = list(self._bodies.attached) if self._bullet.get_num_manifolds() else []
+        self._poses = list(map(PandaNode.get_transform, self._nodes))
+
+    def look_for_changes(self, *, disturbed: bool) -> None:
+        """Before a step. If user code has run, it may have moved bodies or changed gravity."""
+        moved: set[PandaNode] = set()
+        if disturbed:
+            self._spread_gravity()
+            differ = map(ne, map(PandaNode.get_transform, self._nodes), self._poses)
+            # Bullet itself keeps awake all that touches a kinematic body.
+            moved.update(n for n in compress(self._nodes, differ) if not n.is_kinematic())
+        due, self._arriving = moved | self._arriving, moved
+        for manifold in self._bullet.get_manifolds() if due else ():
+            pair = manifold.get_node0(), manifold.get_node1()
+            if pair[0] in due or pair[1] in due:
+                for node in filter(is_dynamic, pair):
+                    node.set_active(True)
+
+    def before_solving(self) -> None:
+        self._awake = list(filter(BulletRigidBodyNode.is_active, self._bodies.attached))
+
+    def fallen_asleep(self) -> list[BulletRigidBodyNode]:
+        asleep = filter(is_dynamic, filterfalse(BulletRigidBodyNode.is_active, self._awake))
+        return [node for node in asleep if node in self._bodies.attached]
+
+    def wake_unsupported(self, sleepers: Collection[BulletRigidBodyNode]) -> None:
+        """A body that was calm for long sleeps as soon as its support is out of reach."""
+        loose = {node for node in sleepers if not (node.is_active() or self._floats(node))}
+        if not loose:
+            return
+        bears: defaultdict[PandaNode | None, list[PandaNode | None]] = defaultdict(list)
+        for node, other, sign, points in self._manifolds.of(loose):
+            up = _weight(node).normalized() * -sign
+            if is_solid(other) and any(p.normal_world_on_b.dot(up) > LEAST_SLOPE for p in points):
+                bears[other].append(node)
+        for constraint in self._bullet.get_constraints():
+            if constraint.is_enabled():
+                a, b = constraint.get_rigid_body_a(), constraint.get_rigid_body_b()
+                bears[a].append(b)
+                bears[b].append(a)
+        bears[None] += [vehicle.get_chassis() for vehicle in self._bullet.get_vehicles()]
+        firm = [support for support in bears if support not in loose]
+        while firm:
+            borne = loose.intersection(bears[firm.pop()])
+            loose -= borne
+            firm += borne
+        for node in loose:
+            node.set_active(True)
+
+    def close(self) -> None:
+        self._nodes, self._poses, self._arriving, self._awake = [], [], set(), []
+
+    def _floats(self, node: BulletRigidBodyNode) -> bool:
+        return self._held(node) or not _weight(node).length_squared()
+
+    def _spread_gravity(self) -> None:
+        """The game may have set it on the BulletWorld, which tells only bodies that are awake."""
+        old, new = self._gravity, LVector3f(self._bullet.get_gravity())
+        if new != old:
+            self._gravity = new
+            for node in filter(is_dynamic, self._bodies.attached):
+                if node.get_gravity() == old:
+                    node.set_gravity(new)
+                    node.set_active(True)
+                elif node.is_active():
+                    node.set_active(True)  # It may be about to sleep.
+
+
+def _weight(node: PandaNode) -> LVector3f:
+    """The pull of gravity, along the axes that are not locked."""
+    assert isinstance(node, BulletRigidBodyNode)
+    pull = LVector3f(node.get_gravity())
+    pull.componentwise_mult(node.get_linear_factor())
+    return pull
