@@ -22,6 +22,8 @@ from followrig.rope.pendulum.settings import RopeSettings
 from followrig.rope.tether import Tether
 from followrig.skeleton.actor_loader import load_actor
 from followrig.skeleton.joint_target import JointTarget
+from followrig.world.contact_events import Contact
+from followrig.world.trigger import Trigger
 from followrig.world.world import World
 
 if TYPE_CHECKING:
@@ -38,6 +40,7 @@ _LOADED_ON_USE = {
 
 __all__ = [
     "ClassicDrive",
+    "Contact",
     "Course",
     "DebugView",
     "DrawnRope",
@@ -57,6 +60,7 @@ __all__ = [
     "SpinDirection",
     "Stage",
     "Tether",
+    "Trigger",
     "Walker",
     "WalkerSettings",
     "World",

@@ -1,0 +1,208 @@
+"""`Trigger`: a volume that tells which bodies come and go."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+from panda3d.bullet import BulletRigidBodyNode, BulletShape, BulletWorld
+from panda3d.core import NodePath, PandaNode, TransformState
+
+from followrig.base.errors import FollowRigError
+from followrig.base.events import event
+from followrig.base.spatial import TINY, Array
+from followrig.bullet.contacts import TOUCH
+from followrig.bullet.queries import is_dynamic
+from followrig.bullet.scene_graph import Watched, checked_path
+from followrig.bullet.transfer import net_matrix, read_vectors
+from followrig.bullet.volume import Volume, reach, rigid_pose
+from followrig.world.jumps import Move, Pace
+from followrig.world.simulation import Simulation
+from followrig.world.system import Feature, System
+from followrig.world.world import World, simulation_of
+
+LONGEST_FRAME = 1 / 20
+"""Seconds. A model that was still for longer is taken to have made its move in this time."""
+
+
+class Trigger:
+    """A volume that moves with a model, stops nothing, and tells which bodies come and go.
+
+    goal = Trigger(world, net_model)
+    goal.on_entered.connect(lambda trigger, body: print(body, "is in"))
+    print(len(goal.bodies), "are inside now")
+    """
+
+    on_entered = event()
+    """Callbacks also get the body."""
+    on_exited = event()
+    """Callbacks also get the body, which may have been removed."""
+
+    def __init__(self, world: World, model: NodePath, *, shape: str | BulletShape = "auto") -> None:
+        sim = simulation_of(world)
+        if isinstance(checked_path("model", model).node(), BulletRigidBodyNode):
+            raise FollowRigError(f"model must be a model, but {model} is a body: give its model")
+        if shape == "mesh":
+            raise FollowRigError("a trigger's shape cannot be 'mesh', which has no inside")
+        self._impl = Sensor(sim, self, model, shape)
+        self._system = sim.shared(Triggers)
+        self._system.sensors[self._impl] = None
+
+    def __repr__(self) -> str:
+        return f"<Trigger of {self._impl.model.path.get_name()!r}>"
+
+    @property
+    def bodies(self) -> tuple[NodePath, ...]:
+        """Those inside as of the last step, in the order in which they entered."""
+        return tuple(map(self._impl.sim.bodies.path_of, self._impl.state.inside))
+
+    def remove(self) -> None:
+        """Stop for good, with no events. The model stays."""
+        self._system.discard(self._impl)
+
+
+@dataclass(slots=True)
+class SensorState:
+    pose: TransformState
+    """Of the shape, in world space."""
+    moved_at: float
+    pace: Pace = field(default_factory=Pace)
+    inside: dict[PandaNode, TransformState] = field(default_factory=dict)
+    """Each with its pose in the shape's frame, as of when it was last found to overlap."""
+
+
+class Sensor:
+    def __init__(
+        self, sim: Simulation, handle: Trigger, model: NodePath, shape: str | BulletShape
+    ) -> None:
+        self.sim, self.handle, self.model, self._shape = sim, handle, Watched(model), shape
+        self.accept: Callable[[PandaNode], bool] = lambda node: True
+        self.volume, self._scale = Volume(model, shape), model.get_net_transform().get_scale()
+        self.state = SensorState(self._read_pose(), sim.time)
+
+    def move(self) -> TransformState:
+        """Take up the model's pose. Returns where the shape came from, which a teleport hides."""
+        state, start = self.state, self.state.pose
+        if not net_matrix(self.model.path).is_nan():
+            self._refit()
+            state.pose = self._read_pose()
+        if state.pose == start:
+            return start
+        dt = min(max(self.sim.time - state.moved_at, self.sim.step_size), LONGEST_FRAME)
+        state.moved_at = self.sim.time
+        return state.pose if state.pace.jumped(Move.between(start, state.pose), dt) else start
+
+    def notices(self, node: PandaNode) -> bool:
+        """A trigger does not notice the body that carries it."""
+        path = self.model.path
+        carrier = node in map(path.get_node, range(path.get_num_nodes()))
+        return not (carrier or node.get_into_collide_mask().is_zero()) and self.accept(node)
+
+    def _refit(self) -> None:
+        scale = self.model.path.get_net_transform().get_scale()
+        resized = (scale - self._scale).length() > 1e-3 * self._scale.length()
+        if resized and isinstance(self._shape, str) and all(scale):
+            self.volume, self._scale = Volume(self.model.path, self._shape), scale
+
+    def _read_pose(self) -> TransformState:
+        return rigid_pose(self.sim.smoothing.true_pose(self.model.path)).compose(self.volume.offset)
+
+
+class Triggers(System):
+    feature = Feature.TRIGGERS
+
+    def __init__(self, sim: Simulation) -> None:
+        self._sim = sim
+        self.sensors: dict[Sensor, None] = {}
+        self._starts: dict[PandaNode, TransformState] = {}
+        """Of all that can move, as this step began."""
+        self._empty: BulletWorld | None = None
+
+    def discard(self, sensor: Sensor) -> None:
+        self.sensors.pop(sensor, None)
+        sensor.state.inside = {}
+
+    def constrain(self) -> None:
+        if not self.sensors:
+            return
+        sim = self._sim
+        nodes = [node for node in sim.bodies.attached if is_dynamic(node)]
+        self._starts = {node: _pose(node) for node in (*nodes, *sim.bullet.get_characters())}
+        for node in sim.kinematics.states:  # These already stand where the step ends.
+            velocity = Move(node.get_linear_velocity(), node.get_angular_velocity())
+            self._starts[node] = velocity.times(-sim.step_size).applied(_pose(node))
+
+    def finish(self) -> None:
+        for sensor in [s for s in self.sensors if s.model.gone(self._sim.root)]:
+            self.discard(sensor)
+        starts, self._starts = self._starts, {}
+        if not self.sensors:
+            return
+        attached = self._sim.bodies.attached
+        nodes = [n for n in starts if n in attached or not isinstance(n, BulletRigidBodyNode)]
+        ends = list(map(_pose, nodes))
+        places = np.empty((2, 3, 0))
+        if nodes:
+            places = read_vectors((starts[n].get_pos() for n in nodes), (e.get_pos() for e in ends))
+        radii = np.fromiter(map(reach, nodes), float, len(nodes))
+        for sensor in self.sensors:
+            origin = sensor.move()
+            centres = np.array([tuple(origin.get_pos()), tuple(sensor.state.pose.get_pos())])
+            near = _nearest_approach(places - centres[..., None]) < radii + sensor.volume.radius
+            ways = {nodes[i]: (starts[nodes[i]], ends[i]) for i in np.flatnonzero(near).tolist()}
+            self._update(sensor, origin, ways)
+
+    def drop_caches(self) -> None:
+        self._empty = None
+
+    def remove(self) -> None:
+        for sensor in list(self.sensors):
+            self.discard(sensor)
+
+    def _update(
+        self,
+        sensor: Sensor,
+        origin: TransformState,
+        ways: dict[PandaNode, tuple[TransformState, TransformState]],
+    ) -> None:
+        """`ways` has the start and the end of this step, for the bodies that came near."""
+        sim, state, volume = self._sim, sensor.state, sensor.volume
+        inside, crossed = {}, []
+        for node, (start, end) in ways.items():
+            if not sensor.notices(node):
+                continue
+            now, known = state.pose.invert_compose(rigid_pose(end)), state.inside.get(node)
+            if known is not None and _travel(known, now, reach(node)) < TOUCH:
+                inside[node] = known  # so that one at rest on the boundary does not flicker
+            elif volume.overlaps(sim.bullet, state.pose, node):
+                inside[node] = now
+            elif known is None:
+                before = origin.invert_compose(rigid_pose(start))
+                if _travel(before, now, reach(node)) > TOUCH:
+                    self._empty = self._empty or BulletWorld()
+                    crossed += [node] * volume.crossed(self._empty, node, before, now)
+        left = [node for node in state.inside if node not in inside]
+        came = [node for node in inside if node not in state.inside]
+        state.inside = {n: inside[n] for n in (*state.inside, *came) if n in inside}
+        handle = sensor.handle
+        news = [(handle.on_exited, left), (handle.on_entered, came + crossed)]
+        for what, who in [*news, (handle.on_exited, crossed)]:
+            for node in who:
+                sim.events.post(what, handle, sim.bodies.path_of(node))
+
+
+def _pose(node: PandaNode) -> TransformState:
+    return NodePath.any_path(node).get_net_transform()
+
+
+def _travel(start: TransformState, end: TransformState, radius: float) -> float:
+    """At most how far any point of a body goes."""
+    move = Move.between(start, end)
+    return move.shift.length() + move.turn.length() * radius
+
+
+def _nearest_approach(ways: Array) -> Array:
+    """How near each of some (2, 3, n) segments comes to the origin."""
+    start, along = ways[0], ways[1] - ways[0]
+    share = np.clip(-(start * along).sum(0) / ((along**2).sum(0) + TINY), 0, 1)
+    distances: Array = np.linalg.norm(start + along * share, axis=0)
+    return distances
