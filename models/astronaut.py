@@ -1,15 +1,16 @@
-"""A skinned character, 1.7 m tall and facing -Y, with the clips Walk, Idle and Cheer.
+"""A skinned character, 1.7 m tall and facing -Y, with an antenna for spring bones.
 
-The walk is on the spot. Its feet keep to the ground when the character moves at `SPEED`.
+Its clips are Walk, Idle, Cheer, GetUpFaceUp and GetUpFaceDown. The walk is on the spot: its feet
+keep to the ground when the character moves at `SPEED`.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
 from .kit import Model, y_up
 from .palette import CYAN_GLOW, INK, ORANGE, SLATE, TEAL, WHITE, Paint
-from .shapes import Floats, Shape, box, cylinder, lathe, ring, sphere
+from .shapes import Floats, Shape, box, cylinder, lathe, ring, sphere, turn
 
 SPEED = 1.0  # m/s
 STANCE = 0.6  # the share of a stride that a foot is down
@@ -17,6 +18,27 @@ HIP, KNEE, ANKLE = 0.84, 0.47, 0.1  # heights
 SHOULDER, ELBOW, WRIST = 1.27, 1.02, 0.8
 LEG_X, ARM_X = 0.1, 0.255
 SIDES = (("L", 1), ("R", -1))
+ANTENNA = {"Antenna": 1.32, "Antenna.1": 1.42, "Antenna.2": 1.52, "Antenna.3": 1.62}  # heights
+ANTENNA_X, ANTENNA_Y = -0.1, 0.215
+
+# Seconds, then degrees of pitch: hips, back, head, thigh, shin, foot; arm forward, out and bent.
+GET_UP = {
+    "GetUpFaceUp": [
+        (0.0, -70, 0, -12, -18, 8, 20, -8, 20, 10),
+        (0.25, -70, 0, 5, -22, 16, 20, -6, 20, 15),
+        (0.8, -32, 14, 10, -88, 80, 30, 40, 22, 25),
+        (1.25, 2, 16, -5, -132, 132, -2, 45, 14, 25),
+        (1.65, 42, 10, -25, -122, 116, -36, 72, 12, 25),
+        (2.3, 0, 0, 0, -10, 20, -10, 0, 8, 14),
+    ],
+    "GetUpFaceDown": [
+        (0.0, 90, 0, -12, -3, 8, 35, 0, 20, 10),
+        (0.5, 86, -7, -20, -3, 12, 30, -58, 25, 115),
+        (1.0, 72, 0, -25, -72, 103, -5, 76, 10, 10),
+        (1.55, 58, 10, -30, -128, 112, -42, 84, 12, 12),
+        (2.3, 0, 0, 0, -10, 20, -10, 0, 8, 14),
+    ],
+}
 
 Angles = tuple[float, float, float]
 Pose = tuple[tuple[float, float, float], dict[str, Angles]]
@@ -41,6 +63,8 @@ def _joints() -> dict[str, tuple[str | None, tuple[float, float, float]]]:
             for name, height in limb:
                 joints[f"{name}.{side}"] = (parent, (x * out, 0, height))
                 parent = f"{name}.{side}"
+    for (name, height), parent in zip(ANTENNA.items(), ("Chest", *ANTENNA), strict=False):
+        joints[name] = (parent, (ANTENNA_X, ANTENNA_Y, height))
     return joints
 
 
@@ -65,6 +89,10 @@ def _pieces() -> Iterator[tuple[Shape, Bands]]:
     chest += box((0.06, 0.02, 0.045), SLATE, (-0.035, -0.16, 1.2), 0.008)
     chest += box((0.26, 0.13, 0.26), TEAL, (0, 0.175, 1.19), 0.045)
     yield chest + ring(0.095, 0.06, SLATE, (0, 0, 1.36), 20), [("Chest", 9)]
+    names, heights = list(ANTENNA), list(ANTENNA.values())
+    whip = _tube([(0.008, heights[0]), (0.006, heights[-1])], INK)
+    whip += sphere(0.017, CYAN_GLOW, (0, 0, heights[-1]), 12)
+    yield whip.moved((ANTENNA_X, ANTENNA_Y, 0)), list(zip(names, (*heights[1:3], 9), strict=False))
     head = sphere(0.175, WHITE, sides=32).scaled((1.06, 1, 0.95))
     head += sphere(0.14, INK, sides=32).scaled((1.1, 0.78, 0.7)).moved((0, -0.09, -0.005))
     for _, x in SIDES:
@@ -101,9 +129,9 @@ def _ease(share: float) -> float:
 def _leg(side: str, back: float, lift: float, tip: float, drop: float) -> dict[str, Angles]:
     """A foot `back` of the hips, `lift` off the ground and tipped toes down by `tip` degrees."""
     # The foot rocks on its toes or its heel, which carries the ankle round.
-    edge, turn = (-0.175 if tip > 0 else 0.085), np.radians(tip)
-    back += edge * (1 - np.cos(turn)) - ANKLE * np.sin(turn)
-    down = HIP - drop - (lift + ANKLE * np.cos(turn) - edge * np.sin(turn))
+    edge, angle = (-0.175 if tip > 0 else 0.085), np.radians(tip)
+    back += edge * (1 - np.cos(angle)) - ANKLE * np.sin(angle)
+    down = HIP - drop - (lift + ANKLE * np.cos(angle) - edge * np.sin(angle))
     bend = np.degrees(np.arccos(min(np.hypot(back, down) / (HIP - ANKLE), 0.999)))
     lean = np.degrees(np.arctan2(back, down))
     pitches = {"Thigh": lean - bend, "Shin": 2 * bend, "Foot": tip - lean - bend}
@@ -157,6 +185,49 @@ def _cheer(phase: float) -> Pose:
     return (0, 0.1 * squat, -drop), angles
 
 
+def _get_up(keys: Floats, times: Floats) -> list[Pose]:
+    """The hips go wherever keeps the lowest skin on the ground, and from sliding. It ends on the
+    origin."""
+    marks = np.interp(times, keys[:, 0], range(len(keys)))
+    marks = (marks + np.floor(marks) + np.vectorize(_ease)(marks % 1)) / 2
+    frames = []
+    for mark in marks:
+        values = (float(np.interp(mark, range(len(keys)), column)) for column in keys.T[1:])
+        hips, back, head, thigh, shin, foot, *arm = values
+        pitches = {"Hips": hips, "Spine": back, "Chest": back, "Head": head}
+        for side, _ in SIDES:
+            pitches |= {f"Thigh.{side}": thigh, f"Shin.{side}": shin, f"Foot.{side}": foot}
+        angles: dict[str, Angles] = {name: (0, pitch, 0) for name, pitch in pitches.items()}
+        frames.append(angles | _arm("L", 1, *arm) | _arm("R", -1, *arm))
+    skins = _skins(frames)
+    lowest = skins[..., 2].min(1)
+    bearing = np.exp((lowest[:, None] - skins[..., 2]) / 0.01)[1:]
+    slides = (np.diff(skins[..., 1], axis=0) * bearing).sum(1) / bearing.sum(1)
+    ahead = np.append(np.cumsum(slides[::-1])[::-1], 0)
+    return [((0, y, -z), frame) for y, z, frame in zip(ahead, lowest, frames, strict=True)]
+
+
+def _skins(frames: list[dict[str, Angles]]) -> Floats:
+    """(frames, vertices, 3), with the hips at rest and each vertex on one joint."""
+    joints, pieces = _joints(), []
+    for shape, bands in _pieces():
+        points = np.vstack([part.positions for part in shape.parts])
+        band = _weights(points[:, 2], bands).argmax(1)
+        pieces += [(name, points[band == index]) for index, (name, _) in enumerate(bands)]
+    skins = []
+    for angles in frames:
+        moved = []
+        for name, points in pieces:
+            joint: str | None = name
+            while joint:
+                (parent, place), rotation = joints[joint], turn(angles.get(joint, (0, 0, 0)))
+                axes = [tuple(rotation.xform(tuple(axis))) for axis in np.eye(3)]
+                points, joint = (points - place) @ axes + place, parent
+            moved.append(points)
+        skins.append(np.vstack(moved))
+    return np.array(skins)
+
+
 def _weights(heights: Floats, bands: Bands) -> Floats:
     above = [np.vectorize(_ease)((heights - top) / 0.1 + 0.5) for _, top in bands[:-1]]
     steps = np.array([np.ones_like(heights), *above, *np.zeros((5 - len(bands), len(heights)))])
@@ -197,11 +268,15 @@ def build() -> Model:
         "Skin", parent=root, mesh=mesh, skin=model.builder.add_skin([*nodes.values()], binds)
     )
 
-    clips: list[tuple[str, Callable[[float], Pose], int]]
-    clips = [("Walk", _walk, 1), ("Idle", _idle, 4), ("Cheer", _cheer, 2)]
-    for clip, pose, seconds in clips:
+    clips: dict[str, tuple[Floats, list[Pose]]] = {}
+    for clip, pose, seconds in (("Walk", _walk, 1), ("Idle", _idle, 4), ("Cheer", _cheer, 2)):
         times = np.linspace(0, seconds, 61)
-        shifts, angles = zip(*(pose(time / seconds % 1) for time in times), strict=True)
+        clips[clip] = times, [pose(time / seconds % 1) for time in times]
+    for clip, keys in GET_UP.items():
+        times = np.linspace(0, keys[-1][0], 70)
+        clips[clip] = times, _get_up(np.array(keys), times)
+    for clip, (times, poses) in clips.items():
+        shifts, angles = zip(*poses, strict=True)
         model.key(clip, nodes["Hips"], times, at=np.add(shifts, joints["Hips"][1]))
         for name in angles[0]:
             model.key(clip, nodes[name], times, hpr=[frame[name] for frame in angles])

@@ -12,8 +12,7 @@ from followrig.base.errors import FollowRigError
 from followrig.base.events import event
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.setup.parts import checked_amount
-from followrig.ragdoll.setup.setup import DEFAULT_MASS, RagdollSetup, setup_of
-from followrig.ragdoll.setup.survey import scale_of
+from followrig.ragdoll.setup.setup import DEFAULT_MASS, RagdollSetup, setup_of, suited
 from followrig.ragdoll.state import MUSCLE, PIN
 from followrig.ragdoll.system import Ragdolls
 from followrig.skeleton.skeleton import Skeleton
@@ -54,7 +53,7 @@ class Ragdoll:
             setup = RagdollSetup.fit(actor, mass=mass or DEFAULT_MASS)
         elif not isinstance(setup, RagdollSetup):
             raise FollowRigError(f"setup must be a RagdollSetup, not {setup!r}")
-        blueprint = setup._impl.resized(scale_of(skeleton), mass)
+        blueprint = suited(setup, skeleton, mass)
         self._setup, self._system = setup_of(blueprint), sim.shared(Ragdolls)
         self._impl = Articulation(sim, self, skeleton, blueprint, self._system)
         self._parts = self._impl.state.parts

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from followrig.base.errors import FollowRigError
-from followrig.base.spatial import Array
+from followrig.base.spatial import Array, Flags
 from followrig.ragdoll.setup.colliders import bulk, hull_points, overlaps, principal
-from followrig.ragdoll.setup.limits import fit_limits
+from followrig.ragdoll.setup.details import find_details
+from followrig.ragdoll.setup.humanoid import Figure
+from followrig.ragdoll.setup.limits import fit_range
 from followrig.ragdoll.setup.parts import PartSetup
 from followrig.ragdoll.setup.survey import Survey
 
@@ -33,12 +35,11 @@ Overrides = Mapping[int, Mapping[str, Any]]
 
 
 class Fitting:
-    """`overrides` holds checked choices, by joint number."""
+    """`overrides` holds checked choices by joint number, in the axes and units of the survey."""
 
     def __init__(self, survey: Survey, overrides: Overrides) -> None:
-        self._survey, self._overrides = survey, overrides
-        self._names, self._parents = survey.skeleton.names, survey.skeleton.parents
-        self._rest = survey.poses[0]
+        self._poses, self._overrides = survey.poses, overrides
+        self._names, self._parents, self._rest = survey.names, survey.parents, survey.poses[0]
         self._children: list[list[int]] = [[] for _ in self._parents]
         for joint, parent in enumerate(self._parents):
             if parent >= 0:
@@ -63,22 +64,37 @@ class Fitting:
         for joint, chosen in overrides.items():
             if joint not in self._above and set(chosen) - {"body"}:
                 raise FollowRigError(f"{self._names[joint]!r} has no body to apply {chosen!r} to")
+        self._volumes = {joint: bulk(*shape)[1] for joint, shape in self._colliders.items()}
+        figure = Figure(self._above, self._poses, self._clouds, self.size)
+        upright = np.ptp(whole, axis=0).argmax() == 2
+        # Else it faces as glTF has characters face, or if it is on all fours has its belly below.
+        self._front = -np.eye(3)[1 if upright else 2] if figure.front is None else figure.front
+        self._ranges = {
+            joint: fit_range(self._relative(self._poses, joint), figure.ranges.get(joint), axes)
+            for joint, parent in self._above.items()
+            for axes in [self._rest[:3, :, parent]]
+        }
+        self._overlaps = self._overlapping(self._poses[:: 1 + len(self._poses) // OVERLAP_SAMPLES])
 
-    def parts(self, mass: float, margin: float | None) -> tuple[PartSetup, ...]:
-        if margin is None:
-            margin = MARGIN if self._survey.has_clips else MARGIN_WITHOUT_CLIPS
-        masses, passes = self._masses(mass), self._passes()
+    def parts(self, present: Array, mass: float, margin: float | None) -> tuple[PartSetup, ...]:
+        """Quick, as all that does not depend on the (4, 3, joints) `present` pose is done."""
+        masses, passes = self._masses(mass), self._passes(present)
         return tuple(
             PartSetup(
                 self._names[joint],
                 self._names[parent] if parent >= 0 else None,
                 masses[joint],
                 *self._colliders[joint],
-                *self._limits(joint, parent, self._chosen(joint, "margin", margin)),
+                *self._limits(joint, present, self._chosen(joint, "margin", margin)),
                 passes[joint],
             )
             for joint, parent in self._above.items()
         )
+
+    def front(self, joint: str) -> Array:
+        """The way that the belly faces, in a joint's frame."""
+        front: Array = self._rest[:3, :, self._names.index(joint)] @ self._front
+        return front
 
     def _chosen(self, joint: int, key: str, default: Any = None) -> Any:
         return self._overrides.get(joint, {}).get(key, default)
@@ -95,7 +111,7 @@ class Fitting:
             for joint in body:
                 body += self._children[joint]
             for joint in set(self._order).difference(body):
-                turns = np.ptp(self._survey.poses[:, :3, :, joint], axis=0).max() > 1e-3
+                turns = np.ptp(self._poses[:, :3, :, joint], axis=0).max() > 1e-3
                 if not turns:
                     clouds[joint] = np.empty((0, 3))
         return clouds
@@ -105,6 +121,9 @@ class Fitting:
 
     def _choose_parts(self) -> dict[int, int]:
         kept: set[int] = set()
+        details, wires = find_details(
+            self._names, self._children, self._order, self._clouds, self.size
+        )
         inner = {-1: False}  # whether it, or a joint above it, has vertices
         for joint in self._order:
             inner[joint] = inner[self._parents[joint]] or len(self._clouds[joint]) > 0
@@ -114,9 +133,9 @@ class Fitting:
             bone = np.vstack([cloud, self._rest[3].T[[joint, *ends] if ends else []]])
             large = len(bone) > 0 and 2 * principal(bone)[2].max() >= TINY_BONE * self.size
             asked = set(self._overrides.get(joint, ())) - {"body"}
-            if self._chosen(joint, "body", large or bool(asked)):
+            if self._chosen(joint, "body", (large and joint not in details) or bool(asked)):
                 kept.add(joint)
-            elif parent >= 0:
+            elif parent >= 0 and joint not in wires:
                 self._clouds[parent] = np.vstack([self._clouds[parent], cloud])
         if not kept:
             raise FollowRigError(
@@ -127,12 +146,24 @@ class Fitting:
         for joint in self._order:
             nearest[joint] = joint if joint in kept else nearest[self._parents[joint]]
         above = {joint: nearest[self._parents[joint]] for joint in self._order if joint in kept}
-        # Several roots would fall apart, so the biggest one carries the others.
+        # Several roots would fall apart, so the others hang on the biggest, or on a part of it
+        # that is much nearer: the feet of a rig made for inverse kinematics hang on its shins.
         roots = [joint for joint, parent in above.items() if parent < 0]
         main = max(roots, key=lambda joint: len(self._clouds[joint]))
         strays = [self._clouds[j] for j in self._order if self._parents[j] < 0 and j not in kept]
         self._clouds[main] = np.vstack([self._clouds[main], *strays])
-        return {main: -1} | {j: main if p < 0 else p for j, p in above.items() if j != main}
+        tree = {main: -1}
+        for root in sorted(roots, key=lambda joint: joint != main):
+            place = self._rest[3, :, root]
+            gaps = {
+                j: np.linalg.norm(self._clouds[j] - place, axis=1).min(initial=1e30) for j in tree
+            }
+            gaps[main] /= 2
+            tree.setdefault(root, min(gaps, key=gaps.__getitem__))
+            for joint, parent in above.items():
+                if parent in tree:
+                    tree.setdefault(joint, parent)
+        return tree
 
     def _collider(self, joint: int) -> tuple[Array, float]:
         axes, origin = self._rest[:3, :, joint], self._rest[3, :, joint]
@@ -165,24 +196,39 @@ class Fitting:
                 f"the joints' own masses come to {total - left:g} kg,"
                 f" which leaves nothing of the total of {total:g} kg for the other parts"
             )
-        volumes = np.array([bulk(*self._colliders[joint])[1] for joint in others])
+        volumes = np.array([self._volumes[joint] for joint in others])
         shares = np.maximum(volumes / volumes.sum(), LIGHTEST / len(others))
         return given | dict(zip(others, (left * shares / shares.sum()).tolist(), strict=True))
 
-    def _limits(self, joint: int, parent: int, margin: float) -> tuple[Array, Array, Array]:
-        if parent < 0:
-            return np.eye(3), np.eye(3), np.zeros((3, 2))
-        axes = self._survey.poses[:, :3]
-        relative = axes[..., joint] @ axes[..., parent].swapaxes(1, 2)
-        given = self._chosen(joint, "limits")
-        return fit_limits(relative, margin) if given is None else (relative[0], np.eye(3), given)
+    def _relative(self, poses: Array, joint: int) -> Array:
+        """(..., 3, 3) a part's axes in the frame of its parent."""
+        axes: Array = poses[..., :3, :, joint] @ poses[..., :3, :, self._above[joint]].swapaxes(
+            -1, -2
+        )
+        return axes
 
-    def _passes(self) -> dict[int, tuple[str, ...]]:
+    def _limits(
+        self, joint: int, present: Array, margin: float | None
+    ) -> tuple[Array, Array, Array]:
+        if self._above[joint] < 0:
+            return np.eye(3), np.eye(3), np.zeros((3, 2))
+        if given := self._chosen(joint, "limits"):
+            axes, limits = given
+            return axes @ self._relative(self._rest, joint), axes, limits
+        fitted = self._ranges[joint]
+        if margin is None:
+            known = len(self._poses) > 1 or fitted.human is not None
+            margin = MARGIN if known else MARGIN_WITHOUT_CLIPS
+        limits = fitted.limits(self._relative(present, joint), margin)
+        return fitted.on_parent, fitted.on_child, limits
+
+    def _overlapping(self, poses: Array) -> Flags:
+        colliders = list(self._colliders.values())
+        return overlaps(colliders, poses[..., list(self._above)], NEAR * self.size)
+
+    def _passes(self, present: Array) -> dict[int, tuple[str, ...]]:
         """For each part, the earlier parts that it passes through, besides its parent."""
-        joints, poses = list(self._above), self._survey.poses
-        stride = 1 + len(poses) // OVERLAP_SAMPLES
-        some = np.concatenate([poses[:2], poses[2::stride]])[..., joints]
-        through = overlaps(list(self._colliders.values()), some, NEAR * self.size)
+        joints, through = list(self._above), self._overlaps | self._overlapping(present[None])
         for a, joint in enumerate(joints):
             for other, collides in self._chosen(joint, "collides", {}).items():
                 pair = f"{self._names[joint]!r} and {self._names[other]!r}"

@@ -1,11 +1,16 @@
 """Joint limits: three ranges of angle, between a frame on the parent and one on the child."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from followrig.base.spatial import IDENTITY, Array, turn_between
+from followrig.ragdoll.setup.humanoid import HumanRange
 
 MOST = np.array([180.0, 80.0, 180.0])
 """Degrees. At 90 about Y the other two axes fall together, and Bullet's joint flies apart."""
+HINGE_SLACK = 1.0
+"""Degrees. The most margin that a knee or an elbow gets beyond straight."""
 
 
 def angles(relative: Array) -> Array:
@@ -19,9 +24,54 @@ def angles(relative: Array) -> Array:
     return np.asarray(np.degrees(np.stack([x, y, z], -1)))
 
 
-def fit_limits(relative: Array, margin: float) -> tuple[Array, Array, Array]:
-    """For a child's axes (samples, 3, 3) in its parent's frame: the limits' frame on the parent,
-    their frame on the child, and (3, 2) ranges that hold every sample with `margin` to spare."""
+@dataclass(frozen=True)
+class Range:
+    """Of one joint. The frames are rows in the parent's and the child's; angles are (3, 2)."""
+
+    on_parent: Array
+    on_child: Array
+    acted: Array
+    """The angles that its poses take."""
+    human: Array | None = None
+    straight: int | None = None
+    """For a knee or an elbow: at which end of the range about X it is straight."""
+
+    def limits(self, present: Array, margin: float) -> Array:
+        """That hold all its poses, and the `present` one, with `margin` to spare."""
+        spare = np.tile([-margin, margin], (3, 1))
+        if self.straight is not None:
+            spare[0, self.straight] = np.clip(spare[0, self.straight], -HINGE_SLACK, HINGE_SLACK)
+        now = angles(self.on_child @ present @ self.on_parent.T)
+        limits = _span(np.vstack([self.acted.T, now])) + spare
+        if self.human is not None:
+            limits = _span(np.vstack([limits.T, self.human.T]))
+        return np.asarray(np.clip(limits, -MOST[:, None], MOST[:, None]))
+
+
+def fit_range(relative: Array, human: HumanRange | None, parent: Array) -> Range:
+    """For a child's axes (samples, 3, 3) in the frame of its parent, which rests at `parent`."""
+
+    def spanned(frames: tuple[Array, Array], samples: Array) -> Array:
+        return _span(angles(frames[1] @ samples @ frames[0].T))
+
+    frames = _frames(relative)
+    if human is None:
+        return Range(*frames, spanned(frames, relative))
+    extremes = human.extremes @ parent.T
+    both = _frames(np.concatenate([relative, *[extremes] * len(relative)]))
+    if np.abs(spanned(both, relative)[1]).max() < MOST[1]:  # The clips come first.
+        frames = both
+    bends = angles(frames[1] @ extremes @ frames[0].T)[:, 0]
+    straight = int(bends[0] > bends[-1]) if human.hinge else None
+    return Range(*frames, spanned(frames, relative), spanned(frames, extremes), straight)
+
+
+def _span(samples: Array) -> Array:
+    return np.column_stack([samples.min(0), samples.max(0)])
+
+
+def _frames(relative: Array) -> tuple[Array, Array]:
+    """On the parent and on the child, such that the samples lie around angles of 0."""
     left, _, right = np.linalg.svd(relative.mean(0) + 1e-6 * relative[0])
     left[:, 2] *= np.sign(np.linalg.det(left @ right))
     middle = left @ right
@@ -30,7 +80,4 @@ def fit_limits(relative: Array, margin: float) -> tuple[Array, Array, Array]:
     least, _, most = np.linalg.eigh(turns @ turns.T + 1e-6 * np.diag([3, 1, 2]))[1].T
     most, least = (axis * np.sign(axis[np.abs(axis).argmax()]) for axis in (most, least))
     on_child = np.array([most, least, np.cross(most, least)])
-    on_parent = on_child @ middle
-    seen = angles(on_child @ relative @ on_parent.T)
-    ranges = np.column_stack([seen.min(0) - margin, seen.max(0) + margin])
-    return on_parent, on_child, np.clip(ranges, -MOST[:, None], MOST[:, None])
+    return on_child @ middle, on_child

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from followrig.base.axes import Axes
 from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
@@ -40,6 +41,9 @@ class Blueprint:
     size: float
     scale: float
     """Of the Actor that it was fitted to. Lengths grow with an Actor that is scaled otherwise."""
+    axes: Axes
+    front: Array | None
+    """The way that the belly faces, in the root part's frame. Version 1 files do not say."""
 
     @property
     def mass(self) -> float:
@@ -51,7 +55,23 @@ class Blueprint:
             replace(p, mass=p.mass * heavier, points=p.points * longer, radius=p.radius * longer)
             for p in self.parts
         )
-        return Blueprint(parts, self.size * longer, scale)
+        return replace(self, parts=parts, size=self.size * longer, scale=scale)
+
+    def converted(self, axes: Axes) -> "Blueprint":
+        """For the same model in another coordinate system. The limits' axes are those of turns,
+        so the angles about them stay as they are."""
+        to = self.axes.to(axes)
+        parts = tuple(
+            replace(
+                p,
+                points=to.vector(p.points),
+                axes=to.spin(p.axes),
+                parent_axes=to.spin(p.parent_axes),
+            )
+            for p in self.parts
+        )
+        front = None if self.front is None else to.vector(self.front)
+        return replace(self, parts=parts, axes=axes, front=front)
 
 
 def checked_amount(name: str, value: object) -> float:

@@ -1,16 +1,22 @@
 """`RagdollSetup`: how an Actor is cut into bodies, as a value that can be saved."""
 
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Hashable, Mapping
+from dataclasses import replace
+from functools import lru_cache
 from typing import Any
 
+import numpy as np
 from direct.actor.Actor import Actor
 
-from followrig.base.checks import choice, flag, number
+from followrig.base.axes import ALL_AXES, BLENDER
+from followrig.base.checks import choice, flag, number, vector
 from followrig.base.errors import FollowRigError
+from followrig.bullet.coordinates import game_axes
 from followrig.formats.fields import Fields
-from followrig.formats.files import as_path, read_file, write_atomically
-from followrig.ragdoll.setup.fitting import Fitting
+from followrig.formats.files import as_path, write_atomically
+from followrig.meshes.assets import read_asset
+from followrig.ragdoll.setup.fitting import Fitting, Overrides
 from followrig.ragdoll.setup.parts import (
     Blueprint,
     PartSetup,
@@ -19,10 +25,10 @@ from followrig.ragdoll.setup.parts import (
     checked_limits,
     checked_points,
 )
-from followrig.ragdoll.setup.survey import scale_of, survey
+from followrig.ragdoll.setup.survey import fingerprint, present_pose, scale_of, survey
 from followrig.skeleton.skeleton import Skeleton
 
-FORMAT, VERSION = "followrig ragdoll", 1
+FORMAT, VERSION = "followrig ragdoll", 2
 DEFAULT_MASS = 70.0
 
 
@@ -53,14 +59,15 @@ class RagdollSetup:
         mass, scale = checked_amount("mass", mass), scale_of(skeleton)
         margin = None if margin is None else number("margin", margin, 0, 180)
         overrides = _checked_overrides(skeleton, {} if joints is None else joints)
-        fitting = Fitting(survey(skeleton), overrides)
-        return setup_of(Blueprint(fitting.parts(mass, margin), fitting.size, scale))
+        fitting = _fitting(skeleton, overrides)
+        parts = fitting.parts(present_pose(skeleton), mass, margin)
+        blueprint = Blueprint(parts, fitting.size, 1.0, BLENDER, fitting.front(parts[0].joint))
+        return setup_of(blueprint.resized(scale, None).converted(game_axes()))
 
     @classmethod
     def load(cls, path: Any) -> "RagdollSetup":
-        """Read a file that `save` wrote."""
-        file = as_path(path)
-        content = read_file(file)
+        """Read a file that `save` wrote, found as a model would be."""
+        file, content = as_path(path), read_asset(path)
         try:
             return setup_of(_from_json(Fields(json.loads(content))))
         except (FollowRigError, ValueError, OverflowError, RecursionError) as error:
@@ -69,7 +76,8 @@ class RagdollSetup:
     def save(self, path: Any) -> None:
         """Write it as JSON, with one line for each value so that it can be edited."""
         impl = self._impl
-        head = {"format": FORMAT, "version": VERSION, "size": impl.size, "scale": impl.scale}
+        head = {"format": FORMAT, "version": VERSION, "coordinate_system": impl.axes.name}
+        head |= {"size": impl.size, "scale": impl.scale, "front": impl.front}
         parts = ",\n".join(f"    {{\n{_lines(vars(part), 6)}\n    }}" for part in impl.parts)
         text = f'{{\n{_lines(head, 2)},\n  "parts": [\n{parts}\n  ]\n}}\n'
         write_atomically(as_path(path), text.encode())
@@ -91,10 +99,39 @@ def setup_of(blueprint: Blueprint) -> RagdollSetup:
     return setup
 
 
+def suited(setup: RagdollSetup, skeleton: Skeleton, mass: float | None) -> Blueprint:
+    """For this Actor's scale, and this game's axes."""
+    blueprint = setup._impl.resized(scale_of(skeleton), mass).converted(game_axes())
+    if blueprint.front is None:
+        root = skeleton.names[skeleton.index(blueprint.parts[0].joint)]
+        front = BLENDER.to(game_axes()).vector(_fitting(skeleton, {}).front(root))
+        return replace(blueprint, front=front)
+    return blueprint
+
+
+def _fitting(skeleton: Skeleton, overrides: Overrides) -> Fitting:
+    """Characters that are alike share one."""
+    likeness = fingerprint(skeleton)
+    kept = (
+        []
+        if likeness is None
+        else _slot(likeness, json.dumps(overrides, default=np.ndarray.tolist))
+    )
+    if not kept:
+        kept.append(Fitting(survey(skeleton), overrides))
+    return kept[0]
+
+
+@lru_cache(maxsize=16)
+def _slot(*key: Hashable) -> list[Fitting]:
+    """Holds a result without keeping the Actor that it came from alive."""
+    return []
+
+
 def _from_json(root: Fields) -> Blueprint:
     root.choice("format", (FORMAT,))
-    if root.integer("version", low=1) > VERSION:
-        raise root.wrong("version", f"{VERSION}, or followrig must be updated")
+    if (version := root.integer("version", low=1)) > VERSION:
+        raise root.wrong("version", f"at most {VERSION}, or followrig must be updated")
     parts: dict[str, PartSetup] = {}
     for item in root.children("parts"):
         part = _read_part(item, parts)
@@ -102,7 +139,10 @@ def _from_json(root: Fields) -> Blueprint:
     if not parts:
         raise root.wrong("parts", "a list of at least one part")
     size, scale = (checked_amount(key, root.data.get(key)) for key in ("size", "scale"))
-    return Blueprint(tuple(parts.values()), size, scale)
+    systems = {axes.name: axes for axes in ALL_AXES}
+    axes = BLENDER if version == 1 else systems[root.choice("coordinate_system", systems)]
+    front = np.array(vector("front", root.data["front"])) if "front" in root else None
+    return Blueprint(tuple(parts.values()), size, scale, axes, front)
 
 
 def _lines(values: Mapping[str, Any], indent: int) -> str:
@@ -135,7 +175,9 @@ def _read_part(item: Fields, earlier: dict[str, PartSetup]) -> PartSetup:
     )
 
 
-def _checked_overrides(skeleton: Skeleton, joints: object) -> dict[int, dict[str, Any]]:
+def _checked_overrides(skeleton: Skeleton, joints: object) -> Overrides:
+    to, scale = game_axes().to(BLENDER), scale_of(skeleton)
+
     def mapping(name: str, value: object) -> Mapping[Any, Any]:
         if not isinstance(value, Mapping):
             raise FollowRigError(f"{name} must be a dict, not {value!r}")
@@ -144,9 +186,9 @@ def _checked_overrides(skeleton: Skeleton, joints: object) -> dict[int, dict[str
     checks: dict[str, Callable[[str, Any], Any]] = {
         "body": flag,
         "mass": checked_amount,
-        "points": checked_points,
-        "radius": checked_amount,
-        "limits": checked_limits,
+        "points": lambda name, value: to.vector(checked_points(name, value)) / scale,
+        "radius": lambda name, value: checked_amount(name, value) / scale,
+        "limits": lambda name, value: (to.spin(np.eye(3)), checked_limits(name, value)),
         "margin": lambda name, value: number(name, value, 0, 180),
         "collides": lambda name, value: {
             skeleton.index(other): flag(name, on) for other, on in mapping(name, value).items()

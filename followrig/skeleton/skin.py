@@ -1,0 +1,90 @@
+"""The vertices that each joint of an Actor carries."""
+
+import json
+from typing import cast
+
+import numpy as np
+from panda3d.core import (
+    CharacterJoint,
+    GeomNode,
+    GeomVertexData,
+    GeomVertexReader,
+    JointVertexTransform,
+    NodePath,
+    Thread,
+    TransformBlendTable,
+)
+
+from followrig.base.spatial import Array, Indices
+from followrig.bullet.transfer import read_vectors
+from followrig.skeleton.actor_loader import BONES_TAG
+from followrig.skeleton.skeleton import Skeleton
+
+SHARED_WEIGHT = 0.8
+"""A vertex also counts for a joint whose weight is at least this share of the greatest."""
+
+
+def clouds(skeleton: Skeleton) -> list[Array]:
+    """(count, 3) for each joint, in world space and the present pose."""
+    numbers = {joint: index for index, joint in enumerate(skeleton.joints)}
+    pieces: list[list[Array]] = [[np.empty((0, 3))] for _ in numbers]
+    bones = _bones(skeleton)
+    for path in meshes(skeleton):
+        matrix, carrier = np.array(path.get_mat(NodePath()), float), skeleton.carrier(path)
+        while carrier >= 0 and not bones[carrier]:
+            carrier = skeleton.parents[carrier]
+        for geom in cast(GeomNode, path.node()).get_geoms():
+            data = geom.get_vertex_data()
+            if not (data.get_num_rows() and data.has_column("vertex")):
+                continue
+            # Geoms may share one array of vertices, and use only some of it.
+            rows = np.unique([r for p in geom.get_primitives() for r in p.get_vertex_list()])
+            rows = rows.astype(np.intp)
+            points = _positions(data)[rows] @ matrix[:3, :3] + matrix[3, :3]
+            table = data.get_transform_blend_table()
+            if table is not None and data.has_column("transform_blend"):
+                blends = _blend_rows(data)[rows]
+                for joint, own in _blends_of_joints(table, numbers).items():
+                    pieces[joint].append(points[np.isin(blends, own)])
+            elif carrier >= 0:
+                pieces[carrier].append(points)
+    return [np.unique(c[np.isfinite(c).all(1)], axis=0) for c in map(np.vstack, pieces)]
+
+
+def _bones(skeleton: Skeleton) -> list[bool]:
+    """`load_actor` makes a joint of every node. Beside an armature, the others are scenery."""
+    bones = []
+    for part in skeleton.parts:
+        names = json.loads(part.character.get_tag(BONES_TAG) or "null")
+        bones += [names is None or joint.name in names for joint in part.joints]
+    return bones
+
+
+def _positions(data: GeomVertexData) -> Array:
+    reader = GeomVertexReader(data.animate_vertices(True, Thread.get_current_thread()), "vertex")
+    return np.transpose(read_vectors(reader.get_data3() for _ in range(data.get_num_rows()))[0])
+
+
+def _blend_rows(data: GeomVertexData) -> Indices:
+    reader = GeomVertexReader(data, "transform_blend")
+    return np.array([reader.get_data1i() for _ in range(data.get_num_rows())], np.intp)
+
+
+def _blends_of_joints(
+    table: TransformBlendTable, numbers: dict[CharacterJoint, int]
+) -> dict[int, list[int]]:
+    """For each joint, the rows of the table that it mostly moves."""
+    rows: dict[int, list[int]] = {}
+    for row, blend in enumerate(table.get_blends()):
+        weights = [blend.get_weight(i) for i in range(blend.get_num_transforms())]
+        for slot, weight in enumerate(weights):
+            transform = blend.get_transform(slot)
+            joint = transform.get_joint() if isinstance(transform, JointVertexTransform) else None
+            if joint in numbers and weight >= SHARED_WEIGHT * max(weights):
+                rows.setdefault(numbers[joint], []).append(row)
+    return rows
+
+
+def meshes(skeleton: Skeleton) -> list[NodePath]:
+    paths = (path for p in skeleton.parts for path in p.character.find_all_matches("**/+GeomNode"))
+    return list(dict.fromkeys(paths))
