@@ -47,6 +47,29 @@ def unwire(builder: GltfBuilder, is_wiring: Callable[[str], bool]) -> None:
     root["asset"]["extras"] = (extras if isinstance(extras, dict) else {}) | {BAKED_KEY: True}
 
 
+def hide_meshes(builder: GltfBuilder, nodes: Sequence[int]) -> None:
+    """Keeps these nodes' own rigid meshes in the file, unseen. Each moves to a hidden child, as
+    KHR_node_visibility would hide the node's other children too."""
+    for index in nodes:
+        node = builder.json["nodes"][index]
+        if (
+            node.get("mesh") is not None
+            and node.get("skin") is None
+            and not _is_morphed(builder, node)
+        ):
+            child = builder.add_node(f"{node.get('name') or index} (hidden)", parent=index)
+            hidden = {"mesh": node.pop("mesh"), "extensions": {VISIBILITY: {"visible": False}}}
+            builder.json["nodes"][child] |= hidden
+            if VISIBILITY not in builder.json.setdefault("extensionsUsed", []):
+                builder.json["extensionsUsed"].append(VISIBILITY)
+
+
+def _is_morphed(builder: GltfBuilder, node: dict[str, Any]) -> bool:
+    """Its weights, and any keys of them, must stay with the mesh."""
+    primitives = builder.json["meshes"][node["mesh"]].get("primitives") or ()
+    return any(primitive.get("targets") for primitive in primitives)
+
+
 def add_motion(
     builder: GltfBuilder,
     document: Document,

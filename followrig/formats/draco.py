@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from followrig.base.errors import FollowRigError
 from followrig.formats.extra import meshes_extra
 from followrig.formats.fields import Fields
+from followrig.formats.limits import MAX_ELEMENTS
 
 DRACO = "KHR_draco_mesh_compression"
 
@@ -53,6 +54,8 @@ class DracoStream:
                 f"it claims {vertices:,} vertices and {3 * triangles:,} indices, and its"
                 f" accessors have {self._vertices:,} and {self._corners:,}"
             )
+        if (elements := vertices + 3 * triangles) > MAX_ELEMENTS:
+            raise self._damaged(f"it claims {elements:,} elements; the limit is {MAX_ELEMENTS:,}")
         try:
             mesh = DracoPy.decode(data)
         except Exception as error:  # DracoPy passes on whatever C++ throws

@@ -14,6 +14,8 @@ MAX_DEPTH = 1_000
 """Ancestors of one node."""
 MAX_KEYS = 20_000_000
 """Summed over all channels, so an accessor counts each time that it is used."""
+MAX_ELEMENTS = 30_000_000
+"""Vertices, indices and morphed vertices in a scene's meshes; an accessor counts at each use."""
 MAX_CLAIMED = 64_000_000
 """Numbers in one accessor that has no buffer view, as Draco's and sparse morphs' have none."""
 MAX_UNBACKED = 6_000_000

@@ -14,10 +14,9 @@ from followrig.base.errors import FollowRigError
 from followrig.bullet.coordinates import game_axes
 from followrig.formats.document import Document
 from followrig.formats.fields import Fields
+from followrig.formats.limits import MAX_ELEMENTS
 
 POINTS, LINES, LINE_LOOP, LINE_STRIP, TRIANGLES, TRIANGLE_STRIP, TRIANGLE_FAN = range(7)
-MAX_ELEMENTS = 30_000_000
-"""Vertices, indices and morphed vertices in a scene's meshes; an accessor counts at each use."""
 
 _WIDTHS = {
     "POSITION": (3,),

@@ -47,6 +47,8 @@ def bake(
     tracks = _sample(scene, keyed, scene.sim.time + times)
     matrices = _simulate(scene, placed, times, progress) if placed or bones else {}
     baking.unwire(builder, is_ours)
+    carried = scene.motion.with_descendants(np.array([*bodies], np.intp)).tolist()
+    baking.hide_meshes(builder, sorted(scene.models.followed.difference(carried)))
     clip = builder.add_clip("Baked")
     baking.add_motion(builder, document, clip, times, tracks, matrices)
     period = layer.duration if layer.loop else None

@@ -43,6 +43,8 @@ class RigModels:
             meshes.skins.reparent_to(root)
             self._geometry |= zip(meshes.skinned, meshes.skins.get_children(), strict=True)
         self._keyed = np.intersect1d(nodes, motion.keyed_nodes)
+        self.followed: set[int] = set()
+        """The nodes that `hide` was asked for."""
         self._targets: set[int] = set()
         self._invisible: set[int] = set()
         self._set_invisible(motion.hidden(motion.rest))
@@ -57,6 +59,7 @@ class RigModels:
 
     def hide(self, node: int) -> None:
         """Hide a node's own rigid mesh, unless a body carries it."""
+        self.followed.add(node)
         if node in self._meshes.models and self._player.root.path.is_ancestor_of(self.paths[node]):
             self._targets.add(node)
             self._geometry[node].hide()

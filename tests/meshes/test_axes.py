@@ -10,6 +10,7 @@ from support.skinning import drawn_vertices
 from support.wired import Scene
 
 from followrig import JointTarget, World, load_actor, load_rig
+from followrig.app import cli
 from followrig.base.axes import BLENDER
 from followrig.formats.reader import read_gltf
 from followrig.meshes.solids import encloses, read_solids
@@ -69,6 +70,27 @@ def test_solids_face_outward(axes, tmp_path):
     with using(axes):
         solid = read_solids(read_gltf(scene.save(tmp_path / "a.glb")), [0])[0]
     assert encloses(solid, BLENDER.to(axes).vector((1, -3, 2)))
+
+
+@every_system
+def test_a_bake_writes_the_same_motion(axes, tmp_path):
+    scene = Scene()
+    arm = scene.turn(scene.empty("Arm", (0, 0, 2)), [0, 1], [0, 120])
+    scene.box("Ram", (2, 1, 0), (1, 0.5, 0.2), parent=arm, mass=5, follow_target="self")
+    scene.box("Crate", (-5, 1, 3), mass=1)
+    source, output = scene.save(tmp_path / "a.glb"), tmp_path / "out.glb"
+
+    def baked():
+        assert cli.main(["bake", str(source), "-o", str(output), "--fps", "10"]) == 0
+        document = read_gltf(output)
+        with using(BLENDER), World() as world:
+            rig = load_rig(world, output)
+            rig.seek(0.9)
+            return np.array([rig.target(name).matrix for name in document.names])
+
+    wanted, found = in_both(axes, baked)
+    assert wanted[2, 3, 2] < 0
+    assert found == pytest.approx(wanted, abs=1e-3)
 
 
 @every_system

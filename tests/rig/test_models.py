@@ -43,6 +43,19 @@ def test_visibility_hides_a_branch_at_rest_and_by_its_keys(world, blinking, bake
     assert seen == [["Post"], ["Bulb", "Lamp", "Post"]] * 2
 
 
+def test_a_targets_mesh_stays_hidden_in_a_baked_file(world, tmp_path):
+    scene = Scene()
+    ghost = scene.move(scene.box("Ghost"), [0, 1], [(0, 0, 0), (1, 0, 0)])
+    scene.box("Flag", (0, 0, 3), parent=ghost)
+    scene.box("Chaser", mass=1, follow_target="Ghost")
+    source, output = scene.save(tmp_path / "a.glb"), tmp_path / "out.glb"
+    assert cli.main(["bake", str(source), "-o", str(output), "--fps", "5"]) == 0
+    for path in (source, output):
+        rig = load_rig(world, path)
+        assert shown(world.root) == ["Chaser", "Flag"]
+        rig.close()
+
+
 def test_an_actor_takes_the_visibility_at_rest_and_says_so(blinking):
     for _ in range(2):
         with pytest.warns(FollowRigWarning, match=VISIBILITY):

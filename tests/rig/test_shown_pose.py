@@ -1,5 +1,9 @@
 """What a rig draws when physics moves its bones, and that `bake` writes the same."""
 
+import json
+import shutil
+import subprocess
+
 import numpy as np
 import pytest
 from support.programs import REPO
@@ -79,3 +83,27 @@ def test_a_ragdoll_is_baked_to_its_own_skeleton_as_it_is_shown(tmp_path):
     (clip,) = after.clips
     stretched = {c.node for c in clip.channels if c.property != "rotation"}
     assert len(stretched) == 1  # the root's place
+
+
+BLENDER_SCRIPT = """
+import json, sys, bpy, numpy
+numpy.bool = bool  # which the importer of Blender 3.4 still uses
+bpy.ops.import_scene.gltf(filepath=sys.argv[-1])
+bpy.context.scene.frame_set(12)
+(rig,) = (thing for thing in bpy.data.objects if thing.type == "ARMATURE")
+heads = {bone.name: list(rig.matrix_world @ bone.head) for bone in rig.pose.bones}
+print("RESULT", json.dumps([len(bpy.data.actions), heads]))
+"""
+
+
+@pytest.mark.skipif(not shutil.which("blender"), reason="needs Blender")
+def test_blender_imports_a_baked_ragdoll_as_one_action(world, tmp_path):
+    shown_and_baked(ASTRONAUT, output := tmp_path / "out.glb", 0.6, limp)
+    command = ["blender", "-b", "--factory-startup", "--python-expr", BLENDER_SCRIPT, "--", output]
+    printed = subprocess.run(command, capture_output=True, text=True, timeout=300).stdout
+    actions, heads = json.loads(printed.partition("RESULT")[2].splitlines()[0])
+    rig = load_rig(world, output)
+    rig.seek(12 / 24)
+    ours = [rig.target(name).matrix.get_row3(3) for name in heads]
+    assert (actions, len(heads) > 10) == (1, True)
+    assert np.array(list(heads.values())) == pytest.approx(np.array(ours), abs=2e-3)
