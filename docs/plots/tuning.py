@@ -101,7 +101,7 @@ plot(
     2,
     "height (mm)",
     each("load_compensation", 1, 0),
-    [{"frequency": 8}, {"max_force": 1500}, {"max_force": 1200}],
+    each("max_force", 1500, 1300, 1200),
     limits=(-120, 20),
 )
 plot(

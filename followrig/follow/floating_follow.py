@@ -15,6 +15,7 @@ from followrig.follow.drive import ClassicDrive, Drive
 from followrig.follow.follower import Follower
 from followrig.follow.system import Followers
 from followrig.targets.target import Target
+from followrig.world.contact_events import hit_event
 from followrig.world.world import World, simulation_of
 
 _DEFAULT_DRIVE = Drive()
@@ -33,6 +34,8 @@ class FloatingFollow:
     follower.on_blocked.connect(print)
     """
 
+    on_hit = hit_event(lambda self: (self._impl.sim, self._impl.body))
+    """The body has begun to touch another. Callbacks also get the `Contact`, its own body first."""
     on_blocked = event()
     """Something has held the body back for a tenth of a second."""
     on_caught_up = event()

@@ -34,7 +34,7 @@ class Follower:
         holder: Body | None,
         changed: Callable[..., None],
     ) -> None:
-        self._sim, self.handle, self.body, self._changed = sim, handle, body, changed
+        self.sim, self.handle, self.body, self._changed = sim, handle, body, changed
         self.drive, self.control_point, self.strength = drive, control_point, 1.0
         self.binding: Binding | None = self._bind(target)
         self.removed = False
@@ -85,13 +85,13 @@ class Follower:
             self.removed = True
             self.body.undepend(self._body_gone)
             self._holder_gone()
-            del self._sim.followers[self.body]
+            del self.sim.followers[self.body]
 
     def constants(self) -> list[float]:
         traits = self.traits.values
         if not self.swept:
             traits = replace(traits, safe_travel=np.inf)
-        return constants(self.drive, self.strength, traits, self._offset(), self._sim.step_size)
+        return constants(self.drive, self.strength, traits, self._offset(), self.sim.step_size)
 
     def refresh(self) -> None:
         """Take up any change to the body's mass, inertia, damping, gravity or factors."""
@@ -99,14 +99,14 @@ class Follower:
             self._changed(self)
 
     def announce(self, name: str) -> None:
-        self._sim.events.post(getattr(self.handle, name), self.handle)
+        self.sim.events.post(getattr(self.handle, name), self.handle)
         if name == "on_lost":
-            self._sim.events.defer(self._give_up, self.binding)
+            self.sim.events.defer(self._give_up, self.binding)
 
     def _bind(self, target: object) -> Binding:
         if isinstance(target, NodePath) and target and self.body.path.is_ancestor_of(target):
             raise FollowRigError(f"the target {target} moves with the body that is to chase it")
-        binding = self._sim.shared(Targets).bind("target", target, self._target_gone)
+        binding = self.sim.shared(Targets).bind("target", target, self._target_gone)
         if isinstance(target, Target):
             target._impl.followed()
         return binding
@@ -128,12 +128,12 @@ class Follower:
 
     def _release(self, why: str) -> None:
         self.retarget(None)
-        self._sim.events.post(self.handle.on_released, self.handle, why)
+        self.sim.events.post(self.handle.on_released, self.handle, why)
 
     def _target_gone(self) -> None:
         self._release("target gone")
         if not self.handle.on_released.callbacks:
-            self._sim.events.warn(f"{self.handle!r} lets go, because its target is gone")
+            self.sim.events.warn(f"{self.handle!r} lets go, because its target is gone")
 
     def _holder_gone(self) -> None:
         if self.holder is not None:

@@ -9,15 +9,14 @@ from panda3d.bullet import (
     BulletConstraint,
     BulletRigidBodyNode,
     BulletSphericalConstraint,
-    BulletWorld,
 )
 from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode
 
 from followrig.base.spatial import Array
-from followrig.bullet.contacts import manifolds
 from followrig.bullet.dynamics import DYNAMIC
 from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.kernel.drive_table import Loads
+from followrig.world.simulation import Simulation
 
 RESTING = 0.3
 """The least upward part of a contact's normal for a body to rest on another: a 72 degree slope."""
@@ -37,8 +36,8 @@ class Tie(NamedTuple):
 
 
 class LoadGraph:
-    def __init__(self, bullet: BulletWorld) -> None:
-        self._bullet = bullet
+    def __init__(self, sim: Simulation) -> None:
+        self._sim = sim
         self._noted: list[tuple[PandaNode, Tie]] = []
         self.ties: dict[PandaNode, list[Tie]] = {}
         """Of each dynamic body that touches or is joined, as the last step left them."""
@@ -54,7 +53,7 @@ class LoadGraph:
         if joined and other is not None:
             self._noted.append((other, Tie(node, joined, True)))
 
-    def update(self, up: LVector3f, *, wanted: bool) -> None:
+    def update(self, *, wanted: bool) -> None:
         """Before a step. Unless `wanted`, it only forgets."""
         noted, self._noted, self.ties = self._noted, [], defaultdict(list)
         if not wanted:
@@ -64,7 +63,8 @@ class LoadGraph:
         for constraint, node, tie in self._list_joints():
             if constraint.is_enabled():
                 self.ties[node].append(tie)
-        for node, other, sign, points in manifolds(self._bullet, DYNAMIC):
+        up = self._sim.up
+        for node, other, sign, points in self._sim.manifolds.of(DYNAMIC):
             if is_solid(node) and is_solid(other):
                 rise = min(point.get_normal_world_on_b().dot(up) * sign for point in points)
                 self.ties[node].append(Tie(other, False, rise < -RESTING))
@@ -100,7 +100,7 @@ class LoadGraph:
         return [mass, inertia, *weight, *moment, most, float(not all(carried.values()))]
 
     def _list_joints(self) -> list[tuple[BulletConstraint, PandaNode, Tie]]:
-        constraints = self._bullet.get_constraints()
+        constraints = self._sim.bullet.get_constraints()
         if constraints != self._constraints:
             self._constraints = constraints
             self._joints = [(c, *end) for c in constraints for end in _ends(c)]

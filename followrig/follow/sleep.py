@@ -25,10 +25,6 @@ class Sleepers:
         self._poses = np.empty((4, 3, 0))
         self._checked: Array | None = None
 
-    @property
-    def all(self) -> list[Follower]:
-        return list(self._kept)
-
     def drop_caches(self) -> None:
         self._layout = None
 

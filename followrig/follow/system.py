@@ -36,7 +36,7 @@ class Followers(System):
         self._targets = sim.shared(Targets)
         self._table, self._sleepers = Table(self._targets), Sleepers(self._targets)
         self._sweeps = sim.shared(Sweeps)
-        self.loads = LoadGraph(sim.bullet)
+        self.loads = LoadGraph(sim)
         self._ridden: list[Binding] = []
         self._motors: list[Motor] = []
         self._gravity = tuple(sim.gravity)
@@ -79,7 +79,7 @@ class Followers(System):
                 table.followers[place].refresh()
             if not table.current:
                 table.arrange()
-        self.loads.update(self._sim.up, wanted=bool(table.followers))
+        self.loads.update(wanted=bool(table.followers))
         if table.followers:
             self._solve(table)
 
@@ -149,9 +149,6 @@ class Followers(System):
         gravity = tuple(self._bullet.get_gravity())
         if gravity != self._gravity:
             self._gravity, due = gravity, list(self._sim.followers.values())
-            for follower in self._sleepers.all:  # Bullet passes sleeping bodies over.
-                follower.body.node.set_active(True)
-                follower.body.node.set_gravity(self._bullet.get_gravity())
         else:
             due = in_turn(self._sim.followers.values(), self._sim.steps)
         for handle in due:

@@ -17,10 +17,10 @@ from followrig.kernel.drive_table import BEHIND, Loads, Rows
 SPARE = np.array([77.0, 400.0])[:, None, None]
 """m/s^2 and rad/s^2, times the body's own inertia: for friction, and whatever else resists."""
 
-RANGE = 0.25
+RANGE = 0.15
 """Metres or radians of error. Farther off, what resists is an obstacle, and SPARE fades."""
 
-GIVE = 0.03
+GIVE = 0.04
 """The share of such resistance that is left to the spring. With none, a follower would press its
 hardest for the least error."""
 

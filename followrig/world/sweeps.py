@@ -11,7 +11,7 @@ from panda3d.bullet import BulletManifoldPoint, BulletRigidBodyNode
 from panda3d.core import LVecBase3f, NodePath, PandaNode, TransformState
 
 from followrig.bullet.bodies import Body
-from followrig.bullet.contacts import manifolds, near_pairs
+from followrig.bullet.contacts import near_pairs
 from followrig.bullet.dynamics import DYNAMIC
 from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.bullet.sweeps import SAFE_SHARE, Outline, measure_outline
@@ -73,7 +73,7 @@ class Sweeps(System):
         """All that these touch, through each other too, farthest first; and every body's depth."""
         neighbours: dict[PandaNode, list[Node]] = defaultdict(list)
         depths: dict[PandaNode, float] = defaultdict(float)
-        for node, other, _, points in manifolds(self._sim.bullet, DYNAMIC):
+        for node, other, _, points in self._sim.manifolds.of(DYNAMIC):
             depths[node] = max(depths[node], -min(map(BulletManifoldPoint.get_distance, points)))
             if is_dynamic(other):
                 neighbours[node].append(other)
