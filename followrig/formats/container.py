@@ -67,9 +67,14 @@ def read_buffers(
                 f" the limit is {MAX_BYTES:,}"
             )
         if "uri" in buffer:
-            data = read_uri(
-                files, path, buffer.text("uri"), buffer.at("uri"), max(length, len(_LFS))
-            )
+            most = max(length, len(_LFS))
+            try:
+                data = read_uri(files, path, buffer.text("uri"), buffer.at("uri"), most)
+            except FollowRigError:
+                if not meshopt_extension(buffer):
+                    raise
+                buffers.append(b"")  # a plain copy need not be shipped
+                continue
         elif meshopt_extension(buffer):
             buffers.append(b"")
             continue

@@ -51,7 +51,6 @@ class FileSystem:
 
 
 DISK = FileSystem()
-read_file = DISK.read
 
 
 def readable_size(path: Path, size: int, most: int | None) -> int:

@@ -61,7 +61,7 @@ def _merge_buffers(document: Document, builder: GltfBuilder) -> None:
     """Into one, with each view decoded."""
     for index, buffer in enumerate(document.json.get("buffers") or ()):
         uri, place = buffer.get("uri"), f"buffers[{index}].uri"
-        if uri and not is_embedded(uri):
+        if uri and not is_embedded(uri) and document.buffers[index]:
             path = resolve_uri(document.files, document.path, uri, place)
             if not _is_inside(document, path):
                 raise FollowRigError(

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from gltf._converter import Converter, GltfSettings
 from numpy.typing import NDArray
 from panda3d.core import CS_zup_right, GeomNode, LMatrix4f
@@ -108,6 +109,11 @@ class MeshConverter:
             clean = self._clean(material, _MATERIAL)
             # Panda3D aborts on a cutoff outside 0 to 1.
             clean["alphaCutoff"] = min(max(clean.get("alphaCutoff", 0.5), 0.0), 1.0)
+            # Plain lights ignore the texture, and draw the default factor of 1 as black metal.
+            pbr = clean["pbrMetallicRoughness"]
+            if slot := pbr.get("metallicRoughnessTexture"):
+                blue = self._converter.textures[slot["index"]].get_ram_image_as("B")
+                pbr |= {} if np.frombuffer(blue, np.uint8).any() else {"metallicFactor": 0.0}
             with _blame(material.place):
                 self._converter.load_material(index, clean)
         return index

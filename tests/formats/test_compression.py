@@ -78,6 +78,13 @@ def test_without_the_extra_draco_keys_play_and_webp_costs_its_texture(monkeypatc
     assert load_rig(world, SAMPLES / "sign_draco.glb", visuals=False).clips == ("Clip",)
 
 
+def test_a_fallback_buffer_need_not_be_shipped():
+    root, binary = parts("meshopt")
+    root["buffers"][1]["uri"] = "absent.fallback.bin"
+    (found,) = solid(root, binary).values()
+    assert np.ptp(found.points, axis=0) == pytest.approx((2, 0, 2), abs=1e-3)
+
+
 @pytest.mark.parametrize("count", [10**5, 10**9, 2**50])
 def test_a_meshopt_stream_cannot_claim_more_than_it_could_hold(count):
     root, binary = parts("meshopt")

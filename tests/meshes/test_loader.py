@@ -36,9 +36,9 @@ def quad(**options):
     return builder, builder.json["meshes"][0]["primitives"][0]
 
 
-def png():
-    data = io.BytesIO()
-    Image.fromarray(np.random.default_rng(0).integers(0, 255, (16, 16, 3), "u1")).save(data, "png")
+def png(most=(255, 255, 255)):
+    data, pixels = io.BytesIO(), np.random.default_rng(0).random((16, 16, 3)) * most
+    Image.fromarray(pixels.astype("u1")).save(data, "png")
     return data.getvalue()
 
 
@@ -127,6 +127,16 @@ def test_a_bad_texture_is_named_and_costs_only_itself(load, image, cause):
         model = load(textured(image)).models[0]
     assert len(drawn_vertices(model)) == 6
     assert not model.find_all_textures()
+
+
+@pytest.mark.parametrize(("blue", "metallic"), [(0, 0), (255, 1)])
+def test_a_texture_with_no_metal_in_it_makes_no_metal(load, blue, metallic):
+    builder = textured(png((255, 255, blue)))
+    builder.json["materials"][0]["pbrMetallicRoughness"] = {
+        "metallicRoughnessTexture": {"index": 0}
+    }
+    (material,) = load(builder).models[0].find_all_materials()
+    assert material.metallic == metallic
 
 
 def test_damaged_mesh_data_is_named(load):
