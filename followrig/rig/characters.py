@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from followrig.animation.motion import Motion, Placed
+from followrig.animation.motion import Motion
 from followrig.base.spatial import Array, Indices
-from followrig.bullet.transfer import net_matrix, read_poses
 from followrig.formats.document import Document
 from followrig.formats.fields import Fields
 from followrig.meshes.loader import load_meshes
 from followrig.skeleton.actor_loader import Prototype
-from followrig.skeleton.hierarchy import relative
 from followrig.skeleton.posing import Posing
 from followrig.skeleton.skeleton import Skeleton
 from followrig.targets.clip_player import ClipPlayer
@@ -38,14 +36,13 @@ class Character:
     def joint_name(self, node: int) -> str:
         return self._names[node]
 
-    def placed(self) -> Placed | None:
-        """Where its modifiers last showed its nodes, in the rig's space; None if it has none."""
+    def shown(self) -> Array | None:
+        """Where its modifiers last showed its nodes, in world space; None if it has none."""
         stack = self._posing.stack_of(self.actor)
         if stack is None:
             return None
         stack.visible.hide()
-        root = read_poses([net_matrix(self._player.root.path)]).repeat(len(self.nodes), -1)
-        return self.nodes, relative(stack.shown[..., self._joints], root)
+        return stack.shown[..., self._joints]
 
     def close(self) -> None:
         self.actor.cleanup()

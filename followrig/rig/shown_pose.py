@@ -8,11 +8,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from followrig.animation.motion import Placed
-from followrig.bullet.transfer import read_poses
+from followrig.bullet.transfer import net_matrix, read_poses
 from followrig.formats.document import Document
 from followrig.rig.characters import Character
 from followrig.rig.models import RigModels
 from followrig.rig.wiring import RigBody
+from followrig.skeleton.hierarchy import relative
 from followrig.targets.clip_player import ClipPlayer
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
@@ -51,22 +52,24 @@ class ShownPose(System):
 
     def placed(self, bodies: list[int]) -> Placed:
         """Where physics shows the characters' nodes, and these bodies."""
-        root = self._player.root.path
-        alive = [node for node in bodies if self._bodies[node].body.alive]
-        poses = read_poses(self._bodies[node].model.get_mat(root) for node in alive)
-        parts = [(np.array(alive, np.intp), poses)]
+        alive = np.array([node for node in bodies if self._bodies[node].body.alive], np.intp)
+        nodes = [alive]
+        poses = [read_poses(net_matrix(self._bodies[node].model) for node in alive.tolist())]
         for character in self.characters:
-            if (own := character.placed()) is not None:
+            if (own := character.shown()) is not None:
                 # What hangs from a body goes with that body.
-                free = ~np.isin(own[0], self._motion.with_descendants(parts[0][0]))
-                parts.append((own[0][free], own[1][..., free]))
-        return np.concatenate([n for n, _ in parts]), np.concatenate([p for _, p in parts], -1)
+                free = ~np.isin(character.nodes, self._motion.with_descendants(alive))
+                nodes.append(character.nodes[free])
+                poses.append(own[..., free])
+        root = read_poses([net_matrix(self._player.root.path)]).repeat(sum(map(len, nodes)), -1)
+        return np.concatenate(nodes), relative(np.concatenate(poses, -1), root)
 
     def draw(self) -> None:
         time = max(self._sim.display_time, self._player.timeline.started)
         keyed = self._motion.exact_poses(self._player.locals(time))
-        placed = self.placed(self._bones)
-        self._models.show_poses(self._motion.in_file(keyed, placed), placed[0])
+        poses = self._motion.in_file(keyed, self.placed(self._bones))
+        nodes = np.concatenate([np.empty(0, np.intp), *(own.nodes for own in self.characters)])
+        self._models.show_poses(poses, nodes)
 
     def remove(self) -> None:
         self._sim.discard(self)

@@ -15,6 +15,7 @@ from panda3d.core import (
     CullFaceAttrib,
     JointVertexTransform,
     LMatrix4f,
+    Material,
     NodePath,
     PartGroup,
 )
@@ -100,7 +101,13 @@ class Prototype:
         clips: dict[str, Any] = {
             name: NodePath(AnimBundleNode(name, bundle)) for name, bundle in self._clips.items()
         }
-        return Actor(self._character.copy_to(NodePath()), clips, copy=False)
+        character = self._character.copy_to(NodePath())
+        # So that a game can paint one Actor and not the rest.
+        for material in character.find_all_materials():
+            character.replace_material(material, Material(material))
+        for texture in character.find_all_textures():
+            character.replace_texture(texture, texture.make_copy())
+        return Actor(character, clips, copy=False)
 
 
 def _unique(names: Mapping[int, str]) -> dict[int, str]:

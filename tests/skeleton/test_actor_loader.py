@@ -5,6 +5,7 @@ import pytest
 from direct.actor.Actor import Actor
 from panda3d.core import LPoint3f, NodePath
 from support.actors import joint_matrices
+from support.optimisers import SAMPLES
 from support.skinning import (
     TO_PANDA,
     cloud_distance,
@@ -175,6 +176,14 @@ def test_a_file_that_cannot_be_an_actor_says_what_it_has(slide, tmp_path):
     builder.add_channel(builder.add_clip(), 0, "scale", [0, 1e9], np.ones((2, 3)))
     with pytest.raises(FollowRigError, match="too much for an Actor"):
         load()
+
+
+def test_actors_of_one_file_are_painted_apart():
+    first, second = (load_actor(SAMPLES / "sign_draco.glb") for _ in range(2))
+    first.find_all_materials()[0].base_color = (0, 1, 0, 1)
+    first.find_all_textures()[0].clear()
+    assert second.find_all_materials()[0].base_color == (1, 1, 1, 1)
+    assert second.find_all_textures()[0].get_x_size() == 16
 
 
 def test_actors_of_one_file_share_their_clips_but_not_their_poses(slide):
