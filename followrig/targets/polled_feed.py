@@ -1,4 +1,7 @@
-"""Targets whose future is unknown: read once a call, and spread over the steps in between."""
+"""Targets whose future is unknown: read once a call, and spread over the steps in between.
+
+What the world's own clock moves is read for each step instead. One target may be moved both ways.
+"""
 
 from collections.abc import Callable
 from itertools import chain, compress
@@ -7,7 +10,16 @@ from operator import attrgetter
 import numpy as np
 from panda3d.core import LMatrix4f, NodePath
 
-from followrig.base.spatial import IDENTITY, Array, Flags, displacement, length, rigid, turned
+from followrig.base.spatial import (
+    IDENTITY,
+    Array,
+    Flags,
+    displacement,
+    length,
+    rigid,
+    turn_between,
+    turned,
+)
 from followrig.bullet.pose_reader import PoseReader
 from followrig.bullet.scene_graph import Watched
 from followrig.bullet.transfer import read_poses, to_matrix
@@ -58,6 +70,10 @@ class PolledFeed:
         """As measured, jumps included."""
         self._travel = np.empty((2, 3, 0))
         """Motion from the end of the last step to the last reading, jumps left out."""
+        self._clocked = np.empty((2, 3, 0))
+        """Motion by the world's clock since the last step."""
+        self._clock_velocity = np.empty((2, 3, 0))
+        self._clock_speed = np.empty((2, 1, 0))
         self._given: list[NodePath] = []
         """The NodePaths among the bindings, which come first."""
         self.drop_caches()
@@ -80,7 +96,8 @@ class PolledFeed:
         self._stale = True
 
     def rewound(self, binding: Binding, matrix: LMatrix4f) -> LMatrix4f:
-        if binding in self._joining or not (ahead := self._travel[..., [binding.column]]).any():
+        own = np.s_[..., [binding.column]]
+        if binding in self._joining or not (ahead := self._travel[own] + self._clocked[own]).any():
             return matrix
         pose = read_poses([matrix])
         if not np.isfinite(pose).all():
@@ -93,33 +110,20 @@ class PolledFeed:
         Over a stall nobody knows by which clock they moved, so their last velocity stands.
         """
         dt, self._time = max(time - self._time, 1e-9), time
-        if not (self._bindings or self._stale):
+        if (moved := self._move()) is None:
             return
-        self._tidy()
-        raw = self._reader.read()
-        if self._others:
-            raw = np.concatenate([raw, read_poses(self._read_others())], -1)
-        if self._still and (raw is self._raw or np.array_equal(raw, self._raw)):
-            return
-        if self._faulty or not np.isfinite(raw).all():
-            raw = self._hold_faulty(raw.copy())
-        pose = raw if self._reader.rigid and not (self._others or self._faulty) else rigid(raw)
-        velocity = displacement(self._pose, pose) / dt
-        velocity *= (raw != self._raw).any((0, 1))
-        speed = length(velocity)
-        if stalled:
-            velocity, speed = self._velocity, self._speed
-        elif jumped(speed, self._speed, SURGE * 1e-3).any():
-            surge = SURGE * np.fromiter(map(attrgetter("surge"), self._bindings), float)
-            joints = surge[..., len(self._given) :]
-            np.maximum(joints, np.minimum(JOINT_LEAP / dt, JOINT_SURGE), out=joints)
-            for column, binding in enumerate(self._bindings):
-                if binding.down is not None and abs(velocity[0, :, column] @ binding.down) > NUDGE:
-                    surge[0, 0, column] *= NUDGE / JUMP_SURGE
-            velocity = np.where(jumped(speed, self._speed, surge).any(0), self._velocity, velocity)
-        self._travel += velocity * dt
-        self._raw, self._pose, self._velocity, self._speed = raw, pose, velocity, speed
-        self._still = False
+        if not stalled:
+            self._velocity, self._speed = self._judge(moved, dt, self._velocity, self._speed)
+        self._travel += self._velocity * dt
+
+    def read_clock(self) -> None:
+        """Take what has moved since the last reading as part of the coming step alone."""
+        if (moved := self._move()) is not None:
+            earlier = self._clocked[1].copy()
+            self._clocked += moved
+            if earlier.any() and moved[1].any():  # Turns about different axes do not add.
+                axes = turned(turned(IDENTITY[:3], earlier), moved[1])
+                self._clocked[1] = turn_between(IDENTITY, axes)
 
     def sample(self, time: float, h: float) -> None:
         """Set `motion` for the step of `h` seconds that ends at `time`."""
@@ -127,12 +131,50 @@ class PolledFeed:
             self.arrange()
         if self._still:
             return
+        if clocked := self._clocked.any() or self._clock_speed.any():
+            last = self._clock_velocity, self._clock_speed
+            self._clock_velocity, self._clock_speed = self._judge(self._clocked, h, *last)
+            self._travel += self._clock_velocity * h
+            self._clocked[:] = 0
         ahead = self._velocity * max(self._time - time, 0.0)
         self.motion = np.concatenate([self._pose, (self._travel - ahead) / h])
-        self._still = not (self._travel.any() or self._speed.any())
+        self._still = not (clocked or self._travel.any() or self._speed.any())
         self._travel = ahead
-        if self._time - time > 1e-9:
+        if self._time - time > 1e-9 and ahead.any():
             self.motion[:4] = _moved_back(self._pose, ahead)
+
+    def _move(self) -> Array | None:
+        """Read the poses. Gives the (2, 3, n) move since the last reading, or None if all rest."""
+        if not (self._bindings or self._stale):
+            return None
+        self._tidy()
+        raw = self._reader.read()
+        if self._others:
+            raw = np.concatenate([raw, read_poses(self._read_others())], -1)
+        if raw is self._raw or np.array_equal(raw, self._raw):
+            return None if self._still else np.zeros_like(self._travel)
+        if self._faulty or not np.isfinite(raw).all():
+            raw = self._hold_faulty(raw.copy())
+        pose = raw if self._reader.rigid and not (self._others or self._faulty) else rigid(raw)
+        moved: Array = displacement(self._pose, pose) * (raw != self._raw).any((0, 1))
+        self._raw, self._pose, self._still = raw, pose, False
+        return moved
+
+    def _judge(
+        self, moved: Array, dt: float, last: Array, last_speed: Array
+    ) -> tuple[Array, Array]:
+        """The velocity, which over a jump is the `last` one, and the speed as measured."""
+        velocity = moved / dt
+        speed = length(velocity)
+        if jumped(speed, last_speed, SURGE * 1e-3).any():
+            surge = SURGE * np.fromiter(map(attrgetter("surge"), self._bindings), float)
+            joints = surge[..., len(self._given) :]
+            np.maximum(joints, np.minimum(JOINT_LEAP / dt, JOINT_SURGE), out=joints)
+            for column, binding in enumerate(self._bindings):
+                if binding.down is not None and abs(velocity[0, :, column] @ binding.down) > NUDGE:
+                    surge[0, 0, column] *= NUDGE / JUMP_SURGE
+            velocity = np.where(jumped(speed, last_speed, surge).any(0), last, velocity)
+        return velocity, speed
 
     def _tidy(self) -> None:
         """Drop the targets that are gone."""
@@ -182,6 +224,9 @@ class PolledFeed:
         self._raw, self._pose = arranged(self._raw, raw), arranged(self._pose, rigid(raw))
         self._velocity, self._travel = arranged(self._velocity, rest), arranged(self._travel, rest)
         self._speed = arranged(self._speed, rest[:, :1] + FIRST_SPEED)
+        self._clocked = arranged(self._clocked, rest)
+        self._clock_velocity = arranged(self._clock_velocity, rest)
+        self._clock_speed = arranged(self._clock_speed, rest[:, :1] + FIRST_SPEED)
 
         self._given = [b.source.given for b in paths if isinstance(b.source, Watched)]
         self._others = {

@@ -72,6 +72,10 @@ class Targets(System):
         self.clips.read(end, stalled=self._sim.stalled)
         self._by_frame.read(end, stalled=self._sim.stalled)
 
+    def read_clock(self) -> None:
+        if self._sim.clocked:
+            self._by_frame.read_clock()
+
     def finish(self) -> None:
         self.clips.announce(self._sim.steps, self._sim.events)
 
