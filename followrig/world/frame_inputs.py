@@ -15,7 +15,6 @@ from panda3d.bullet import (
 from panda3d.core import LVector3f, NodePath, TransformState
 
 from followrig.bullet.bodies import Bodies
-from followrig.world.jumps import Move
 
 Loads = dict[BulletRigidBodyNode, tuple[LVector3f, LVector3f]]
 """A force and a torque."""
@@ -68,30 +67,40 @@ class ControllerTurns:
 
     def __init__(self, bullet: BulletWorld, step_size: float) -> None:
         self._bullet, self._h = bullet, step_size
-        self._before: dict[BulletCharacterControllerNode, TransformState] = {}
+        self._poses: dict[BulletCharacterControllerNode, TransformState] = {}
+        """As the last step left them."""
+        self._angles: dict[BulletCharacterControllerNode, float] = {}
         self._rates: dict[BulletCharacterControllerNode, float] = {}
 
     def before_first_step(self) -> None:
-        controllers = self._bullet.get_characters()
-        self._rates = {}
-        self._before = {c: _pose(c) for c in controllers if isinstance(c, _Controller)}
+        # Bullet takes the heading that a game sets as a right-handed turn, in any axes.
+        self._angles = {
+            controller: _angle(pose) if pose == self._poses.get(controller) else pose.get_hpr()[0]
+            for controller, pose in self._read().items()
+        }
 
-    def repeat(self) -> None:
-        """After a step that is not the frame's last."""
-        for controller, before in self._before.items():
-            turn = Move.between(before, _pose(controller)).turn[get_default_up_axis()]
-            if abs(turn) > 1e-6:
-                self._rates[controller] = math.degrees(turn) / self._h
-        self._before = {}
+    def after_step(self, *, last: bool) -> None:
+        self._poses = self._read() if self._bullet.get_num_characters() else {}
+        for controller, before in self._angles.items():
+            turn = math.remainder(_angle(self._poses[controller]) - before, 360)
+            if abs(turn) > 1e-4:  # Less is rounding.
+                self._rates[controller] = turn / self._h
+        self._angles, self._rates = {}, {} if last else self._rates
         for controller, rate in self._rates.items():
             controller.set_angular_movement(rate)
 
+    def _read(self) -> dict[BulletCharacterControllerNode, TransformState]:
+        return {
+            controller: NodePath.any_path(controller).get_net_transform()
+            for controller in self._bullet.get_characters()
+            if isinstance(controller, BulletCharacterControllerNode)
+        }
 
-_Controller = BulletCharacterControllerNode
 
-
-def _pose(controller: BulletCharacterControllerNode) -> TransformState:
-    return NodePath.any_path(controller).get_net_transform()
+def _angle(pose: TransformState) -> float:
+    """Degrees about the up axis, right-handed."""
+    rotation = pose.get_quat()
+    return math.degrees(2 * math.atan2(rotation[1 + get_default_up_axis()], rotation[0]))
 
 
 def _apply(loads: Loads) -> None:

@@ -196,9 +196,9 @@ class Simulation:
             self._step(first=not index, last=index == due - 1, smoothed=passed is not None)
             if self.closed:
                 return
+        if due and self._disturbed:
+            self._forces.note_callbacks()
         if passed:
-            if due and self._disturbed:
-                self._forces.note_callbacks()
             self._tick(self.frame_end)
             self._run("read_clock")
             self.behind = min(1 - self.spare, self.steps)
@@ -237,7 +237,7 @@ class Simulation:
         self.waking.note_poses()
         if not last:
             self._forces.repeat()
-            self._turns.repeat()
+        self._turns.after_step(last=last)
         self.events.post(self.world.on_step, self.world)
         self._disturbed = self.events.run()
 
