@@ -119,6 +119,7 @@ class Simulation:
         self.check_open()
         if self.bodies.carries(checked_path("model", model)):
             raise FollowRigError(f"the model {model} already has a body")
+        entity = ursina.entity_of(model)
         bits = None if mask is None else checked_mask("mask", mask)
         if heavy := number("mass", mass, 0, 1e12) > MAX_MASS:
             warnings.warn(too_heavy(model.get_name(), mass), FollowRigWarning, stacklevel=3)
@@ -131,8 +132,8 @@ class Simulation:
             self.filters.enforce_mask(body)
         if heavy:
             self._faults.heavy.add(body.id)
-        if ursina.is_entity(model):
-            self.bodies.tie(body, model)
+        if entity is not None:
+            self.bodies.tie(body, entity)
         if body.dynamic:
             self.smoothing.add(body)
         return body

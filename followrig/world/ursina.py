@@ -5,9 +5,10 @@ import sys
 from panda3d.core import NodePath
 
 
-def is_entity(model: NodePath) -> bool:
-    module = sys.modules.get("ursina.entity")
-    return module is not None and isinstance(model, module.Entity)
+def entity_of(path: NodePath) -> NodePath | None:
+    """The nearest entity at or above a node. `destroy` empties it, and those below it."""
+    module, entity = sys.modules.get("ursina.entity"), path.get_net_python_tag("Entity")
+    return entity if module is not None and isinstance(entity, module.Entity) else None
 
 
 def time_scale() -> float:
