@@ -18,10 +18,12 @@ class Character:
     """The rig's timeline poses `actor`, and the rig's own meshes show what becomes of that pose.
     So the Actor is never drawn, and has its meshes only for colliders to be fitted to."""
 
-    def __init__(self, sim: Simulation, document: Document, player: ClipPlayer, top: int) -> None:
+    def __init__(
+        self, sim: Simulation, document: Document, player: ClipPlayer, tops: list[int]
+    ) -> None:
         self._sim, self._player, self._posing = sim, player, sim.shared(Posing)
         motion = player.timeline.motion
-        self.nodes, skinned = _members(document, motion, top)
+        self.nodes, skinned = _members(document, motion, tops)
         """Its bones, and all that hangs from them."""
         meshes = load_meshes(document, {*self.nodes.tolist(), *skinned})
         prototype = Prototype(document, motion, meshes, np.union1d(self.nodes, skinned).astype(int))
@@ -55,12 +57,12 @@ class Character:
         return timeline.motion.exact_poses(locals_)[..., self._sources]
 
 
-def _members(document: Document, motion: Motion, top: int) -> tuple[Indices, list[int]]:
-    """The nodes under `top` and the rest of their skins' bones; and those skins' meshes."""
-    root, nodes = Fields(document.json), motion.with_descendants(np.array([top]))
+def _members(document: Document, motion: Motion, tops: list[int]) -> tuple[Indices, list[int]]:
+    """The nodes under `tops` and the rest of their skins' bones; and those skins' meshes."""
+    root, nodes = Fields(document.json), motion.with_descendants(np.array(tops))
     bones = [set(skin.array("joints")) for skin in root.children("skins")]
     wearers = {i: n.data["skin"] for i, n in enumerate(root.children("nodes")) if "skin" in n}
     inside = set(nodes.tolist())
     skins = {skin for node, skin in wearers.items() if node in inside or bones[skin] & inside}
-    every = np.array([top, *(bone for skin in skins for bone in bones[skin])])
+    every = np.array([*tops, *(bone for skin in skins for bone in bones[skin])])
     return motion.with_descendants(every), [node for node in wearers if wearers[node] in skins]

@@ -31,12 +31,12 @@ class ShownPose(System):
         self._bones: list[int] = []
         """The bodies that carry part of a skin, or that a character carries."""
 
-    def character(self, document: Document, node: int) -> Character:
-        """The one that a node is part of, or else a new one of all under it, with their skins."""
+    def character(self, document: Document, node: int, *more: int) -> Character:
+        """The one that a node is part of, or else a new one of it, `more`, and all under them."""
         for known in self.characters:
             if node in known.nodes:
                 return known
-        self.characters.append(Character(self._sim, document, self._player, node))
+        self.characters.append(Character(self._sim, document, self._player, [node, *more]))
         self.refresh()
         return self.characters[-1]
 
