@@ -24,6 +24,10 @@ GIVE = 0.04
 """The share of such resistance that is left to the spring. With none, a follower would press its
 hardest for the least error."""
 
+SOFTEST = 0.8
+"""Bullet's iterations diverge from a softness of 1. So a motor that is to resist less than half of
+a load gets no more than that share of its weight, and nothing to spare."""
+
 TRIM_RATE, MOST_TRIM = 0.2, 0.5
 """Bullet's iterations leave a light body short of its motor's speed under a heavy load. So each
 step asks for this share of the last shortfall more, up to this share of what the load could do."""
@@ -69,7 +73,7 @@ def motors(
     borne = weight + loads.inertia * _shared_change(rows, out, near) * share
     spare = inertia * SPARE * h * near * per_axis
     spare[1] += loads.moment * ~propped + length(borne[0] - weight[0]) * _reach(loads)
-    spare *= share
+    spare *= np.maximum(2 * share - 1, 0)
 
     spent = impulse_of(rows, pose, out.change / rows.kept)
     most = borne * np.minimum(room(np.abs(spent), borne, rows.max_impulse), 1.0)
@@ -93,7 +97,7 @@ def motors(
     softness = (GIVE / (1 + loads.inertia / inertia) + 1 / np.maximum(share, 1e-3) - 1) * (
         1 - np.maximum(alone, rows.yields)
     )
-    return Motors(arm, speed, most, softness, within)
+    return Motors(arm, speed, most, np.minimum(softness, SOFTEST), within)
 
 
 def _shared_change(rows: Rows, out: Solution, near: Array) -> Array:
