@@ -140,8 +140,12 @@ class ContactEvents(System):
                 continue
             pair, sign = ((a, b), 1) if (a, b) in touches else ((b, a), -1)
             touch = touches.get(pair)
+            told = touch is not None and touch.hit_steps is None
+            if touch and told and not (touch.apart_steps or a in self._before or b in self._before):
+                near.add(pair)  # Both are asleep.
+                continue
             points = manifold.get_manifold_points()
-            if touch is not None and touch.hit_steps is None:
+            if touch is not None and told:
                 for point in points:
                     if point.get_distance() < APART or point.get_applied_impulse():
                         touch.point = LPoint3f(point.get_position_world_on_b())

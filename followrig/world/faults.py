@@ -35,19 +35,18 @@ def too_heavy(name: str, mass: float) -> str:
 class Faults:
     def __init__(self, bullet: BulletWorld, bodies: Bodies, warn: Callable[[str], None]) -> None:
         self._bullet, self._bodies, self._warn = bullet, bodies, warn
-        self.heavy: set[int] = set()
+        self.heavy: set[float] = set()
         """The ids of the bodies that have been warned of."""
 
-    def check_masses(self, step: int) -> None:
-        attached = self._bodies.attached
-        for node in in_turn(attached, step) if self._bullet.get_num_manifolds() else ():
-            if node.get_mass() > MAX_MASS and is_dynamic(node) and attached[node] not in self.heavy:
-                self.heavy.add(attached[node])
+    def check_masses(self, awake: list[BulletRigidBodyNode], step: int) -> None:
+        for node in in_turn(awake, step) if self._bullet.get_num_manifolds() else ():
+            heavy = node.get_mass() > MAX_MASS and is_dynamic(node)
+            if heavy and (id := self._bodies.order(node)) not in self.heavy:
+                self.heavy.add(id)
                 self._warn(too_heavy(node.get_name(), node.get_mass()))
 
-    def check_motion(self) -> None:
+    def check_motion(self, awake: list[BulletRigidBodyNode]) -> None:
         """After user code. In the step, NaN would spread to all that touches or reads a body."""
-        awake = list(filter(BulletRigidBodyNode.is_active, self._bodies.attached))
         squares = (map(LVector3f.length_squared, map(get, awake)) for get in _MOTION)
         if not sum(chain(map(BulletRigidBodyNode.get_inv_mass, awake), *squares)) < MAX_SPEED**2:
             self._set_aside([node for node in awake if _runaway(node) or not _sound(node)])

@@ -215,10 +215,10 @@ class Simulation:
                 return
             self._disturbed = True
             self.bodies.audit(self.steps)
-        if self._disturbed:
-            self._faults.check_motion()
-        self._faults.check_masses(self.steps)
         self.waking.look_for_changes(disturbed=self._disturbed)
+        if self._disturbed:
+            self._faults.check_motion(self.waking.awake)
+        self._faults.check_masses(self.waking.awake, self.steps)
         self.manifolds.reset(keep=True)
         for phase in ("prepare", "read_clock", "sample"):
             self._run(phase)
@@ -244,7 +244,6 @@ class Simulation:
 
     def _solve(self) -> None:
         self.filters.update()
-        self.waking.before_solving()
         try:
             # With substeps, Bullet would leave the NodePaths a step behind, and drop time.
             self.bullet.do_physics(self.step_size, 0)

@@ -73,7 +73,7 @@ class Smoothing:
 
     def true_pose(self, model: NodePath) -> TransformState:
         """A model's net transform, less the offset that smoothing gives it under a body."""
-        for above in model.get_ancestors():
+        for above in model.get_ancestors() if self._moving else ():
             body = self._all.find(above.node())
             if body and body.smoothed and body.picture and body.picture.is_ancestor_of(model):
                 return above.get_net_transform().compose(model.get_transform(body.picture))

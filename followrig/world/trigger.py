@@ -1,7 +1,9 @@
 """`Trigger`: a volume that tells which bodies come and go."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode, BulletShape, BulletWorld
@@ -64,7 +66,8 @@ class Trigger:
 class SensorState:
     pose: TransformState
     """Of the shape, in world space."""
-    moved_at: float
+    moved_at: float | None = None
+    """None until its first step."""
     pace: Pace = field(default_factory=Pace)
     inside: dict[PandaNode, TransformState] = field(default_factory=dict)
     """Each with its pose in the shape's frame, as of when it was last found to overlap."""
@@ -77,18 +80,20 @@ class Sensor:
         self.sim, self.handle, self.model, self._shape = sim, handle, Watched(model), shape
         self.accept: Callable[[PandaNode], bool] = lambda node: True
         self.volume, self._scale = Volume(model, shape), model.get_net_transform().get_scale()
-        self.state = SensorState(self._read_pose(), sim.time)
+        self.state = SensorState(self._read_pose())
 
     def move(self) -> TransformState:
         """Take up the model's pose. Returns where the shape came from, which a teleport hides."""
-        state, start = self.state, self.state.pose
-        if not net_matrix(self.model.path).is_nan():
+        state, start, volume, time = self.state, self.state.pose, self.volume, self.sim.time
+        if math.isfinite(sum(net_matrix(self.model.path).xform((1, 1, 1, 1)))):
             self._refit()
             state.pose = self._read_pose()
+        if state.moved_at is None or volume is not self.volume:
+            state.moved_at = time
+            return state.pose
         if state.pose == start:
             return start
-        dt = min(max(self.sim.time - state.moved_at, self.sim.step_size), LONGEST_FRAME)
-        state.moved_at = self.sim.time
+        dt, state.moved_at = min(time - state.moved_at, LONGEST_FRAME), time
         return state.pose if state.pace.jumped(Move.between(start, state.pose), dt) else start
 
     def notices(self, node: PandaNode) -> bool:
@@ -125,8 +130,8 @@ class Triggers(System):
         if not self.sensors:
             return
         sim = self._sim
-        nodes = [node for node in sim.bodies.attached if is_dynamic(node)]
-        self._starts = {node: _pose(node) for node in (*nodes, *sim.bullet.get_characters())}
+        nodes = *filter(is_dynamic, sim.waking.awake), *sim.bullet.get_characters()
+        self._starts = {node: _pose(node) for node in nodes}
         for node in sim.kinematics.states:  # These already stand where the step ends.
             velocity = Move(node.get_linear_velocity(), node.get_angular_velocity())
             self._starts[node] = velocity.times(-sim.step_size).applied(_pose(node))
@@ -137,19 +142,24 @@ class Triggers(System):
         starts, self._starts = self._starts, {}
         if not self.sensors:
             return
+        sensors = list(self.sensors)
+        origins = [sensor.move() for sensor in sensors]
+        # What sleeps stays in or out, unless a trigger has moved.
+        everything = any(sensor.state.moved_at == self._sim.time for sensor in sensors)
         attached = self._sim.bodies.attached
-        nodes = [n for n in starts if n in attached or not isinstance(n, BulletRigidBodyNode)]
-        ends = list(map(_pose, nodes))
-        places = np.empty((2, 3, 0))
-        if nodes:
-            places = read_vectors((starts[n].get_pos() for n in nodes), (e.get_pos() for e in ends))
-        radii = np.fromiter(map(reach, nodes), float, len(nodes))
-        for sensor in self.sensors:
-            origin = sensor.move()
-            centres = np.array([tuple(origin.get_pos()), tuple(sensor.state.pose.get_pos())])
-            near = _nearest_approach(places - centres[..., None]) < radii + sensor.volume.radius
-            ways = {nodes[i]: (starts[nodes[i]], ends[i]) for i in np.flatnonzero(near).tolist()}
-            self._update(sensor, origin, ways)
+        due = attached if everything else filter(BulletRigidBodyNode.is_active, attached)
+        ends: dict[PandaNode, TransformState] = {n: _pose(n) for n in filter(is_dynamic, due)}
+        present = {*self._sim.bullet.get_characters()}
+        ends |= {n: _pose(n) for n in starts if n not in ends and (n in attached or n in present)}
+        ways = [(node, starts.get(node, end), end) for node, end in ends.items()]
+        routes = [(origin, s.state.pose) for origin, s in zip(origins, sensors, strict=True)]
+        gaps = _nearest_approach(
+            _places([w[1:] for w in ways])[:, :, None] - _places(routes)[..., None]
+        )
+        radii = np.add.outer([s.volume.radius for s in sensors], list(map(reach, ends)))
+        for sensor, origin, near in zip(sensors, origins, (gaps < radii).tolist(), strict=True):
+            asleep = [n for n in sensor.state.inside if n not in ends and n in attached]
+            self._update(sensor, origin, list(compress(ways, near)), asleep)
 
     def drop_caches(self) -> None:
         self._empty = None
@@ -162,12 +172,13 @@ class Triggers(System):
         self,
         sensor: Sensor,
         origin: TransformState,
-        ways: dict[PandaNode, tuple[TransformState, TransformState]],
+        ways: list[tuple[PandaNode, TransformState, TransformState]],
+        asleep: list[PandaNode],
     ) -> None:
         """`ways` has the start and the end of this step, for the bodies that came near."""
         sim, state, volume = self._sim, sensor.state, sensor.volume
-        inside, crossed = {}, []
-        for node, (start, end) in ways.items():
+        inside, crossed = {node: state.inside[node] for node in asleep}, []
+        for node, start, end in ways:
             if not sensor.notices(node):
                 continue
             now, known = state.pose.invert_compose(rigid_pose(end)), state.inside.get(node)
@@ -200,8 +211,15 @@ def _travel(start: TransformState, end: TransformState, radius: float) -> float:
     return move.shift.length() + move.turn.length() * radius
 
 
+def _places(ways: Sequence[Sequence[TransformState]]) -> Array:
+    """(2, 3, n): where each begins and ends."""
+    if not ways:
+        return np.empty((2, 3, 0))
+    return read_vectors(*(map(TransformState.get_pos, poses) for poses in zip(*ways, strict=True)))
+
+
 def _nearest_approach(ways: Array) -> Array:
-    """How near each of some (2, 3, n) segments comes to the origin."""
+    """How near each of some (2, 3, ...) segments comes to the origin."""
     start, along = ways[0], ways[1] - ways[0]
     share = np.clip(-(start * along).sum(0) / ((along**2).sum(0) + TINY), 0, 1)
     distances: Array = np.linalg.norm(start + along * share, axis=0)

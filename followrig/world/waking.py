@@ -28,13 +28,12 @@ class Waking:
     ) -> None:
         self._bullet, self._bodies, self._manifolds, self._held = bullet, bodies, manifolds, held
         self._gravity = LVector3f(bullet.get_gravity())
-        self._nodes: list[BulletRigidBodyNode] = []
-        self._poses: list[TransformState] = []
-        """As the last step left them."""
+        self.awake: list[BulletRigidBodyNode] = []
+        """As of the last step's end, or of the last user code."""
+        self._poses: dict[PandaNode, TransformState] | None = None
+        """Of those that the last step left awake. None if nothing rested on anything."""
         self._arriving: set[PandaNode] = set()
         """Moved before the last step, which found what they are now against."""
-        self._awake: list[BulletRigidBodyNode] = []
-        """As Bullet's step begins."""
 
     def set_gravity(self, gravity: LVector3f) -> None:
         for node in self._bodies.attached if gravity != self._bullet.get_gravity() else ():
@@ -43,30 +42,32 @@ class Waking:
         self._gravity = gravity
 
     def note_poses(self) -> None:
-        """Before user code runs. With no manifold, nothing rests on anything."""
-        self._nodes = list(self._bodies.attached) if self._bullet.get_num_manifolds() else []
-        self._poses = list(map(PandaNode.get_transform, self._nodes))
+        """After a step, before user code runs."""
+        self._list_awake()
+        poses = zip(self.awake, map(PandaNode.get_transform, self.awake), strict=True)
+        self._poses = dict(poses) if self._bullet.get_num_manifolds() else None
 
     def look_for_changes(self, *, disturbed: bool) -> None:
         """Before a step. If user code has run, it may have moved bodies or changed gravity."""
         moved: set[PandaNode] = set()
         if disturbed:
             self._spread_gravity()
-            differ = map(ne, map(PandaNode.get_transform, self._nodes), self._poses)
+            self._list_awake()  # Panda3D wakes a body that is moved, even a static one.
+        if disturbed and self._poses is not None:
+            now, then = map(PandaNode.get_transform, self.awake), map(self._poses.get, self.awake)
             # Bullet itself keeps awake all that touches a kinematic body.
-            moved.update(n for n in compress(self._nodes, differ) if not n.is_kinematic())
+            moved = {n for n in compress(self.awake, map(ne, now, then)) if not n.is_kinematic()}
         due, self._arriving = moved | self._arriving, moved
         for manifold in self._bullet.get_manifolds() if due else ():
             pair = manifold.get_node0(), manifold.get_node1()
             if pair[0] in due or pair[1] in due:
                 for node in filter(is_dynamic, pair):
                     node.set_active(True)
-
-    def before_solving(self) -> None:
-        self._awake = list(filter(BulletRigidBodyNode.is_active, self._bodies.attached))
+        if due:
+            self._list_awake()
 
     def fallen_asleep(self) -> list[BulletRigidBodyNode]:
-        asleep = filter(is_dynamic, filterfalse(BulletRigidBodyNode.is_active, self._awake))
+        asleep = filter(is_dynamic, filterfalse(BulletRigidBodyNode.is_active, self.awake))
         return [node for node in asleep if node in self._bodies.attached]
 
     def wake_unsupported(self, sleepers: Collection[BulletRigidBodyNode]) -> None:
@@ -94,7 +95,10 @@ class Waking:
             node.set_active(True)
 
     def close(self) -> None:
-        self._nodes, self._poses, self._arriving, self._awake = [], [], set(), []
+        self.awake, self._poses, self._arriving = [], None, set()
+
+    def _list_awake(self) -> None:
+        self.awake = list(filter(BulletRigidBodyNode.is_active, self._bodies.attached))
 
     def _floats(self, node: BulletRigidBodyNode) -> bool:
         return self._held(node) or not _weight(node).length_squared()
