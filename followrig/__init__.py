@@ -13,6 +13,7 @@ from followrig.character.walker import Walker
 from followrig.draw.debug_view import DebugView
 from followrig.follow.drive import ClassicDrive, Drive
 from followrig.follow.floating_follow import FloatingFollow
+from followrig.joints.joint import Joint
 from followrig.ragdoll.ragdoll import Ragdoll
 from followrig.ragdoll.setup.setup import RagdollSetup
 from followrig.rig.rig import Rig, load_rig
@@ -50,6 +51,7 @@ __all__ = [
     "FollowRigWarning",
     "GrapplePlayer",
     "GrappleSettings",
+    "Joint",
     "JointTarget",
     "PendulumRope",
     "PlayerControls",

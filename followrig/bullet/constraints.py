@@ -9,20 +9,29 @@ from followrig.bullet.bodies import Body
 
 
 class Link:
-    """Constraints between two bodies, which stops them colliding and ends before either does."""
+    """Constraints between two bodies, which stops them colliding and ends before either does.
+
+    With no `a`, they hold `b` to the world.
+    """
 
     def __init__(
-        self, bullet: BulletWorld, a: Body, b: Body, constraints: Sequence[BulletConstraint] = ()
+        self,
+        bullet: BulletWorld,
+        a: Body | None,
+        b: Body,
+        constraints: Sequence[BulletConstraint] = (),
+        *,
+        collide: bool = False,
     ) -> None:
-        if not constraints:
+        if a and not constraints:
             # Panda3D offers no other way to let just one pair pass through each other.
             constraints = [BulletSphericalConstraint(a.node, b.node, LPoint3f(), LPoint3f())]
             constraints[0].set_enabled(False)
             constraints[0].set_debug_draw_size(0)
-        self._bullet, self._bodies, self._constraints = bullet, (a, b), constraints
+        self._bullet, self._bodies, self._constraints = bullet, (a, b) if a else (b,), constraints
         self.alive = True
         for constraint in constraints:
-            bullet.attach_constraint(constraint, True)  # True disables collisions
+            bullet.attach_constraint(constraint, bool(a) and not collide)  # True disables them
         for body in self._bodies:
             body.depend(self.remove)
 

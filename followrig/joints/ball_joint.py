@@ -1,23 +1,16 @@
 """Motorised ball joints with limits."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
-from panda3d.bullet import (
-    BulletConstraint,
-    BulletGenericConstraint,
-    BulletRotationalLimitMotor,
-    BulletWorld,
-)
+from panda3d.bullet import BulletRotationalLimitMotor, BulletWorld
 from panda3d.core import TransformState
 
 from followrig.base.spatial import Array
 from followrig.bullet.bodies import Body
-from followrig.bullet.constraints import Link
-from followrig.bullet.transfer import (
-    run,
-    to_matrix,
-)
+from followrig.bullet.transfer import run, to_matrix
+from followrig.joints.six_axis import LOCKED, SixAxis
 
 PIVOT_ERP = 0.5
 """The share of a gap at a joint's pivot that one step closes."""
@@ -27,38 +20,36 @@ LIMIT_ERP, LIMIT_GIVE = 0.1, 0.003
 a rigid one under load lets go each time that it has closed its gap, and the limb chatters."""
 
 
-class BallJoint(Link):
+class BallJoint(SixAxis):
     """Frames are (4, 3) poses on each body. `limits` is (3, 2) degrees, right-handed."""
 
     def __init__(
         self, bullet: BulletWorld, a: Body, b: Body, on_a: Array, on_b: Array, limits: Array
     ) -> None:
         self._on_a, self._on_b = on_a.copy(), TransformState.make_mat(to_matrix(on_b))
-        frame = TransformState.make_mat(to_matrix(on_a))
+        frames = TransformState.make_mat(to_matrix(on_a)), self._on_b
         # Bullet switches a motor off while its axis is at a limit, where gravity would then hold
-        # it for good. So one constraint has the pivot and the limits, and another the motors.
-        self._stops, muscle = (
-            BulletGenericConstraint(a.node, b.node, frame, self._on_b, True) for _ in range(2)
-        )
-        self.motors = [muscle.get_rotational_limit_motor(axis) for axis in range(3)]
-        for axis, (low, high) in enumerate(limits.tolist()):
-            free = high - low >= 360
-            # Bullet measures the first body's turn from the second; low > high means no limit.
-            self._stops.set_angular_limit(axis, *((1, -1) if free else (-high, -low)))
-            self._stops.set_param(BulletConstraint.CP_stop_erp, PIVOT_ERP, axis)
-            self._stops.set_param(BulletConstraint.CP_stop_cfm, LIMIT_GIVE, 3 + axis)
-            self._stops.set_param(BulletConstraint.CP_stop_erp, LIMIT_ERP, 3 + axis)
-            muscle.set_linear_limit(axis, 1, -1)
-            muscle.set_angular_limit(axis, 1, -1)
+        # it for good. So one constraint has the motors, and another the pivot and the limits.
+        self._muscle = SixAxis(bullet, a, b, frames, {})
+        self.motors = [self._muscle.constraint.get_rotational_limit_motor(i) for i in range(3)]
+        ranges = dict.fromkeys(range(3), LOCKED)
+        for axis, (low, high) in enumerate(np.radians(limits).tolist(), 3):
+            if high - low < math.tau:
+                ranges[axis] = low, high
+        super().__init__(bullet, a, b, frames, ranges)
+        for axis in range(3):
+            self.soften(axis, PIVOT_ERP)
+            self.soften(3 + axis, LIMIT_ERP, LIMIT_GIVE)
             self.motors[axis].set_motor_enabled(True)
-        for constraint in (self._stops, muscle):
-            constraint.set_debug_draw_size(0)
-        super().__init__(bullet, a, b, [muscle, self._stops])
 
     def move_pivot(self, point: Array) -> None:
         """To this point of the first body."""
         self._on_a[3] = point
-        self._stops.set_frames(TransformState.make_mat(to_matrix(self._on_a)), self._on_b)
+        self.constraint.set_frames(TransformState.make_mat(to_matrix(self._on_a)), self._on_b)
+
+    def remove(self) -> None:
+        self._muscle.remove()
+        super().remove()
 
 
 class Motors:

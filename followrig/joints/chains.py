@@ -1,0 +1,131 @@
+"""Makes runs of joints hold their length.
+
+The solver passes a pull on by about one light link an iteration, so a chain under a heavy load
+stretches, and whips. One more row, from end to end, keeps the ends within the run's length.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+from itertools import pairwise
+
+from panda3d.bullet import BulletRigidBodyNode
+from panda3d.core import LVector3f
+
+from followrig.bullet.bodies import Body
+from followrig.bullet.dynamics import point_velocity
+from followrig.joints.coupling import Coupling
+from followrig.joints.rows import Frame, Row, closing
+
+LOAD = 2.0
+"""A body this many times as heavy as one that is joined to it is a load, and ends a run."""
+
+GIVE = 0.004
+"""Of a run's length, how far it may stretch. Its links sag a little, and would else buckle."""
+
+STEADY = 10.0
+"""A link of length l under a pull T rings at sqrt(T l / I) radians a second. For a step of h to
+follow that, I must be at least this many times T l h^2."""
+CALMING = 0.25
+"""The most that a step takes off the difference between the spins of two links."""
+
+Run = tuple[tuple[Coupling, int], ...]
+"""Joints in a row, each with the side (0 or 1) on which the run enters it."""
+
+
+def find_runs(joints: Collection[Coupling]) -> Iterator[Run]:
+    """Rows of two joints or more, with nothing between them but plain links."""
+    holding = [joint for joint in joints if joint.slack() < math.inf]
+    sides: dict[Body | None, list[tuple[Coupling, int]]] = defaultdict(list)
+    for joint in holding:
+        for side, body in enumerate(joint.bodies):
+            sides[body].append((joint, side))
+
+    def is_link(body: Body | None) -> bool:
+        if not (body and body.dynamic and len(sides[body]) == 2):
+            return False
+        others = (joint.bodies[1 - side] for joint, side in sides[body])
+        masses = [other.node.get_mass() for other in others if other and other.dynamic]
+        return body.node.get_mass() < LOAD * min(masses, default=math.inf)
+
+    taken: set[Coupling] = set()
+    for joint in holding:
+        for side in (0, 1):
+            if joint not in taken and not is_link(joint.bodies[side]):
+                run = [(joint, side)]
+                while is_link(link := run[-1][0].bodies[1 - run[-1][1]]):
+                    run += [entry for entry in sides[link] if entry[0] is not run[-1][0]]
+                taken.update(member for member, _ in run)
+                ends = {joint.bodies[side], link}
+                if len(run) > 1 and len(ends) == 2 and any(end and end.dynamic for end in ends):
+                    yield tuple(run)
+
+
+class Tie:
+    """A pull-only row between the first and the last pivot of a run."""
+
+    def __init__(self, run: Run) -> None:
+        (first, start), (last, end) = run[0], run[-1]
+        self._run, self._sim = run, first.sim
+        self._bodies = first.bodies[start], last.bodies[1 - end]
+        self._ends = first.local[start], last.local[1 - end]
+        self._links = [
+            (link.node, (before.local[1 - out].place - after.local[side].place).length())
+            for (before, out), (after, side) in pairwise(run)
+            if (link := after.bodies[side])
+        ]
+        length = sum(joint.slack() for joint, _ in run) + sum(span for _, span in self._links)
+        self._length = length * (1 + GIVE)
+        self._true_inertias: list[tuple[BulletRigidBodyNode, LVector3f]] = []
+        self._row = Row(self._sim.bullet, *self._bodies, angular=False, one_way=True)
+        for joint, side in run:
+            joint.tie = self._row, -1 if side else 1
+
+    def aim(self) -> None:
+        poses, h = (Frame.of(self._bodies[0]), Frame.of(self._bodies[1])), self._sim.step_size
+        start, end = (frame.on(pose).place for frame, pose in zip(self._ends, poses, strict=True))
+        first, last = (
+            point_velocity(body.node, point - pose.place) if body else LVector3f()
+            for body, point, pose in zip(self._bodies, (start, end), poses, strict=True)
+        )
+        distance, inward = (start - end).length(), (start - end).normalized()
+        if not inward.length_squared():
+            self._row.rest()
+            return
+        # Swinging, the end moves along a tangent, and it is where it gets to that must be in reach.
+        aside = (last - first).cross(inward).length() * h
+        drift = math.hypot(distance, aside) - distance
+        most = min(joint.breaking[0] for joint, _ in self._run)
+        self._row.place(poses, end, inward)
+        self._row.hold(drift / h - closing(self._length - distance, h), most, h)
+
+    def steady(self) -> None:
+        """Until `restore`, slow down and damp the links that would ring too fast for the step."""
+        pull = max(joint.pivot_impulse() for joint, _ in self._run) * self._sim.step_size * STEADY
+        shares = []
+        for node, span in self._links:
+            inertia, least = node.get_inertia(), pull * span
+            # An inertia of 0 is an endless one.
+            shares.append(CALMING * (1 - max(inertia) / least) if least > max(inertia) > 0 else 0.0)
+            if shares[-1]:
+                self._true_inertias.append((node, inertia))
+                node.set_inertia(LVector3f(least))
+        if self._true_inertias:
+            nodes = [node for node, _ in self._links]
+            spins = [node.get_angular_velocity() for node in nodes]
+            changes = [
+                (after - before) * min(pair)
+                for (before, after), pair in zip(pairwise(spins), pairwise(shares), strict=True)
+            ]
+            sides = pairwise([LVector3f(), *changes, LVector3f()])
+            for node, spin, (given, taken) in zip(nodes, spins, sides, strict=True):
+                node.set_angular_velocity(spin - given + taken)
+
+    def restore(self) -> None:
+        while self._true_inertias:
+            BulletRigidBodyNode.set_inertia(*self._true_inertias.pop())
+
+    def remove(self) -> None:
+        self._row.remove()
+        for joint, _ in self._run:
+            joint.tie = None
