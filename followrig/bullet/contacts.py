@@ -4,11 +4,18 @@ from collections.abc import Container, Iterator, Sequence
 from itertools import compress
 
 import numpy as np
-from panda3d.bullet import BulletManifoldPoint, BulletPersistentManifold, BulletWorld
+from panda3d.bullet import (
+    BulletManifoldPoint,
+    BulletPersistentManifold,
+    BulletRigidBodyNode,
+    BulletWorld,
+)
 from panda3d.core import PandaNode
 
 from followrig.base.spatial import Array, Flags, Indices
 from followrig.bullet.bodies import Bodies, Body
+from followrig.bullet.queries import last_contact
+from followrig.bullet.worlds import make_bullet_world
 
 TOUCH = 0.001
 """Metres. Surfaces this near touch, and deeper in than this they overlap."""
@@ -38,10 +45,21 @@ def near_pairs(lows: Array, highs: Array, moves: Flags) -> Iterator[tuple[int, I
 
 def gap(bullet: BulletWorld, a: Body, b: Body) -> float:
     """Metres between two bodies: below 0 if they overlap, and infinite if they are not close."""
-    contacts = bullet.contact_test_pair(a.node, b.node).get_contacts()
-    return min(
-        (contact.get_manifold_point().get_distance() for contact in contacts), default=np.inf
-    )
+    hit, count = last_contact(bullet, a.node, b.node)
+    if hit is None or count == 1:
+        return np.inf if hit is None else hit.distance
+    # Only a manifold tells the deepest of several contacts, so copies meet in a world of their own.
+    scratch = make_bullet_world("bullet-filter-algorithm mask")
+    for body in (a, b):
+        copy = BulletRigidBodyNode("copy")
+        for index, shape in enumerate(body.node.get_shapes()):
+            copy.add_shape(shape, body.node.get_shape_transform(index))
+        copy.set_transform(body.path.get_net_transform())
+        scratch.attach(copy)
+        copy.set_active(True, True)
+    scratch.do_physics(1e-6, 0)
+    points = (point for *_, manifold in _scan(scratch) for point in manifold.get_manifold_points())
+    return min([hit.distance, *(point.get_distance() for point in points)])
 
 
 class Manifolds:

@@ -137,16 +137,29 @@ def sweep(
 
 
 def contacts(bullet: BulletWorld, node: BulletBodyNode, *, within: float = 0.0) -> list[Hit]:
-    """Where solid things touch a body now, or come `within` some metres (up to about 0.01)."""
-    hits = []
-    for contact in bullet.contact_test(node, True).get_contacts():
-        point, first = contact.get_manifold_point(), contact.get_node0() == node
-        other = contact.get_node1() if first else contact.get_node0()
-        if point.get_distance() <= within and is_solid(other) and node.check_collision_with(other):
-            place = point.get_position_world_on_b() if first else point.get_position_world_on_a()
-            normal = point.get_normal_world_on_b() * (1 if first else -1)
-            hits.append(Hit(LPoint3f(place), LVector3f(normal), point.get_distance(), other))
-    return hits
+    """Where solid things touch a body now, or come `within` some metres (up to about 0.01).
+
+    One hit for each thing: of a mesh's triangles, or a compound's shapes, any that is near.
+    """
+    found = bullet.contact_test(node, True).get_contacts()
+    others = dict.fromkeys(c.get_node1() if c.get_node0() == node else c.get_node0() for c in found)
+    solid = (other for other in others if is_solid(other) and node.check_collision_with(other))
+    hits = (last_contact(bullet, node, other)[0] for other in solid)
+    return [hit for hit in hits if hit is not None and hit.distance <= within]
+
+
+def last_contact(bullet: BulletWorld, node: PandaNode, other: PandaNode) -> tuple[Hit | None, int]:
+    """The last contact that a test of a pair finds, on `other`, and how many it finds.
+
+    Panda3D 1.10 keeps one point for all the contacts of all tests, so the rest cannot be read.
+    """
+    found = bullet.contact_test_pair(node, other).get_contacts()
+    if not found:
+        return None, 0
+    point, first = found[-1].get_manifold_point(), found[-1].get_node0() == node
+    place = point.get_position_world_on_b() if first else point.get_position_world_on_a()
+    normal = point.get_normal_world_on_b() * (1 if first else -1)
+    return Hit(LPoint3f(place), LVector3f(normal), point.get_distance(), other), len(found)
 
 
 def _counts(node: PandaNode, ignore: Collection[PandaNode], accept: Accept | None) -> bool:

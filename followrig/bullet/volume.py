@@ -12,7 +12,7 @@ from panda3d.bullet import (
 )
 from panda3d.core import LPoint3f, NodePath, TransformState
 
-from followrig.bullet.queries import SHORTEST
+from followrig.bullet.queries import SHORTEST, last_contact
 from followrig.bullet.shapes import make_body
 from followrig.bullet.transfer import rigid_matrix
 
@@ -38,8 +38,9 @@ class Volume:
 
     def overlaps(self, bullet: BulletWorld, pose: TransformState, body: Any) -> bool:
         self._node.set_transform(pose)
-        contacts = bullet.contact_test_pair(self._node, body).get_contacts()
-        return any(contact.get_manifold_point().get_distance() <= 0 for contact in contacts)
+        hit, count = last_contact(bullet, self._node, body)
+        # Of several contacts only one can be read. Each is within a fiftieth of a shape's size.
+        return hit is not None and (count > 1 or hit.distance <= 0)
 
     def crossed(
         self, empty: BulletWorld, body: Any, start: TransformState, end: TransformState

@@ -56,7 +56,9 @@ class Kinematics:
         share = h / left if left > 1.000001 * h else 1.0
         for node, state in self.states.items():
             pose = _pose(node)
-            if (state.still and pose == state.stepped) or node not in attached:
+            if state.still and pose == state.stepped:
+                continue
+            if not (node.is_kinematic() and node in attached):  # as a callback may have changed
                 continue
             spread, state.lag = state.lag.times(share), state.lag.times(1 - share)
             end = state.lag.times(-1).applied(pose) if state.lag.any() else pose
@@ -70,7 +72,7 @@ class Kinematics:
         moving.sort(key=lambda entry: entry[0].get_num_nodes())
         for path, state, move in moving:
             node, own = path.node(), path.get_transform()
-            if state.teleported and node.is_kinematic():
+            if state.teleported:
                 # Bullet keeps no last pose for a body that is moved while it is not kinematic.
                 node.set_kinematic(False)
                 _put(path, move.times(-1).applied(state.stepped))
@@ -81,9 +83,8 @@ class Kinematics:
             _put(path, state.stepped)
             if path.get_transform() != own:
                 self._displaced.append((node, own))
-            if node.is_kinematic():
-                node.set_linear_velocity(move.shift / h)
-                node.set_angular_velocity(move.turn / h)
+            node.set_linear_velocity(move.shift / h)
+            node.set_angular_velocity(move.turn / h)
 
     def restore(self) -> None:
         """User code sees each where the game put it."""

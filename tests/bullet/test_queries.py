@@ -3,9 +3,10 @@ import gc
 import pytest
 from panda3d.bullet import BulletBoxShape, BulletGhostNode, BulletSphereShape
 from panda3d.core import BitMask32, LPoint3f
-from support.scenes import box
+from support.scenes import box, marker, mesh
 
 from followrig import World
+from followrig.bullet.contacts import gap
 from followrig.bullet.queries import blocks, contacts, ray, ray_all, sweep
 
 START, END = LPoint3f(0, 0, 0), LPoint3f(10, 0, 0)
@@ -82,6 +83,22 @@ def test_contacts_point_at_the_body_and_obey_masks(world):
     assert (hits[0].normal.x, hits[0].distance) == pytest.approx((-1, -0.01), abs=1e-3)
     stops = blocks(world.bullet, node)
     assert [stops(n) for n in (node, left.node(), right.node())] == [False, False, True]
+
+
+def test_each_thing_that_touches_has_a_contact_of_its_own(world):
+    left, right = walls(world, -0.74, 0.72)
+    hits = {hit.node: hit for hit in contacts(world.bullet, box(world).node())}
+    found = [(hits[wall.node()].normal.x, hits[wall.node()].distance) for wall in (left, right)]
+    assert found == [pytest.approx((1, -0.01), abs=1e-3), pytest.approx((-1, -0.03), abs=1e-3)]
+
+
+@pytest.mark.parametrize("x", [-0.3, 0.3])
+def test_the_gap_to_a_mesh_is_that_of_its_deepest_triangle(world, x):
+    points = [(x, y, 0) for x in (-2, 0, 2) for y in (-2, 2)]
+    level = world.add_body(mesh(points, [(0, 2, 3), (0, 3, 1), (2, 4, 5), (2, 5, 3)]), mass=0)
+    ball = world.add_body(marker(world, (x, 0.7, 0.35)), shape=BulletSphereShape(0.5))
+    bodies = (world._impl.bodies.find(path.node()) for path in (level, ball))
+    assert gap(world.bullet, *bodies) == pytest.approx(-0.15, abs=1e-3)
 
 
 def test_a_sweep_from_inside_a_body_finds_what_would_stop_it(world):

@@ -236,6 +236,18 @@ def test_a_teleport_gives_no_velocity(world, fps, how):
     assert (np.abs(speeds).max((0, 2)) < (1e-4, 1e-4, 9.81 * H)).all()
 
 
+def test_a_kinematic_body_that_is_let_go_in_mid_frame_flies_on(world):
+    deck = kinematic(world)
+    deck.node().set_mass(5)
+    world.on_step.connect(lambda _: deck.node().set_kinematic(world.time < 0.105))
+    world.step()
+    for _ in range(6):
+        if deck.node().is_kinematic():
+            deck.set_x(deck, 0.1)
+        world.advance(1 / 30)
+    assert velocity(deck)[0] == pytest.approx(3, abs=1e-3)
+
+
 @pytest.mark.parametrize("name", ["before_step", "on_step"])
 def test_a_force_from_a_callback_lasts_one_step_whatever_the_frames(world, name):
     body = box(world)
