@@ -23,6 +23,7 @@ from followrig.rope.pendulum.settings import RopeSettings
 from followrig.rope.tether import Tether
 from followrig.skeleton.actor_loader import load_actor
 from followrig.skeleton.joint_target import JointTarget
+from followrig.skeleton.springs.spring_bones import SpringBones
 from followrig.world.contact_events import Contact
 from followrig.world.trigger import Trigger
 from followrig.world.world import World
@@ -60,6 +61,7 @@ __all__ = [
     "Rig",
     "RopeSettings",
     "SpinDirection",
+    "SpringBones",
     "Stage",
     "Tether",
     "Trigger",

@@ -28,10 +28,12 @@ from followrig.bullet.coordinates import game_axes
 from followrig.formats.document import Document
 from followrig.formats.extensions import VISIBILITY
 from followrig.formats.fields import Fields
+from followrig.formats.vrm_springs import read_springs
 from followrig.meshes.assets import read_model
 from followrig.meshes.loader import Meshes, enclose, load_meshes
 from followrig.meshes.textures import software_renderer
 from followrig.skeleton.anim_tables import Tables
+from followrig.skeleton.springs.vrm import remember_springs
 
 _SMALLEST = 2e-4
 """Panda3D inverts each joint's rest pose, so one that is scaled to nothing gets this scale."""
@@ -47,7 +49,9 @@ def load_actor(path: Any) -> Actor:
     """
     document = read_model(path)
     if not document.names or not (
-        document.json.get("skins") or any(clip.channels for clip in document.clips)
+        document.json.get("skins")
+        or any(clip.channels for clip in document.clips)
+        or read_springs(document)
     ):
         count = len(document.json.get("meshes") or ())
         raise FollowRigError(
@@ -94,6 +98,7 @@ class Prototype:
         bones = sorted({j for skin in skins for j in skin.array("joints")} & self.names.keys())
         if bones:
             self._character.set_tag(BONES_TAG, json.dumps([self.names[node] for node in bones]))
+        remember_springs(self._character, document, self.names)
         clips = _unique(dict(enumerate(clip.name for clip in document.clips)))
         self._clips = {name: tables.bake(i, name, builder.extras) for i, name in clips.items()}
 

@@ -178,10 +178,10 @@ class _Batch:
     def read(
         self, place: Callable[[NodePath], LMatrix4f], stale: Callable[[PoseStack], bool]
     ) -> Array:
-        """The drivers' joints. `stale` tells whether an Actor that is not synced needs updating."""
+        """The drivers' joints. `stale` tells whether the game may have posed one anew."""
         for stack in self._stacks:
             if stack.skeleton.alive:
-                stack.skeleton.refresh(unsynced=stale(stack))
+                stack.skeleton.refresh(by_game=stale(stack))
         placements = read_poses(map(place, self._characters)).take(self._parts, -1)
         joints = compose(np.concatenate([s.skeleton.poses for s in self._stacks], -1), placements)
         faulty = not np.isfinite(joints.sum())

@@ -113,19 +113,18 @@ class Skeleton:
         self.refresh()
         return self._placed([unsmoothed(part.character) for part in self.parts])
 
-    def refresh(self, *, unsynced: bool = True) -> None:
-        """`update`, if a synced Actor has been posed since. Of others we cannot tell.
+    def refresh(self, *, by_game: bool = True) -> None:
+        """`update`, if it may have been posed: by the world's clock, or also `by_game`.
 
-        A clip that has only been started does not count: it takes effect with the next step.
+        A synced clip that has only been started does not count: it takes effect with the next step.
         """
         synced = SyncedActor.of(self.actor)
-        if (
-            unsynced
-            if synced is None
-            else synced.source
-            or self._stamp != (synced.changes, synced.weights())
-            or any(map(CharacterJoint.get_forced_channel, self.joints))
-        ):
+        if synced is None:
+            stale = by_game
+        else:
+            stale = self._stamp != (synced.changes, synced.weights()) or bool(synced.source)
+            stale = stale or (by_game and any(map(CharacterJoint.get_forced_channel, self.joints)))
+        if stale:
             self.update()
 
     def update(self) -> None:

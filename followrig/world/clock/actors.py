@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from direct.actor.Actor import Actor
-from panda3d.core import AnimControl, ClockObject, Dtool_BorrowThisReference
+from panda3d.core import AnimControl, ClockObject, Dtool_BorrowThisReference, PartBundle
 
 from followrig.base.spatial import Array
 
@@ -52,6 +52,7 @@ class SyncedControl(AnimControl):
     """The same C++ object as `own`, so it goes wherever Panda3D takes an `AnimControl`."""
 
     own: AnimControl
+    bundle: PartBundle
     actor: "SyncedActor"
     playback: Playback | None
 
@@ -60,6 +61,7 @@ class SyncedControl(AnimControl):
         control = cls.__new__(cls)
         Dtool_BorrowThisReference(control, own)
         control.own, control.actor, control.playback = own, actor, None
+        control.bundle = own.get_part()
         if own.is_playing():
             control.playback = _observed(own, actor.now())
             own.pose(control.playback.frame)
@@ -149,14 +151,13 @@ class SyncedActor:
 
     def weights(self) -> list[float]:
         """Of the clips, on the parts that blend them."""
-        bundles = ((control, control.get_part()) for control in self._controls)
-        return [b.get_control_effect(control) for control, b in bundles if b.get_anim_blend_flag()]
+        return [c.bundle.get_control_effect(c) for c in self._controls if c.bundle.anim_blend_flag]
 
     def note_stopped(self) -> None:
         """Without blending, Panda3D stops a clip when another takes its joints."""
         for control in self._controls:
             if control.playback is not None:
-                bundle = control.get_part()
+                bundle = control.bundle
                 if not (bundle.get_anim_blend_flag() or bundle.get_control_effect(control)):
                     control.playback = None
 

@@ -19,14 +19,22 @@ _TICKS = 2.0**30
 """A Sequence counts in whole ticks, of 32 bits. Its own 1,000 a second would jolt a follower."""
 
 
+class _Manager(IntervalManager):
+    """Never stepped. It tells whether an interval is playing, and carries its done events."""
+
+    def __del__(self) -> None:
+        for index in range(self.getMaxIndex()):  # Panda3D asserts that none is left.
+            if self.getCInterval(index) is not None:
+                self.removeCInterval(index)
+
+
 class SyncedInterval:
     def __init__(self, interval: Any, started: Callable[["SyncedInterval"], None]) -> None:
         self.interval, self.started = interval, started
         self.time = 0.0
         """The world's time that the interval stands at."""
         self._going = playing = bool(interval.isPlaying())
-        self._manager = IntervalManager()
-        """Never stepped. It carries the done events."""
+        self._manager = _Manager()
         if isinstance(interval, CInterval):
             self._home = interval.getManager()
             self._move_to(self._manager)

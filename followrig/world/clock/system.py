@@ -48,7 +48,8 @@ class Clock(System):
         return synced
 
     def tick(self, time: float) -> None:
-        self._sim.events.defer(self._advance, time)
+        if time > self._sim.clock_time or self._playing:
+            self._sim.events.defer(self._advance, time)
 
     def pose(self) -> None:
         # Panda3D updates an Actor only as it draws it, and only if the global clock has moved.

@@ -167,3 +167,12 @@ def test_a_kinematic_body_takes_each_steps_pose_and_carries_its_load(world, fps)
     time, x, speed = np.array(seen).T
     assert x == pytest.approx(0.5 - 0.5 * np.cos(2 * time), abs=1e-6)
     assert speed[20:] == pytest.approx(np.sin(2 * (time[20:] - 0.5 / 120)), abs=2e-3)
+
+
+def test_a_world_may_be_dropped_while_an_interval_plays(world):
+    dropped = World()
+    dropped.sync(Sequence(marker(dropped).posInterval(2, (6, 0, 0)))).start()
+    dropped.advance(0.1)
+    del dropped
+    gc.collect()
+    assert world.step() is None
