@@ -33,6 +33,8 @@ class Character:
         skeleton = Skeleton(self.actor)
         self._joints = np.array([skeleton.index(self._names[n]) for n in self.nodes.tolist()])
         self._sources = np.array(sorted(self._names, key=lambda n: skeleton.index(self._names[n])))
+        self.showing = False
+        """Whether its pose is now being read to be shown, and not to be simulated."""
         self._posing.set_source(self.actor, self._keyed)
 
     def joint_name(self, node: int) -> str:
@@ -52,7 +54,7 @@ class Character:
     def _keyed(self, time: float) -> Array:
         timeline = self._player.timeline
         # An Actor's clock runs to the frame's end, but the rest of the rig is shown a step late.
-        time = self._sim.display_time if self._sim.behind else time
+        time = self._sim.display_time if self.showing else time
         locals_ = self._player.locals(max(time, timeline.started))
         return timeline.motion.exact_poses(locals_)[..., self._sources]
 

@@ -64,7 +64,13 @@ class ShownPose(System):
         root = read_poses([net_matrix(self._player.root.path)]).repeat(sum(map(len, nodes)), -1)
         return np.concatenate(nodes), relative(np.concatenate(poses, -1), root)
 
+    def pose(self) -> None:
+        for character in self.characters:
+            character.showing = True
+
     def draw(self) -> None:
+        for character in self.characters:
+            character.showing = False
         time = max(self._sim.display_time, self._player.timeline.started)
         keyed = self._motion.exact_poses(self._player.locals(time))
         poses = self._motion.in_file(keyed, self.placed(self._bones))

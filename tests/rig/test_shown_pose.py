@@ -10,7 +10,7 @@ from support.programs import REPO
 from support.skinning import drawn_vertices
 from support.wired import Scene
 
-from followrig import Ragdoll, World, load_rig
+from followrig import Ragdoll, SpringBones, World, load_rig
 from followrig.formats.reader import read_gltf
 from followrig.formats.repack import repack
 from followrig.rig.bake import bake
@@ -50,7 +50,7 @@ def shown_and_baked(path, output, seconds, dress=lambda *_: None):
         world.advance(1 / world.rate)
         for _ in range(round(seconds * 50)):
             world.advance(1 / 50)
-        shown = drawn_vertices(rig.root, visible_only=True)
+        shown, placement = drawn_vertices(rig.root, visible_only=True), rig.root.get_transform()
         assert len(drawn_vertices(world.root, visible_only=True)) == len(shown)
     with World() as world:
         rig, builder = load_rig(world, path, visuals=False), repack(document, output)
@@ -59,6 +59,7 @@ def shown_and_baked(path, output, seconds, dress=lambda *_: None):
         bake(rig._impl, document, builder, seconds, 25)
     with World() as world:
         rig = load_rig(world, builder.save(output))
+        rig.root.set_transform(placement)
         rig.seek(seconds)
         assert not world.bullet.get_num_rigid_bodies()
         return shown, drawn_vertices(rig.root)
@@ -83,6 +84,29 @@ def test_a_ragdoll_is_baked_to_its_own_skeleton_as_it_is_shown(tmp_path):
     (clip,) = after.clips
     stretched = {c.node for c in clip.channels if c.property != "rotation"}
     assert len(stretched) == 1  # the root's place
+
+
+@pytest.mark.parametrize("strength", [1, 0.5])
+def test_spring_bones_that_carry_meshes_are_baked_with_their_lengths(world, tmp_path, strength):
+    scene = Scene()
+    bone = scene.move(scene.empty("Root"), [0, 0.2, 1], [(0, 0, 0), (0, 1, 0), (0, 1.4, 0)])
+    for index in range(3):
+        bone = scene.box(f"Link{index}", (0.5, 0, 0), (0.1, 0.1, 0.1), parent=bone)
+
+    def springy(world, rig, path):
+        rig.root.set_pos_hpr(3, 2, 1, 40, 0, 0)
+        character = rig._impl.shown.character(read_gltf(path), 1)
+        SpringBones(world, character.actor, "Link0").strength = strength
+
+    output = tmp_path / "out.glb"
+    shown, baked = shown_and_baked(scene.save(tmp_path / "a.glb"), output, 0.28, springy)
+    assert baked == pytest.approx(shown, abs=1e-3)
+    rig = load_rig(world, output)
+    rig.seek(0.28)
+    places = np.array([rig.target(node).matrix.get_row3(3) for node in range(4)])
+    assert places[:2] == pytest.approx(np.array([(0, 1.04, 0), (0.5, 1.04, 0)]), abs=1e-4)
+    assert np.linalg.norm(np.diff(places, axis=0), axis=1) == pytest.approx([0.5] * 3, rel=1e-3)
+    assert abs(places[3, 1] - 1.04) > 0.05
 
 
 BLENDER_SCRIPT = """
