@@ -1,11 +1,15 @@
 """Keyed settings: the values of dials and pointer channels, step by step."""
 
+from collections.abc import Callable, Collection, Mapping
+
 import numpy as np
 
 from followrig.animation.batch import Batch
 from followrig.animation.timeline import Layer, Timeline
 from followrig.rig.properties import Properties
-from followrig.rig.schema import NUMBERS, default
+from followrig.rig.schema import KEYS, NUMBERS, Group
+from followrig.world.simulation import Simulation
+from followrig.world.system import Feature, System
 
 BLOCK = 64
 """Steps that are sampled at once, to share numpy's overhead."""
@@ -13,39 +17,64 @@ BLOCK = 64
 _UNLIMITED = 1e30
 
 
-class KeyedSettings:
-    def __init__(self, timeline: Timeline, found: dict[int, Properties], rate: float) -> None:
-        self._timeline, self._rate = timeline, rate
+class KeyedSettings(System):
+    """Calls `apply(node, settings)` with those of some groups of properties that have changed."""
+
+    feature = Feature.RIGS
+
+    def __init__(
+        self,
+        sim: Simulation,
+        timeline: Timeline,
+        found: Mapping[int, Properties],
+        groups: Collection[Group],
+        apply: Callable[[int, dict[str, float]], None],
+    ) -> None:
+        self._sim, self._timeline, self._apply = sim, timeline, apply
         self._uses: list[tuple[int, str]] = []
         motion, nodes = timeline.motion, []
         for node, properties in found.items():
-            for key in properties.keyed:
+            for key in (key for key in properties.keyed if KEYS[key].group in groups):
                 self._uses.append((node, key))
                 if key in properties.dials:
                     nodes.append(properties.dials[key])
                 else:
                     nodes.append(motion.dials[node, properties.channels[key]])
                     # The motion knows the value as typed, which may be text or a list.
-                    rest = properties.settings.get(key, default(key))
+                    rest = properties.settings.get(key, KEYS[key].default)
                     motion.rest[0, nodes[-1]] = min(rest, _UNLIMITED)
+        if not nodes:
+            return
         self._batch = Batch([timeline], [np.array(nodes, np.intp)])
         self._columns = self._batch.columns[0][nodes]
         self.values = np.full(len(nodes), np.nan)
         """State: those last given. Between changes, a game may set its own."""
         self.drop_caches()
+        sim.add(self)
+        self.update()
 
     def drop_caches(self) -> None:
         self._layers: tuple[Layer, ...] = ()
         self._first, self._block = 0, np.empty((0, len(self._uses)))
 
-    def changes(self, step: int) -> dict[int, dict[str, float]]:
-        """By node, the settings that have new values at the world time `step / rate`."""
+    def prepare(self) -> None:
+        self.update(ahead=1)
+
+    def remove(self) -> None:
+        self._sim.discard(self)
+
+    def update(self, ahead: int = 0) -> None:
+        """Apply the values for the world's time, or for so many steps later."""
+        for node, settings in self._changes(self._sim.steps + ahead).items() if self._uses else ():
+            self._apply(node, settings)
+
+    def _changes(self, step: int) -> dict[int, dict[str, float]]:
         commanded = self._layers is not self._timeline.layers
         if commanded:
             self._layers = self._timeline.layers
             self._batch.prepare()
         if commanded or not 0 <= step - self._first < len(self._block):
-            times = np.arange(step, step + (2 if commanded else BLOCK)) / self._rate
+            times = np.arange(step, step + (2 if commanded else BLOCK)) / self._sim.rate
             self._first, self._block = step, self._batch.locals(times)[:, 0, self._columns]
         values, old = self._block[step - self._first], self.values
         self.values = values

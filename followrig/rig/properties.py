@@ -9,7 +9,8 @@ from followrig.base.errors import FollowRigError, FollowRigWarning, nearest
 from followrig.formats.document import Document
 from followrig.formats.fields import quote
 from followrig.rig import schema
-from followrig.rig.schema import AXES, CHOICES, KEYS, NUMBERS, PREFIX, SYNONYMS, VECTORS
+from followrig.rig.node_names import NodeNames
+from followrig.rig.schema import AXES, KEYS, NUMBERS, PREFIX, SYNONYMS, VECTORS, in_game_axes
 from followrig.rig.values import to_choice, to_name, to_number, to_parts, word
 
 _MOST_WARNINGS = 20
@@ -21,7 +22,8 @@ _EXPORT_HINT = (
 
 @dataclass
 class Properties:
-    """What one node asks for. Settings go by their plain keys, and vectors by component."""
+    """What one node asks for. Settings go by their plain keys, and vectors by component,
+    along the game's axes. The nodes that they name are indices."""
 
     target: int | None = None
     settings: dict[str, Any] = field(default_factory=dict)
@@ -38,6 +40,15 @@ class Properties:
     def wired(self) -> bool:
         """Whether these ask for a body."""
         return self.target is not None or "mass" in self.settings
+
+    def has(self, key: str) -> bool:
+        return key in self.settings or key in self.channels
+
+    def flag(self, key: str) -> bool:
+        return bool(self.settings.get(key, 0) >= 0.5)
+
+    def group(self, *groups: schema.Group) -> dict[str, Any]:
+        return {key: value for key, value in self.settings.items() if KEYS[key].group in groups}
 
 
 def read_properties(document: Document) -> dict[int, Properties]:
@@ -72,7 +83,7 @@ class _Reader:
         for clip in document.clips:
             for channel in clip.channels:
                 if channel.key and channel.node in found:
-                    self._pointer(found[channel.node], channel.key)
+                    self._pointer(channel.node, found[channel.node], channel.key)
         return found
 
     def _check_version(self, extras: object) -> None:
@@ -95,7 +106,7 @@ class _Reader:
                 if key.startswith("follow") and self._unknown < _MOST_WARNINGS:
                     self._misspelt(node, given, key)
                 continue
-            if value is None or (key == "follow_target" and value == ""):
+            if value is None or (KEYS[key].kind in ("node", "nodes") and value in ("", [])):
                 continue  # Blender's empty object field
             try:
                 twin, other = seen.setdefault(key, (given, value))
@@ -116,35 +127,48 @@ class _Reader:
     def _read(self, properties: Properties, node: int, key: str, value: object) -> None:
         if key == "follow_target":
             properties.target = self._target(node, value)
-        elif key in CHOICES:
+        elif KEYS[key].kind == "node":
+            properties.settings[key] = self._node_named(node, value)
+        elif KEYS[key].kind == "nodes":
+            properties.settings[key] = tuple(self._node_named(node, v) for v in self._list(value))
+        elif KEYS[key].choices:
             spelling = SYNONYMS.get(word(value), value) if isinstance(value, str) else value
-            properties.settings[key] = to_choice(spelling, CHOICES[key])
+            properties.settings[key] = to_choice(spelling, KEYS[key].choices)
         elif key in VECTORS:
             for axis, part in zip(AXES, to_parts(value), strict=True):
-                self._number(properties, key + axis, part)
+                self._number(properties, node, key + axis, part)
         else:
-            self._number(properties, key, value)
+            self._number(properties, node, key, value)
 
     def _target(self, node: int, value: object) -> int:
+        if not isinstance(value, str) or word(value) != "self":
+            return self._node_named(node, value, "an object, an object's name, or self")
+        other = self._names.find(value, node)
+        if other not in (None, node) and self._document.names[other or 0] == value:
+            raise FollowRigError(f"that is ambiguous: another node is named {value!r}")
+        return node
+
+    def _node_named(self, asker: int, value: object, wanted: str = "an object or its name") -> int:
         name = to_name(value)
         if name is None:
-            raise FollowRigError("it must be an object, an object's name, or self")
-        if isinstance(value, str) and word(value) == "self":
-            if any(
-                self._document.names[n] == name for n in self._named.get("self", ()) if n != node
-            ):
-                raise FollowRigError(f"that is ambiguous: another node is named {name!r}")
-            return node
-        target = self._find(name)
-        if target is None:
+            raise FollowRigError(f"it must be {wanted}")
+        found = self._names.find(name, asker)
+        if found is None:
             raise FollowRigError(f"the file has no node of that name{self._advice(name)}")
-        return target
+        return found
 
-    def _number(self, properties: Properties, key: str, value: object) -> None:
+    def _list(self, value: object) -> list[object]:
+        """Blender cannot store a list of text, so names may also be typed with commas between."""
+        if isinstance(value, str) and value not in self._names:
+            return [name.strip(" '\"") for name in value.strip(" []").split(",") if name.strip()]
+        return value if isinstance(value, list) else [value]
+
+    def _number(self, properties: Properties, node: int, key: str, value: object) -> None:
+        key = in_game_axes(key)
         low, high, unlimited = NUMBERS[key]
         result = to_number(value, flag=high == 1, unlimited=unlimited)
         name = to_name(value)
-        dial = None if name is None else self._find(name)
+        dial = None if name is None or not KEYS[key].keyable else self._names.find(name, node)
         properties.dials.pop(key, None)
         if result is not None and dial in self._keyed:
             raise FollowRigError("that is ambiguous: it is also the name of an animated node")
@@ -155,41 +179,30 @@ class _Reader:
             wanted = "from 0 to 1" if high == 1 else "above 0" if low else "of at least 0"
             if result is not None and 1 < high < result:
                 wanted = f"of at most {high:g}"
-            advice = f" or a dial's name{self._advice(name)}" if result is None and name else ""
+            dialled = name if result is None and KEYS[key].keyable else None
+            advice = f" or a dial's name{self._advice(dialled)}" if dialled else ""
             raise FollowRigError(f"it must be a number {wanted}{advice}")
         properties.settings[key] = result
 
-    def _pointer(self, properties: Properties, given: str) -> None:
+    def _pointer(self, node: int, properties: Properties, given: str) -> None:
         name, _, component = given.partition("/")
         key = word(name)
         if key in VECTORS and component in ("0", "1", "2"):
             keys = [key + AXES[int(component)]]
         else:
             keys = [] if component else [key + a for a in AXES] if key in VECTORS else [key]
-        for key in keys:
-            if key in NUMBERS and key not in properties.dials:
+        for key in map(in_game_axes, filter(KEYS.__contains__, keys)):
+            if not KEYS[key].keyable:
+                warn(self._document, node, f"has keys on {key}, which cannot be keyed")
+            elif key not in properties.dials:
                 properties.channels[key] = given
-
-    def _find(self, name: str) -> int | None:
-        """The one node of that name or, failing any, of that name in another letter case."""
-        nodes = self._named.get(word(name), [])
-        nodes = [node for node in nodes if self._document.names[node] == name] or nodes
-        if len(nodes) > 1:
-            raise FollowRigError(
-                f"that is ambiguous: the nodes {quote(nodes)} share the name, so rename all but one"
-            )
-        return nodes[0] if nodes else None
 
     def _advice(self, name: str) -> str:
         return f" (nearest: {nearest(name, self._document.names, 3)}). {_EXPORT_HINT}"
 
     @cached_property
-    def _named(self) -> dict[str, list[int]]:
-        named: dict[str, list[int]] = {}
-        for node, name in enumerate(self._document.names):
-            if name:
-                named.setdefault(word(name), []).append(node)
-        return named
+    def _names(self) -> NodeNames:
+        return NodeNames(self._document)
 
     @cached_property
     def _keyed(self) -> set[int]:

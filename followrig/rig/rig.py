@@ -1,6 +1,5 @@
 """A glTF file in a world: its clips, its targets and its meshes."""
 
-import warnings
 from collections import Counter
 from collections.abc import Callable
 from os import PathLike
@@ -11,18 +10,18 @@ from panda3d.core import Filename, NodePath
 
 from followrig.animation.timeline import Layer
 from followrig.base.checks import number
-from followrig.base.errors import FollowRigError, FollowRigWarning, nearest
+from followrig.base.errors import FollowRigError, nearest
 from followrig.base.events import Event
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.formats.document import Document
+from followrig.joints.joint import Joint
 from followrig.meshes.assets import read_model
-from followrig.meshes.loader import Meshes, load_meshes
-from followrig.rig.origins import warn_of_moved_origins
-from followrig.rig.plan import Planner
+from followrig.rig.building import build_scene
 from followrig.rig.properties import Properties, read_properties
-from followrig.rig.scene import Assets, RigScene
+from followrig.rig.scene import RigScene
 from followrig.targets.target import Target
 from followrig.world.simulation import Simulation
+from followrig.world.trigger import Trigger
 from followrig.world.world import World, simulation_of
 
 T = TypeVar("T")
@@ -42,25 +41,24 @@ def load_rig(
 ) -> "Rig":
     """Load a .glb or .gltf file into a world. It stands in its rest pose until `play`.
 
-    Nodes whose custom properties ask for it become bodies and followers. With `physical`, so does
-    every other mesh: an animated one follows its own animation, and a still one is static.
+    Its custom properties and its KHR or OMI physics are built. With `physical`, every other mesh
+    is a body too: an animated one follows its own animation, and a still one is static.
     """
     sim, document = simulation_of(world), read_model(path)
     return build_rig(sim, document, read_properties(document), visuals, physical)
 
 
 def build_rig(
-    sim: Simulation, document: Document, found: dict[int, Properties], visuals: bool, physical: bool
+    sim: Simulation,
+    document: Document,
+    found: dict[int, Properties],
+    visuals: bool,
+    physical: bool,
+    ragdoll: bool = False,
 ) -> "Rig":
+    """With `ragdoll`, each of the file's characters is one."""
     try:
-        asset, meshes = sim.shared(Assets).of(document), Meshes()
-        plans = Planner(document, asset.motion, found, physical).plan() if found or physical else []
-        try:
-            meshes = load_meshes(document) if visuals else meshes
-        except FollowRigError as error:
-            warnings.warn(f"{error}. Its targets still work.", FollowRigWarning, stacklevel=3)
-        warn_of_moved_origins(document, asset.motion, found)
-        return Rig(RigScene(sim, asset, meshes, plans))
+        return Rig(build_scene(sim, document, found, visuals, physical, ragdoll))
     except MemoryError:
         raise FollowRigError(f"there is not enough memory to load {document.path.name}") from None
 
@@ -95,12 +93,19 @@ class Rig:
     @property
     def followers(self) -> dict[str | int, FloatingFollow]:
         """Those that were built for nodes: by name, or by index where the name is not unique."""
-        names, uses = self.nodes, Counter(self.nodes)
-        return {
-            names[node] if names[node] and uses[names[node]] == 1 else node: body.follower
-            for node, body in self._impl.bodies.items()
-            if body.follower and not body.follower._impl.removed
-        }
+        made = {node: built.follower for node, built in self._impl.bodies.items()}
+        return self._by_name({n: one for n, one in made.items() if one and not one._impl.removed})
+
+    @property
+    def joints(self) -> dict[str | int, Joint]:
+        """Those of the file's physics, by the node that has each. A broken one stays here."""
+        if self._impl.joints:
+            self._impl.wiring.follow_root()
+        return self._by_name(self._impl.joints)
+
+    @property
+    def triggers(self) -> dict[str | int, Trigger]:
+        return self._by_name(self._impl.triggers)
 
     @property
     def playing(self) -> tuple[str, ...]:
@@ -196,6 +201,10 @@ class Rig:
     def close(self) -> None:
         """Take the rig out of the world. Followers of its targets let go."""
         self._impl.remove()
+
+    def _by_name(self, things: dict[int, T]) -> dict[str | int, T]:
+        names, uses = self.nodes, Counter(self.nodes)
+        return {names[n] if names[n] and uses[names[n]] == 1 else n: x for n, x in things.items()}
 
     def _open(self) -> RigScene:
         if self._impl.player.closed:

@@ -1,25 +1,37 @@
 """What is behind a `Rig`: one file's timeline, models and bodies, in a world."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
+from typing import Protocol, TypeVar
 from weakref import WeakValueDictionary
 
 from followrig.animation.motion import Motion
 from followrig.bullet.coordinates import game_axes
 from followrig.formats.document import Document
+from followrig.joints.joint import Joint
 from followrig.meshes.loader import Meshes
+from followrig.ragdoll.ragdoll import Ragdoll
+from followrig.rig.body_plan import BodyPlan
 from followrig.rig.model_batch import ModelBatch
 from followrig.rig.models import RigModels
-from followrig.rig.plan import BodyPlan
 from followrig.rig.shown_pose import ShownPose
 from followrig.rig.wiring import Wiring
+from followrig.rope.tether import Tether
 from followrig.targets.clip_player import ClipPlayer, ClipSource
 from followrig.targets.system import Targets
 from followrig.targets.target import Target
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
+from followrig.world.trigger import Trigger
+
+
+class Removable(Protocol):
+    def remove(self) -> None: ...
+
+
+R = TypeVar("R", bound=Removable)
 
 
 @dataclass(frozen=True)
@@ -54,7 +66,12 @@ class RigScene(System):
     feature = Feature.RIGS
 
     def __init__(
-        self, sim: Simulation, asset: Asset, meshes: Meshes, plans: list[BodyPlan]
+        self,
+        sim: Simulation,
+        asset: Asset,
+        meshes: Meshes,
+        plans: list[BodyPlan],
+        hidden: Iterable[int] = (),
     ) -> None:
         self.sim, self.asset, self.motion = sim, asset, asset.motion
         self.name, self.root = asset.path.name, sim.root.attach_new_node(asset.path.stem)
@@ -64,9 +81,19 @@ class RigScene(System):
         self.player.close, self.timeline = self.remove, self.player.timeline
         feed.add(self.player)
         self.models = RigModels(self.player, meshes, asset.nodes)
+        for node in hidden:
+            self.models.hide(node)
         self.wiring = Wiring(sim, self.player, asset.nodes)
         self.bodies = self.wiring.bodies
         self.shown = ShownPose(sim, self.player, self.models, self.bodies)
+        # By node, as `bodies` is.
+        self.joints: dict[int, Joint] = {}
+        self.joined: dict[int, tuple[int | None, int | None]] = {}
+        """The nodes of each joint's two bodies. None is the world."""
+        self.triggers: dict[int, Trigger] = {}
+        self.tethers: dict[int, Tether] = {}
+        self.ragdolls: dict[int, Ragdoll] = {}
+        self._owned: list[Removable] = [self.wiring, self.shown]
         sim.add(self)
         try:
             self.wiring.build(plans, self.models.paths, self.target)
@@ -75,6 +102,11 @@ class RigScene(System):
             raise
         sim.shared(ModelBatch).add(self.models)
         self.jumped()
+
+    def own(self, part: R) -> R:
+        """Remove this with the scene."""
+        self._owned.append(part)
+        return part
 
     def label(self, node: int) -> str:
         return self.asset.nodes[node] or f"node {node}"
@@ -94,16 +126,12 @@ class RigScene(System):
         if not self.player.closed:
             self.sim.discard(self)
             self.sim.shared(ModelBatch).discard(self.models)
-            self.shown.remove()
-            self.wiring.remove()
+            while self._owned:
+                self._owned.pop().remove()
             self.player.leave()
             self.player.close = self.remove
             self.player.root.path.detach_node()
             self.player.root.path.get_children().detach()
             self.now = partial(float, self.now())
-            del (
-                self.sim,
-                self.models,
-                self.wiring,
-                self.shown,
-            )  # A closed rig keeps no world or mesh alive.
+            # A closed rig keeps no world or mesh alive.
+            del self.sim, self.models, self.wiring, self.shown

@@ -137,7 +137,7 @@ def test_a_later_format_version_is_refused(load):
 
 def test_every_drive_setting_goes_there_and_back(load):
     changes = {
-        name: {float: 0.25, tuple: (0.5, 0, 1), str: "teleport"}[type(value)]
+        name: {float: 0.25, tuple: (0.5, 0, 1), str: "teleport", bool: True}[type(value)]
         for name, value in dataclasses.asdict(Drive()).items()
     }
     for drive in (Drive(**changes), Drive(max_speed=math.inf), Drive.preset("rigid", dead_zone=1)):

@@ -12,11 +12,6 @@ from followrig import FloatingFollow, FollowRigError, FollowRigWarning, World, l
 pytestmark = pytest.mark.filterwarnings("error")
 
 
-@pytest.fixture
-def load(world, tmp_path):
-    return lambda scene, **options: load_rig(world, scene.save(tmp_path / "scene.glb"), **options)
-
-
 def worst_error(world, rig):
     errors = []
     rig.play()

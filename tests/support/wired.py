@@ -4,6 +4,8 @@ import numpy as np
 from panda3d.core import NodePath
 from support.scenes import y_up
 
+from followrig.base.axes import GLTF
+from followrig.bullet.coordinates import game_axes
 from followrig.formats.builder import GltfBuilder
 
 
@@ -47,3 +49,15 @@ def matrix(path):
 
 def where(rig, node):
     return matrix(rig.model(node))[3, :3]
+
+
+def in_file(rig, node):
+    """The 4x4 of a body's node, for row vectors, in glTF's axes."""
+    node = node if isinstance(node, int) else rig.nodes.index(node)
+    return game_axes().to(GLTF).transform(matrix(rig._impl.bodies[node].frame))
+
+
+def run_for(world, seconds):
+    for _ in range(round(seconds * world.rate)):
+        world.step()
+        yield world.time

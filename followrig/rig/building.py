@@ -1,0 +1,67 @@
+"""From a checked file to a live scene: all is planned first, and then built."""
+
+import warnings
+from collections.abc import Mapping
+
+from followrig.base.errors import FollowRigError, FollowRigWarning
+from followrig.formats.document import Document
+from followrig.formats.physics_reader import read_physics
+from followrig.meshes.loader import Meshes, load_meshes
+from followrig.rig.duplicates import warn_of_duplicates
+from followrig.rig.exclusions import excluded_pairs
+from followrig.rig.joints import RigJoints
+from followrig.rig.origins import warn_of_moved_origins
+from followrig.rig.plan import Planner
+from followrig.rig.properties import Properties
+from followrig.rig.scene import Assets, RigScene
+from followrig.rig.survey import Survey
+from followrig.rig.tethers import RigTethers
+from followrig.rig.triggers import RigTriggers
+from followrig.world.simulation import Simulation
+
+
+def asks_for_physics(document: Document, found: Mapping[int, Properties]) -> bool:
+    """Whether a file itself says what is to be simulated."""
+    flags = ("follow_trigger", "follow_ragdoll", "follow_spring")
+    asked = any(own.wired or any(map(own.flag, flags)) for own in found.values())
+    return asked or bool(read_physics(document))
+
+
+def build_scene(
+    sim: Simulation,
+    document: Document,
+    found: dict[int, Properties],
+    visuals: bool,
+    physical: bool,
+    ragdoll: bool,
+) -> RigScene:
+    asset, physics = sim.shared(Assets).of(document), read_physics(document)
+    if not (found or physics or physical or ragdoll):
+        return RigScene(sim, asset, _meshes(document, visuals), [])
+    survey = Survey(document, asset.motion)
+    planner = Planner(survey, physics, found, physical)
+    bodies, triggers = planner.bodies(), planner.triggers()
+    excluded = excluded_pairs(survey, bodies, physics, found)
+    warn_of_duplicates(survey, found)
+    warn_of_moved_origins(document, asset.motion, found)
+
+    hidden = [node for plan in triggers.values() for node in plan.hidden]
+    scene = RigScene(sim, asset, _meshes(document, visuals), bodies, hidden)
+    try:
+        for pair in excluded:
+            scene.wiring.ignore(*pair)
+        scene.own(RigJoints(scene)).build(survey, physics.joints, found)
+        scene.own(RigTethers(scene, drawn=visuals)).build(survey, found)
+        scene.own(RigTriggers(scene)).build(survey, triggers)
+    except BaseException:
+        scene.remove()
+        raise
+    return scene
+
+
+def _meshes(document: Document, visuals: bool) -> Meshes:
+    try:
+        return load_meshes(document) if visuals else Meshes()
+    except FollowRigError as error:
+        warnings.warn(f"{error}. Its targets still work.", FollowRigWarning, stacklevel=5)
+        return Meshes()

@@ -1,0 +1,110 @@
+"""Turns the colliders of KHR and OMI physics into pieces, in the game's axes."""
+
+import math
+
+import numpy as np
+
+from followrig.base.axes import GLTF
+from followrig.base.spatial import Array, Indices
+from followrig.bullet.coordinates import game_axes
+from followrig.bullet.geometry import Geometry
+from followrig.formats.physics import Collider, Shape
+from followrig.meshes import primitives, solids
+from followrig.rig.colliders import Piece
+from followrig.rig.survey import Survey
+
+WIDEST_PLANE = 200.0
+"""Metres. A plane with no end is cut to this, unless Bullet's own endless one will do."""
+
+MAX_POINTS = 20_000_000
+"""Of all colliders together. A mesh counts each time that it is used."""
+
+
+class FileShapes:
+    def __init__(self, survey: Survey) -> None:
+        self._survey = survey
+        self._solids: dict[Shape, Geometry] = {}
+        self._points = 0
+
+    def piece(self, node: int, collider: Collider, *, static: bool) -> Piece | None:
+        """None for one that is scaled to nothing, which switches it off."""
+        shape, matrix = collider.shape, self._survey.matrices[node]
+        if not matrix[:3, :3].any():
+            return None
+        if shape not in self._solids:
+            self._solids[shape] = self._meshes(shape) if not shape.size else _tessellated(shape)
+        solid = self._solids[shape]
+        self._points += len(solid.points)
+        if not len(solid.points):
+            raise self._survey.error(node, "has a collider whose mesh has no vertices")
+        if self._points > MAX_POINTS:
+            raise self._survey.error(node, f"takes the colliders past {MAX_POINTS:,} points")
+        kind = self._kind(node, shape, static)
+        exact = kind in ("box", "sphere", "capsule", "cylinder")
+        solid = solids.moved(solid, matrix)
+        return Piece(node, kind, solid, matrix, exact, collider.material, collider.filter)
+
+    def _kind(self, node: int, shape: Shape, static: bool) -> str:
+        if shape.kind in ("capsule", "cylinder") and shape.size[1] != shape.size[2]:
+            return "hull"
+        if shape.kind == "mesh" and not static:
+            return "concave"
+        if shape.kind != "plane":
+            return shape.kind
+        if static and min(shape.size) == math.inf and not shape.double_sided:
+            return "plane"
+        if max(shape.size) == math.inf:
+            self._survey.warn(node, f"has a plane with no end, which is cut to {WIDEST_PLANE:g} m")
+        elif not shape.double_sided:
+            self._survey.warn(node, "has a one-sided plane, but both of its sides will collide")
+        return "mesh" if static else "box"
+
+    def _meshes(self, shape: Shape) -> Geometry:
+        """The named node's own transform does not count: the collider's node places it."""
+        document = self._survey.document
+        if shape.node is None:
+            assert shape.mesh is not None
+            return solids.read_solid(document, primitives.Shape(shape.mesh))
+        nodes = [shape.node]
+        for node in nodes:
+            nodes += document.json["nodes"][node].get("children") or ()
+        meshed = [node for node in nodes if document.json["nodes"][node].get("mesh") is not None]
+        into_top = np.linalg.pinv(np.nan_to_num(self._survey.matrices[shape.node]))
+        return solids.joined(
+            solid
+            if node == shape.node
+            else solids.moved(solid, self._survey.matrices[node] @ into_top)
+            for node, solid in solids.read_solids(document, meshed).items()
+        )
+
+
+def _tessellated(shape: Shape) -> Geometry:
+    """Its bounds are exact, and Bullet's own shape is fitted to those if there is one."""
+    convert = GLTF.to(game_axes())
+    if shape.kind == "box":
+        return solids.box(convert.size(shape.size) / 2)
+    if shape.kind == "plane":
+        x, z = (edge / 2 if edge < math.inf else WIDEST_PLANE / 2 for edge in shape.size)
+        points = np.array([(-x, 0, -z), (-x, 0, z), (x, 0, z), (x, 0, -z)])
+        triangles = np.array([(0, 1, 2), (0, 2, 3)])
+    else:
+        height, bottom, top = (0, *shape.size * 2) if shape.kind == "sphere" else shape.size
+        if shape.kind == "cylinder":
+            outline = np.array([(0, -1), (bottom, -1), (top, 1), (0, 1)]) * (1, height / 2)
+        else:
+            turns = np.linspace(0, math.pi / 2, 7)
+            arc = np.column_stack([np.sin(turns), -np.cos(turns)])
+            ends = arc * bottom - (0, height / 2), arc[::-1] * (top, -top) + (0, height / 2)
+            outline = np.concatenate(ends)
+        points, triangles = _revolved(outline, 48 if shape.kind == "cylinder" else 20)
+    return Geometry(convert.vector(points), triangles[:, :: int(convert.handedness)])
+
+
+def _revolved(outline: Array, sides: int) -> tuple[Array, Indices]:
+    """An outline of (radius, y), from the bottom up, turned about Y."""
+    turns, (radii, heights) = np.arange(sides) * math.tau / sides, outline.T[..., None]
+    rings = np.broadcast_arrays(radii * np.sin(turns), heights, radii * np.cos(turns))
+    a = np.arange(sides * (len(outline) - 1)).reshape(-1, sides)
+    b = np.roll(a, -1, 1)
+    corners = np.stack([a, b, b + sides, a, b + sides, a + sides], -1)
+    return np.stack(rings, -1).reshape(-1, 3), corners.reshape(-1, 3)
