@@ -6,10 +6,12 @@ from collections.abc import Mapping
 from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.formats.document import Document
 from followrig.formats.physics_reader import read_physics
+from followrig.formats.vrm_springs import read_springs
 from followrig.meshes.loader import Meshes, load_meshes
 from followrig.rig.duplicates import warn_of_duplicates
 from followrig.rig.exclusions import excluded_pairs
 from followrig.rig.joints import RigJoints
+from followrig.rig.modifiers import RigModifiers, plan_characters
 from followrig.rig.origins import warn_of_moved_origins
 from followrig.rig.plan import Planner
 from followrig.rig.properties import Properties
@@ -24,7 +26,7 @@ def asks_for_physics(document: Document, found: Mapping[int, Properties]) -> boo
     """Whether a file itself says what is to be simulated."""
     flags = ("follow_trigger", "follow_ragdoll", "follow_spring")
     asked = any(own.wired or any(map(own.flag, flags)) for own in found.values())
-    return asked or bool(read_physics(document))
+    return asked or bool(read_physics(document) or read_springs(document))
 
 
 def build_scene(
@@ -36,10 +38,11 @@ def build_scene(
     ragdoll: bool,
 ) -> RigScene:
     asset, physics = sim.shared(Assets).of(document), read_physics(document)
-    if not (found or physics or physical or ragdoll):
+    if not (found or physics or physical or ragdoll or read_springs(document)):
         return RigScene(sim, asset, _meshes(document, visuals), [])
     survey = Survey(document, asset.motion)
-    planner = Planner(survey, physics, found, physical)
+    characters = plan_characters(survey, found, ragdoll)
+    planner = Planner(survey, physics, found, physical, characters.taken)
     bodies, triggers = planner.bodies(), planner.triggers()
     excluded = excluded_pairs(survey, bodies, physics, found)
     warn_of_duplicates(survey, found)
@@ -53,6 +56,7 @@ def build_scene(
         scene.own(RigJoints(scene)).build(survey, physics.joints, found)
         scene.own(RigTethers(scene, drawn=visuals)).build(survey, found)
         scene.own(RigTriggers(scene)).build(survey, triggers)
+        scene.own(RigModifiers(scene)).build(survey, characters, found)
     except BaseException:
         scene.remove()
         raise

@@ -19,6 +19,7 @@ from followrig.rig.models import RigModels
 from followrig.rig.shown_pose import ShownPose
 from followrig.rig.wiring import Wiring
 from followrig.rope.tether import Tether
+from followrig.skeleton.springs.spring_bones import SpringBones
 from followrig.targets.clip_player import ClipPlayer, ClipSource
 from followrig.targets.system import Targets
 from followrig.targets.target import Target
@@ -93,6 +94,7 @@ class RigScene(System):
         self.triggers: dict[int, Trigger] = {}
         self.tethers: dict[int, Tether] = {}
         self.ragdolls: dict[int, Ragdoll] = {}
+        self.springs: dict[int, SpringBones] = {}
         self._owned: list[Removable] = [self.wiring, self.shown]
         sim.add(self)
         try:

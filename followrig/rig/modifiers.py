@@ -1,0 +1,183 @@
+"""The ragdolls and spring bones that a rig's file asks for, and their keyed strengths."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from followrig.base.errors import FollowRigError
+from followrig.formats.fields import Fields
+from followrig.formats.vrm_springs import read_springs
+from followrig.ragdoll.ragdoll import Ragdoll
+from followrig.rig.characters import Character
+from followrig.rig.keyed_settings import KeyedSettings
+from followrig.rig.properties import Properties
+from followrig.rig.scene import RigScene
+from followrig.rig.schema import KEYS
+from followrig.rig.survey import Survey
+from followrig.skeleton.springs.spring_bones import SpringBones
+
+RAGDOLL, SPRING = "follow_ragdoll_strength", "follow_spring_strength"
+
+
+@dataclass
+class CharacterPlan:
+    """By node, from the top of the hierarchy down."""
+
+    ragdolls: list[int] = field(default_factory=list)
+    springs: list[int] = field(default_factory=list)
+    vrm: list[int] = field(default_factory=list)
+    """All that the chains of VRMC_springBone name, a chain's root first."""
+    taken: set[int] = field(default_factory=set)
+    """The nodes that they move."""
+
+
+def plan_characters(survey: Survey, found: Mapping[int, Properties], every: bool) -> CharacterPlan:
+    """With `every`, each skin is a ragdoll unless a property above it says otherwise."""
+    plan, root = CharacterPlan(), Fields(survey.document.json)
+    flags = {
+        n: p.flag("follow_ragdoll") for n, p in found.items() if "follow_ragdoll" in p.settings
+    }
+    tops = {node for node, flag in flags.items() if flag}
+    plan.springs = [n for n in survey.top_down if n in found and found[n].flag("follow_spring")]
+    bones, told = set(), survey.owners(flags) if flags else {}
+    for node in survey.top_down if every or tops else ():
+        if (skin := root.data["nodes"][node].get("skin")) is not None:
+            joints = root.children("skins")[skin].array("joints")
+            top = min(joints, key=survey.document.depths.__getitem__, default=node)
+            if every and node not in told and top not in told:
+                tops.add(top)
+            if not tops.isdisjoint((top, told.get(node), told.get(top))):
+                bones.update(joints)
+    if every and not flags and not tops:
+        raise FollowRigError(
+            f"{survey.document.path.name} has no skinned mesh to make a ragdoll of"
+        )
+    plan.ragdolls = [node for node in survey.top_down if node in tops]
+    if vrm := read_springs(survey.document):
+        heads = {bone.head for bone in vrm.bones}
+        named = {c.node for c in vrm.colliders} | {bone.centre for bone in vrm.bones}
+        plan.vrm = [n for group in (heads, named) for n in survey.top_down if n in group]
+        bones |= heads
+        for root in heads.intersection(plan.springs):
+            survey.warn(root, "has follow_spring, but VRMC_springBone sets its chain up")
+            plan.springs.remove(root)
+    if plan.ragdolls or plan.springs or plan.vrm:
+        plan.taken = set(survey.owners({*tops, *bones, *plan.springs}))
+    return plan
+
+
+class RigModifiers:
+    """They start afresh whenever the rig is placed or cued before its first step."""
+
+    def __init__(self, scene: RigScene) -> None:
+        self._scene, self._sim = scene, scene.sim
+        self._ragdolls: dict[int, Character] = {}
+        self._springs: dict[int, Character] = {}
+        self._settings: dict[int, dict[str, Any]] = {}
+        self._above: dict[int, int | None] = {}
+        """For each chain, the node above it that has a strength for all."""
+        self._limbs: dict[int, list[int]] = {}
+        """For each ragdoll, the nodes that have a strength of their own, from the top down."""
+        self._vrm: int | None = None
+        """The node that stands for all of the VRM chains."""
+        self._keyed: KeyedSettings | None = None
+
+    def build(self, survey: Survey, plan: CharacterPlan, found: Mapping[int, Properties]) -> None:
+        scene = self._scene
+        found = {n: found[n] for n in survey.top_down if n in found}
+        self._settings = {n: own for n, p in found.items() if (own := p.group("ragdoll", "spring"))}
+        if plan.vrm:
+            # First, as its chains and colliders must all be in one character.
+            self._vrm = plan.vrm[0]
+            self._springs[self._vrm] = scene.shown.character(
+                survey.document, *plan.vrm, *plan.ragdolls[:1]
+            )
+        for node in (*plan.ragdolls, *plan.springs):
+            character = scene.shown.character(survey.document, node)
+            if node in plan.ragdolls and character not in self._ragdolls.values():
+                self._ragdolls[node] = character
+            if node in plan.springs:
+                self._springs[node] = character
+        for top, character in self._ragdolls.items():
+            members = {*character.nodes.tolist()} - {top}
+            self._limbs[top] = [n for n in found if n in members and found[n].has(RAGDOLL)]
+        wholes = survey.owners({n for n in found if found[n].has(SPRING)} - self._springs.keys())
+        self._above = {root: wholes.get(root) for root in self._springs}
+        self._warn_of_idle(survey, plan)
+        if self._ragdolls or self._springs:
+            groups: Any = ("ragdoll", "spring")
+            self._keyed = KeyedSettings(self._sim, scene.timeline, found, groups, self._apply)
+            self._start()
+            scene.wiring.watch(self._start)
+
+    def remove(self) -> None:
+        if self._keyed:
+            self._keyed.remove()
+        self._stop()
+
+    def _warn_of_idle(self, survey: Survey, plan: CharacterPlan) -> None:
+        used: dict[str, set[Any]] = {
+            "ragdoll": {
+                *plan.ragdolls,
+                *(limb for limbs in self._limbs.values() for limb in limbs),
+            },
+            "spring": {*self._springs, *self._above.values()},
+        }
+        for node, settings in self._settings.items():
+            for key in settings:
+                flag = f"follow_{KEYS[key].group}"
+                if flag not in settings and node not in used[KEYS[key].group]:
+                    survey.warn(node, f"has {key}, which does nothing without {flag}")
+
+    def _stop(self) -> None:
+        for made in (self._scene.springs, self._scene.ragdolls):
+            while made:
+                made.popitem()[1].remove()
+
+    def _start(self) -> None:
+        scene, world = self._scene, self._sim.world
+        if scene.wiring.state.started:
+            return
+        setups = {node: ragdoll.setup for node, ragdoll in scene.ragdolls.items()}
+        self._stop()
+        try:
+            for node, character in self._ragdolls.items():
+                mass = self._settings.get(node, {}).get("follow_ragdoll_mass")
+                scene.ragdolls[node] = Ragdoll(world, character.actor, setups.get(node), mass=mass)
+            for node, character in self._springs.items():
+                scene.springs[node] = self._spring_bones(node, character)
+        except FollowRigError as error:
+            raise FollowRigError(f"{scene.name}: {scene.label(node)}: {error}") from None
+        if self._keyed:
+            self._keyed.update()
+        self._set_strengths()
+        scene.shown.refresh()
+
+    def _spring_bones(self, root: int, character: Character) -> SpringBones:
+        if root == self._vrm:
+            return SpringBones(self._sim.world, character.actor)
+        given = {
+            key.removeprefix("follow_spring_"): value
+            for key, value in self._settings[root].items()
+            if KEYS[key].on == ("bone",) and KEYS[key].kind == "number"
+        }
+        given["radius"] = given.get("radius") or None
+        return SpringBones(self._sim.world, character.actor, character.joint_name(root), **given)
+
+    def _apply(self, node: int, settings: Mapping[str, Any]) -> None:
+        self._settings.setdefault(node, {}).update(settings)
+        self._set_strengths()
+
+    def _set_strengths(self) -> None:
+        """That of a limb or a chain is multiplied by the one for all."""
+
+        def strength(node: int | None, key: str) -> float:
+            return float(self._settings.get(-1 if node is None else node, {}).get(key, 1))
+
+        for top, ragdoll in self._scene.ragdolls.items():
+            ragdoll.strength = whole = strength(top, RAGDOLL)
+            for limb in self._limbs[top]:
+                name = self._ragdolls[top].joint_name(limb)
+                ragdoll.set_strength(name, whole * strength(limb, RAGDOLL))
+        for root, springs in self._scene.springs.items():
+            springs.strength = strength(root, SPRING) * strength(self._above[root], SPRING)
