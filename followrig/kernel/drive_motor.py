@@ -94,9 +94,8 @@ def motors(
     # Spin that was refused in the last step would only be asked of the control point instead.
     refused = np.clip(-out.outside[1], np.minimum(out.chase[1], 0), np.maximum(out.chase[1], 0))
     speed[0] += cross(speed[1] - refused, arm)
-    softness = (GIVE / (1 + loads.inertia / inertia) + 1 / np.maximum(share, 1e-3) - 1) * (
-        1 - np.maximum(alone, rows.yields)
-    )
+    give = np.maximum(GIVE / (1 + loads.inertia / inertia), 1 / np.maximum(share, 1e-3) - 1)
+    softness = give * (1 - np.maximum(alone, rows.yields))
     return Motors(arm, speed, most, np.minimum(softness, SOFTEST), within)
 
 
