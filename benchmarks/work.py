@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from benchmarks import ragdolls, scenes
+from benchmarks import ragdolls, scenes, spring_bones
 from benchmarks.timing import ratio
 from followrig import FloatingFollow, World, load_rig
 
@@ -93,6 +93,9 @@ FIGURES = {
     "single": Figure("1 follower among 100 bodies", single, 1.5),
     "resting": Figure("1,000 resting on still targets", resting, 0.2, "x moving"),
     "ragdolls": Figure("20 walking ragdolls, skins posed", ragdolls.measure, 2.5, "x Bullet"),
+    "springs": Figure(
+        "20 characters with 30 spring bones each", spring_bones.measure, 1.0, "x 5 ragdolls"
+    ),
     "churn": Figure("adding and removing one each step", churn, 1.2, "x steady"),
     "memory": Figure("memory of our own", memory, 4.0, "kB each"),
     "setup": Figure("set-up a node: 10,000 nodes, 1,000,000 keys", set_up, 1.5, "x at 1,000"),

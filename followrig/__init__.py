@@ -25,6 +25,8 @@ from followrig.skeleton.actor_loader import load_actor
 from followrig.skeleton.joint_target import JointTarget
 from followrig.skeleton.springs.spring_bones import SpringBones
 from followrig.world.contact_events import Contact
+from followrig.world.snapshots.rewind import Rewind
+from followrig.world.snapshots.snapshot import Snapshot
 from followrig.world.trigger import Trigger
 from followrig.world.world import World
 
@@ -58,8 +60,10 @@ __all__ = [
     "PlayerControls",
     "Ragdoll",
     "RagdollSetup",
+    "Rewind",
     "Rig",
     "RopeSettings",
+    "Snapshot",
     "SpinDirection",
     "SpringBones",
     "Stage",

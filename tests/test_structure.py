@@ -55,7 +55,7 @@ def describe(name):
         return [f"{name} < {thing.__base__.__name__}"]
     if issubclass(thing, enum.Enum):
         return [name, *(f"{name}.{member.name} = {member.value!r}" for member in thing)]
-    made_by_us = name == "Rig"
+    made_by_us = name in ("Joint", "Rig")
     lines = [name + ("" if made_by_us else signature(thing))]
     fields = (
         {f.name for f in dataclasses.fields(thing)} if dataclasses.is_dataclass(thing) else set()

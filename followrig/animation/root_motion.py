@@ -6,6 +6,7 @@ import numpy as np
 
 from followrig.animation.motion import Motion
 from followrig.animation.pose import sample_locals
+from followrig.base.saved import saved
 from followrig.base.spatial import (
     TINY,
     Array,
@@ -20,6 +21,7 @@ from followrig.base.spatial import (
 from followrig.kernel.keys import ROTATION, SCALE, TRANSLATION
 
 
+@saved
 @dataclass(frozen=True, eq=False)
 class RootMotion:
     """Each vector is (3, roots), in the frame of that root's parent."""

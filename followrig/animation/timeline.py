@@ -3,12 +3,13 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
 
 from followrig.animation.motion import Motion
 from followrig.animation.root_motion import RootMotion, moving_nodes, root_motion
+from followrig.base.saved import saved
 from followrig.base.spatial import TINY, Array
 
 Time = TypeVar("Time", float, Array)
@@ -17,6 +18,7 @@ _FADED_OUT = 1e-6
 """Layers that together have less weight than this are dropped."""
 
 
+@saved
 @dataclass(frozen=True)
 class Layer:
     """Clips that play together on one clock, which reads `reading` at the world time `since`."""
@@ -122,6 +124,13 @@ class Timeline:
     @property
     def paused(self) -> bool:
         return self.layers[-1].paused
+
+    def save(self) -> tuple[Any, ...]:
+        return self.layers, self.started, self._heard, self._fresh, self.finishing
+
+    def load(self, state: tuple[Any, ...]) -> None:
+        self.layers, self.started, self._heard, self._fresh, self.finishing = state
+        self._changed()
 
     def default_clips(self) -> tuple[int, ...]:
         """The first clip, and each later one that shares no channel with those before it."""

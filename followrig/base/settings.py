@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from followrig.base.checks import number
 from followrig.base.errors import FollowRigError, nearest
+from followrig.base.saved import saved
 
 Check = Callable[[str, Any], Any]
 """Takes a setting's name and value. Returns the value as it is kept, or raises FollowRigError."""
@@ -26,6 +27,9 @@ def amount(
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
+    def __init_subclass__(cls) -> None:
+        saved(cls)
+
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             value = field.metadata["check"](field.name, getattr(self, field.name))

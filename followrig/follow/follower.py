@@ -37,7 +37,9 @@ class Follower:
         self.sim, self.handle, self.body, self._changed = sim, handle, body, changed
         self.drive, self.control_point, self.strength = drive, control_point, 1.0
         self.binding: Binding | None = self._bind(target)
-        self.removed = False
+        self.last_target: NodePath | Target | None = None
+        """The one before the present one, which a snapshot may ask for again."""
+        self.removed = self.internal = False
         self.swept = True
         """Whether it is kept from passing through things."""
         self.may_sleep = body.node.is_deactivation_enabled()
@@ -62,6 +64,7 @@ class Follower:
     def retarget(self, target: NodePath | Target | None) -> None:
         binding = None if target is None else self._bind(target)
         if self.binding:
+            self.last_target = self.binding.target
             self.binding.release()
         self.binding = binding
         self._changed(self)
@@ -82,7 +85,7 @@ class Follower:
     def remove(self) -> None:
         if not self.removed:
             self.retarget(None)
-            self.removed = True
+            self.removed, self.last_target = True, None
             self.body.undepend(self._body_gone)
             self._holder_gone()
             del self.sim.followers[self.body]

@@ -1,7 +1,7 @@
 """Finds which followers touch or are joined, and what each of them carries."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from panda3d.bullet import (
 )
 from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode
 
+from followrig.base.saved import saved
 from followrig.base.spatial import Array
 from followrig.bullet.dynamics import DYNAMIC
 from followrig.bullet.queries import is_dynamic, is_solid
@@ -24,6 +25,7 @@ RESTING = 0.3
 _TOP = NodePath()
 
 
+@saved
 class Tie(NamedTuple):
     """From one body to another, or to the world."""
 
@@ -39,6 +41,8 @@ class LoadGraph:
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
         self._noted: list[tuple[PandaNode, Tie]] = []
+        self._restored = False
+        """Whether `_noted` stands in for Bullet's contacts."""
         self.ties: dict[PandaNode, list[Tie]] = {}
         """Of each dynamic body that touches or is joined, as the last step left them."""
         self.drop_caches()
@@ -46,6 +50,21 @@ class LoadGraph:
     def drop_caches(self) -> None:
         self._constraints: Sequence[BulletConstraint] = ()
         self._joints: list[tuple[BulletConstraint, PandaNode, Tie]] = []
+
+    def save(self, nodes: Iterable[PandaNode]) -> list[tuple[PandaNode, Tie]]:
+        """The contacts that matter to these bodies in the next step. Bullet cannot save its own."""
+        ties = defaultdict(list)
+        for node, tie in [*self._noted, *self._contacts()]:
+            ties[node].append(tie)
+        reached = dict.fromkeys(node for node in nodes if node in ties)
+        for node in (waiting := list(reached)):  # grows as it goes
+            new = [t.other for t in ties[node] if t.borne and t.other and t.other not in reached]
+            reached |= dict.fromkeys(new)
+            waiting += new
+        return [(node, tie) for node in reached for tie in dict.fromkeys(ties[node])]
+
+    def load(self, ties: list[tuple[PandaNode, Tie]]) -> None:
+        self._noted, self._restored = [(node, tie) for node, tie in ties if node is not None], True
 
     def note(self, node: PandaNode, other: PandaNode | None, *, joined: bool = False) -> None:
         """Count `other` as on, or joined to, `node` in the next step, as legs and ropes need."""
@@ -55,19 +74,13 @@ class LoadGraph:
 
     def update(self, *, wanted: bool) -> None:
         """Before a step. Unless `wanted`, it only forgets."""
-        noted, self._noted, self.ties = self._noted, [], defaultdict(list)
-        if not wanted:
-            return
+        noted = [*self._noted, *self._contacts()] if wanted else []
+        self._noted, self._restored, self.ties = [], False, defaultdict(list)
         for node, tie in noted:
             self.ties[node].append(tie)
-        for constraint, node, tie in self._list_joints():
+        for constraint, node, tie in self._list_joints() if wanted else ():
             if constraint.is_enabled():
                 self.ties[node].append(tie)
-        up = self._sim.up
-        for node, other, sign, points in self._sim.manifolds.of(DYNAMIC):
-            if is_solid(node) and is_solid(other):
-                rise = min(point.get_normal_world_on_b().dot(up) * sign for point in points)
-                self.ties[node].append(Tie(other, False, rise < -RESTING))
 
     def carried(self, node: PandaNode, stops: Container[PandaNode]) -> dict[PandaNode, bool]:
         """The bodies that a body may hold up, and whether each is joined to it, not only resting.
@@ -98,6 +111,14 @@ class LoadGraph:
             inertia += own * lever.length_squared() + max(other.get_inertia())
             most += lever.length() * fall.length()
         return [mass, inertia, *weight, *moment, most, float(not all(carried.values()))]
+
+    def _contacts(self) -> Iterator[tuple[PandaNode, Tie]]:
+        up = self._sim.up
+        for node, other, sign, points in () if self._restored else self._sim.manifolds.of(DYNAMIC):
+            if is_solid(node) and is_solid(other):
+                rise = min(point.get_normal_world_on_b().dot(up) * sign for point in points)
+                borne = rise < -RESTING
+                yield node, Tie(other if borne else None, False, borne)
 
     def _list_joints(self) -> list[tuple[BulletConstraint, PandaNode, Tie]]:
         constraints = self._sim.bullet.get_constraints()

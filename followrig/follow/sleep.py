@@ -2,7 +2,7 @@
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
-from panda3d.core import LVector3f
+from panda3d.core import LVector3f, PandaNode
 
 from followrig.base.spatial import Array
 from followrig.follow.follower import Follower
@@ -17,6 +17,9 @@ class Sleepers:
         self._targets = targets
         self._kept: dict[Follower, Array] = {}
         """The target's pose as it fell asleep, then its running state."""
+        self.drop_caches()
+
+    def drop_caches(self) -> None:
         self._layout: int | None = None
         self._followers: list[Follower] = []
         self._nodes: list[BulletRigidBodyNode] = []
@@ -25,7 +28,14 @@ class Sleepers:
         self._poses = np.empty((4, 3, 0))
         self._checked: Array | None = None
 
-    def drop_caches(self) -> None:
+    def save(self) -> tuple[list[PandaNode], Array]:
+        return [follower.body.node for follower in self._kept], np.array([*self._kept.values()])
+
+    def load(
+        self, state: tuple[list[PandaNode], Array], present: dict[PandaNode, Follower]
+    ) -> None:
+        self._kept = {f: kept for f, kept in self._kept.items() if f.body.node not in present}
+        self._kept |= {present[n]: kept for n, kept in zip(*state, strict=True) if n in present}
         self._layout = None
 
     def add(self, follower: Follower, state: Array, goal: Array) -> None:

@@ -1,7 +1,11 @@
 """Drives all of a world's followers in one pass: read the bodies, solve, set their velocities."""
 
-import numpy as np
+from typing import Any
 
+import numpy as np
+from panda3d.core import PandaNode
+
+from followrig.base.saved import saved
 from followrig.base.spatial import Array, Flags, length, rigid
 from followrig.bullet.scene_graph import in_turn
 from followrig.bullet.transfer import read_forces, read_velocities, write_velocities
@@ -10,10 +14,11 @@ from followrig.follow.drive import Drive
 from followrig.follow.follower import Follower
 from followrig.follow.loads import LoadGraph
 from followrig.follow.motor import Motor
+from followrig.follow.saving import FollowerSettings
 from followrig.follow.sleep import Sleepers
 from followrig.follow.table import Table
 from followrig.kernel import drive_law, drive_status
-from followrig.targets.system import Targets
+from followrig.targets.system import BindingStates, Targets
 from followrig.targets.target import Binding
 from followrig.world.simulation import Simulation
 from followrig.world.sweeps import Sweeps
@@ -26,6 +31,7 @@ HEAD_START = 1.5
 """Of the two seconds that Bullet waits before a calm body sleeps, those that we skip."""
 
 
+@saved
 class Followers(System):
     """Each follower is awake (in the table), asleep, or idle (see its `active`)."""
 
@@ -93,6 +99,31 @@ class Followers(System):
                 goal = self._targets.motion[:4, :, table.columns[place]]
                 self._sleepers.add(follower, state, goal)
 
+    def save(self) -> tuple[Any, ...]:
+        followers, table = list(self._by_node().values()), self._table
+        saturated = {
+            table.nodes[place]: np.array([self._scales[kind][:, 0, place] for kind in self._scales])
+            for place in np.flatnonzero(sum((s < 1).any((0, 1)) for s in self._scales.values()))
+        }
+        return (
+            FollowerSettings.read(followers),
+            self._targets.save_bindings([follower.binding for follower in followers]),
+            table.save(),
+            self._sleepers.save(),
+            self.loads.save(follower.body.node for follower in followers),
+            (list(self._scales), saturated),
+            [f.body.node for f in followers if f.binding and f.binding.down is not None],
+        )
+
+    def differences(self, state: tuple[Any, ...] | None) -> list[str]:
+        settings = state[0] if state else FollowerSettings.read([])
+        return settings.differences(self._by_node(), self._sim.root)
+
+    def load(self, state: tuple[Any, ...] | None) -> None:
+        if state is not None:
+            # Last, since other features lend followers, and make their own.
+            self._sim.saved.afterwards.insert(0, lambda: self._load(*state))
+
     def drop_caches(self) -> None:
         self.loads.drop_caches()
         self._table.drop_caches()
@@ -101,6 +132,37 @@ class Followers(System):
     def remove(self) -> None:
         for follower in list(self._sim.followers.values()):
             follower.remove()
+
+    def _by_node(self) -> dict[PandaNode, Follower]:
+        return {body.node: handle._impl for body, handle in self._sim.followers.items()}
+
+    def _load(
+        self,
+        settings: FollowerSettings,
+        bindings: BindingStates,
+        awake: tuple[Any, ...],
+        asleep: tuple[Any, ...],
+        ties: list[Any],
+        scales: tuple[list[str], dict[PandaNode, Array]],
+        ridden: list[PandaNode],
+    ) -> None:
+        everyone, table = self._by_node(), self._table
+        followers = [everyone.get(node) if node else None for node in settings.bodies]
+        for follower in settings.apply(followers, self._sim.root):
+            self.update(follower)
+        self._targets.load_bindings([f.binding if f else None for f in followers], bindings)
+        present: dict[PandaNode, Follower] = {f.body.node: f for f in followers if f and f.active}
+        self._sleepers.load(asleep, present)
+        table.load(awake, present)
+        self.loads.load(ties)
+        self._scales = {kind: np.ones((2, 1, len(table.nodes))) for kind in scales[0]}
+        for node in scales[1].keys() & table.by_node.keys():
+            for kind, shares in zip(scales[0], scales[1][node], strict=True):
+                self._scales[kind][:, 0, table.by_node[node]] = shares
+        self._note_riders([table.by_node[node] for node in ridden if node in table.by_node])
+        self._troubled, self._any_drowsy = bool(table.rows.status.any()), bool(table.drowsy.any())
+        for node in present.keys() - {*awake[0], *awake[3], *asleep[0]}:
+            self.update(present[node])
 
     def _solve(self, table: Table) -> None:
         nodes, rows, reader = table.nodes, table.rows, table.reader

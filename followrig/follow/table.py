@@ -1,5 +1,8 @@
 """The followers that are awake, each with its place in the law's table and in parallel lists."""
 
+from itertools import compress
+from typing import Any
+
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import PandaNode
@@ -44,6 +47,7 @@ class Table:
 
     def drop_caches(self) -> None:
         self.reader, self._layout = PoseReader(self.reader.paths, simulated=True), -1
+        self.columns = np.zeros_like(self.columns)
 
     def put(self, follower: Follower, state: Array | None = None) -> None:
         """Add a follower, with any running state that it kept, or note that it has changed."""
@@ -61,6 +65,39 @@ class Table:
         self._vacant.append(place)
         del self.by_node[follower.body.node]
         return self.rows.table[CONSTANTS:, place].copy()
+
+    def save(self) -> tuple[Any, ...]:
+        """Those that are in, their running state and who may sleep; and those about to join."""
+        kept = [place for place, f in enumerate(self.followers) if self.places.get(f) == place]
+        drowsy = self.drowsy & np.array([f not in self._changed for f in self.followers], np.bool_)
+        joining = {follower.body.node: state for follower, state in self._joining.items()}
+        running = self.rows.table[CONSTANTS:].take(kept, 1)
+        return [self.nodes[place] for place in kept], running, drowsy[kept], joining
+
+    def load(self, state: tuple[Any, ...], present: dict[PandaNode, Follower]) -> None:
+        """For the followers in `present`, which are all out of the sleepers."""
+        nodes, running, drowsy, joining = state
+        kept = [node in present for node in nodes]
+        saved = [present[node] for node in compress(nodes, kept)]
+        others = [f for f in self.places if f.body.node not in present]
+        followers, table = saved + others, self.rows.table
+        old = [self.places.get(follower, -1) for follower in followers]
+        new = np.concatenate([table, np.zeros((HEIGHT, 1))], 1).take(old, 1)
+        new[CONSTANTS:, : len(saved)] = running[:, kept]
+        for place, follower in enumerate(followers):
+            if old[place] < 0 or follower in self._changed:
+                new[:CONSTANTS, place] = follower.constants()
+        self._joining = {f: s for f, s in self._joining.items() if f.body.node not in present}
+        self._joining |= {present[node]: s for node, s in joining.items() if node in present}
+        if followers != self.followers:
+            self.reader = PoseReader([follower.body.path for follower in followers], simulated=True)
+        self.followers, self.nodes = followers, [follower.body.node for follower in followers]
+        self.places = dict(zip(followers, range(len(followers)), strict=True))
+        self.by_node = dict(zip(self.nodes, range(len(followers)), strict=True))
+        self.held = [place for place, follower in enumerate(followers) if follower.holder]
+        self.drowsy = np.append(drowsy[kept], np.zeros(len(others), np.bool_))
+        self.rows, self.columns = Rows(new), np.zeros(len(followers), np.intp)
+        self.uses, self._changed, self._vacant, self._layout = Features(self.rows), {}, [], -1
 
     def arrange(self) -> None:
         for follower in list(self._joining):

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
-from panda3d.core import LMatrix4f, NodePath
+from panda3d.core import LMatrix4f
 
 from followrig.animation.batch import Batch
 from followrig.base.errors import FollowRigError
@@ -14,6 +15,7 @@ from followrig.bullet.transfer import to_matrix
 from followrig.targets.clip_player import ClipPlayer, ClipSource
 from followrig.targets.placements import Placements
 from followrig.targets.target import JUMP_SPEED, JUMP_SURGE, Binding, Target
+from followrig.world.simulation import Simulation
 
 BLOCK_POSES = 4096
 MAX_BLOCK = 128
@@ -24,8 +26,8 @@ SPIKE = np.array([0.5, 1.0])[:, None, None]
 
 
 class ClipFeed:
-    def __init__(self, root: NodePath, rate: float, warn: Callable[[str], None]) -> None:
-        self._rate = rate
+    def __init__(self, sim: Simulation) -> None:
+        self._rate, self._saved = sim.rate, sim.saved
         self.motion = np.empty((6, 3, 0))
         self.layout = 0
         # State
@@ -34,7 +36,7 @@ class ClipFeed:
         """Those with markers, a fade or an end to report."""
         self._bindings: dict[ClipPlayer, dict[Binding, int]] = {}
         self._wanted: dict[ClipPlayer, Flags] = {}
-        self._placements = Placements(root, warn)
+        self._placements = Placements(sim.root, sim.events.warn)
         self._step = 0
         self.drop_caches()
 
@@ -48,15 +50,27 @@ class ClipFeed:
 
     def add(self, player: ClipPlayer) -> None:
         self._players[player] = None
+        self._saved.add(player)
 
     def remove(self, player: ClipPlayer) -> None:
         del self._players[player]
+        self._saved.discard(player)
         self._attending.pop(player, None)
         for binding in list(self._bindings.get(player, ())):
             binding.lose()
         if self._wanted.pop(player, None) is not None:
             del self._bindings[player]
             self._batch = None
+
+    def save(self) -> Any:
+        return self._placements.save()
+
+    def load(self, state: Any, step: int, time: float) -> None:
+        if self._batch is None:
+            self.arrange()
+        self._step = step
+        self._placements.load(state, time)
+        self._forget_samples()
 
     def changed(self, player: ClipPlayer) -> None:
         """A player has had a command."""

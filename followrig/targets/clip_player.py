@@ -1,7 +1,7 @@
 """A timeline that runs on a world's clock, at a place in its scene graph."""
 
 from collections.abc import Callable
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 from panda3d.core import LMatrix4f, NodePath
@@ -48,6 +48,17 @@ class ClipPlayer:
         self.closed, self.owner, self.close, self.markers = True, None, self.leave, []
         self._now = lambda: now  # So that a closed rig does not keep its world alive.
         self._feed.remove(self)
+
+    @property
+    def label(self) -> str:
+        return f"the rig {self.name}"
+
+    def save(self) -> tuple[Any, ...]:
+        return self.timeline.save(), self.root.path.get_transform()
+
+    def load(self, state: tuple[Any, ...]) -> None:
+        self.timeline.load(state[0])
+        self.root.path.set_transform(state[1])
 
     def add_marker(self, time: float, marker: Event) -> None:
         if not self.markers:

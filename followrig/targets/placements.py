@@ -1,6 +1,7 @@
 """Where rigs stand, and how fast the game is moving them."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from panda3d.core import NodePath
@@ -29,6 +30,19 @@ class Placements:
         self._reader = PoseReader([player.root.path for player in self.places])
         self._given, self._unchecked = [player.root.given for player in self.places], True
         self._raw: Array | None = None
+
+    def save(self) -> tuple[Any, ...]:
+        return list(self.places), self._poses, self._speeds, self.drift
+
+    def load(self, state: tuple[Any, ...] | None, time: float) -> None:
+        """A rig that the state knows nothing of is at rest where it stands."""
+        present, players = list(self.places), state[0] if state else []
+        self.places = {player: place for place, player in enumerate(players)}
+        if state:
+            _, self._poses, self._speeds, self.drift = state
+        self._time = time
+        self.arrange(present)
+        self._carried = bool(self.drift is not None or self._speeds.any())
 
     def at(self, times: Array) -> Array | None:
         """(..., 4, 3, rigs) at these world times, or None if all stand at the origin."""

@@ -3,7 +3,7 @@
 What the world's own clock moves is read for each step instead. One target may be moved both ways.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain, compress
 from operator import attrgetter
 
@@ -39,6 +39,8 @@ JOINT_LEAP = np.array([0.15, 0.8])[:, None, None]
 
 FIRST_SPEED = np.array([6.5, 18.0])[:, None, None]
 """Taken for the last speed of a new target, which may well be under way."""
+
+SAVED_ROWS = 40
 
 
 def jumped(speed: Array, last_speed: Array, surge: Array) -> Flags:
@@ -94,6 +96,42 @@ class PolledFeed:
         self._joining.pop(binding, None)
         self._faulty.discard(binding)
         self._stale = True
+
+    def save(self, bindings: Sequence[Binding]) -> Array:
+        """(SAVED_ROWS, n), and NaN for those that have yet to be read."""
+        saved = np.full((SAVED_ROWS, len(bindings)), np.nan)
+        known = [binding not in self._joining for binding in bindings]
+        columns = [binding.column for binding in compress(bindings, known)]
+        parts = [array.take(columns, -1) for array in self._saved_arrays()]
+        if columns:
+            saved[:, known] = np.concatenate([part.reshape(-1, len(columns)) for part in parts])
+        return saved
+
+    def load(self, bindings: Sequence[Binding], saved: Array) -> None:
+        if self._stale:
+            self.arrange()
+        columns = [binding.column for binding in bindings]
+        self._raw, self._pose, self._still = self._raw.copy(), self._pose.copy(), False
+        start, fresh = 0, np.isnan(saved[0])
+        if fresh.any():
+            saved = np.nan_to_num(saved)
+            saved[:12, fresh] = read_poses(b.matrix for b in compress(bindings, fresh)).reshape(
+                12, -1
+            )
+        for array in self._saved_arrays():
+            rows = len(array) * len(array[0])
+            array[..., columns] = saved[start : start + rows].reshape(*array.shape[:2], -1)
+            start += rows
+        for speed in (self._speed, self._clock_speed):
+            speed[..., np.compress(fresh, columns)] = FIRST_SPEED
+        self._pose[..., columns] = rigid(self._raw.take(columns, -1))
+
+    def set_time(self, time: float) -> None:
+        self._time = time
+
+    def _saved_arrays(self) -> tuple[Array, ...]:
+        by_frame = self._velocity, self._speed, self._travel
+        return self._raw, *by_frame, self._clock_velocity, self._clock_speed, self._clocked
 
     def rewound(self, binding: Binding, matrix: LMatrix4f) -> LMatrix4f:
         own = np.s_[..., [binding.column]]

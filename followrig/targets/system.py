@@ -2,28 +2,39 @@
 
 from collections.abc import Callable, Sequence
 from operator import is_not
+from typing import Any, NamedTuple
 
 import numpy as np
-from panda3d.core import NodePath
+from panda3d.core import NodePath, TransformState
 
 from followrig.base.errors import FollowRigError
+from followrig.base.saved import saved
 from followrig.base.spatial import Array, Indices
-from followrig.bullet.queries import is_dynamic
-from followrig.bullet.scene_graph import checked_path
+from followrig.bullet.queries import is_dynamic, is_rigid
+from followrig.bullet.scene_graph import Watched, checked_path
 from followrig.targets.clip_feed import ClipFeed
 from followrig.targets.clip_player import ClipSource
-from followrig.targets.polled_feed import PolledFeed
+from followrig.targets.polled_feed import SAVED_ROWS, PolledFeed
 from followrig.targets.target import Binding, Feed, Target
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
 
+@saved
+class BindingStates(NamedTuple):
+    places: Indices
+    """Of those that are polled. A clip's pose follows from its timeline."""
+    rows: Array
+    poses: dict[int, TransformState]
+
+
+@saved
 class Targets(System):
     feature = Feature.TARGETS
 
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
-        self.clips = ClipFeed(sim.root, sim.rate, sim.events.warn)
+        self.clips = ClipFeed(sim)
         self._by_frame = PolledFeed(sim.root, sim.events.warn)
         self._by_step = PolledFeed(sim.root, sim.events.warn)
         self.read_frame(sim.frame_end)
@@ -63,6 +74,41 @@ class Targets(System):
         widths = [0, *(feed.motion.shape[-1] for feed in self._all)]
         starts: dict[Feed, int] = dict(zip(self._all, np.cumsum(widths).tolist(), strict=False))
         return np.array([starts[b.feed] + b.column for b in bindings], np.intp)
+
+    def save(self) -> Any:
+        return self.clips.save()
+
+    def load(self, state: Any) -> None:
+        sim = self._sim
+        self._by_frame.set_time(sim.frame_end)
+        self._by_step.set_time(sim.time)
+        sim.saved.afterwards.append(lambda: self.clips.load(state, sim.steps, sim.frame_end))
+
+    def save_bindings(self, bindings: Sequence[Binding | None]) -> BindingStates:
+        """How these targets stand and move. Whoever holds a binding saves it."""
+        places: list[int] = []
+        poses, rows = {}, [np.empty((SAVED_ROWS, 0))]
+        for feed in (self._by_frame, self._by_step):
+            own = {i: b for i, b in enumerate(bindings) if b is not None and b.feed is feed}
+            places += own
+            rows.append(feed.save(list(own.values())))
+            for place, binding in own.items():
+                # Bodies are saved anyway, and setting one's transform would wake it.
+                if isinstance(source := binding.source, Watched) and not is_rigid(
+                    source.path.node()
+                ):
+                    poses[place] = source.path.get_transform()
+        return BindingStates(np.array(places, np.intp), np.concatenate(rows, 1), poses)
+
+    def load_bindings(self, bindings: Sequence[Binding | None], saved: BindingStates) -> None:
+        """For bindings of the same targets, in the same order. A NodePath is put back too."""
+        for place, pose in saved.poses.items():
+            if (binding := bindings[place]) and isinstance(binding.source, Watched):
+                binding.source.path.set_transform(pose)
+        found = [bindings[place] for place in saved.places.tolist()]
+        for feed in (self._by_frame, self._by_step):
+            if own := {i: b for i, b in enumerate(found) if b is not None and b.feed is feed}:
+                feed.load(list(own.values()), saved.rows[:, list(own)])
 
     def drop_caches(self) -> None:
         for feed in self._all:

@@ -27,6 +27,7 @@ from followrig.world import ursina
 from followrig.world.faults import MAX_MASS, Faults, too_heavy
 from followrig.world.frame_inputs import ControllerTurns, Forces
 from followrig.world.kinematics import Kinematics
+from followrig.world.saved import Register
 from followrig.world.smoothing import Smoothing
 from followrig.world.system import System
 from followrig.world.waking import Waking
@@ -54,6 +55,8 @@ class Simulation:
         self._forces = Forces(self.bodies)
         self._turns = ControllerTurns(self.bullet, self.step_size)
         self._no_gravity_up = LVector3f.up()
+        self.saved = Register()
+        self._after_frame: list[Callable[[], object]] = []
         self.followers: dict[Body, Any] = {}
         """The `FloatingFollow` of each body that has one."""
         self.steps = 0
@@ -69,7 +72,7 @@ class Simulation:
         """How far the models are shown before the bodies, in steps."""
         self.stalled = False
         """Whether the present frame took too long, so that part of its time was dropped."""
-        self.closed = self._busy = False
+        self.closed = self.busy = False
         self._disturbed = False
         """Whether user code has run since the last step."""
         self._systems: dict[System, None] = {}
@@ -141,9 +144,9 @@ class Simulation:
     def frame(self, passed: float | None, *, stalled: bool = False) -> None:
         """Let `passed` steps' worth of time go by, or with None exactly one step, unsmoothed."""
         self.check_open()
-        if self._busy:
+        if self.busy:
             raise FollowRigError("a world cannot be stepped from one of its own callbacks")
-        self._busy, self.stalled = True, stalled
+        self.busy, self.stalled = True, stalled
         try:
             self._pass_time(passed)
             self.events.post(self.world.on_frame, self.world)  # first in the queue
@@ -153,9 +156,33 @@ class Simulation:
             # With no ShowBase, nothing else frees the transforms that each step leaves behind.
             TransformState.garbage_collect()
         finally:
-            self._busy = False
+            self.busy = False
             self.manifolds.reset(keep=False)
+        while self._after_frame and not self.closed:
+            self._after_frame.pop(0)()
         self.events.raise_failure()
+
+    def after_frame(self, call: Callable[[], object]) -> None:
+        self._after_frame.append(call)
+
+    def save(self) -> tuple[Any, ...]:
+        # From within a frame, the rest of that frame's steps are still to come.
+        spare = self.spare + max(round(self.frame_end * self.rate - self.spare) - self.steps, 0)
+        times = spare, self.frame_end, self.clock_time, self.behind
+        return *times, self.gravity, self.smoothing.save()
+
+    def load(self, steps: int, state: tuple[Any, ...]) -> None:
+        self.steps = steps
+        self.spare, self.frame_end, self.clock_time, self.behind, gravity, shown = state
+        self.waking.set_gravity(gravity)
+        self.smoothing.load(shown)
+
+    def show_restored(self) -> None:
+        self.events.clear()  # They are of a future that is not to be.
+        self.waking.note_poses()
+        self.smoothing.show(self.behind)
+        self._run("pose")
+        self._run("draw")
 
     def drop_caches(self) -> None:
         self._phases = {}
@@ -163,13 +190,14 @@ class Simulation:
 
     def close(self) -> None:
         self.closed = True
-        for system in reversed(self._in_order()):
+        for system in reversed(self.in_order()):
             if system in self._systems:
                 system.remove()
         self.bodies.close()
         self.filters.close()
         # Let go of everything now: Python's collector does not know how large a mesh is.
         self._systems, self._shared, self._phases = {}, {}, {}
+        self.saved, self._after_frame = Register(), []
         self.kinematics.states = {}
         self.waking.close()
         self._forces.close()
@@ -266,13 +294,13 @@ class Simulation:
         calls = self._phases.get(phase)
         if calls is None:
             idle = getattr(System, phase)
-            busy = [s for s in self._in_order() if getattr(type(s), phase) is not idle]
+            busy = [s for s in self.in_order() if getattr(type(s), phase) is not idle]
             calls = self._phases[phase] = [(system, getattr(system, phase)) for system in busy]
         for system, call in calls:
             if system in self._systems:  # An earlier one may have removed it.
                 call(*arguments)
 
-    def _in_order(self) -> list[System]:
+    def in_order(self) -> list[System]:
         return sorted(self._systems, key=attrgetter("feature"))
 
 

@@ -79,6 +79,18 @@ class Smoothing:
                 return above.get_net_transform().compose(model.get_transform(body.picture))
         return model.get_net_transform()
 
+    def save(self) -> tuple[list[PandaNode], Array]:
+        """The bodies whose models are shown behind them, and how."""
+        self._list()
+        nodes = dict(zip(self._pictures, self._nodes, strict=True))
+        return [nodes[picture] for picture in self._moving], self._way_back
+
+    def load(self, state: tuple[list[PandaNode], Array]) -> None:
+        self.reset()
+        (nodes, way_back), pictures = state, dict(zip(self._nodes, self._pictures, strict=True))
+        self._moving = [pictures[node] for node in nodes if node in pictures]
+        self._way_back = way_back.compress([node in pictures for node in nodes], -1)
+
     def reset(self) -> None:
         """Show the true state."""
         self._list()

@@ -10,6 +10,7 @@ import numpy as np
 from panda3d.bullet import BulletManifoldPoint, BulletRigidBodyNode
 from panda3d.core import LVecBase3f, NodePath, PandaNode, TransformState
 
+from followrig.base.saved import saved
 from followrig.bullet.bodies import Body
 from followrig.bullet.contacts import near_pairs
 from followrig.bullet.dynamics import DYNAMIC
@@ -26,6 +27,7 @@ HEADWAY = 0.25
 refused motion, such as a spin against an edge. It loses half its speed, or it would hang."""
 
 
+@saved
 class Sweeps(System):
     feature = Feature.SWEEPS
 
@@ -43,8 +45,14 @@ class Sweeps(System):
         """For the step being taken."""
         self._guarded[body.node] = pose_of(body.node)
 
+    def save(self) -> tuple[list[Node], list[Node]]:
+        return self._watched, self._stopped
+
+    def load(self, state: tuple[list[Node], list[Node]] | None) -> None:
+        self._watched, self._stopped = ([*filter(None, nodes)] for nodes in state or ((), ()))
+
     def drop_caches(self) -> None:
-        self._outlines = {}
+        self._outlines, self._starts = {}, {}
 
     def constrain(self) -> None:
         self._starts = {node: pose_of(node) for node in self._watched}

@@ -20,7 +20,7 @@ from panda3d.core import (
 )
 
 from followrig.base import checks
-from followrig.base.checks import number, vector
+from followrig.base.checks import flag, number, vector
 from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.base.events import event
 from followrig.bullet.queries import blocks
@@ -29,6 +29,7 @@ from followrig.world import ursina
 from followrig.world.clock.system import Clock
 from followrig.world.contact_events import ContactEvents
 from followrig.world.simulation import Simulation
+from followrig.world.snapshots.snapshot import Snapshot, restore, take
 
 if TYPE_CHECKING:
     from followrig import FloatingFollow
@@ -196,6 +197,20 @@ class World:
         kept = min(number("dt", dt, 0), max(MAX_FRAME, self.step_size))
         passed = 0.0 if self.paused else kept * self._time_scale * self._impl.rate
         self._impl.frame(passed, stalled=kept < dt)
+
+    def snapshot(self) -> Snapshot:
+        """The state of all that this world simulates. Taking it changes nothing."""
+        return take(simulation_of(self))
+
+    def restore(self, snapshot: Snapshot, *, partial: bool = False) -> None:
+        """Go back to a snapshot of this world, or of one that was built in the same way.
+
+        If things were added or removed, it raises and changes nothing, unless `partial`. From a
+        callback, it takes effect as the frame ends.
+        """
+        if not isinstance(snapshot, Snapshot):
+            raise FollowRigError(f"snapshot must be a Snapshot, not a {type(snapshot).__name__}")
+        restore(simulation_of(self), snapshot, partial=flag("partial", partial))
 
     def start(self) -> None:
         """Call `advance` once a frame, as a Panda3D task."""

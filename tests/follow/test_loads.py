@@ -149,7 +149,7 @@ def test_a_loaded_lift_does_not_crush_with_the_strength_that_bears_its_load(worl
     assert run(world, 0.5, lambda: pressing(world, under)).mean() < 510 * G + 10 * 62
 
 
-@pytest.mark.parametrize("share", [0, 0.5, 1])
+@pytest.mark.parametrize("share", [0, 0.1, 0.5, 0.8, 1])
 @pytest.mark.parametrize("kind", ["rider", "force"])
 def test_the_share_of_a_load_that_is_not_cancelled_sags_by_the_formula(world, share, kind):
     follower, crate = lift(world, 50, 40, drive=Drive(load_compensation=share))
@@ -226,7 +226,7 @@ def test_a_holder_bears_the_weight(world, drive):
     assert run(world, 1, lambda: follower.error).max() < 2e-3
 
 
-@pytest.mark.parametrize("kind", ["body"])
+@pytest.mark.parametrize("kind", ["body", "walker"])
 def test_standing_on_what_you_hold_does_not_lift_you(world, kind):
     floor(world)
     crate = box(world, (0, 0, 0.25), (1, 1, 0.5), 40)
@@ -248,3 +248,17 @@ def test_a_holder_must_be_another_body_of_the_world(world):
         with pytest.raises(FollowRigError, match=cause):
             FloatingFollow(world, body, target, drive, holder=holder)
     assert world.followers == ()
+
+
+@pytest.mark.parametrize("speed", [2, 30])
+def test_a_hit_is_told_with_its_speed_and_momentum_however_it_was_caught(world, speed):
+    wall, hits = box(world, (2, 0, 0), (0.02, 4, 4), mass=0), []
+    body = box(world, size=(0.1, 0.5, 0.5), mass=4)
+    follower = FloatingFollow(world, body, marker(world), Drive(jump_speed=math.inf))
+    follower.on_hit.connect(lambda _, contact: hits.append(contact))
+    world.on_step.connect(lambda _: follower.target.set_x(min(speed * world.time, 2.5)))
+    run(world, 1.5)
+    (hit,) = hits
+    assert hit.bodies == (body, wall)
+    assert hit.speed == pytest.approx(speed, rel=0.05)
+    assert hit.impulse == pytest.approx(4 * speed, rel=0.25)

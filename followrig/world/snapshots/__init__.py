@@ -1,0 +1,1 @@
+"""Saving, restoring and rewinding a running world."""

@@ -1,0 +1,89 @@
+"""Every number that a world's simulation holds, found by walking its objects."""
+
+import dataclasses
+from collections import deque
+
+import numpy as np
+from panda3d.core import LMatrix4f, LVecBase3f, LVecBase4f, NodePath, PandaNode, TransformState
+
+from followrig.base.events import Event, EventQueue
+
+NOT_STATE = {
+    *(
+        "layout",
+        "_layout",
+        "changes",
+        "_changes",
+        "losses",
+        "_losses",
+        "column",
+        "_looks",
+    ),  # counters
+    *(
+        "motion",
+        "_parts",
+        "_attending",
+        "_disturbed",
+        "stalled",
+        "last_target",
+        "_restored",
+        "_noted",
+    ),
+}
+
+
+def state_of(world):
+    """By path. Caches are dropped first, so whatever differs between two of these is state."""
+    sim, found, seen = world._impl, {}, set()
+    sim.drop_caches()
+
+    def name(key):
+        if isinstance(key, PandaNode):
+            return f"{key.name}#{sim.bodies.order(key)}"
+        if isinstance(key, tuple):
+            return ",".join(map(name, key))
+        return str(key) if isinstance(key, int | str) else type(key).__name__
+
+    waiting = deque([("sim", sim)])
+    while waiting:
+        path, value = waiting.popleft()
+        if value is None or isinstance(value, bool | int | float | str | np.generic):
+            found[path] = value if value == value else "nan"
+        elif isinstance(value, np.ndarray):
+            found[path] = value.shape, (value + 0).tobytes()
+        elif isinstance(value, LVecBase3f | LVecBase4f):
+            found[path] = tuple(value)
+        elif isinstance(value, TransformState | LMatrix4f):
+            found[path] = np.array(getattr(value, "mat", value)).tolist()
+        elif isinstance(value, PandaNode):
+            found[path] = name(value)
+        elif isinstance(value, list | tuple | deque):
+            waiting += ((f"{path}[{i}]", item) for i, item in enumerate(value))
+        elif isinstance(value, dict):
+            for i, (key, item) in enumerate(value.items()):
+                simple = isinstance(key, PandaNode | tuple | int | str)
+                waiting.append((f"{path}[{name(key) if simple else i}]", item))
+                waiting += [] if simple else [(f"{path}<{name(key)} {i}>", key)]
+        elif isinstance(value, set):
+            found[path] = sorted(map(name, value))
+        elif _is_ours(value) and (id(value) not in seen or dataclasses.is_dataclass(value)):
+            seen.add(id(value))
+            slots = (s for kind in type(value).__mro__ for s in getattr(kind, "__slots__", ()))
+            for field in sorted({*getattr(value, "__dict__", ()), *slots} - NOT_STATE):
+                if hasattr(value, field):
+                    waiting.append((f"{path}.{field}", getattr(value, field)))
+    for node in sim.bodies.attached:
+        motion = node.get_linear_velocity(), node.get_angular_velocity()
+        pose = NodePath.any_path(node).get_net_transform()
+        found[f"body {name(node)}"] = np.array(pose.mat).tolist(), *map(tuple, motion), node.active
+    return found
+
+
+def differences(a, b):
+    return sorted(path for path in a.keys() | b.keys() if a.get(path, ()) != b.get(path, ()))
+
+
+def _is_ours(value):
+    return type(value).__module__.startswith("followrig") and not isinstance(
+        value, Event | EventQueue
+    )

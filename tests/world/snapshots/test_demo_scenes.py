@@ -1,0 +1,88 @@
+"""Each demo's scene, saved at a seeded moment of its play."""
+
+import runpy
+
+import numpy as np
+import pytest
+from support.demo_runs import DEMOS, FRAME
+from support.state import differences, state_of
+
+from followrig import Snapshot
+
+LONGEST = {
+    "follow": 8,
+    "hands": 1,
+    "machines": 6,
+    "ragdoll": 3,
+    "rope": 12,
+    "grapple": 12,
+    "grapple2d": 12,
+}
+TUMBLING = 0.3
+"""rad/s. Such a body in contact, and all that touches it, depends on Bullet's contact caches."""
+
+
+def frames(world, seconds):
+    for _ in range(round(seconds / FRAME)):
+        world.advance(FRAME)
+        yield [tuple(node.get_transform().get_pos()) for node in world.bullet.get_rigid_bodies()]
+
+
+def replay(world):
+    """Two seconds of places, and which bodies were caught up in a tumble meanwhile."""
+    places, tumbled, nodes = [], set(), list(world.bullet.get_rigid_bodies())
+    for frame in frames(world, 2):
+        places.append(frame)
+        touching = [
+            (m.get_node0(), m.get_node1())
+            for m in world.bullet.get_manifolds()
+            if m.get_num_manifold_points()
+        ]
+        joined = [
+            (c.get_rigid_body_a(), c.get_rigid_body_b()) for c in world.bullet.get_constraints()
+        ]
+        tumbled |= {
+            n for pair in touching for n in pair if n.get_angular_velocity().length() > TUMBLING
+        }
+        tumbled |= {
+            n
+            for pair in touching + joined
+            if tumbled.intersection(pair)
+            for n in pair
+            if n and not n.is_static()
+        }
+    return np.array(places), np.array([node in tumbled for node in nodes])
+
+
+@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("name", [name for name in LONGEST if (DEMOS / f"{name}.py").exists()])
+def test_a_demo_comes_back_whole(name, seed):
+    demo = runpy.run_path(str(DEMOS / f"{name}.py"))
+    scene = demo["Scene"]()
+    with scene.world as world:
+        if "Pilot" in demo:
+            demo["Pilot"](scene)
+        list(frames(world, np.random.default_rng([seed, len(name)]).uniform(0.2, LONGEST[name])))
+        script, snapshot, state = world.before_step.callbacks, world.snapshot(), state_of(world)
+
+        for callback in script:  # A script's own progress is the game's to save.
+            world.before_step.disconnect(callback)
+        first, tumbled = replay(world)
+        world.restore(snapshot)
+        again, also = replay(world)
+        assert np.abs(again - first)[:, ~(tumbled | also)].max() < 1e-3
+
+        world.restore(snapshot)
+        for callback in script:
+            world.before_step.connect(callback)
+        list(frames(world, 1.5))
+        world.restore(snapshot)
+        assert differences(state_of(world), state) == []
+
+    data, runs = snapshot.to_bytes(), []
+    for _ in range(2):
+        with demo["Scene"]().world as world:
+            world.restore(Snapshot.from_bytes(data))
+            runs.append(np.array(list(frames(world, 0.6))))
+    assert (runs[0] == runs[1]).all()
+    assert np.abs(runs[0] - first[: len(runs[0])])[:, ~(tumbled | also)].max() < 1e-3
