@@ -2,6 +2,7 @@
 
 import contextlib
 import gc
+import itertools
 import math
 import random
 import warnings
@@ -9,7 +10,7 @@ import weakref
 
 import numpy as np
 import pytest
-from panda3d.bullet import BulletRigidBodyNode, BulletSphericalConstraint
+from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape, BulletSphericalConstraint
 from panda3d.core import LMatrix4f, NodePath
 from support.scenes import box, box_mesh, figure_eight, floor, marker, position, run, velocity
 
@@ -19,6 +20,7 @@ from followrig import (
     FloatingFollow,
     FollowRigError,
     FollowRigWarning,
+    Trigger,
     World,
     load_rig,
 )
@@ -266,3 +268,59 @@ def test_random_sequences_never_crash_or_make_nan(tmp_path, seed):
     world.on_step.connect(World.close)
     world.advance(0.1)
     assert not world.bullet.get_num_rigid_bodies()
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_contacts_and_triggers_alternate_whatever_is_done_to_the_bodies(seed):
+    dice, world = random.Random(seed), World()
+    bodies, open_pairs, count = [floor(world)], set(), itertools.count()
+
+    def spot():
+        return dice.uniform(-1, 1), dice.uniform(-1, 1), dice.uniform(0.2, 1.5)
+
+    def pick():
+        return dice.choice(bodies[-8:])
+
+    def toggle(begun, *pair):
+        assert (frozenset(pair) in open_pairs) != begun
+        open_pairs.symmetric_difference_update([frozenset(pair)])
+        next(count)
+        act(0.1)
+
+    def add_trigger():
+        model = pick().attach_new_node("aura") if dice.random() < 0.5 else marker(world, spot())
+        trigger = Trigger(world, model, shape=BulletSphereShape(0.6))
+        trigger.on_entered.connect(lambda t, body: toggle(True, t, body.node()))
+        trigger.on_exited.connect(lambda t, body: toggle(False, t, body.node()))
+
+    def add(mass):
+        bodies.append(box(world, spot(), mass=mass))
+
+    actions = [
+        *[lambda: add(1)] * 4,
+        lambda: add(0),
+        add_trigger,
+        lambda: world.remove_body(pick()),
+        lambda: NodePath(pick()).remove_node(),
+        lambda: pick().set_pos(spot()),
+        lambda: pick().node().set_kinematic(dice.random() < 0.5),
+        lambda: pick().node().set_linear_velocity((0, math.inf, 0)),
+        lambda: world.set_colliding(pick(), pick(), dice.random() < 0.3),
+        lambda: FloatingFollow(world, pick(), marker(world, spot())).on_hit.connect(lambda *_: 0),
+    ]
+
+    def act(chance):
+        with contextlib.suppress(FollowRigError):
+            if dice.random() < chance:
+                dice.choice(actions)()
+
+    world.on_contact.connect(lambda _, c: toggle(True, *(b.node() for b in c.bodies)))
+    world.on_separated.connect(lambda _, c: toggle(False, *(b.node() for b in c.bodies)))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", FollowRigWarning)
+        for _ in range(200):
+            act(0.6)
+            world.advance(dice.uniform(0, 0.04))
+    assert next(count) > 20
+    world.close()
+    assert world.bullet.get_num_rigid_bodies() == world.bullet.get_num_constraints() == 0
