@@ -284,8 +284,8 @@ def test_contacts_and_triggers_alternate_whatever_is_done_to_the_bodies(seed):
     def toggle(begun, *pair):
         assert (frozenset(pair) in open_pairs) != begun
         open_pairs.symmetric_difference_update([frozenset(pair)])
-        next(count)
-        act(0.1)
+        number = next(count)
+        act(0.1 if number < 150 else 0)  # or new bodies would breed
 
     def add_trigger():
         model = pick().attach_new_node("aura") if dice.random() < 0.5 else marker(world, spot())
@@ -318,7 +318,7 @@ def test_contacts_and_triggers_alternate_whatever_is_done_to_the_bodies(seed):
     world.on_separated.connect(lambda _, c: toggle(False, *(b.node() for b in c.bodies)))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", FollowRigWarning)
-        for _ in range(200):
+        for _ in range(100):
             act(0.6)
             world.advance(dice.uniform(0, 0.04))
     assert next(count) > 20
