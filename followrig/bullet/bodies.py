@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Collection
+from dataclasses import dataclass
 from typing import Any
 
 from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape, BulletWorld
@@ -13,6 +14,13 @@ from followrig.bullet.scene_graph import Watched, checked_path, in_turn
 from followrig.bullet.vehicles import Vehicles
 
 
+@dataclass(slots=True)
+class LinkCount:
+    """While `Link`s own all of a world's constraints, removing a body need not search them."""
+
+    constraints: int = 0
+
+
 class Body(Watched):
     """A rigid body that is attached to the world."""
 
@@ -20,6 +28,7 @@ class Body(Watched):
         "alive",
         "dependents",
         "id",
+        "links",
         "made",
         "node",
         "origin",
@@ -28,11 +37,12 @@ class Body(Watched):
         "suspended",
     )
 
-    def __init__(self, path: "NodePath[Any]", id: int, *, made: bool) -> None:
+    def __init__(self, path: "NodePath[Any]", id: int, links: LinkCount, *, made: bool) -> None:
         super().__init__(path)
         self.id = id
         """Counts up as bodies are attached, and is never given to another."""
         self.node: BulletRigidBodyNode = path.node()
+        self.links = links
         self.made = made
         """Whether the world owns it, and so removes it on closing."""
         self.alive = True
@@ -62,7 +72,7 @@ class Bodies:
     def __init__(self, bullet: BulletWorld, root: NodePath) -> None:
         self._bullet, self._root = bullet, root
         self._known: dict[PandaNode, Body] = {}
-        self.vehicles = Vehicles(bullet)
+        self.vehicles, self._links = Vehicles(bullet), LinkCount()
         self.losses = 0
         """How many records have gone so far."""
         self.changes = 0
@@ -116,7 +126,9 @@ class Bodies:
         """Put a new body into the Bullet world, and own it."""
         self._bullet.attach(path.node())
         self._children += path.get_parent() == self._root
-        body = self._known[path.node()] = Body(path, self.attached[path.node()], made=True)
+        body = self._known[path.node()] = Body(
+            path, self.attached[path.node()], self._links, made=True
+        )
         return body
 
     def tie(self, body: Body, model: NodePath) -> None:
@@ -138,7 +150,7 @@ class Bodies:
         if not self.holds(name, path):
             raise FollowRigError(f"{name} {path} is not attached to this world's BulletWorld")
         node = path.node()
-        body = self.find(node) or Body(path, self._attached[node], made=False)
+        body = self.find(node) or Body(path, self._attached[node], self._links, made=False)
         if dynamic and not body.dynamic:
             kind = "kinematic" if node.is_kinematic() else "static"
             raise FollowRigError(
@@ -161,7 +173,8 @@ class Bodies:
             if body := self.find(node):
                 self._forget(body)
         attached, going = self.attached, set(nodes)
-        for constraint in self._bullet.get_constraints() if going else ():
+        strangers = going and self._bullet.get_num_constraints() != self._links.constraints
+        for constraint in self._bullet.get_constraints() if strangers else ():
             if constraint.get_rigid_body_a() in going or constraint.get_rigid_body_b() in going:
                 self._bullet.remove(constraint)
         for node in nodes:

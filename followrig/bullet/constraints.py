@@ -32,6 +32,7 @@ class Link:
         self.alive = True
         for constraint in constraints:
             bullet.attach_constraint(constraint, bool(a) and not collide)  # True disables them
+        b.links.constraints += len(constraints)
         for body in self._bodies:
             body.depend(self.remove)
 
@@ -40,5 +41,6 @@ class Link:
             self.alive = False
             for constraint in self._constraints:
                 self._bullet.remove(constraint)
+            self._bodies[0].links.constraints -= len(self._constraints)
             for body in self._bodies:
                 body.undepend(self.remove)
