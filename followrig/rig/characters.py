@@ -27,11 +27,16 @@ class Character:
         """Its bones, and all that hangs from them."""
         meshes = load_meshes(document, {*self.nodes.tolist(), *skinned})
         prototype = Prototype(document, motion, meshes, np.union1d(self.nodes, skinned).astype(int))
+        bones = [node for skin in meshes.bindings.values() for node in skin.nodes]
+        holders = set(motion.with_ancestors(np.array(bones, np.intp)).tolist())
+        still = holders.difference(bones, meshes.models).union(skinned)
+        self.moved = np.setdiff1d(self.nodes, np.array([*still], np.intp))
+        """Those that physics may move: a fall goes into the root bone, not into the armature."""
         self.actor, self._names = prototype.actor(document), prototype.names
         self.actor.reparent_to(player.root.path)
         self.actor.hide()
         skeleton = Skeleton(self.actor)
-        self._joints = np.array([skeleton.index(self._names[n]) for n in self.nodes.tolist()])
+        self._joints = np.array([skeleton.index(self._names[n]) for n in self.moved.tolist()])
         self._sources = np.array(sorted(self._names, key=lambda n: skeleton.index(self._names[n])))
         self.showing = False
         """Whether its pose is now being read to be shown, and not to be simulated."""
@@ -41,7 +46,7 @@ class Character:
         return self._names[node]
 
     def shown(self) -> Array | None:
-        """Where its modifiers last showed its nodes, in world space; None if it has none."""
+        """Where its modifiers last showed `moved`, in world space; None if it has none."""
         stack = self._posing.stack_of(self.actor)
         if stack is None:
             return None

@@ -58,8 +58,8 @@ class ShownPose(System):
         for character in self.characters:
             if (own := character.shown()) is not None:
                 # What hangs from a body goes with that body.
-                free = ~np.isin(character.nodes, self._motion.with_descendants(alive))
-                nodes.append(character.nodes[free])
+                free = ~np.isin(character.moved, self._motion.with_descendants(alive))
+                nodes.append(character.moved[free])
                 poses.append(own[..., free])
         root = read_poses([net_matrix(self._player.root.path)]).repeat(sum(map(len, nodes)), -1)
         return np.concatenate(nodes), relative(np.concatenate(poses, -1), root)

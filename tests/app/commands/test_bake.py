@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from support.gltf_samples import sample, save_gltf, split
+from support.khr import HINGE_Y, KHR, PhysicsScene
 from support.optimisers import SAMPLES
 from support.programs import REPO
 from support.scenes import run
@@ -19,6 +20,7 @@ from followrig import World, load_rig
 from followrig.app import cli
 from followrig.app.loading import open_rig
 from followrig.formats.reader import read_gltf
+from followrig.formats.repack import repack
 
 BODIES = ("Ram", "Crate", "Charm", "Post", "Mirror")
 
@@ -206,6 +208,38 @@ def test_a_pre_roll_lets_things_settle_while_the_clips_wait(world, tmp_path):
     assert rig.duration == 1
     for bad in ("-1", "nan"):
         bake(tmp_path / "a.glb", output, f"--pre-roll={bad}", status=1)
+
+
+def test_a_files_own_physics_is_baked_and_not_simulated_again(world, tmp_path):
+    scene = PhysicsScene()
+    bob = scene.solid("Bob", (1, 0, 2), 0.1, motion={"mass": 2})
+    scene.joint("Pivot", None, (0, 0, 2), bob, (-1, 0, 0), HINGE_Y)
+    scene.json["extensionsUsed"] = scene.json["extensionsRequired"] = [KHR, "KHR_implicit_shapes"]
+    output = bake(scene.save(tmp_path / "a.glb"), tmp_path / "out.glb", "--seconds", 1)
+    assert b"KHR_" not in output.read_bytes()
+    rig = load_rig(world, output)
+    assert (world.bullet.get_num_rigid_bodies(), world.bullet.get_num_constraints()) == (0, 0)
+    rig.seek(0.592)  # a quarter of the period, for 1 m let go level
+    assert tuple(rig.target("Bob").matrix.get_row3(3)) == pytest.approx((0, 0, 1), abs=0.05)
+    assert validator_errors(output) == []
+
+
+def test_a_ragdoll_that_is_keyed_limp_falls_by_its_root_bone(world, tmp_path):
+    document = read_gltf(REPO / "models/astronaut.glb")
+    builder, hips = repack(document, tmp_path / "a.glb"), document.names.index("Hips")
+    armature = int(document.parents[hips])
+    builder.json["nodes"][armature]["extras"] = {"follow_ragdoll": 1, "follow_ragdoll_strength": 1}
+    key = "extras/follow_ragdoll_strength"
+    builder.add_channel(builder.add_clip(), armature, key, [0, 0.2, 1.5], [1, 0, 0], "STEP")
+    builder.add_node(mesh=builder.add_box((9, 1, 9), (0, -0.5, 0)), extras={"mass": 0})
+    output = bake(builder.save(tmp_path / "a.glb"), tmp_path / "out.glb", "--fps", 10)
+    (clip,) = read_gltf(output).clips
+    (fall,) = (channel for channel in clip.channels if channel.property != "rotation")
+    assert fall.node == hips
+    assert fall.values[[1, -1], 1] == pytest.approx([document.translations[hips, 1], 0.2], abs=0.15)
+    load_rig(world, output)
+    assert world.bullet.get_num_rigid_bodies() == 0
+    assert validator_errors(output) == []
 
 
 def test_an_output_keeps_its_link_and_permissions(yard, tmp_path):
