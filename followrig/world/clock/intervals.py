@@ -23,7 +23,9 @@ class _Manager(IntervalManager):
     """Never stepped. It tells whether an interval is playing, and carries its done events."""
 
     def __del__(self) -> None:
-        for index in range(self.getMaxIndex()):  # Panda3D asserts that none is left.
+        """Panda3D asserts that none is left. This may run at exit, when the builtins are gone."""
+        index = self.getMaxIndex()
+        while (index := index - 1) >= 0:
             if self.getCInterval(index) is not None:
                 self.removeCInterval(index)
 

@@ -8,6 +8,7 @@ from direct.showbase.MessengerGlobal import messenger
 from direct.task.TaskManagerGlobal import taskMgr
 from panda3d.core import NodePath
 from support.actors import chain_file, tick  # noqa: F401
+from support.programs import run_source
 from support.scenes import box, marker, position, velocity
 
 from followrig import FloatingFollow, FollowRigError, JointTarget, World, load_actor
@@ -176,3 +177,13 @@ def test_a_world_may_be_dropped_while_an_interval_plays(world):
     del dropped
     gc.collect()
     assert world.step() is None
+
+
+def test_a_program_may_end_while_an_interval_plays():
+    program = """
+import builtins, os, followrig
+os.dup2(1, 2)
+builtins.world = followrig.World()  # as ShowBase keeps `base`
+world.sync(world.root.posInterval(1, (1, 0, 0))).loop()
+"""
+    assert run_source(program) == ""
