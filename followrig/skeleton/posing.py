@@ -47,8 +47,8 @@ class PoseStack:
             raise FollowRigError("the Actor has a joint whose pose is not finite")
         self.shown = self.driver
         self.posed = PosedActor(skeleton, root)
-        self.updates = skeleton.updates
-        """`skeleton.updates`, as of the last frame."""
+        self.changes = skeleton.changes
+        """`skeleton.changes`, as of the last frame."""
         self.moved = True
         """Whether it was written to by itself, since all were written together."""
 
@@ -149,7 +149,7 @@ class Posing(System):
         if None not in self._batches:
             self._batches[None] = _Batch(self._stacks, self._modified)
         batch = self._batches[None]
-        driver = batch.read(net_matrix, lambda stack: stack.updates == stack.skeleton.updates)
+        driver = batch.read(net_matrix, lambda stack: stack.changes == stack.skeleton.changes)
         batch.write(driver, batch.modified(driver.copy(), self._sim.behind))
 
 
@@ -204,4 +204,4 @@ class _Batch:
         self._writer.write(shown)
         for stack, span in zip(self._stacks, self._spans, strict=True):
             stack.driver, stack.shown = driver[..., span], shown[..., span]
-            stack.updates, stack.moved = stack.skeleton.updates, False
+            stack.changes, stack.moved = stack.skeleton.changes, False

@@ -42,8 +42,10 @@ class Skeleton:
         """The part of each joint that has no parent within its own part."""
         self.latest: list[LMatrix4f] = []
         """The matrices that a world last took for its targets."""
-        self.updates = 0
-        self._stamp: object = None
+        self.changes = 0
+        """Counts the calls of `update`."""
+        self._changes: object = None
+        """The synced Actor's own count, and its weights, as of the last."""
         self._poses: Array | None = None
         for name, character, bundle in _parts(actor):
             self._add_part(name, character, bundle)
@@ -122,7 +124,7 @@ class Skeleton:
         if synced is None:
             stale = by_game
         else:
-            stale = self._stamp != (synced.changes, synced.weights()) or bool(synced.source)
+            stale = self._changes != (synced.changes, synced.weights()) or bool(synced.source)
             stale = stale or (by_game and any(map(CharacterJoint.get_forced_channel, self.joints)))
         if stale:
             self.update()
@@ -130,8 +132,8 @@ class Skeleton:
     def update(self) -> None:
         """Work out the joints in their parts."""
         synced = SyncedActor.of(self.actor)
-        self._stamp = synced and (synced.changes, synced.weights())
-        self.updates, self._poses = self.updates + 1, None
+        self._changes = synced and (synced.changes, synced.weights())
+        self.changes, self._poses = self.changes + 1, None
         if synced and synced.source:
             poses = composed(synced.source(), hops(np.array(self.parents, np.intp)))
             buffers = chain.from_iterable(part.buffers for part in self.parts)

@@ -7,7 +7,7 @@ from panda3d.core import LPoint3f, PandaNode
 
 from followrig.base.spatial import Array, Indices
 from followrig.bullet.queries import is_dynamic, is_rigid, ray
-from followrig.skeleton.springs.group import NO_FLOOR, REST_TIME, Group, GroupState
+from followrig.skeleton.springs.group import NO_FLOOR, REST_TIME, Group, SpringGroupState
 from followrig.skeleton.springs.solver import Solver, Step
 from followrig.world.simulation import Simulation
 
@@ -22,7 +22,7 @@ RISE, TILT = 2e-4, 5e-3
 def find_floors(
     sim: Simulation,
     groups: Sequence[Group],
-    state: GroupState,
+    state: SpringGroupState,
     own: Indices,
     solver: Solver,
     step: Step,

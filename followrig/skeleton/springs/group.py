@@ -2,12 +2,14 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 from panda3d.core import NodePath
 
 from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
+from followrig.base.saved import saved
 from followrig.base.settings import Settings, amount, setting
 from followrig.base.spatial import TINY, Array, Flags, Indices, length, to_world
 from followrig.bullet.transfer import read_poses
@@ -55,8 +57,9 @@ class VrmSettings:
     """A joint, or -1."""
 
 
+@saved
 @dataclass
-class BoneState:
+class SpringBoneState:
     """(3, n) vectors in world space, but for the first two."""
 
     turn: Array
@@ -74,8 +77,9 @@ class BoneState:
     blend: Array
 
 
+@saved
 @dataclass
-class FrameState:
+class SpringFrames:
     """(4, 3, n) of the skeleton's joints, and then of the NodePaths that hold colliders."""
 
     read: Array
@@ -86,8 +90,9 @@ class FrameState:
     """At the end of the last step."""
 
 
+@saved
 @dataclass
-class GroupState:
+class SpringGroupState:
     """Each array has one column, so that groups can lie side by side."""
 
     pace: Array
@@ -103,11 +108,12 @@ class GroupState:
     gravity: Array
 
 
+@saved
 @dataclass
 class SpringState:
-    bones: BoneState
-    frames: FrameState
-    group: GroupState
+    bones: SpringBoneState
+    frames: SpringFrames
+    group: SpringGroupState
 
 
 class Group:
@@ -139,9 +145,11 @@ class Group:
         """In the first bone's units."""
         turn = np.repeat(np.eye(4, 1), count, 1)
         self.state = SpringState(
-            BoneState(turn, turn, aim, aim, still, tip, tip, still, np.ones(count), np.ones(count)),
-            FrameState(poses, np.zeros_like(poses), poses),
-            GroupState(
+            SpringBoneState(
+                turn, turn, aim, aim, still, tip, tip, still, np.ones(count), np.ones(count)
+            ),
+            SpringFrames(poses, np.zeros_like(poses), poses),
+            SpringGroupState(
                 np.zeros((2, 1)),
                 np.zeros(1),
                 np.zeros(1),
@@ -152,13 +160,33 @@ class Group:
         )
         self.configure(settings)
 
+    @property
+    def label(self) -> str:
+        first, count = self.skeleton.names[self.bones.joint[0]], len(self.bones.joint)
+        return f"the {count} spring bones from {first!r}"
+
+    def save(self) -> tuple[Any, ...]:
+        place = self.skeleton.actor.get_transform() if self.skeleton.alive else None
+        return self.state, self.settings, self.bones.radius, place
+
+    def differences(self, state: tuple[Any, ...]) -> list[str]:
+        same = state[0].frames.read.shape == self.state.frames.read.shape
+        return [] if same else [f"{self.label} have other colliders"]
+
+    def load(self, state: tuple[Any, ...]) -> None:
+        """The Actor's node is put back too, as a follower's target is."""
+        if not self.differences(state):
+            self.state, self.settings, self.bones.radius, place = state
+            if place is not None and self.skeleton.alive:
+                self.skeleton.actor.set_transform(place)
+
     def configure(self, settings: SpringSettings) -> None:
         for name in _NOT_IN_VRM if self.vrm else ():
             if getattr(settings, name) != getattr(SpringSettings(), name):
                 raise FollowRigError(
                     f"a VRM file's springs have no {name}: name their roots to set it"
                 )
-        self.settings, self.tuned, bones = settings, False, self.bones
+        self.settings, bones = settings, self.bones
         if settings.radius is not None:
             bones.radius = settings.radius / scales(self.state.frames.read[..., bones.joint])
         elif self.vrm is None:
@@ -176,7 +204,7 @@ class Group:
         """A new frame, for a collider that a NodePath holds."""
         pose = read_poses([unsmoothed(path)])
         self.nodes.append(path)
-        self.state.frames = joined([self.state.frames, FrameState(pose, 0 * pose, pose)])
+        self.state.frames = joined([self.state.frames, SpringFrames(pose, 0 * pose, pose)])
         return len(self.carriers) + len(self.nodes) - 1
 
     def add(self, collider: Colliders, meets: Flags | bool = True) -> None:

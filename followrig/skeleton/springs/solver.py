@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import is_not
 
 import numpy as np
 
@@ -90,7 +91,7 @@ class Solver(ABC):
 
     def step(self, step: Step, floors: Array, awake: Flags, jumped: Flags) -> Array:
         """Returns each group's greatest turn."""
-        if not all(group.tuned for group in self._groups):
+        if any(map(is_not, self._settings, (group.settings for group in self._groups))):
             self._tune()
         state, own = self.state, step.frames.take(self._frames, -1)
         line = to_world(self._bones.tip, own)
@@ -131,8 +132,7 @@ class Solver(ABC):
 
     def _tune(self) -> None:
         """Take in the groups' settings."""
-        for group in self._groups:
-            group.tuned = True
+        self._settings = [group.settings for group in self._groups]
         self._bones.radius = np.concatenate([each.bones.radius for each in self._groups])
         self._weight, self._wind = self._setting("gravity"), self._setting("wind")
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from followrig.base.saved import saved
 from followrig.base.spatial import Array, Flags, Indices, length
 from followrig.bullet.transfer import UNKNOWN, read_poses
 from followrig.skeleton.columns import shared
@@ -27,6 +28,7 @@ LEAST_RATE = 60
 """Hz. Bones push nothing, so they take several of the world's steps as one, down to this rate."""
 
 
+@saved
 class Springs(System):
     feature = Feature.SPRING_BONES
 
@@ -45,16 +47,25 @@ class Springs(System):
         if not self.stacks:
             self._read_at = self._sim.frame_end
         self.stacks.setdefault(group.stack, []).append(group)
+        self._sim.saved.add(group)
         self.drop_caches()
 
     def discard(self, group: Group) -> None:
         groups = self.stacks.get(group.stack, [])
         if group in groups:
             groups.remove(group)
+            self._sim.saved.discard(group)
             self.drop_caches()
             if not groups:
                 del self.stacks[group.stack]
                 self._posing.discard(group.stack, self)
+
+    def save(self) -> float:
+        return self._read_at
+
+    def load(self, state: float | None) -> None:
+        self._read_at = self._sim.frame_end if state is None else state
+        self.drop_caches()
 
     def drop_caches(self) -> None:
         self._batch = None

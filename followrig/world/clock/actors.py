@@ -12,6 +12,7 @@ from typing import Any, Self
 from direct.actor.Actor import Actor
 from panda3d.core import AnimControl, ClockObject, Dtool_BorrowThisReference, PartBundle
 
+from followrig.base.saved import saved
 from followrig.base.spatial import Array
 
 _GETTERS = ("getAnimControl", "getAnimControls", "get_anim_control", "get_anim_controls")
@@ -19,6 +20,7 @@ _GETTERS = ("getAnimControl", "getAnimControls", "get_anim_control", "get_anim_c
 _MARK = "followrig_sync"
 
 
+@saved
 @dataclass
 class Playback:
     mode: str
@@ -46,6 +48,16 @@ class Playback:
         return self.mode == "play" and (
             self.progress <= 0 if rate < 0 else self.progress >= self.span
         )
+
+
+@saved
+@dataclass
+class ClipState:
+    playback: Playback | None
+    frame: float
+    rate: float
+    weight: float
+    blending: bool
 
 
 class SyncedControl(AnimControl):
@@ -161,11 +173,55 @@ class SyncedActor:
                 if not (bundle.get_anim_blend_flag() or bundle.get_control_effect(control)):
                     control.playback = None
 
+    @property
+    def label(self) -> str:
+        return f"the Actor {self.actor.name!r}"
+
+    def save(self) -> tuple[Any, ...]:
+        """Its node's place, and by level of detail, part and name each clip that has been used."""
+        clips = {
+            key: ClipState(
+                c.playback,
+                c.get_full_fframe(),
+                c.get_play_rate(),
+                c.bundle.get_control_effect(c),
+                c.bundle.anim_blend_flag,
+            )
+            for key, clip in self._clips().items()
+            if isinstance(c := clip.animControl, SyncedControl)
+        }
+        return self.actor.get_transform(), clips
+
+    def load(self, state: tuple[Any, ...]) -> None:
+        place, clips = state
+        self.actor.set_transform(place)
+        for level, part, name in clips:
+            self.actor.getAnimControls(name, part, level)  # which binds it
+        bound = {key: clip.animControl for key, clip in self._clips().items() if clip.animControl}
+        blending = {control.bundle: control.bundle.anim_blend_flag for control in bound.values()}
+        for bundle in blending:
+            bundle.anim_blend_flag = True  # so that no clip stops another
+        for key, control in bound.items():
+            clip = clips.get(key) or ClipState(None, 0, 1, 0, blending[control.bundle])
+            control.own.pose(clip.frame)
+            control.set_play_rate(clip.rate)
+            control.bundle.set_control_effect(control, clip.weight)
+            control.playback, blending[control.bundle] = clip.playback, clip.blending
+        for bundle, flag in blending.items():
+            bundle.anim_blend_flag = flag
+        self.changes += 1
+
+    def resume(self) -> None:
+        """Play on from where it is, though the world's time has jumped."""
+        for control in self._controls:
+            if control.playback is not None:
+                control.playback.time = self.now()
+
     def release(self) -> None:
         self.released = True
         for name in (*_GETTERS, _MARK):
             del vars(self.actor)[name]
-        for clip in self._clips():
+        for clip in self._clips().values():
             if isinstance(control := clip.animControl, SyncedControl):
                 control.release()
                 clip.animControl = control.own
@@ -181,15 +237,19 @@ class SyncedActor:
         return synced
 
     def _take_over(self) -> None:
-        clips = [clip for clip in self._clips() if clip.animControl is not None]
+        clips = [clip for clip in self._clips().values() if clip.animControl is not None]
         for clip in clips:
             if not isinstance(clip.animControl, SyncedControl):
                 clip.animControl = SyncedControl.over(clip.animControl, self)
         self._controls = [clip.animControl for clip in clips]
 
-    def _clips(self) -> list[Any]:
-        levels = self.actor.getAnimControlDict().values()
-        return [clip for parts in levels for clips in parts.values() for clip in clips.values()]
+    def _clips(self) -> dict[tuple[str, str, str], Any]:
+        return {
+            (level, part, name): clip
+            for level, parts in self.actor.getAnimControlDict().items()
+            for part, clips in parts.items()
+            for name, clip in clips.items()
+        }
 
 
 def _observed(control: AnimControl, now: float) -> Playback:

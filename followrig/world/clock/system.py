@@ -1,5 +1,6 @@
 """Moves the synced Actors and intervals: to the end of each step, and then to that of the frame."""
 
+from typing import Any
 from weakref import WeakKeyDictionary
 
 from direct.actor.Actor import Actor
@@ -7,6 +8,7 @@ from direct.interval.Interval import Interval
 from panda3d.direct import CInterval
 
 from followrig.base.errors import FollowRigError
+from followrig.base.saved import saved
 from followrig.world.clock.actors import SyncedActor
 from followrig.world.clock.intervals import SyncedInterval
 from followrig.world.simulation import Simulation
@@ -15,15 +17,20 @@ from followrig.world.system import Feature, System
 _TAKEN = "is synced to another world, until that is closed"
 
 
+@saved
 class Clock(System):
     feature = Feature.CLOCKS
 
     def __init__(self, sim: Simulation) -> None:
         self._sim, sim.clocked = sim, True
         # What the game has dropped is let go, but for an interval that is still playing.
-        self._actors: WeakKeyDictionary[SyncedActor, None] = WeakKeyDictionary()
-        self._intervals: WeakKeyDictionary[SyncedInterval, None] = WeakKeyDictionary()
+        self._actors: WeakKeyDictionary[SyncedActor, int] = WeakKeyDictionary()
+        self._intervals: WeakKeyDictionary[SyncedInterval, int] = WeakKeyDictionary()
+        """Each with its place in the order of syncing."""
+        self._counts = [0, 0]
         self._playing: dict[SyncedInterval, None] = {}
+        self._noted: set[SyncedInterval] = set()
+        """Those that a snapshot may have to bring back."""
         self._ticking = False
 
     def add(self, thing: object) -> None:
@@ -31,7 +38,7 @@ class Clock(System):
             self.add_actor(thing)
         elif isinstance(thing, Interval | CInterval) and hasattr(thing, "__dict__"):
             if (known := SyncedInterval.of(thing)) is None:
-                self._intervals[SyncedInterval(thing, self._started)] = None
+                self._intervals[SyncedInterval(thing, self._started)] = self._number(1)
             elif known not in self._intervals:
                 raise FollowRigError(f"the interval {thing.getName()!r} {_TAKEN}")
         else:
@@ -42,7 +49,7 @@ class Clock(System):
         if actor.is_empty():
             raise FollowRigError("the Actor has been cleaned up or removed")
         if (synced := SyncedActor.of(actor)) is None:
-            self._actors[synced := SyncedActor(actor, self._now)] = None
+            self._actors[synced := SyncedActor(actor, self._now)] = self._number(0)
         elif synced not in self._actors:
             raise FollowRigError(f"the Actor {actor.name!r} {_TAKEN}")
         return synced
@@ -57,6 +64,38 @@ class Clock(System):
             if not (synced.actor.is_empty() or synced.actor.is_hidden()):
                 synced.actor.update(force=True)
 
+    def save(self) -> tuple[Any, ...]:
+        self._noted.update(self._playing)
+        actors = {n: (a.label, a.save()) for a, n in self._actors.items() if not a.actor.is_empty()}
+        intervals = {number: interval.save() for interval, number in self._intervals.items()}
+        return actors, intervals, [self._intervals[interval] for interval in self._playing]
+
+    def differences(self, state: tuple[Any, ...] | None) -> list[str]:
+        """An interval that was synced later is no obstacle: it is only taken back."""
+        actors, _, playing = state or ({}, {}, [])
+        then = {(number, label) for number, (label, _) in actors.items()}
+        now = {(n, a.label) for a, n in self._actors.items() if not a.actor.is_empty()}
+        return [
+            *(f"{label} is gone" for _, label in sorted(then - now)),
+            *(f"{label} is newly synced" for _, label in sorted(now - then)),
+            *("a synced interval is gone" for _ in set(playing) - set(self._intervals.values())),
+        ]
+
+    def load(self, state: tuple[Any, ...] | None) -> None:
+        actors, intervals, playing = state or ({}, {}, [])
+        by_number = {number: interval for interval, number in self._intervals.items()}
+        # Where several have moved one node, the last word goes to those that were playing.
+        for number in sorted(by_number, key=lambda n: (n in playing, n if n in playing else -n)):
+            by_number[number].load(intervals.get(number))
+        self._playing = {by_number[number]: None for number in playing if number in by_number}
+        for synced, number in self._actors.items():
+            if not synced.actor.is_empty():
+                label, own = actors.get(number, (None, None))
+                if label == synced.label:
+                    synced.load(own)
+                else:
+                    synced.resume()
+
     def remove(self) -> None:
         for actor in self._actors:
             actor.release()
@@ -65,6 +104,11 @@ class Clock(System):
         self._actors.clear()
         self._intervals.clear()
         self._playing.clear()
+        self._noted.clear()
+
+    def _number(self, kind: int) -> int:
+        self._counts[kind] += 1
+        return self._counts[kind]
 
     def _now(self) -> float:
         """What an interval starts, begins with the next step, wherever the frames fall."""

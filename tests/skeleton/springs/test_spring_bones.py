@@ -5,8 +5,9 @@ from panda3d.core import NodePath
 from support.actors import chain_file, joint_matrices, panda
 from support.axes import every_system, using
 from support.scenes import box, floor, marker, mesh, run, y_up
+from support.state import differences, state_of
 
-from followrig import FollowRigError, Ragdoll, SpringBones, World, load_actor, model_path
+from followrig import FollowRigError, Ragdoll, Snapshot, SpringBones, World, load_actor, model_path
 from followrig.base.axes import BLENDER
 from followrig.formats.builder import GltfBuilder
 from followrig.skeleton.posing import Posing
@@ -389,3 +390,26 @@ def test_mistakes_are_named_and_leave_nothing_behind(world, tail, tmp_path):
         springs.max_angle = 200
     with pytest.raises(FollowRigError, match="at or below 'End'"):
         springs.set_strength("End", 0)
+
+
+def test_a_snapshot_takes_it_back_in_mid_swing():
+    def build(world):
+        floor(world)
+        return SpringBones(world, astronaut(world), "Antenna", damping_ratio=0.1)
+
+    def play(world, springs):
+        for frame in range(12):
+            springs.actor.set_x(springs.actor, 0.03 * (frame % 5))
+            springs.frequency += 0.1
+            world.advance(1 / 50)
+            yield places(springs.visible, ["Antenna.3"]).tolist()
+
+    with World() as world, World() as fresh:
+        springs, twin = build(world), build(fresh)
+        list(play(world, springs))
+        snapshot, state = world.snapshot(), state_of(world)
+        wanted = list(play(world, springs))
+        world.restore(snapshot)
+        assert differences(state_of(world), state) == []
+        fresh.restore(Snapshot.from_bytes(snapshot.to_bytes()))
+        assert list(play(world, springs)) == list(play(fresh, twin)) == wanted

@@ -13,6 +13,7 @@ from followrig import (
     JointTarget,
     Ragdoll,
     RagdollSetup,
+    Snapshot,
     World,
     load_actor,
     model_path,
@@ -211,3 +212,27 @@ def test_what_cannot_be_synced_is_refused(world, chain):
     chain.cleanup()
     with pytest.raises(FollowRigError, match="cleaned up"):
         world.sync(chain)
+
+
+@pytest.mark.parametrize("name", ["pingpong", "rates", "change", "blend"])
+def test_a_snapshot_takes_its_clips_and_its_place_back(name):
+    def play(world, actor, frames):
+        for frame in frames:
+            if frame % 5 == 0 and frame // 5 < len(SCRIPTS[name]):
+                SCRIPTS[name][frame // 5](actor)
+            actor.set_x(actor, 1)
+            world.advance(0.0371)
+            yield state(actor), joint_matrices(actor, ["Bone_lf_foot"]).round(2).tolist()
+
+    with World() as world, World() as fresh:
+        actor, twin = world.sync(two_clips()), fresh.sync(two_clips())
+        list(play(world, actor, range(3)))
+        snapshot = world.snapshot()
+        wanted = list(play(world, actor, range(3, 20)))
+        world.restore(snapshot)
+        fresh.restore(Snapshot.from_bytes(snapshot.to_bytes()))
+        assert list(play(world, actor, range(3, 20))) == wanted
+        assert list(play(fresh, twin, range(3, 20))) == wanted
+        actor.cleanup()
+        with pytest.raises(FollowRigError, match=r"the Actor .* is gone"):
+            world.restore(snapshot)

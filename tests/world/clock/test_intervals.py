@@ -11,7 +11,7 @@ from support.actors import chain_file, tick  # noqa: F401
 from support.programs import run_source
 from support.scenes import box, marker, position, velocity
 
-from followrig import FloatingFollow, FollowRigError, JointTarget, World, load_actor
+from followrig import FloatingFollow, FollowRigError, JointTarget, Snapshot, World, load_actor
 
 KINDS = {
     "lerp": lambda path: path.posInterval(0.7, (2, 0, 0), (0, 0, 0), blendType="easeInOut"),
@@ -187,3 +187,53 @@ builtins.world = followrig.World()  # as ShowBase keeps `base`
 world.sync(world.root.posInterval(1, (1, 0, 0))).loop()
 """
     assert run_source(program) == ""
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("saved_at", [0, 8, 31, 70])
+def test_a_snapshot_takes_it_back_and_runs_no_func(kind, saved_at):
+    def build():
+        world, calls = World(), []
+        path = marker(world)
+        interval = world.sync(KINDS[kind](path))
+        bell = world.sync(Sequence(Wait(0.31), Func(calls.append, 1), Wait(0.1)))
+        return world, path, interval, bell, calls
+
+    def play(scene, frames):
+        world, path, interval, bell, calls = scene
+        for frame in frames:
+            if frame == 3:
+                interval.loop(0.1, 0.6, 1.3), bell.loop()
+            elif frame == 30:
+                interval.pause()
+            elif frame == 34:
+                interval.start()
+            calls.clear()
+            world.advance(1 / 50)
+            yield path.get_x(), interval.isPlaying(), len(calls)
+
+    scene = build()
+    list(play(scene, range(saved_at)))
+    snapshot, place = scene[0].snapshot(), scene[1].get_x()
+    wanted = list(play(scene, range(saved_at, 80)))
+    for own, state in ((scene, snapshot), (build(), Snapshot.from_bytes(snapshot.to_bytes()))):
+        own[-1].clear()
+        own[0].restore(state)
+        assert (own[1].get_x(), own[-1]) == (pytest.approx(place), [])
+        assert np.array(list(play(own, range(saved_at, 80)))) == pytest.approx(
+            np.array(wanted), abs=1e-5
+        )
+        own[0].close()
+
+
+def test_a_snapshot_brings_back_an_interval_that_has_ended_and_undoes_a_later_one(world):
+    first, second = marker(world), marker(world)
+    world.sync(first.posInterval(0.2, (2, 0, 0))).start()
+    world.advance(0.1)
+    snapshot = world.snapshot()
+    world.sync(second.posInterval(1, (2, 0, 0))).start()
+    world.advance(0.2)
+    gc.collect()
+    world.restore(snapshot)
+    world.advance(0.05)
+    assert (first.get_x(), second.get_x()) == pytest.approx((1.5, 0))
