@@ -5,7 +5,8 @@ import statistics
 import time
 from collections.abc import Callable
 
-from panda3d.core import TransformState
+from panda3d.bullet import BulletWorld
+from panda3d.core import TransformState, load_prc_file_data, unload_prc_file
 
 Work = Callable[[], object]
 
@@ -33,3 +34,21 @@ def ratio(work: Work, baseline: Work, *, burst: int = 8, prepare: Work | None = 
     while len(ratios) < 5 or time.process_time() < end:
         ratios.append(cost(work, prepare) / cost(baseline, None))
     return statistics.median(ratios)
+
+
+class TimedBullet(BulletWorld):
+    seconds = 0.0
+
+    def do_physics(self, dt: float, max_substeps: int = 1, stepsize: float = 1 / 60) -> int:
+        start = time.process_time()
+        steps = super().do_physics(dt, max_substeps, stepsize)
+        self.seconds += time.process_time() - start
+        return steps
+
+
+def timed_bullet() -> TimedBullet:
+    """With the settings that a World gives its own."""
+    page = load_prc_file_data("", "bullet-solver-iterations 50\nbullet-split-impulse true")
+    bullet = TimedBullet()
+    unload_prc_file(page)
+    return bullet
