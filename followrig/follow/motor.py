@@ -5,8 +5,7 @@ from panda3d.core import LPoint3f, LVecBase3f, LVector3f, NodePath, TransformSta
 
 from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import lever_arm, point_velocity
-
-Triple = list[float]
+from followrig.kernel.drive_motor import Effort
 
 
 class Motor:
@@ -26,6 +25,8 @@ class Motor:
         for axis in range(3):
             self._constraint.set_linear_limit(axis, 1, -1)  # Low above high frees an axis.
             self._constraint.set_angular_limit(axis, 1, -1)
+            self._linear.set_motor_enabled(axis, True)
+            self._angular[axis].set_motor_enabled(True)
 
     def attach(self, bullet: BulletWorld, least_inertia: float) -> None:
         """For one step, in which the body's moments of inertia are at least `least_inertia`."""
@@ -41,11 +42,9 @@ class Motor:
             self._body.node.set_inertia(self._inertia)
             self._inertia = None
 
-    def aim(
-        self, point: LPoint3f, speed: list[Triple], most: list[Triple], softness: list[Triple]
-    ) -> None:
-        """At a world point, and along and about the world's axes: see `drive_motor.Motors`."""
-        move, turn = LVector3f(*speed[0]), LVector3f(*speed[1])
+    def aim(self, point: LPoint3f, linear: Effort, angular: Effort) -> None:
+        """At a world point."""
+        move, turn = LVector3f(*linear.speed), LVector3f(*angular.speed)
         frame = base = TransformState.make_pos(point)
         if self.holder is not None:
             node = self.holder.node
@@ -55,14 +54,12 @@ class Motor:
         self._constraint.set_frames(base, _within(self._body.path, frame))
         # Bullet's speeds are the first body's, as seen from the second. Its forces are impulses.
         self._linear.set_target_velocity(-move)
-        self._linear.set_max_motor_force(LVector3f(*most[0]))
-        for axis, motor in enumerate(self._angular):
-            self._linear.set_motor_enabled(axis, most[0][axis] > 0)
-            motor.set_motor_enabled(most[1][axis] > 0)
-            motor.set_target_velocity(-turn[axis])
-            motor.set_max_motor_force(most[1][axis])
-            self._constraint.set_param(BulletConstraint.CP_cfm, softness[0][axis], axis)
-            self._constraint.set_param(BulletConstraint.CP_cfm, softness[1][axis], 3 + axis)
+        self._linear.set_max_motor_force(LVector3f(*linear.most))
+        for motor, speed, most in zip(self._angular, turn, angular.most, strict=True):
+            motor.set_target_velocity(-speed)
+            motor.set_max_motor_force(most)
+        for axis, softness in enumerate(linear.softness + angular.softness):
+            self._constraint.set_param(BulletConstraint.CP_cfm, softness, axis)
 
 
 def _within(body: NodePath, frame: TransformState) -> TransformState:

@@ -85,7 +85,7 @@ class Followers(System):
                 table.followers[place].refresh()
             if not table.current:
                 table.arrange()
-        self.loads.update(wanted=bool(table.followers))
+        self.loads.update()
         if table.followers:
             self._solve(table)
 
@@ -169,13 +169,13 @@ class Followers(System):
         poses, velocity = reader.read(), read_velocities(nodes)
         poses = poses if reader.rigid else rigid(poses)
         target = self._targets.motion.take(table.columns, -1)
-        coupling = Coupling(table, self.loads, poses, velocity, self._h)
+        coupling = Coupling(table, self.loads, poses, self._h)
         forces = read_forces(nodes)
         out = drive_law.solve(
             rows, table.uses, poses, velocity, target, forces, coupling.loads, self._h
         )
         self._note_riders(coupling.ridden)
-        self._motors = coupling.attach_motors(self._bullet, out)
+        self._motors = coupling.attach_motors(self._bullet, out, velocity)
         write_velocities(nodes, out.velocity)
         self._scales = out.scales
         guarded = (length(rows.expected) * rows.reach).sum(0)[0] > 1

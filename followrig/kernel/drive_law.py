@@ -125,14 +125,14 @@ def solve(
     return out
 
 
-def impulse_of(rows: Rows, pose: Array, change: Array) -> Array:
+def _impulse_of(rows: Rows, pose: Array, change: Array) -> Array:
     """The linear and angular impulse that makes a change of velocity."""
     spin = to_world(to_local(change[1], pose) * rows.inertia[1], pose)
     return np.stack([change[0] * rows.inertia[0], spin])
 
 
-def change_from(rows: Rows, pose: Array, impulse: Array) -> Array:
-    """The inverse of `impulse_of`. No impulse turns a body about an axis with no inertia."""
+def _change_from(rows: Rows, pose: Array, impulse: Array) -> Array:
+    """The inverse of `_impulse_of`. No impulse turns a body about an axis with no inertia."""
     inverse = (rows.inertia > TINY) / rows.inertia
     spin = to_world(to_local(impulse[1], pose) * inverse[1], pose)
     return np.stack([impulse[0] * inverse[0], spin])
@@ -247,7 +247,7 @@ def _drift(
     # A force that was there a step ago is a load. A new one is a blow, which the body yields to.
     steady = np.clip(dot(forces, rows.pushed) / (dot(forces, forces) + TINY), 0, 1)
     rows.pushed[:] = forces
-    pushed = change_from(rows, pose, forces * h)
+    pushed = _change_from(rows, pose, forces * h)
     return drift + pushed, cancelled + pushed * (steady * rows.load_share)
 
 
@@ -298,17 +298,14 @@ class _Budget:
         return self._hold * self._held + chase * scale, chase * scale, scale * self._held
 
     def _room(self, change: Array) -> Array:
-        return room(self._spent, self._impulse(change), self._rows.max_impulse)
+        """The largest s for which |spent + s * impulse(change)| is within the limit."""
+        impulse = self._impulse(change)
+        square, along = dot(impulse, impulse) + TINY, dot(self._spent, impulse)
+        left = np.maximum(self._rows.max_impulse**2 - dot(self._spent, self._spent), 0.0)
+        return (np.sqrt(along**2 + square * left) - along) / square
 
     def _impulse(self, change: Array) -> Array:
-        return impulse_of(self._rows, self._pose, change) / self._rows.kept
-
-
-def room(spent: Array, more: Array, limit: Array) -> Array:
-    """The largest s for which |spent + s * more| is within the limit."""
-    square, along = dot(more, more) + TINY, dot(spent, more)
-    left = np.maximum(limit**2 - dot(spent, spent), 0.0)
-    return (np.sqrt(along**2 + square * left) - along) / square
+        return _impulse_of(self._rows, self._pose, change) / self._rows.kept
 
 
 def _classic_change(rows: Rows, pose: Array, velocity: Array, target: Array) -> Array:

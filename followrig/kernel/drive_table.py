@@ -136,7 +136,5 @@ class Loads(NamedTuple):
     """(2, 1, n) kg, and kg m^2 about the control point."""
     weight: Array
     """(2, 3, n) the impulse of that weight in a step, and its moment about the control point."""
-    moment: Array
-    """(1, n) the most that this moment could be."""
     ridden: Array
     """(1, n) 1 if any of it only rests on the follower, and so can be thrown."""

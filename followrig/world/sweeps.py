@@ -12,8 +12,8 @@ from panda3d.core import LVecBase3f, NodePath, PandaNode, TransformState
 
 from followrig.base.saved import saved
 from followrig.bullet.bodies import Body
+from followrig.bullet.contact_graph import ContactGraph, contact_graph
 from followrig.bullet.contacts import near_pairs
-from followrig.bullet.dynamics import DYNAMIC
 from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.bullet.sweeps import SAFE_SHARE, Outline, measure_outline
 from followrig.bullet.time_of_impact import Path, pose_of, time_of_impact
@@ -62,7 +62,8 @@ class Sweeps(System):
         if not (guarded or starts):
             self._outlines, self._stopped = {}, []
             return
-        pressed, depths = self._reach(list(guarded))
+        contacts = contact_graph(self._sim.manifolds.pairs())
+        pressed = self._reach(list(guarded), contacts)
         starts, old, self._outlines = starts | guarded, self._outlines, {}
         paths: dict[Node, Path] = {}
         for node in filter(is_solid, dict.fromkeys([*pressed, *starts])):
@@ -72,25 +73,23 @@ class Sweeps(System):
             self._outlines[node] = inertia, outline
             path = Path(starts[node], pose_of(node)) if node in starts else self._path_of(node)
             travel = path.distance + path.turn * outline.radius
-            if 0 < travel < np.inf and travel + depths[node] > SAFE_SHARE * outline.thickness:
+            if (
+                0 < travel < np.inf
+                and travel + _depth(node, contacts) > SAFE_SHARE * outline.thickness
+            ):
                 paths[node] = path
         self._watched = [node for node in dict.fromkeys([*pressed, *paths]) if node not in guarded]
         self._put_back(paths)
 
-    def _reach(self, nodes: list[Node]) -> tuple[list[Node], dict[PandaNode, float]]:
-        """All that these touch, through each other too, farthest first; and every body's depth."""
-        neighbours: dict[PandaNode, list[Node]] = defaultdict(list)
-        depths: dict[PandaNode, float] = defaultdict(float)
-        for node, other, _, points in self._sim.manifolds.of(DYNAMIC):
-            depths[node] = max(depths[node], -min(map(BulletManifoldPoint.get_distance, points)))
-            if is_dynamic(other):
-                neighbours[node].append(other)
+    def _reach(self, nodes: list[Node], contacts: ContactGraph) -> list[Node]:
+        """All that these touch, through each other too, farthest first."""
         seen = set(nodes)
         for node in nodes:  # grows as it goes
-            new = [other for other in dict.fromkeys(neighbours[node]) if other not in seen]
-            seen.update(new)
-            nodes += new
-        return nodes[::-1], depths
+            for other, _, _ in contacts.get(node, ()):
+                if other not in seen and is_dynamic(other):
+                    seen.add(other)
+                    nodes.append(other)
+        return nodes[::-1]
 
     def _put_back(self, paths: dict[Node, Path]) -> None:
         """What is pushed comes before its pusher, which then meets it where it stopped."""
@@ -144,6 +143,12 @@ class Sweeps(System):
 
     def _path_of(self, node: Node) -> Path:
         return Path.of(node, self._sim.step_size)
+
+
+def _depth(node: Node, contacts: ContactGraph) -> float:
+    """How far into anything it was as the step began."""
+    points = (p for *_, manifold in contacts.get(node, ()) for p in manifold.get_manifold_points())
+    return max(-min(map(BulletManifoldPoint.get_distance, points), default=0.0), 0.0)
 
 
 def _cut(node: Node, start: TransformState, end: TransformState) -> Path:
