@@ -91,6 +91,18 @@ class Filters:
                     manifold.clear_manifold()
             self._parted = set()
 
+    def save(self) -> list[tuple[PandaNode, ...]]:
+        return [tuple(sorted(pair, key=self._bodies.order)) for pair in self._chosen]
+
+    def load(self, pairs: list[tuple[PandaNode, ...]]) -> None:
+        wanted = {frozenset(pair): pair for pair in pairs if None not in pair}
+        for end in [end for pair, end in self._chosen.items() if pair not in wanted]:
+            end()
+        for first, other in wanted.values():
+            body = self._bodies.track("body", self._bodies.path_of(first))
+            self.set_colliding(body, other, False)
+        self.update()
+
     def close(self) -> None:
         """Call after the bodies have gone."""
         self._passes.update()

@@ -5,6 +5,13 @@ from collections.abc import Iterator
 from panda3d.bullet import BulletRigidBodyNode, BulletVehicle, BulletWorld
 from panda3d.core import LMatrix4f, NodePath
 
+WheelState = list[float | LMatrix4f]
+_WHEEL_STATE = (
+    *("steering", "engine_force", "brake", "rotation", "delta_rotation"),
+    *("skid_info", "wheels_suspension_force", "world_transform"),
+)
+"""The rest is a setting, or is found anew in each step."""
+
 
 class Vehicles:
     def __init__(self, bullet: BulletWorld) -> None:
@@ -23,6 +30,22 @@ class Vehicles:
         if found:
             self._removed = [*self._in_use(), *((vehicle, chassis) for vehicle in found)]
         return bool(found)
+
+    def save(self) -> list[tuple[BulletRigidBodyNode, list[WheelState]]]:
+        return [
+            (v.get_chassis(), [[getattr(w, name) for name in _WHEEL_STATE] for w in v.get_wheels()])
+            for v in self._bullet.get_vehicles()
+        ]
+
+    def load(self, state: list[tuple[BulletRigidBodyNode, list[WheelState]]]) -> None:
+        saved = dict(state)
+        for vehicle in self._bullet.get_vehicles():
+            rows = saved.get(vehicle.get_chassis(), ())
+            for wheel, values in zip(vehicle.get_wheels(), rows, strict=False):
+                for name, value in zip(_WHEEL_STATE, values, strict=True):
+                    setattr(wheel, name, value)
+            for model, matrix in wheels(vehicle):
+                model.set_mat(NodePath(), matrix)
 
     def close(self) -> None:
         """No call tells when the game drops a vehicle, so its bare chassis is never freed."""

@@ -4,10 +4,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, overload
 
+import numpy as np
 from panda3d.bullet import BulletManifoldPoint, BulletRigidBodyNode
 from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode, TransformState
 
 from followrig.base.events import Event, event
+from followrig.base.saved import saved
 from followrig.bullet.bodies import Body
 from followrig.bullet.contacts import TOUCH, Pair
 from followrig.bullet.queries import is_dynamic, is_solid
@@ -57,6 +59,7 @@ class TouchState:
     apart_steps: int = 0
 
 
+@saved
 class ContactEvents(System):
     feature = Feature.CONTACT_EVENTS
 
@@ -65,7 +68,7 @@ class ContactEvents(System):
         self._world_events = sim.world.on_contact, sim.world.on_separated
         self._hit_events: dict[PandaNode, tuple[Event, Body, object]] = {}
         self._all = False
-        self._heard: dict[PandaNode, tuple[Event, Body, object]] = {}
+        self._heard: set[PandaNode] = set()
         """Whose contacts are followed in this step, unless all are."""
         self._before: dict[PandaNode, _Motion] = {}
         self.touches: dict[tuple[PandaNode, PandaNode], TouchState] = {}
@@ -80,11 +83,10 @@ class ContactEvents(System):
             return
         followers = self._sim.followers
         kept = {n: e for n, e in self._hit_events.items() if followers.get(e[1]) is e[2]}
-        heard = {node: entry for node, entry in kept.items() if entry[0].callbacks}
+        heard = {node for node, entry in kept.items() if entry[0].callbacks}
         self._hit_events = kept
-        if everything != self._all or heard.keys() != self._heard.keys():
+        if everything != self._all or heard != self._heard:
             self._tune_in(everything, heard)
-        self._heard = heard
         if everything or heard:
             awake = list(filter(BulletRigidBodyNode.is_active, self._sim.bodies.attached))
             motions = zip(
@@ -104,7 +106,7 @@ class ContactEvents(System):
                 self.touches[pair] = begun
         news = []
         for pair, touch in self.touches.items():
-            if pair in near:
+            if pair in near or self._asleep(pair, touch):
                 touch.apart_steps = 0
                 continue
             if touch.hit_steps is not None and self._hit_is_over(pair, touch, fresh.get(pair, [])):
@@ -116,10 +118,33 @@ class ContactEvents(System):
         self._before = {}
         self._tell(news)
 
-    def remove(self) -> None:
-        self._hit_events, self._heard, self.touches = {}, {}, {}
+    def save(self) -> tuple[Any, ...]:
+        rows = [
+            (*t.point, *t.normal, *t.impulse, t.speed, t.hit_steps or 0, t.apart_steps)
+            for t in self.touches.values()
+        ]
+        nodes = [node for pair in self.touches for node in pair]
+        return self._all, self._heard, nodes, np.array(rows, np.float32)
 
-    def _tune_in(self, everything: bool, heard: dict[PandaNode, Any]) -> None:
+    def load(self, state: tuple[Any, ...] | None) -> None:
+        self._all, self._heard, nodes, rows = state or (False, set(), [], np.empty(0))
+        self.touches = {
+            (a, b): TouchState(
+                LPoint3f(*row[:3]),
+                LVector3f(*row[3:6]),
+                row[9],
+                LVector3f(*row[6:9]),
+                int(row[10]) or None,
+                int(row[11]),
+            )
+            for a, b, row in zip(nodes[::2], nodes[1::2], rows.tolist(), strict=True)
+            if a and b
+        }
+
+    def remove(self) -> None:
+        self._hit_events, self._heard, self.touches = {}, set(), {}
+
+    def _tune_in(self, everything: bool, heard: set[PandaNode]) -> None:
         """What already touches as a listener comes has not just begun to."""
         was_all, was_heard = self._all, self._heard
         self._all, self._heard = everything, heard
@@ -128,6 +153,13 @@ class ContactEvents(System):
             followed = was_all or pair[0] in was_heard or pair[1] in was_heard
             if not followed and (touching := _touching(points)):
                 self.touches[pair] = TouchState(*_centre(touching))
+
+    def _asleep(self, pair: tuple[Any, Any], touch: TouchState) -> bool:
+        """Bullet does not look at such a pair, which stays as it was."""
+        if touch.apart_steps or touch.hit_steps is not None:
+            return False
+        attached = self._sim.bodies.attached
+        return all(n in attached and (not n.is_active() or n.is_static()) for n in pair)
 
     def _follows(self, a: PandaNode, b: PandaNode) -> bool:
         return self._all or a in self._heard or b in self._heard
@@ -140,12 +172,11 @@ class ContactEvents(System):
                 continue
             pair, sign = ((a, b), 1) if (a, b) in touches else ((b, a), -1)
             touch = touches.get(pair)
-            told = touch is not None and touch.hit_steps is None
-            if touch and told and not (touch.apart_steps or a in self._before or b in self._before):
-                near.add(pair)  # Both are asleep.
+            if touch and not (a in self._before or b in self._before) and self._asleep(pair, touch):
+                near.add(pair)
                 continue
             points = manifold.get_manifold_points()
-            if touch is not None and told:
+            if touch is not None and touch.hit_steps is None:
                 for point in points:
                     if point.get_distance() < APART or point.get_applied_impulse():
                         touch.point = LPoint3f(point.get_position_world_on_b())
@@ -213,7 +244,7 @@ class ContactEvents(System):
             swapped = Contact((b, a), touch.point, -touch.normal, speed, impulse)
             for node, own in zip(pair, (contact, swapped), strict=True):
                 if node in self._heard:
-                    hit, _, follower = self._heard[node]
+                    hit, _, follower = self._hit_events[node]
                     sim.events.post(hit, follower, own)
 
     def _rank(self, node: PandaNode) -> tuple[bool, float]:

@@ -18,37 +18,41 @@ from followrig.bullet.bodies import Bodies
 
 Loads = dict[BulletRigidBodyNode, tuple[LVector3f, LVector3f]]
 """A force and a torque."""
+ControllerPoses = dict[BulletCharacterControllerNode, TransformState]
 
 
 class Forces:
     def __init__(self, bodies: Bodies) -> None:
         self._bodies = bodies
         self._held: Loads = {}
-        self._for_one_step: Loads = {}
+        self.for_one_step: Loads = {}
         """Applied by callbacks after the last step, and so not for the whole of the next frame."""
 
     def read_frame(self, due: int) -> None:
         """The frame has `due` steps. With none its forces lapse, as they do in Bullet."""
         self._held = self._read() if due != 1 else {}
-        for node, (force, torque) in self._for_one_step.items():
+        for node, (force, torque) in self.for_one_step.items():
             if node in self._held:
                 self._held[node] = self._held[node][0] - force, self._held[node][1] - torque
         if due:
-            self._for_one_step = {}
+            self.for_one_step = {}
         else:
             for node in self._held:
                 node.clear_forces()
-            _apply({n: load for n, load in self._for_one_step.items() if n in self._held})
+            apply_loads({n: load for n, load in self.for_one_step.items() if n in self._held})
+            self._held = {}
 
-    def repeat(self) -> None:
-        """After a step that is not the frame's last."""
-        _apply({node: load for node, load in self._held.items() if node in self._bodies.attached})
+    def after_step(self, *, last: bool) -> None:
+        if self._held:
+            attached = () if last else self._bodies.attached
+            self._held = {node: load for node, load in self._held.items() if node in attached}
+            apply_loads(self._held)
 
     def note_callbacks(self) -> None:
-        self._for_one_step = self._read()
+        self.for_one_step = self._read()
 
     def close(self) -> None:
-        self._held, self._for_one_step = {}, {}
+        self._held, self.for_one_step = {}, {}
 
     def _read(self) -> Loads:
         nodes = list(filter(BulletRigidBodyNode.is_active, self._bodies.attached))
@@ -62,22 +66,27 @@ class Forces:
         }
 
 
-class ControllerTurns:
+class Controllers:
     """Panda3D does not tell a controller's rate of turn, so it is measured in the first step."""
 
     def __init__(self, bullet: BulletWorld, step_size: float) -> None:
         self._bullet, self._h = bullet, step_size
-        self._poses: dict[BulletCharacterControllerNode, TransformState] = {}
+        self._poses: ControllerPoses = {}
         """As the last step left them."""
+        self._restored = False
         self._angles: dict[BulletCharacterControllerNode, float] = {}
         self._rates: dict[BulletCharacterControllerNode, float] = {}
 
-    def before_first_step(self) -> None:
+    def before_step(self, *, measure: bool) -> None:
         # Bullet takes the heading that a game sets as a right-handed turn, in any axes.
-        self._angles = {
-            controller: _angle(pose) if pose == self._poses.get(controller) else pose.get_hpr()[0]
-            for controller, pose in self._read().items()
-        }
+        for controller, pose in self._read().items() if self._restored else ():
+            mirrored = abs(math.remainder(_angle(pose) - pose.get_hpr()[0], 360)) > 1e-3
+            if mirrored and pose == self._poses.get(controller):
+                NodePath.any_path(controller).set_h(NodePath(), _angle(pose))
+        self._restored = False
+        for controller, pose in self._read().items() if measure else ():
+            placed = pose != self._poses.get(controller)
+            self._angles[controller] = pose.get_hpr()[0] if placed else _angle(pose)
 
     def after_step(self, *, last: bool) -> None:
         self._poses = self._read() if self._bullet.get_num_characters() else {}
@@ -89,7 +98,17 @@ class ControllerTurns:
         for controller, rate in self._rates.items():
             controller.set_angular_movement(rate)
 
-    def _read(self) -> dict[BulletCharacterControllerNode, TransformState]:
+    def save(self) -> tuple[ControllerPoses, ControllerPoses]:
+        return {controller: controller.get_transform() for controller in self._read()}, self._poses
+
+    def load(self, state: tuple[ControllerPoses, ControllerPoses]) -> None:
+        transforms, self._poses = state
+        for controller, transform in transforms.items():
+            if controller.get_transform() != transform:
+                controller.set_transform(transform)
+        self._restored = True
+
+    def _read(self) -> ControllerPoses:
         return {
             controller: NodePath.any_path(controller).get_net_transform()
             for controller in self._bullet.get_characters()
@@ -103,7 +122,7 @@ def _angle(pose: TransformState) -> float:
     return math.degrees(2 * math.atan2(rotation[1 + get_default_up_axis()], rotation[0]))
 
 
-def _apply(loads: Loads) -> None:
+def apply_loads(loads: Loads) -> None:
     for node, (force, torque) in loads.items():
         node.apply_central_force(_unscaled(force, node.get_linear_factor()))
         node.apply_torque(_unscaled(torque, node.get_angular_factor()))

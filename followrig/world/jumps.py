@@ -6,12 +6,15 @@ from typing import NamedTuple
 
 from panda3d.core import LQuaternionf, LVector3f, TransformState
 
+from followrig.base.saved import saved
+
 SURGE = 10.0, 30.0
 LEAP = 0.15, 0.5
 """A move is a teleport if it departs from the pace so far by SURGE (m/s, rad/s), and by at least
 LEAP (m, rad). A thing that keeps up such a pace is fast, and moves from the second time on."""
 
 
+@saved
 class Move(NamedTuple):
     """In world space. Also serves for a velocity."""
 
@@ -48,6 +51,7 @@ class Move(NamedTuple):
         return TransformState.make_pos_quat_scale(pose.get_pos() + self.shift, rotation, (1, 1, 1))
 
 
+@saved
 @dataclass(slots=True)
 class Pace:
     velocity: Move = field(default_factory=Move.none)

@@ -4,16 +4,18 @@ Bullet takes such a body's velocity from its move in one step. So each has a *la
 game's move that the steps have yet to make, and stands that far back while a step is solved.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import NodePath, TransformState
 
+from followrig.base.saved import saved
 from followrig.bullet.bodies import Bodies
 from followrig.world.jumps import Move, Pace
 
 
+@saved
 @dataclass(slots=True)
 class KinematicState:
     """Poses are in world space."""
@@ -35,10 +37,11 @@ class Kinematics:
         self._bodies, self._h = bodies, step_size
         self.states: dict[BulletRigidBodyNode, KinematicState] = {}
         self._displaced: list[tuple[BulletRigidBodyNode, TransformState]] = []
+        self._stepping = False
 
     def read_frame(self, dt: float, *, stalled: bool) -> None:
         """Take in what the game moved over the last `dt` seconds."""
-        old, self.states = self.states, {}
+        old, self.states, self._stepping = self.states, {}, True
         for node in filter(BulletRigidBodyNode.is_kinematic, self._bodies.attached):
             pose = _pose(node)
             state = self.states[node] = old.get(node) or KinematicState(pose, pose)
@@ -73,12 +76,7 @@ class Kinematics:
         for path, state, move in moving:
             node, own = path.node(), path.get_transform()
             if state.teleported:
-                # Bullet keeps no last pose for a body that is moved while it is not kinematic.
-                node.set_kinematic(False)
-                _put(path, move.times(-1).applied(state.stepped))
-                node.set_transform_dirty()
-                node.set_kinematic(True)
-                node.set_transform(own)
+                _teleport(node, move.times(-1).applied(state.stepped))
                 state.teleported = False
             _put(path, state.stepped)
             if path.get_transform() != own:
@@ -95,10 +93,32 @@ class Kinematics:
     def end_frame(self) -> None:
         for node, state in self.states.items():
             state.seen = _pose(node)
+        self._stepping = False
+
+    def save(self) -> dict[BulletRigidBodyNode, KinematicState]:
+        if self._stepping:  # This frame's move is in the lag already.
+            return {node: replace(state, seen=_pose(node)) for node, state in self.states.items()}
+        return self.states
+
+    def load(self, states: dict[BulletRigidBodyNode, KinematicState]) -> None:
+        self.states = states
+        for node, state in states.items():
+            if node.is_kinematic():
+                _teleport(node, state.stepped)
 
 
 def _pose(node: BulletRigidBodyNode) -> TransformState:
     return NodePath.any_path(node).get_net_transform()
+
+
+def _teleport(node: BulletRigidBodyNode, pose: TransformState) -> None:
+    """In Bullet alone, which keeps no last pose for a body that moves while it is not kinematic."""
+    own = node.get_transform()
+    node.set_kinematic(False)
+    _put(NodePath.any_path(node), pose)
+    node.set_transform_dirty()
+    node.set_kinematic(True)
+    node.set_transform(own)
 
 
 def _put(path: "NodePath[Any]", pose: TransformState) -> None:

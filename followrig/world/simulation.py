@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar, cast
 
@@ -11,8 +12,6 @@ from panda3d.core import (
     NodePath,
     PandaNode,
     TransformState,
-    load_prc_file_data,
-    unload_prc_file,
 )
 
 from followrig.base.checks import number
@@ -23,9 +22,10 @@ from followrig.bullet.contacts import Manifolds
 from followrig.bullet.filters import Filters, checked_mask
 from followrig.bullet.scene_graph import checked_path
 from followrig.bullet.shapes import make_body
+from followrig.bullet.worlds import make_bullet_world
 from followrig.world import ursina
 from followrig.world.faults import MAX_MASS, Faults, too_heavy
-from followrig.world.frame_inputs import ControllerTurns, Forces
+from followrig.world.frame_inputs import Controllers, Forces
 from followrig.world.kinematics import Kinematics
 from followrig.world.saved import Register
 from followrig.world.smoothing import Smoothing
@@ -43,7 +43,7 @@ class Simulation:
 
     def __init__(self, world: Any, root: NodePath, bullet: BulletWorld | None, rate: float) -> None:
         self.world, self.root, self.rate, self.step_size = world, root, rate, 1 / rate
-        self.bullet = _make_bullet_world() if bullet is None else bullet
+        self.bullet = _own_bullet_world() if bullet is None else bullet
         self.events = EventQueue()
         self.bodies = Bodies(self.bullet, root)
         self.manifolds = Manifolds(self.bullet, self.bodies)
@@ -53,7 +53,7 @@ class Simulation:
         self.smoothing = Smoothing(self.bullet, self.bodies)
         self._faults = Faults(self.bullet, self.bodies, self.events.warn)
         self._forces = Forces(self.bodies)
-        self._turns = ControllerTurns(self.bullet, self.step_size)
+        self._controllers = Controllers(self.bullet, self.step_size)
         self._no_gravity_up = LVector3f.up()
         self.saved = Register()
         self._after_frame: list[Callable[[], object]] = []
@@ -169,13 +169,20 @@ class Simulation:
         # From within a frame, the rest of that frame's steps are still to come.
         spare = self.spare + max(round(self.frame_end * self.rate - self.spare) - self.steps, 0)
         times = spare, self.frame_end, self.clock_time, self.behind
-        return *times, self.gravity, self.smoothing.save()
+        return times, self.gravity, self.smoothing.save(), self._save_host()
 
     def load(self, steps: int, state: tuple[Any, ...]) -> None:
-        self.steps = steps
-        self.spare, self.frame_end, self.clock_time, self.behind, gravity, shown = state
-        self.waking.set_gravity(gravity)
+        """Before Bullet finds its contacts again. What that disturbs is loaded afterwards."""
+        times, gravity, shown, host = state
+        self.steps, (self.spare, self.frame_end, self.clock_time, self.behind) = steps, times
+        self.bullet.set_gravity(gravity)
         self.smoothing.load(shown)
+        self.waking.state, self._forces.for_one_step = host["waking"], host["forces"]
+        self.filters.load(host["filters"])
+        self._controllers.load(host["controllers"])
+        self.kinematics.load(host["kinematics"])
+        self.saved.afterwards.append(partial(self.kinematics.load, host["kinematics"]))
+        self.saved.afterwards.append(partial(self.bodies.vehicles.load, host["vehicles"]))
 
     def show_restored(self) -> None:
         self.events.clear()  # They are of a future that is not to be.
@@ -186,6 +193,7 @@ class Simulation:
 
     def drop_caches(self) -> None:
         self._phases = {}
+        self.waking.drop_caches()
         self._run("drop_caches")
 
     def close(self) -> None:
@@ -207,6 +215,16 @@ class Simulation:
     def check_open(self) -> None:
         if self.closed:
             raise FollowRigError("this world is closed")
+
+    def _save_host(self) -> dict[str, Any]:
+        return {
+            "waking": self.waking.save(),
+            "forces": self._forces.for_one_step,
+            "filters": self.filters.save(),
+            "controllers": self._controllers.save(),
+            "kinematics": self.kinematics.save(),
+            "vehicles": self.bodies.vehicles.save(),
+        }
 
     def _pass_time(self, passed: float | None) -> None:
         total = 1.0 if passed is None else self.spare + passed
@@ -255,8 +273,7 @@ class Simulation:
         self._run("constrain")
         if smoothed and last:
             self.smoothing.before_last_step()
-        if first and not last:
-            self._turns.before_first_step()
+        self._controllers.before_step(measure=first and not last)
         self._solve()
         self._run("collect")
         self._run("finish")
@@ -264,9 +281,8 @@ class Simulation:
         self.smoothing.after_last_step()
         self.kinematics.restore()
         self.waking.note_poses()
-        if not last:
-            self._forces.repeat()
-        self._turns.after_step(last=last)
+        self._forces.after_step(last=last)
+        self._controllers.after_step(last=last)
         self.events.post(self.world.on_step, self.world)
         self._disturbed = self.events.run()
 
@@ -304,13 +320,9 @@ class Simulation:
         return sorted(self._systems, key=attrgetter("feature"))
 
 
-def _make_bullet_world() -> BulletWorld:
-    # Bullet reads these when a world is made. With fewer iterations a heavy follower squeezes
-    # light things out, and without split impulse an overlap launches a body.
-    page = load_prc_file_data("followrig", "bullet-solver-iterations 50\nbullet-split-impulse true")
-    try:
-        bullet = BulletWorld()
-    finally:
-        unload_prc_file(page)
+def _own_bullet_world() -> BulletWorld:
+    # With fewer iterations a heavy follower squeezes light things out, and without split impulse
+    # an overlap launches a body.
+    bullet = make_bullet_world("bullet-solver-iterations 50", "bullet-split-impulse true")
     bullet.set_gravity(LVector3f.down() * 9.81)
     return bullet

@@ -11,6 +11,7 @@ from panda3d.core import NodePath, PandaNode, TransformState
 
 from followrig.base.errors import FollowRigError
 from followrig.base.events import event
+from followrig.base.saved import saved
 from followrig.base.spatial import TINY, Array
 from followrig.bullet.contacts import TOUCH
 from followrig.bullet.queries import is_dynamic
@@ -48,6 +49,7 @@ class Trigger:
         self._impl = Sensor(sim, self, model, shape)
         self._system = sim.shared(Triggers)
         self._system.sensors[self._impl] = None
+        sim.saved.add(self._impl)
 
     def __repr__(self) -> str:
         return f"<Trigger of {self._impl.model.path.get_name()!r}>"
@@ -62,6 +64,7 @@ class Trigger:
         self._system.discard(self._impl)
 
 
+@saved
 @dataclass(slots=True)
 class SensorState:
     pose: TransformState
@@ -81,6 +84,18 @@ class Sensor:
         self.accept: Callable[[PandaNode], bool] = lambda node: True
         self.volume, self._scale = Volume(model, shape), model.get_net_transform().get_scale()
         self.state = SensorState(self._read_pose())
+
+    @property
+    def label(self) -> str:
+        return f"the trigger of {self.model.path.get_name()!r}"
+
+    def save(self) -> tuple[TransformState, SensorState]:
+        return self.model.path.get_transform(), self.state
+
+    def load(self, state: tuple[TransformState, SensorState]) -> None:
+        transform, self.state = state
+        self.model.path.set_transform(transform)
+        self._refit()
 
     def move(self) -> TransformState:
         """Take up the model's pose. Returns where the shape came from, which a teleport hides."""
@@ -124,6 +139,7 @@ class Triggers(System):
 
     def discard(self, sensor: Sensor) -> None:
         self.sensors.pop(sensor, None)
+        self._sim.saved.discard(sensor)
         sensor.state.inside = {}
 
     def constrain(self) -> None:

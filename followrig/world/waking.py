@@ -2,18 +2,33 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from itertools import compress, filterfalse
 from operator import ne
 
 from panda3d.bullet import BulletRigidBodyNode, BulletWorld
 from panda3d.core import LVector3f, PandaNode, TransformState
 
+from followrig.base.saved import saved
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.contacts import Manifolds
 from followrig.bullet.queries import is_dynamic, is_solid
 
 LEAST_SLOPE = 0.02
 """A contact can hold a body up if this much of its normal points against gravity."""
+
+
+@saved
+@dataclass(slots=True)
+class WakingState:
+    gravity: LVector3f
+    """That all bodies have been told of."""
+    moved: set[PandaNode] = field(default_factory=set)
+    """By user code, since the last step."""
+    stirred: set[BulletRigidBodyNode] = field(default_factory=set)
+    """To be woken before the next step."""
+    arrived: set[PandaNode] = field(default_factory=set)
+    """Moved before the last step, which found what they are now against."""
 
 
 class Waking:
@@ -27,44 +42,43 @@ class Waking:
         held: Callable[[PandaNode], bool],
     ) -> None:
         self._bullet, self._bodies, self._manifolds, self._held = bullet, bodies, manifolds, held
-        self._gravity = LVector3f(bullet.get_gravity())
+        self.state = WakingState(LVector3f(bullet.get_gravity()))
         self.awake: list[BulletRigidBodyNode] = []
         """As of the last step's end, or of the last user code."""
         self._poses: dict[PandaNode, TransformState] | None = None
         """Of those that the last step left awake. None if nothing rested on anything."""
-        self._arriving: set[PandaNode] = set()
-        """Moved before the last step, which found what they are now against."""
 
     def set_gravity(self, gravity: LVector3f) -> None:
         for node in self._bodies.attached if gravity != self._bullet.get_gravity() else ():
             node.set_active(True)  # Bullet passes sleeping bodies over.
         self._bullet.set_gravity(gravity)
-        self._gravity = gravity
+        self.state.gravity = gravity
 
     def note_poses(self) -> None:
         """After a step, before user code runs."""
-        self._list_awake()
+        self.awake = self._list_awake()
         poses = zip(self.awake, map(PandaNode.get_transform, self.awake), strict=True)
         self._poses = dict(poses) if self._bullet.get_num_manifolds() else None
 
     def look_for_changes(self, *, disturbed: bool) -> None:
         """Before a step. If user code has run, it may have moved bodies or changed gravity."""
-        moved: set[PandaNode] = set()
         if disturbed:
             self._spread_gravity()
-            self._list_awake()  # Panda3D wakes a body that is moved, even a static one.
-        if disturbed and self._poses is not None:
-            now, then = map(PandaNode.get_transform, self.awake), map(self._poses.get, self.awake)
-            # Bullet itself keeps awake all that touches a kinematic body.
-            moved = {n for n in compress(self.awake, map(ne, now, then)) if not n.is_kinematic()}
-        due, self._arriving = moved | self._arriving, moved
-        for manifold in self._bullet.get_manifolds() if due else ():
-            pair = manifold.get_node0(), manifold.get_node1()
-            if pair[0] in due or pair[1] in due:
-                for node in filter(is_dynamic, pair):
-                    node.set_active(True)
-        if due:
-            self._list_awake()
+            self.awake = self._list_awake()
+        if disturbed or self.state.arrived or self.state.moved:
+            state = self._with_moves(self.awake if disturbed else [])
+            self.state = WakingState(state.gravity, arrived=state.moved)
+            for node in state.stirred:
+                node.set_active(True)
+            if state.stirred:
+                self.awake = self._list_awake()
+
+    def save(self) -> WakingState:
+        return self._with_moves(self._list_awake())
+
+    def drop_caches(self) -> None:
+        self.state = self.save()
+        self.note_poses()
 
     def fallen_asleep(self) -> list[BulletRigidBodyNode]:
         asleep = filter(is_dynamic, filterfalse(BulletRigidBodyNode.is_active, self.awake))
@@ -95,19 +109,33 @@ class Waking:
             node.set_active(True)
 
     def close(self) -> None:
-        self.awake, self._poses, self._arriving = [], None, set()
+        self.awake, self._poses, self.state = [], None, WakingState(self.state.gravity)
 
-    def _list_awake(self) -> None:
-        self.awake = list(filter(BulletRigidBodyNode.is_active, self._bodies.attached))
+    def _list_awake(self) -> list[BulletRigidBodyNode]:
+        return list(filter(BulletRigidBodyNode.is_active, self._bodies.attached))
+
+    def _with_moves(self, awake: list[BulletRigidBodyNode]) -> WakingState:
+        """The state, given what user code has moved. Panda3D wakes those, even if static."""
+        state, moved, stirred = self.state, set[PandaNode](), set[BulletRigidBodyNode]()
+        if self._poses is not None:
+            differ = map(ne, map(PandaNode.get_transform, awake), map(self._poses.get, awake))
+            # Bullet itself keeps awake all that touches a kinematic body.
+            moved = {node for node in compress(awake, differ) if not node.is_kinematic()}
+        due = moved | state.arrived
+        for manifold in self._bullet.get_manifolds() if due else ():
+            pair = manifold.get_node0(), manifold.get_node1()
+            if pair[0] in due or pair[1] in due:
+                stirred.update(filter(is_dynamic, pair))
+        return WakingState(state.gravity, state.moved | moved, state.stirred | stirred)
 
     def _floats(self, node: BulletRigidBodyNode) -> bool:
         return self._held(node) or not _weight(node).length_squared()
 
     def _spread_gravity(self) -> None:
         """The game may have set it on the BulletWorld, which tells only bodies that are awake."""
-        old, new = self._gravity, LVector3f(self._bullet.get_gravity())
+        old, new = self.state.gravity, LVector3f(self._bullet.get_gravity())
         if new != old:
-            self._gravity = new
+            self.state.gravity = new
             for node in filter(is_dynamic, self._bodies.attached):
                 if node.get_gravity() == old:
                     node.set_gravity(new)

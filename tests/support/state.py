@@ -28,6 +28,8 @@ NOT_STATE = {
         "last_target",
         "_restored",
         "_noted",
+        "_parted",
+        "heavy",
     ),
 }
 

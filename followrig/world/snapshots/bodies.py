@@ -20,11 +20,13 @@ from panda3d.core import (
 
 from followrig.base.saved import saved
 from followrig.base.spatial import Flags
-from followrig.bullet.transfer import read_vectors, run, write_velocities
+from followrig.bullet.transfer import read_vectors, run, write_vectors, write_velocities
+from followrig.world.frame_inputs import apply_loads
 
 Node = BulletRigidBodyNode
 _MOTION = (Node.get_linear_velocity, Node.get_angular_velocity)
 _FORCES = (Node.get_total_force, Node.get_total_torque)
+_GRAVITY = (Node.get_gravity,)
 _UNSCALED = LVecBase3f(1)
 
 
@@ -38,7 +40,8 @@ class BodyTable:
     odd_poses: dict[int, TransformState]
     """Those that are not just that."""
     motion: NDArray[np.float32]
-    """(4, 3, n): velocity, spin, and the force and torque that wait for the next step."""
+    """(5, 3, n): velocity, spin, the force and torque that wait for the next step, and gravity."""
+    kinematic: Flags
     awake: Flags
     may_sleep: Flags
     calm_time: NDArray[np.float32]
@@ -47,13 +50,14 @@ class BodyTable:
     def read(cls, nodes: Sequence[Node]) -> Self:
         states = list(map(PandaNode.get_transform, nodes))
         odd = {i: state for i, state in enumerate(states) if not _is_plain(state)}
-        motion = np.empty((4, 3, 0))
+        motion = np.empty((5, 3, 0))
         if nodes:
-            motion = read_vectors(*(map(read, nodes) for read in _MOTION + _FORCES))
+            motion = read_vectors(*(map(read, nodes) for read in _MOTION + _FORCES + _GRAVITY))
         return cls(
             _numbers(states),
             odd,
             motion.astype(np.float32),
+            np.fromiter(map(Node.is_kinematic, nodes), np.bool_),
             np.fromiter(map(Node.is_active, nodes), np.bool_),
             np.fromiter(map(Node.is_deactivation_enabled, nodes), np.bool_),
             np.fromiter(map(Node.get_deactivation_time, nodes), np.float32),
@@ -62,7 +66,7 @@ class BodyTable:
     def only(self, kept: Flags) -> "BodyTable":
         places = np.cumsum(kept) - 1
         odd = {int(places[i]): pose for i, pose in self.odd_poses.items() if kept[i]}
-        arrays = self.motion, self.awake, self.may_sleep, self.calm_time
+        arrays = self.motion, self.kinematic, self.awake, self.may_sleep, self.calm_time
         rest: list[Any] = [array[..., kept] for array in arrays]
         return BodyTable(self.poses[:, kept], odd, *rest)
 
@@ -74,6 +78,7 @@ class BodyTable:
             or TransformState.make_pos_quat_scale((x, y, z), LQuaternionf(*q), _UNSCALED)
             for i, (x, y, z, *q) in enumerate(self.poses.T.tolist())
         ]
+        run(map(Node.set_kinematic, nodes, self.kinematic.tolist()))
         run(map(PandaNode.set_transform, nodes, poses))
 
     def set_going(self, nodes: Sequence[Node]) -> None:
@@ -81,10 +86,10 @@ class BodyTable:
             return
         write_velocities(nodes, self.motion[:2].astype(np.float64))
         run(map(Node.clear_forces, nodes))
-        for place in np.flatnonzero(self.motion[2:].any((0, 1))).tolist():
-            force, torque = self.motion[2:, :, place].tolist()
-            nodes[place].apply_central_force(LVector3f(*force))
-            nodes[place].apply_torque(LVector3f(*torque))
+        for place in np.flatnonzero(self.motion[2:4].any((0, 1))).tolist():
+            force, torque = self.motion[2:4, :, place].tolist()
+            apply_loads({nodes[place]: (LVector3f(*force), LVector3f(*torque))})
+        run(map(Node.set_gravity, nodes, iter(write_vectors(self.motion[4]))))
         run(map(Node.set_deactivation_enabled, nodes, repeat(True)))
         run(map(Node.set_active, nodes, self.awake.tolist(), repeat(True)))
         run(map(Node.set_deactivation_enabled, nodes, self.may_sleep.tolist()))

@@ -46,19 +46,22 @@ def find_again(
     is taken, and all else that it does is undone."""
     bullet, bodies = sim.bullet, list(sim.bodies.attached)
     table, poses = BodyTable.read(bodies), list(map(PandaNode.get_transform, bodies))
-    controllers = {node: node.get_transform() for node in bullet.get_characters()}
+    controllers = bullet.get_characters()
+    run(map(bullet.remove, controllers))  # Nothing could undo their fall.
     constraints = list(filter(BulletConstraint.is_enabled, bullet.get_constraints()))
     for constraint in constraints:
         constraint.set_enabled(False)
     _press_together(
         [(nodes[a], nodes[b]) for a, b in dict.fromkeys(map(tuple, impulses[0].T.tolist()))], sim.up
     )
+    for body in bodies:
+        body.set_active(True)  # Sleepers need their manifolds too, to be woken through.
     bullet.do_physics(sim.step_size, 0)
     for constraint in constraints:
         constraint.set_enabled(True)
     moved = list(map(ne, map(PandaNode.get_transform, bodies), poses))
     run(map(PandaNode.set_transform, compress(bodies, moved), compress(poses, moved)))
-    run(map(PandaNode.set_transform, controllers, controllers.values()))
+    run(map(bullet.attach, controllers))
     table.set_going(bodies)
 
     saved: dict[frozenset[PandaNode | None], list[list[float]]] = {}

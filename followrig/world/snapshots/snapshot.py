@@ -165,9 +165,9 @@ class _Restoring:
         sim = self._sim
         sim.saved.afterwards.clear()
         self._bodies.place(self._nodes)
+        sim.load(self._steps, self._clock)
         self._bodies.set_going(self._nodes)
         find_again(sim, self._matched, self._impulses)
-        sim.load(self._steps, self._clock)
         for owner, state in self._states:
             owner.load(state)
         while sim.saved.afterwards:
