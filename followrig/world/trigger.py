@@ -189,7 +189,7 @@ class Triggers(System):
         sensor: Sensor,
         origin: TransformState,
         ways: list[tuple[PandaNode, TransformState, TransformState]],
-        asleep: list[PandaNode],
+        asleep: Sequence[PandaNode],
     ) -> None:
         """`ways` has the start and the end of this step, for the bodies that came near."""
         sim, state, volume = self._sim, sensor.state, sensor.volume
