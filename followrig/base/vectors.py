@@ -14,6 +14,9 @@ ZERO.flags.writeable = False
 NOTHING = 1e-6
 """A vector shorter than this has no direction."""
 
+TIE = 1e-3
+"""Radians. Directions this near to a tie are decided by rule, the same way at any heading."""
+
 
 def as_vector(values: Iterable[float]) -> Vector:
     return np.array(tuple(values), float)
@@ -59,7 +62,7 @@ def turned_about(v: Vector, axis: Vector, angle: float) -> Vector:
 
 
 def level_axes(up: Vector) -> tuple[Vector, Vector]:
-    """Right and forward, square to `up`: +X and +Y when up is +Z."""
+    """Two axes square to `up`, whose cross product it is: +X and +Y when up is +Z."""
     right = unit(across(np.array((1.0, 0, 0)), up), 0.1)
     right = right if right.any() else unit(across(np.array((0, 1.0, 0)), up))
     return right, cross(up, right)
@@ -67,7 +70,9 @@ def level_axes(up: Vector) -> tuple[Vector, Vector]:
 
 def turn_toward(v: Vector, goal: Vector, axis: Vector, share: float) -> Vector:
     """A vector that is square to a unit axis, turned about it by a share of its angle to `goal`."""
-    return turned_about(v, axis, share * angle_about(v, goal, axis))
+    # Rounding must not choose the way round to a goal that is dead behind.
+    angle = (angle_about(v, goal, axis) + math.pi - TIE) % math.tau - math.pi + TIE
+    return turned_about(v, axis, share * angle)
 
 
 def perpendicular(v: Vector) -> Vector:

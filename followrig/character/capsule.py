@@ -1,17 +1,26 @@
 """A character's body: an upright, frictionless, dynamic capsule whose velocity a rig decides."""
 
-import numpy as np
-from panda3d.bullet import BulletCapsuleShape, Z_up
-from panda3d.core import LMatrix3f, LPoint3f, LQuaternionf, LVector3f, NodePath
+import math
 
-from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, level_axes, norm
-from followrig.bullet.queries import Hit, blocks, contacts
-from followrig.bullet.sweeps import SAFE_SHARE, measure_outline, stop_short
+import numpy as np
+from panda3d.bullet import BulletCapsuleShape, BulletSphereShape, Y_up, Z_up
+from panda3d.core import LMatrix3f, LPoint3f, LQuaternionf, LVector3f, NodePath, PandaNode
+
+from followrig.base.vectors import ZERO, Vector, across, as_vector, cross, dot, level_axes, norm
+from followrig.bullet.coordinates import game_axes
+from followrig.bullet.queries import Accept, Hit, blocks, contacts, is_solid, sweep
+from followrig.bullet.sweeps import SAFE_SHARE
 from followrig.character.settings import WalkerSettings
 from followrig.world.simulation import Simulation
+from followrig.world.sweeps import Sweeps
 
-TOUCH = 0.005
-"""Metres. A wall this near is in contact."""
+TOUCH, NEAR = 0.005, 0.02
+"""Metres within which a wall is in contact, and within which Bullet may already act on it."""
+
+ROOM_TRIES = 6
+
+SKIN = 0.015
+"""Metres. Its sweeps are this much slimmer, so as to start clear of what it touches."""
 
 
 class Capsule:
@@ -20,7 +29,7 @@ class Capsule:
     def __init__(
         self, sim: Simulation, feet: Vector, settings: WalkerSettings, plane: Vector
     ) -> None:
-        self.sim = sim
+        self.sim, self.axes = sim, game_axes()
         self.radius, self.mass = settings.radius, settings.mass
         self.half_height = (settings.height - settings.step_height) / 2
         self.stature = settings.step_height + self.half_height
@@ -31,9 +40,8 @@ class Capsule:
         straight = max(2 * (self.half_height - self.radius), 1e-6)
         self.picture = sim.root.attach_new_node("walker")
         """At the centre, and smoothed between steps."""
-        self.body = sim.add_body(
-            self.picture, self.mass, BulletCapsuleShape(self.radius, straight, Z_up)
-        )
+        shape = BulletCapsuleShape(self.radius, straight, Z_up if self.axes.up[2] else Y_up)
+        self.body = sim.add_body(self.picture, self.mass, shape)
         self.picture.clear_transform()
         self.node, self._path = self.body.node, self.body.path
         self.node.set_friction(0)
@@ -41,8 +49,12 @@ class Capsule:
         self.node.set_deactivation_enabled(False)
         if np.count_nonzero(plane) == 1:
             self.node.set_linear_factor(LVector3f(*(plane == 0)))
-        self.stopped_by = blocks(sim.bullet, self.node)
-        self._parts = measure_outline(self.node).fast
+        self.ignored: set[PandaNode] = set()
+        """Parts of the character itself, such as a ragdoll's bodies."""
+        self._blocks = blocks(sim.bullet, self.node)
+        self._ball = BulletSphereShape(max(self.radius - SKIN, self.radius / 2))
+        self._spine = np.linspace(-1, 1, math.ceil(straight / self.radius / 1.5) + 1) * straight / 2
+        """The heights, from the centre, of balls that together stand for it in a sweep."""
         self.up = ZERO
         self.stand_up()
         self.place(feet)
@@ -75,24 +87,87 @@ class Capsule:
         """Keep the long axis against gravity."""
         up = as_vector(self.sim.up)
         if norm(up - self.up) > 0:
-            self.up, rotation = up, LQuaternionf()
-            rotation.set_from_matrix(LMatrix3f(*np.ravel([*level_axes(up), up])))
-            self._path.set_quat(NodePath(), rotation)
+            self.up = up
+            self._path.set_quat(NodePath(), self.rotation(self.ahead_of(level_axes(up)[0])))
 
-    def touching(self) -> list[Hit]:
-        return contacts(self.sim.bullet, self.node, within=TOUCH)
+    def ahead_of(self, right: Vector) -> Vector:
+        """The way that one faces with this to the right."""
+        return cross(self.up, right) * self.axes.handedness
+
+    def rotation(self, forward: Vector) -> LQuaternionf:
+        """Of a model that stands upright, and faces along a level unit vector."""
+        frame, rotation = [-self.ahead_of(forward), forward, self.up], LQuaternionf()
+        rotation.set_from_matrix(LMatrix3f(*np.ravel(self.axes.basis.T @ frame)))
+        return rotation
+
+    def stopped_by(self, node: PandaNode) -> bool:
+        return node not in self.ignored and self._blocks(node)
+
+    def touching(self, within: float = TOUCH) -> list[Hit]:
+        """A fresh test gives one contact for each body. A mesh's others are the last step's."""
+        hits = contacts(self.sim.bullet, self.node, within=math.inf)
+        hits += self.last_contacts() if hits else []
+        return [hit for hit in hits if hit.distance <= within and hit.node not in self.ignored]
+
+    def last_contacts(self) -> list[Hit]:
+        """Those that Bullet solved in the last step and that are still near, with present gaps."""
+        centre, hits = self.centre, []
+        near = self.radius + NEAR + norm(self.velocity) * self.sim.step_size
+        for _, other, sign, points in self.sim.manifolds.of({self.node}):
+            for point in points if is_solid(other) else ():
+                place = point.position_world_on_b if sign > 0 else point.position_world_on_a
+                normal, offset = point.normal_world_on_b * sign, centre - as_vector(place)
+                offset -= self.up * np.clip(dot(offset, self.up), self._spine[0], self._spine[-1])
+                if norm(offset) < near:
+                    gap = dot(offset, as_vector(normal)) - self.radius
+                    hits.append(Hit(LPoint3f(place), LVector3f(normal), gap, other))
+        return hits
+
+    def sweep(self, feet: Vector, move: Vector) -> Hit | None:
+        """The first thing in its way, if it moved so with its feet starting there."""
+        starts = (feet + self.up * (self.stature + height) for height in self._spine)
+        hits = (self._sweep_ball(start, start + move, self.stopped_by) for start in starts)
+        return min(filter(None, hits), key=lambda hit: hit.distance, default=None)
+
+    def sweep_head(self, move: Vector, accept: Accept) -> Hit | None:
+        """What the top of the head meets in a move. The hit's distance is the present gap."""
+        head = self.centre + self.up * self._spine[-1]
+        hit = self._sweep_ball(head - self.up * SKIN, head + move + self.up * SKIN, accept)
+        if hit is None:
+            return None
+        gap = dot(head - as_vector(hit.point), as_vector(hit.normal)) - self.radius
+        return Hit(hit.point, hit.normal, gap, hit.node)
+
+    def find_room(self, within: float) -> Vector | None:
+        """A place for the feet, here or within so many metres, where it would overlap nothing."""
+        start, found = self.feet, None
+        for _ in range(ROOM_TRIES):
+            hits = self.touching(-SKIN)
+            if not hits:
+                found = self.feet
+                break
+            deepest = min(hits, key=lambda hit: hit.distance)
+            feet = self.feet - as_vector(deepest.normal) * deepest.distance
+            if norm(feet - start) > within:
+                break
+            self.place(feet)
+        self.place(start)
+        return found
 
     def guard(self) -> None:
-        """Give up any speed that would carry it through something in this step."""
-        h = self.sim.step_size
-        if norm(self.velocity) * h > SAFE_SHARE * 2 * self.radius:
-            stop_short(self.sim.bullet, self._path, self._parts, h)
+        """Keep this step from carrying it through anything."""
+        if norm(self.velocity) * self.sim.step_size > SAFE_SHARE * 2 * self.radius:
+            self.sim.shared(Sweeps).guard(self.body)
 
     def keep_in_plane(self) -> None:
         """Bullet's linear factor can only hold a plane that is square to an axis."""
         if self.plane.any() and abs(dot(self.centre, self.plane) - self._plane_offset) > 1e-5:
             self._move_to(self.centre)
             self.velocity = self.velocity
+
+    def _sweep_ball(self, start: Vector, end: Vector, accept: Accept) -> Hit | None:
+        ends = LPoint3f(*start), LPoint3f(*end)
+        return sweep(self.sim.bullet, self._ball, *ends, ignore=[self.node], accept=accept)
 
     def _move_to(self, centre: Vector) -> None:
         centre = across(centre, self.plane) + self.plane * self._plane_offset

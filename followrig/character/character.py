@@ -3,15 +3,36 @@
 from dataclasses import dataclass, field
 from typing import Any, Protocol, runtime_checkable
 
-from panda3d.core import LPoint3f, LVector3f, NodePath
+from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode
 
+from followrig.base import vectors
 from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, easing, norm, unit
-from followrig.character.capsule import Capsule
-from followrig.character.facing import Facing
-from followrig.character.ground import GroundProbe, Support
+from followrig.bullet.bodies import Body
+from followrig.bullet.dynamics import lever_arm, point_velocity
+from followrig.bullet.queries import Hit
+from followrig.character.capsule import NEAR, TOUCH, Capsule
+from followrig.character.facing import STILL, Facing
+from followrig.character.ground import HAULED, GroundHit, GroundProbe, Support
+from followrig.character.ledge import LedgeClimb, find_ledge
 from followrig.character.locomotion import Locomotion, StepInput
 from followrig.character.settings import WalkerSettings
+from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
+
+LEANS, OVERHANGS = 0.05, -0.02
+"""The part along up beyond which a wall's normal leans back, or overhangs."""
+
+LAND_SPEED, LAND_TIME = 2.0, 0.2
+"""A landing at over so many m/s is shown as one, for so many seconds."""
+
+BUMP = 1.0
+"""m/s. A smaller loss of speed in one step is not looked into."""
+
+STAGGER_TIME = 0.3
+"""Seconds."""
+
+ROOM = 0.3
+"""Metres by which it may be moved, to find the room to stand up."""
 
 
 @runtime_checkable
@@ -33,6 +54,31 @@ class CharacterState:
     locomotion: Locomotion = field(default_factory=Locomotion)
     wish: Vector = field(default_factory=ZERO.copy)
     climb: float = 0.0
+    ledge: LedgeClimb | None = None
+    action: str = "idle"
+    action_time: float = 0.0
+    pace: float = 0.0
+    rope_length: float | None = None
+    impact: float = 0.0
+    """m/s at which it hit something in the last step."""
+    teleports: int = 0
+    down: bool = False
+    """Whether a ragdoll has taken over, and the capsule only goes with it."""
+    rising: bool = False
+    """Whether that is getting up: the capsule is solid again, but takes no intents."""
+
+    @property
+    def ground(self) -> Body | None:
+        return self.support.ground
+
+
+class Characters(System):
+    """A world's characters, by the capsule of each: for ragdolls and cameras to find them."""
+
+    feature = Feature.WALKERS
+
+    def __init__(self, sim: Simulation) -> None:
+        self.of: dict[Body, Character] = {}
 
 
 class Character(System):
@@ -42,64 +88,98 @@ class Character(System):
         self, handle: Any, capsule: Capsule, settings: WalkerSettings, model: NodePath | None
     ) -> None:
         self.sim, self.handle, self.capsule, self.settings = capsule.sim, handle, capsule, settings
-        self.state = CharacterState(Facing.at_start(capsule.up, capsule.plane))
+        self.ignored, up = capsule.ignored, capsule.up
+        forward = capsule.ahead_of(
+            -capsule.plane if capsule.plane.any() else vectors.level_axes(up)[0]
+        )
+        self.state = CharacterState(Facing(forward, forward, up))
         self.ride: Ride | None = None
         self._probe = GroundProbe(capsule, self.state.support)
+        # Worked out anew in each step:
+        self._ground: GroundHit | None = None
+        self._near: list[Hit] = []
+        self._carried = self._meant = ZERO
         self.pivot = capsule.picture.attach_new_node("facing")
         """At the capsule's centre, as it is drawn."""
         if model is not None:
             model.reparent_to(stand := self.pivot.attach_new_node("feet"))
-            stand.set_z(-capsule.stature)
+            stand.set_pos(LVector3f(*capsule.axes.up) * -capsule.stature)
         self.pose()
         capsule.body.depend(self._gone)
+        self.sim.shared(Characters).of[capsule.body] = self
         self.sim.add(self)
 
     @property
     def grounded(self) -> bool:
         return self.state.locomotion.grounded
 
+    @property
+    def down(self) -> bool:
+        return self.state.down
+
+    @property
+    def in_control(self) -> bool:
+        return not (self.state.down or self.state.rising or self.state.ledge)
+
     def prepare(self) -> None:
+        """Look round before any drive has set a velocity, which contacts may yet undo."""
+        capsule, state, settings, h = self.capsule, self.state, self.settings, self.sim.step_size
         if self.ride:
-            self.ride.pump(LVector3f(*self.state.wish))
-            self.ride.climb(self.state.climb)
+            self.ride.pump(LVector3f(*state.wish))
+            self.ride.climb(state.climb)
+        capsule.stand_up()
+        self._ground, self._near = None, []
+        if not (state.down or state.ledge):
+            above, self._near = settings.step_height + 0.01, capsule.touching(NEAR)
+            below = above + (norm(capsule.velocity) + norm(capsule.gravity) * h) * h
+            above += state.locomotion.sunk
+            self._ground = self._probe.find(above, below, settings.max_slope, self._touching)
+        self._probe.stand_on(self._ground)
+        self._carried = self._probe.velocity()
 
     def drive(self) -> None:
-        capsule, motion, settings = self.capsule, self.state.locomotion, self.settings
-        capsule.stand_up()
-        velocity, up, h = capsule.velocity, capsule.up, self.sim.step_size
-        above = settings.step_height + motion.sunk + 0.01
-        below = settings.step_height + 0.01 + (norm(velocity) + norm(capsule.gravity) * h) * h
-        ground = self._probe.find(above, below, settings.max_slope)
-        carried = self._probe.velocity(ground)
-        walls = [as_vector(contact.normal) for contact in capsule.touching()]
-        walls += [ground.bank] if ground and ground.bank is not None else []
-        walls = [unit(across(wall, capsule.plane)) for wall in walls]
-        banks = [wall for wall in walls if dot(wall, up) > 0.05]
-        wish, control = self.state.wish, self._control()
-        now = StepInput(settings, h, up, capsule.gravity, ground, carried, banks, wish, *control)
-        velocity = motion.step(velocity, now)
-        capsule.velocity = velocity if self.ride else motion.cap(self._swing(velocity, now), now)
-        capsule.guard()
-        if ground and motion.grounded:
-            self._probe.press(ground)
+        capsule, state, h = self.capsule, self.state, self.sim.step_size
+        if self.in_control and not self.grounded:
+            self._reach_for_ledge()
+        if state.down:
+            velocity = capsule.velocity - capsule.gravity * h
+        elif state.ledge:
+            state.locomotion.ground_velocity = state.ledge.carried(h)
+            velocity = state.ledge.velocity(capsule, self.settings) - capsule.gravity * h
+            velocity = velocity + state.locomotion.ground_velocity
+        else:
+            velocity = self._move()
+        capsule.velocity, self._meant = velocity, velocity + capsule.gravity * h
+        if not state.down:
+            capsule.guard()
 
     def finish(self) -> None:
         capsule, state, motion = self.capsule, self.state, self.state.locomotion
-        if motion.lift:
-            capsule.velocity = motion.unlifted(capsule.velocity, capsule.up)
+        state.impact = max(motion.landed or 0.0, self._impact())
+        if motion.lift or motion.nudge.any():
+            capsule.velocity = motion.momentum(capsule.velocity, self._meant, capsule.up)
         capsule.keep_in_plane()
-        travel = capsule.velocity - (motion.ground_velocity if motion.grounded else ZERO)
+        if state.ledge:
+            self._check_ledge(state.ledge)
+        travel = capsule.velocity - motion.ground_velocity
         if motion.grounded and state.support.yaw and not capsule.plane.any():
             state.facing.swivel(state.support.yaw, capsule.up)
         share = easing(self.sim.step_size, self.settings.turn_time)
-        state.facing.turn(travel, state.wish, self._lean(), capsule.up, share)
+        turning = (
+            (ZERO if motion.stagger else travel, state.wish) if self.in_control else (ZERO, ZERO)
+        )
+        state.facing.turn(*turning, self._lean(), capsule.up, share)
+        self._note_action(travel)
         if motion.landed is not None:
             self._post("on_landed", motion.landed)
         if motion.jumped:
             self._post("on_jumped")
+        if state.impact >= self.settings.crash_speed:
+            self._post("on_crashed", state.impact)
 
     def pose(self) -> None:
-        self.pivot.set_quat(NodePath(), self.state.facing.rotation(self.capsule.up))
+        capsule, facing = self.capsule, self.state.facing
+        self.pivot.set_quat(NodePath(), capsule.rotation(facing.forward) * facing.tilt(capsule.up))
 
     def remove(self) -> None:
         self.sim.bodies.remove(self.capsule.body)
@@ -107,7 +187,7 @@ class Character(System):
     def jump(self) -> None:
         if self.ride:
             self.ride.jump()
-        else:
+        elif self.in_control:
             self.state.locomotion.since_press, self.state.locomotion.jump_cut = 0.0, False
 
     def launch(self, velocity: Vector) -> None:
@@ -118,16 +198,166 @@ class Character(System):
         if ride is None:
             self.launch(self.capsule.velocity)
         elif ride is not self.ride:
-            self._drop_ropes()
-            self.state.locomotion = Locomotion()
+            self._interrupt()
         self.ride = ride
 
     def teleport(self, feet: Vector) -> None:
-        self._drop_ropes()
+        self._interrupt()
+        self._set_down(False)
+        self.go_with(feet, ZERO)
+        self._probe.stand_on(None)
+        self.state.facing.upright = self.capsule.up
+        self.state.teleports += 1
+
+    def shove(self, change: Vector) -> None:
+        """Add to the velocity, and loosen the feet's grip for a moment."""
+        self.capsule.velocity = self.capsule.velocity + change
+        self.state.locomotion.stagger = STAGGER_TIME
+
+    def give_way(self) -> Vector:
+        """Let go of ropes, and stop colliding, falling and taking intents. Returns the velocity."""
+        self._interrupt()
+        self._set_down(True)
+        return self.capsule.velocity
+
+    def go_with(self, feet: Vector, velocity: Vector) -> None:
         self.capsule.place(feet)
-        self.capsule.velocity = ZERO
-        self._probe.velocity(None)
-        self.state.locomotion = Locomotion()
+        self.capsule.velocity = velocity
+
+    def face(self, direction: Vector) -> None:
+        facing, up = self.state.facing, self.capsule.up
+        if (level := unit(across(direction, up))).any():
+            facing.forward, facing.heading, facing.upright = level, level, up
+            self.pose()
+
+    def has_room(self) -> bool:
+        return self.capsule.find_room(ROOM) is not None
+
+    def take_control(self, velocity: Vector) -> bool:
+        """Stand up here or nearby. False, and nothing changes, if there is no room."""
+        if (feet := self.capsule.find_room(ROOM)) is None:
+            return False
+        self._set_down(False)
+        self.capsule.place(feet)
+        self.launch(velocity)
+        return True
+
+    @property
+    def _touching(self) -> list[Hit]:
+        return [hit for hit in self._near if hit.distance <= TOUCH]
+
+    def _set_down(self, down: bool) -> None:
+        if down != self.state.down:
+            self.capsule.node.set_collision_response(not down)
+        self.state.down, self.state.rising = down, False
+
+    def _interrupt(self) -> None:
+        """End whatever it was doing."""
+        self._drop_ropes()
+        self.state.locomotion, self.state.ledge = Locomotion(), None
+
+    def _move(self) -> Vector:
+        """The velocity for a step of running, flying or swinging, before gravity is added."""
+        capsule, state, ground, h = self.capsule, self.state, self._ground, self.sim.step_size
+        if state.support.platform and state.support.platform.node.is_kinematic():
+            self._carried = self._probe.velocity()  # It has only now got this step's.
+        walls = [as_vector(hit.normal) for hit in self._touching]
+        walls += [ground.bank] if ground and ground.bank is not None else []
+        walls = [unit(across(wall, capsule.plane)) for wall in walls]
+        banks = [wall for wall in walls if dot(wall, capsule.up) > LEANS]
+        wish, motion = ZERO if state.rising else state.wish, state.locomotion
+        surroundings = capsule.up, capsule.gravity, ground, self._carried, banks
+        now = StepInput(self.settings, h, *surroundings, wish, *self._control())
+        velocity, shift = motion.step(capsule.velocity, now), self._probe.shift()
+        if ground and motion.grounded:
+            self._probe.press(ground)
+            motion.nudge = shift / h
+        if not self.ride:
+            velocity = motion.cap(self._swing(velocity, now), now)
+        if motion.grounded or not now.swings:
+            velocity = self._duck(velocity, now)
+        return velocity + motion.nudge
+
+    def _duck(self, velocity: Vector, now: StepInput) -> Vector:
+        capsule, motion = self.capsule, self.state.locomotion
+        move = (velocity + now.gravity * now.h - motion.ground_velocity) * now.h
+        rises = norm(move) > 1e-4 if motion.grounded else dot(move, now.up) > 0
+        ahead = capsule.sweep_head(move, self._is_firm) if rises else None
+        for hit in filter(None, (*self._near, ahead)):
+            normal = unit(across(as_vector(hit.normal), capsule.plane))
+            if dot(normal, now.up) < OVERHANGS and self._is_firm(hit.node):
+                velocity = motion.duck(velocity, normal, hit.distance, now)
+        return velocity
+
+    def _is_firm(self, node: PandaNode) -> bool:
+        """Whether it stops the head, and is not just pushed away."""
+        return self.capsule.stopped_by(node) and not self._probe.is_loose(node, HAULED)
+
+    def _reach_for_ledge(self) -> None:
+        """Catch an edge that it heads for, and that the jump alone would not get it over."""
+        settings, motion, up = self.settings, self.state.locomotion, self.capsule.up
+        if settings.ledge_reach and not self._control()[2]:
+            rise = max(dot(self.capsule.velocity - motion.ground_velocity, up), 0.0)
+            to_come = rise * rise / (2 * norm(self.capsule.gravity) or 1e-9)
+            self._climb_ledge(self.state.wish, to_come, settings.ledge_reach)
+
+    def _climb_ledge(self, way: Vector, lowest: float, highest: float) -> bool:
+        heights, way = (lowest + self.settings.step_height, highest), unit(way, 0.05)
+        ledge = find_ledge(self.capsule, self._probe, self.settings, way, heights)
+        if ledge:
+            self._interrupt()
+            self.state.ledge, self.state.facing.heading = ledge, ledge.inward
+        return ledge is not None
+
+    def _check_ledge(self, ledge: LedgeClimb) -> None:
+        capsule, motion = self.capsule, self.state.locomotion
+        ledge.time_left -= self.sim.step_size
+        left = norm(ledge.top.position - capsule.feet)
+        motion.grounded = left < self.settings.ledge_speed * self.sim.step_size
+        if (
+            motion.grounded
+            or left > ledge.time_left * self.settings.ledge_speed
+            or not ledge.top.body.alive
+        ):
+            self.state.ledge, capsule.velocity = None, motion.ground_velocity
+            motion.rise = dot(motion.ground_velocity, capsule.up)
+
+    def _impact(self) -> float:
+        """m/s that a wall or a body took from it in this step. A rope's jerk is no hit."""
+        change, impact = self.capsule.velocity - self._meant, 0.0
+        for hit in self.capsule.last_contacts() if norm(change) > BUMP else ():
+            other = as_vector(point_velocity(hit.node, lever_arm(hit.node, hit.point)))
+            normal = as_vector(hit.normal)
+            impact = max(impact, min(dot(change, normal), dot(other - self._meant, normal)))
+        return impact
+
+    def _note_action(self, travel: Vector) -> None:
+        state, length = self.state, self._rope_length()
+        climbed = 0.0 if length is None else (state.rope_length or length) - length
+        state.rope_length, state.pace = length, norm(travel)
+        action = self._action(travel, climbed * self.sim.rate)
+        if action == "climb":
+            state.pace = climbed * self.sim.rate
+        state.action_time = (
+            state.action_time + self.sim.step_size if action == state.action else 0.0
+        )
+        state.action = action
+
+    def _action(self, travel: Vector, climbing: float) -> str:
+        state, motion = self.state, self.state.locomotion
+        if not self.in_control:
+            return "ledge" if state.ledge else "down"
+        if state.rope_length is not None and not motion.grounded:
+            return "climb" if state.climb * climbing > 0 and abs(climbing) > STILL else "hang"
+        if not motion.grounded:
+            return "jump" if dot(travel, self.capsule.up) > 0 else "fall"
+        landing = state.action == "land" and state.action_time < LAND_TIME
+        if motion.sliding or landing or (motion.landed or 0.0) > LAND_SPEED:
+            return "land"
+        return "run" if state.pace > STILL else "idle"
+
+    def _rope_length(self) -> float | None:
+        return norm(as_vector(self.ride.pivot) - self.capsule.centre) if self.ride else None
 
     def _post(self, name: str, *details: object) -> None:
         self.sim.events.post(getattr(self.handle, name), self.handle, *details)
@@ -137,8 +367,8 @@ class Character(System):
             self.ride.release()
 
     def _control(self) -> tuple[bool, bool, bool]:
-        """Whether it runs, steers and clings in this step: see `StepInput`."""
-        return (not self.ride,) * 3
+        """Whether it runs, steers and swings in this step: see `StepInput`."""
+        return not self.ride, not self.ride, bool(self.ride)
 
     def _swing(self, velocity: Vector, now: StepInput) -> Vector:
         """A subclass's say in the velocity."""
@@ -152,4 +382,5 @@ class Character(System):
 
     def _gone(self) -> None:
         self._drop_ropes()
+        self.sim.shared(Characters).of.pop(self.capsule.body, None)
         self.sim.discard(self)

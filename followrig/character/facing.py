@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 
-from panda3d.core import LMatrix3f, LQuaternionf, LVector3f
+from panda3d.core import LQuaternionf, LVector3f
 
 from followrig.base import vectors
 from followrig.base.vectors import Vector, across, cross, dot, first_direction, norm, unit
@@ -23,11 +23,6 @@ class Facing:
     upright: Vector
     """From the feet to the head."""
 
-    @classmethod
-    def at_start(cls, up: Vector, plane: Vector) -> "Facing":
-        forward = first_direction(cross(plane, up), vectors.level_axes(up)[1])
-        return cls(forward, forward, up)
-
     def turn(self, travel: Vector, wish: Vector, lean: Vector, up: Vector, share: float) -> None:
         """Go a share of the way toward facing the travel, with the head along `lean`."""
         forward = first_direction(unit(across(self.forward, up)), vectors.level_axes(up)[1])
@@ -41,10 +36,10 @@ class Facing:
         self.forward = vectors.turned_about(self.forward, up, angle)
         self.heading = vectors.turned_about(self.heading, up, angle)
 
-    def rotation(self, up: Vector) -> LQuaternionf:
-        rotation, tilt, axis = LQuaternionf(), LQuaternionf(), cross(up, self.upright)
-        rotation.set_from_matrix(LMatrix3f(*cross(self.forward, up), *self.forward, *up))
+    def tilt(self, up: Vector) -> LQuaternionf:
+        """From standing straight to leaning as it does."""
+        tilt, axis = LQuaternionf(LQuaternionf.ident_quat()), cross(up, self.upright)
         if unit(axis).any():
             angle = math.atan2(norm(axis), dot(up, self.upright))
             tilt.set_from_axis_angle_rad(angle, LVector3f(*unit(axis)))
-        return rotation * tilt
+        return tilt

@@ -2,16 +2,19 @@
 
 import math
 from dataclasses import dataclass, replace
+from itertools import combinations
 
 from panda3d.bullet import BulletSphereShape
 from panda3d.core import LMatrix4f, LPoint3f, LVector3f, NodePath, PandaNode
 
 from followrig.base import vectors
-from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, norm, unit
+from followrig.base.vectors import ZERO, Vector, across, as_vector, cross, dot, norm, unit
 from followrig.bullet.bodies import Body
-from followrig.bullet.dynamics import lever_arm, point_velocity
-from followrig.bullet.queries import Hit, is_dynamic, is_rigid, ray, sweep
+from followrig.bullet.dynamics import lever_arm
+from followrig.bullet.queries import Hit, is_dynamic, is_rigid, ray, ray_all, sweep
+from followrig.bullet.surface_motion import is_moving, surface_velocity
 from followrig.character.capsule import Capsule
+from followrig.follow.system import Followers
 from followrig.targets.target import JUMP_SPEED
 
 FOOT_SHARE = 0.8
@@ -46,11 +49,24 @@ class GroundHit:
     """The normal of a slope at the toes that is too steep to walk and too high to step on."""
 
 
+@dataclass(frozen=True, slots=True)
+class Spot:
+    """A point in a body's own frame."""
+
+    body: Body
+    point: LPoint3f
+
+    @property
+    def position(self) -> Vector:
+        return as_vector(NodePath().get_relative_point(self.body.path, self.point))
+
+
 @dataclass(slots=True)
 class Support:
     platform: Body | None = None
+    """What carries the feet."""
     pose: LMatrix4f | None = None
-    """What carried the feet in the last step, and where it was."""
+    """Where that was in the last step, if it is static."""
     yaw: float = 0.0
     """Radians about up by which it turned."""
     ground: Body | None = None
@@ -65,11 +81,80 @@ class GroundProbe:
         self._radius = FOOT_SHARE * capsule.radius
         self._foot = BulletSphereShape(self._radius)
 
-    def find(self, above: float, below: float, max_slope: float) -> GroundHit | None:
-        """Walkable ground, from `above` the feet to `below` them. The slope is in degrees."""
+    def find(
+        self, above: float, below: float, max_slope: float, touching: list[Hit]
+    ) -> GroundHit | None:
+        """Ground from `above` the feet to `below` them, no steeper than `max_slope` degrees."""
+        level = least_upness(max_slope)
+        return self._under_feet(above, below, level) or self._wedged(touching, level)
+
+    def spot(self, hit: Hit) -> Spot | None:
+        body = self._record(hit.node)
+        return Spot(body, hit.body.get_relative_point(NodePath(), hit.point)) if body else None
+
+    def stand_on(self, ground: GroundHit | None) -> None:
+        """Note what carries the feet in this step."""
+        state = self.state
+        platform = self._record(self._find_platform(ground)) if ground else None
+        state.pose = state.pose if platform is state.platform else None
+        state.platform, state.ground = platform, None
+
+    def velocity(self) -> Vector:
+        """The velocity that keeps the feet on their spot."""
+        platform, capsule, h = self.state.platform, self._capsule, self._sim.step_size
+        self.state.yaw = 0.0
+        if platform is None or not is_moving(platform.node):
+            return ZERO
+        self.state.yaw = dot(as_vector(platform.node.get_angular_velocity()), capsule.up) * h
+        # A dynamic one's velocity is that of the last step, so the feet are a step behind it.
+        return as_vector(surface_velocity(platform.node, LPoint3f(*capsule.feet), h, stepped=True))
+
+    def shift(self) -> Vector:
+        """Metres by which a static platform was put elsewhere. It takes the feet, at no speed."""
+        state, feet, up = self.state, LPoint3f(*self._capsule.feet), self._capsule.up
+        if state.platform is None or state.platform.dynamic or state.platform.node.is_kinematic():
+            return ZERO
+        before, state.pose = state.pose, LMatrix4f(state.platform.path.get_mat(NodePath()))
+        if before is None or before.compare_to(state.pose, 1e-9) == 0:
+            return ZERO
+        before.invert_in_place()
+        move, side = before * state.pose, vectors.level_axes(up)[0]
+        state.yaw = vectors.angle_about(side, as_vector(move.xform_vec(LVector3f(*side))), up)
+        shift = across(as_vector(move.xform_point(feet) - feet), up)
+        return shift if norm(shift) * self._sim.rate < JUMP_SPEED else ZERO
+
+    def press(self, ground: GroundHit) -> None:
+        """Put one step's weight on ground that can move."""
+        node, capsule, self.state.ground = ground.node, self._capsule, self._record(ground.node)
+        if is_dynamic(node):
+            mass = min(capsule.mass, MOST_WEIGHT * node.get_mass())
+            weight = LVector3f(*capsule.gravity * (mass * self._sim.step_size))
+            self._sim.shared(Followers).loads.note(node, capsule.node)
+            node.set_active(True)
+            node.apply_impulse(weight, LPoint3f(lever_arm(node, ground.point)))
+
+    def is_loose(self, node: PandaNode, share: float) -> bool:
+        """Whether nothing drives a body, and it has less than this share of the capsule's mass."""
+        if not (is_dynamic(node) and node.get_mass() < share * self._capsule.mass):
+            return False
+        record = self._sim.bodies.find(node)
+        follower = record and self._sim.followers.get(record)
+        return not (follower and follower.active)
+
+    def _wedged(self, touching: list[Hit], level: float) -> GroundHit | None:
+        """Whatever holds the capsule up is ground: the sides of a trench, a pit or a gap."""
+        up, plane = self._capsule.up, self._capsule.plane
+        normals = [unit(across(as_vector(hit.normal), plane)) for hit in touching]
+        normal = unit(up + _slide(-up, normals)) if len(normals) > 1 else ZERO
+        # One face alone is an edge or a slope that it is sliding off.
+        if dot(normal, up) < level or any(dot(normal, one) > SAME_SLOPE for one in normals):
+            return None
+        hit = max(touching, key=lambda hit: hit.normal.dot(LVector3f(*up)))
+        return GroundHit(max(hit.distance, 0.0), as_vector(hit.point), normal, hit.node)
+
+    def _under_feet(self, above: float, below: float, level: float) -> GroundHit | None:
         capsule = self._capsule
         up, centre, feet = capsule.up, capsule.centre, capsule.feet
-        level = math.cos(math.radians(max_slope)) - 1e-3
         start, end = LPoint3f(*centre), LPoint3f(*feet - up * (below - self._radius))
 
         def walkable(hit: Hit | None) -> GroundHit | None:
@@ -89,45 +174,13 @@ class GroundProbe:
         if found := walkable(self._surface(hit, feet)):
             return found
         # At the foot of a steep slope or a high step, the floor is still under the middle.
-        found = walkable(self._ray(centre, feet - up * below))
+        floors = ray_all(self._sim.bullet, start, LPoint3f(*feet - up * below), accept=self._bears)
+        found = next(filter(None, map(walkable, floors)), None)
         if found and dot(as_vector(hit.point) - found.point, found.normal) > TOE:
             knee, toward = feet + up * above, unit(across(-as_vector(hit.normal), up))
             if bank := self._ray(knee, knee + toward * (capsule.radius + above)):
                 return replace(found, bank=as_vector(bank.normal))
         return found
-
-    def velocity(self, ground: GroundHit | None) -> Vector:
-        """The velocity that keeps the feet on their spot. To be asked once in each step.
-
-        It comes from how the ground really moved in the last step. So it holds for kinematic
-        bodies too, and on a turntable it follows the chord, where the tangent would spiral out.
-        """
-        state, feet, up = self.state, LPoint3f(*self._capsule.feet), self._capsule.up
-        last, before = state.platform, state.pose
-        state.platform = self._record(self._find_platform(ground)) if ground else None
-        state.ground, state.yaw = None, 0.0
-        if state.platform is None:
-            return ZERO
-        node, pose = state.platform.node, LMatrix4f(state.platform.path.get_mat(NodePath()))
-        state.pose = pose
-        if before is None or last is not state.platform:
-            return as_vector(point_velocity(node, lever_arm(node, feet)))
-        if before.compare_to(pose, 1e-9) == 0:
-            return ZERO
-        before.invert_in_place()
-        move, side = before * pose, vectors.level_axes(up)[0]
-        state.yaw = vectors.angle_about(side, as_vector(move.xform_vec(LVector3f(*side))), up)
-        velocity = as_vector(pose.xform_point(before.xform_point(feet)) - feet) * self._sim.rate
-        return velocity if norm(velocity) < JUMP_SPEED else ZERO
-
-    def press(self, ground: GroundHit) -> None:
-        """Put one step's weight on ground that can move."""
-        node, capsule, self.state.ground = ground.node, self._capsule, self._record(ground.node)
-        if is_dynamic(node):
-            mass = min(capsule.mass, MOST_WEIGHT * node.get_mass())
-            weight = LVector3f(*capsule.gravity * (mass * self._sim.step_size))
-            node.set_active(True)
-            node.apply_impulse(weight, LPoint3f(lever_arm(node, ground.point)))
 
     def _record(self, node: PandaNode | None) -> Body | None:
         if node is None or not is_rigid(node):
@@ -138,28 +191,20 @@ class GroundProbe:
 
     def _find_platform(self, ground: GroundHit) -> PandaNode | None:
         """Feet do not push back, so litter would throw them about. What it lies on carries them."""
-        if not self._is_loose(ground.node, LITTER):
+        if not self.is_loose(ground.node, LITTER):
             return ground.node
         start = LPoint3f(*ground.point)
         end = start - LVector3f(*self._capsule.up) * HEAP
         hit = ray(self._sim.bullet, start, end, accept=self._carries)
         return hit.node if hit else None
 
-    def _is_loose(self, node: PandaNode, share: float) -> bool:
-        """Whether nothing drives a body, and it has less than this share of the capsule's mass."""
-        if not (is_dynamic(node) and node.get_mass() < share * self._capsule.mass):
-            return False
-        record = self._sim.bodies.find(node)
-        follower = record and self._sim.followers.get(record)
-        return not (follower and follower.active)
-
     def _carries(self, node: PandaNode) -> bool:
-        return self._capsule.stopped_by(node) and not self._is_loose(node, LITTER)
+        return self._capsule.stopped_by(node) and not self.is_loose(node, LITTER)
 
     def _bears(self, node: PandaNode) -> bool:
         hooked = self.state.hooked
         hauled = hooked and hooked is not self.state.ground and node == hooked.node
-        return not (hauled and self._is_loose(node, HAULED)) and self._capsule.stopped_by(node)
+        return not (hauled and self.is_loose(node, HAULED)) and self._capsule.stopped_by(node)
 
     def _surface(self, hit: Hit, feet: Vector) -> Hit:
         """On an edge, a sweep's normal points at the foot. What counts is the face behind it."""
@@ -173,3 +218,15 @@ class GroundProbe:
 
     def _ray(self, start: Vector, end: Vector) -> Hit | None:
         return ray(self._sim.bullet, LPoint3f(*start), LPoint3f(*end), accept=self._bears)
+
+
+def least_upness(max_slope: float) -> float:
+    """The least part along up that the normal of walkable ground has. The slope is in degrees."""
+    return math.cos(math.radians(max_slope)) - 1e-3
+
+
+def _slide(pull: Vector, normals: list[Vector]) -> Vector:
+    """What frictionless faces leave of a pull: all, a part along a face or a crease, or none."""
+    creases = (unit(cross(a, b)) for a, b in combinations(normals, 2))
+    ways = [pull, *(across(pull, n) for n in normals), *(c * dot(pull, c) for c in creases), ZERO]
+    return max((way for way in ways if all(dot(way, n) > -1e-6 for n in normals)), key=norm)

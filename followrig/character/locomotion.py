@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
-from followrig.base.vectors import ZERO, Vector, across, capped, dot, easing, norm, unit
+from followrig.base.vectors import TIE, ZERO, Vector, across, capped, dot, easing, norm, unit
 from followrig.character.ground import GroundHit
 from followrig.character.settings import WalkerSettings
 
@@ -18,6 +18,19 @@ CONTACT = 0.002
 
 STANDARD_GRAVITY = 9.81
 """What a jump is sized for where there is none."""
+
+BRUSH_SINE, BRUSH_SPEED, BRUSH_DECELERATION = math.sin(math.radians(25)), 2.0, 0.5
+"""A swing that meets the ground at a flatter angle only brushes it. Down to so many m/s, the feet
+then skim, and lose so many m/s^2."""
+
+STAGGER_GRIP = 0.15
+"""The share of their grip that the feet have while they stagger."""
+
+NUDGE = 0.5
+"""The level part of an overhang's normal, from which it turns a jump aside and does not end it."""
+
+BACK_OUT, HEAD_SLOP = 1.0, 0.003
+"""m/s at which it backs out from under a ceiling that its head is more than so many metres into."""
 
 _ROUNDING = 1e-9
 
@@ -39,8 +52,8 @@ class StepInput:
     """Whether the feet grip. If not, the ground only holds them up."""
     steers: bool = True
     """Whether the wish acts in the air."""
-    clings: bool = True
-    """Whether the feet follow the ground down, over a crest or a step."""
+    swings: bool = False
+    """Whether it is on a rope. The feet then do not follow the ground down."""
 
 
 @dataclass(slots=True)
@@ -51,7 +64,13 @@ class Locomotion:
     rise: float = 0.0
     """The rest of it, when last on the ground."""
     ground_velocity: Vector = field(default_factory=ZERO.copy)
-    """When it was last stood on."""
+    """When it was last stood on. Air control works in this frame."""
+    nudge: Vector = field(default_factory=ZERO.copy)
+    """The level part of this step's velocity that only moves it aside. It is not momentum."""
+    sliding: str = ""
+    """Why the feet slide: "landing", "brush", or "" if they grip."""
+    stagger: float = 0.0
+    """Seconds for which a shove still loosens their grip."""
     sunk: float = 0.0
     """Metres by which the legs have yet to rise."""
     landed: float | None = None
@@ -83,10 +102,15 @@ class Locomotion:
             if not was_grounded:
                 self.landed = max(dot(now.ground_velocity - velocity, ground.normal), 0.0)
                 self.ground_velocity, self.rising = now.ground_velocity, False
+                flat = self.landed < BRUSH_SINE * norm(velocity - now.ground_velocity)
+                self.sliding = "brush" if now.swings and flat else "landing"
             velocity = self._walk(velocity, ground, now)
         elif now.steers:
             velocity = self._fly(velocity, now)
         velocity = self._jump(velocity, now)
+        if not (self.grounded or now.swings):
+            velocity = velocity + now.gravity * (now.h * (self._gravity_factor(velocity, now) - 1))
+        self.stagger = max(self.stagger - now.h, 0.0)
         self.overspeed = max(self.overspeed - now.settings.boost_fade * now.h, 0.0)
         if ground is None or not self.grounded:
             return velocity
@@ -95,22 +119,71 @@ class Locomotion:
         self.sunk, self.rise = max(-ground.gap, 0.0), dot(velocity, now.up)
         return velocity + now.up * self.lift - now.gravity * now.h
 
-    def unlifted(self, velocity: Vector, up: Vector) -> Vector:
-        """After a step: the velocity without the legs' lift, or as much as a ceiling left of it."""
-        lift, self.lift = self.lift, 0.0
-        return velocity - up * min(lift, max(dot(velocity, up) - self.rise, 0.0))
+    def duck(self, velocity: Vector, normal: Vector, gap: float, now: StepInput) -> Vector:
+        """Keep the head out of an overhang that is `gap` metres off.
+
+        Left to Bullet, a frictionless one turns a run downward and a jump sideways.
+        """
+        own = velocity + now.gravity * now.h - self.ground_velocity - now.up * self.lift
+        down = -dot(normal, now.up)
+        if now.ground and self.grounded:
+            gap, outward = gap - self.sunk * down, unit(across(normal, now.ground.normal), 0.02)
+            if not outward.any():
+                return velocity
+            slant, approach = dot(outward, normal), -dot(own, normal)
+            back = min(max(-gap - HEAD_SLOP, 0.0) / slant / now.h, BACK_OUT)
+            self.nudge = self.nudge + across(outward, now.up) * back
+            return velocity + outward * (max(approach - max(gap, 0.0) / now.h, 0.0) / slant)
+        excess = -dot(own + self.nudge, normal) - max(gap, 0.0) / now.h
+        excess, aside = max(min(excess, dot(own, now.up) * down), 0.0), across(normal, now.up)
+        if norm(aside) < NUDGE:
+            return velocity - now.up * (excess / down)
+        self.nudge = self.nudge + aside * (excess / dot(aside, aside))
+        return velocity
+
+    def momentum(self, velocity: Vector, meant: Vector, up: Vector) -> Vector:
+        """After a step that was `meant` to end so: less the lift, and any gain along the nudge."""
+        way, lift = unit(self.nudge), min(self.lift, max(dot(velocity, up) - self.rise, 0.0))
+        nudge = max(dot(velocity - meant + self.nudge, way), 0.0)
+        self.lift, self.nudge = 0.0, ZERO
+        return velocity - up * lift - way * nudge
 
     def cap(self, velocity: Vector, now: StepInput) -> Vector:
         """Hold the air speed, as it will be once gravity is added, to its limit."""
-        fall, limit = now.gravity * now.h, now.settings.max_air_speed + self.overspeed
-        if self.grounded or norm(velocity + fall) <= limit:
+        change = now.gravity * now.h - self.ground_velocity
+        limit = now.settings.max_air_speed + self.overspeed
+        if self.grounded or norm(velocity + change) <= limit:
             return velocity
-        return capped(velocity + fall, limit) - fall
+        return capped(velocity + change, limit) - change
+
+    def _grip(self, own: Vector, now: StepInput) -> float:
+        """m/s^2 with which the feet change the velocity over the ground."""
+        settings, speed = now.settings, norm(own)
+        if self.sliding == "brush":
+            slowest, sliding = (
+                max(BRUSH_SPEED, settings.run_speed * norm(now.wish)),
+                BRUSH_DECELERATION,
+            )
+            if not now.swings or dot(now.wish, own) < -TIE * speed:
+                self.sliding = "landing"
+        if self.sliding != "brush":
+            slowest, sliding = settings.run_speed + 0.01, settings.slide_deceleration
+        if speed <= slowest or sliding >= settings.ground_acceleration:
+            self.sliding = ""
+        if self.sliding:
+            return sliding
+        return settings.ground_acceleration * (STAGGER_GRIP if self.stagger else 1.0)
+
+    def _gravity_factor(self, velocity: Vector, now: StepInput) -> float:
+        settings, rise = now.settings, dot(velocity - self.ground_velocity, now.up)
+        if self.rising and abs(rise) < settings.apex_speed:
+            return settings.apex_gravity
+        return settings.fall_gravity if rise < 0 else 1.0
 
     def _stands(self, velocity: Vector, ground: GroundHit, now: StepInput) -> bool:
         # Running into a low edge also throws the capsule upward, but that is no launch.
         launched = not now.banks and dot(velocity, now.up) - self.rise >= LAUNCH_SPEED
-        if self.grounded and now.clings and not launched:
+        if self.grounded and not now.swings and not launched:
             return True
         leaving = dot(velocity + now.gravity * now.h - now.ground_velocity, ground.normal)
         slope = dot(ground.normal, now.up)
@@ -123,7 +196,7 @@ class Locomotion:
         least = dot(self.ground_velocity + now.gravity * now.h, up)
         carried = now.ground_velocity + up * max(least - dot(now.ground_velocity, up), 0.0)
         if now.runs:
-            gain = settings.ground_acceleration * now.h
+            gain = self._grip(own, now) * now.h
             speed = settings.run_speed * norm(now.wish)
             goal = unit(on_slope(now.wish, ground.normal, up)) * speed
             own = on_slope(own + capped(across(goal - own, up), gain), ground.normal, up)
@@ -138,9 +211,13 @@ class Locomotion:
         settings, wish = now.settings, now.wish
         for bank in now.banks:
             wish = _along(wish, bank, now.up)
-        gain = settings.air_acceleration * now.h
+        gain, level = (
+            settings.air_acceleration * now.h,
+            across(velocity - self.ground_velocity, now.up),
+        )
+        if not now.wish.any():
+            return velocity - capped(level, settings.air_brake * now.h)
         # Steering adds no level speed beyond a run's, or what there was.
-        level = across(velocity, now.up)
         fastest = max(norm(level), settings.run_speed * norm(wish))
         return velocity - level + capped(level + wish * gain, fastest)
 
@@ -153,7 +230,7 @@ class Locomotion:
         self.since_press += now.h
         if self.jumped:
             gravity = norm(now.gravity) or STANDARD_GRAVITY
-            speed = jump_speed(settings.jump_height, gravity, now.h)
+            speed = jump_speed(settings, gravity, now.h)
             self.grounded, self.rising = False, True
             self.since_press = self.since_ground = math.inf
             # Up a steep slope, the plain jump would be no faster than the climb.
@@ -175,6 +252,8 @@ def on_slope(v: Vector, normal: Vector, up: Vector) -> Vector:
     return v - up * (dot(v, normal) / dot(up, normal))
 
 
-def jump_speed(height: float, gravity: float, h: float) -> float:
-    """sqrt(2 g H), plus the half step of gravity that Bullet's integrator takes too early."""
-    return math.sqrt(2 * gravity * height) + gravity * h / 2 if height else 0.0
+def jump_speed(settings: WalkerSettings, gravity: float, h: float) -> float:
+    """sqrt(2 g H), less what a hang adds, plus half a step of gravity that Bullet takes early."""
+    square, hang = 2 * gravity * settings.jump_height, settings.apex_gravity
+    square = max(square - settings.apex_speed**2 * (1 / hang - 1), square * hang)
+    return math.sqrt(square) + gravity * h / 2 if square else 0.0

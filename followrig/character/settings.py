@@ -1,5 +1,6 @@
 """The settings of a walker."""
 
+import math
 from dataclasses import dataclass
 
 from followrig.base.errors import FollowRigError
@@ -35,6 +36,10 @@ class WalkerSettings(Settings):
     """m/s^2, of starting, turning and stopping."""
     air_acceleration: float = amount(18.0, 1e6)
     """m/s^2. It steers and brakes at any speed, but gains none beyond `run_speed`."""
+    air_brake: float = amount(0.0, 1e6)
+    """m/s^2 at which level speed is lost in the air, with no input."""
+    slide_deceleration: float = amount(math.inf, infinite=True)
+    """m/s^2 at which a landing faster than `run_speed` slides to that speed. Infinite is off."""
     turn_time: float = amount(0.08)
     """Seconds in which the model makes 63% of a turn toward its way of travel."""
 
@@ -46,6 +51,18 @@ class WalkerSettings(Settings):
     """Seconds after leaving the ground in which a jump still works."""
     jump_buffer: float = amount(0.12)
     """Seconds for which an early jump waits for the ground."""
+    fall_gravity: float = amount(1.0, 100, positive=True)
+    """The factor on gravity while falling freely."""
+    apex_gravity: float = amount(1.0, 1, positive=True)
+    """The factor on gravity at the top of a jump that is not cut: under 1, it hangs there."""
+    apex_speed: float = amount(2.0, 1e3)
+    """m/s, up or down, within which a jump is at its top."""
+    ledge_reach: float = amount(0.0, 100)
+    """Metres above the feet within which a jump at a wall climbs over its edge. 0 is off."""
+    ledge_speed: float = amount(4.0, 1e3, positive=True)
+    """m/s of that climb."""
+    crash_speed: float = amount(20.0, positive=True, infinite=True)
+    """m/s. Hitting anything this fast is a crash."""
 
     max_air_speed: float = amount(30.0, positive=True, infinite=True)
     """m/s"""

@@ -6,7 +6,7 @@ from panda3d.core import LPoint3f, LVecBase2f, LVector3f, NodePath
 from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.events import event
-from followrig.base.vectors import ZERO, Vector, across, as_vector, capped, cross, dot, norm, unit
+from followrig.base.vectors import ZERO, Vector, across, as_vector, capped, dot, norm, unit
 from followrig.bullet.scene_graph import checked_path
 from followrig.character.capsule import Capsule
 from followrig.character.character import Character, Ride
@@ -21,8 +21,8 @@ FARTHEST = 1e6
 class Walker:
     """Runs, jumps, takes slopes and steps, and rides platforms, on a dynamic capsule.
 
-    `position` is where the feet start. `model` stands on its origin and faces +Y. With `plane`, a
-    level normal such as (0, 1, 0), the walker stays in that plane through `position`.
+    `position` is where the feet start. `model` stands on its origin and faces forward. With
+    `plane`, a level normal such as (0, 1, 0), the walker stays in that plane through `position`.
 
         player = Walker(world, (0, 0, 1), model=hero)
         player.move((0, 1), base.cam)
@@ -32,6 +32,8 @@ class Walker:
     on_jumped = event()
     on_landed = event()
     """Callbacks also get the speed of the impact, in m/s."""
+    on_crashed = event()
+    """It hit something at `crash_speed` or more. Callbacks also get that speed."""
 
     _kind_of_settings: type[WalkerSettings] = WalkerSettings
     _system: type[Character] = Character
@@ -97,6 +99,22 @@ class Walker:
         return self._impl.grounded
 
     @property
+    def action(self) -> str:
+        """What it is doing, to pick a clip by: "idle", "run", "jump", "fall", "land", "hang",
+        "climb", "dash" or "ledge"; or "down", while a ragdoll has taken over."""
+        return self._impl.state.action
+
+    @property
+    def action_time(self) -> float:
+        """Seconds since `action` last changed."""
+        return self._impl.state.action_time
+
+    @property
+    def pace(self) -> float:
+        """m/s relative to the ground, to set a clip's rate by. In a climb, up the rope."""
+        return self._impl.state.pace
+
+    @property
     def riding(self) -> Ride | None:
         """The `PendulumRope` that it hangs on, which sets this. It then gets the intents."""
         return self._impl.ride
@@ -119,7 +137,7 @@ class Walker:
             x, y = np.clip(vector("direction, with a camera,", direction, 2), -1, 1)
             view = checked_path("camera", camera).get_quat(NodePath())
             right = unit(across(as_vector(view.get_right()), up))
-            wish = right * x + cross(up, right) * y
+            wish = right * x + self._impl.capsule.ahead_of(right) * y
         self._impl.state.wish = capped(across(across(wish, up), self._impl.capsule.plane), 1.0)
 
     def jump(self) -> None:

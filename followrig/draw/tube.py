@@ -15,6 +15,7 @@ from panda3d.core import (
 
 from followrig.base.spatial import Array
 from followrig.base.vectors import perpendicular
+from followrig.bullet.coordinates import game_axes
 
 SIDES = 6
 _ANGLES = np.arange(SIDES) * math.tau / SIDES
@@ -26,7 +27,7 @@ class Tube:
     def __init__(self, name: str) -> None:
         self.node = GeomNode(name)
         self.node.set_final(True)
-        self._rings = 0
+        self._rings, self._ring = 0, _RING * (1, game_axes().handedness)
 
     def shape(self, points: Array, radius: float) -> None:
         """Lay it along two or more points, (n, 3), with both ends closed."""
@@ -36,7 +37,7 @@ class Tube:
         ways /= np.sqrt((ways * ways).sum(1, keepdims=True)) + 1e-12
         sides = _carry(perpendicular(ways[0]), ways)
         others = ways[:, _NEXT] * sides[:, _LAST] - ways[:, _LAST] * sides[:, _NEXT]
-        normals = _RING @ np.stack([sides, others], 1)
+        normals = self._ring @ np.stack([sides, others], 1)
 
         rows = np.empty((len(points) + 2, SIDES, 6), np.float32)
         rows[1:-1, :, :3], rows[1:-1, :, 3:] = points[:, None] + normals * radius, normals

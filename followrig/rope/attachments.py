@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from panda3d.bullet import BulletWorld
 from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath
 
 from followrig.base.checks import vector
@@ -13,7 +12,6 @@ from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import inverse_mass, point_velocity, response
 from followrig.bullet.queries import is_rigid
 from followrig.bullet.scene_graph import Watched, checked_path
-from followrig.bullet.sweeps import stop_short
 from followrig.bullet.traits import Traits
 from followrig.bullet.transfer import rigid_matrix
 from followrig.targets.system import Targets
@@ -56,9 +54,6 @@ class Attachment:
     def predict(self, impulse: LVector3f, h: float) -> LVector3f:
         """Bring `curve` up to date for an expected impulse. Returns the change of velocity."""
         return LVector3f()
-
-    def inverse_mass(self, direction: LVector3f) -> float:
-        return 0.0
 
     def present_velocity(self) -> LVector3f:
         return LVector3f(self.state.velocity)
@@ -106,6 +101,8 @@ class TargetAttachment(Attachment):
         self.position = self.state.position - self.velocity * h
 
     def shown(self) -> LPoint3f:
+        if self.gone(self._sim.root):
+            return self.now()
         if self.state.stepped and not isinstance(self._binding.source, Watched):
             return self.now() - self.state.velocity * (self._sim.behind / self._sim.rate)
         point = LPoint3f(self._binding.matrix.xform_point(self._point))
@@ -180,22 +177,12 @@ class BodyAttachment(Attachment):
             self.node.set_linear_velocity(velocity + change)
             self.velocity += change
 
-    def guard(self, bullet: BulletWorld, pull: LVector3f, h: float) -> LVector3f:
-        """Stop short of what this step, with an impulse `pull` to come, would carry it through.
-
-        Returns the change of velocity.
-        """
+    def may_tunnel(self, impulse: float, h: float) -> bool:
+        """Whether this step, with a pull of so many N s, could carry it through something."""
         if self._traits.refresh() or not self._safe_travel:
             self._safe_travel = self._traits.values.safe_travel
-        node, before = self.node, LVector3f(self.node.get_linear_velocity())
-        coming = before + response(node, LVector3f(), pull)[0] + self.acceleration * h
-        if not self._mass or coming.length() * h <= self._safe_travel:
-            return LVector3f()
-        node.set_linear_velocity(coming)
-        stop_short(bullet, self.body.path, self._traits.outline.fast, h)
-        change = node.get_linear_velocity() - coming
-        node.set_linear_velocity(before + change)
-        return change
+        speed = self.node.get_linear_velocity().length() + impulse / (self._mass or math.inf)
+        return bool(self._mass) and speed * h > self._safe_travel
 
     def push(self, impulse: LVector3f) -> None:
         self.node.apply_impulse(impulse, LPoint3f(self.lever))

@@ -1,15 +1,18 @@
-"""Finds the edges of static bodies by sweeps alone, so that any shape will do.
+"""Finds the edges of bodies by sweeps alone, so that any shape will do.
 
 Bullet does not give back a hull's or a mesh's vertices. But a small ball, swept each way along a
 line that just cuts an edge, meets two planes that both hold that edge.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, field
 
-from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape, BulletWorld
+from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape
 from panda3d.core import LPoint3f, LVector3f, PandaNode
 
 from followrig.bullet import queries
+from followrig.bullet.surface_motion import is_moving, step_turn, surface_velocity
+from followrig.world.simulation import Simulation
 
 RADIUS = 0.02
 """Metres. The rope wraps an edge that comes this near to its middle."""
@@ -24,6 +27,12 @@ LEAST_SINE = 0.1
 NEAR = 0.15
 """Metres. An edge farther than this from the rope is not the one that it has just met."""
 
+HALO = 0.5
+"""Metres from the rope within which a moving body is watched: as far as it may go in a step."""
+
+LITTER = 0.25
+"""Of the tied body's mass. The rope passes a lighter, loose body, which it would only fling."""
+
 DRIFT = 0.007
 """Metres by which the surface under a sliding bend may rise or fall, and be the same edge."""
 
@@ -37,19 +46,50 @@ class Bend:
     """Unit. Going toward the body, the rope turns about it by the right hand."""
     outward: LVector3f
     """Unit, across the edge and away from the solid."""
+    node: BulletRigidBodyNode
     gap: float = 0.0
     """Metres that the ball can go inward from `point`."""
+    shift: LVector3f = field(default_factory=LVector3f)
+    """How far its body carried it in the last step."""
+
+    def velocity(self, h: float) -> LVector3f:
+        """In the step that is about to be taken."""
+        return surface_velocity(self.node, self.point, h) if is_moving(self.node) else LVector3f()
+
+    def ride(self, h: float) -> None:
+        """Go with its body, through the step that has just been taken."""
+        self.shift = LVector3f()
+        if is_moving(self.node):
+            turn = step_turn(self.node, h)
+            self.shift = surface_velocity(self.node, self.point, h, stepped=True) * h
+            self.point = self.point + self.shift
+            self.edge, self.outward = (LVector3f(turn.xform(v)) for v in (self.edge, self.outward))
 
 
 class Edges:
     """Those that would stop `body`."""
 
-    def __init__(self, bullet: BulletWorld, body: BulletRigidBodyNode) -> None:
-        self._bullet, self._blocks = bullet, queries.blocks(bullet, body)
+    def __init__(
+        self, sim: Simulation, body: BulletRigidBodyNode, anchor: PandaNode | None
+    ) -> None:
+        self._sim, self._bullet, self._body, self._anchor = sim, sim.bullet, body, anchor
+        self._blocks, self._halo = queries.blocks(sim.bullet, body), BulletSphereShape(HALO)
         self._ball, self._speck = BulletSphereShape(RADIUS), BulletSphereShape(RADIUS / 10)
 
     def sweep(self, start: LPoint3f, end: LPoint3f) -> queries.Hit | None:
         return queries.sweep(self._bullet, self._ball, start, end, accept=self._counts)
+
+    def carried(self, start: LPoint3f, end: LPoint3f) -> tuple[LPoint3f, LPoint3f]:
+        """A line of the last step, taken along by any moving body near it: as that body saw it."""
+        h = self._sim.step_size
+        for ends in ((end, start), (start, end)):
+            hit = queries.sweep(
+                self._bullet, self._halo, *ends, ignore=[self._body], accept=self._moves
+            )
+            if hit and isinstance(node := hit.node, BulletRigidBodyNode):
+                first, last = (p + surface_velocity(node, p, h) * h for p in (start, end))
+                return first, last
+        return start, end
 
     def find(self, start: LPoint3f, end: LPoint3f, motion: LVector3f) -> Bend | None:
         """The edge that a line has just cut by its `motion`. Of several, the nearest to `end`."""
@@ -98,8 +138,14 @@ class Edges:
         return hit.distance if hit and abs(hit.normal.dot(bend.edge)) < 0.3 else None
 
     def _counts(self, node: PandaNode) -> bool:
-        still = isinstance(node, BulletRigidBodyNode) and node.is_static()
-        return still and not node.is_kinematic() and self._blocks(node)  # type: ignore[attr-defined]
+        # A loose anchor is left out too, since it turns until the rope runs straight from it.
+        least = math.inf if node == self._anchor else LITTER * self._body.get_mass()
+        if queries.is_dynamic(node) and node.get_mass() < least and not self._sim.suspended(node):
+            return False
+        return queries.is_rigid(node) and self._blocks(node)
+
+    def _moves(self, node: PandaNode) -> bool:
+        return isinstance(node, BulletRigidBodyNode) and is_moving(node) and self._counts(node)
 
 
 def _between(
@@ -110,7 +156,7 @@ def _between(
     sine = edge.length()
     chord = second.point - first.point
     hollow = max(chord.dot(first.normal), -chord.dot(second.normal)) > DRIFT
-    if sine < LEAST_SINE or hollow:
+    if sine < LEAST_SINE or hollow or not isinstance(second.node, BulletRigidBodyNode):
         return None
     edge /= sine
     point = first.point + first.normal * CLEARANCE
@@ -125,7 +171,7 @@ def _between(
     offset = point - start
     if not 0 < offset.dot(way) < length or offset.cross(way).length() > NEAR:
         return None
-    bend = Bend(point, edge, (first.normal + second.normal).normalized())
+    bend = Bend(point, edge, (first.normal + second.normal).normalized(), second.node)
     return bend if turn(start, bend, end) > 0 else None
 
 

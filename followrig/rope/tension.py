@@ -2,15 +2,20 @@
 
 import math
 from dataclasses import dataclass
+from itertools import pairwise
 
-from panda3d.bullet import BulletWorld
+from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LPoint3f, LVector3f
 
-from followrig.bullet.dynamics import inverse_mass, point_velocity, spin_response
-from followrig.bullet.queries import contacts
+from followrig.bullet.dynamics import inverse_mass, lever_arm, point_velocity, spin_response
+from followrig.bullet.queries import contacts, is_dynamic
+from followrig.follow.system import Followers
 from followrig.joints.distance import DistanceRow
 from followrig.rope.attachments import Attachment, BodyAttachment
+from followrig.rope.edges import Bend
 from followrig.rope.tether_law import TIGHTEST, length, outward_speed, tightest_orbit
+from followrig.world.simulation import Simulation
+from followrig.world.sweeps import Sweeps
 
 SHORTEST = 1e-4
 """Metres. A shorter stretch of rope has no direction to pull in."""
@@ -28,7 +33,7 @@ WHIRL = 0.25
 
 @dataclass(slots=True)
 class WarmStart:
-    """N s, in the last step: the rope's pull, and what else held back a wrapped, dynamic anchor."""
+    """N s, in the last step: the rope's pull, and what else held a wrapped rope's far side."""
 
     impulse: float = 0.0
     resistance: float = 0.0
@@ -37,8 +42,8 @@ class WarmStart:
 class TensionSolver:
     """All but `state` is worked out anew in each step."""
 
-    def __init__(self, bullet: BulletWorld, body: BodyAttachment, anchor: Attachment) -> None:
-        self._bullet, self._body, self._anchor, self.state = bullet, body, anchor, WarmStart()
+    def __init__(self, sim: Simulation, body: BodyAttachment, anchor: Attachment) -> None:
+        self._sim, self._body, self._anchor, self.state = sim, body, anchor, WarmStart()
         self._other = anchor if isinstance(anchor, BodyAttachment) else None
         self._rows: dict[tuple[str, bool], DistanceRow] = {}
         self._aims: dict[str, tuple[float, float]] = {}
@@ -49,45 +54,58 @@ class TensionSolver:
         """m/s at which the span would grow in this step with no pull."""
         self.outward_acceleration = 0.0
         """m/s^2, from gravity, applied forces and the swing."""
-        self._h = self._distance = self._across = self._drift = self._anchor_inverse_mass = 0.0
+        self._h = self._distance = self._across = self._drift = self._far_inverse_mass = 0.0
         self._outward, self._inward, self._sideways = LVector3f(), LVector3f(), LVector3f()
         """Along the rope at the body; the way that it pulls the anchor; the velocity across it."""
+        self._pivot_velocity = LVector3f()
         self._bent = self._joined = False
         """Whether it wraps an edge, and whether one row joins two bodies, as none then can."""
-        self._direct = self._anchor_pull = self._free = 0.0
-        self._expected: LVector3f | None = None
+        self._direct = self._far_pull = self._free = 0.0
+        self._far: dict[BulletRigidBodyNode, tuple[LVector3f, LVector3f]] = {}
+        """The far side: force and torque on the anchor and on wrapped bodies, per N of tension."""
+        self._edges: list[tuple[BulletRigidBodyNode, LVector3f, LVector3f]] = []
+        """Of each bend on a dynamic body: that, the lever arm, and the pull per N."""
+        self._feed = self._steady_feed = 0.0
+        """m/s at which the far side feeds rope, and the part of that which no pull changes."""
+        self._expected: float | None = None
 
-    def measure(self, bends: list[LPoint3f], h: float) -> bool:
+    def measure(self, bends: list[Bend], h: float) -> bool:
         """Look at the ends, once they are prepared. False if there is nothing to pull on."""
         body, anchor = self._body, self._anchor
-        points = [anchor.position, *bends, body.position]
+        points = [anchor.position, *(bend.point for bend in bends), body.position]
         self._h, self.span = h, length(points)
         self._distance = math.dist(points[-2], points[-1])
         if not math.isfinite(self.span + body.velocity.length() + anchor.velocity.length()):
             return False
         self._bent, self._joined = bool(bends), self._other is not None and not bends
-        parting = body.velocity if bends else body.velocity - anchor.velocity
-        way = points[-1] - points[-2] if self._distance > SHORTEST else parting
+        self._pivot_velocity = pivot = bends[-1].velocity(h) if bends else anchor.velocity
+        way = points[-1] - points[-2] if self._distance > SHORTEST else body.velocity - pivot
         self._outward = outward = way.normalized()
         self._inward = inward = (points[1] - points[0]).normalized() if bends else outward
 
-        self._anchor_inverse_mass = anchor.inverse_mass(inward)
-        inverse = self._anchor_inverse_mass + body.inverse_mass(outward)
+        self._measure_far_side(points, bends)
+        inverse = self._far_inverse_mass + body.inverse_mass(outward)
         if not inverse > 0:
             return False
         self.mass = 1 / inverse
-        self._free = free = body.velocity.dot(outward) - anchor.velocity.dot(inward)
+        self._free = free = body.velocity.dot(outward) - self._feed
         # An off-centre pull also turns the body, which bends the path of the point.
         expected = min(self.state.impulse, max(free, 0.0) * self.mass + self.state.impulse / 2)
         near = body.velocity + body.predict(outward * -expected, h) + body.curve
         far = anchor.velocity + anchor.predict(inward * expected, h) + anchor.curve
-        parting = near if bends else near - far
+        parting = near - (pivot if bends else far)
         self._sideways = parting - outward * parting.dot(outward)
         self._across = self._sideways.length()
         self._drift = body.curve.dot(outward) - anchor.curve.dot(inward)
         if bends:
-            first = math.dist(points[0], points[1])
-            self._drift += (math.hypot(first, far.cross(inward).length() * h) - first) / h
+            # Each other stretch also grows as it turns.
+            ways = [far, *(bend.velocity(h) for bend in bends)]
+            for (start, end), (one, other) in zip(pairwise(points), pairwise(ways), strict=False):
+                size, across = (
+                    (end - start).length(),
+                    (other - one).cross((end - start).normalized()),
+                )
+                self._drift += (math.hypot(size, across.length() * h) - size) / h
         swing = -self._allowed(self.span)
         self.rate = free + swing
         pulled = body.acceleration.dot(outward) - anchor.acceleration.dot(inward)
@@ -98,6 +116,11 @@ class TensionSolver:
     def least_span(self) -> float:
         """Metres. Any shorter, and the body would whirl too fast for the step."""
         return self.span - self._distance + tightest_orbit(self._distance, self._across, self._h)
+
+    @property
+    def resisted_rate(self) -> float:
+        """`rate`, if the far side is held back as it was in the last step."""
+        return self.rate + self.state.resistance * self._far_inverse_mass
 
     def hold(self, reach: float, cap: float) -> None:
         """Let the span end this step no longer than `reach`, with an impulse of at most `cap`."""
@@ -113,32 +136,25 @@ class TensionSolver:
         self._direct = impulse
         if impulse:
             self._body.push(self._outward * -impulse)
-            if self._other:
-                self._other.push(self._inward * impulse)
+            self._pull_far_side(impulse)
+            if self._far_inverse_mass:
+                self._expected = self._feed + impulse * self._far_inverse_mass
 
     def apply(self) -> None:
-        """Hand the step's rows to Bullet, having kept both ends from passing through anything."""
+        """Hand the step's rows to Bullet, and keep both ends from passing through anything."""
         body, outward, h = self._body, self._outward, self._h
-        joined = self._other if self._joined else None
-        parting, inverse = body.velocity.dot(outward), body.inverse_mass(outward)
-        if joined:
-            parting, inverse = (
-                parting - joined.velocity.dot(outward),
-                inverse + self._anchor_inverse_mass,
-            )
-        impulse = 0.0
-        for speed, cap in self._aims.values() if inverse > 0 else ():
-            impulse += min(max((parting - speed) / inverse - impulse, 0.0), cap)
-        # The rope yields what a sweep takes away, or it would pull the body through after all.
-        yielded = body.guard(self._bullet, outward * -impulse, h).dot(outward)
-        if self._other:
-            change = self._other.guard(self._bullet, outward * (impulse if joined else 0.0), h)
-            yielded -= change.dot(self._inward)
+        joined, most = self._other if self._joined else None, max(self.rate, 0.0) * self.mass
+        for end in filter(None, (body, self._other)):
+            if end.may_tunnel(most, h):
+                self._sim.shared(Sweeps).guard(end.body)
+        loads = self._sim.shared(Followers).loads
+        for node in self._far or [None]:
+            loads.note(body.node, node, joined=True)
         for name, (speed, cap) in self._aims.items():
             key = name, self._joined
             if key not in self._rows:
-                self._rows[key] = DistanceRow(self._bullet, body, joined)
-            self._rows[key].aim(outward, speed + max(yielded, 0.0), cap, h)
+                self._rows[key] = DistanceRow(self._sim.bullet, body, joined)
+            self._rows[key].aim(outward, speed, cap, h)
 
     def collect(self) -> tuple[float, bool]:
         """After the step: the whole impulse, and whether the winch was at its limit."""
@@ -147,13 +163,13 @@ class TensionSolver:
             impulses[name] += row.collect()
         self.state.resistance = 0.0
         if self._expected is not None:
-            short = (self._expected - self._anchor.present_velocity()).dot(self._inward)
-            self.state.resistance = min(
-                max(short / self._anchor_inverse_mass, 0.0), self._anchor_pull
-            )
+            # All that held the far side back: the floor under it, say, or its drive.
+            resistance = (self._expected - self._present_feed()) / self._far_inverse_mass
+            free = self._edges or self._direct
+            self.state.resistance = resistance if free else min(max(resistance, 0), self._far_pull)
         self.state.impulse = self._direct + sum(impulses.values())
         stalled = impulses["winch"] >= self._aims.get("winch", (0, math.inf))[1] * (1 - 1e-5)
-        self._direct, self._anchor_pull, self._expected, self._aims = 0.0, 0.0, None, {}
+        self._direct, self._far_pull, self._expected, self._aims = 0.0, 0.0, None, {}
         return self.state.impulse, stalled
 
     def damp_stall(self) -> None:
@@ -162,13 +178,12 @@ class TensionSolver:
         Bullet has no rolling resistance, and the rope does work on each overlap that Bullet undoes.
         Left alone, a round body would rock under a ledge for ever, and ever harder.
         """
-        body, anchor = self._body, self._anchor
-        rate = body.present_velocity().dot(self._outward)
-        rate -= anchor.present_velocity().dot(self._inward)
+        body = self._body
+        rate = body.present_velocity().dot(self._outward) - self._present_feed()
         resisted = self.state.impulse - (self._free - rate) * self.mass
         if rate < -STALL_SPEED or not resisted > STALL_SHARE * self.state.impulse > 0:
             return
-        touching = contacts(self._bullet, body.node, within=STALL_GAP)
+        touching = contacts(self._sim.bullet, body.node, within=STALL_GAP)
         if any(hit.normal.dot(self._outward) > STALL_FACING for hit in touching):
             self._damp(min(resisted, self.state.impulse))
 
@@ -186,8 +201,8 @@ class TensionSolver:
             levers[other.node] = self._body.centre - other.centre
             drift -= point_velocity(other.node, levers[other.node])
             spin -= other.node.get_angular_velocity()
-        elif not self._bent:
-            drift -= self._anchor.present_velocity()
+        else:
+            drift -= self._pivot_velocity if self._bent else self._anchor.present_velocity()
         if not self._body.body.dynamic or (other and other.node.angular_velocity.length() > WHIRL):
             return
         drift -= outward * drift.dot(outward)
@@ -220,20 +235,49 @@ class TensionSolver:
     def _aim(self, name: str, reach: float, cap: float) -> None:
         speed = self._allowed(reach)
         if not self._joined:
-            speed += self._anchor.velocity.dot(self._inward)
-            if self._other and self._anchor_inverse_mass:
-                speed += self._pull_anchor(self._other, speed, cap)
+            speed += self._feed
+            if self._far_inverse_mass:
+                speed += self._share_pull(speed, cap)
         self._aims[name] = speed, cap
 
-    def _pull_anchor(self, anchor: BodyAttachment, speed: float, cap: float) -> float:
-        """Give a wrapped anchor its share of the pull. Returns the speed that it should gain."""
-        excess = (
-            self._body.velocity.dot(self._outward)
-            - speed
-            + self.state.resistance * self._anchor_inverse_mass
+    def _share_pull(self, speed: float, cap: float) -> float:
+        """Give the far side of a wrapped rope its pull. Returns the feed that it should gain."""
+        inverse, resistance = self._far_inverse_mass, self.state.resistance
+        excess = self._body.velocity.dot(self._outward) - speed + resistance * inverse
+        impulse = max(min(excess * self.mass, cap), self._far_pull)
+        self._pull_far_side(impulse - self._far_pull)
+        self._far_pull, self._expected = impulse, self._feed + impulse * inverse
+        return max(impulse - resistance, -math.inf if self._edges else 0.0) * inverse
+
+    def _pull_far_side(self, impulse: float) -> None:
+        for node, (force, torque) in self._far.items():
+            node.set_active(True)
+            node.apply_central_impulse(force * impulse)
+            node.apply_torque_impulse(torque * impulse)
+
+    def _measure_far_side(self, points: list[LPoint3f], bends: list[Bend]) -> None:
+        """Find how the anchor and any moving edges feed rope to the body, and yield to its pull."""
+        pulls = [(self._other.node, self._other.lever, self._inward)] if self._other else []
+        self._feed, self._edges = self._anchor.velocity.dot(self._inward), []
+        for before, bend, after in zip(points, bends, points[2:], strict=False):
+            pull = (after - bend.point).normalized() + (before - bend.point).normalized()
+            self._feed += bend.velocity(self._h).dot(pull)
+            if is_dynamic(bend.node):
+                self._edges.append((bend.node, lever_arm(bend.node, bend.point), pull))
+        self._far = {node: (LVector3f(), LVector3f()) for node, _, _ in pulls + self._edges}
+        for node, lever, pull in pulls + self._edges:
+            force, torque = self._far[node]
+            self._far[node] = force + pull, torque + lever.cross(pull)
+        self._far_inverse_mass = sum(
+            inverse_mass(node, LVector3f(), force) + spin_response(node, torque).dot(torque)
+            for node, (force, torque) in self._far.items()
+            if is_dynamic(node)
         )
-        impulse = max(min(excess * self.mass, cap), self._anchor_pull)
-        anchor.push(self._inward * (impulse - self._anchor_pull))
-        self._anchor_pull = impulse
-        self._expected = anchor.velocity + self._inward * (impulse * self._anchor_inverse_mass)
-        return max(impulse - self.state.resistance, 0.0) * self._anchor_inverse_mass
+        self._steady_feed = self._feed - self._anchor.velocity.dot(self._inward) - self._edge_feed()
+
+    def _edge_feed(self) -> float:
+        return sum(point_velocity(node, lever).dot(pull) for node, lever, pull in self._edges)
+
+    def _present_feed(self) -> float:
+        anchor = self._anchor.present_velocity().dot(self._inward)
+        return anchor + self._edge_feed() + self._steady_feed

@@ -127,12 +127,12 @@ class Tether:
 
     @property
     def pivot_velocity(self) -> LVector3f:
-        return LVector3f() if self._impl.state.route.bends else self._impl.anchor.present_velocity()
+        return self._impl.pivot_velocity
 
     @property
     def points(self) -> list[LPoint3f]:
         """The rope's way from anchor to body, with both ends where they are drawn."""
-        return [self._impl.anchor.shown(), *self._impl.state.route.points, self._impl.body.shown()]
+        return self._impl.shown
 
     def reset_length(self, length: float | None = None) -> None:
         """Change the length at once, without the winch. None takes the present span."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from panda3d.core import LPoint3f
+from panda3d.core import LPoint3f, LVector3f
 
 from followrig.base.checks import flag, number
 from followrig.base.settings import Settings, amount, setting
@@ -60,8 +60,8 @@ class TetherSystem(System):
         self.anchor = attach(sim, "anchor", *anchor, partial(self._release, "anchor gone"))
         self.body = BodyAttachment(*body, partial(self._release, "body gone"))
         self.state = TetherState(Route(self.anchor.now(), self.body.now()))
-        self._edges = Edges(sim.bullet, self.body.node)
-        self._solver = TensionSolver(sim.bullet, self.body, self.anchor)
+        self._edges = Edges(sim, self.body.node, getattr(self.anchor, "node", None))
+        self._solver = TensionSolver(sim, self.body, self.anchor)
         self.attached, self._pulling = True, False
         self.tell_owner: Callable[[str], object] | None = None
         """For a feature that made the tether: called at once with why it has let go."""
@@ -75,6 +75,17 @@ class TetherSystem(System):
     def slack(self) -> float:
         return 0.0 if self.state.tension > 0 else self.state.paid_out - self.span
 
+    @property
+    def pivot_velocity(self) -> LVector3f:
+        bends = self.state.route.bends
+        return bends[-1].shift * self._sim.rate if bends else self.anchor.present_velocity()
+
+    @property
+    def shown(self) -> list[LPoint3f]:
+        """Its way from anchor to body, at the time that models show."""
+        bends = (bend.point - bend.shift * self._sim.behind for bend in self.state.route.bends)
+        return [self.anchor.shown(), *bends, self.body.shown()]
+
     def constrain(self) -> None:
         if self.anchor.gone(self._sim.root):
             return self._release("anchor gone")
@@ -85,11 +96,13 @@ class TetherSystem(System):
         if added := Wrapping(self._edges, state.route).follow(*ends, wrap=settings.wrap):
             # A new bend lifts the rope by a hair, against its tension. The body pays for that work.
             self.body.slow(added * state.tension)
-        state.tension, self._pulling = 0.0, solver.measure(state.route.points, h)
+        state.tension, self._pulling = 0.0, solver.measure(state.route.bends, h)
         if self._pulling:
             self._pull(h)
 
     def collect(self) -> None:
+        for bend in self.state.route.bends:
+            bend.ride(self._sim.step_size)
         if not self._pulling:
             return
         state, (impulse, stalled) = self.state, self._solver.collect()
@@ -133,7 +146,7 @@ class TetherSystem(System):
                 solver.winch(reach, min(self._winch_limit() * h, strongest))
         else:
             spring = frequency, self.settings.damping_ratio, h
-            rate = solver.rate + (before - state.paid_out) / h
+            rate = solver.resisted_rate + (before - state.paid_out) / h
             if state.travel:
                 most = self._winch_limit() * h / solver.mass
                 state.travel *= maths.spring_yield(stretch, rate, state.travel, most, *spring)

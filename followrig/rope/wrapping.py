@@ -1,4 +1,4 @@
-"""The way that a rope takes round static bodies: the shortest that it can be pulled into.
+"""The way that a rope takes round bodies: the shortest that it can be pulled into.
 
 Edges have no friction. A bend slides along its edge, and off its end, so the rope is straight
 again at the moment that it unwraps, and wrapping changes neither its length nor a swing's energy.
@@ -56,17 +56,18 @@ class Wrapping:
 
     def follow(self, anchor: LPoint3f, body: LPoint3f, *, wrap: bool) -> float:
         """Move the two ends, and the bends with them. Returns the metres that new bends added."""
-        before = self._corners()
+        before = [self._route.anchor, *(b.point - b.shift for b in self.bends), self._route.body]
         self._route.anchor, self._route.body = anchor, body
         if not (wrap and math.dist(anchor, before[0]) + math.dist(body, before[-1]) < TELEPORT):
             self.bends.clear()
             return 0.0
         unbent = math.inf
-        for _ in range(MAX_ROUNDS):
+        for attempt in range(MAX_ROUNDS):
             settled = self._slide()
             after = self._corners()
             for index in reversed(range(len(after) - 1)):
                 old, new = (before[index], before[index + 1]), (after[index], after[index + 1])
+                old = old if attempt else self._edges.carried(*old)
                 self.bends[index:index] = self._drag(old, new)
             if len(self.bends) + 2 > len(after):
                 unbent = min(unbent, length(after))

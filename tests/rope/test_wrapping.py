@@ -1,4 +1,4 @@
-"""A tether round the edges of static bodies."""
+"""A tether round the edges of bodies."""
 
 import math
 from itertools import pairwise
@@ -194,11 +194,10 @@ def test_it_comes_free_when_the_edge_is_removed_or_wrapping_is_turned_off(remove
     assert tether.paid_out == 6
 
 
-def test_only_what_is_static_and_would_stop_the_body_is_wrapped():
+def test_litter_and_what_would_not_stop_the_body_are_not_wrapped():
     world = World()
     box(world, (-1, 0, -1), (2, 4, 0.2)).node().set_gravity((0, 0, 0))
     block(world, "box", (-1, 0, -2), (2, 4, 0.2)).node().set_into_collide_mask(0)
-    block(world, "box", (-1, 0, -3), (2, 4, 0.2)).node().set_kinematic(True)
     ghost = BulletGhostNode("zone")
     ghost.add_shape(BulletSphereShape(0.5))
     world.root.attach_new_node(ghost).set_z(-4)

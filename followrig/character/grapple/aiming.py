@@ -43,7 +43,7 @@ class Aimer:
         """The first thing that stops a hook."""
         capsule, mask = self._capsule, self.holds | self.blocks
         ends = LPoint3f(*start), LPoint3f(*end)
-        return ray(capsule.sim.bullet, *ends, mask=mask, ignore=[capsule.node])
+        return ray(capsule.sim.bullet, *ends, mask=mask, ignore={capsule.node, *capsule.ignored})
 
     def grips(self, hit: Hit) -> bool:
         return is_rigid(hit.node) and not (hit.node.get_into_collide_mask() & self.holds).is_zero()

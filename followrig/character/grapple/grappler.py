@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from panda3d.core import LPoint3f, NodePath
+from panda3d.core import NodePath
 
-from followrig.base.vectors import Vector, across, cross, dot, first_direction, level_axes, unit
+from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, first_direction, norm, unit
 from followrig.character.character import Character
 from followrig.character.grapple import swing_law as laws
 from followrig.character.grapple.aiming import Aimer
-from followrig.character.grapple.hook import Hook, Spot
+from followrig.character.grapple.hook import Hook
 from followrig.character.grapple.picture import WHIP, Picture
 from followrig.character.grapple.settings import GrappleSettings
 from followrig.character.grapple.swing import Swing
@@ -20,6 +20,8 @@ from followrig.character.locomotion import StepInput
 @dataclass(slots=True)
 class GrappleState:
     hook: Hook | None = None
+    queued: Vector | None = None
+    """The point of a shot that was asked for while the hook was coming back."""
     dashed_at: float = -math.inf
     dashes: int = 0
 
@@ -41,7 +43,13 @@ class Grappler(Character):
     @property
     def can_dash(self) -> bool:
         rested = self.sim.time - self.grapple.dashed_at >= self.settings.dash_cooldown - 1e-9
+        rested = rested and self.in_control
         return rested and (self._supported or self.grapple.dashes + 1 <= self.settings.air_dashes)
+
+    def prepare(self) -> None:
+        if self.grapple.queued is not None and self.hook_stage == "ready":
+            self.fire(self.grapple.queued)
+        super().prepare()
 
     def finish(self) -> None:
         super().finish()
@@ -60,18 +68,27 @@ class Grappler(Character):
     def draw(self) -> None:
         self.picture.show(self.grapple.hook, self.swing)
 
-    def fire(self, way: Vector) -> bool:
-        if self.hook_stage in ("flying", "retracting"):
+    def toward(self, point: Vector) -> Vector:
+        return first_direction(self.aimer.toward(point), self.state.facing.forward)
+
+    def fire(self, point: Vector) -> bool:
+        self.grapple.queued, way = (
+            point if self.hook_stage == "retracting" else None,
+            self.toward(point),
+        )
+        if self.hook_stage in ("flying", "retracting") or not self.in_control:
             return False
         self._let_go("released")
-        aim, start = self.aimer.aim(way, self.settings.hook_range), self.capsule.centre
-        mark = self._spot(aim.body, aim.point) if aim.holds and aim.body else None
+        start = self.capsule.centre
+        hit = self.aimer.cast(start, start + way * self.settings.hook_range)
+        mark = self._probe.spot(hit) if hit and self.aimer.grips(hit) else None
         self.grapple.hook = Hook(start, start, way, mark)
         self.picture.rope.whip(WHIP)
         self._post("on_fired")
         return True
 
     def release(self) -> None:
+        self.grapple.queued = None
         if self.grapple.hook and self.hook_stage == "flying":
             self.grapple.hook.stage = "retracting"
         elif self.swing:
@@ -82,20 +99,21 @@ class Grappler(Character):
 
     def jump(self) -> None:
         if self.swing and not self.state.locomotion.can_jump(self.settings):
-            self.release()
+            if not self._pull_up(self.swing):
+                self.release()
         else:
             super().jump()
 
     def dash(self, way: Vector) -> bool:
         if not self.can_dash:
             return False
-        up, plane = self.capsule.up, self.capsule.plane
+        up, carried = self.capsule.up, self.state.locomotion.ground_velocity
         if self.grounded and dot(way, up) < 0:
             way = first_direction(unit(across(way, up), 0.05), self.state.facing.forward)
         self.grapple.dashed_at, self.grapple.dashes = self.sim.time, self.grapple.dashes + 1
         super()._drop_ropes()
-        axes = (cross(plane, up), up) if plane.any() else (*level_axes(up), up)
-        self.launch(laws.dash(self.capsule.velocity, way * self.settings.dash_speed, axes))
+        push = way * self.settings.dash_speed
+        self.launch(carried + laws.dash(self.capsule.velocity - carried, push, up))
         self._post("on_dashed")
         return True
 
@@ -103,16 +121,34 @@ class Grappler(Character):
     def _supported(self) -> bool:
         return self.grounded or self.swing is not None or self.ride is not None
 
-    def _spot(self, body: NodePath, point: LPoint3f) -> Spot:
-        return Spot(
-            self.sim.bodies.track("anchor", body), body.get_relative_point(NodePath(), point)
-        )
+    @property
+    def _dashing(self) -> bool:
+        return self.sim.time - self.grapple.dashed_at < self.settings.dash_time - 1e-9
 
     def _control(self) -> tuple[bool, bool, bool]:
-        runs, steers, clings = super()._control()
-        if self.sim.time - self.grapple.dashed_at < self.settings.dash_time - 1e-9:
-            runs = steers = False
-        return (runs, False, False) if self.swing else (runs, steers, clings)
+        runs, steers, swings = super()._control()
+        runs, steers = runs and not self._dashing, steers and not self._dashing
+        return (runs, False, True) if self.swing else (runs, steers, swings)
+
+    def _reach_for_ledge(self) -> None:
+        if self.swing is None:
+            super()._reach_for_ledge()
+        elif self.state.climb > 0 and self.state.wish.any():
+            self._pull_up(self.swing)
+
+    def _pull_up(self, swing: Swing) -> bool:
+        """Climb over a ledge that a short rope has brought within reach."""
+        settings, rope = self.settings, self.capsule.centre - as_vector(swing.tether.pivot)
+        reach = max(settings.ledge_reach, settings.height + settings.radius)
+        toward = unit(across(-rope, self.capsule.up), 0.05)
+        way = first_direction(self.state.wish, toward, self.state.facing.forward)
+        return norm(rope) < reach and self._climb_ledge(way, 0.0, reach)
+
+    def _action(self, travel: Vector, climbing: float) -> str:
+        return "dash" if self._dashing and self.in_control else super()._action(travel, climbing)
+
+    def _rope_length(self) -> float | None:
+        return self.swing.tether.span if self.swing else super()._rope_length()
 
     def _swing(self, velocity: Vector, now: StepInput) -> Vector:
         if self.swing is None:
@@ -128,12 +164,13 @@ class Grappler(Character):
         hit = hook.fly(self.aimer, distance, self.settings.hook_range, self.capsule.plane)
         if hook.stage == "retracting":
             self._post("on_missed")
-        elif hit is not None:
+        elif spot := hit and self._probe.spot(hit):
             super()._drop_ropes()
-            self.swing = Swing(self.capsule, self._spot(hit.body, hit.point), self.settings)
+            self.swing = Swing(self.capsule, spot, self.settings)
+            self.state.locomotion.ground_velocity = self._carried if self.grounded else ZERO
             self.state.support.hooked = self.swing.body
             self.swing.tether._impl.tell_owner = self._let_go
-            self._post("on_attached", hit.body)
+            self._post("on_attached", NodePath(spot.body.path))
 
     def _let_go(self, why: str) -> None:
         swing, self.swing, self.state.support.hooked = self.swing, None, None
@@ -146,7 +183,7 @@ class Grappler(Character):
     def _drop_ropes(self) -> None:
         super()._drop_ropes()
         self._let_go("released")
-        self.grapple.hook = None
+        self.grapple.hook = self.grapple.queued = None
 
     def _gone(self) -> None:
         super()._gone()

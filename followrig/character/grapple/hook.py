@@ -2,27 +2,13 @@
 
 from dataclasses import dataclass
 
-from panda3d.core import LPoint3f, NodePath
-
 from followrig.base.vectors import Vector, across, as_vector, capped, dot, norm, unit
-from followrig.bullet.bodies import Body
 from followrig.bullet.queries import Hit
 from followrig.character.grapple.aiming import Aimer
+from followrig.character.ground import Spot
 
 HOMING = 0.9
 """The cosine of the sharpest turn that a hook makes in one step, after a moving mark."""
-
-
-@dataclass(frozen=True, slots=True)
-class Spot:
-    """A point in a body's own frame."""
-
-    body: Body
-    point: LPoint3f
-
-    @property
-    def position(self) -> Vector:
-        return as_vector(NodePath().get_relative_point(self.body.path, self.point))
 
 
 @dataclass(slots=True)

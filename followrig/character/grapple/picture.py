@@ -7,6 +7,7 @@ import numpy as np
 from panda3d.core import LineSegs, LPoint3f, NodePath
 
 from followrig.base.vectors import Vector, as_vector, cross, norm, unit
+from followrig.bullet.coordinates import game_axes
 from followrig.character.grapple.aiming import Aim
 from followrig.character.grapple.hook import Hook
 from followrig.character.grapple.swing import Swing
@@ -34,7 +35,7 @@ class Picture:
         self._root = sim.root.attach_new_node("grapple")
         self.tip = self._root.attach_new_node("hook")
         barb = Tube("barb")
-        barb.shape(np.array([(0, -0.3, 0), (0, 0.05, 0)], float), 0.11)
+        barb.shape(np.outer((-0.3, 0.05), game_axes().forward), 0.11)
         self.tip.attach_new_node(barb.node).set_color(*TIP_COLOR)
         self.tip.stash()
         self.marker = self._root.attach_new_node("marker")
@@ -101,5 +102,5 @@ def _ring() -> LineSegs:
     for quarter in range(4):
         for index, degrees in enumerate(range(90 * quarter + 15, 90 * quarter + 76, 15)):
             x, z = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
-            (lines.draw_to if index else lines.move_to)(x * MARKER_RADIUS, 0, z * MARKER_RADIUS)
+            (lines.draw_to if index else lines.move_to)(LPoint3f.rfu(x, 0, z) * MARKER_RADIUS)
     return lines

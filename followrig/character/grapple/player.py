@@ -148,8 +148,11 @@ class GrapplePlayer(Walker):
         return aim
 
     def fire(self, point: Point) -> bool:
-        """Shoot toward a point, letting go of any hold. False if the hook is still in flight."""
-        return self._present().fire(self._toward(point))
+        """Shoot toward a point, letting go of any hold. False if the hook is still in flight.
+
+        If it is coming back, it goes as soon as it is home, unless `release` comes first.
+        """
+        return self._present().fire(checked_point("point", point))
 
     def release(self) -> None:
         """Let go, keeping the swing's momentum; or call back a hook that is in flight."""
@@ -173,8 +176,7 @@ class GrapplePlayer(Walker):
         return cast(Grappler, super()._present())
 
     def _toward(self, point: Point) -> Vector:
-        way = self._impl.aimer.toward(checked_point("point", point))
-        return first_direction(way, self._impl.state.facing.forward)
+        return self._impl.toward(checked_point("point", point))
 
 
 def _checked_mask(name: str, mask: object) -> BitMask32:

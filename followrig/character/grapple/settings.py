@@ -38,7 +38,7 @@ class GrappleSettings(WalkerSettings):
     return_speed: float = amount(1.0, 1e3)
     """m/s, of the "arcade" rope: it replaces any speed away from the hook."""
     wrap: bool = setting(True, flag)
-    """Whether the rope goes round the edges of static bodies."""
+    """Whether the rope goes round the edges of bodies."""
     take_up_slack: bool = setting(True, flag)
     """Whether the rope shortens as the player nears the hook, so that it never jerks."""
 
@@ -51,6 +51,8 @@ class GrappleSettings(WalkerSettings):
     reel_spin: float = amount(2.5, positive=True)
     """rad/s. While the rope shortens, faster circling is braked, so that the player arrives."""
 
+    swing_catch: float = amount(0.0, 1)
+    """The share of the energy that the rope's first jerk would take, which goes into the swing."""
     swing_assist: float = amount(4.0, 1e4)
     """m/s^2 along the swing, from attachment until the swing first turns back."""
     reel_assist: float = amount(0.5, 1e3)

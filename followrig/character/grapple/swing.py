@@ -19,8 +19,8 @@ from followrig.base.vectors import (
 from followrig.bullet.dynamics import inverse_mass, lever_arm, point_velocity
 from followrig.character.capsule import Capsule
 from followrig.character.grapple import swing_law as laws
-from followrig.character.grapple.hook import Spot
 from followrig.character.grapple.settings import GrappleSettings
+from followrig.character.ground import Spot
 from followrig.character.locomotion import StepInput
 from followrig.rope.tether import Tether
 from followrig.rope.tether_law import STIFFEST
@@ -40,6 +40,8 @@ class SwingState:
     """The normal of the swing's plane, as it was at attachment; zero if there was no swing."""
     steering_plane: Vector
     assisted: bool = True
+    caught: bool = False
+    """Whether the rope has yet come taut."""
     met_at: float = 0.0
     """Where reeling ends, once it has brought the player against a body that can move."""
 
@@ -87,12 +89,13 @@ class Swing:
         self._notice_arrival(inward_speed, now.h)
         self._wind(inward_speed)
         pivot, drawn = as_vector(tether.pivot_velocity), None
-        if len(points := tether.points) > 2:
+        if bends := tether._impl.state.route.bends:
             # Round an edge, an anchor that moves feeds rope to the player.
-            drawn = unit(as_vector(points[1]) - self.state.anchor.position)
-            pivot = outward * dot(as_vector(point_velocity(self.body.node, self._lever)), drawn)
+            drawn = unit(as_vector(bends[0].point) - self.state.anchor.position)
+            feed = point_velocity(self.body.node, self._lever) - bends[0].shift / now.h
+            pivot = pivot + outward * dot(as_vector(feed), drawn)
         if not grounded:
-            velocity = self._assist(velocity - pivot, now, outward, reel)
+            velocity = self._assist(self._catch(velocity - pivot, now, outward), now, outward, reel)
             velocity = self._steer(velocity, now, outward) + pivot
 
         # The rest is the rope's doing, so a loose anchor feels it too.
@@ -160,6 +163,22 @@ class Swing:
         if inward_speed:
             velocity = laws.at_most_outward(velocity, outward, -min(inward_speed, arrival))
         return velocity
+
+    def _catch(self, velocity: Vector, now: StepInput, outward: Vector) -> Vector:
+        """As the rope first comes taut, turn the fall into the swing."""
+        state, away = self.state, dot(velocity, outward)
+        if state.caught or away <= 0 or self.tether.span + away * now.h < self.tether.paid_out:
+            return velocity
+        state.caught = True
+        ways = (
+            (velocity, laws.LEAST_SWING),
+            (now.wish, laws.LEAST_INPUT),
+            (-now.up, laws.LEAST_INPUT),
+        )
+        way = first_direction(*(unit(across(v, outward), least) for v, least in ways))
+        # A light anchor is dragged along, so there is less of a jerk to spare.
+        share = self._settings.swing_catch * self._effective_mass(outward) / self._capsule.mass
+        return laws.caught(velocity, outward, way, min(share, 1.0)) if way.any() else velocity
 
     def _assist(self, velocity: Vector, now: StepInput, outward: Vector, reel: float) -> Vector:
         forward = laws.tangent(self.state.plane, outward)

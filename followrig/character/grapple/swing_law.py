@@ -1,9 +1,8 @@
 """The laws of a swing and a dash. `outward` is always the unit vector from pivot to player."""
 
 import math
-from collections.abc import Iterable
 
-from followrig.base.vectors import Vector, across, capped, cross, dot, norm, turn_toward, unit
+from followrig.base.vectors import TIE, Vector, across, capped, cross, dot, norm, turn_toward, unit
 
 LEAST_SWING = 0.25
 """m/s across the rope. Anything slower is no swing, and gives no plane."""
@@ -37,8 +36,15 @@ def tangent(plane: Vector, outward: Vector) -> Vector:
 def turn_into_plane(velocity: Vector, outward: Vector, plane: Vector, share: float) -> Vector:
     """Turn the across-rope velocity a share of its way into a plane. Its speed is kept."""
     swing, way = across(velocity, outward), tangent(plane, outward)
-    goal = way * math.copysign(1.0, dot(swing, way))
+    goal = way * math.copysign(1.0, dot(swing, way) + TIE * norm(swing))
     return velocity - swing + turn_toward(swing, goal, outward, share)
+
+
+def caught(velocity: Vector, outward: Vector, way: Vector, share: float) -> Vector:
+    """Turn a share of the energy away from the hook into a swing along the unit `way`."""
+    swing, away = across(velocity, outward), max(dot(velocity, outward), 0.0)
+    gain = math.sqrt(dot(swing, swing) + share * away * away) - norm(swing)
+    return velocity + way * gain - outward * (away * (1 - math.sqrt(1 - share)))
 
 
 def arcade(velocity: Vector, outward: Vector, return_speed: float) -> Vector:
@@ -68,10 +74,10 @@ def brake_orbit(velocity: Vector, outward: Vector, fastest: float, share: float)
     return velocity + (capped(swing, max(fastest, 0.0)) - swing) * share
 
 
-def dash(velocity: Vector, push: Vector, axes: Iterable[Vector]) -> Vector:
-    """Add `push`, having first cancelled the velocity on each axis where the two are opposed."""
+def dash(velocity: Vector, push: Vector, up: Vector) -> Vector:
+    """Add `push`, having first cancelled what opposes its level part, and its vertical one."""
     rounding = 1e-4 * norm(push)
-    for axis in axes:
+    for axis in (unit(across(push, up)), up):
         pushed, moving = dot(push, axis), dot(velocity, axis)
         if abs(pushed) > rounding and pushed * moving < 0:
             velocity = velocity - axis * moving

@@ -63,7 +63,7 @@ class GrabVolume:
         shape = BulletConvexHullShape()
         shape.set_margin(radius)
         for end in (-0.5, 0.5):
-            shape.add_point((0, end * length, 0))
+            shape.add_point(LPoint3f(LVector3f.forward() * (end * length)))
         self._path = NodePath(BulletGhostNode("rope"))
         self._path.node().add_shape(shape)
 
@@ -76,7 +76,7 @@ class GrabVolume:
         if not aside.length() < reach + travel.length() < math.inf:
             return False
         rotation = LQuaternionf()
-        look_at(rotation, way)
+        look_at(rotation, way, LVector3f.up())
         tests = min(int(travel.length() / (2 * self._radius)) + 1, MAX_TESTS)
         for test in range(tests):
             middle = top + way * (self._length / 2) + travel * (test / tests)

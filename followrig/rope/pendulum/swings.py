@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from panda3d.core import LMatrix4f
@@ -22,18 +22,39 @@ from followrig.world.simulation import Simulation
 HIGHEST = 0.5
 """Metres. Nobody climbs nearer to the pivot."""
 
+JOIN_RATE = 2.0
+"""Times a script's own rate, that at which a rope that was off its swing joins it."""
+
 DRIVE = Drive(frequency=5, catch_up_acceleration=120, max_speed=100, rotation_weights=(0, 0, 0))
 
 
 @dataclass(frozen=True, slots=True)
 class Script:
-    """angle = amplitude sin(rate (t - start)), in radians toward `along`, at `distance` metres."""
+    """angle = amplitude sin(phase + rate t), in radians toward `along`, at `distance` metres."""
 
     distance: float
     along: Vector
+    up: Vector
     amplitude: float
     rate: float
     start: float
+    phase: float = 0.0
+    stray: Vector = field(default_factory=ZERO.copy)
+    """How far the rope's direction was off the script's at the start. It fades."""
+
+    def joining(self, way: Vector) -> "Script":
+        """This script, begun at the point in its swing where a rope along `way` is."""
+        angle = math.atan2(dot(way, self.along), -dot(way, self.up))
+        phase = math.asin(min(max(angle / self.amplitude, -1), 1)) if self.amplitude else 0.0
+        on_script = scripted_way(self.amplitude * math.sin(phase), self.along, self.up)
+        return replace(self, phase=phase, stray=way - on_script)
+
+    def offset(self, time: float) -> Vector:
+        """From the pivot to the rider's place."""
+        turn = self.rate * (time - self.start)
+        way = scripted_way(self.amplitude * math.sin(self.phase + turn), self.along, self.up)
+        fade = (1 + JOIN_RATE * turn) * math.exp(-JOIN_RATE * turn)
+        return unit(way + self.stray * fade) * self.distance
 
 
 class ScriptedSwing(Source):
@@ -55,11 +76,8 @@ class ScriptedSwing(Source):
     @property
     def velocity(self) -> Vector:
         """The script's own, without the haste of a rider that is still closing on its place."""
-        script, up = self.state, as_vector(self._sim.up)
-        phase = script.rate * (self._sim.time - script.start)
-        across = scripted_way(script.amplitude * math.sin(phase) + math.pi / 2, self.along, up)
-        speed = self.distance * script.amplitude * script.rate * math.cos(phase)
-        return as_vector(self._pivot.present_velocity()) + across * speed
+        before, after = (self.state.offset(self._sim.time + dt) for dt in (-1e-5, 1e-5))
+        return as_vector(self._pivot.present_velocity()) + (after - before) / 2e-5
 
     @property
     def matrix(self) -> LMatrix4f:
@@ -72,10 +90,9 @@ class ScriptedSwing(Source):
 
     def pose(self, steps: float) -> LMatrix4f:
         """So many steps from now."""
-        sim, script, ahead = self._sim, self.state, steps * self._sim.step_size
-        angle = script.amplitude * math.sin(script.rate * (sim.time + ahead - script.start))
+        ahead = steps * self._sim.step_size
         pivot = as_vector(self._pivot.now() + self._pivot.present_velocity() * ahead)
-        place = pivot + scripted_way(angle, self.along, as_vector(sim.up)) * self.distance
+        place = pivot + self.state.offset(self._sim.time + ahead)
         return LMatrix4f.translate_mat(*place.tolist())
 
     @property

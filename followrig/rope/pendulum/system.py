@@ -9,6 +9,7 @@ from panda3d.core import LPoint3f, LVector3f, NodePath
 from followrig.base import vectors
 from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, easing, norm, unit
 from followrig.bullet.bodies import Body
+from followrig.bullet.queries import is_solid
 from followrig.rope.attachments import attach
 from followrig.rope.drawn_rope import RopePicture
 from followrig.rope.pendulum.rider import GrabVolume, Rider, is_character
@@ -98,7 +99,8 @@ class PendulumSystem(System):
         loose.swing(as_vector(sim.gravity), jolt, self.settings.damping_ratio, h)
         state.straight += (self.length - state.straight) * easing(h, STRAIGHTEN_TIME)
         for body, rider in self.riders.items():
-            if sim.time >= rider.state.until - 1e-9 and body.dynamic and body not in self._hanging:
+            able = body.dynamic and is_solid(body.node) and body not in self._hanging
+            if able and sim.time >= rider.state.until - 1e-9:
                 own = velocity + loose.turning * min(norm(rider.centre - pivot), self.length)
                 travel = LVector3f(*(rider.velocity - own) * h)
                 if not self._volume.touches(body, self.pivot.now(), LVector3f(*loose.way), travel):
@@ -150,18 +152,16 @@ class PendulumSystem(System):
             tether = Tether(sim.world, rider.body.path, self.anchor)
             self.swing = PhysicalSwing(sim, rider, tether, self.length)
         else:
-            up = as_vector(sim.up)
-            ways = (
-                unit(across(travel, up), _STILL),
-                unit(across(-offset, up)),
-                vectors.level_axes(up)[0],
-            )
-            along = vectors.first_direction(*ways)
+            up, loose = as_vector(sim.up), self.state.loose
+            ways = (travel, _STILL), (loose.turning * self.length, _STILL), (-offset, 1e-3)
+            levels = (unit(across(way, up), least) for way, least in ways)
+            facing = as_vector(getattr(rider.given, "facing", vectors.level_axes(up)[0]))
+            along = vectors.first_direction(*levels, facing)
             if self.direction.any():
                 along = self.direction * math.copysign(1, dot(along, self.direction))
             rate = settings.rate or math.sqrt(sim.gravity.length() / self.length)
             distance, amplitude = min(norm(offset), self.length), math.radians(settings.amplitude)
-            script = Script(distance, along, amplitude, rate, sim.time)
+            script = Script(distance, along, up, amplitude, rate, sim.time).joining(loose.way)
             self.swing = ScriptedSwing(sim, rider, self.pivot, script)
         self.state.rider, self.state.straight = rider.body, self.swing.distance
         self._hanging.add(rider.body)

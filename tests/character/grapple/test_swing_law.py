@@ -51,12 +51,12 @@ def test_the_arcade_law():
     [
         ((1, 0, 0), (-1, 0, 0), (-1, 0, 0)),
         ((1, 0, 0), (1, 0, 0), (2, 0, 0)),
-        ((1, 2, -5), (1, -1, 1), (2, -1, 1)),
+        ((1, 2, -5), (1, -1, 1), (2.5, 0.5, 1)),
         ((0, 0, -5), (1, 0, 1e-7), (1, 0, -5)),
     ],
 )
 def test_the_dash_law(velocity, push, result):
-    dashed = swing_law.dash(np.array(velocity, float), np.array(push, float), AXES)
+    dashed = swing_law.dash(np.array(velocity, float), np.array(push, float), AXES[2])
     assert dashed == pytest.approx(result, abs=1e-6)
 
 

@@ -1,0 +1,73 @@
+"""Climbing over a ledge: finding one with room on top, and the way up and over."""
+
+from dataclasses import dataclass
+
+from panda3d.core import LPoint3f
+
+from followrig.base.vectors import Vector, across, as_vector, capped, dot, norm, unit
+from followrig.bullet.queries import ray
+from followrig.bullet.surface_motion import surface_velocity
+from followrig.character.capsule import Capsule
+from followrig.character.ground import LITTER, GroundProbe, Spot, least_upness
+from followrig.character.settings import WalkerSettings
+
+ARM = 0.25
+"""Metres from the capsule within which hands reach a wall."""
+
+INSETS = (0.15, 0.45)
+"""Metres behind the wall's face at which a top is looked for: the second, for a leaning wall."""
+
+FACING = 0.5
+"""The cosine of the widest angle at which a wall is approached, and not passed."""
+
+CLEARANCE = 0.05
+"""Metres by which the capsule passes over the edge."""
+
+PATIENCE = 2.0
+"""Times as long as a climb should take. After that, something has got in the way."""
+
+
+@dataclass(slots=True)
+class LedgeClimb:
+    top: Spot
+    """Where the feet will stand."""
+    inward: Vector
+    time_left: float
+
+    def carried(self, h: float) -> Vector:
+        return as_vector(surface_velocity(self.top.body.node, LPoint3f(*self.top.position), h))
+
+    def velocity(self, capsule: Capsule, settings: WalkerSettings) -> Vector:
+        """Relative to the ledge: straight up until the capsule clears the edge, and then over."""
+        way = self.top.position - capsule.feet
+        if (rise := dot(way, capsule.up)) > max(settings.step_height - CLEARANCE, 1e-3):
+            way = capsule.up * rise
+        return capped(way * capsule.sim.rate, settings.ledge_speed)
+
+
+def find_ledge(
+    capsule: Capsule,
+    probe: GroundProbe,
+    settings: WalkerSettings,
+    way: Vector,
+    heights: tuple[float, float],
+) -> LedgeClimb | None:
+    """One that lies along the level unit `way`, with its top between two heights above the feet."""
+    up, feet, level = capsule.up, capsule.feet, least_upness(settings.max_slope)
+    wall = capsule.sweep(feet, way * ARM) if heights[0] < heights[1] and way.any() else None
+    if wall is None or dot(normal := as_vector(wall.normal), up) >= level:
+        return None
+    inward = unit(across(across(-normal, up), capsule.plane), 0.05)
+    if dot(inward, way) < FACING:
+        return None
+    for inset in INSETS:
+        over = across(across(as_vector(wall.point) - feet, up), capsule.plane) + inward * inset
+        low, high = (LPoint3f(*feet + over + up * height) for height in heights)
+        top = ray(capsule.sim.bullet, high, low, accept=capsule.stopped_by)
+        if not top or dot(as_vector(top.normal), up) < level or probe.is_loose(top.node, LITTER):
+            continue
+        rise, spot = up * (heights[1] - top.distance), probe.spot(top)
+        if spot and not (capsule.sweep(feet, rise) or capsule.sweep(feet + rise, over)):
+            seconds = (norm(rise) + norm(over)) / settings.ledge_speed
+            return LedgeClimb(spot, inward, PATIENCE * seconds)
+    return None
