@@ -12,11 +12,13 @@ from panda3d.bullet import (
 )
 from panda3d.core import LPoint3f, NodePath, TransformState
 
-from followrig.bullet.queries import SHORTEST, last_contact
+from followrig.bullet.queries import ALL, SHORTEST, last_contact
 from followrig.bullet.shapes import make_body
 from followrig.bullet.transfer import rigid_matrix
 
-_DOT = BulletSphereShape(0.001)
+_DOT = BulletSphereShape(0.002)
+_GRAZE = 0.002
+"""Metres that a sweep must go in. Bullet's stops 1 mm short, where no overlap would be found."""
 
 
 class Volume:
@@ -52,7 +54,7 @@ class Volume:
             for shape, placement in _convex_parts(body):
                 first, last = start.compose(placement), end.compose(placement)
                 far = (last.get_pos() - first.get_pos()).length() > SHORTEST
-                if far and empty.sweep_test_closest(shape, first, last).has_hit():
+                if far and empty.sweep_test_closest(shape, first, last, ALL, _GRAZE).has_hit():
                     return True
             return False
         finally:

@@ -141,6 +141,7 @@ class Triggers(System):
         self.sensors.pop(sensor, None)
         self._sim.saved.discard(sensor)
         sensor.state.inside = {}
+        sensor.handle.on_entered.callbacks = sensor.handle.on_exited.callbacks = ()
 
     def constrain(self) -> None:
         if not self.sensors:

@@ -1,3 +1,6 @@
+import random
+from collections import Counter
+
 import pytest
 from panda3d.bullet import (
     BulletBoxShape,
@@ -145,3 +148,35 @@ def test_once_gone_it_is_silent(space, how):
 def test_bad_input_is_named(world, model, shape, words):
     with pytest.raises(FollowRigError, match=words):
         Trigger(world, model(world), shape=shape)
+
+
+@pytest.mark.parametrize("shape", ["box", "hull", "sphere"])
+def test_each_passage_is_told_once_at_any_speed_and_angle(space, shape):
+    dice, model = random.Random(1), zone(space, (1, 1, 1))
+    model.set_hpr(20, 30, 0)
+    _, told = watched(space, model, shape=shape)
+    for index in range(40):
+        way = Vec3(*(dice.gauss(0, 1) for _ in range(3))).normalized()
+        body = ball(space, way * -1.1) if index % 2 else box(space, way * -1.1, (0.2, 0.1, 0.1))
+        body.node().set_linear_velocity(way * 10 ** dice.uniform(0.3, 1.5))
+        body.node().set_collision_response(False)
+    run(space, 1.2)
+    counts = Counter((kind, body.node()) for kind, body, _ in told)
+    assert list(counts.values()) == [1] * 80
+
+
+@pytest.mark.parametrize("gap", [0.0003, 0.002])
+@pytest.mark.parametrize("make", [ball, lambda world, at: box(world, at, (0.2,) * 3)])
+def test_a_body_that_skims_it_is_never_in(space, gap, make):
+    _, told = watched(space, zone(space, (4, 4, 1)))
+    make(space, (-3, 0, 0.6 + gap)).node().set_linear_velocity((9, 0, 0))
+    run(space, 0.7)
+    assert told == []
+
+
+def test_a_pickup_that_removes_itself_is_taken_once(space):
+    trigger, told = watched(space, zone(space, (2, 2, 2)))
+    trigger.on_entered.connect(lambda trigger, _: trigger.remove())
+    first, _ = ball(space, (0, 0, 0)), ball(space, (0.5, 0, 0))
+    space.step()
+    assert [entry[:2] for entry in told] == [("in", first)]
