@@ -130,14 +130,14 @@ def fit(
     offset[3, :3] = shares @ np.array([frame[3, :3] for frame in frames.values()])
     if spread.centre is not None:
         offset[3] = np.append(spread.centre, 1) @ placement @ into_node
-    shapes, tensor = [], np.zeros((3, 3))
+    shapes, tensor, solid = [], np.zeros((3, 3)), set(colliding)
     for share, (piece, donor) in zip(shares, donors.items(), strict=True):
         frame, node = frames[piece] @ np.linalg.inv(offset), donor.node()
         axes, arm = frame[:3, :3], frame[3, :3]
         # The parallel axis theorem.
         own = axes.T @ np.diag(tuple(node.get_inertia())) @ axes
         tensor += share * (own + arm @ arm * np.eye(3) - np.outer(arm, arm))
-        for index, shape in enumerate(node.get_shapes() if piece in colliding else ()):
+        for index, shape in enumerate(node.get_shapes() if piece in solid else ()):
             place = np.array(node.get_shape_mat(index), np.float64) @ frame
             shapes.append((shape, _transform(place)))
     if spread.moments is None:

@@ -192,9 +192,10 @@ class Rig:
         return self._find(node, self._open().models.paths, "mesh loaded; nodes that have")
 
     def body(self, node: str | int) -> "NodePath[BulletRigidBodyNode]":
-        """The rigid body that was built for a node."""
+        """The rigid body that was built for a node, or that has its collider."""
         wiring = self._open().wiring
-        found = self._find(node, wiring.bodies, "body; bodies", "" if wiring.bodies else _NO_BODIES)
+        advice = "" if wiring.bodies else _NO_BODIES
+        found = self._find(node, wiring.by_collider, "body; bodies", advice)
         wiring.follow_root()
         return NodePath(found.body.path)
 

@@ -72,6 +72,8 @@ class Wiring(System):
         self._sim, self._player, self._names = sim, player, names
         self.state = WiringState(net_matrix(player.root.path))
         self.bodies: dict[int, RigBody] = {}
+        self.by_collider: dict[int, RigBody] = {}
+        """Those, and also by the node of each collider that a body has."""
         self.ignored: set[tuple[int, int]] = set()
         """Pairs of nodes that pass through each other."""
         self._resized: list[RigBody] = []
@@ -93,6 +95,8 @@ class Wiring(System):
             frame = body.path.attach_new_node("origin")
             self.bodies[plan.node] = RigBody(plan, body, frame, model, self.placement)
             self._seat(self.bodies[plan.node])
+        self.by_collider = {p.node: b for b in self.bodies.values() for p in b.plan.colliders}
+        self.by_collider |= self.bodies
         for built in self.bodies.values():
             chased, settings = built.plan.properties.target, built.plan.properties.settings
             if chased is not None:

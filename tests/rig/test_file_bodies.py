@@ -62,7 +62,9 @@ def test_a_compound_has_the_centre_and_inertia_of_its_colliders(load):
     body = scene.physics(scene.empty("Body"), motion={"mass": 3})
     scene.solid("Small", (-2, 0, 0), (1, 1, 1), parent=body)
     scene.solid("Large", (4, 0, 0), (2, 1, 1), parent=scene.empty("Between", parent=body))
-    made = load(scene).body("Body")
+    rig = load(scene)
+    made = rig.body("Body")
+    assert rig.body("Large") == made
     about_y = (2 / 12 + 4**2) + 2 * (5 / 12 + 2**2)
     assert tuple(made.get_pos()) == approx((2, 0, 0), abs=1e-5)
     assert tuple(made.node().get_inertia()) == approx((3 * 2 / 12, about_y, about_y), rel=1e-4)
