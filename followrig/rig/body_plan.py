@@ -55,6 +55,13 @@ class BodyPlan:
         """In the rig's space."""
         return solids.joined(piece.solid for piece in self.colliders or self.pieces)
 
+    @cached_property
+    def reach(self) -> Array:
+        """How far it extends from its node along each axis, before the node's scale."""
+        points = solids.moved(self.solid, np.linalg.pinv(self.matrix).astype(float)).points
+        reach: Array = np.abs(points).max(0)
+        return reach
+
     @property
     def target(self) -> int:
         """The node that a follower chases."""

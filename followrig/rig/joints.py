@@ -44,6 +44,8 @@ class RigJoints:
         scene = self._scene
         plans = [built.plan for built in scene.bodies.values()]
         owners = whole_bodies(survey, plans) if joints else {}
+        ours = {node: found[node] for node in joints if node in found}
+        self._keyed = KeyedSettings(self._sim, scene.timeline, ours, ["joint"], self._apply)
         for node, joint in joints.items():
             bodies = owners.get(node), owners.get(joint.connected)
             moving = [body for body in bodies if body is not None and self._moves(body)]
@@ -63,8 +65,7 @@ class RigJoints:
                 matrices = (np.array(centre, np.float64),) * 2
                 weld = _Ends(FileJoint(part, _WELD, (), False), (whole, part), matrices)
                 self._join(weld, f"weld of {scene.label(part)}")
-        ours = {node: found[node] for node in scene.joints if node in found}
-        self._keyed = KeyedSettings(self._sim, scene.timeline, ours, ["joint"], self._apply)
+        self._keyed.update()
         if self._made:
             scene.wiring.watch(self._reframe)
 
@@ -115,4 +116,5 @@ class RigJoints:
         return frames[0], frames[1], limits, motors
 
     def _apply(self, node: int, settings: Mapping[str, Any]) -> None:
-        self._scene.joints[node].break_force = settings.get("follow_joint_break_force", math.inf)
+        if joint := self._scene.joints.get(node):
+            joint.break_force = settings.get("follow_joint_break_force", math.inf)

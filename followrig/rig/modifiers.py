@@ -58,9 +58,9 @@ def plan_characters(survey: Survey, found: Mapping[int, Properties], every: bool
         named = {c.node for c in vrm.colliders} | {bone.centre for bone in vrm.bones}
         plan.vrm = [n for group in (heads, named) for n in survey.top_down if n in group]
         bones |= heads
-        for root in heads.intersection(plan.springs):
-            survey.warn(root, "has follow_spring, but VRMC_springBone sets its chain up")
-            plan.springs.remove(root)
+        for head in heads.intersection(plan.springs):
+            survey.warn(head, "has follow_spring, but VRMC_springBone sets its chain up")
+            plan.springs.remove(head)
     if plan.ragdolls or plan.springs or plan.vrm:
         plan.taken = set(survey.owners({*tops, *bones, *plan.springs}))
     return plan

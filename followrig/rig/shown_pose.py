@@ -12,7 +12,7 @@ from followrig.bullet.transfer import net_matrix, read_poses
 from followrig.formats.document import Document
 from followrig.rig.characters import Character
 from followrig.rig.models import RigModels
-from followrig.rig.wiring import RigBody
+from followrig.rig.rig_body import RigBody
 from followrig.skeleton.hierarchy import relative
 from followrig.targets.clip_player import ClipPlayer
 from followrig.world.simulation import Simulation

@@ -5,11 +5,12 @@ from functools import cached_property
 
 import numpy as np
 
-from followrig.animation.motion import Motion
+from followrig.animation.motion import Motion, local_poses
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, to_matrices
 from followrig.formats.document import Document
 from followrig.kernel.keys import ROTATION, SCALE
+from followrig.rig.models import SMALLEST
 from followrig.rig.properties import label, warn
 
 _MOST_ALIKE = 10
@@ -26,9 +27,15 @@ class Survey:
 
     @cached_property
     def matrices(self) -> Array:
-        """Each node's 4x4 at rest, in the rig's space."""
+        """Each node's 4x4 at rest, in the rig's space. What is keyed to grow from nothing is given
+        a little size, so that its shape is not lost."""
+        motion, poses = self._motion, self._motion.rest_poses.copy()
+        flat = [node for node in self._scaled if abs(motion.rest[SCALE, node]).min() < SMALLEST]
+        rest = motion.rest[:, flat]
+        rest[SCALE] = np.where(abs(rest[SCALE]) < SMALLEST, SMALLEST, rest[SCALE])
+        poses[..., flat] = local_poses(rest)
         with np.errstate(all="ignore"):
-            return to_matrices(self._motion.in_file(self._motion.rest_poses))
+            return to_matrices(motion.in_file(poses))
 
     @cached_property
     def keyed(self) -> set[int]:
@@ -42,7 +49,7 @@ class Survey:
 
     @cached_property
     def resized(self) -> set[int]:
-        return self._with_descendants(self._leaving_rest(range(SCALE.start, SCALE.stop)))
+        return self._with_descendants(self._scaled)
 
     @cached_property
     def animated(self) -> set[int]:
@@ -70,6 +77,10 @@ class Survey:
 
     def error(self, node: int, message: str) -> FollowRigError:
         return FollowRigError(f"{label(self.document, node)} {message}")
+
+    @cached_property
+    def _scaled(self) -> set[int]:
+        return self._leaving_rest(range(SCALE.start, SCALE.stop))
 
     def _with_descendants(self, nodes: set[int]) -> set[int]:
         return set(self._motion.with_descendants(np.array([*nodes], np.intp)).tolist())

@@ -14,8 +14,8 @@ from followrig.bullet import contacts
 from followrig.bullet.transfer import net_matrices, read_poses
 from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
+from followrig.rig.rig_body import RigBody
 from followrig.rig.scene import RigScene
-from followrig.rig.wiring import RigBody
 
 HELD = 0.001
 """Metres. A contact holds a follower back once the point of contact is this far from its goal."""
