@@ -1,5 +1,6 @@
 """The ragdolls and spring bones that a rig's file asks for, and their keyed strengths."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,7 @@ from followrig.formats.fields import Fields
 from followrig.formats.vrm_springs import read_springs
 from followrig.ragdoll.ragdoll import Ragdoll
 from followrig.rig.characters import Character
+from followrig.rig.colliders import scale_of
 from followrig.rig.keyed_settings import KeyedSettings
 from followrig.rig.properties import Properties
 from followrig.rig.scene import RigScene
@@ -67,8 +69,6 @@ def plan_characters(survey: Survey, found: Mapping[int, Properties], every: bool
 
 
 class RigModifiers:
-    """They start afresh whenever the rig is placed or cued before its first step."""
-
     def __init__(self, scene: RigScene) -> None:
         self._scene, self._sim = scene, scene.sim
         self._ragdolls: dict[int, Character] = {}
@@ -78,6 +78,7 @@ class RigModifiers:
         """For each chain, the node above it that has a strength for all."""
         self._limbs: dict[int, list[int]] = {}
         """For each ragdoll, the nodes that have a strength of their own, from the top down."""
+        self._scale = 1.0
         self._vrm: int | None = None
         """The node that stands for all of the VRM chains."""
         self._keyed: KeyedSettings | None = None
@@ -107,8 +108,9 @@ class RigModifiers:
         if self._ragdolls or self._springs:
             groups: Any = ("ragdoll", "spring")
             self._keyed = KeyedSettings(self._sim, scene.timeline, found, groups, self._apply)
-            self._start()
-            scene.wiring.watch(self._start)
+            self._keyed.update()
+            self._make()
+            scene.wiring.watch(self._restart)
 
     def remove(self) -> None:
         if self._keyed:
@@ -134,10 +136,21 @@ class RigModifiers:
             while made:
                 made.popitem()[1].remove()
 
-    def _start(self) -> None:
-        scene, world = self._scene, self._sim.world
+    def _restart(self) -> None:
+        """Until the first step, they go with the rig's place, size and pose."""
+        scene = self._scene
         if scene.wiring.state.started:
             return
+        if self._keyed:
+            self._keyed.update()
+        if not math.isclose(self._scale, scale_of(scene.wiring.placement), rel_tol=1e-4):
+            self._make()
+        for ragdoll in scene.ragdolls.values():
+            ragdoll.teleport()
+
+    def _make(self) -> None:
+        scene, world = self._scene, self._sim.world
+        self._scale = scale_of(scene.wiring.placement)
         setups = {node: ragdoll.setup for node, ragdoll in scene.ragdolls.items()}
         self._stop()
         try:
@@ -148,8 +161,6 @@ class RigModifiers:
                 scene.springs[node] = self._spring_bones(node, character)
         except FollowRigError as error:
             raise FollowRigError(f"{scene.name}: {scene.label(node)}: {error}") from None
-        if self._keyed:
-            self._keyed.update()
         self._set_strengths()
         scene.shown.refresh()
 

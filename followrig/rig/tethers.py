@@ -1,5 +1,6 @@
 """The tethers that a rig's properties ask for."""
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -17,13 +18,12 @@ from followrig.rope.tether import LONGEST, Tether
 
 
 class RigTethers:
-    """They are tied afresh whenever the rig is placed before its first step."""
-
     def __init__(self, scene: RigScene, drawn: bool) -> None:
         self._scene, self._sim, self._drawn = scene, scene.sim, drawn
         self._settings: dict[int, dict[str, Any]] = {}
         self._ends: dict[int, list[tuple[int | None, Any]]] = {}
         """For each end, the node of the body that carries it, and its own 4x4 at rest."""
+        self._scale = 1.0
         self._ropes: list[DrawnRope] = []
         self._keyed: KeyedSettings | None = None
 
@@ -45,8 +45,9 @@ class RigTethers:
             self._ends[node] = [(owners.get(end), survey.matrices[end]) for end in ends]
         if found:
             self._keyed = KeyedSettings(self._sim, scene.timeline, found, ["tether"], self._apply)
+            self._keyed.update()
             self._tie()
-            scene.wiring.watch(self._tie)
+            scene.wiring.watch(self._restart)
 
     def remove(self) -> None:
         if self._keyed:
@@ -59,13 +60,22 @@ class RigTethers:
         while self._scene.tethers:
             self._scene.tethers.popitem()[1].remove()
 
-    def _tie(self) -> None:
-        scene, world = self._scene, self._sim.world
-        if scene.wiring.state.started:
+    def _restart(self) -> None:
+        """Until the first step, each is as long as it now stands, and of the rig's present size."""
+        if self._scene.wiring.state.started:
             return
-        self._untie()
         if self._keyed:
             self._keyed.update()
+        if not math.isclose(self._scale, scale_of(self._scene.wiring.placement), rel_tol=1e-4):
+            self._untie()
+            self._tie()
+        for node, tether in self._scene.tethers.items():
+            if tether.attached:
+                tether.reset_length(self._length(self._settings[node]))
+
+    def _tie(self) -> None:
+        scene, world = self._scene, self._sim.world
+        self._scale = scale_of(scene.wiring.placement)
         for node, settings in self._settings.items():
             held = [(scene.bodies[n], matrix) for n, matrix in self._ends[node] if n is not None]
             if not all(built.body.alive for built, _ in held):
@@ -83,11 +93,10 @@ class RigTethers:
             self._apply(node, settings)
             radius = settings.get("follow_tether_radius", KEYS["follow_tether_radius"].default)
             if self._drawn and radius:
-                radius *= scale_of(scene.wiring.placement)
-                self._ropes.append(DrawnRope(world, tether, radius=radius))
+                self._ropes.append(DrawnRope(world, tether, radius=radius * self._scale))
 
     def _length(self, settings: Mapping[str, Any]) -> float | None:
-        length = settings.get("follow_tether_length", 0) * scale_of(self._scene.wiring.placement)
+        length = settings.get("follow_tether_length", 0) * self._scale
         return min(length, LONGEST) or None
 
     def _apply(self, node: int, settings: Mapping[str, Any]) -> None:

@@ -145,3 +145,28 @@ def test_a_vrm_file_needs_no_code(world):
     assert shown[-1, 1] < shown[0, 1] - 0.1
     run(world, 4)
     assert where(rig, "Spring E") == approx(rest[-1] + (0, 29 / 60, 0), abs=0.02)
+
+
+def test_a_chain_starts_where_the_rig_is_cued_and_placed(world, load):
+    rig = load(antenna({"follow_spring": True}))
+    start = world.snapshot()
+    rig.root.set_pos_hpr_scale((0.2, 0, 0), (0, 0, 0), 1)
+    rig.play()
+    rig.seek(1)
+    run(world, 0.1)
+    assert where(rig, "Tip") == approx([1.7, 0.3, 5], abs=1e-3)
+    world.restore(start)
+    assert where(rig, "Tip") == approx([1.5, 0, 5], abs=1e-3)
+
+
+@pytest.mark.parametrize("scale", [1, 2])
+def test_a_ragdoll_starts_where_the_rig_is_cued_and_placed(world, tmp_path, scale):
+    rig = load_rig(world, astronaut(tmp_path / "a.glb", {None: {"follow_ragdoll": 1}}))
+    plain = load_rig(world, ASTRONAUT)
+    for each in (rig, plain):
+        each.play("Walk")
+        each.seek(0.3)
+        each.root.set_pos_hpr_scale((3, 0, 0), (90, 0, 0), scale)
+    run(world, 0.1)
+    physical, keyed = (drawn_vertices(each.root, visible_only=True) for each in (rig, plain))
+    assert np.abs(physical - keyed).max() < 0.02 * scale

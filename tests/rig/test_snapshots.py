@@ -38,7 +38,6 @@ def test_keyed_settings_and_sizes_come_back(tmp_path, moment):
         snapshot, state = world.snapshot(), state_of(world)
         first = places(world)
         world.restore(snapshot)
-        print(differences(state_of(world), state))
         assert moment == 0 or differences(state_of(world), state) == []
         assert np.abs(places(world) - first).max() < 1e-3
     with World() as world:
