@@ -52,6 +52,8 @@ def _box(world: World, at: Any, half: Any, mass: float) -> "NodePath[Any]":
 
 
 def _followers(world: World, folder: str, kinds: list[str]) -> None:
+    """And the floor."""
+    _box(world, (0, 0, -0.5), (60, 60, 0.5), 0)
     builder, times = GltfBuilder(), np.linspace(0, 4, 97)
     clip, wave = builder.add_clip("Move"), 1 - np.cos(times * math.pi / 2)
     for number, kind in enumerate(kinds):
@@ -127,7 +129,6 @@ def costs(level: Callable[[World, str], list[Script]]) -> Costs:
     bullet, clock, frames = timed_bullet(), ClockObject.get_global_clock(), []
     clock.mode = ClockObject.M_slave
     with World(bullet=bullet, gravity=(0, 0, -9.81)) as world, TemporaryDirectory() as folder:
-        _box(world, (0, 0, -0.5), (60, 60, 0.5), 0)
         scripts = level(world, folder)
         for frame in range(-WARM_UP, FRAMES):
             clock.frame_time += DT

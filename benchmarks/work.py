@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from benchmarks import ragdolls, scenes, spring_bones
+from benchmarks import levels, ragdolls, scenes, snapshots, spring_bones
 from benchmarks.timing import ratio
 from followrig import FloatingFollow, World, load_rig
 
@@ -85,6 +85,12 @@ def set_up() -> float:
 
 
 FIGURES = {
+    "small": Figure(
+        "advance(1/60), a small level", partial(levels.over_bullet, levels.small), 3.5, "x Bullet"
+    ),
+    "large": Figure(
+        "advance(1/60), a large level", partial(levels.over_bullet, levels.large), 2.8, "x Bullet"
+    ),
     "clips": Figure("step(), 1,000 clip-driven followers", partial(clips, 1000), 2.0),
     "clips10k": Figure("step(), 10,000 clip-driven followers", partial(clips, 10_000), 2.0),
     "rigs": Figure("the 1,000 as 250 rigs, each at its own time", rigs, 2.5),
@@ -96,6 +102,9 @@ FIGURES = {
     "springs": Figure(
         "20 characters with 30 spring bones each", spring_bones.measure, 1.0, "x 5 ragdolls"
     ),
+    "snapshot": Figure("a snapshot of the large level", snapshots.taking, 5, "x a step"),
+    "restore": Figure("restoring it", snapshots.restoring, 5, "x a step"),
+    "bytes": Figure("its bytes", snapshots.size, 500, "a body"),
     "churn": Figure("adding and removing one each step", churn, 1.2, "x steady"),
     "memory": Figure("memory of our own", memory, 4.0, "kB each"),
     "setup": Figure("set-up a node: 10,000 nodes, 1,000,000 keys", set_up, 1.5, "x at 1,000"),

@@ -8,7 +8,7 @@ from functools import partial
 
 from panda3d.core import LPlanef, LPoint3f, NodePath
 
-from followrig import ClassicDrive, DebugView, Stage, World, load_rig, model_path, run_demo
+from followrig import ClassicDrive, DebugView, Rewind, Stage, World, load_rig, model_path, run_demo
 
 REMARKS = {
     "Drive": "exact when free; pushes, yields and catches up",
@@ -72,7 +72,7 @@ class Scene:
 
 def show(stage: Stage) -> Scene:
     scene = Scene(stage.root)
-    debug = DebugView(scene.world, enabled=False)
+    debug, rewind = DebugView(scene.world, enabled=False), Rewind(scene.world, 12)
     stage.orbit((0.7, -0.7, 1.45), 17.5, heading=17, pitch=-21)
 
     def pause() -> None:
@@ -88,6 +88,7 @@ def show(stage: Stage) -> Scene:
     stage.bind("d", debug.toggle, "debug view")
     stage.bind("s", slow, "slow motion")
     stage.bind("space", pause, "pause")
+    stage.help("Backspace", "rewind")
 
     def frame(dt: float) -> None:
         ray, point = stage.cursor_ray(), LPoint3f()
@@ -96,7 +97,7 @@ def show(stage: Stage) -> Scene:
                 scene.let_go()
         elif ray and POINTER_PLANE.intersects_line(point, *ray):
             scene.point_at(point)
-        scene.world.advance(dt)
+        rewind.back(dt) if stage.held("backspace") else scene.world.advance(dt)
         state = "blocked, " if scene.follower.blocked else ""
         error = scene.follower.error
         gap = f"{error:.2f} m" if error > 0.1 else f"{1000 * error:.1f} mm"
