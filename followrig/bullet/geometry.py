@@ -7,6 +7,7 @@ import numpy as np
 from panda3d.core import Geom, GeomNode, GeomVertexFormat, LMatrix4f, NodePath, Thread
 
 from followrig.base.spatial import Array, Indices
+from followrig.bullet.coordinates import game_axes
 
 _INDEX_TYPES = {Geom.NT_uint8: np.uint8, Geom.NT_uint16: np.uint16, Geom.NT_uint32: np.uint32}
 
@@ -16,7 +17,7 @@ class Geometry:
     points: Array
     """(n, 3)"""
     triangles: Indices
-    """(m, 3)"""
+    """(m, 3). The cross product of a triangle's first two sides points out of its front."""
 
     def solid(self) -> tuple[float, Array]:
         """The enclosed volume and its centroid. An open surface has no volume: it is a shell."""
@@ -45,7 +46,7 @@ def read_geometry(model: NodePath, frame: LMatrix4f) -> Geometry:
         for geom in path.node().get_geoms():
             local, corners = _read_geom(geom)
             points.append(local @ matrix[:3, :3] + matrix[3, :3])
-            mirrored = np.linalg.det(matrix) < 0
+            mirrored = np.linalg.det(matrix) * game_axes().handedness < 0
             triangles.append((corners[:, ::-1] if mirrored else corners) + count)
             count += len(local)
     return Geometry(np.concatenate(points), np.concatenate(triangles))

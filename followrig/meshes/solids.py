@@ -66,7 +66,8 @@ def to_geom_node(solid: Geometry) -> GeomNode:
     vertices.modify_array_handle(0).copy_data_from(np.ascontiguousarray(solid.points, np.float32))
     triangles = GeomTriangles(Geom.UH_static)
     triangles.set_index_type(Geom.NT_uint32)
-    corners = np.ascontiguousarray(solid.triangles, np.uint32)
+    # In a left-handed system, Panda3D's front faces wind the other way.
+    corners = np.ascontiguousarray(solid.triangles[:, :: int(game_axes().handedness)], np.uint32)
     triangles.modify_vertices().modify_handle().copy_data_from(corners)
     geom, node = Geom(vertices), GeomNode("solid")
     geom.add_primitive(triangles)

@@ -1,0 +1,279 @@
+"""Mends a step that Bullet got wrong against a triangle mesh.
+
+Bullet takes each triangle for a solid of its own, and finds one point on it a step. So a body
+trips on the seams between triangles, and one that lies or is pressed on a large triangle rocks
+from corner to corner, and can grind its way through. Panda3D lets us change neither a contact's
+normal nor their number. What Bullet applied can be read, though, so it is taken back, and the
+body's step is solved again against the surface that is really there.
+"""
+
+import math
+from collections.abc import Container, Iterator, Sequence
+from dataclasses import dataclass, replace
+from operator import attrgetter, itemgetter
+
+from panda3d.bullet import BulletManifoldPoint, BulletRigidBodyNode, BulletWorld
+from panda3d.core import LPoint3f, LQuaternionf, LVector3f, NodePath, PandaNode
+
+from followrig.bullet.dynamics import lever_arm, point_velocity
+from followrig.bullet.impulses import ContactSolver, square_to
+from followrig.bullet.queries import blocks, contacts, is_dynamic, is_solid
+from followrig.bullet.supports import lowest_points
+
+NEAR, FAR = 0.002, 0.03
+"""Metres from a contact that the surface is looked for. Bullet's point is sometimes well off it."""
+SAME_WAY = math.cos(math.radians(0.5))
+"""Two normals with a larger dot product than this are the same."""
+ALIKE = math.cos(math.radians(15))
+"""And with this, they belong to one stretch of ground."""
+SLOP = 0.00003
+"""Metres that a corner may sink in a step unmended."""
+LEAN = 0.0001
+"""Metres that a mended corner is left sunk, so that Bullet finds it next, and keeps it."""
+SLIDING = 0.25
+"""Metres a second. Any slower, and a seam cannot throw a body more than 3 mm."""
+TILT = 0.1
+"""A body's corners are its lowest points on ground that is tilted by this much, four ways."""
+REACH = 0.0003
+"""Metres. Bullet solves a mesh's contacts only within this gap. It then trips on few seams, which
+matters because what a trip passes on to other bodies cannot be taken back."""
+ERP, SHALLOW = 0.2, 0.005
+"""A step undoes this share of an overlap of up to so many metres, and all of a deeper one."""
+
+Footing = tuple[int, tuple[float, float, float]]
+"""Which of a body's shapes lies on a mesh, and the mesh's normal there."""
+
+
+_Face = tuple[BulletRigidBodyNode, LPoint3f, LVector3f]
+
+
+@dataclass(slots=True)
+class _Contact:
+    mesh: BulletRigidBodyNode
+    own: LPoint3f
+    """On the body."""
+    place: LPoint3f
+    """On the mesh."""
+    normal: LVector3f
+    """Out of the mesh."""
+
+    @property
+    def gap(self) -> float:
+        return (self.own - self.place).dot(self.normal)
+
+    def ground_velocity(self) -> LVector3f:
+        if not self.mesh.is_kinematic():
+            return LVector3f()
+        return point_velocity(self.mesh, lever_arm(self.mesh, self.place))
+
+
+class MeshStep:
+    """The step of `h` seconds that a dynamic body has just taken, on or near some of `meshes`."""
+
+    def __init__(
+        self, bullet: BulletWorld, meshes: Container[PandaNode], node: BulletRigidBodyNode, h: float
+    ) -> None:
+        self._bullet, self._meshes, self._node, self._h = bullet, meshes, node, h
+        self._path, self._blocks = NodePath.any_path(node), blocks(bullet, node)
+        self._centre = LPoint3f(self._path.get_net_transform().get_pos())
+        self._start = self._centre - node.get_linear_velocity() * h
+        self._found: list[tuple[_Contact, _Contact | None, int, BulletManifoldPoint]] = []
+        """Bullet's contacts, each with the face past it if it is a seam, its sign and its point."""
+        self._footings: list[Footing] = []
+        self.jolt = 0.0
+        """Metres a second by which seams have held the body back."""
+
+    def add(self, mesh: BulletRigidBodyNode, sign: int, point: BulletManifoldPoint) -> None:
+        """One of Bullet's points. `sign` turns its normal away from the mesh."""
+        if point.get_distance() > mesh.get_contact_processing_threshold():
+            _set_impulse(point, 0.0)  # Bullet passed it over, and left an earlier step's.
+        a, b = point.get_position_world_on_a(), point.get_position_world_on_b()
+        normal = point.get_normal_world_on_b()
+        contact = _Contact(mesh, a, b, normal) if sign > 0 else _Contact(mesh, b, a, -normal)
+        if seam := self._past_seam(contact):
+            aside = contact.normal.cross(seam.normal).length()
+            self.jolt += aside * point.get_applied_impulse() * self._node.get_inv_mass()
+        else:
+            self._keep_side(contact, point.local_point_a if sign > 0 else point.local_point_b)
+        self._found.append((contact, seam, sign, point))
+        index = point.get_index0() if sign > 0 else point.get_index1()  # only set for a compound
+        part, up = index if self._node.get_num_shapes() > 1 else 0, (seam or contact).normal
+        if not any(part == other and up.dot(way) > ALIKE for other, way in self._footings):
+            self._footings.append((part, (up.x, up.y, up.z)))
+
+    def coast(self, velocity: LVector3f, spin: LVector3f) -> None:
+        """Undo all that the solver did: these are the velocities from before it."""
+        self._move(velocity, spin)
+        for *_, point in self._found:
+            _set_impulse(point, 0.0)
+
+    def mend(self, before: Sequence[Footing], *, held: bool) -> Sequence[Footing]:
+        """Solve it again if the body tripped on a seam, or a corner of it sank.
+
+        Bullet often loses a sliding contact for a step, so pass the result on as the next `before`.
+        A body that is `held` by a motor or a joint does not answer as a free one would, so it is
+        solved again only while it slides, or if it plainly rocks.
+        """
+        footings = self._footings or before
+        lowest = list(self._corners(footings, 0.0))
+        # What the body's speed does not explain was there before the step, or was pressed in.
+        overlaps = [(corner.gap + max(self._closed(corner), 0.0), corner) for corner in lowest]
+        gap, deepest = min(overlaps, key=itemgetter(0), default=(0.0, None))
+        if deepest and gap < -SHALLOW:
+            self._push_out(deepest.normal, -gap - LEAN)
+            lowest = list(self._corners(footings, 0.0))
+        sunk = max((min(-corner.gap, self._closed(corner)) for corner in lowest), default=0.0)
+        steady = held and (self._centre - self._start).length() < SLIDING * self._h
+        if not (sunk > REACH if steady else sunk > SLOP or self.jolt):
+            return self._footings
+        impulse = self._solve([*lowest, *self._corners(footings, TILT)], steady)
+        for *_, point in self._found:  # Contact events read these, and Bullet starts from them.
+            _set_impulse(point, impulse / len(self._found))
+        return footings
+
+    def _solve(self, corners: Sequence[_Contact], steady: bool) -> float:
+        solver = ContactSolver(self._node, steady=steady)
+        for contact, _, sign, point in self._found:
+            solver.apply(contact.own - self._start, _impulse(point) * -sign)
+        for contact, seam, *_ in self._found:
+            gap = contact.gap
+            if seam:
+                # It meets a wheel ahead of where the face does, at a point that may roll on down.
+                rolling = solver.spin.cross(seam.own - self._start).dot(seam.normal)
+                gap = seam.gap + max(-rolling, 0.0) * self._h
+            self._add(solver, seam or contact, self._start, gap)
+        for corner in corners:
+            self._add(solver, corner, self._centre, corner.gap + self._closed(corner) + LEAN)
+        solver.solve()
+        self._move(solver.velocity, solver.spin)
+        return solver.impulse
+
+    def _corners(self, footings: Sequence[Footing], tilt: float) -> Iterator[_Contact]:
+        """The body's lowest points now, each with the face that it is over or under."""
+        for part, normal in footings:
+            up = LVector3f(*normal)
+            across = square_to(up) * tilt
+            along = up.cross(across)
+            ups = [up + across + along, up + across - along] if tilt else []
+            ups = [*ups, *(up * 2 - way for way in ups)] or [up]
+            for own in lowest_points(self._bullet, self._node, ups, [part]):
+                # From level with the centre, so as to meet the face from the body's own side.
+                start = own + up * max((self._start - own).dot(up), NEAR)
+                corner = self._first_face(own, start, own - up * FAR)
+                if corner and corner.gap < -SHALLOW:
+                    # It may have run into the side of a kerb, and not be sunk in its top.
+                    corner = self._first_face(own, self._start, own)
+                if corner and corner.normal.dot(up) > ALIKE:
+                    yield corner
+
+    def _first_face(self, own: LPoint3f, start: LPoint3f, end: LPoint3f) -> _Contact | None:
+        faces = [face for face in self._cast(start, end) if face[0] in self._meshes]
+        if not faces:
+            return None
+        mesh, place, normal = min(faces, key=lambda face: (face[1] - start).length_squared())
+        return _Contact(mesh, own, place, normal)
+
+    def _keep_side(self, contact: _Contact, local: LPoint3f) -> None:
+        """Bullet parts bodies that overlap deeply by moving them, heedless of what is behind."""
+        own = self._centre + self._path.get_quat(NodePath()).xform(local)
+        if (gap := (own - contact.place).dot(contact.normal)) < min(contact.gap, 0) - FAR:
+            self._push_out(contact.normal, -gap - LEAN)
+
+    def _push_out(self, way: LVector3f, distance: float) -> None:
+        self._centre += way * distance
+        self._start += way * distance
+        _shove(self._bullet, self._node, way, distance, {self._node})
+
+    def _past_seam(self, contact: _Contact) -> _Contact | None:
+        """If a contact is with a seam, the same one with the face that goes on from there."""
+        normal = contact.normal
+        outward = ((self._start - contact.place).normalized() + normal).normalized()
+        faces = self._probe(contact.place, outward, NEAR) or self._probe(
+            contact.place, outward, FAR
+        )
+        if any(face.dot(normal) > SAME_WAY for _, _, face in faces):
+            return None
+        for _, place, face in faces:
+            # Past a true edge the surface falls away, and so stays behind the contact's plane.
+            beyond = place + (normal - face * normal.dot(face)).normalized() * NEAR
+            for _, point, next_face in self._probe(beyond, face, NEAR):
+                if (point - place).dot(normal) > 0:
+                    return replace(contact, place=point, normal=next_face)
+        return None
+
+    def _probe(self, point: LPoint3f, outward: LVector3f, reach: float) -> list[_Face]:
+        return self._cast(point + outward * reach, point - outward * reach)
+
+    def _cast(self, start: LPoint3f, end: LPoint3f) -> list[_Face]:
+        """The faces on a line. They may be any body's, as a level is often made of tiles."""
+        return [
+            (node, hit.get_hit_pos(), hit.get_hit_normal())
+            for hit in self._bullet.ray_test_all(start, end).get_hits()
+            if isinstance(node := hit.get_node(), BulletRigidBodyNode)
+            and not is_dynamic(node)
+            and is_solid(node)
+            and self._blocks(node)
+        ]
+
+    def _closed(self, contact: _Contact) -> float:
+        """Metres by which the step narrowed the gap at a contact."""
+        moving = point_velocity(self._node, contact.own - self._centre)
+        return (contact.ground_velocity() - moving).dot(contact.normal) * self._h
+
+    def _add(self, solver: ContactSolver, contact: _Contact, centre: LPoint3f, gap: float) -> None:
+        solver.add(
+            contact.own - centre,
+            contact.normal,
+            contact.ground_velocity(),
+            parting=-(gap if gap > 0 else ERP * max(gap, -SHALLOW)) / self._h,
+            friction=self._node.get_friction() * contact.mesh.get_friction(),
+            restitution=self._node.get_restitution() * contact.mesh.get_restitution(),
+        )
+
+    def _move(self, velocity: LVector3f, spin: LVector3f) -> None:
+        """To where the step would have ended with these velocities."""
+        node, h = self._node, self._h
+        self._centre += (velocity - node.get_linear_velocity()) * h
+        turn = self._path.get_quat(NodePath()) * _turn(node.get_angular_velocity() * -h)
+        turn *= _turn(spin * h)
+        turn.normalize()
+        self._path.set_pos_quat(NodePath(), self._centre, turn)
+        node.set_linear_velocity(velocity)
+        node.set_angular_velocity(spin)
+
+
+def _shove(
+    bullet: BulletWorld,
+    node: BulletRigidBodyNode,
+    way: LVector3f,
+    distance: float,
+    moved: set[PandaNode],
+) -> None:
+    """Move a body, and what it is then inside of: that is what pressed it."""
+    path = NodePath.any_path(node)
+    path.set_pos(NodePath(), path.get_pos(NodePath()) + way * distance)
+    for hit in sorted(contacts(bullet, node), key=attrgetter("distance")):
+        if is_dynamic(hit.node) and hit.node not in moved and hit.normal.dot(way) < -0.5:
+            moved.add(hit.node)
+            _shove(bullet, hit.node, way, min(distance, -hit.distance), moved)
+
+
+def _set_impulse(point: BulletManifoldPoint, impulse: float) -> None:
+    point.set_applied_impulse(impulse)
+    point.set_applied_impulse_lateral1(0)
+    point.set_applied_impulse_lateral2(0)
+
+
+def _impulse(point: BulletManifoldPoint) -> LVector3f:
+    """On the first body of the pair."""
+    return (
+        point.get_normal_world_on_b() * point.get_applied_impulse()
+        + point.get_lateral_friction_dir1() * point.get_applied_impulse_lateral1()
+        + point.get_lateral_friction_dir2() * point.get_applied_impulse_lateral2()
+    )
+
+
+def _turn(rotation: LVector3f) -> LQuaternionf:
+    """From a rotation vector."""
+    half = rotation.length() / 2
+    return LQuaternionf(math.cos(half), rotation * (math.sin(half) / half / 2 if half else 0.0))

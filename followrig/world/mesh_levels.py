@@ -1,0 +1,150 @@
+"""Makes triangle meshes as good to slide and rest on as boxes. See `bullet/mesh_contacts.py`."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
+from typing import Any, TypeGuard, cast
+
+from panda3d.bullet import (
+    BulletConstraint,
+    BulletHeightfieldShape,
+    BulletRigidBodyNode,
+    BulletTriangleMeshShape,
+)
+from panda3d.core import LVector3f
+
+from followrig.base.saved import saved
+from followrig.bullet.mesh_contacts import REACH, Footing, MeshStep
+from followrig.bullet.queries import is_dynamic, is_solid
+from followrig.bullet.readback import mesh_geometry
+from followrig.bullet.sunken import lift_if_sunk
+from followrig.world.simulation import Simulation
+from followrig.world.system import Feature, System
+
+HARD = 0.2
+"""Metres a second. A trip that takes more than this off a body's speed is a hard one."""
+
+
+@saved
+@dataclass
+class MeshState:
+    newest: int = -1
+    """The id of the last body that was looked at as it started."""
+    footings: dict[BulletRigidBodyNode, Sequence[Footing]] = field(default_factory=dict)
+    """Of each body that is awake on a mesh."""
+
+
+@saved
+class MeshLevels(System):
+    feature = Feature.MESH_CONTACTS
+
+    def __init__(self, sim: Simulation) -> None:
+        self._sim = sim
+        self.state = MeshState()
+        self._meshes: dict[BulletRigidBodyNode, float] = {}
+        """Each with the contact processing threshold that it came with."""
+        self._changes = -1
+        self._velocities: dict[BulletRigidBodyNode, tuple[LVector3f, LVector3f]] = {}
+        """Of the bodies that constraints hold, as this step began."""
+        self._joined: list[tuple[BulletRigidBodyNode, BulletRigidBodyNode]] = []
+
+    def prepare(self) -> None:
+        sim, attached = self._sim, self._sim.bodies.attached
+        if self._changes == sim.bodies.changes:
+            return
+        self._changes = sim.bodies.changes
+        self._take(list(filter(_is_mesh, attached)))
+        new = [node for node, id in attached.items() if id > self.state.newest and is_dynamic(node)]
+        self.state.newest = max(self.state.newest, *attached.values(), -1)
+        if self._meshes and new:
+            # A joined body lifted alone would be torn from the rest.
+            joined = set(chain.from_iterable(_ends(sim.bullet.get_constraints())))
+            geometry_of = cache(mesh_geometry)
+            for node in new:
+                if node not in joined and is_solid(node):
+                    lift_if_sunk(sim.bullet, node, self._meshes, sim.up, geometry_of)
+
+    def constrain(self) -> None:
+        constraints = self._sim.bullet.get_constraints() if self.state.footings else ()
+        self._joined = _ends(filter(BulletConstraint.is_enabled, constraints))
+        self._velocities = {
+            node: (node.get_linear_velocity(), node.get_angular_velocity())
+            for node in filter(_moves, set(chain.from_iterable(self._joined)))
+        }
+
+    def collect(self) -> None:
+        sim, ids = self._sim, self._sim.bodies.attached
+        before, self.state.footings = self.state.footings, {}
+        steps: dict[BulletRigidBodyNode, MeshStep] = {}
+
+        def step_of(node: BulletRigidBodyNode) -> MeshStep:
+            if node not in steps:
+                steps[node] = MeshStep(sim.bullet, self._meshes, node, sim.step_size)
+            return steps[node]
+
+        for known in before:
+            if known in ids and _moves(known):
+                step_of(known)
+        for mesh, node, sign, points in sim.manifolds.of(self._meshes) if self._meshes else ():
+            if _moves(node) and is_solid(mesh):
+                for point in points:
+                    step_of(node).add(cast(BulletRigidBodyNode, mesh), -sign, point)
+        # Joints have spread a hard trip over other bodies, so all of them lose this step's forces.
+        for node in self._joined_to([node for node, step in steps.items() if step.jolt > HARD]):
+            step_of(node).coast(*self._velocities[node])
+        for node, step in steps.items():
+            if footings := step.mend(before.get(node, ()), held=node in self._velocities):
+                self.state.footings[node] = footings
+
+    def save(self) -> MeshState:
+        return self.state
+
+    def load(self, state: MeshState | None) -> None:
+        self.state = state or MeshState()
+        self.drop_caches()
+
+    def drop_caches(self) -> None:
+        self._changes, self._velocities, self._joined = -1, {}, []
+
+    def remove(self) -> None:
+        self._take([])
+        self.state = MeshState()
+        self.drop_caches()
+
+    def _joined_to(self, nodes: list[BulletRigidBodyNode]) -> dict[BulletRigidBodyNode, None]:
+        """Those of some bodies that are joined to others that move, and those others."""
+        partners = defaultdict(list)
+        for a, b in self._joined if nodes else ():
+            if a in self._velocities and b in self._velocities:
+                partners[a].append(b)
+                partners[b].append(a)
+        group: dict[BulletRigidBodyNode, None] = {}
+        while nodes:
+            found = partners.pop(nodes.pop(), [])
+            group.update(dict.fromkeys(found))
+            nodes += found
+        return group
+
+    def _take(self, meshes: list[BulletRigidBodyNode]) -> None:
+        for mesh, threshold in self._meshes.items():
+            mesh.set_contact_processing_threshold(threshold)
+        self._meshes = {mesh: mesh.get_contact_processing_threshold() for mesh in meshes}
+        for mesh, threshold in self._meshes.items():
+            mesh.set_contact_processing_threshold(min(threshold, REACH))
+
+
+def _ends(
+    constraints: Iterable[BulletConstraint],
+) -> list[tuple[BulletRigidBodyNode, BulletRigidBodyNode]]:
+    return [(one.get_rigid_body_a(), one.get_rigid_body_b()) for one in constraints]
+
+
+def _moves(node: Any) -> TypeGuard[BulletRigidBodyNode]:
+    return is_dynamic(node) and node.is_active() and is_solid(node)
+
+
+def _is_mesh(node: BulletRigidBodyNode) -> bool:
+    kinds = BulletTriangleMeshShape, BulletHeightfieldShape
+    return not is_dynamic(node) and any(isinstance(shape, kinds) for shape in node.get_shapes())
