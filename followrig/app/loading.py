@@ -9,6 +9,7 @@ from followrig.base.errors import FollowRigError
 from followrig.formats.baking import is_baked
 from followrig.formats.document import Document
 from followrig.formats.repack import source_files
+from followrig.rig.building import asks_for_physics
 from followrig.rig.properties import read_properties
 from followrig.rig.rig import Rig, build_rig
 from followrig.world.world import World
@@ -18,14 +19,18 @@ STILL_SECONDS = 5.0
 LONGEST = 3600.0
 
 
-def open_rig(world: World, document: Document, *, visuals: bool = True) -> tuple[Rig, str]:
+def open_rig(
+    world: World, document: Document, *, visuals: bool = True, ragdoll: bool = False
+) -> tuple[Rig, str]:
     """Loads a file, making it physical if it has no properties.
 
     The text tells the user of that, or is empty.
     """
     found = read_properties(document)
-    wired, name = any(properties.wired for properties in found.values()), document.path.name
-    rig = build_rig(world._impl, document, found, visuals, not (wired or is_baked(document)))
+    wired, name = asks_for_physics(document, found), document.path.name
+    rig = build_rig(
+        world._impl, document, found, visuals, not (wired or is_baked(document)), ragdoll
+    )
     if wired:
         return rig, ""
     if is_baked(document):
@@ -44,7 +49,12 @@ def add_playing_options(parser: argparse.ArgumentParser) -> None:
     add("file", type=Path, metavar="FILE", help="a .glb or .gltf file")
     add("--clip", action="append", metavar="NAME", help="a clip to play; repeat it to play several")
     add("--seconds", type=positive, metavar="S", help="how long to simulate (default: the clips)")
+    add_ragdoll_option(parser)
     add("--loop", action="store_true", help="loop the clips, instead of holding their last keys")
+
+
+def add_ragdoll_option(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--ragdoll", action="store_true", help="make a ragdoll of each character")
 
 
 def clip_indices(rig: Rig, typed: Iterable[str]) -> list[int]:

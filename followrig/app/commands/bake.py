@@ -46,7 +46,7 @@ def run(arguments: argparse.Namespace) -> None:
     check_output(arguments.output, document, (".glb",))
     builder = repack(document, arguments.output)
     with World() as world:
-        rig, note = open_rig(world, document, visuals=False)
+        rig, note = open_rig(world, document, visuals=False, ragdoll=arguments.ragdoll)
         seconds = play(rig, arguments)
         if note:
             print(note)

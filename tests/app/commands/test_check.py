@@ -1,15 +1,18 @@
 """`followrig check`."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pytest
 from PIL import Image
+from support.axes import every_system, using
+from support.khr import HINGE_Y, PhysicsScene
 from support.programs import followrig, refusal
 from support.scenes import run
 from support.wired import Scene
 
-from followrig import World, load_rig
+from followrig import World, load_rig, model_path
 from followrig.app import cli
 
 
@@ -65,6 +68,20 @@ def test_saturation_is_timed(check):
     assert 2 <= one["suggested_limits"]["max_speed"] < 2.4
 
 
+def wander(seed, **extras):
+    """A box of any shape, off its origin, on a random eased path that is keyed at 24 or 30 fps."""
+    random, scene = np.random.default_rng(seed), Scene()
+    times = np.arange(37) / random.choice([24, 30])
+    waves = 1 - np.cos(times[:, None] * random.uniform(1, 7, 4))
+    mesh = scene.add_box(random.uniform(0.2, 2, 3), random.uniform(-0.7, 0.7, 3))
+    settings = {"mass": random.uniform(1, 99), "follow_target": "self", "linear_damping": 0.1}
+    settings["follow_preset"] = random.choice(["soft", "rigid"]).item()
+    node = scene.add_node("Ram", mesh=mesh, extras=settings | extras)
+    scene.move(node, times, waves[:, :3] * random.uniform(0.05, 0.6))
+    scene.turn(node, times, waves[:, 3] * random.uniform(10, 50))
+    return scene
+
+
 def errors_with(scene, tmp_path):
     with World() as world:
         rig = load_rig(world, scene.save(tmp_path / "tuned.glb"), visuals=False)
@@ -73,7 +90,9 @@ def errors_with(scene, tmp_path):
         return run(world, rig.duration, lambda: (follower.error, follower.angle_error)).max(0)
 
 
-@pytest.mark.parametrize(("make", "count"), [(ram, 3), (swoop, 6)])
+@pytest.mark.parametrize(
+    ("make", "count"), [(ram, 3), (swoop, 6), *((partial(wander, i), 6) for i in range(3))]
+)
 def test_the_advice_tracks_and_half_of_it_does_not(check, tmp_path, make, count):
     (one,) = check(make(follow_max_force=1), "--json")["followers"]
     limits = {f"follow_{name}": value for name, value in one["suggested_limits"].items()}
@@ -92,7 +111,7 @@ def test_warnings(check):
     scene.box("Rock", (0, 5.5, 1), mass=1)
     hop = scene.box("Hop", (0, -5, 0), follow_target="self")
     scene.move(hop, [0, 0.2, 0.8], [(0, -5, 0), (0, -5, 1), (0, -5, 0)], "STEP")
-    found = check(scene, "--json", "--seconds", 0.3)["warnings"]
+    found = check(scene, "--json", "--seconds", 0.3, "--loop")["warnings"]
     expected = [
         "nearest is 'follow_strength'",
         "ends do not meet: Path ends 2 m from",
@@ -105,8 +124,77 @@ def test_warnings(check):
     assert all(words in warning for words, warning in zip(expected, found, strict=True)), found
 
 
+def test_only_a_clip_that_loops_is_told_that_its_ends_do_not_meet(check):
+    assert check(ram(), "--json")["warnings"] == []
+
+
+@every_system
+def test_a_body_that_falls_off_the_floor_fails_and_one_that_lands_does_not(check, axes):
+    scene = ram()
+    scene.box("Floor", (0, 0, -1), (4, 4, 1), mass=0)
+    scene.box("Crate", (1.2, 0, 0), mass=1)
+    scene.box("Dropped", (-1, 1.4, 6), (0.5, 0.5, 0.5), mass=1)
+    with using(axes):
+        report = check(scene, "--json", "--seconds", 2, "--max-error", 9, status=1)
+    (finding,) = report["findings"]
+    assert (finding["name"], finding["fatal"]) == ("Crate", True)
+    assert "Crate leaves the scene at 0.6 s" in finding["message"]
+
+
+def pendulum(**extras):
+    """A 10 kg bob, let go level with its pivot 2 m away."""
+    scene = PhysicsScene()
+    bob = scene.solid("Bob", (2, 0, 0), 0.2, motion={"mass": 10})
+    scene.joint("Pin", None, (0, 0, 0), bob, (-2, 0, 0), HINGE_Y, **extras)
+    return scene
+
+
+@pytest.mark.parametrize("seconds", [0.45, 0.7, 2])
+def test_a_pendulum_pulls_three_times_its_weight_and_has_not_left(check, seconds):
+    report = check(pendulum(), "--json", "--seconds", seconds, "--max-error", 0.005)
+    (joint,) = report["joints"]
+    assert (joint["name"], joint["broken_at"], report["warnings"]) == ("Pin", None, [])
+    assert seconds < 1 or joint["worst_force"] == pytest.approx(3 * 98.1, rel=0.03)
+
+
+def test_a_joint_that_breaks_fails_any_bound(check):
+    scene = pendulum(follow_joint_break_force=150)
+    assert "warning: Pin breaks at 0.4" in check(scene, "--seconds", 0.6).out
+    assert "Pin breaks" in check(scene, "--seconds", 0.6, "--max-error", 9, status=1).err
+
+
+def test_a_joint_that_is_pulled_apart_fails_by_its_stretch(check):
+    scene = pendulum()
+    scene.joint("Stay", None, (4.2, 0, 0), 0, (2, 0, 0), HINGE_Y)  # 0.2 m out of reach
+    report = check(scene, "--json", "--seconds", 0.5, "--max-error", 0.05, status=1)
+    assert max(joint["worst_stretch"] for joint in report["joints"]) >= 0.1
+    assert any("Stay stretches by" in warning for warning in report["warnings"])
+
+
+@pytest.mark.parametrize(("collider", "sealed"), [("auto", 1), ("hull", 1)])
+def test_a_hull_that_seals_a_hollow_is_named(check, collider, sealed):
+    scene = Scene()
+    scene.floor()
+    scene.box("Brick", (5, 0, 0.5), mass=1, collider="hull")
+    bucket = scene.box("Bucket", (0, 0, 0.05), (1, 1, 0.1), mass=5, collider=collider)
+    for side in -0.45, 0.45:
+        scene.box("Wall", (side, 0, 0.5), (0.1, 1, 0.9), parent=bucket)
+        scene.box("Wall", (0, side, 0.5), (0.8, 0.1, 0.9), parent=bucket)
+    found = check(scene, "--json", "--seconds", 0.1)["findings"]
+    assert [(one["name"], "hollow" in one["message"]) for one in found] == [
+        ("Bucket", True)
+    ] * sealed
+
+
+def test_a_ragdoll_is_measured_against_its_keys(capsys):
+    path = str(model_path("astronaut.glb"))
+    assert cli.main(["check", path, "--json", "--ragdoll", "--seconds", "0.5"]) == 0
+    (character,) = json.loads(capsys.readouterr().out)["characters"]
+    assert 0 < character["worst_error"] < 0.15
+
+
 def test_a_clean_loop_passes_the_gate_with_no_warning(check):
-    printed = check(swoop(), "--max-error", 0.001, "--max-angle", 0.1)
+    printed = check(swoop(), "--loop", "--max-error", 0.001, "--max-angle", 0.1)
     assert "Ram follows its own animation" in printed.out
     assert "warning" not in printed.out + printed.err
 
@@ -114,6 +202,7 @@ def test_a_clean_loop_passes_the_gate_with_no_warning(check):
 def test_time_spent_let_go_is_not_error(check):
     scene = ram(follow_strength="Grip")
     scene.dial("Grip", [0, 0.3], [1, 0])
+    scene.box("Floor", (0, 0, -1.5), (9, 9, 1), mass=0)
     assert check(scene, "--json", "--max-error", 0.001)["passed"]
 
 

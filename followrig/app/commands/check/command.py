@@ -1,32 +1,37 @@
 """`followrig check`: simulates a file with no window, and says how well its followers keep up."""
 
 import argparse
-import io
+import dataclasses
 import json
 import math
+import re
 import warnings
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from panda3d.core import NodePath
 
+from followrig.app.commands.check.characters import CharacterWatch
+from followrig.app.commands.check.findings import Finding
+from followrig.app.commands.check.hollows import sealed_hollows
+from followrig.app.commands.check.joints import JointWatch
 from followrig.app.commands.check.limits import Advice, advise
-from followrig.app.commands.check.scene import scene_warnings
-from followrig.app.commands.check.trace import Trace, record
+from followrig.app.commands.check.plot import plot
+from followrig.app.commands.check.scene import scene_findings
+from followrig.app.commands.check.strays import StrayWatch
+from followrig.app.commands.check.trace import FollowerWatch, Trace
 from followrig.app.console import positive, require, say
 from followrig.app.loading import add_playing_options, check_output, open_rig, play
 from followrig.base.errors import FollowRigWarning
 from followrig.base.spatial import Array
 from followrig.formats.document import Document
-from followrig.formats.files import write_atomically
 from followrig.formats.reader import read_gltf
 from followrig.rig.scene import RigScene
 from followrig.world.world import World
 
 Report = dict[str, Any]
-
-MOST_PLOTTED = 8
 
 
 def add_parser(subparsers: Any) -> None:
@@ -34,14 +39,20 @@ def add_parser(subparsers: Any) -> None:
         "check",
         help="simulate a file, and report how well its followers track",
         description="Simulate a file with no window. For each follower, report its error, what\n"
-        "blocked it, which limits it reached, and the smallest limits that would do.",
+        "blocked it, which limits it reached, and the smallest limits that would do. Report\n"
+        "joints that stretch or break, and bodies that leave the scene.",
         epilog="example: followrig check door.glb --plot door.png --max-error 0.005",
     )
     add_playing_options(parser)
     add = parser.add_argument
     add("--json", action="store_true", help="print the report as JSON")
     add("--plot", type=Path, metavar="FILE.png", help="plot the errors over time")
-    add("--max-error", type=positive, metavar="METRES", help="exit with 1 if any error is larger")
+    add(
+        "--max-error",
+        type=positive,
+        metavar="METRES",
+        help="exit with 1 if any error or stretch is larger, a joint breaks or a body leaves",
+    )
     add("--max-angle", type=positive, metavar="DEGREES", help="the same for the error in rotation")
     parser.set_defaults(run=run)
 
@@ -55,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
     failures = _failures(report, arguments)
     report["passed"] = not failures
     if arguments.plot:
-        _plot(arguments.plot, report, traces)
+        plot(arguments.plot, report, traces)
     print(json.dumps(report, indent=2) if arguments.json else "\n".join(_lines(report)))
     if failures:
         say(failures[0] + (f" (and {len(failures) - 1} more)" if len(failures) > 1 else ""))
@@ -66,28 +77,47 @@ def _check(document: Document, arguments: argparse.Namespace) -> tuple[Report, l
     with World() as world, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", FollowRigWarning)
-        rig, note = open_rig(world, document, visuals=False)
+        rig, note = open_rig(world, document, visuals=False, ragdoll=arguments.ragdoll)
         seconds = play(rig, arguments)
-        found = list(scene_warnings(rig._impl))
-        traces = record(rig._impl, max(math.ceil(seconds * world.rate - 1e-3), 1))
-        keyed = [trace for trace in traces if not isinstance(trace.follower.target, NodePath)]
-        advice = advise(rig._impl, keyed)
+        scene, steps = rig._impl, max(math.ceil(seconds * world.rate - 1e-3), 1)
+        found = [*scene_findings(scene), *sealed_hollows(scene)]
+        followers, strays = FollowerWatch(scene, steps), StrayWatch(scene, steps)
+        joints, characters = JointWatch(scene), CharacterWatch(scene)
+        for step in range(steps):
+            world.step()
+            for watch in (followers, strays, joints, characters):
+                watch.read(step)
+        traces = followers.traces
+        advice = advise(scene, [t for t in traces if not isinstance(t.follower.target, NodePath)])
         found += [
-            f"no limits let {trace.name} track its target at {one.untracked:.2f} s: it jumps there,"
-            " or turns more sharply than a step can follow"
-            for trace, one in advice.items()
-            if one.untracked is not None
+            Finding(
+                t.name, f"no limits let {t.name} track its target at {at:.2f} s: it jumps there"
+            )
+            for t, one in advice.items()
+            if (at := one.untracked) is not None
         ]
+        found += [*joints.findings(), *strays.findings()]
+        said = dict.fromkeys(str(warning.message) for warning in caught)
+        found[:0] = [Finding(_first_named(message, rig.nodes), message) for message in said]
         report = {
             "file": str(arguments.file),
             "clips": list(rig.playing),
             "seconds": seconds,
             "rate": world.rate,
             "note": note,
-            "followers": [_summary(rig._impl, t, advice.get(t)) for t in traces],
-            "warnings": [*dict.fromkeys(str(warning.message) for warning in caught), *found],
+            "followers": [_summary(scene, trace, advice.get(trace)) for trace in traces],
+            "joints": joints.summaries(),
+            "characters": characters.summaries(),
+            "warnings": [finding.message for finding in found],
+            "findings": [dataclasses.asdict(finding) for finding in found],
         }
     return report, traces
+
+
+def _first_named(message: str, nodes: tuple[str, ...]) -> str:
+    """The node that one of the library's warnings is about."""
+    quoted = (match[2] for match in re.finditer(r"""(['"])(.+?)\1""", message))
+    return next((name for name in quoted if name in nodes), "")
 
 
 def _summary(scene: RigScene, trace: Trace, advice: Advice | None) -> Report:
@@ -119,14 +149,16 @@ def _summary(scene: RigScene, trace: Trace, advice: Advice | None) -> Report:
 
 def _failures(report: Report, arguments: argparse.Namespace) -> list[str]:
     gates = (
-        ("worst_error", arguments.max_error, "m", "--max-error"),
-        ("worst_angle_error", arguments.max_angle, "degrees", "--max-angle"),
+        ("followers", "worst_error", arguments.max_error, "m off", "--max-error"),
+        ("joints", "worst_stretch", arguments.max_error, "m apart", "--max-error"),
+        ("followers", "worst_angle_error", arguments.max_angle, "degrees off", "--max-angle"),
     )
-    return [
-        f"{one['name']} is {one[key]:.3g} {unit} off at {one[f'{key}_time']:.2f} s,"
+    fatal = [one["message"] for one in report["findings"] if one["fatal"] and arguments.max_error]
+    return fatal + [
+        f"{one['name']} is {one[key]:.3g} {unit} at {one[f'{key}_time']:.2f} s,"
         f" more than {option} {limit:g}"
-        for key, limit, unit, option in gates
-        for one in sorted(report["followers"], key=lambda one: -one[key])
+        for kind, key, limit, unit, option in gates
+        for one in sorted(report[kind], key=lambda one: -one[key])
         if limit is not None and one[key] > limit
     ]
 
@@ -155,31 +187,20 @@ def _lines(report: Report) -> list[str]:
         ]
     if not report["followers"]:
         lines.append("There are no followers.")
+    if joints := report["joints"]:
+        loaded, wide = (
+            max(joints, key=itemgetter(key)) for key in ("worst_force", "worst_stretch")
+        )
+        lines += [
+            f"\n{len(joints)} joint{'s' * (len(joints) > 1)}",
+            f"  force            worst {loaded['worst_force']:,.0f} N, in {loaded['name']}",
+            f"  stretch          worst {wide['worst_stretch'] * 1000:.2f} mm"
+            f" at {wide['worst_stretch_time']:.2f} s, in {wide['name']}",
+        ]
+    for one in report["characters"]:
+        lines += [
+            f"\n{one['name']} is a character",
+            f"  off its keys     worst {one['worst_error'] * 1000:.1f} mm"
+            f" at {one['worst_error_time']:.2f} s, in {one['worst_bone']}",
+        ]
     return lines + [""] * bool(report["warnings"]) + [f"warning: {w}" for w in report["warnings"]]
-
-
-def _plot(path: Path, report: Report, traces: list[Trace]) -> None:
-    figure = require("matplotlib.figure", "--plot").Figure((8, 5), layout="constrained")
-    position, rotation = figure.subplots(2, sharex=True)
-    worst = sorted(traces, key=lambda trace: -np.nan_to_num(trace.errors[:, 0]).max())
-    lines = []
-    for trace in worst[:MOST_PLOTTED]:
-        times = np.arange(1, len(trace.errors) + 1) / report["rate"]
-        lines += position.plot(times, trace.errors[:, 0] * 1000)
-        rotation.plot(times, trace.errors[:, 1])
-        blocked = np.isin(np.arange(len(times)), [s for at in trace.blockers.values() for s in at])
-        for axes in (position, rotation):
-            band = {"color": lines[-1].get_color(), "alpha": 0.15, "linewidth": 0}
-            axes.fill_between(times, 0, 1, blocked, transform=axes.get_xaxis_transform(), **band)
-    for axes, label, least in ((position, "error (mm)", 1), (rotation, "error (degrees)", 0.1)):
-        top = max(axes.get_ylim()[1], least)
-        axes.set(ylabel=label, xlim=(0, report["seconds"]), ylim=(0, top))
-        axes.grid(alpha=0.3)
-    rotation.set_xlabel("time (s); shaded while blocked")
-    position.set_title(Path(report["file"]).name, parse_math=False)
-    if lines:
-        names = [trace.name.replace("$", r"\$") for trace in worst[:MOST_PLOTTED]]
-        figure.legend(lines, names, loc="outside right upper")
-    picture = io.BytesIO()
-    figure.savefig(picture, format=path.suffix[1:].lower(), dpi=100)
-    write_atomically(path, picture.getvalue())

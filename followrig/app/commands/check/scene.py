@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 from panda3d.core import NodePath
 
+from followrig.app.commands.check.findings import Finding
 from followrig.base.spatial import displacement, length, rigid
 from followrig.bullet.contacts import TOUCH
 from followrig.rig.scene import RigScene
@@ -13,20 +14,22 @@ APART = np.array([0.001, 0.1])
 """Metres and degrees beyond which two poses differ."""
 
 
-def scene_warnings(scene: RigScene) -> Iterator[str]:
+def scene_findings(scene: RigScene) -> Iterator[Finding]:
     """For a rig that is playing, and has not yet been stepped."""
-    yield from _target_warnings(scene)
+    yield from _targets(scene)
+    joined = {frozenset(pair) for pair in scene.joined.values()}
     for a, b, gap in scene.wiring.gaps():
-        if gap < -TOUCH:
+        if gap < -TOUCH and {a.plan.node, b.plan.node} not in joined:
             depth = "" if np.isinf(gap) else f", by {-gap * 1000:.3g} mm"
             ignored = (a.plan.node, b.plan.node) in scene.wiring.ignored
-            yield (
+            yield Finding(
+                scene.label(b.plan.node if a.plan.static else a.plan.node),
                 f"{scene.label(a.plan.node)} and {scene.label(b.plan.node)} start inside each"
-                f" other{depth}: they {'pass through each other' if ignored else 'will fight'}"
+                f" other{depth}: they {'pass through each other' if ignored else 'will fight'}",
             )
 
 
-def _target_warnings(scene: RigScene) -> Iterator[str]:
+def _targets(scene: RigScene) -> Iterator[Finding]:
     motion, playing = scene.motion, scene.timeline.layers[-1]
     keyed = [motion.clips[clip].node[motion.clips[clip].moves] for clip in playing.clips]
     moving = set(motion.with_descendants(np.concatenate([np.empty(0, np.intp), *keyed])).tolist())
@@ -42,22 +45,25 @@ def _target_warnings(scene: RigScene) -> Iterator[str]:
         name = scene.label(target)
         off = np.array([follower.error, follower.angle_error])
         if follower.active and (off > APART).any():
-            yield (
+            yield Finding(
+                scene.label(node),
                 f"{scene.label(node)} starts {_distance(*off)} from its target {name}, and that"
-                " counts as error: give both the same origin and rotation"
+                " counts as error: give both the same origin and rotation",
             )
         if target in seen:
             continue
         seen.add(target)
         if target not in moving:
-            yield (
+            yield Finding(
+                name,
                 f"the target {name} never moves in these clips. If it is keyed in Blender, export"
-                " with Animation on, and turn off the object's Disable in Viewports"
+                " with Animation on, and turn off the object's Disable in Viewports",
             )
-        elif (seams[target] > APART).any():
-            yield (
-                f"if this is a loop, its ends do not meet: {name} ends"
-                f" {_distance(*seams[target])} from where it starts"
+        elif playing.loop and (seams[target] > APART).any():
+            yield Finding(
+                name,
+                f"the loop's ends do not meet: {name} ends"
+                f" {_distance(*seams[target])} from where it starts",
             )
 
 

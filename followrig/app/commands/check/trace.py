@@ -1,4 +1,4 @@
-"""Plays a rig, and records step by step how its followers do."""
+"""Records step by step how a rig's followers do. The arithmetic is done for many steps at once."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -8,8 +8,9 @@ from typing import cast
 import numpy as np
 from panda3d.core import NodePath, PandaNode
 
+from followrig.animation.batch import Batch
 from followrig.base.errors import FollowRigError
-from followrig.base.spatial import Array, Flags, displacement, length, rigid
+from followrig.base.spatial import Array, Flags, Indices, displacement, length, rigid
 from followrig.bullet import contacts
 from followrig.bullet.transfer import net_matrices, read_poses
 from followrig.follow.drive import Drive
@@ -25,6 +26,9 @@ OPPOSED = 0.3
 
 MAX_SAMPLES = 20_000_000
 """Steps times followers."""
+
+_BLOCK = 128
+"""Steps."""
 
 
 @dataclass(eq=False)
@@ -43,59 +47,104 @@ class Trace:
     """By node, the steps in which it held the follower back."""
 
 
-def record(scene: RigScene, steps: int) -> list[Trace]:
-    sim, everything = scene.sim, scene.bodies
-    chasing = [(node, one, one.follower) for node, one in everything.items() if one.follower]
-    if steps * len(chasing) > MAX_SAMPLES:
-        raise FollowRigError(
-            f"{len(chasing):,} followers over {steps:,} steps pass the limit of {MAX_SAMPLES:,}"
-            " samples: give a shorter --seconds"
-        )
-    errors = np.full((len(chasing), steps, 2), np.nan)
-    traces = [Trace(scene.label(n), b, f, errors[i]) for i, (n, b, f) in enumerate(chasing)]
-    if not traces:
-        return traces
-    nodes: dict[PandaNode, int] = {one.body.node: node for node, one in everything.items()}
-    places: dict[PandaNode, int] = {t.built.body.node: place for place, t in enumerate(traces)}
-    frames = [trace.built.frame for trace in traces]
-    targets = [trace.built.plan.target for trace in traces]
-    chased = {i: t.follower.target for i, t in enumerate(traces)}
-    bodies = {i: target for i, target in chased.items() if isinstance(target, NodePath)}
+class Goals:
+    """Where the clips put some followers' targets."""
 
-    for step in range(steps):
-        sim.frame(None)
-        goals = rigid(scene.player.poses()[..., targets])
-        if bodies:
-            goals[..., list(bodies)] = read_poses(net_matrices(list(bodies.values())))
-        poses = read_poses(net_matrices(frames))
-        if not (np.isfinite(poses).all() and np.isfinite(goals).all()):
-            raise FollowRigError(f"the simulation is no longer finite at {sim.time:g} s")
-        gaps = displacement(poses, goals) * driven_axes(t.follower for t in traces)
-        gaps[..., [not t.follower.active for t in traces]] = np.nan
-        errors[:, step] = length(gaps)[:, 0].T * (1, 180 / np.pi)
-        for trace in traces:
-            trace.saturated.update(trace.follower.saturated)
-            trace.heaviest = max(trace.heaviest, trace.follower._impl.traits.values.mass)
-        pushes = (
-            (pushed, pusher, p.get_position_world_on_a(), p.get_normal_world_on_b() * sign)
-            for pushed, pusher, sign, points in contacts.manifolds(sim.bullet, places)
-            for p in points
-            if p.get_applied_impulse() > 0
+    def __init__(self, scene: RigScene, traces: list[Trace]) -> None:
+        targets = np.array([trace.built.plan.target for trace in traces], np.intp)
+        self._batch, self._rate = Batch([scene.timeline], [targets]), scene.sim.rate
+        self._batch.prepare()
+        self._columns = self._batch.columns[0][targets]
+
+    def at(self, steps: Indices) -> Array:
+        """(steps, 4, 3, followers), after that many steps."""
+        blocks = np.array_split(steps / self._rate, len(steps) // _BLOCK + 1)
+        return np.concatenate([rigid(self._batch.poses(t)[..., self._columns]) for t in blocks])
+
+
+class FollowerWatch:
+    def __init__(self, scene: RigScene, steps: int) -> None:
+        chasing = [(n, one, one.follower) for n, one in scene.bodies.items() if one.follower]
+        if steps * len(chasing) > MAX_SAMPLES:
+            raise FollowRigError(
+                f"{len(chasing):,} followers over {steps:,} steps pass the limit of {MAX_SAMPLES:,}"
+                " samples: give a shorter --seconds"
+            )
+        self._sim, self._errors = scene.sim, np.full((len(chasing), steps, 2), np.nan)
+        self.traces = traces = [
+            Trace(scene.label(node), built, follower, errors, built.body.node.get_mass())
+            for (node, built, follower), errors in zip(chasing, self._errors, strict=True)
+        ]
+        self._nodes: dict[PandaNode, int] = {b.body.node: n for n, b in scene.bodies.items()}
+        self._places: dict[PandaNode, int] = {t.built.body.node: i for i, t in enumerate(traces)}
+        chased = {i: trace.follower.target for i, trace in enumerate(traces)}
+        self._chased = {i: target for i, target in chased.items() if isinstance(target, NodePath)}
+        self._paths = [*(trace.built.frame for trace in traces), *self._chased.values()]
+        self._goals = Goals(scene, traces) if traces else None
+        self._keyed = [i for i, trace in enumerate(traces) if trace.built.plan.properties.keyed]
+        self._driven = driven_axes(trace.follower for trace in traces)
+        # Of the steps that are not yet worked out:
+        self._rows: list[tuple[Array, Flags, list[bool]]] = []
+        self._pushes: list[tuple[float, ...]] = []
+
+    def read(self, step: int) -> None:
+        """Call this after each step, counting from 0."""
+        if not self.traces:
+            return
+        if self._keyed:
+            self._driven = self._driven.copy()
+            self._driven[..., self._keyed] = driven_axes(
+                self.traces[i].follower for i in self._keyed
+            )
+            for trace in (self.traces[i] for i in self._keyed):
+                trace.heaviest = max(trace.heaviest, trace.built.body.node.get_mass())
+        active = [trace.follower.active for trace in self.traces]
+        self._rows.append((read_poses(net_matrices(self._paths)), self._driven, active))
+        for trace in self.traces:
+            for limit in trace.follower.saturated:
+                trace.saturated[limit] += 1
+        self._pushes += (
+            (step, self._places[pushed], self._nodes[pusher], sign, *place, *normal)
+            for pushed, pusher, sign, points in contacts.manifolds(self._sim.bullet, self._places)
+            if pusher in self._nodes
+            for point in points
+            if point.get_applied_impulse() > 0
+            for place, normal in [(point.get_position_world_on_a(), point.get_normal_world_on_b())]
         )
-        for pushed, pusher, point, way in pushes:
-            place = places[pushed]
-            move, turn = gaps[..., place]
-            wanted = move + np.cross(turn, np.array(point) - poses[3, :, place])
-            distance = np.linalg.norm(wanted)
-            if distance > HELD and wanted @ np.array(way) < -OPPOSED * distance:
-                held = traces[place].blockers.setdefault(nodes[pusher], [])
-                held += [step] if held[-1:] != [step] else []
-    return traces
+        if len(self._rows) == _BLOCK or step + 1 == self._errors.shape[1]:
+            self._work_out(step + 1 - len(self._rows))
+
+    def _work_out(self, first: int) -> None:
+        assert self._goals is not None
+        poses, driven, active = map(np.array, zip(*self._rows, strict=True))
+        steps, count = np.arange(first, first + len(poses)), len(self.traces)
+        goals = self._goals.at(steps + 1)
+        goals[..., list(self._chased)], poses = poses[..., count:], poses[..., :count]
+        finite = np.isfinite(poses + goals).all((1, 2, 3))
+        if not finite.all():
+            time = (steps[finite.argmin()] + 1) / self._sim.rate
+            raise FollowRigError(f"the simulation is no longer finite at {time:g} s")
+        gaps = np.where(active[:, None, None], displacement(poses, goals) * driven, np.nan)
+        self._errors[:, steps] = length(gaps)[:, :, 0].transpose(2, 0, 1) * (1, 180 / np.pi)
+
+        pushes = np.array(self._pushes).reshape(-1, 10)
+        who, points, ways = (
+            pushes[:, :3].astype(int),
+            pushes[:, 4:7],
+            pushes[:, 7:] * pushes[:, 3:4],
+        )
+        rows, places = who[:, 0] - first, who[:, 1]
+        arms = points - poses[rows, 3, :, places]
+        wanted = gaps[rows, 0, :, places] + np.cross(gaps[rows, 1, :, places], arms)
+        distances = np.linalg.norm(wanted, axis=1)
+        against = (distances > HELD) & ((wanted * ways).sum(1) < -OPPOSED * distances)
+        for step, place, pusher in np.unique(who[against], axis=0).tolist():
+            self.traces[place].blockers.setdefault(pusher, []).append(step)
+        self._rows, self._pushes = [], []
 
 
 def driven_axes(followers: Iterable[FloatingFollow]) -> Flags:
     """(2, 3, n): the axes of position and of rotation that each is meant to track."""
     drives = (cast(Drive, follower.drive) for follower in followers)
-    return (
-        np.array([(d.position_weights, d.rotation_weights) for d in drives]).transpose(1, 2, 0) > 0
-    )
+    weights = np.array([(d.position_weights, d.rotation_weights) for d in drives])
+    return weights.reshape(-1, 2, 3).transpose(1, 2, 0) > 0

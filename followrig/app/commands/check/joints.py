@@ -1,0 +1,69 @@
+"""Records how a rig's joints and tethers bear their loads."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from followrig.app.commands.check.findings import Finding
+from followrig.joints.joint import Joint
+from followrig.rig.scene import RigScene
+
+EVERY = 4
+"""Steps between looks. A joint takes longer than that to close a gap."""
+STRETCHED = 0.01
+"""Metres. A wider gap is worth a warning."""
+
+
+@dataclass
+class _Record:
+    node: int
+    joint: Joint
+    force: float = 0.0
+    stretch: float = 0.0
+    stretch_time: float = 0.0
+
+
+class JointWatch:
+    def __init__(self, scene: RigScene) -> None:
+        self._scene = scene
+        self._records = [_Record(node, joint) for node, joint in scene.joints.items()]
+        self._broken: dict[int, float] = {}
+        """When, by node."""
+        for node, one in (*scene.joints.items(), *scene.tethers.items()):
+            one.on_broken.connect(lambda *_, n=node: self._broken.setdefault(n, scene.sim.time))
+
+    def read(self, step: int) -> None:
+        for record in self._records if step % EVERY == 0 else ():
+            if record.node not in self._broken:
+                record.force = max(record.force, record.joint.force)
+                stretch = record.joint._impl.stretch()
+                if stretch > record.stretch:
+                    record.stretch, record.stretch_time = stretch, self._scene.sim.time
+
+    def summaries(self) -> list[dict[str, Any]]:
+        return [
+            {
+                "name": self._scene.label(record.node),
+                "node": record.node,
+                "worst_force": record.force,
+                "worst_stretch": record.stretch,
+                "worst_stretch_time": record.stretch_time,
+                "broken_at": self._broken.get(record.node),
+            }
+            for record in self._records
+        ]
+
+    def findings(self) -> Iterator[Finding]:
+        for node, time in self._broken.items():
+            name = self._scene.label(node)
+            what = name if node in self._scene.joints else f"the tether of {name}"
+            yield Finding(name, f"{what} breaks at {time:.2f} s", fatal=True)
+        for record in self._records:
+            if record.stretch > STRETCHED:
+                name = self._scene.label(record.node)
+                yield Finding(
+                    name,
+                    f"{name} stretches by {record.stretch * 1000:.0f} mm at"
+                    f" {record.stretch_time:.2f} s: it is forced where it cannot go, or holds a"
+                    " body far heavier than its own",
+                )
