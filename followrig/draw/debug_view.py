@@ -17,12 +17,12 @@ from panda3d.core import (
 from followrig.base.checks import number, vector
 from followrig.base.events import event
 from followrig.draw.colliders import Outlines
+from followrig.draw.joints import Color, joint_lines
 from followrig.follow.floating_follow import FloatingFollow
+from followrig.joints.system import Joints
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 from followrig.world.world import World, simulation_of
-
-Color = tuple[float, float, float]
 
 AXIS_COLORS: tuple[Color, ...] = ((1.0, 0.25, 0.25), (0.2, 0.9, 0.3), (0.25, 0.5, 1.0))
 FREE: Color = (0.1, 0.85, 1.0)
@@ -33,7 +33,7 @@ MOST_LABELS = 24  # more would hide the scene
 
 
 class DebugView:
-    """Targets, error lines, colliders and saturated limits, drawn over the scene each frame.
+    """Targets, error lines, joints, colliders and saturated limits, drawn over the scene.
 
     A target that is being chased is a set of axes. The line from a body to it is cyan while the
     body is free, amber while a limit holds it back, pink while blocked, and grey while not driven.
@@ -55,11 +55,12 @@ class DebugView:
         errors: bool = True,
         colliders: bool = True,
         saturation: bool = True,
+        joints: bool = True,
         size: float = 0.5,
     ) -> None:
         self._impl = _Drawing(simulation_of(world), self, number("size", size, positive=True))
         self.enabled, self.targets, self.errors = enabled, targets, errors
-        self.colliders, self.saturation = colliders, saturation
+        self.colliders, self.saturation, self.joints = colliders, saturation, joints
 
     def toggle(self) -> None:
         """Turn the whole view on or off."""
@@ -91,7 +92,7 @@ class _Drawing(System):
         self._segments.set_thickness(2.5)
         self._labels: list[NodePath[TextNode]] = []
         self._lines = self.root.attach_new_node(GeomNode("lines"))
-        self._outlines = Outlines(sim.bullet, self.root)
+        self._outlines, self._joints = Outlines(sim.bullet, self.root), sim.shared(Joints)
         sim.add(self)
 
     def remove(self) -> None:
@@ -111,6 +112,9 @@ class _Drawing(System):
                 point = self._draw_follower(follower)
                 if view.saturation and follower.saturated:
                     labels.append((point, ", ".join(follower.saturated)))
+            for joint in self._joints.joints if view.joints else ():
+                for line in joint_lines(joint, self._size):
+                    self.line(*line)
             self._sim.events.post(view.on_draw, view)
             self._sim.events.defer(self._finish)
         self._show_labels(labels[:MOST_LABELS])

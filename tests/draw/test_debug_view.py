@@ -10,10 +10,11 @@ from panda3d.bullet import (
 )
 from panda3d.core import GeomVertexReader, NodePath
 from PIL import Image
+from support.axes import every_system, using
 from support.programs import run_source
 
-from followrig import DebugView, Drive, FloatingFollow, FollowRigError, World
-from followrig.draw import debug_view
+from followrig import DebugView, Drive, FloatingFollow, FollowRigError, Joint, World
+from followrig.draw import debug_view, joints
 
 
 def follow(world, goal, drive=None):
@@ -167,3 +168,29 @@ def test_colliders_are_drawn_even_if_turned_on_while_paused(tmp_path):
     off, on = (np.array(Image.open(tmp_path / f"{n}.png").convert("RGB")) for n in ("off", "on"))
     changed = np.argwhere((off != on).any(axis=2))
     assert [*changed.min(axis=0), *changed.max(axis=0)] == pytest.approx([25, 25, 75, 75], abs=1.5)
+
+
+@every_system
+def test_a_hinge_is_a_ring_round_its_axis_and_turns_red_when_stretched(axes):
+    with using(axes), World(gravity=(0, 0, 0)) as world:
+        view = DebugView(world, size=1)
+        model = world.root.attach_new_node("model")
+        model.set_pos(2, 2, 3)
+        body = world.add_body(model, shape=BulletSphereShape(0.5))
+        Joint.hinge(world, body, pivot=(1, 2, 3), axis=(0, 1, 0))
+        world.step()
+        drawn = lines(world)
+        ends = drawn[np.abs(drawn[:, 2] - joints.JOINT).max(1) < 0.01, :2].reshape(-1, 3) - (
+            1,
+            2,
+            3,
+        )
+        ring, axis = ends[:24], ends[24:26]
+        assert np.linalg.norm(ring[:, [0, 2]], axis=1) == pytest.approx(0.3, abs=1e-4)
+        assert axis == pytest.approx(np.array([(0, -1, 0), (0, 1, 0)]), abs=1e-4)
+        body.set_x(3)
+        world.step()
+        assert lines(world)[0, 2] == pytest.approx(joints.STRETCHED, abs=0.01)
+        view.joints = False
+        world.step()
+        assert len(lines(world)) == 0
