@@ -4,6 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
+from followrig.app.loading import add_ragdoll_option
 from followrig.app.stage.options import add_stage_options, run_stage
 
 SECONDS = 2.0  # with no window
@@ -20,6 +21,14 @@ def add_parser(subparsers: Any) -> None:
     add = parser.add_argument
     add("file", type=Path, metavar="FILE", help="a .glb or .gltf file")
     add("--clip", action="append", default=[], metavar="NAME", help="play this clip (repeatable)")
+    add(
+        "--camera",
+        nargs="?",
+        const="",
+        metavar="NAME",
+        help="look through this camera of the file's, or with no name its first",
+    )
+    add_ragdoll_option(parser)
     add_stage_options(parser)
     parser.set_defaults(run=_run)
 
@@ -29,5 +38,5 @@ def _run(arguments: argparse.Namespace) -> None:
     from followrig.app.viewer.session import Session
 
     # The file is read first, so that no window opens for a bad one.
-    with Session(arguments.file, arguments.clip) as session:
+    with Session(arguments.file, arguments.clip, arguments.camera, arguments.ragdoll) as session:
         run_stage(arguments, arguments.file.stem, lambda stage: Viewer(stage, session), SECONDS)

@@ -7,9 +7,10 @@ from panda3d.core import LPlanef, LPoint3f
 
 from followrig.app.stage.overlay import MARGIN, accent
 from followrig.app.stage.stage import Stage
+from followrig.app.viewer.cameras import CameraShot
 from followrig.app.viewer.gizmos import Gizmos
 from followrig.app.viewer.session import Session
-from followrig.app.viewer.tuning import SETTINGS, Setting, properties_text
+from followrig.app.viewer.tuning import SETTINGS, properties_text
 from followrig.app.viewer.widgets import ROW, Bar
 
 FRAME = 1 / 24  # seconds that an arrow key moves the timeline
@@ -26,7 +27,7 @@ class Viewer:
         self._was_paused = False
         self._grip = LPlanef()
         self._make_bars()
-        self._frame_scene()
+        self._aim_camera()
         stage.bind("mouse1", self._press, released=self._release)
         stage.help("Drag", "push")
         stage.help("Right drag", "orbit")
@@ -39,6 +40,7 @@ class Viewer:
         stage.bind("g", self._toggle_ghosts, "ghosts")
         stage.bind("d", self._toggle_colliders, "colliders")
         stage.bind("f", self._frame_scene, "frame")
+        stage.bind("v", self._next_camera, "camera")
         stage.bind("r", partial(session.reload, restart=True), "restart")
         stage.each_frame(self._frame)
 
@@ -47,7 +49,7 @@ class Viewer:
         self._panel = base.a2dTopRight.attach_new_node("panel")
         in_panel = partial(Bar, self.stage._impl.overlay, self._panel)
         below = partial(Bar, self.stage._impl.overlay, base.a2dBottomLeft)
-        self.timeline = below(lambda at: session.scrub(at * session.rig.duration), slider=True)
+        self.timeline = below(lambda at: self._scrub(at * session.playback.duration), slider=True)
         self.bars = {
             "pause": below(lambda _: self._toggle_pause()),
             "last clip": below(lambda _: session.next_clip(-1)),
@@ -55,7 +57,7 @@ class Viewer:
             "timeline": self.timeline,
             "last follower": in_panel(lambda _: session.next_follower(-1)),
             "follower": in_panel(lambda _: session.next_follower()),
-            **{s.name: in_panel(partial(self._tune, s), slider=True) for s in SETTINGS},
+            **{s.name: in_panel(partial(session.tune, s), slider=True) for s in SETTINGS},
         }
         left, top = -0.03 - PANEL_WIDTH, -0.03 - ROW
         self.bars["last follower"].place(left, top, _ARROW)
@@ -74,25 +76,28 @@ class Viewer:
         if self.gizmos.world is not self.session.world:
             old, self.gizmos = self.gizmos, Gizmos(self.session.world, self.session.rig)
             self.gizmos.debug.colliders = old.debug.colliders
+            if isinstance(self.stage._impl.shot, CameraShot):
+                self._aim_camera()
             if not old.debug.targets:
                 self._toggle_ghosts()
         self.gizmos.update(self.session.follower)
         self._show()
 
     def _show(self) -> None:
-        session, rig, bars = self.session, self.session.rig, self.bars
+        session, playback, bars = self.session, self.session.playback, self.bars
         left, right = 0.03, 2 * max(self.stage.base.getAspectRatio(), 1) - 0.03
         bottom = self.stage._impl.overlay.help_height + MARGIN
         for name, width in (("pause", 0.15), ("last clip", _ARROW), ("clip", 0.5), ("timeline", 0)):
             bars[name].place(left, bottom, width or right - left)
             left += width + 0.008
-        bars["pause"].show("Play" if rig.paused else "Pause")
+        bars["pause"].show("Play" if playback.paused else "Pause")
         bars["last clip"].show("<")
         bars["clip"].show(session.clip_label, ">")
-        played = rig.time / rig.duration if rig.duration else 0.0
-        self.timeline.show(f"{rig.time:.2f} s", f"{rig.duration:.2f} s", played)
+        time, duration = playback.time, playback.duration
+        self.timeline.show(f"{time:.2f} s", f"{duration:.2f} s", time / duration)
 
-        lines, follower = [session.path.name], session.follower
+        through = "" if session.camera is None else f", through {session.camera}"
+        lines, follower = [session.path.name + through], session.follower
         self._panel.hide() if follower is None else self._panel.show()
         if follower is None:
             lines.append("no followers")
@@ -121,10 +126,15 @@ class Viewer:
             if bar.under(cursor):
                 self._dragged = bar if bar.slider else None
                 if bar is self.timeline:
-                    self._was_paused, self.session.rig.paused = self.session.rig.paused, True
+                    self._was_paused, self.session.playback.paused = (
+                        self.session.playback.paused,
+                        True,
+                    )
                 bar.press(bar.share_at(cursor))
                 return
         body = self.gizmos.drag.take(*ray)
+        if body is not None:
+            self.session.playback.stir()
         self._grip = LPlanef(self.stage.camera.get_quat().get_forward(), self.gizmos.drag.goal)
         for key, follower in self.session.rig.followers.items():
             if body is not None and follower.body.node() == body.node():
@@ -134,32 +144,46 @@ class Viewer:
         bar, self._dragged, self.gizmos.drag.body = self._dragged, None, None
         session = self.session
         if bar is self.timeline:
-            session.rig.paused = self._was_paused
+            session.playback.paused = self._was_paused
         elif bar and session.follower:
             print(properties_text(session.selected_label, session.follower), flush=True)
 
-    def _tune(self, setting: Setting, share: float) -> None:
-        if self.session.follower:
-            setting.set(self.session.follower, share)
+    def _scrub(self, seconds: float) -> None:
+        self.gizmos.clear_balls()
+        self.session.scrub(seconds)
 
     def _throw(self) -> None:
         eye = self.stage.camera.get_pos()
+        self.session.playback.stir()
         self.gizmos.throw(*(self.stage.cursor_ray() or (eye, self.gizmos.center)))
 
     def _step(self, seconds: float) -> None:
-        self.session.rig.paused = True
-        self.session.scrub(self.session.rig.time + seconds)
+        self.session.playback.paused = True
+        self._scrub(self.session.playback.time + seconds)
 
     def _toggle_pause(self) -> None:
-        self.session.rig.paused = not self.session.rig.paused
+        self.session.playback.paused = not self.session.playback.paused
 
     def _toggle_ghosts(self) -> None:
         debug, ghosts = self.gizmos.debug, self.gizmos.ghost_root
-        debug.targets = debug.errors = not debug.targets
+        debug.targets = debug.errors = debug.joints = not debug.targets
         ghosts.show() if debug.targets else ghosts.hide()
 
     def _toggle_colliders(self) -> None:
         self.gizmos.debug.colliders = not self.gizmos.debug.colliders
 
     def _frame_scene(self) -> None:
-        self.stage.orbit(self.gizmos.center, 3.9 * self.gizmos.radius, heading=30, pitch=-22)
+        self.session.camera = None
+        self._aim_camera()
+
+    def _next_camera(self) -> None:
+        if self.session.cameras:
+            self.session.next_camera()
+            self._aim_camera()
+
+    def _aim_camera(self) -> None:
+        session, center, distance = self.session, self.gizmos.center, 3.9 * self.gizmos.radius
+        self.stage.orbit(center, distance, heading=30, pitch=-22)
+        if session.camera is not None:
+            camera, scene = session.cameras[session.camera], session.rig._impl
+            self.stage._impl.shot = CameraShot(camera, scene, center, distance, self._frame_scene)

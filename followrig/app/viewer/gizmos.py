@@ -4,11 +4,12 @@ import math
 from collections import deque
 
 import numpy as np
-from panda3d.core import LineSegs, LMatrix4f, LPoint3f, NodePath, TransparencyAttrib
+from panda3d.core import LineSegs, LMatrix4f, LPoint3f, LVector3f, NodePath, TransparencyAttrib
 
 from followrig.app.commands.demo import model_path
 from followrig.app.viewer.mouse_drag import MouseDrag
 from followrig.base.spatial import Array, to_matrices
+from followrig.bullet.coordinates import game_axes
 from followrig.bullet.transfer import rigid_matrix
 from followrig.draw.debug_view import AXIS_COLORS, DebugView, target_matrix
 from followrig.follow.floating_follow import FloatingFollow
@@ -69,6 +70,10 @@ class Gizmos:
         if len(self.balls) > MOST_BALLS:
             self.world.remove_body(self.balls.popleft())
 
+    def clear_balls(self) -> None:
+        while self.balls:
+            self.world.remove_body(self.balls.pop())
+
     def _draw(self, view: DebugView) -> None:
         if self.drag.body is not None:
             view.line(self.drag.point, self.drag.goal)
@@ -96,12 +101,15 @@ def _extent(world: World, rig: Rig) -> tuple[LPoint3f, float, float]:
         ends = (end - follower.control_point for end in body.get_tight_bounds(body) or ())
         reach = 0.6 * max((end.length() for end in ends), default=0.0)
         moving += [path - reach, path + reach]
+    joined = {node for pair in rig._impl.joined.values() for node in pair}
+    bodies = [built for node, built in rig._impl.bodies.items() if node in joined]
+    moving += [built.plan.solid.points for built in bodies if not built.plan.static]
     everything = _finite([*moving, np.array(world.root.get_tight_bounds() or ())])
     center, radius = _sphere(everything)
     action = _sphere(_finite(moving))
     if world.followers and radius > 2 * action[1]:  # a wide floor must not make a speck of the rest
         center, radius = action[0], 1.1 * action[1]
-    return center, radius, float(everything[:, 2].min())
+    return center, radius, float((everything @ np.array(game_axes().up)).min())
 
 
 def _finite(arrays: list[Array]) -> Array:
@@ -135,16 +143,15 @@ def _grid(parent: NodePath, center: LPoint3f, radius: float, height: float) -> N
     """Lines under the scene, at a round spacing. They are a picture: nothing rests on them."""
     spacing = 10.0 ** math.floor(math.log10(radius / 1.5))
     count = math.ceil(1.3 * radius / spacing)
-    lines = LineSegs()
+    right, forward, lines = LVector3f.right(), LVector3f.forward(), LineSegs()
     lines.set_color(1, 1, 1, 0.3)
     for across in range(-count, count + 1):
-        lines.move_to(across, -count, 0)
-        lines.draw_to(across, count, 0)
-        lines.move_to(-count, across, 0)
-        lines.draw_to(count, across, 0)
+        for side, along in (right, forward), (forward, right):
+            lines.move_to(side * across - along * count)
+            lines.draw_to(side * across + along * count)
     grid = parent.attach_new_node(lines.create())
-    x, y = (round(value / spacing) * spacing for value in (center.x, center.y))
-    grid.set_pos(x, y, height - radius / 500)
+    x, y = (way * (round(center.dot(way) / spacing) * spacing) for way in (right, forward))
+    grid.set_pos(x + y + LVector3f.up() * (height - radius / 500))
     grid.set_scale(spacing)
     grid.set_shader_off(1)
     grid.set_light_off(1)

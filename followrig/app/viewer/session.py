@@ -8,7 +8,10 @@ from panda3d.core import NodePath
 
 from followrig.app.console import say
 from followrig.app.loading import clip_indices, open_rig
-from followrig.base.errors import FollowRigError
+from followrig.app.viewer.cameras import read_cameras
+from followrig.app.viewer.playback import Playback
+from followrig.app.viewer.tuning import Setting
+from followrig.base.errors import FollowRigError, nearest
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.formats.reader import read_gltf
 from followrig.formats.repack import source_files
@@ -23,9 +26,19 @@ Stamp = list[tuple[int, int] | None]
 class Session:
     world: World
     rig: Rig
+    playback: Playback
 
-    def __init__(self, path: Path, clips: Sequence[str] = ()) -> None:
-        self.path = path
+    def __init__(
+        self,
+        path: Path,
+        clips: Sequence[str] = (),
+        camera: str | None = None,
+        ragdoll: bool = False,
+    ) -> None:
+        """A `camera` of "" is the file's first."""
+        self.path, self._ragdoll = path, ragdoll
+        self.camera: str | None = None
+        """The key of the one of `cameras` that is looked through."""
         self.root = NodePath("viewed")
         self.problem = ""
         """Why the file as it now stands could not be loaded."""
@@ -39,6 +52,8 @@ class Session:
         """Those that play. Empty stands for all that can play together."""
         try:
             self.play(clip_indices(self.rig, clips))
+            if camera is not None:
+                self._choose_camera(camera)
         except FollowRigError:
             self.world.close()
             raise
@@ -60,9 +75,13 @@ class Session:
 
     def play(self, clips: Sequence[int]) -> None:
         self.clips = tuple(clips)
-        if self.rig.clips:
-            self.rig.play(*clips, loop=True)
-            self.scrub(0.0)
+        self.playback.play(self.clips)
+
+    def tune(self, setting: Setting, share: float) -> None:
+        """Change the selected follower. That outlasts scrubbing, but not a reload."""
+        if self.follower:
+            self._tuned[self.follower, setting] = share
+            setting.set(self.follower, share)
 
     def next_clip(self, step: int = 1) -> None:
         """Go round: all that can play together, then each clip alone."""
@@ -73,19 +92,18 @@ class Session:
             now = choices.index(self.clips) if self.clips in choices else 0
             self.play(choices[(now + step) % len(choices)])
 
+    def next_camera(self) -> None:
+        """Go round the file's cameras, and then none."""
+        choices = [None, *self.cameras]
+        self.camera = choices[(choices.index(self.camera) + 1) % len(choices)]
+
     def next_follower(self, step: int = 1) -> None:
         keys = list(self.rig.followers)
         if self.selected is not None:
             self.selected = keys[(keys.index(self.selected) + step) % len(keys)]
 
     def scrub(self, seconds: float) -> None:
-        """Jump to a time. Driven bodies go straight there, and so sweep nothing aside."""
-        if self.rig.clips:
-            # On a loop, the very end is the start again.
-            self.rig.seek(min(max(seconds, 0.0), self.rig.duration * (1 - 1e-6)))
-            for follower in self.world.followers:
-                if follower.active:
-                    follower.teleport()
+        self.playback.scrub(seconds)
 
     def advance(self, dt: float) -> None:
         self._since_poll += dt
@@ -95,26 +113,27 @@ class Session:
             before, self._seen = self._seen, self._stamp()
             if before == self._seen != self._loaded:
                 self.reload()
-        self.world.advance(dt)
+        self.playback.advance(dt)
 
     def reload(self, *, restart: bool = False) -> None:
         """Load the file again, at the same clips and time. If it is bad, all stays as it was."""
-        world, rig, names = self.world, self.rig, self.rig.clips
+        world, playback, names = self.world, self.playback, self.rig.clips
         try:
             self._load()
         except FollowRigError as error:
             self.problem = str(error)
             say(f"{error} (keeping the last good scene)")
             return
-        time, paused = rig.time, rig.paused
+        time, paused = playback.time, playback.paused
         world.close()
         world.root.remove_node()
         self.problem = ""
         clips = self.rig.clips
         kept = [clips.index(names[clip]) for clip in self.clips if names[clip] in clips]
         self.play(self.clips if clips == names else kept)
-        self.scrub(0.0 if restart else time)
-        self.rig.paused = paused
+        if not restart:
+            self.scrub(time)
+        self.playback.paused = paused
         print(f"Reloaded {self.path}", flush=True)
 
     def __enter__(self) -> Self:
@@ -123,6 +142,19 @@ class Session:
     def __exit__(self, *_: object) -> None:
         self.world.close()
 
+    def _tune_again(self) -> None:
+        for (follower, setting), share in self._tuned.items():
+            setting.set(follower, share)
+
+    def _choose_camera(self, name: str) -> None:
+        if not self.cameras:
+            raise FollowRigError(f"{self.path.name} has no camera: export with Include > Cameras")
+        if name and name not in self.cameras:
+            raise FollowRigError(
+                f"no camera named {name!r}; nearest: {nearest(name, self.cameras)}"
+            )
+        self.camera = name or next(iter(self.cameras))
+
     def _load(self) -> None:
         self._loaded = self._stamp()
         document = read_gltf(self.path)
@@ -130,16 +162,20 @@ class Session:
         if files != self._files:
             self._files = files
             self._loaded = self._stamp()
+        cameras = read_cameras(document)
         world = World(NodePath("world"))
         try:
-            rig, note = open_rig(world, document)
+            rig, note = open_rig(world, document, ragdoll=self._ragdoll)
         except BaseException:
             world.close()
             raise
         if note:
             print(note, flush=True)
         world.root.reparent_to(self.root)
-        self.world, self.rig = world, rig
+        self.world, self.rig, self.cameras = world, rig, cameras
+        self._tuned: dict[tuple[FloatingFollow, Setting], float] = {}
+        self.playback = Playback(world, rig, self._tune_again)
+        self.camera = self.camera if self.camera in cameras else None
         if self.selected not in rig.followers:
             driven = (key for key, follower in rig.followers.items() if follower.active)
             self.selected = next(driven, next(iter(rig.followers), None))

@@ -5,6 +5,7 @@ import math
 import pytest
 from panda3d.core import LPoint3f
 from PIL import Image
+from support.axes import every_system, using
 from support.programs import followrig, refusal
 from support.xvfb import play
 
@@ -52,12 +53,62 @@ def place(session, name):
 
 def test_scrubbing_puts_the_followers_at_that_time(session):
     run(session, 0.1)
-    session.rig.paused = True
-    for seconds, height in [(1.5, 3.25), (0.5, 1.75), (99, 4), (-1, 1)]:
+    session.playback.paused = True
+    for seconds, height in [(1.5, 3.25), (0.5, 1.75), (99, 4 - 1.5 / 120), (-1, 1)]:
         session.scrub(seconds)
-        assert place(session, "Lift") == pytest.approx((0, 0, height), abs=1e-3)
         run(session, 0.2)
         assert place(session, "Lift") == pytest.approx((0, 0, height), abs=1e-3)
+
+
+def shover(path):
+    """A ram that reaches a crate after 0.5 s of its 2, and pushes it to x = 3."""
+    model = Model()
+    model.node("Floor", box((12, 8, 1), SAND), (0, 0, -0.5), extras={"mass": 0, "friction": 2})
+    model.node("Crate", box(1, WOOD), (1.5, 0, 0.5), extras={"mass": 1})
+    ram = model.node("Ram", box(1, BLUE), (0, 0, 0.6), extras={"mass": 50, "follow_target": "self"})
+    model.key("Push", ram, [0, 2], at=[(0, 0, 0.6), (2, 0, 0.6)])
+    return model.save(path)
+
+
+def test_free_bodies_go_both_ways_with_the_timeline(tmp_path):
+    with Session(shover(tmp_path / "a.glb")) as session:
+        run(session, 0.8)
+        session.rig.paused = True  # The world runs on, as after a push.
+        run(session, 0.7)
+        session.playback.paused = True
+        for seconds, x in [(1.5, 2.5), (0.7, 1.7), (1.25, 2.25), (0.25, 1.5), (0, 1.5)]:
+            session.scrub(seconds)
+            run(session, 0.1)
+            assert session.playback.time == pytest.approx(seconds)
+            assert place(session, "Crate")[0] == pytest.approx(x, abs=0.01)
+
+
+def test_a_setting_changed_at_a_frame_plays_on_from_there_and_outlasts_scrubbing(tmp_path):
+    with Session(shover(tmp_path / "a.glb")) as session:
+        run(session, 1.5)
+        session.scrub(1)
+        session.tune(SETTINGS[0], 0)  # strength
+        run(session, 0.8)
+        assert 2 < place(session, "Crate")[0] < 2.25  # It coasts, and is not pushed on to 2.8.
+        session.scrub(0.25)
+        assert session.follower.strength == 0
+        assert place(session, "Crate")[0] == pytest.approx(1.5, abs=1e-3)
+
+
+def test_scrubbing_stays_in_the_present_pass_of_a_loop(tmp_path):
+    with Session(shover(tmp_path / "a.glb")) as session:
+        run(session, 2.9)
+        session.scrub(0.05)
+        assert (session.playback.time, session.world.time) == pytest.approx((0.05, 2.05))
+        assert place(session, "Crate")[0] > 2.9
+
+
+@every_system
+def test_the_grid_lies_level_under_the_scene(tmp_path, axes):
+    with using(axes), Session(export(tmp_path / "lift.glb")) as session:
+        Gizmos(session.world, session.rig)
+        ends = session.world.root.get_children()[-1].get_tight_bounds()
+        assert [end.dot(axes.up) for end in ends] == pytest.approx([-1, -1], abs=0.03)
 
 
 def test_clips_go_round_from_all_together_to_each_alone(session):
