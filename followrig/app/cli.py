@@ -11,7 +11,7 @@ from collections.abc import Sequence
 
 from followrig.app.console import Parser, report
 
-COMMANDS = ("demo", "view", "check.command", "bake", "soak")
+COMMANDS = ("demo", "view", "check.command", "bake", "addon", "soak")
 
 
 def main(argv: Sequence[str] | None = None) -> int:

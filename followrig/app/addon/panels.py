@@ -1,0 +1,121 @@
+"""The panels: settings in the Physics and Bone tabs, and the buttons in the viewport's sidebar."""
+
+import textwrap
+from typing import Any
+
+import bpy
+
+from followrig.app.addon import baking, settings
+
+_UP_FRONT = ("follow_target", "follow_preset", "follow_strength")
+"""The rest of a follower's settings fold away."""
+
+_TITLES = {"follower": "Tuning", "spring": "Spring Bones"}
+_PIXELS_A_LETTER = 7
+
+
+def _draw_rows(layout: Any, owner: Any, rows: list[dict[str, Any]]) -> None:
+    layout.use_property_split = True
+    column, values = layout.column(), owner.followrig
+    for row in rows:
+        key, kind = row["key"], row["kind"]
+        if kind == "nodes":
+            listed = [item for item in getattr(values, key) if item.object]
+            label = values.bl_rna.properties[f"add_{key}"].name
+            for item in listed:
+                column.prop(item, "object", text=label)
+                label = " "
+            column.prop(values, f"add_{key}", text=label)
+        elif kind == "flags":
+            line = column.row(heading=values.bl_rna.properties[key].name, align=True)
+            for index, axis in enumerate("XYZ"):
+                line.prop(values, key, index=index, text=axis, toggle=True)
+        elif settings.is_limit(row):
+            line = column.row(heading=values.bl_rna.properties[key].name, align=True)
+            line.prop(values, f"use_{key}", text="")
+            field = line.row()
+            field.active = getattr(values, f"use_{key}")
+            field.prop(values, key, text="")
+        else:
+            column.prop(values, key)
+        picked = getattr(values, key) if kind == "node" else None
+        if picked and picked.type == "ARMATURE":
+            column.prop_search(values, f"{key}_bone", picked.data, "bones")
+        elif key == "follow_target" and not picked:
+            column.label(text="With no target, it follows its own keys", icon="INFO")
+
+
+def _settings_panels(tab: str) -> list[type]:
+    """The main panel of a tab of the Properties editor, and one under it for each group."""
+    place = {"bl_space_type": "PROPERTIES", "bl_region_type": "WINDOW", "bl_context": tab}
+    main = f"FOLLOWRIG_PT_{tab}"
+
+    def owner_in(context: Any) -> Any:
+        obj = context.object
+        if tab != "bone":
+            return obj
+        return obj.pose.bones.get(context.bone.name) if obj and obj.pose and context.bone else None
+
+    def draw_main(panel: Any, context: Any) -> None:
+        owner, layout = owner_in(context), panel.layout
+        if tab != "bone":
+            layout.row().prop(owner.followrig, "role", expand=True)
+        if settings.rigid_body(owner):
+            layout.label(text="Its mass and shape are its Rigid Body's", icon="RIGID_BODY")
+        first = [row for row in settings.rows_of(owner, "follower") if row["key"] in _UP_FRONT]
+        _draw_rows(layout, owner, first + settings.rows_of(owner, "body"))
+
+    def folded(group: str) -> type:
+        def rows(context: Any) -> list[dict[str, Any]]:
+            found = settings.rows_of(owner_in(context), group) if owner_in(context) else []
+            return [row for row in found if row["key"] not in _UP_FRONT]
+
+        members = {
+            "bl_label": _TITLES.get(group, group.title()),
+            "bl_parent_id": main,
+            "bl_options": set() if group in ("ragdoll", "spring") else {"DEFAULT_CLOSED"},
+            "poll": classmethod(lambda _, context: bool(rows(context))),
+            "draw": lambda panel, c: _draw_rows(panel.layout, owner_in(c), rows(c)),
+        }
+        return type(f"{main}_{group}", (bpy.types.Panel,), place | members)
+
+    members = {
+        "bl_label": "followrig",
+        "poll": classmethod(lambda _, context: owner_in(context) is not None),
+        "draw": draw_main,
+    }
+    groups = dict.fromkeys(row["group"] for row in settings.ROWS.values() if row["group"] != "body")
+    return [type(main, (bpy.types.Panel,), place | members), *map(folded, groups)]
+
+
+class FOLLOWRIG_PT_buttons(bpy.types.Panel):
+    bl_label = bl_category = "followrig"
+    bl_space_type, bl_region_type = "VIEW_3D", "UI"
+
+    def draw(self, context: Any) -> None:
+        self.layout.operator_menu_enum("followrig.add_joint", "type", icon="CONSTRAINT")
+        column = self.layout.column(align=True)
+        column.scale_y = 1.3
+        column.operator("followrig.preview", icon="PLAY")
+        row = column.row(align=True)
+        row.operator("followrig.check", icon="CHECKMARK")
+        row.operator("followrig.bake", icon="ACTION")
+        if baking.showing(context.scene):
+            self.layout.label(text="Showing the bake", icon="INFO")
+            self.layout.operator("followrig.back_to_keys", icon="LOOP_BACK")
+        width = context.region.width / context.preferences.system.ui_scale / _PIXELS_A_LETTER - 9
+        name = None
+        for line in context.window_manager.followrig_report:
+            if line.name != name:
+                name, box = line.name, self.layout.box().column(align=True)
+                if name in context.view_layer.objects:
+                    box.operator("followrig.select", text=name, icon="OBJECT_DATA").name = name
+                elif name:
+                    box.label(text=name)
+            for i, text in enumerate(textwrap.wrap(line.text, max(int(width), 10))):
+                box.label(text=text, icon="BLANK1" if i else "ERROR" if line.problem else "DOT")
+
+
+register, unregister = bpy.utils.register_classes_factory(
+    (*_settings_panels("physics"), *_settings_panels("bone"), FOLLOWRIG_PT_buttons)
+)

@@ -1,0 +1,85 @@
+"""Finds and runs the `followrig` command, which lives in a Python of its own."""
+
+import json
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from followrig.app.addon.settings import AddonError
+
+_HOW = (
+    "In Edit > Preferences > Add-ons > followrig, set Program to the followrig command, or to the"
+    " Python or the virtual environment in which followrig is installed"
+)
+_WRITER = json.loads(Path(__file__).with_name("schema.json").read_text(encoding="utf-8"))["python"]
+
+
+class FollowrigPreferences(bpy.types.AddonPreferences):
+    bl_idname = __package__
+    __annotations__ = {
+        "program": bpy.props.StringProperty(
+            name="Program",
+            subtype="FILE_PATH",
+            description="The followrig command, or the Python or virtual environment that has it."
+            " If empty: the Python that wrote this add-on, or else followrig on the PATH",
+        )
+    }
+
+    def draw(self, _: Any) -> None:
+        self.layout.prop(self, "program")
+        try:
+            self.layout.label(text=f"Runs {' '.join(command())}", icon="CHECKMARK")
+        except AddonError:
+            self.layout.label(text="followrig was not found", icon="ERROR")
+
+
+def command() -> list[str]:
+    given = bpy.context.preferences.addons[__package__].preferences.program.strip().strip('"')
+    if given:
+        path = Path(bpy.path.abspath(given)).expanduser()
+        folders = os.pathsep.join(str(path / folder) for folder in ("", "bin", "Scripts"))
+        found = shutil.which(str(path)) or shutil.which("followrig", path=folders)
+    else:
+        found = shutil.which(_WRITER) or shutil.which("followrig")
+    if not found:
+        raise AddonError(f"followrig was not found{f' at {given}' if given else ''}. {_HOW}")
+    return [found] if Path(found).stem == "followrig" else [found, "-m", "followrig"]
+
+
+def start(*arguments: object, **streams: Any) -> "subprocess.Popen[str]":
+    words = [*command(), *map(str, arguments)]
+    try:
+        return subprocess.Popen(
+            words,
+            stdin=subprocess.DEVNULL,
+            encoding="utf-8",
+            env=os.environ | {"PYTHONIOENCODING": "utf-8"},
+            **streams,
+        )
+    except OSError as error:
+        raise AddonError(f"{words[0]} cannot be run: {error.strerror}. {_HOW}") from None
+
+
+def run(*arguments: object) -> tuple[str, list[str]]:
+    """What it printed, and its warnings."""
+    with start(*arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        printed, said = process.communicate()
+    if process.returncode:
+        raise failure(said)
+    mark = "followrig: warning: "
+    return printed, [line.partition(mark)[2] for line in said.splitlines() if mark in line]
+
+
+def failure(said: str) -> AddonError:
+    """From the standard error of a run that failed."""
+    last = said.strip().rpartition("\n")[2]
+    if "followrig: " in last:
+        return AddonError(last.partition("followrig: ")[2])
+    return AddonError(f"followrig did not run ({last or 'it said nothing'}). {_HOW}")
+
+
+register, unregister = bpy.utils.register_classes_factory((FollowrigPreferences,))

@@ -1,0 +1,68 @@
+"""`followrig addon`: writes the Blender add-on as a zip."""
+
+import argparse
+import dataclasses
+import io
+import json
+import sys
+import zipfile
+from pathlib import Path
+from typing import Any
+
+from followrig.base.errors import FollowRigError
+from followrig.follow.drive import PRESETS
+from followrig.formats.files import write_atomically
+from followrig.rig import schema
+
+MODULE = "followrig_blender"
+"""Its name in Blender, whose Python may have followrig itself as well."""
+
+_SOURCE = Path(__file__).parent.with_name("addon")
+
+
+def add_parser(subparsers: Any) -> None:
+    parser = subparsers.add_parser(
+        "addon",
+        help="write the Blender add-on",
+        description="Write the Blender add-on. Install it in Blender with\n"
+        "Edit > Preferences > Add-ons > Install from Disk.",
+        epilog="example: followrig addon -o followrig.zip",
+    )
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path("followrig.zip"),
+        metavar="OUT.zip",
+        help="the file to write (default: followrig.zip)",
+    )
+    parser.set_defaults(run=_run)
+
+
+def _run(arguments: argparse.Namespace) -> None:
+    if arguments.output.suffix.lower() != ".zip":
+        raise FollowRigError(f"the name {str(arguments.output)!r} must end in .zip")
+    data = io.BytesIO()
+    with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
+        for path in sorted(_SOURCE.glob("*.py")):
+            source = path.read_text(encoding="utf-8").replace("followrig.app.addon", MODULE)
+            archive.writestr(f"{MODULE}/{path.name}", source)
+        archive.writestr(f"{MODULE}/schema.json", json.dumps(_schema(), indent=1))
+    write_atomically(arguments.output, data.getvalue())
+    print(f"Saved {arguments.output}. In Blender: Edit > Preferences > Add-ons > Install from Disk")
+
+
+def _schema() -> dict[str, Any]:
+    return {
+        "python": sys.executable,
+        "properties": [_row(row) for row in schema.PROPERTIES],
+        "presets": {
+            preset: {schema.PREFIX + name: value for name, value in values.items()}
+            for preset, values in PRESETS.items()
+        },
+    }
+
+
+def _row(row: schema.Property) -> dict[str, Any]:
+    span = row.range or schema.Range(0, 1)
+    return dataclasses.asdict(row) | dict(zip(("low", "high", "unlimited"), span, strict=True))
