@@ -1,6 +1,6 @@
-"""A character walks through bags and crates. Throw balls at it, drop it, and get it up again.
+"""Steer an astronaut through bags and over a deck. Knock it down, and it gets up again.
 
-An ordinary Actor walks round the track, unseen. A Ragdoll follows it, and is what you see.
+A Walker carries an ordinary Actor, unseen. A Ragdoll follows that, and is what you see.
 """
 
 from pathlib import Path
@@ -13,9 +13,12 @@ from panda3d.core import Filename, LPoint3f, LVector3f, NodePath
 from followrig import (
     DebugView,
     FollowRigError,
+    PlayerControls,
     Ragdoll,
-    RagdollSetup,
+    SpringBones,
     Stage,
+    Walker,
+    WalkerSettings,
     World,
     load_actor,
     load_rig,
@@ -23,9 +26,11 @@ from followrig import (
     run_demo,
 )
 
-TRACK, SPEED, SIZE = 3.2, 1.0, 1.7  # the track's radius, the walk's m/s, the character's metres
-BALLS, BALL_MASS, BALL_SPEED = 12, 5.0, 16.0
-LIE_TIME = 1.8  # seconds on the ground after a knock
+TRACK, SPEED, SIZE = 3.2, 1.0, 1.7  # the track's radius, the walk clip's m/s, the figure's metres
+WALKING = WalkerSettings(radius=0.2, run_speed=1.7, turn_time=0.15, jump_height=0.6)
+GET_UP = ("GetUpFaceUp", "GetUpFaceDown")
+BALLS, BALL_MASS, BALL_SPEED = 12, 7.0, 16.0
+LIE_TIME = 2.0  # seconds on the ground after a knock
 
 
 def load_character(path: Path) -> Actor:
@@ -48,6 +53,7 @@ class Scene:
     def __init__(self, root: NodePath | None = None, model: str | None = None) -> None:
         self.world = World(root)
         self.course = load_rig(self.world, model_path("ragdoll.glb"))
+        self.course.play(loop=True)
         for name in self.course.nodes:
             if name.startswith("Bag"):
                 bag: NodePath[Any] = self.course.body(name)
@@ -58,16 +64,25 @@ class Scene:
         self.balls: list[NodePath[Any]] = []
 
         self.actor = load_character(Path(model) if model else model_path("astronaut.glb"))
-        self.actor.reparent_to(self.world.root)
-        self.actor.set_y(-TRACK)
-        self.actor.set_h(90)
-        clips = sorted(self.actor.getAnimNames(), key=lambda name: "walk" not in name.lower())
-        if clips:
-            self.actor.loop(clips[0])
-        # A wide margin on the joints' limits makes for a floppier fall.
-        self.ragdoll = Ragdoll(self.world, self.actor, RagdollSetup.fit(self.actor, margin=25))
+        self.actor.set_h(180)  # A walker's model faces +Y.
+        self.world.sync(self.actor)
+        self.player = Walker(self.world, (0, -TRACK, 0), settings=WALKING, model=self.actor)
+        self.ragdoll = Ragdoll(self.world, self.actor)
         self.ragdoll.on_knocked_down.connect(self.knocked_down)
+        if self.actor.getJoints(jointName="Antenna"):
+            SpringBones(self.world, self.ragdoll, "Antenna", frequency=3, damping_ratio=0.15)
         self.rise_at: float | None = None
+        self.world.before_step.connect(self.think)
+
+    def think(self, world: World) -> None:
+        if self.rise_at is not None and world.time > self.rise_at:
+            self.get_up()
+        wanted = "walk" if self.player.pace > 0.3 and self.player.grounded else "idle"
+        clip = max(self.actor.getAnimNames(), key=lambda name: wanted in name.lower(), default=None)
+        if clip and not self.ragdoll.down:
+            self.actor.setPlayRate(self.player.pace / SPEED if wanted == "walk" else 1, clip)
+            if self.actor.getCurrentAnim() != clip:
+                self.actor.loop(clip)
 
     def fall(self, muscle: float) -> None:
         self.ragdoll.pin, self.ragdoll.muscle, self.rise_at = 0, muscle, None
@@ -78,9 +93,11 @@ class Scene:
             self.rise_at = self.world.time + LIE_TIME
 
     def get_up(self) -> None:
-        if self.ragdoll.down:
-            self.ragdoll.move_driver()
-        self.ragdoll.strength, self.rise_at = 1, None
+        self.rise_at = None
+        if self.ragdoll.pin == 0 and set(GET_UP) <= set(self.actor.getAnimNames()):
+            self.ragdoll.get_up(*GET_UP)
+        else:
+            self.ragdoll.strength = 1
 
     def throw(self, start: LPoint3f, direction: LVector3f) -> None:
         if len(self.balls) == BALLS:
@@ -89,60 +106,61 @@ class Scene:
         model.set_pos(start)
         self.balls.append(self.world.add_body(model, mass=BALL_MASS, shape="sphere"))
         # Aim high, so that it falls back to the line of sight as it reaches the character.
-        flight = (self.ragdoll.visible.get_pos() - start).length() / BALL_SPEED
+        flight = (self.player.position - start).length() / BALL_SPEED
         velocity = direction.normalized() * BALL_SPEED - self.world.gravity * (flight / 2)
         self.balls[-1].node().set_linear_velocity(velocity)
         self.balls[-1].node().set_angular_damping(0.6)
 
-    def advance(self, dt: float) -> None:
-        if self.rise_at is not None and self.world.time > self.rise_at:
-            self.get_up()
-        if self.ragdoll.pin > 0 and not self.ragdoll.down:
-            self.walk(dt)
-        self.world.advance(dt)
 
-    def walk(self, dt: float) -> None:
-        """Steer for a point further round the track, from wherever it last got up."""
-        here = LVector3f(self.actor.get_pos().xy, 0)
-        goal = LVector3f(here.x - 0.4 * here.y, here.y + 0.4 * here.x, 0).normalized() * TRACK
-        facing = -self.actor.get_quat().get_forward()
-        turn = facing.signed_angle_deg((goal - here).normalized(), LVector3f(0, 0, 1))
-        self.actor.set_h(self.actor.get_h() + max(-60, min(turn, 60)) * min(2 * dt, 1))
-        self.actor.set_pos(self.actor.get_pos() + facing * SPEED * dt)
+class Pilot:
+    """Steers for a point further round the track, from wherever it last got up."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.player = scene.player
+        scene.world.before_step.connect(self.think)
+
+    def think(self, world: World) -> None:
+        here = LVector3f(self.player.position.xy, 0)
+        goal = LVector3f(here.x - 0.3 * here.y, here.y + 0.3 * here.x, 0).normalized() * TRACK
+        self.player.move((goal - here).normalized())
 
 
-def show(stage: Stage, model: str | None = None) -> Scene:
+def show(stage: Stage, model: str | None = None, autoplay: bool = False) -> Scene:
     scene = Scene(stage.root, model)
+    if autoplay or stage.headless:
+        Pilot(scene)
+    else:
+        PlayerControls(scene.player, stage.base)
     debug = DebugView(scene.world, enabled=False)
     focus = stage.root.attach_new_node("focus")
     focus.set_pos(0, -TRACK, 1.1)
-    stage.orbit(focus, 6, heading=104, pitch=-12)
+    stage.orbit(focus, 6.5, heading=100, pitch=-16)
 
     def throw() -> None:
         if ray := stage.cursor_ray():
             scene.throw(ray[0], ray[1] - ray[0])
 
+    stage.help("W A S D", "walk")
+    stage.help("Space", "jump")
     stage.bind("mouse1", throw, "throw a ball")
     stage.bind("l", lambda: scene.fall(0), "go limp")
     stage.bind("m", lambda: scene.fall(1), "muscles only")
     stage.bind("g", scene.get_up, "get up")
     stage.help("Right drag", "look")
-    stage.bind("d", debug.toggle, "debug view")
+    stage.bind("v", debug.toggle, "debug view")
 
     def frame(dt: float) -> None:
-        scene.advance(dt)
+        scene.world.advance(dt)
         ragdoll = scene.ragdoll
-        joint, body = next(iter(ragdoll.bodies.items()))
-        ahead = LPoint3f(body.get_pos().xy, 1.1) - focus.get_pos()
+        ahead = LPoint3f(scene.player.position.xy, 1.1) - focus.get_pos()
         focus.set_pos(focus.get_pos() + ahead * min(3 * dt, 1))
-        pin, muscle = ragdoll.strength_at(joint)
-        stage.status = (
-            f"{'Down' if ragdoll.down else 'Walking'}: pin {pin:.0%}, muscle {muscle:.0%}"
-        )
+        pin, muscle = ragdoll.strength_at(next(iter(ragdoll.bodies)))
+        stage.status = f"{'Down' if ragdoll.down else 'Up'}: pin {pin:.0%}, muscle {muscle:.0%}"
 
     stage.each_frame(frame)
     return scene
 
 
 if __name__ == "__main__":
-    run_demo(show, seconds=2.0, flags={"--model FILE": "your own character: glTF, egg or bam"})
+    flags = {"--model FILE": "your own character: glTF, egg or bam", "--autoplay": "walk by itself"}
+    run_demo(show, seconds=1.2, flags=flags)

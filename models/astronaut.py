@@ -24,19 +24,20 @@ ANTENNA_X, ANTENNA_Y = -0.1, 0.215
 # Seconds, then degrees of pitch: hips, back, head, thigh, shin, foot; arm forward, out and bent.
 GET_UP = {
     "GetUpFaceUp": [
-        (0.0, -70, 0, -12, -18, 8, 20, -8, 20, 10),
-        (0.25, -70, 0, 5, -22, 16, 20, -6, 20, 15),
-        (0.8, -32, 14, 10, -88, 80, 30, 40, 22, 25),
-        (1.25, 2, 16, -5, -132, 132, -2, 45, 14, 25),
-        (1.65, 42, 10, -25, -122, 116, -36, 72, 12, 25),
-        (2.3, 0, 0, 0, -10, 20, -10, 0, 8, 14),
+        (0.0, -62, -13, -20, -24, 2, 25, -22, 20, 10),
+        (0.4, -62, -11, -5, -28, 10, 25, -16, 20, 15),
+        (1.0, -32, 14, 10, -88, 80, 30, 40, 22, 25),
+        (1.45, 2, 16, -5, -132, 132, -2, 45, 14, 25),
+        (1.85, 42, 10, -25, -122, 116, -36, 72, 12, 25),
+        (2.5, 0, 0, 0, -10, 20, -10, 0, 8, 14),
     ],
     "GetUpFaceDown": [
         (0.0, 90, 0, -12, -3, 8, 35, 0, 20, 10),
-        (0.5, 86, -7, -20, -3, 12, 30, -58, 25, 115),
-        (1.0, 72, 0, -25, -72, 103, -5, 76, 10, 10),
-        (1.55, 58, 10, -30, -128, 112, -42, 84, 12, 12),
-        (2.3, 0, 0, 0, -10, 20, -10, 0, 8, 14),
+        (0.25, 90, 0, -15, -3, 8, 35, -15, 22, 25),
+        (0.7, 86, -7, -20, -3, 12, 30, -58, 25, 115),
+        (1.2, 72, 0, -25, -72, 103, -5, 76, 10, 10),
+        (1.75, 58, 10, -30, -128, 112, -42, 84, 12, 12),
+        (2.5, 0, 0, 0, -10, 20, -10, 0, 8, 14),
     ],
 }
 
@@ -186,8 +187,8 @@ def _cheer(phase: float) -> Pose:
 
 
 def _get_up(keys: Floats, times: Floats) -> list[Pose]:
-    """The hips go wherever keeps the lowest skin on the ground, and from sliding. It ends on the
-    origin."""
+    """The hips go wherever keeps the skin on the ground, and the legs from sliding. It ends on
+    the origin."""
     marks = np.interp(times, keys[:, 0], range(len(keys)))
     marks = (marks + np.floor(marks) + np.vectorize(_ease)(marks % 1)) / 2
     frames = []
@@ -199,16 +200,16 @@ def _get_up(keys: Floats, times: Floats) -> list[Pose]:
             pitches |= {f"Thigh.{side}": thigh, f"Shin.{side}": shin, f"Foot.{side}": foot}
         angles: dict[str, Angles] = {name: (0, pitch, 0) for name, pitch in pitches.items()}
         frames.append(angles | _arm("L", 1, *arm) | _arm("R", -1, *arm))
-    skins = _skins(frames)
-    lowest = skins[..., 2].min(1)
-    bearing = np.exp((lowest[:, None] - skins[..., 2]) / 0.01)[1:]
-    slides = (np.diff(skins[..., 1], axis=0) * bearing).sum(1) / bearing.sum(1)
+    lowest = _skins(frames, set(_joints()) - set(ANTENNA))[..., 2].min(1)
+    legs = _skins(frames, {name for name in _joints() if name.startswith(("Hips", "Shin", "Foot"))})
+    bearing = np.exp((lowest[:, None] - legs[..., 2]) / 0.02)[1:]
+    slides = (np.diff(legs[..., 1], axis=0) * bearing).sum(1) / bearing.sum(1)
     ahead = np.append(np.cumsum(slides[::-1])[::-1], 0)
     return [((0, y, -z), frame) for y, z, frame in zip(ahead, lowest, frames, strict=True)]
 
 
-def _skins(frames: list[dict[str, Angles]]) -> Floats:
-    """(frames, vertices, 3), with the hips at rest and each vertex on one joint."""
+def _skins(frames: list[dict[str, Angles]], names: set[str]) -> Floats:
+    """(frames, vertices, 3) of some joints, with the hips at rest and each vertex on one joint."""
     joints, pieces = _joints(), []
     for shape, bands in _pieces():
         points = np.vstack([part.positions for part in shape.parts])
@@ -217,7 +218,7 @@ def _skins(frames: list[dict[str, Angles]]) -> Floats:
     skins = []
     for angles in frames:
         moved = []
-        for name, points in pieces:
+        for name, points in (piece for piece in pieces if piece[0] in names):
             joint: str | None = name
             while joint:
                 (parent, place), rotation = joints[joint], turn(angles.get(joint, (0, 0, 0)))

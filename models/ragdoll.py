@@ -1,4 +1,4 @@
-"""The course of the `ragdoll` demo: a round track, with crates on it and bags hung over it.
+"""The course of the `ragdoll` demo: a round track with bags, crates, a sliding deck and a boom.
 
 Custom properties make the bodies. Each bag's origin is the hook that the demo hangs it from.
 """
@@ -9,9 +9,10 @@ import numpy as np
 
 from . import palette as paint
 from .kit import Model
-from .shapes import Shape, beam, capsule, crate, cylinder, join, lathe, ring, sphere
+from .shapes import Shape, beam, box, capsule, crate, cylinder, join, lathe, ring, sphere
 
 TRACK, HOOK = 3.2, 2.75  # metres: the track's radius, and the height of the hooks
+LOOP = 9  # seconds
 STATIC = {"mass": 0, "collider": "mesh", "friction": 0.8}
 
 
@@ -51,15 +52,38 @@ def build() -> Model:
             shape = _bag(HOOK - height, next(colours))
             model.node(f"Bag{next(hooks)}", shape, on_track(angle, out, HOOK), extras=body)
 
-    box, body = crate(0.4), {"mass": 2, "collider": "box", "friction": 0.5}
-    for angle, rows in ((-15, 3), (95, 2), (205, 3)):
+    cube, body = crate(0.4), {"mass": 2, "collider": "box", "friction": 0.5}
+    for angle, rows in ((-15, 3), (250, 2)):
         for row in range(rows):
             for place in np.arange(rows - row) - (rows - row - 1) / 2:
                 at = on_track(angle, 0.44 * place, 0.2 + 0.401 * row)
-                model.node(None, box, at, (angle, 0, 0), extras=body)
+                model.node(None, cube, at, (angle, 0, 0), extras=body)
+    _add_machines(model)
     ball = sphere(0.13, paint.GREEN) + ring(0.122, 0.03, paint.WHITE)
     model.node("Ball", ball, (0, 0, 0.13))  # for the demo to copy and throw
     return model
+
+
+def _add_machines(model: Model) -> None:
+    follower = {"collider": "box", "follow_target": "self"}
+    slab = box((2.0, 2.2, 0.16), paint.BLUE) + box((1.7, 1.9, 0.17), paint.WHITE, bevel=0)
+    ends = [on_track(95, out, 0.11) for out in (-0.5, 0.5, -0.5, 0.5, -0.5)]
+    extras = follower | {"mass": 300, "friction": 0.9}
+    deck = model.node("Deck", slab, ends[0], (95, 0, 0), extras=extras)
+    model.key("Run", deck, np.linspace(0, LOOP, 5), at=ends, interpolation="CUBICSPLINE")
+
+    post = cylinder(0.1, 1.06, paint.SLATE, (0, 0, 0.53)) + cylinder(
+        0.35, 0.14, paint.STONE, top=0.2
+    )
+    model.node(None, post, on_track(205, 1.6), extras=STATIC)
+    pad = capsule(0.16, 1.3, paint.RED) + cylinder(0.164, 0.25, paint.WHITE, bevel=0)
+    arm = pad.turned(r=90).moved((1.55, 0, 0)) + beam((0, 0, 0), (1, 0, 0), 0.1, paint.INK)
+    arm += cylinder(0.16, 0.24, paint.YELLOW)
+    extras = follower | {"mass": 60, "collider": "hull"}
+    boom = model.node("Boom", arm, on_track(205, 1.6, 1.2), (205, 0, 0), extras=extras)
+    swing = np.linspace(0, 1, 13)
+    turns = [(205 + 360 * share * share * (3 - 2 * share), 0, 0) for share in (*swing, 1)]
+    model.key("Run", boom, [*(2.2 * swing), LOOP], hpr=turns)
 
 
 def _bag(drop: float, colour: paint.Paint) -> Shape:

@@ -9,12 +9,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeGuard
 
+import numpy as np
 from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape, BulletWorld
 from panda3d.core import LPoint3f, NodePath, PandaNode
 
 from followrig.base.spatial import Array
 from followrig.bullet.bodies import Body
-from followrig.bullet.queries import Accept, Hit, blocks, is_solid, ray, sweep
+from followrig.bullet.queries import Accept, Hit, blocks, is_solid, last_contact, ray, sweep
 from followrig.bullet.transfer import to_matrix
 
 CLEARANCE = 0.5
@@ -86,6 +87,34 @@ def overshoot(
     return max(beyond)
 
 
+def way_out(
+    bullet: BulletWorld,
+    bodies: Sequence[Body],
+    parents: Sequence[int],
+    hulls: Sequence[Hull],
+    poses: Array,
+) -> Array:
+    """The shift that brings limbs which are sunk beyond a barrier back to the root part's side."""
+    shift = np.zeros(3)
+    for _ in range(MAX_FACES if np.isfinite(poses).all() else 0):
+        centres = [LPoint3f(*centre + shift) for centre in poses[3].T]
+        crossed: list[Hit | None] = [None] * len(bodies)
+        deepest, normal = 0.0, np.zeros(3)
+        for index, (body, parent) in enumerate(zip(bodies, parents, strict=True)):
+            if parent < 0 or not body.alive:
+                continue
+            hit = crossed[parent] or _first(bullet, body, centres[parent], centres[index])
+            if hit:
+                crossed[index], hull = hit, hulls[index]
+                low = (hull.points @ poses[:3, :, index] @ tuple(hit.normal)).min() - hull.radius
+                if (depth := (hit.point - centres[index]).dot(hit.normal) - low) > deepest:
+                    deepest, normal = depth, np.array(hit.normal)
+        if not deepest:
+            break
+        shift += normal * deepest
+    return shift
+
+
 def overlap(bullet: BulletWorld, bodies: Sequence[Body], poses: Array) -> float:
     """How deep any of the bodies would be in a barrier, at `poses`."""
     depths = (_depth(bullet, body, poses[..., i]) for i, body in enumerate(bodies) if body.alive)
@@ -96,12 +125,11 @@ def _depth(bullet: BulletWorld, body: Body, pose: Array) -> float:
     probe = BulletRigidBodyNode("probe")
     probe.add_shape(body.node.get_shape(0))
     NodePath(probe).set_mat(to_matrix(pose))
-    stops, deepest = _stops(bullet, body), 0.0
-    for contact in bullet.contact_test(probe).get_contacts():
-        other = contact.get_node1() if contact.get_node0() == probe else contact.get_node0()
-        if is_solid(other) and stops(other):
-            deepest = max(deepest, -contact.get_manifold_point().get_distance())
-    return deepest
+    stops, found = _stops(bullet, body), bullet.contact_test(probe).get_contacts()
+    others = dict.fromkeys(node for each in found for node in (each.get_node0(), each.get_node1()))
+    solid = (other for other in others if other != probe and is_solid(other) and stops(other))
+    hits = (last_contact(bullet, probe, other)[0] for other in solid)
+    return -min((hit.distance for hit in hits if hit), default=0.0)
 
 
 def _stops(bullet: BulletWorld, body: Body) -> Accept:

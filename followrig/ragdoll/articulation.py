@@ -5,34 +5,25 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from panda3d.bullet import BulletConvexHullShape, BulletRigidBodyNode
-from panda3d.core import LPoint3f, LVecBase3f, NodePath
+from panda3d.core import CollideMask, LPoint3f, LVecBase3f, NodePath
 
 from followrig.base.errors import FollowRigError
-from followrig.base.spatial import (
-    TINY,
-    Array,
-    cross,
-    dot,
-    length,
-    rigid,
-    to_world,
-    turned,
-)
-from followrig.bullet.barriers import Hull
+from followrig.base.spatial import TINY, Array, length, rigid, to_world
+from followrig.bullet.barriers import Hull, way_out
 from followrig.bullet.bodies import Body
 from followrig.bullet.constraints import Link
+from followrig.bullet.queries import blocks, ray
 from followrig.bullet.transfer import net_matrices, read_poses, to_matrix, write_velocities
-from followrig.joints.ball_joint import BallJoint
+from followrig.ragdoll.ball_joint import BallJoint
+from followrig.ragdoll.driver import Driver
 from followrig.ragdoll.muscles import WEIGHT
 from followrig.ragdoll.setup.colliders import bulk, core
 from followrig.ragdoll.setup.parts import Blueprint
 from followrig.ragdoll.setup.survey import within
 from followrig.ragdoll.state import PIN, JointState, PartSettings, PartState, RagdollState
-from followrig.skeleton.joint_target import JointSource
 from followrig.skeleton.posing import Modifier, Posing
 from followrig.skeleton.skeleton import Skeleton
-from followrig.targets.system import Targets
-from followrig.targets.target import Binding, Target
+from followrig.world import ursina
 from followrig.world.simulation import Simulation
 
 if TYPE_CHECKING:
@@ -57,7 +48,7 @@ FLINCH = 3.0
 
 
 class Articulation:
-    """Parts are numbered as in the set-up, parents first. `changed` drops their system's cache."""
+    """Parts are numbered as in the set-up, parents first."""
 
     def __init__(
         self,
@@ -66,9 +57,12 @@ class Articulation:
         skeleton: Skeleton,
         setup: Blueprint,
         system: Modifier,
+        mask: CollideMask | None,
     ) -> None:
         self.sim, self._handle, self.skeleton, self._system = sim, handle, skeleton, system
-        self.size, self.mass = setup.size, setup.mass
+        self.size, self.mass, self.front = setup.size, setup.mass, np.asarray(setup.front)
+        self.entity = ursina.entity_of(skeleton.actor)
+        """Destroying it takes the ragdoll along."""
         self.names = [part.joint for part in setup.parts]
         self.joint_numbers = [skeleton.index(name) for name in self.names]
         self.parents = [-1, *(self.names.index(str(part.parent)) for part in setup.parts[1:])]
@@ -89,14 +83,19 @@ class Articulation:
             points, inertia = part.points - centre, part.mass * moment * INERTIA_GAIN
             self.hulls.append(Hull(points, part.radius, core(points, part.radius)))
             node = _rigid_body(part.joint, self.hulls[-1], part.mass, inertia)
+            if mask is not None:
+                node.set_into_collide_mask(mask)  # Bullet filters pairs as it takes a body in.
             self.bodies.append(sim.bodies.attach(sim.root.attach_new_node(node)))
             self.bodies[-1].depend(self._assign_owners)
+            if mask is not None:
+                sim.filters.enforce_mask(self.bodies[-1])
         self.nodes = [body.node for body in self.bodies]
         self.joints: dict[int, BallJoint] = {}
         self._join(setup)
-        self.bindings: list[Binding] = []
+        self.driver = Driver(sim, skeleton, self.state.carrier, self._driver_gone)
         self._assign_owners()
-        self.place()
+        parts.target[:4] = poses
+        self.place(self.acted())
         self.bind()
         self.strength_changed()
 
@@ -108,67 +107,73 @@ class Articulation:
         """(4, 3, parts) of the driver's joints, as last read."""
         return rigid(read_poses([self.skeleton.latest[joint] for joint in self.joint_numbers]))
 
-    def place(self) -> None:
-        """Put the bodies where the driver was last read."""
-        poses = self.driver_poses()
+    def acted(self) -> Array:
+        """(4, 3, parts) where the driver would have the bodies now."""
+        self.skeleton.update()
+        self.skeleton.latest = self.skeleton.sample()
+        return self._centred(self.driver_poses())
+
+    @property
+    def up(self) -> Array:
+        return np.array(self.sim.up, float)
+
+    def weights(self) -> Array:
+        """Each part's share of the mass that is left."""
+        masses: Array = self.settings.mass * [body.alive for body in self.bodies] + 1e-12
+        return masses / float(masses.sum())
+
+    def lowest(self, poses: Array) -> float:
+        """The height of the lowest point of the colliders, at `poses`."""
+        heights = zip(self.hulls, (poses.swapaxes(1, 2) @ self.up).T, strict=True)
+        return float(min((hull.points @ h[:3]).min() + h[3] - hull.radius for hull, h in heights))
+
+    def ground_below(self, point: Array, reach: float) -> float | None:
+        """The height of what the body would rest on, if that is within `reach` of a point."""
+        start, bullet = LPoint3f(*point), self.sim.bullet
+        stops = blocks(bullet, self.nodes[0])
+        hit = ray(bullet, start, start - self.sim.up * reach, ignore=self.nodes, accept=stops)
+        return None if hit is None else hit.point.dot(self.sim.up)
+
+    def place(self, poses: Array) -> None:
         if np.isfinite(poses).all():
-            self.state.parts.target[:4] = poses
-            poses[3] += to_world(self.settings.centre, poses)
             self.state.parts.before[:] = poses
             for index, body in enumerate(self.bodies):
                 body.path.set_mat(NodePath(), to_matrix(poses[..., index]))
 
     def begin(self) -> None:
-        """Before the first step, a driver that was placed or started meanwhile is not chased."""
-        state = self.state
-        if state.fresh and state.parts.power[PIN].min() == state.parts.strength[PIN].min() == 1:
-            self.place()
+        """Before the first step since it was made or teleported."""
+        state, poses = self.state, self.poses()
+        if state.parts.power[PIN].min() == state.parts.strength[PIN].min() == 1:
+            # A driver that was placed or started meanwhile is not chased.
+            poses = self._centred(self.driver_poses())
+        poses[3] += way_out(self.sim.bullet, self.bodies, self.parents, self.hulls, poses)[:, None]
+        self.place(poses)
         state.fresh = False
 
-    def move_driver(self) -> None:
-        self.skeleton.latest = self.skeleton.read()
-        acted, up = self.driver_poses(), np.array(tuple(self.sim.up))[:, None]
-        places = np.stack([acted[3] + to_world(self.settings.centre, acted), self.poses()[3]])
-        weights = self.settings.mass * [body.alive for body in self.bodies] + 1e-12
-        centres = (places @ weights / weights.sum())[..., None]
-        # The turn about `up` that best lays the driver's parts on the body's (least squares).
-        start, end = (flat - up * dot(flat, up) for flat in places - centres)
-        angle = math.atan2(dot(cross(start, end), up)[0] @ weights, dot(start, end)[0] @ weights)
-        pose = read_poses([self.skeleton.actor.get_mat(NodePath())])
-        pose[3] -= centres[0]
-        pose = turned(pose, up * angle)
-        pose[3] += centres[1] - up * dot(centres[1] - centres[0], up)
-        self.skeleton.actor.set_mat(NodePath(), to_matrix(pose[..., 0]))
-        self.skeleton.latest = self.skeleton.read()
-        self.bind()
-
     def teleport(self) -> None:
-        self.skeleton.latest, parts = self.skeleton.read(), self.state.parts
-        self.place()
+        parts = self.state.parts
+        self.place(self.acted())
+        parts.target[:4], self.state.fresh = self.driver_poses(), True
         write_velocities(self.nodes, np.zeros((2, 3, len(self.bodies))))
         parts.level[:] = parts.strength
-        parts.weakness[:] = parts.flinch[:] = 0
+        parts.weakness[:] = parts.flinch[:] = self.state.carrier.velocity[:] = 0
+        self.state.clip = self.state.waiting_clips = None
         self.bind()
         self.stack.show_driver()
 
     def bind(self) -> None:
-        """Follow the driver from where it is now, so that no move before now counts as speed."""
-        self.release()
-        targets = self.sim.shared(Targets)
-        for name in self.names if self.skeleton.alive else ():
-            target = Target(JointSource(self.skeleton, name))
-            self.bindings.append(targets.bind("the driver", target, self._target_gone))
-
-    def release(self) -> None:
-        for binding in self.bindings:
-            binding.release()
-        self.bindings = []
+        """Follow the driver from where it is now, and under whatever it now hangs."""
+        if self.driver.rehomed:
+            acted = self.acted()
+            self.driver.settle_in(self.bodies, acted[3, :, 0], self.lowest(acted), self.size)
+        self.driver.bind(self.names)
         self._system.drop_caches()
 
     def strength_changed(self) -> None:
         """Only a body with no strength at all may sleep. A motor wakes nothing."""
         state = self.state
         state.parts.strength *= state.driven
+        state.waiting_clips = None
         if state.may_sleep == state.parts.strength.any():
             state.may_sleep = not state.may_sleep
             speed = REST_SPEED * math.sqrt(self.sim.gravity.length() * self.size)
@@ -179,33 +184,57 @@ class Articulation:
                 node.set_active(True, True)
 
     def hit(self, point: Array, impulse: Array) -> None:
-        """Shared among the near parts: all of it on a hand would send that through a wall."""
         nearness, size = self._nearness(point), math.hypot(*impulse)
-        shares = nearness**2 * self.settings.mass * [body.alive for body in self.bodies]
-        for node, share in zip(self.nodes, shares / (shares.sum() + TINY), strict=True):
-            node.set_active(True)
-            node.set_deactivation_time(0)
-            node.apply_central_impulse(LVecBase3f(*impulse * share))
+        self._push(nearness, impulse)
+        self._shove(impulse)
         harm = np.minimum(nearness * self._harm(size), MAX_WEAKNESS)
         self._weaken(int(nearness.argmax()), size, harm, self.state.parts.weakness + harm)
 
-    def struck(self, part: int, impulse: float, point: Array) -> None:
-        """By a contact. The greater harm counts, not the sum: a scrape is new at every step."""
-        if self._harm(impulse) >= MIN_HARM:
-            harm = np.minimum(self._nearness(point) * self._harm(impulse), MAX_WEAKNESS)
-            if (harm - self.state.parts.weakness).max() >= MIN_HARM:
-                self._weaken(part, impulse, harm, harm)
+    def struck(self, part: int | None, point: Array, impulse: Array) -> None:
+        """By a contact with a part, or with its walker's capsule. The other one is pushed too."""
+        size = math.hypot(*impulse)
+        if self._harm(size) < MIN_HARM:
+            return
+        nearness = self._nearness(point)
+        # The greater harm counts, not the sum: a scrape makes new contacts at every step.
+        harm = np.minimum(nearness * self._harm(size), MAX_WEAKNESS)
+        if (harm - self.state.parts.weakness).max() >= MIN_HARM:
+            if part is None:
+                self._push(nearness, impulse)
+            self._shove(impulse * (part is not None))
+            self._weaken(int(nearness.argmax()) if part is None else part, size, harm, harm)
 
-    def report_down(self, down: bool) -> None:
-        self.state.parts.down[:], handle = down, self._handle
-        self.sim.events.post(handle.on_knocked_down if down else handle.on_recovered, handle)
+    def stun(self, seconds: float) -> None:
+        parts, self.state.waiting_clips = self.state.parts, None
+        np.maximum(parts.weakness, 1 + seconds * parts.healing, out=parts.weakness)
+
+    def set_down(self, down: bool) -> None:
+        if down != self.state.parts.down[0]:
+            self.state.parts.down[:], handle = down, self._handle
+            self.sim.events.post(handle.on_knocked_down if down else handle.on_recovered, handle)
 
     def close(self) -> None:
-        self.release()
-        for body in reversed(self.bodies):
+        self.driver.move_out(self.bodies)
+        self.driver.bind(())
+        for body in self.bodies:
             body.undepend(self._assign_owners)
-            self.sim.bodies.remove(body)
+        self.sim.bodies.remove(*reversed(self.bodies))
         self.sim.shared(Posing).discard(self.stack, self._system)
+        self._system.drop_caches()
+
+    def _centred(self, joints: Array) -> Array:
+        return np.concatenate([joints[:3], joints[3:] + to_world(self.settings.centre, joints)])
+
+    def _push(self, nearness: Array, impulse: Array) -> None:
+        """Shared among the near parts: all of it on a hand would send that through a wall."""
+        shares = nearness**2 * self.weights()
+        for node, share in zip(self.nodes, shares / (shares.sum() + TINY), strict=True):
+            node.set_active(True)
+            node.apply_central_impulse(LVecBase3f(*impulse * share))
+
+    def _shove(self, impulse: Array) -> None:
+        if (character := self.driver.character) and not character.down:
+            character.shove(impulse / character.capsule.mass)
 
     def _nearness(self, point: Array) -> Array:
         """For each part, the share of a hit at `point` that reaches it: 1 for the nearest."""
@@ -219,14 +248,15 @@ class Articulation:
 
     def _weaken(self, part: int, impulse: float, harm: Array, weakness: Array) -> None:
         parts = self.state.parts
-        np.clip(weakness, parts.weakness, MAX_WEAKNESS, out=parts.weakness)
+        np.maximum(np.minimum(weakness, MAX_WEAKNESS), parts.weakness, out=parts.weakness)
         np.clip(FLINCH * harm, parts.flinch, 1, out=parts.flinch)
         parts.lying[:] = 0
         self.sim.events.post(self._handle.on_hit, self._handle, self.names[part], impulse)
 
-    def _target_gone(self) -> None:
+    def _driver_gone(self) -> None:
         self.state.driven = False
-        self.release()
+        self.driver.leave_carrier(self.bodies)
+        self.bind()
         self.strength_changed()
 
     def _assign_owners(self) -> None:

@@ -51,16 +51,20 @@ def pinned(
     velocity: Array,
     target: Array,
     gravity: Array,
+    surge: Array,
     h: float,
 ) -> Array:
-    """(2, 3, n) to set before the step. With a pin of 0 they are `velocity` as it is."""
+    """(2, 3, n) to set before the step. With a pin of 0 they are `velocity` as it is.
+
+    `surge` is the acceleration of what carries the driver, which costs a pin no strength.
+    """
     size, pace = settings.size, _pace(parts)
     # Cubed, so that the pin lets go of the part's weight near 0.4 and half strength looks it.
     most = np.empty((2, 1, len(pin)))
     most[0] = PIN_WEIGHTS * max(WEIGHT, float(length(gravity)[0, 0])) + PIN_SIZES * size
     most[0] += HASTE_SIZES * size * (pace > 1)
     most[1] = PIN_SPIN
-    most *= pin**3
+    most = (most + surge) * pin**3
 
     gap = displacement(parts.before, target[:4]) - target[4:] * h
     distance = length(gap) + TINY

@@ -8,7 +8,8 @@ from followrig.base.spatial import Array, Indices, compose, rigid, to_world, tur
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.muscles import liveliness
 from followrig.ragdoll.setup.survey import within
-from followrig.ragdoll.state import PartState, renumber, shared
+from followrig.ragdoll.state import PIN, PartState
+from followrig.skeleton.columns import renumber, shared
 from followrig.skeleton.hierarchy import hops, summed
 
 
@@ -26,6 +27,9 @@ class PhysicalPose:
         self._owners = renumber([each.owners for each in ragdolls], part_counts)
         self._part_joints = renumber([each.joint_numbers for each in ragdolls], joint_counts)
         self._hops = hops(parents)
+        spans = map(slice, np.cumsum([0, *part_counts]), np.cumsum(part_counts))
+        drivers = zip((each.driver for each in ragdolls), spans, strict=True)
+        self._drivers = [(driver, own) for driver, own in drivers if driver.carrier]
 
     def hold(self) -> None:
         """A joint with no body keeps the pose that it was last shown in, as its part goes limp."""
@@ -35,7 +39,7 @@ class PhysicalPose:
     def joints(self, driver: Array, after: Array, behind: float) -> Array:
         """`after` is the bodies' poses now; they are shown `behind` (0 to 1) of a step earlier."""
         parts = self._parts
-        shown = _mix(after, parts.before, behind) if behind else after.copy()
+        shown = self._between_steps(after, behind) if behind else after.copy()
         shown[3] -= to_world(self._centre, shown)
         (acted, carried, held), pivot = self._carried(driver), parts.pivot
         if parts.blend.min() < 1:
@@ -49,6 +53,15 @@ class PhysicalPose:
         place[:, self._loose] = shown[3].take(self._loose, -1)
         shown[3] = summed(place, self._hops)
         return compose(held, shown.take(self._owners, -1))
+
+    def _between_steps(self, after: Array, behind: float) -> Array:
+        """A driver's clip is drawn a step ahead of smoothed bodies, so what is pinned to it is too.
+        Only its carrier's travel is not."""
+        lead = self._parts.power[PIN] ** 3
+        shown = _mix(after, self._parts.before, behind - lead)
+        for driver, own in self._drivers:
+            shown[3, :, own] += driver.drawn_offset(1 - behind) * lead[own]
+        return shown
 
     def _carried(self, driver: Array) -> tuple[Array, Array, Array]:
         """The driver's parts; its joints in those; and the joints as far as they still move."""

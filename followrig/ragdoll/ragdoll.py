@@ -5,11 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 from direct.actor.Actor import Actor
-from panda3d.core import LVecBase3f, NodePath
+from panda3d.core import BitMask32, LVecBase3f, NodePath
 
 from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.events import event
+from followrig.bullet.filters import checked_mask
+from followrig.ragdoll import getting_up
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.setup.parts import checked_amount
 from followrig.ragdoll.setup.setup import DEFAULT_MASS, RagdollSetup, setup_of, suited
@@ -46,16 +48,18 @@ class Ragdoll:
         setup: RagdollSetup | None = None,
         *,
         mass: float | None = None,
+        mask: BitMask32 | int | None = None,
     ) -> None:
         sim, skeleton = simulation_of(world), Skeleton.of(actor)
         mass = None if mass is None else checked_amount("mass", mass)
+        bits = None if mask is None else checked_mask("mask", mask)
         if setup is None:
             setup = RagdollSetup.fit(actor, mass=mass or DEFAULT_MASS)
         elif not isinstance(setup, RagdollSetup):
             raise FollowRigError(f"setup must be a RagdollSetup, not {setup!r}")
         blueprint = suited(setup, skeleton, mass)
         self._setup, self._system = setup_of(blueprint), sim.shared(Ragdolls)
-        self._impl = Articulation(sim, self, skeleton, blueprint, self._system)
+        self._impl = Articulation(sim, self, skeleton, blueprint, self._system, bits)
         self._parts = self._impl.state.parts
         self.recovery_time = 1.5
         self._system.members[self._impl] = None
@@ -84,6 +88,11 @@ class Ragdoll:
     def down(self) -> bool:
         """True from `on_knocked_down` until `on_recovered`."""
         return bool(self._parts.down[0])
+
+    @property
+    def face_up(self) -> bool:
+        """Whether its belly faces upward at all, as when it lies on its back."""
+        return getting_up.face_up(self._live())
 
     @property
     def strength(self) -> float:
@@ -174,7 +183,20 @@ class Ragdoll:
 
     def move_driver(self) -> None:
         """Slide and turn the driver, at its own height, to where the body lies."""
-        self._driven().move_driver()
+        getting_up.move_driver(self._driven())
+
+    def knock_down(self, seconds: float = 1.5) -> None:
+        """Go limp at once. After so many seconds, strength comes back as it does after a hit."""
+        self._live().stun(number("seconds", seconds, 0))
+
+    def get_up(self, face_up_clip: str, face_down_clip: str) -> None:
+        """Line the driver up with the body, play the clip that suits how it lies, and regain all
+        strength. `on_recovered` follows the clip's end."""
+        impl, clips = self._driven(), self.actor.getAnimNames()
+        for clip in (face_up_clip, face_down_clip):
+            if not (isinstance(clip, str) and clip in clips):
+                raise FollowRigError(f"the Actor has no clip {clip!r}; it has {sorted(clips)}")
+        getting_up.get_up(impl, (face_up_clip, face_down_clip))
 
     def teleport(self) -> None:
         """Put the body on the driver's pose at once, at rest."""

@@ -50,7 +50,7 @@ class Settling:
         top, bottom = (end.reduceat(heights, self._starts) for end in (np.maximum, np.minimum))
         upright = (top - bottom > UPRIGHT)[each]
 
-        pace = length(drift)[0] / np.sqrt(g * self._size)
+        pace = length(drift - parts.ground)[0] / np.sqrt(g * self._size)
         tipping = borne & upright & (pace < TOPPLING) & (parts.standing < TIP_TIME)
         parts.standing += h * tipping
         if tipping.any():

@@ -1,16 +1,16 @@
 """A ragdoll's numbers. All ragdolls of a world share one set of arrays, solved in one pass."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
-from typing import TypeVar
+from dataclasses import dataclass, field, fields
 
 import numpy as np
 
-from followrig.base.spatial import Array, Indices
+from followrig.base.spatial import IDENTITY, Array
 from followrig.bullet.bodies import Body
 
 PIN, MUSCLE = 0, 1
+WEAK = 0.5
+"""The mean pin below which a body can be down, rather than merely held back."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,6 +65,8 @@ class PartState:
     """1 if the ragdoll had no strength at the last step."""
     drift: Array
     """The velocity that its centre of mass then had, in the world."""
+    ground: Array
+    """The velocity of what it stands or lies on, in the world."""
     lying: Array
     """Seconds that it has lain limp, with no new hit."""
     still: Array
@@ -77,7 +79,13 @@ class PartState:
 
     @classmethod
     def initial(cls, pivot: Array) -> "PartState":
-        rows = {"strength": (2,), "level": (2,), "target": (6, 3), "before": (4, 3), "drift": (3,)}
+        rows = {
+            "strength": (2,),
+            "level": (2,),
+            "target": (6, 3),
+            "before": (4, 3),
+        }
+        rows |= dict.fromkeys(("drift", "ground"), (3,))
         zeros = {f.name: np.zeros((*rows.get(f.name, ()), pivot.shape[-1])) for f in fields(cls)}
         state = cls(**zeros | {"pivot": pivot, "pivot_set": pivot.copy()})
         state.strength[:] = state.level[:] = state.blend[:] = 1
@@ -108,38 +116,27 @@ class Escape:
 
 
 @dataclass(slots=True)
+class CarrierState:
+    """Of what the Actor hangs under, at the last step."""
+
+    pose: Array = field(default_factory=IDENTITY.copy)
+    velocity: Array = field(default_factory=lambda: np.zeros((2, 3, 1)))
+    teleports: int = 0
+    """Of a walker, that the body has gone along with."""
+
+
+@dataclass(slots=True)
 class RagdollState:
     parts: PartState
     joints: JointState
+    carrier: CarrierState = field(default_factory=CarrierState)
     toughness: float = 0.5
     driven: bool = True
     fresh: bool = True
-    """It has yet to take a step."""
+    """It has taken no step since it was placed."""
     may_sleep: bool = True
     escape: Escape | None = None
-
-
-Columns = TypeVar("Columns", PartSettings, PartState, JointState)
-
-
-def joined(members: Sequence[Columns]) -> Columns:
-    """All the members side by side."""
-    arrays = ([getattr(member, each.name) for member in members] for each in fields(members[0]))
-    return type(members[0])(*(np.concatenate(own, -1) for own in arrays))
-
-
-def shared(members: Sequence[Columns]) -> Columns:
-    """The same, and each member's arrays become views of the result's."""
-    whole = joined(members)
-    for name in (each.name for each in fields(whole)):
-        ends = np.cumsum([getattr(member, name).shape[-1] for member in members])
-        for member, view in zip(members, np.split(getattr(whole, name), ends, -1), strict=False):
-            setattr(member, name, view)
-    return whole
-
-
-def renumber(indices: Sequence[Sequence[int]], counts: Sequence[int]) -> Indices:
-    """Each ragdoll's indices into its own `count` things, as indices into all. -1 stays -1."""
-    starts = np.cumsum([0, *counts[:-1]])
-    own = np.concatenate(indices).astype(np.intp)
-    return np.where(own < 0, -1, own + np.repeat(starts, [len(group) for group in indices]))
+    clip: str | None = None
+    """The get-up clip that is playing."""
+    waiting_clips: tuple[str, str] | None = None
+    """Those to get up with, face up and face down, as soon as there is room."""

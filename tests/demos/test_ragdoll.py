@@ -3,59 +3,60 @@
 import numpy as np
 import pytest
 from panda3d.core import LVector3f
-from support.actors import MODELS, joint_matrices, tick  # noqa: F401
-from support.ragdolls import astronaut
+from support.actors import MODELS, joint_matrices
+from support.ragdolls import astronaut, play
 from support.skinning import drawn_vertices
 
-from demos.ragdoll import SIZE, SPEED, TRACK, Scene
+from demos.ragdoll import GET_UP, SIZE, SPEED, TRACK, Pilot, Scene
 from followrig import FollowRigError, JointTarget
-
-
-def play(scene, advance_clock, seconds):
-    for _ in range(round(seconds * 30)):
-        advance_clock(1 / 30)
-        scene.advance(1 / 30)
 
 
 def head_height(scene):
     return joint_matrices(scene.ragdoll.visible, ["Head"])[0, 3, 2]
 
 
-def test_it_walks_through_the_course_is_knocked_down_and_gets_up(tick):  # noqa: F811
-    scene, hits = Scene(), []
-    with scene.world:
+def test_it_walks_through_the_bags_and_over_the_deck_is_knocked_down_and_gets_up():
+    scene, hits, events = Scene(), [], []
+    with scene.world as world:
+        Pilot(scene)
         scene.ragdoll.on_hit.connect(lambda _, joint, impulse: hits.append(joint))
-        play(scene, tick, 5)
+        scene.ragdoll.on_knocked_down.connect(lambda _: events.append("down"))
+        scene.ragdoll.on_recovered.connect(lambda _: events.append("up"))
+        heights = play(world, 8, lambda: scene.player.position.z, fps=30)
         assert "Head" in hits  # a bag
-        assert any(joint.startswith(("Foot", "Shin")) for joint in hits)  # a crate
-        assert not scene.ragdoll.down
-        assert scene.actor.get_pos().xy.length() == pytest.approx(TRACK, abs=0.3)
+        assert heights.max() == pytest.approx(0.195, abs=0.03)  # the deck
+        assert events == []
+        assert scene.player.position.xy.length() == pytest.approx(TRACK, abs=0.3)
 
-        behind = scene.actor.get_quat().get_forward()
-        scene.throw(scene.ragdoll.bodies["Chest"].get_pos() + behind, LVector3f(-behind))
-        play(scene, tick, 1.5)
-        assert scene.ragdoll.down
-        assert head_height(scene) < 0.8
-        play(scene, tick, 3)
-        assert not scene.ragdoll.down
+        assert play(world, 4.5, lambda: head_height(scene), fps=30).min() < 0.7  # the boom
+        assert scene.actor.getCurrentAnim() in GET_UP
+        play(world, 3, fps=30)
+        assert events == ["down", "up"]
         assert head_height(scene) > 1.25
 
+
+def test_a_ball_knocks_it_down_and_a_key_keeps_it_there():
+    scene = Scene()
+    with scene.world as world:
+        scene.throw(scene.player.position + LVector3f(0, -2, 1.2), LVector3f(0, 1, 0))
+        play(world, 1, fps=30)
+        assert scene.ragdoll.down
         scene.fall(0)
-        play(scene, tick, 2.5)
-        assert scene.ragdoll.down  # until the key is pressed
+        play(world, 2, fps=30)
+        assert head_height(scene) < 0.8
         scene.get_up()
-        play(scene, tick, 2)
+        play(world, 2.7, fps=30)
         assert not scene.ragdoll.down
 
 
 @pytest.mark.parametrize("kind", ["gltf", "egg"])
-def test_another_character_is_scaled_and_stood_on_the_track(request, tick, kind):  # noqa: F811
+def test_another_character_is_scaled_and_stood_on_the_track(request, kind):
     file = MODELS / "panda-model.egg.pz"
     if kind == "gltf":
         file = request.getfixturevalue("shared_gltf") / "khronos" / "Fox.glb"
     scene = Scene(model=str(file))
     with scene.world:
-        play(scene, tick, 0.3)
+        play(scene.world, 0.3)
         skin = drawn_vertices(scene.ragdoll.visible)
         assert np.ptp(skin, axis=0).max() == pytest.approx(SIZE, rel=0.15)
         assert skin[:, 2].min() == pytest.approx(0, abs=0.05)

@@ -9,7 +9,7 @@ from support.axes import every_system, using
 from support.ragdolls import astronaut
 from support.scenes import box, position, run
 
-from followrig import Ragdoll, RagdollSetup, World, load_actor
+from followrig import Ragdoll, RagdollSetup, Walker, World, load_actor
 from followrig.base.axes import ALL_AXES, BLENDER
 
 STORED = Path(__file__).with_name("setup")
@@ -63,3 +63,20 @@ def test_a_stored_file_means_the_same_under_any(axes, version, tmp_path):
         middle = axes.to(BLENDER).vector(position(ragdoll.bodies["Middle"]))
     droop = np.radians(15)
     assert middle == pytest.approx((0, -np.sin(droop) / 2, -1 - np.cos(droop) / 2), abs=0.015)
+
+
+@every_system
+def test_a_player_is_knocked_on_its_back_and_gets_up_there(axes):
+    to = BLENDER.to(axes)
+    with using(axes), World() as world:
+        box(world, to.vector((0, 0, -1)), to.size((20, 20, 2)), mass=0)
+        world.sync(actor := astronaut())
+        walker, ragdoll = Walker(world, model=actor), Ragdoll(world, actor)
+        ragdoll.hit("Chest", to.vector((0, 250, 0)))
+        ragdoll.strength = 0
+        run(world, 2)
+        assert ragdoll.face_up
+        ragdoll.get_up("GetUpFaceUp", "GetUpFaceDown")
+        run(world, 2.6)
+        assert not ragdoll.down
+        assert axes.to(BLENDER).vector(walker.position) == pytest.approx((0, 1, 0), abs=0.4)

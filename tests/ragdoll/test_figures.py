@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from panda3d.core import LVector3f
 from support.actors import joint_matrices, panda, tick  # noqa: F401
-from support.ragdolls import Trial, astronaut, rms
-from support.scenes import box
+from support.ragdolls import Trial, astronaut, play, rms
+from support.scenes import box, floor, position
 from support.skinning import drawn_vertices
 
-from followrig import load_actor
+from followrig import Ragdoll, World, load_actor
 
 # The clip, the usual scale, and the joints at the top and the end of one arm.
 RIGS = {
@@ -81,6 +81,35 @@ def test_it_tracks_on_a_floor_at_its_soles_across_the_loop_seam(trial):
     bodies = list(trial.ragdoll.bodies)
     assert rms(trial.run(1.25, lambda: trial.gaps(bodies))) < 0.015
     assert trial.events == []
+
+
+@pytest.mark.parametrize(("clip", "fps"), [("Walk", 60), ("Run", 30), ("Survey", 144)])
+def test_the_fox_is_drawn_on_its_driver(world, shared_gltf, clip, fps):
+    fox = load_actor(shared_gltf / "khronos" / "Fox.glb")
+    fox.set_scale(0.01)
+    world.sync(fox)
+    fox.loop(clip)
+    ragdoll, size = Ragdoll(world, fox), np.ptp(drawn_vertices(fox), axis=0).max()
+
+    def gaps():
+        return np.linalg.norm((joint_matrices(ragdoll.visible) - joint_matrices(fox))[:, 3], axis=1)
+
+    assert rms(play(world, 1.2, gaps, fps)) < 0.001 * size
+
+
+def test_a_synced_ragdoll_moves_alike_at_any_frame_rate():
+    def places(fps):
+        with World() as world:
+            floor(world)
+            actor = astronaut()
+            world.sync(actor)
+            actor.loop("Walk")
+            ragdoll = Ragdoll(world, actor)
+            ragdoll.hit("Chest", (40, 0, 0))
+            play(world, 1, fps=fps)
+            return np.array([position(body) for body in ragdoll.bodies.values()])
+
+    assert places(30) == pytest.approx(places(144), abs=0.002)
 
 
 def test_a_standing_character_does_not_float_on_its_rounded_colliders(tick):  # noqa: F811

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from support.actors import panda, tick  # noqa: F401
-from support.ragdolls import Trial, astronaut, rms
+from support.ragdolls import Trial, astronaut, ground, rms
 from support.scenes import box, box_mesh, mesh, position, run
 from support.skinning import drawn_vertices
 
@@ -80,6 +80,34 @@ def test_a_small_body_stays_on_top_of_a_thin_slab(stand, height):
     trial.world.add_body(slab, mass=0)
     trial.ragdoll.strength = 0
     assert run(trial.world, 2, lambda: centres(trial)[:, 2].min()).min() > -height
+
+
+@pytest.mark.parametrize(("kind", "depth"), [("box", 0.2), ("mesh", 0.1), ("mesh", 0.5)])
+@pytest.mark.parametrize("limp_at_once", [True, False])
+def test_a_body_that_starts_sunk_comes_to_rest_on_top(stand, kind, depth, limp_at_once):
+    trial = stand("astronaut")
+    ground(trial.world, kind)
+    trial.actor.set_z(-depth)
+    trial.ragdoll.teleport()
+    run(trial.world, 0 if limp_at_once else 0.3)
+    trial.ragdoll.strength = 0
+    run(trial.world, 3.5)
+    assert centres(trial)[:, 2].min() > 0
+    assert trial.top_speed() < 0.05
+
+
+def test_a_sleeping_body_falls_whichever_step_takes_its_floor_away(stand):
+    trial = stand("astronaut")
+    shelves = [box(trial.world, (0, 0, -0.05 - 0.3 * n), (9, 9, 0.1), mass=0) for n in range(11)]
+    trial.ragdoll.strength = 0
+    for number, shelf in enumerate(shelves[:-1]):
+        while trial.ragdoll.bodies["Hips"].node().is_active() and trial.world.time < 40:
+            trial.world.step()
+        run(trial.world, number / trial.world.rate)
+        height = centres(trial)[0, 2]
+        trial.world.remove_body(shelf)
+        run(trial.world, 0.2)
+        assert centres(trial)[0, 2] < height - 0.15
 
 
 def test_a_blast_throws_no_part_through_a_corner(stand):

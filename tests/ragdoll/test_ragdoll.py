@@ -14,10 +14,18 @@ from support.actors import (  # noqa: F401
     two_parts,
 )
 from support.ragdolls import DT, Trial, astronaut, rms
-from support.scenes import box, floor, position, spin, velocity
+from support.scenes import box, floor, marker, position, spin, velocity
 from support.skinning import cloud_distance, drawn_vertices
 
-from followrig import FollowRigError, Ragdoll, RagdollSetup, load_actor, model_path
+from followrig import (
+    Drive,
+    FloatingFollow,
+    FollowRigError,
+    Ragdoll,
+    RagdollSetup,
+    load_actor,
+    model_path,
+)
 
 
 @pytest.fixture(scope="module")
@@ -214,6 +222,21 @@ def test_a_thrown_thing_knocks_it_down_and_it_recovers_by_itself(start):
     trial.run(4)
     assert trial.events == ["down", "up"]
     assert not trial.ragdoll.down
+
+
+def test_a_faster_sword_hits_harder(start):
+    """Each is stopped by a body many times its mass, and so passes on most of its momentum."""
+    for speed in (5, 15, 40):
+        trial, hits = start(None, gravity=(0, 0, 0)), []
+        trial.ragdoll.on_hit.connect(lambda _, joint, impulse, hits=hits: hits.append(impulse))
+        sword = box(trial.world, (0, -speed / 4, 1.2), (0.3, 0.02, 0.05), mass=2)
+        hand = marker(trial.world, position(sword))
+        FloatingFollow(trial.world, sword, hand, Drive.preset("hand"))
+        sword.node().set_linear_velocity((0, speed, 0))
+        while not hits and trial.world.time < 0.4:
+            hand.set_y(hand, speed * trial.world.step_size)
+            trial.world.step()
+        assert hits[0] > 0.7 * 2 * speed
 
 
 @pytest.mark.parametrize("gravity", [(0, 0, -9.81), (0, -9.81, 0)])

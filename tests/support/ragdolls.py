@@ -2,6 +2,7 @@
 
 import numpy as np
 from support.actors import joint_matrices
+from support.scenes import floor, mesh, position, velocity
 from support.skinning import drawn_vertices
 
 from followrig import Ragdoll, World, load_actor, model_path
@@ -56,3 +57,36 @@ class Trial:
 
 def rms(values):
     return np.sqrt(np.mean(np.square(values)))
+
+
+def ground(world, kind):
+    """At z = 0: a "box", or a "mesh" with no thickness."""
+    if kind == "box":
+        return floor(world)
+    model = mesh([(-50, -50, 0), (50, -50, 0), (50, 50, 0), (-50, 50, 0)], [(0, 1, 2), (0, 2, 3)])
+    model.reparent_to(world.root)
+    return world.add_body(model, mass=0, shape="mesh")
+
+
+def play(world, seconds, each=lambda: None, fps=60):
+    return np.array([world.advance(1 / fps) or each() for _ in range(round(seconds * fps))])
+
+
+def _mean(ragdoll, measure):
+    bodies = ragdoll.bodies.values()
+    return np.average([*map(measure, bodies)], 0, [body.node().get_mass() for body in bodies])
+
+
+def centre_of_mass(ragdoll):
+    return _mean(ragdoll, position)
+
+
+def mean_velocity(ragdoll):
+    return _mean(ragdoll, velocity)
+
+
+def worst_gap(ragdoll):
+    """Metres from a joint, as it is drawn, to the driver's."""
+    pair = ragdoll.visible, ragdoll.actor
+    shown, acted = (joint_matrices(actor, list(ragdoll.bodies))[:, 3, :3] for actor in pair)
+    return np.linalg.norm(shown - acted, axis=1).max()

@@ -84,4 +84,4 @@ def test_the_game_plays_pauses_and_destroys(tmp_path):
     assert seen["slowed"] == pytest.approx(0.5, abs=0.01)
     assert seen["hit"]
     assert seen["bat"] == pytest.approx([0, 2.9, 0], abs=0.01)
-    assert seen["destroyed"] == [1, 18, 1]
+    assert seen["destroyed"] == [1, 2, 1]

@@ -1,0 +1,180 @@
+"""The Actor that a ragdoll follows, and the body that carries that Actor, if any does.
+
+A carrier moves with each step, and a clip perhaps only with each frame. So joints are read in the
+carrier's frame, and its own motion is added for each step.
+"""
+
+from collections.abc import Callable, Sequence
+from typing import Self
+
+import numpy as np
+from panda3d.bullet import BulletCharacterControllerNode, BulletConvexHullShape, BulletRigidBodyNode
+from panda3d.core import LMatrix4f, LPoint3f, NodePath, PandaNode, invert
+
+from followrig.base.spatial import (
+    Array,
+    compose,
+    cross,
+    displacement,
+    length,
+    rigid,
+    to_world,
+    turned,
+)
+from followrig.bullet.bodies import Body
+from followrig.bullet.queries import is_dynamic
+from followrig.bullet.transfer import net_matrix, read_poses, rigid_matrix
+from followrig.character.character import Character, Characters
+from followrig.ragdoll.state import CarrierState
+from followrig.skeleton.joint_target import JointSource
+from followrig.skeleton.skeleton import Skeleton, unsmoothed
+from followrig.targets.system import Targets
+from followrig.targets.target import JUMP_SPEED, Binding, Target
+from followrig.world.simulation import Simulation
+
+ANKLE, FOOTING = 0.1, 0.5
+"""Sizes above and below the soles, between which a body is what the Actor stands on."""
+_CARRIERS = (BulletRigidBodyNode, BulletCharacterControllerNode)
+
+
+class Driver:
+    """`gone` is called when the Actor no longer exists."""
+
+    def __init__(
+        self, sim: Simulation, skeleton: Skeleton, state: CarrierState, gone: Callable[[], object]
+    ) -> None:
+        self._sim, self._skeleton, self._state, self._gone = sim, skeleton, state, gone
+        self.bindings: list[Binding] = []
+        self.carrier: NodePath | None = None
+        """The nearest thing above the Actor that physics moves."""
+        self.character: Character | None = None
+        """The walker whose model the Actor is."""
+        self._ancestors: tuple[PandaNode, ...] = ()
+        self._absent: Sequence[PandaNode] = ()
+        self._exclusions: list[Callable[[], None]] = []
+
+    @property
+    def rehomed(self) -> bool:
+        """Whether the Actor has other ancestors since `settle_in`, or one has joined the world."""
+        moved = self._skeleton.alive and self._skeleton.actor.get_nodes() != self._ancestors
+        return moved or (self._skeleton.alive and any(map(self._is_attached, self._absent)))
+
+    def settle_in(self, bodies: Sequence[Body], hips: Array, soles: float, size: float) -> None:
+        """Find the carrier, and let `bodies` through all that the Actor hangs under, unless it
+        stands on it. `soles` is a height."""
+        self.move_out(bodies)
+        sim, actor, up = self._sim, self._skeleton.actor, np.array(self._sim.up)
+        self._ancestors = actor.get_nodes()
+        ankle, below = (
+            hips + up * (soles + share * size - hips @ up) for share in (ANKLE, -FOOTING)
+        )
+        bodies_above = [node for node in self._ancestors if isinstance(node, _CARRIERS)]
+        self._absent = [node for node in bodies_above if not self._is_attached(node)]
+        for path in reversed(list(actor.get_ancestors())):
+            node = path.node()
+            if node not in bodies_above or node in self._absent:
+                continue
+            controller = isinstance(node, BulletCharacterControllerNode)
+            body = sim.bodies.find(node)
+            character = sim.shared(Characters).of.get(body) if body else None
+            if controller or is_dynamic(node):
+                self.carrier, self.character = character.pivot if character else path, character
+            inside = controller or character or self._crosses(node, hips, ankle, size)
+            if inside or not self._crosses(node, ankle, below, size):
+                self._exclusions += [sim.filters.exclude(own, node) for own in bodies if own.alive]
+        if self.character:
+            self.character.ignored.update(body.node for body in bodies)
+            self._state.teleports = self.character.state.teleports
+
+    def move_out(self, bodies: Sequence[Body]) -> None:
+        while self._exclusions:
+            self._exclusions.pop()()
+        self.leave_carrier(bodies)
+
+    def leave_carrier(self, bodies: Sequence[Body]) -> None:
+        """The bodies go on passing through it. A walker must not be left down."""
+        character, self.carrier, self.character = self.character, None, None
+        if character and character.capsule.body.alive:
+            character.ignored.difference_update(body.node for body in bodies)
+            if character.down and not character.take_control(character.capsule.velocity):
+                character.teleport(character.capsule.feet)
+            character.state.rising = False
+
+    def bind(self, joints: Sequence[str]) -> None:
+        """Follow these joints from where they are now: no move before now counts as speed."""
+        while self.bindings:
+            self.bindings.pop().release()
+        skeleton, carrier = self._skeleton, self.carrier
+        for joint in joints if skeleton.alive else ():
+            source = _Carried(skeleton, joint, carrier) if carrier else JointSource(skeleton, joint)
+            target = Target(source)
+            self.bindings.append(self._sim.shared(Targets).bind("the driver", target, self._gone))
+        if carrier:
+            self._state.pose = self._carrier_pose(carrier)
+
+    def carry(self, carrier: NodePath, motion: Array) -> tuple[Array, Array]:
+        """(6, 3, n) `motion` in the carrier's frame, as motion in the world for this step; and the
+        (2, 1, n) acceleration that the carrier gives each of those joints."""
+        state, h = self._state, self._sim.step_size
+        now = self._carrier_pose(carrier)
+        velocity = displacement(state.pose, now) / h
+        if self.character:  # Its next move is known already.
+            velocity[0, :, 0] = self.character.capsule.velocity + self.character.capsule.gravity * h
+        velocity = np.where(length(velocity) < JUMP_SPEED, velocity, state.velocity)
+        end = np.concatenate([turned(now[:3], velocity[1] * h), now[3:] + velocity[0] * h])
+        arm = to_world(motion[3], end)
+
+        def at_joints(velocity: Array) -> Array:
+            return np.stack([velocity[0] + cross(velocity[1], arm), velocity[1] + 0 * arm])
+
+        surge = length(at_joints(velocity - state.velocity)) / h
+        state.pose, state.velocity = now, velocity
+        speeds = to_world(motion[4:], end) + at_joints(velocity)
+        return np.concatenate([compose(motion[:4], end), speeds]), surge
+
+    def drawn_offset(self, steps: float) -> Array:
+        """(3, 1) from where the carrier takes the Actor in so many steps, to where it is drawn."""
+        if not self._skeleton.alive:
+            return np.zeros((3, 1))
+        drawn, true = (
+            place(self._skeleton.actor).get_row3(3) for place in (net_matrix, unsmoothed)
+        )
+        travel: Array = self._state.velocity[0] * steps * self._sim.step_size
+        return np.nan_to_num(np.array(drawn - true)[:, None]) - travel
+
+    def _is_attached(self, node: PandaNode) -> bool:
+        return node in self._sim.bodies.attached or node in self._sim.bullet.get_characters()
+
+    def _carrier_pose(self, carrier: NodePath) -> Array:
+        pose = read_poses([unsmoothed(carrier)])
+        return rigid(pose) if np.isfinite(pose).all() else self._state.pose
+
+    def _crosses(self, node: PandaNode, start: Array, end: Array, size: float) -> bool:
+        """Whether a segment meets a body. A ray would miss one that was only just placed."""
+        shape, probe = BulletConvexHullShape(), BulletRigidBodyNode("probe")
+        shape.set_margin(0.01 * size)
+        shape.add_point(LPoint3f(*start))
+        shape.add_point(LPoint3f(*end))
+        probe.add_shape(shape)
+        return self._sim.bullet.contact_test_pair(probe, node).get_num_contacts() > 0
+
+
+class _Carried(JointSource):
+    """A joint, in the frame of what carries its Actor."""
+
+    per_step = False
+
+    def __init__(self, skeleton: Skeleton, joint: str, carrier: NodePath) -> None:
+        super().__init__(skeleton, joint)
+        self.carrier = carrier
+
+    @property
+    def matrix(self) -> LMatrix4f:
+        return self.read_many([self])[0]
+
+    @classmethod
+    def read_many(cls, sources: Sequence[Self]) -> list[LMatrix4f]:
+        carriers = {source.skeleton: source.carrier for source in sources}
+        into = {s: invert(rigid_matrix(unsmoothed(carrier))) for s, carrier in carriers.items()}
+        matrices = zip(super().read_many(sources), sources, strict=True)
+        return [matrix * into[source.skeleton] for matrix, source in matrices]

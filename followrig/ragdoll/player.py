@@ -1,0 +1,66 @@
+"""A ragdoll and the walker that carries it, as one: the capsule leads until the body is knocked
+down, and then goes with it."""
+
+import numpy as np
+
+from followrig.base.spatial import Array
+from followrig.bullet.transfer import read_velocities, write_velocities
+from followrig.character.character import Character
+from followrig.ragdoll.articulation import Articulation
+from followrig.ragdoll.state import PIN, WEAK
+
+HEALED = 0.1
+"""The mean weakness below which a player that was knocked down gets up by itself."""
+
+
+def hand_over(ragdoll: Articulation, character: Character) -> None:
+    """Before a step: pass the lead from the capsule to the body, or back."""
+    state, weights = ragdoll.state, ragdoll.weights()
+    if state.carrier.teleports != character.state.teleports:
+        state.carrier.teleports = character.state.teleports
+        ragdoll.teleport()
+    parts, down = state.parts, bool(state.parts.down[0])
+    pin = parts.strength[PIN] * np.maximum(1 - parts.weakness, 0) @ weights
+    if character.down:
+        if pin > WEAK and parts.weakness @ weights < HEALED and not state.waiting_clips:
+            character.take_control(velocity_of(ragdoll))
+    elif pin == 0:
+        # With no strength it cannot have kept up, even with a launch made in this very frame.
+        velocities = read_velocities(ragdoll.nodes)
+        velocities[0] += (character.give_way() - velocities[0] @ weights)[:, None]
+        write_velocities(ragdoll.nodes, velocities)
+        ragdoll.set_down(True)
+    elif pin < WEAK and down:
+        character.give_way()
+    character.state.rising = down and not character.down
+    character.pose()
+
+
+def bring_capsule(ragdoll: Articulation, character: Character) -> None:
+    """Put the capsule where the body would stand: on the ground, or in flight around its middle."""
+    poses, up, weights = ragdoll.poses(), ragdoll.up, ragdoll.weights()
+    centre, stature = poses[3] @ weights, character.capsule.stature
+    soles = ragdoll.ground_below(centre, stature)
+    if soles is None:
+        soles = ragdoll.lowest(poses) if ragdoll.state.parts.depth.any() else centre @ up - stature
+    character.go_with(centre + up * (soles - centre @ up), velocity_of(ragdoll))
+
+
+def stand_up(ragdoll: Articulation, character: Character, move: Array) -> bool:
+    """Have the capsule take over, with the slide and turn `move` (4, 3), if there is room."""
+    capsule, velocity = character.capsule, velocity_of(ragdoll)
+    if not character.down:
+        character.give_way()
+    beside = capsule.feet
+    for feet in (beside @ move[:3] + move[3], beside):
+        character.go_with(feet, velocity)
+        if character.take_control(velocity):
+            character.face(character.state.facing.forward @ move[:3])
+            character.state.rising = True
+            return True
+    return False
+
+
+def velocity_of(ragdoll: Articulation) -> Array:
+    velocity: Array = read_velocities(ragdoll.nodes)[0] @ ragdoll.weights()
+    return velocity
