@@ -1,0 +1,46 @@
+"""Plays the scene of the `machines` demo."""
+
+import numpy as np
+import pytest
+
+from demos.machines import Scene
+from models.machines import BALLS, LOOP, RAISED
+
+
+@pytest.fixture(scope="module")
+def film():
+    """By tenth of a second, over one loop: the bodies' places and the joints' worst stretch."""
+    scene, frames, stretch = Scene(), [], []
+    names = ["Deck", "Load", "Jib", "Bucket", *(f"Ball {i + 1}" for i in range(BALLS))]
+    with scene.world as world:
+        for _ in range(round(LOOP * 10) + 1):
+            bodies = {name: scene.rig.body(name) for name in names}
+            frames.append(
+                {name: (*body.get_pos(), *body.get_hpr()) for name, body in bodies.items()}
+            )
+            stretch.append(max(joint._impl.stretch() for joint in scene.rig.joints.values()))
+            for _ in range(12):
+                world.step()
+    return {name: np.array([frame[name] for frame in frames]) for name in names} | {"": stretch}
+
+
+def test_the_chains_raise_the_deck_and_lay_it_down(film):
+    assert film["Deck"][65, 5] == pytest.approx(-RAISED, abs=4)
+    assert film["Deck"][-1] == pytest.approx(film["Deck"][0], abs=0.05)
+    assert max(film[""]) < 0.01
+
+
+def test_the_load_is_lifted_swings_and_is_put_back(film):
+    load = film["Load"][:, :3]
+    assert load[30:100, 2].min() > 2.9
+    standing = load[53:76]  # while the jib is still
+    assert np.ptp(standing[:, :2], axis=0).max() > 0.5
+    assert load[-1, 2] == pytest.approx(0.6, abs=0.02)
+
+
+def test_the_digger_scoops_most_of_the_balls_and_they_all_roll_back(film):
+    heights = np.array([film[f"Ball {i + 1}"][:, 2] for i in range(BALLS)])
+    assert (heights[:, 65] > 2).sum() >= 7
+    assert (heights[:, -1] < 0.6).all()
+    for i in range(BALLS):
+        assert np.linalg.norm(film[f"Ball {i + 1}"][-1, :2] - film["Ball 2"][0, :2]) < 2
