@@ -123,7 +123,7 @@ class Batch:
                 unstick(ragdoll, gaps[own], target[:4, :, own])
 
     def collect(self) -> None:
-        """Put back what went through a barrier, and weaken the parts near any that was struck."""
+        """Note how deep parts are in barriers, and weaken those near any that was struck."""
         depth, touches = self._parts.depth, dict[Articulation, list[Touch]]()
         depth[:] = self._parts.ground[:] = 0
         for own, other, sign, points in self._sim.manifolds.of(self._indices):
@@ -138,7 +138,6 @@ class Batch:
                 touches.setdefault(self._capsules[own], []).append(Touch(None, other, sign, points))
         for ragdoll, own_touches in touches.items():
             take_touches(ragdoll, own_touches)
-        self._confine()
 
     def modify(self, joints: Array, behind: float) -> Array:
         return self.physical.joints(joints, read_poses(net_matrices(self._paths)), behind)
@@ -174,7 +173,8 @@ class Batch:
             parts.pivot_set[:, own[joint]] = pivot[:, joint]
             self._joints[joint].move_pivot(pivot[:, joint] - centre[:, self._parents[joint]])
 
-    def _confine(self) -> None:
+    def confine(self) -> None:
+        """Put back what went through a barrier. Call it last: mending a mesh's contacts moves parts."""
         parts = self._parts
         deepest = parts.depth + DEPTH_MARGIN * self._safe * (parts.depth > 0)
         np.maximum(deepest, parts.assumed_depth * DEPTH_MEMORY, out=parts.assumed_depth)

@@ -41,6 +41,8 @@ class Ragdolls(System):
             self._batched().collect()
 
     def finish(self) -> None:
+        if self.members:
+            self._batched().confine()
         for ragdoll in self.members:
             if (character := ragdoll.driver.character) and character.down:
                 bring_capsule(ragdoll, character)
