@@ -123,7 +123,8 @@ def overlap(bullet: BulletWorld, bodies: Sequence[Body], poses: Array) -> float:
 
 def _depth(bullet: BulletWorld, body: Body, pose: Array) -> float:
     probe = BulletRigidBodyNode("probe")
-    probe.add_shape(body.node.get_shape(0))
+    for index, shape in enumerate(body.node.get_shapes()):
+        probe.add_shape(shape, body.node.get_shape_transform(index))
     NodePath(probe).set_mat(to_matrix(pose))
     stops, found = _stops(bullet, body), bullet.contact_test(probe).get_contacts()
     others = dict.fromkeys(node for each in found for node in (each.get_node0(), each.get_node1()))

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
-from panda3d.bullet import BulletRigidBodyNode, BulletWorld
-from panda3d.core import CollideMask, LVector3f, NodePath
+from panda3d.bullet import BulletRigidBodyNode
+from panda3d.core import LVector3f
 
-from followrig.bullet.bodies import Bodies, Body
+from followrig.bullet.bodies import Body
 
 MIN_MASS = 0.001
 """Kilograms. A keyed mass stops here: at 0 Bullet would take the body for a static one."""
@@ -22,7 +22,9 @@ _SETTERS = {
 def tune(body: Body, settings: Mapping[str, Any]) -> None:
     """Sets those of mass, friction, restitution and the two dampings that are given."""
     if "mass" in settings and body.dynamic:
-        body.node.set_mass(max(settings["mass"], MIN_MASS))
+        moments = body.node.get_inertia() / body.node.get_mass()
+        body.node.set_mass(max(settings["mass"], MIN_MASS))  # It guesses the inertia anew.
+        body.node.set_inertia(moments * body.node.get_mass())
     for name in _SETTERS.keys() & settings.keys():
         _SETTERS[name](body.node, settings[name])
     wake(body)
@@ -43,25 +45,3 @@ def lock(body: Body, axis: int, locked: bool, *, angular: bool) -> None:
 def wake(body: Body) -> None:
     if body.dynamic:
         body.node.set_active(True)
-
-
-def phantom(bodies: Bodies, root: NodePath, original: Body, mass: float) -> Body:
-    """A copy of a body, for another world, that collides with nothing."""
-    node = BulletRigidBodyNode(original.node.get_name())
-    node.add_shape(original.node.get_shape(0))
-    node.set_mass(mass)
-    node.set_linear_damping(original.node.get_linear_damping())
-    node.set_angular_damping(original.node.get_angular_damping())
-    node.set_into_collide_mask(CollideMask.all_off())
-    return bodies.attach(root.attach_new_node(node))
-
-
-def take_shape(bullet: BulletWorld, body: Body, donor: Body) -> None:
-    """Gives a body the shape, the place and the model's origin of another."""
-    bullet.remove(body.node)  # Bullet keeps a routine for each pair, made for the old shape's type.
-    for shape in body.node.get_shapes():
-        body.node.remove_shape(shape)
-    body.node.add_shape(donor.node.get_shape(0))
-    body.path.set_transform(NodePath(), donor.path.get_net_transform())
-    body.origin = donor.origin
-    bullet.attach(body.node)

@@ -1,5 +1,6 @@
 """The vertices and triangles of a loaded model, and their measures."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -8,6 +9,9 @@ from panda3d.core import Geom, GeomNode, GeomVertexFormat, LMatrix4f, NodePath, 
 
 from followrig.base.spatial import Array, Indices
 from followrig.bullet.coordinates import game_axes
+
+MIN_HALF_SIZE = 0.001
+"""Metres. A flat model gets this much thickness on each side."""
 
 _INDEX_TYPES = {Geom.NT_uint8: np.uint8, Geom.NT_uint16: np.uint16, Geom.NT_uint32: np.uint32}
 
@@ -18,6 +22,11 @@ class Geometry:
     """(n, 3)"""
     triangles: Indices
     """(m, 3). The cross product of a triangle's first two sides points out of its front."""
+
+    def bounds(self) -> tuple[Array, Array]:
+        """The middle of its bounding box, and half of its size."""
+        low, high = self.points.min(0), self.points.max(0)
+        return (low + high) / 2, np.maximum((high - low) / 2, MIN_HALF_SIZE)
 
     def solid(self) -> tuple[float, Array]:
         """The enclosed volume and its centroid. An open surface has no volume: it is a shell."""
@@ -35,21 +44,37 @@ class Geometry:
         return 0.0, middle + areas @ (a + b + c) / (3 * areas.sum())
 
 
+def joined(solids: Iterable[Geometry]) -> Geometry:
+    points, triangles, count = [np.empty((0, 3))], [np.empty((0, 3), np.intp)], 0
+    for solid in solids:
+        points.append(solid.points)
+        triangles.append(solid.triangles + count)
+        count += len(solid.points)
+    return Geometry(np.concatenate(points), np.concatenate(triangles))
+
+
+def moved(solid: Geometry, matrix: Array) -> Geometry:
+    """`matrix` is 4x4, in Panda3D's layout."""
+    triangles = solid.triangles[:, ::-1] if np.linalg.det(matrix) < 0 else solid.triangles
+    return Geometry(solid.points @ matrix[:3, :3] + matrix[3, :3], triangles)
+
+
 def read_geometry(model: NodePath, frame: LMatrix4f) -> Geometry:
     """All that is drawn at or under `model`, in a frame given in world space."""
-    into_frame = np.linalg.inv(np.array(frame, np.float64))
+    return joined(read_mesh(path, frame) for path in mesh_paths(model))
+
+
+def mesh_paths(model: NodePath) -> list["NodePath[GeomNode]"]:
     paths: list[NodePath[Any]] = [model] if isinstance(model.node(), GeomNode) else []
-    paths += [path for path in model.find_all_matches("**/+GeomNode") if path != model]
-    points, triangles, count = [np.empty((0, 3))], [np.empty((0, 3), np.intp)], 0
-    for path in paths:
-        matrix = np.array(path.get_mat(NodePath()), np.float64) @ into_frame
-        for geom in path.node().get_geoms():
-            local, corners = _read_geom(geom)
-            points.append(local @ matrix[:3, :3] + matrix[3, :3])
-            mirrored = np.linalg.det(matrix) * game_axes().handedness < 0
-            triangles.append((corners[:, ::-1] if mirrored else corners) + count)
-            count += len(local)
-    return Geometry(np.concatenate(points), np.concatenate(triangles))
+    return paths + [path for path in model.find_all_matches("**/+GeomNode") if path != model]
+
+
+def read_mesh(path: "NodePath[GeomNode]", frame: LMatrix4f) -> Geometry:
+    """What one node draws, in a frame given in world space."""
+    into_frame = np.linalg.inv(np.array(frame, np.float64))
+    solid = joined(Geometry(*_read_geom(geom)) for geom in path.node().get_geoms())
+    outward = Geometry(solid.points, solid.triangles[:, :: int(game_axes().handedness)])
+    return moved(outward, np.array(path.get_mat(NodePath()), np.float64) @ into_frame)
 
 
 def _read_geom(geom: Geom) -> tuple[Array, Indices]:

@@ -1,7 +1,8 @@
-"""Fits a Bullet shape to a model, and builds the body that carries it."""
+"""Fits Bullet shapes to a model, and builds the body that carries them."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Final
 
 import numpy as np
@@ -19,18 +20,19 @@ from panda3d.core import (
 from followrig.base.checks import choice, number
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
-from followrig.bullet.geometry import Geometry, read_geometry
+from followrig.bullet.decomposition import convex_pieces
+from followrig.bullet.geometry import Geometry, mesh_paths, moved, read_geometry, read_mesh
+from followrig.bullet.hulls import is_convex, outermost
+from followrig.bullet.mass import Bulk, combined, of_mesh, of_moments
 from followrig.bullet.transfer import rigid_matrix, write_vectors
-
-MIN_HALF_SIZE = 0.001
-"""Metres. A flat model gets this much thickness on each side."""
 
 DEFAULT_MARGIN = 0.04
 HULL_MARGIN = 0.002
 """Metres. Bullet grows a hull by its margin, so ours is small, and the hull is shrunk to match."""
 
-HULL_POINTS = 256
-"""A hull of more points than this keeps only the outermost one in as many directions."""
+LEAST_REACH = 0.2
+"""Metres from the middle of a hull's bounds to a corner. Bullet finds one contact a step, and drops
+those that part by a fiftieth of this. A smaller hull would rock from corner to corner for ever."""
 
 _CENTRED = (
     bullet.BulletBoxShape,
@@ -44,6 +46,20 @@ _STATIC_ONLY = (bullet.BulletPlaneShape, bullet.BulletHeightfieldShape)
 
 Fit = tuple[BulletShape, Array]
 """A shape, and where its origin (the centre of mass) lies in the model."""
+
+Placed = tuple[BulletShape, Array]
+"""A shape, and its frame as a rigid 4x4."""
+
+
+@dataclass(frozen=True)
+class Collider:
+    shapes: list[Placed]
+    bulk: Bulk
+
+    def moved(self, frame: Array) -> "Collider":
+        return Collider(
+            [(shape, own @ frame) for shape, own in self.shapes], self.bulk.moved(frame)
+        )
 
 
 def make_body(
@@ -60,11 +76,11 @@ def make_body(
     if not np.isfinite(np.array(placement)).all():
         raise FollowRigError(f"the transform of the model {model} is not finite: {placement}")
     frame = rigid_matrix(placement)
-    collider, centre = _fit(read_geometry(model, frame), shape, kilograms, model)
+    collider = fit_model(model, frame, shape, kilograms)
+    centre = collider.bulk.centre
 
     node = BulletRigidBodyNode(model.get_name())
-    node.add_shape(collider)
-    node.set_mass(kilograms)
+    dress(node, collider.moved(_shift(-centre)).shapes, kilograms, collider.bulk.moments)
     # Bullet cannot keep a body rigid under a parent that is stretched along one axis.
     parent = root if root.get_net_transform().has_uniform_scale() else root.get_top()
     body = parent.attach_new_node(node)
@@ -79,7 +95,9 @@ def make_body(
     return body, picture, LPoint3f(*-centre)
 
 
-def _fit(geometry: Geometry, shape: str | BulletShape, mass: float, model: NodePath) -> Fit:
+def fit_model(model: NodePath, frame: LMatrix4f, shape: str | BulletShape, mass: float) -> Collider:
+    """In a rigid frame that is given in world space."""
+    geometry = read_geometry(model, frame)
     if not np.isfinite(geometry.points).all():
         raise FollowRigError(f"the model {model} has vertices that are not finite")
     if isinstance(shape, BulletShape):
@@ -87,20 +105,85 @@ def _fit(geometry: Geometry, shape: str | BulletShape, mass: float, model: NodeP
         if mass and (still_mesh or isinstance(shape, _STATIC_ONLY)):
             raise FollowRigError(f"a {shape.get_type()} can only be static, but mass is {mass:g}")
         centred = isinstance(shape, _CENTRED) and len(geometry.points)
-        return shape, _bounds(geometry)[0] if centred else np.zeros(3)
-    kind = choice("shape, if not a BulletShape,", shape, ("auto", *_FITS))
+        return _single(shape, geometry.bounds()[0] if centred else np.zeros(3))
+    kind = choice("shape, if not a BulletShape,", shape, ("auto", *_FITS, "compound", "concave"))
     if not len(geometry.points):
         raise FollowRigError(f"the model {model} has no geometry to fit: pass a BulletShape")
     if kind == "mesh" and mass:
         raise FollowRigError(f"shape 'mesh' can only be static, but mass is {mass:g}: use 'hull'")
-    if kind == "mesh" and not len(geometry.triangles):
-        raise FollowRigError(f"the model {model} has no triangles for shape 'mesh'")
-    return _FITS[_choose(geometry, mass) if kind == "auto" else kind](geometry)
+    if kind in ("mesh", "concave") and not len(geometry.triangles):
+        raise FollowRigError(f"the model {model} has no triangles for shape {kind!r}")
+    if kind == "compound":
+        return _compound(model, frame, geometry, mass)
+    if kind == "concave":
+        parts = [_part(piece, geometry, 1) for piece in convex_pieces(geometry, model.get_name())]
+        return Collider([one for part in parts for one in part.shapes], of_mesh(geometry))
+    kind = _choose(geometry, mass) if kind == "auto" else kind
+    return _single(*_FITS[kind](geometry), of_mesh(geometry) if kind == "hull" else None)
+
+
+def dress(node: BulletRigidBodyNode, shapes: Sequence[Placed], mass: float, moments: Array) -> None:
+    """Give a body that has no shapes these. `moments` are for each kilogram, and may be endless."""
+    for shape, frame in shapes:
+        node.add_shape(shape, rigid_transform(frame))
+    node.set_mass(mass)
+    # Last, as those two discard it. To Panda3D a moment of 0 is an endless one.
+    node.set_inertia(tuple(np.nan_to_num(moments, posinf=0) * mass))
+
+
+def rigid_transform(matrix: Array) -> TransformState:
+    """With no rounding noise: Panda3D makes a compound, or a scaled shape, for the least of it."""
+    if np.abs(matrix - np.eye(4)).max() < 1e-5:
+        return TransformState.make_identity()
+    state = TransformState.make_mat(LMatrix4f(*matrix.ravel().tolist()))
+    return TransformState.make_pos_quat_scale(state.get_pos(), state.get_norm_quat(), (1, 1, 1))
+
+
+def _single(shape: BulletShape, centre: Array, bulk: Bulk | None = None) -> Collider:
+    """With no `bulk`, Bullet's own inertia is taken."""
+    if bulk is None:
+        probe = BulletRigidBodyNode("probe")
+        moves = not isinstance(shape, _STATIC_ONLY) and getattr(shape, "dynamic", True)
+        probe.add_shape(shape)
+        probe.set_mass(float(moves))
+        bulk = of_moments(1.0, centre, np.array(probe.get_inertia(), np.float64))
+    return Collider([(shape, _shift(centre))], bulk)
+
+
+def _compound(model: NodePath, frame: LMatrix4f, whole: Geometry, mass: float) -> Collider:
+    parts, into_frame = [], np.linalg.inv(np.array(frame, np.float64))
+    for path in mesh_paths(model):
+        own = rigid_matrix(path.get_mat(NodePath()))
+        if len((mesh := read_mesh(path, own)).points):
+            parts.append(_part(mesh, whole, mass).moved(np.array(own, np.float64) @ into_frame))
+    shapes = [one for part in parts for one in part.shapes]
+    return Collider(shapes, combined([part.bulk for part in parts]))
+
+
+def _part(mesh: Geometry, whole: Geometry, mass: float) -> Collider:
+    """As `auto` would fit it, but one that is convex keeps an inside when it is static."""
+    kind, bulk = _choose(mesh, mass), of_mesh(mesh)
+    if kind in ("box", "sphere"):
+        fitted = _single(*_FITS[kind](mesh))
+        return Collider(fitted.shapes, replace(fitted.bulk, volume=bulk.volume))
+    if kind == "mesh" and not is_convex(mesh):
+        return _single(*_mesh(mesh), bulk)
+    # Along its own axes, as its thickness, and so how it is swept, is told from its bounds.
+    frame, axes = np.eye(4), np.linalg.eigh(bulk.spread)[1].T
+    frame[:3, :3] = axes * np.linalg.det(axes)
+    shape, centre = _hull(moved(mesh, frame.T), whole)
+    return Collider([(shape, _shift(centre) @ frame)], bulk)
+
+
+def _shift(by: Array) -> Array:
+    matrix = np.eye(4)
+    matrix[3, :3] = by
+    return matrix
 
 
 def _choose(geometry: Geometry, mass: float) -> str:
     """The simplest shape that the model fills: primitives are faster, and roll and stack better."""
-    middle, half = _bounds(geometry)
+    middle, half = geometry.bounds()
     volume = geometry.solid()[0]
     radii = np.linalg.norm(geometry.points - middle, axis=1)
     if volume > 0.95 * 8 * half.prod():
@@ -110,13 +193,8 @@ def _choose(geometry: Geometry, mass: float) -> str:
     return "hull" if mass or not len(geometry.triangles) else "mesh"
 
 
-def _bounds(geometry: Geometry) -> tuple[Array, Array]:
-    low, high = geometry.points.min(0), geometry.points.max(0)
-    return (low + high) / 2, np.maximum((high - low) / 2, MIN_HALF_SIZE)
-
-
 def _box(geometry: Geometry) -> Fit:
-    middle, half = _bounds(geometry)
+    middle, half = geometry.bounds()
     shape = bullet.BulletBoxShape(tuple(half))
     # A box's margin lies inside it, and rounds its edges. Under 4 mm, it rests badly on a mesh.
     shape.set_margin(min(DEFAULT_MARGIN, max(0.1 * half.min(), 0.004), 0.5 * half.min()))
@@ -124,12 +202,12 @@ def _box(geometry: Geometry) -> Fit:
 
 
 def _sphere(geometry: Geometry) -> Fit:
-    middle, half = _bounds(geometry)
+    middle, half = geometry.bounds()
     return bullet.BulletSphereShape(half.max()), middle
 
 
 def _capsule(geometry: Geometry) -> Fit:
-    middle, half = _bounds(geometry)
+    middle, half = geometry.bounds()
     axis = 2 - int(half[::-1].argmax())
     radius = float(np.delete(half, axis).max())
     reach = max(half[axis] - radius, 1e-6)
@@ -139,32 +217,24 @@ def _capsule(geometry: Geometry) -> Fit:
     return bullet.BulletCapsuleShape(radius, 2 * reach, _AXES[axis]), middle
 
 
-def _hull(geometry: Geometry) -> Fit:
-    middle, half = _bounds(geometry)
+def _hull(geometry: Geometry, whole: Geometry | None = None) -> Fit:
+    middle, half = geometry.bounds()
     centre = geometry.solid()[1]
-    points = np.unique(geometry.points, axis=0) - middle
-    if len(points) > HULL_POINTS:
-        unit = points / half
-        points = points[sorted({int((unit @ way).argmax()) for way in _directions()})]
+    points = outermost(geometry.points) - middle
     margin = min(HULL_MARGIN, float(half.min()))
-    return _padded_hull(points * (1 - margin / half) + (middle - centre), margin), centre
+    lack = LEAST_REACH - float(np.linalg.norm((whole or geometry).bounds()[1]))
+    points = points * (1 - margin / half) + (middle - centre)
+    return _padded_hull(points, margin, lack / math.sqrt(3)), centre
 
 
-def _padded_hull(points: Array, margin: float) -> BulletShape:
+def _padded_hull(points: Array, margin: float, room: float = 0.0) -> BulletShape:
+    """`room` is added to each side of its bounds, but not of the shape."""
     shape = bullet.BulletConvexHullShape()
-    shape.set_margin(margin)  # Before the points: they fix the bounds that inertia comes from.
+    shape.set_margin(max(margin, room / 2))  # Each point fixes the bounds, with twice the margin.
     for point in points.tolist():
         shape.add_point(LPoint3f(*point))  # add_array would reset the margin.
+    shape.set_margin(margin)
     return shape
-
-
-def _directions() -> Array:
-    """HULL_POINTS directions spread over the sphere: the six axes, and a golden spiral."""
-    count = HULL_POINTS - 6
-    z, angle = np.linspace(-1, 1, count + 2)[1:-1], np.arange(count) * math.pi * (3 - 5**0.5)
-    ring = np.sqrt(1 - z**2)
-    spiral = np.stack([ring * np.cos(angle), ring * np.sin(angle), z], 1)
-    return np.concatenate([np.eye(3), -np.eye(3), spiral])
 
 
 def _mesh(geometry: Geometry) -> Fit:

@@ -4,6 +4,7 @@ import math
 from dataclasses import dataclass
 from functools import lru_cache
 
+import numpy as np
 from panda3d.bullet import (
     BulletConvexHullShape,
     BulletRigidBodyNode,
@@ -11,6 +12,8 @@ from panda3d.bullet import (
     BulletSphereShape,
 )
 from panda3d.core import TransformState
+
+from followrig.bullet.readback import hull_points
 
 SAFE_SHARE = 0.4
 """Of a shape's thickness, the distance that it may move unswept. At 0.5 its centre could cross."""
@@ -77,11 +80,13 @@ def _extents(shape: BulletShape) -> tuple[float, float]:
     """The least and the greatest. Bullet tells neither, but for a box Iy + Iz - Ix = m x^2 / 6."""
     if isinstance(shape, BulletSphereShape):
         return 2 * shape.get_radius(), 2 * shape.get_radius()
+    if isinstance(shape, BulletConvexHullShape):
+        points = hull_points(shape)
+        sizes = (np.ptp(points, axis=0) if len(points) else np.zeros(3)) + 2 * shape.get_margin()
+        return max(float(sizes.min()), MIN_THICKNESS), float(sizes.max())
     probe = BulletRigidBodyNode("probe")
     probe.add_shape(shape)
     probe.set_mass(1)
     low, middle, high = sorted(probe.get_inertia())
-    # A hull's box counts its margin three times on each side.
-    padding = 4 * shape.get_margin() if isinstance(shape, BulletConvexHullShape) else 0
     least, most = (math.sqrt(6 * max(middle + sign * (high - low), 0)) for sign in (-1, 1))
-    return max(least - padding, MIN_THICKNESS), most - padding
+    return max(least, MIN_THICKNESS), most

@@ -8,7 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from followrig.base.errors import FollowRigError
-from followrig.formats.extra import meshes_extra
+from followrig.base.extra import meshes_extra
 from followrig.formats.fields import Fields
 from followrig.formats.limits import MAX_ELEMENTS
 

@@ -3,7 +3,7 @@
 from typing import Any
 
 from followrig.base.errors import FollowRigError
-from followrig.formats.extra import meshes_extra
+from followrig.base.extra import meshes_extra
 from followrig.formats.fields import Fields
 
 MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")

@@ -1,7 +1,6 @@
 """What colliders are fitted to: a node's triangles, read from the file with no material, so that
 a scene collides the same with or without its pictures."""
 
-from collections.abc import Iterable
 from itertools import product
 
 import numpy as np
@@ -11,7 +10,7 @@ from panda3d.core import Geom, GeomNode, GeomTriangles, GeomVertexData, GeomVert
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
 from followrig.bullet.coordinates import game_axes
-from followrig.bullet.geometry import Geometry
+from followrig.bullet.geometry import Geometry, joined
 from followrig.formats.document import Document
 from followrig.meshes.primitives import TRIANGLES, Shape, check_size, read_primitives, shape_of
 
@@ -35,21 +34,6 @@ def read_solids(document: Document, nodes: list[int]) -> dict[int, Geometry]:
 def box(half: ArrayLike, centre: ArrayLike = (0, 0, 0)) -> Geometry:
     points = _CORNERS * np.asarray(half) + np.asarray(centre)
     return Geometry(points, _QUADS[:, (0, 1, 2, 0, 2, 3)].reshape(-1, 3))
-
-
-def moved(solid: Geometry, matrix: Array) -> Geometry:
-    """`matrix` is 4x4, in Panda3D's layout."""
-    triangles = solid.triangles[:, ::-1] if np.linalg.det(matrix) < 0 else solid.triangles
-    return Geometry(solid.points @ matrix[:3, :3] + matrix[3, :3], triangles)
-
-
-def joined(solids: Iterable[Geometry]) -> Geometry:
-    points, triangles, count = [np.empty((0, 3))], [np.empty((0, 3), np.intp)], 0
-    for solid in solids:
-        points.append(solid.points)
-        triangles.append(solid.triangles + count)
-        count += len(solid.points)
-    return Geometry(np.concatenate(points), np.concatenate(triangles))
 
 
 def encloses(solid: Geometry, point: Array) -> bool:

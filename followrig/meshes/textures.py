@@ -15,9 +15,9 @@ from panda3d.core import (
 )
 
 from followrig.base.errors import FollowRigError
+from followrig.base.extra import meshes_extra
 from followrig.formats.document import Document
 from followrig.formats.extensions import WEBP
-from followrig.formats.extra import meshes_extra
 from followrig.formats.fields import Fields
 
 MAX_PIXELS = 1 << 29

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from followrig.base.spatial import Array
-from followrig.bullet.geometry import Geometry
+from followrig.bullet.geometry import Geometry, joined, moved
 from followrig.formats.physics import Filter, Material
 from followrig.meshes import solids
 from followrig.rig.colliders import MassSpread, Piece
@@ -19,9 +19,6 @@ DENSITY = 250.0
 AUTOMATIC_MASS = (1.0, 10_000.0)
 EMPTY_RADIUS = 0.1
 """Metres. A node with no mesh and no collider named gets a ball this big."""
-
-FARTHEST = 1e9
-"""Metres. Bullet's single precision overflows not far beyond."""
 
 MAX_PAIRS = 50_000
 """Of bodies that touch at rest, or that ignore each other. Bullet's work grows with both."""
@@ -53,12 +50,12 @@ class BodyPlan:
     @cached_property
     def solid(self) -> Geometry:
         """In the rig's space."""
-        return solids.joined(piece.solid for piece in self.colliders or self.pieces)
+        return joined(piece.solid for piece in self.colliders or self.pieces)
 
     @cached_property
     def reach(self) -> Array:
         """How far it extends from its node along each axis, before the node's scale."""
-        points = solids.moved(self.solid, np.linalg.pinv(self.matrix).astype(float)).points
+        points = moved(self.solid, np.linalg.pinv(self.matrix).astype(float)).points
         reach: Array = np.abs(points).max(0)
         return reach
 

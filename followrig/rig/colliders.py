@@ -4,21 +4,35 @@ Matrices are 4x4 arrays in Panda3D's layout. `placement` takes the rig's space t
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from panda3d import bullet
 from panda3d.bullet import BulletShape, BulletWorld
-from panda3d.core import LMatrix4f, LPoint3f, LVector3f, NodePath, TransformState
+from panda3d.core import LMatrix4f, LPoint3f, LVector3f, NodePath
 
 from followrig.base.spatial import Array
 from followrig.bullet.bodies import Body
 from followrig.bullet.coordinates import game_axes
-from followrig.bullet.geometry import Geometry
-from followrig.bullet.shapes import DEFAULT_MARGIN, make_body
+from followrig.bullet.decomposition import convex_pieces
+from followrig.bullet.geometry import Geometry, moved
+from followrig.bullet.hulls import convex_hull, outermost
+from followrig.bullet.mass import combined, of_mesh, shell_volume
+from followrig.bullet.shapes import (
+    DEFAULT_MARGIN,
+    Collider,
+    Placed,
+    dress,
+    fit_model,
+    rigid_transform,
+)
 from followrig.bullet.transfer import rigid_matrix
 from followrig.formats.physics import Filter, Material
 from followrig.meshes import solids
+from followrig.rig.survey import Survey
+
+FARTHEST = 1e9
+"""Metres. Bullet's single precision overflows not far beyond."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,11 +50,12 @@ class Piece:
     """Whether `solid` is the shape itself, so that a stretched sphere is no longer a sphere."""
     material: Material | None = None
     filter: Filter = field(default_factory=Filter)
+    cuts: Sequence[Geometry] = ()
+    """The convex pieces of a concave one, in the rig's space. A new size does not cut it again."""
 
     @property
     def volume(self) -> float:
-        """An open surface counts as its bounding box, at least a centimetre thick."""
-        return self.solid.solid()[0] or np.maximum(np.ptp(self.solid.points, axis=0), 0.01).prod()
+        return self.solid.solid()[0] or shell_volume(self.solid)
 
 
 @dataclass(frozen=True)
@@ -61,11 +76,19 @@ class MassSpread:
 
 @dataclass(frozen=True)
 class Fit:
-    shapes: list[tuple[BulletShape, TransformState]]
+    shapes: list[Placed]
     offset: Array
     """The body's frame in the node's."""
     moments: Array
     """For each kilogram."""
+
+
+def cut(survey: Survey, node: int, solid: Geometry) -> list[Geometry]:
+    """For `Piece.cuts`."""
+    if not np.abs(solid.points).max() < FARTHEST:
+        return []  # The plan refuses it.
+    pieces = convex_pieces(solid, repr(survey.document.names[node] or node))
+    return [convex_hull(outermost(piece.points)) or piece for piece in pieces]
 
 
 def rigid(matrix: Array) -> Array:
@@ -79,10 +102,13 @@ def to_panda(matrix: Array) -> LMatrix4f:
 def stand_in(piece: Piece, placement: Array, name: str) -> tuple[NodePath, str | BulletShape]:
     """A model of a piece, placed in the world with no scale, and the shape to fit to it."""
     frame = rigid(piece.matrix @ placement)
-    solid = solids.moved(piece.solid, placement @ np.linalg.inv(frame))
     model = NodePath(name)
-    model.attach_new_node(solids.to_geom_node(solid))
+    for part in piece.cuts or [piece.solid]:
+        solid = moved(part, placement @ np.linalg.inv(frame))
+        model.attach_new_node(solids.to_geom_node(solid))
     model.set_mat(to_panda(frame))
+    if piece.cuts:
+        return model, "compound"
     up = int(np.argmax(game_axes().up))
     if piece.kind == "plane":
         mirror = np.sign((piece.matrix @ placement)[up, :3] @ frame[up, :3])
@@ -116,33 +142,26 @@ def fit(
     static: bool,
 ) -> Fit:
     """For the node at `matrix`. All `pieces` share in the mass, `colliding` or not."""
-    into_node, root = np.linalg.inv(rigid(matrix @ placement)), NodePath("scratch")
-    donors = {}
+    into_node, parts = np.linalg.inv(rigid(matrix @ placement)), {}
     for piece in pieces:
         model, shape = stand_in(piece, placement, "piece")
-        donors[piece] = make_body(root, model, float(not static), shape)[0]
-    frames = {p: np.array(donor.get_mat(), np.float64) @ into_node for p, donor in donors.items()}
-    shares = np.array([piece.volume for piece in pieces])
-    shares /= shares.sum()
+        part = fit_model(model, model.get_mat(), shape, float(not static))
+        part = part.moved(np.array(model.get_mat(), np.float64) @ into_node)
+        bulk = of_mesh(moved(piece.solid, placement @ into_node)) if piece.cuts else part.bulk
+        parts[piece] = Collider(part.shapes, replace(bulk, volume=piece.volume))
+    bulk = combined([part.bulk for part in parts.values()])
 
     offset = np.eye(4)
     offset[:3, :3] = np.eye(3) if spread.axes is None else spread.axes
-    offset[3, :3] = shares @ np.array([frame[3, :3] for frame in frames.values()])
+    offset[3, :3] = bulk.centre
     if spread.centre is not None:
         offset[3] = np.append(spread.centre, 1) @ placement @ into_node
-    shapes, tensor, solid = [], np.zeros((3, 3)), set(colliding)
-    for share, (piece, donor) in zip(shares, donors.items(), strict=True):
-        frame, node = frames[piece] @ np.linalg.inv(offset), donor.node()
-        axes, arm = frame[:3, :3], frame[3, :3]
-        # The parallel axis theorem.
-        own = axes.T @ np.diag(tuple(node.get_inertia())) @ axes
-        tensor += share * (own + arm @ arm * np.eye(3) - np.outer(arm, arm))
-        for index, shape in enumerate(node.get_shapes() if piece in solid else ()):
-            place = np.array(node.get_shape_mat(index), np.float64) @ frame
-            shapes.append((shape, _transform(place)))
-    if spread.moments is None:
-        return Fit(shapes, offset, np.diag(tensor))
-    return Fit(shapes, offset, spread.moments * scale_of(placement) ** 2)
+    shapes = [one for piece in colliding for one in parts[piece].shapes]
+    whole = Collider(shapes, bulk).moved(np.linalg.inv(offset).astype(float))
+    if spread.moments is not None:
+        return Fit(whole.shapes, offset, spread.moments * scale_of(placement) ** 2)
+    arm = whole.bulk.centre  # The parallel axis theorem, for a centre that the file has moved.
+    return Fit(whole.shapes, offset, whole.bulk.moments + arm @ arm - arm**2)
 
 
 def wear(world: BulletWorld, body: Body, fitted: Fit, frame: Array) -> None:
@@ -151,22 +170,11 @@ def wear(world: BulletWorld, body: Body, fitted: Fit, frame: Array) -> None:
     world.remove(node)  # Bullet keeps a routine for each pair, made for the old shape's type.
     for shape in node.get_shapes():
         node.remove_shape(shape)
-    for shape, place in fitted.shapes:
-        node.add_shape(shape, place)
-    # To Panda3D a moment of 0 is an infinite one.
-    node.set_inertia(tuple(np.nan_to_num(fitted.moments, posinf=0) * node.get_mass()))
-    body.path.set_transform(NodePath(), _transform(fitted.offset @ frame))
+    dress(node, fitted.shapes, node.get_mass(), fitted.moments)
+    body.path.set_transform(NodePath(), rigid_transform(fitted.offset @ frame))
     body.origin = LPoint3f(*np.linalg.inv(fitted.offset)[3, :3])
     world.attach(node)
 
 
 def scale_of(matrix: Array) -> float:
     return float(abs(np.linalg.det(matrix[:3, :3])) ** (1 / 3))
-
-
-def _transform(matrix: Array) -> TransformState:
-    """With no rounding noise: Panda3D makes a compound, or a scaled shape, for the least of it."""
-    if np.abs(matrix - np.eye(4)).max() < 1e-5:
-        return TransformState.make_identity()
-    state = TransformState.make_mat(to_panda(matrix))
-    return TransformState.make_pos_quat_scale(state.get_pos(), state.get_norm_quat(), (1, 1, 1))

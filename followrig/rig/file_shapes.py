@@ -7,10 +7,10 @@ import numpy as np
 from followrig.base.axes import GLTF
 from followrig.base.spatial import Array, Indices
 from followrig.bullet.coordinates import game_axes
-from followrig.bullet.geometry import Geometry
+from followrig.bullet.geometry import Geometry, joined, moved
 from followrig.formats.physics import Collider, Shape
 from followrig.meshes import primitives, solids
-from followrig.rig.colliders import Piece
+from followrig.rig.colliders import Piece, cut
 from followrig.rig.survey import Survey
 
 WIDEST_PLANE = 200.0
@@ -24,6 +24,7 @@ class FileShapes:
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
         self._solids: dict[Shape, Geometry] = {}
+        self._cuts: dict[Shape, list[Geometry]] = {}
         self._points = 0
 
     def piece(self, node: int, collider: Collider, *, static: bool) -> Piece | None:
@@ -41,8 +42,11 @@ class FileShapes:
             raise self._survey.error(node, f"takes the colliders past {MAX_POINTS:,} points")
         kind = self._kind(node, shape, static)
         exact = kind in ("box", "sphere", "capsule", "cylinder")
-        solid = solids.moved(solid, matrix)
-        return Piece(node, kind, solid, matrix, exact, collider.material, collider.filter)
+        if kind == "concave" and shape not in self._cuts:
+            self._cuts[shape] = cut(self._survey, node, solid)
+        cuts = [moved(one, matrix) for one in self._cuts[shape]] if kind == "concave" else []
+        solid = moved(solid, matrix)
+        return Piece(node, kind, solid, matrix, exact, collider.material, collider.filter, cuts)
 
     def _kind(self, node: int, shape: Shape, static: bool) -> str:
         if shape.kind in ("capsule", "cylinder") and shape.size[1] != shape.size[2]:
@@ -70,10 +74,8 @@ class FileShapes:
             nodes += document.json["nodes"][node].get("children") or ()
         meshed = [node for node in nodes if document.json["nodes"][node].get("mesh") is not None]
         into_top = np.linalg.pinv(np.nan_to_num(self._survey.matrices[shape.node]))
-        return solids.joined(
-            solid
-            if node == shape.node
-            else solids.moved(solid, self._survey.matrices[node] @ into_top)
+        return joined(
+            solid if node == shape.node else moved(solid, self._survey.matrices[node] @ into_top)
             for node, solid in solids.read_solids(document, meshed).items()
         )
 

@@ -13,8 +13,8 @@ from followrig.bullet.coordinates import game_axes
 from followrig.formats.physics import FileJoint, JointLimit
 from followrig.joints.joint import Joint, join, rejoin
 from followrig.joints.settings import ANGULAR, LINEAR, Limit, Motor
-from followrig.rig.body_plan import FARTHEST, whole_bodies
-from followrig.rig.colliders import rigid, scale_of, to_panda
+from followrig.rig.body_plan import whole_bodies
+from followrig.rig.colliders import FARTHEST, rigid, scale_of, to_panda
 from followrig.rig.keyed_settings import KeyedSettings
 from followrig.rig.properties import Properties
 from followrig.rig.scene import RigScene

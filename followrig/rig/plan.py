@@ -9,19 +9,18 @@ import numpy as np
 from followrig.base.axes import BLENDER
 from followrig.base.errors import FollowRigError
 from followrig.bullet.coordinates import game_axes
-from followrig.bullet.geometry import Geometry
+from followrig.bullet.geometry import Geometry, joined, moved
 from followrig.formats.fields import Fields
 from followrig.formats.physics import Physics
 from followrig.meshes import solids
 from followrig.rig.body_plan import (
     EMPTY_RADIUS,
-    FARTHEST,
     BodyPlan,
     TriggerPlan,
     automatic_mass,
     ball,
 )
-from followrig.rig.colliders import Piece
+from followrig.rig.colliders import FARTHEST, Piece, cut
 from followrig.rig.file_bodies import FileBodies
 from followrig.rig.properties import Properties
 from followrig.rig.schema import KEYS, NUMBERS
@@ -122,27 +121,28 @@ class Planner:
                     used[node] = owner
         meshes: dict[int, dict[int, Geometry]] = {}
         for node, solid in solids.read_solids(survey.document, [*used]).items():
-            meshes.setdefault(used[node], {})[node] = solids.moved(solid, survey.matrices[node])
+            meshes.setdefault(used[node], {})[node] = moved(solid, survey.matrices[node])
         return meshes
 
     def _fitted(self, node: int, properties: Properties, empty: str = "auto") -> list[Piece]:
         matrices, meshes = self._survey.matrices, self._meshes.get(node)
         kind = properties.settings.get("collider", "auto" if meshes else empty)
         if node in self._stand_ins:
-            solid = solids.moved(self._stand_ins[node], matrices[node])
+            solid = moved(self._stand_ins[node], matrices[node])
         elif meshes and kind == "compound":
             return [Piece(part, kind, solid, matrices[part]) for part, solid in meshes.items()]
         elif meshes:
-            solid = solids.joined(meshes.values())
+            solid = joined(meshes.values())
         elif kind in ("box", "sphere", "capsule"):
-            solid = solids.moved(solids.box(1), matrices[node])  # as Blender draws an Empty
+            solid = moved(solids.box(1), matrices[node])  # as Blender draws an Empty
         else:
             self._survey.warn(
                 node, f"has no mesh, so its collider is a ball of radius {EMPTY_RADIUS} m"
             )
             properties.settings["collider"] = "sphere"
             return [ball(node, matrices[node])]
-        return [Piece(node, kind, solid, matrices[node])]
+        cuts = cut(self._survey, node, solid) if kind == "concave" else []
+        return [Piece(node, kind, solid, matrices[node], cuts=cuts)]
 
     def _automate(self, plan: BodyPlan) -> None:
         plan.automatic, plan.properties.settings["mass"] = True, 0.0

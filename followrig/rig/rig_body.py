@@ -10,12 +10,12 @@ from panda3d.core import LMatrix4f, NodePath
 
 from followrig.base.spatial import Array
 from followrig.bullet import body_edits
+from followrig.bullet.geometry import moved
 from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
-from followrig.meshes import solids
 from followrig.rig import colliders
-from followrig.rig.body_plan import FARTHEST, BodyPlan
-from followrig.rig.colliders import rigid, to_panda
+from followrig.rig.body_plan import BodyPlan
+from followrig.rig.colliders import FARTHEST, rigid, to_panda
 from followrig.rig.materials import Materials
 from followrig.rig.models import SMALLEST
 from followrig.rig.schema import AXES, changed_drive
@@ -37,7 +37,7 @@ class RigBody:
         self.follower: FloatingFollow | None = None
         mass = 0.0 if plan.static else max(plan.properties.settings["mass"], body_edits.MIN_MASS)
         plain = [p.node for p in plan.pieces] == [plan.node] and plan.colliders == plan.pieces
-        plain &= plan.spread.computed and not plan.kinematic
+        plain &= plan.spread.computed and not (plan.kinematic or plan.pieces[0].cuts)
         shape: str | BulletShape
         if plain:
             stand_in, shape = colliders.stand_in(plan.pieces[0], placement, name)
@@ -139,7 +139,7 @@ class RigBody:
 
     def bounds(self) -> tuple[Array, Array]:
         """The corners of its bounding box, in world space."""
-        points = solids.moved(self.plan.solid, self.carried(np.eye(4))).points
+        points = moved(self.plan.solid, self.carried(np.eye(4))).points
         return points.min(0), points.max(0)
 
     def _frame_now(self) -> Array:

@@ -11,7 +11,8 @@ from panda3d.core import NodePath, PandaNode
 from followrig.base.spatial import Array, to_matrices
 from followrig.formats.physics import Filter
 from followrig.rig import colliders
-from followrig.rig.body_plan import FARTHEST, TriggerPlan
+from followrig.rig.body_plan import TriggerPlan
+from followrig.rig.colliders import FARTHEST
 from followrig.rig.scene import RigScene
 from followrig.rig.survey import Survey
 from followrig.world.system import Feature, System

@@ -37,6 +37,18 @@ def test_nothing_floats_on_a_margin(world, ground, shape, size):
     assert centre.z == pytest.approx(size / 2, abs=1e-3)
 
 
+@pytest.mark.parametrize("size", [0.02, 0.05, 0.1])
+def test_a_small_hull_comes_to_rest_at_60_hz(size):
+    with World(rate=60) as world:
+        floor(world)
+        model = pyramid()
+        model.set_pos_hpr_scale((0, 0, 0.01), (0, 0, 0), (size / 2,) * 3)
+        body = world.add_body(model)
+        run(world, 1.5)
+        assert model.get_z(world.root) == pytest.approx(0, abs=3e-4)
+        assert body.node().get_angular_velocity().length() < 0.01
+
+
 @pytest.mark.parametrize("scale", [(2, 2, 2), (1, 2, 3), (-1, 2, 1)])
 def test_scale_is_baked_in_and_the_model_stays_where_it_was(world, scale):
     floor(world)

@@ -18,7 +18,7 @@ _RAYS = 64
 
 def sealed_hollows(scene: RigScene) -> Iterator[Finding]:
     for node, built in scene.bodies.items():
-        convex = ("hull",) if built.plan.static else ("hull", "auto")
+        convex = ("hull",) if built.plan.static else ("hull", "auto", "compound")
         if any(piece.kind in convex and is_hollow(piece.solid) for piece in built.plan.colliders):
             name = scene.label(node)
             yield Finding(

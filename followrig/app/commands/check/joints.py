@@ -7,6 +7,7 @@ from typing import Any
 from followrig.app.commands.check.findings import Finding
 from followrig.joints.joint import Joint
 from followrig.rig.scene import RigScene
+from followrig.rope.tether import Tether
 
 EVERY = 4
 """Steps between looks. A joint takes longer than that to close a gap."""
@@ -29,7 +30,11 @@ class JointWatch:
         self._records = [_Record(node, joint) for node, joint in scene.joints.items()]
         self._broken: dict[int, float] = {}
         """When, by node."""
-        for node, one in (*scene.joints.items(), *scene.tethers.items()):
+        breakable: list[tuple[int, Joint | Tether]] = [
+            *scene.joints.items(),
+            *scene.tethers.items(),
+        ]
+        for node, one in breakable:
             one.on_broken.connect(lambda *_, n=node: self._broken.setdefault(n, scene.sim.time))
 
     def read(self, step: int) -> None:

@@ -1,0 +1,130 @@
+"""Cuts a concave mesh into convex pieces with CoACD, and keeps them on disk."""
+
+import contextlib
+import hashlib
+import zipfile
+from concurrent.futures import ThreadPoolExecutor, wait
+from pathlib import Path
+from tempfile import NamedTemporaryFile
+
+import numpy as np
+from panda3d.core import ConfigVariableFilename, Filename
+
+from followrig.base.errors import FollowRigError
+from followrig.base.extra import meshes_extra
+from followrig.base.spatial import Array, Indices
+from followrig.bullet.geometry import Geometry, joined
+from followrig.bullet.hulls import convex_hull, is_convex
+
+VERSION = 1
+"""Of the cache's files, and of the settings that made them. It is part of each file's name."""
+
+MOST_PARTS = 64
+"""A mesh of more loose parts than this is cut as a whole."""
+
+_SETTINGS = {"threshold": 0.05, "mcts_nodes": 10, "mcts_iterations": 40, "mcts_max_depth": 2}
+_GRID = 2**16
+"""Points are snapped to this many steps of the model's size, so its place makes no difference."""
+_TICKS = 20
+_PATIENCE = 1.0
+"""Seconds before progress is shown."""
+
+
+def convex_pieces(geometry: Geometry, name: str) -> list[Geometry]:
+    """Solids that together make up a mesh. Loose parts of it that are convex stay as they are."""
+    if is_convex(geometry):
+        return [geometry]
+    whole: list[Geometry] = []
+    rest: list[Geometry] = []
+    for part in _loose_parts(geometry):
+        (whole if is_convex(part) else rest).append(part)
+    hulls = map(convex_hull, _cached_cut(joined(rest), name) if rest else ())
+    if not (pieces := whole + [hull for hull in hulls if hull]):
+        raise FollowRigError(f"the model {name} cannot be cut into convex pieces: use 'hull'")
+    return pieces
+
+
+def _welded(geometry: Geometry) -> tuple[Indices, Indices]:
+    """Its points on the grid, each once, and its triangles. Exporters give each face its own."""
+    low, size = geometry.points.min(0), np.ptp(geometry.points, axis=0).max()
+    # Not by a half: the points of a regular model often lie just there.
+    snapped = np.floor((geometry.points - low) / size * _GRID + 0.382).astype(np.intp)
+    points, places = np.unique(snapped, axis=0, return_inverse=True)
+    return points, places.ravel()[geometry.triangles]
+
+
+def _loose_parts(geometry: Geometry) -> list[Geometry]:
+    """Its separate solids. It stays whole if any part is open, or lines a cavity in another."""
+    points, triangles = _welded(geometry)
+    labels = np.arange(len(points))
+    while (np.ptp(corners := labels[triangles], axis=1)).any():
+        np.minimum.at(labels, corners, corners.min(1, keepdims=True))
+        while not np.array_equal(labels, labels[labels]):
+            labels = labels[labels]
+    if len(found := np.unique(corners)) > MOST_PARTS:
+        return [geometry]
+    parts, facings = [], set()
+    for label in found:
+        used, own = np.unique(geometry.triangles[corners[:, 0] == label], return_inverse=True)
+        part = Geometry(geometry.points[used], own.reshape(-1, 3))
+        volume, centre = part.solid()
+        facings.add(np.sign(volume * np.linalg.det((part.points - centre)[part.triangles]).sum()))
+        parts.append(part)
+    return parts if facings in ({1}, {-1}) else [geometry]
+
+
+def _cached_cut(geometry: Geometry, name: str) -> list[Array]:
+    """The points of each piece."""
+    points, triangles = _welded(geometry)
+    triangles = triangles[(triangles != np.roll(triangles, 1, 1)).all(1)]
+    digest = hashlib.sha256(np.concatenate([points, triangles]).astype("<i4").tobytes())
+    path = _folder() / f"pieces-{VERSION}-{digest.hexdigest()[:32]}.npz"
+    if not (pieces := _read(path)):
+        pieces = _cut(Geometry(points / _GRID, triangles), name)
+        _write(path, pieces)
+    low, size = geometry.points.min(0), np.ptp(geometry.points, axis=0).max()
+    return [low + piece * size for piece in pieces]
+
+
+def _cut(geometry: Geometry, name: str) -> list[Array]:
+    with meshes_extra(f"the model {name} has the shape 'concave'"):
+        import coacd
+        from tqdm import tqdm
+    coacd.set_log_level("error")
+    mesh = coacd.Mesh(geometry.points, geometry.triangles)
+    # CoACD does not say how far it has got, so the bar goes round until it is done.
+    layout = "Cutting {desc} into convex pieces, once |{bar:20}| {elapsed}"
+    bar = tqdm(
+        desc=name, total=_TICKS, bar_format=layout, delay=_PATIENCE, miniters=0, disable=None
+    )
+    with ThreadPoolExecutor(1) as pool, bar:
+        work = pool.submit(coacd.run_coacd, mesh, seed=0, **_SETTINGS)
+        while wait([work], 0.25).not_done:
+            bar.update(1 if bar.n < _TICKS else -bar.n)
+        bar.n = _TICKS
+    # Its threads hand the pieces in as they finish.
+    return sorted((points for points, _ in work.result() if len(points)), key=np.ndarray.tolist)
+
+
+def _folder() -> Path:
+    """In Panda3D's own cache of models, or else in the user's folder for applications' data."""
+    cache = ConfigVariableFilename("model-cache-dir").get_value()
+    folder = Filename.get_user_appdata_directory() if cache.empty() else cache
+    return Path(folder.to_os_specific()) / "followrig"
+
+
+def _read(path: Path) -> list[Array]:
+    """A file that is missing or damaged is made again."""
+    try:
+        with np.load(path) as stored:
+            return list(stored.values())
+    except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+        return []
+
+
+def _write(path: Path, pieces: list[Array]) -> None:
+    with contextlib.suppress(OSError):  # With no place to write, the work is done each time.
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with NamedTemporaryFile(dir=path.parent, delete=False) as file:
+            np.savez(file, *pieces)
+        Path(file.name).replace(path)
