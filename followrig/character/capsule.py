@@ -8,6 +8,7 @@ from panda3d.core import LMatrix3f, LPoint3f, LQuaternionf, LVector3f, NodePath,
 
 from followrig.base.vectors import ZERO, Vector, across, as_vector, cross, dot, level_axes, norm
 from followrig.bullet.coordinates import game_axes
+from followrig.bullet.dynamics import lever_arm, point_velocity
 from followrig.bullet.queries import Accept, Hit, blocks, contacts, is_solid, sweep
 from followrig.bullet.sweeps import SAFE_SHARE
 from followrig.character.settings import WalkerSettings
@@ -18,6 +19,9 @@ TOUCH, NEAR = 0.005, 0.02
 """Metres within which a wall is in contact, and within which Bullet may already act on it."""
 
 ROOM_TRIES = 6
+
+BUMP = 1.0
+"""m/s. A smaller loss of speed in one step is not looked into."""
 
 SKIN = 0.015
 """Metres. Its sweeps are this much slimmer, so as to start clear of what it touches."""
@@ -122,6 +126,15 @@ class Capsule:
                     gap = dot(offset, as_vector(normal)) - self.radius
                     hits.append(Hit(LPoint3f(place), LVector3f(normal), gap, other))
         return hits
+
+    def impact(self, meant: Vector) -> float:
+        """m/s that a hit took from the velocity that it `meant` to have. A rope's jerk is none."""
+        change, impact = self.velocity - meant, 0.0
+        for hit in self.last_contacts() if norm(change) > BUMP else ():
+            other = as_vector(point_velocity(hit.node, lever_arm(hit.node, hit.point)))
+            normal = as_vector(hit.normal)
+            impact = max(impact, min(dot(change, normal), dot(other - meant, normal)))
+        return impact
 
     def sweep(self, feet: Vector, move: Vector) -> Hit | None:
         """The first thing in its way, if it moved so with its feet starting there."""

@@ -1,75 +1,33 @@
 """A walker's part in the step."""
 
-from dataclasses import dataclass, field
-from typing import Any, Protocol, runtime_checkable
+from typing import Any
 
-from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode
+from panda3d.core import LVector3f, NodePath
 
 from followrig.base import vectors
 from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, easing, norm, unit
 from followrig.bullet.bodies import Body
-from followrig.bullet.dynamics import lever_arm, point_velocity
 from followrig.bullet.queries import Hit
 from followrig.character.capsule import NEAR, TOUCH, Capsule
-from followrig.character.facing import STILL, Facing
-from followrig.character.ground import HAULED, GroundHit, GroundProbe, Support
+from followrig.character.facing import Facing
+from followrig.character.ground import GroundHit, GroundProbe
 from followrig.character.ledge import LedgeClimb, find_ledge
 from followrig.character.locomotion import Locomotion, StepInput
+from followrig.character.overhangs import duck
 from followrig.character.settings import WalkerSettings
+from followrig.character.state import CharacterState, Ride
+from followrig.rope.pendulum.pendulum_rope import PendulumRope
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
-LEANS, OVERHANGS = 0.05, -0.02
-"""The part along up beyond which a wall's normal leans back, or overhangs."""
-
-LAND_SPEED, LAND_TIME = 2.0, 0.2
-"""A landing at over so many m/s is shown as one, for so many seconds."""
-
-BUMP = 1.0
-"""m/s. A smaller loss of speed in one step is not looked into."""
+LEANS = 0.05
+"""The part along up beyond which a wall's normal leans back."""
 
 STAGGER_TIME = 0.3
 """Seconds."""
 
 ROOM = 0.3
 """Metres by which it may be moved, to find the room to stand up."""
-
-
-@runtime_checkable
-class Ride(Protocol):
-    """What a walker hangs on, and passes its intents to."""
-
-    @property
-    def pivot(self) -> LPoint3f: ...
-    def pump(self, direction: LVector3f, /) -> None: ...
-    def climb(self, rate: float, /) -> None: ...
-    def jump(self) -> None: ...
-    def release(self) -> None: ...
-
-
-@dataclass(slots=True)
-class CharacterState:
-    facing: Facing
-    support: Support = field(default_factory=Support)
-    locomotion: Locomotion = field(default_factory=Locomotion)
-    wish: Vector = field(default_factory=ZERO.copy)
-    climb: float = 0.0
-    ledge: LedgeClimb | None = None
-    action: str = "idle"
-    action_time: float = 0.0
-    pace: float = 0.0
-    rope_length: float | None = None
-    impact: float = 0.0
-    """m/s at which it hit something in the last step."""
-    teleports: int = 0
-    down: bool = False
-    """Whether a ragdoll has taken over, and the capsule only goes with it."""
-    rising: bool = False
-    """Whether that is getting up: the capsule is solid again, but takes no intents."""
-
-    @property
-    def ground(self) -> Body | None:
-        return self.support.ground
 
 
 class Characters(System):
@@ -83,6 +41,7 @@ class Characters(System):
 
 class Character(System):
     feature = Feature.WALKERS
+    label = "a walker"
 
     def __init__(
         self, handle: Any, capsule: Capsule, settings: WalkerSettings, model: NodePath | None
@@ -95,10 +54,7 @@ class Character(System):
         self.state = CharacterState(Facing(forward, forward, up))
         self.ride: Ride | None = None
         self._probe = GroundProbe(capsule, self.state.support)
-        # Worked out anew in each step:
-        self._ground: GroundHit | None = None
-        self._near: list[Hit] = []
-        self._carried = self._meant = ZERO
+        self.drop_caches()
         self.pivot = capsule.picture.attach_new_node("facing")
         """At the capsule's centre, as it is drawn."""
         if model is not None:
@@ -108,6 +64,7 @@ class Character(System):
         capsule.body.depend(self._gone)
         self.sim.shared(Characters).of[capsule.body] = self
         self.sim.add(self)
+        self.sim.saved.add(self)
 
     @property
     def grounded(self) -> bool:
@@ -155,7 +112,7 @@ class Character(System):
 
     def finish(self) -> None:
         capsule, state, motion = self.capsule, self.state, self.state.locomotion
-        state.impact = max(motion.landed or 0.0, self._impact())
+        state.impact = max(motion.landed or 0.0, capsule.impact(self._meant))
         if motion.lift or motion.nudge.any():
             capsule.velocity = motion.momentum(capsule.velocity, self._meant, capsule.up)
         capsule.keep_in_plane()
@@ -169,7 +126,8 @@ class Character(System):
             (ZERO if motion.stagger else travel, state.wish) if self.in_control else (ZERO, ZERO)
         )
         state.facing.turn(*turning, self._lean(), capsule.up, share)
-        self._note_action(travel)
+        length, h = self._rope_length(), self.sim.step_size
+        state.action.update(self._action(travel, length), travel, length, state.climb, h)
         if motion.landed is not None:
             self._post("on_landed", motion.landed)
         if motion.jumped:
@@ -180,6 +138,22 @@ class Character(System):
     def pose(self) -> None:
         capsule, facing = self.capsule, self.state.facing
         self.pivot.set_quat(NodePath(), capsule.rotation(facing.forward) * facing.tilt(capsule.up))
+
+    def save(self) -> Any:
+        rope = self.ride._impl if isinstance(self.ride, PendulumRope) else None
+        return self.settings, self.state, self.capsule.up, rope
+
+    def load(self, saved: Any) -> None:
+        self.settings, state, self.capsule.up, rope = saved
+        self._set_down(state.down)
+        self.state, self._probe.state, self.ride = state, state.support, rope and rope.handle
+        if state.ledge and not state.ledge.top.body:
+            state.ledge = None
+
+    def drop_caches(self) -> None:
+        self._ground: GroundHit | None = None
+        self._near: list[Hit] = []
+        self._carried = self._meant = ZERO
 
     def remove(self) -> None:
         self.sim.bodies.remove(self.capsule.body)
@@ -275,23 +249,8 @@ class Character(System):
         if not self.ride:
             velocity = motion.cap(self._swing(velocity, now), now)
         if motion.grounded or not now.swings:
-            velocity = self._duck(velocity, now)
+            velocity = duck(capsule, self._probe, motion, self._near, velocity, now)
         return velocity + motion.nudge
-
-    def _duck(self, velocity: Vector, now: StepInput) -> Vector:
-        capsule, motion = self.capsule, self.state.locomotion
-        move = (velocity + now.gravity * now.h - motion.ground_velocity) * now.h
-        rises = norm(move) > 1e-4 if motion.grounded else dot(move, now.up) > 0
-        ahead = capsule.sweep_head(move, self._is_firm) if rises else None
-        for hit in filter(None, (*self._near, ahead)):
-            normal = unit(across(as_vector(hit.normal), capsule.plane))
-            if dot(normal, now.up) < OVERHANGS and self._is_firm(hit.node):
-                velocity = motion.duck(velocity, normal, hit.distance, now)
-        return velocity
-
-    def _is_firm(self, node: PandaNode) -> bool:
-        """Whether it stops the head, and is not just pushed away."""
-        return self.capsule.stopped_by(node) and not self._probe.is_loose(node, HAULED)
 
     def _reach_for_ledge(self) -> None:
         """Catch an edge that it heads for, and that the jump alone would not get it over."""
@@ -311,50 +270,18 @@ class Character(System):
 
     def _check_ledge(self, ledge: LedgeClimb) -> None:
         capsule, motion = self.capsule, self.state.locomotion
-        ledge.time_left -= self.sim.step_size
-        left = norm(ledge.top.position - capsule.feet)
-        motion.grounded = left < self.settings.ledge_speed * self.sim.step_size
-        if (
-            motion.grounded
-            or left > ledge.time_left * self.settings.ledge_speed
-            or not ledge.top.body.alive
-        ):
+        motion.grounded, goes_on = ledge.advance(capsule, self.settings)
+        if not goes_on:
             self.state.ledge, capsule.velocity = None, motion.ground_velocity
             motion.rise = dot(motion.ground_velocity, capsule.up)
 
-    def _impact(self) -> float:
-        """m/s that a wall or a body took from it in this step. A rope's jerk is no hit."""
-        change, impact = self.capsule.velocity - self._meant, 0.0
-        for hit in self.capsule.last_contacts() if norm(change) > BUMP else ():
-            other = as_vector(point_velocity(hit.node, lever_arm(hit.node, hit.point)))
-            normal = as_vector(hit.normal)
-            impact = max(impact, min(dot(change, normal), dot(other - self._meant, normal)))
-        return impact
-
-    def _note_action(self, travel: Vector) -> None:
-        state, length = self.state, self._rope_length()
-        climbed = 0.0 if length is None else (state.rope_length or length) - length
-        state.rope_length, state.pace = length, norm(travel)
-        action = self._action(travel, climbed * self.sim.rate)
-        if action == "climb":
-            state.pace = climbed * self.sim.rate
-        state.action_time = (
-            state.action_time + self.sim.step_size if action == state.action else 0.0
-        )
-        state.action = action
-
-    def _action(self, travel: Vector, climbing: float) -> str:
-        state, motion = self.state, self.state.locomotion
+    def _action(self, travel: Vector, rope_length: float | None) -> str:
+        state = self.state
         if not self.in_control:
             return "ledge" if state.ledge else "down"
-        if state.rope_length is not None and not motion.grounded:
-            return "climb" if state.climb * climbing > 0 and abs(climbing) > STILL else "hang"
-        if not motion.grounded:
-            return "jump" if dot(travel, self.capsule.up) > 0 else "fall"
-        landing = state.action == "land" and state.action_time < LAND_TIME
-        if motion.sliding or landing or (motion.landed or 0.0) > LAND_SPEED:
-            return "land"
-        return "run" if state.pace > STILL else "idle"
+        if rope_length is not None and not self.grounded:
+            return "hang"
+        return state.action.moving(state.locomotion, travel, self.capsule.up)
 
     def _rope_length(self) -> float | None:
         return norm(as_vector(self.ride.pivot) - self.capsule.centre) if self.ride else None
@@ -384,3 +311,4 @@ class Character(System):
         self._drop_ropes()
         self.sim.shared(Characters).of.pop(self.capsule.body, None)
         self.sim.discard(self)
+        self.sim.saved.discard(self)

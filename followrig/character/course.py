@@ -8,6 +8,7 @@ from panda3d.core import LPoint3f
 from followrig.base.checks import number
 from followrig.base.errors import FollowRigError
 from followrig.base.events import event
+from followrig.base.saved import saved
 from followrig.character.walker import Walker, checked_point
 from followrig.rope.attachments import Point
 from followrig.world.system import Feature, System
@@ -82,6 +83,7 @@ class Course:
         self._impl.remove()
 
 
+@saved
 @dataclass(slots=True)
 class Progress:
     reached: int = 0
@@ -91,6 +93,7 @@ class Progress:
 
 class CourseSystem(System):
     feature = Feature.COURSES
+    label = "a course"
 
     def __init__(
         self, handle: Course, player: Walker, points: list[LPoint3f], radius: float, depth: float
@@ -100,6 +103,7 @@ class CourseSystem(System):
         self.restart()
         player._impl.capsule.body.depend(self.remove)
         self._sim.add(self)
+        self._sim.saved.add(self)
 
     def respawn(self) -> None:
         self._player.teleport(self.points[self.state.reached])
@@ -112,6 +116,13 @@ class CourseSystem(System):
     def remove(self) -> None:
         self._player._impl.capsule.body.undepend(self.remove)
         self._sim.discard(self)
+        self._sim.saved.discard(self)
+
+    def save(self) -> Progress:
+        return self.state
+
+    def load(self, state: Progress) -> None:
+        self.state = state
 
     def finish(self) -> None:
         sim, state, handle, feet = self._sim, self.state, self._handle, self._player.position

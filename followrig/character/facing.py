@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from panda3d.core import LQuaternionf, LVector3f
 
 from followrig.base import vectors
+from followrig.base.saved import saved
 from followrig.base.vectors import Vector, across, cross, dot, first_direction, norm, unit
 
 STILL = 0.3
@@ -15,6 +16,7 @@ UPSIDE_DOWN = -0.95
 """The cosine of a tilt too near to straight down to have a steady axis."""
 
 
+@saved
 @dataclass(slots=True)
 class Facing:
     forward: Vector

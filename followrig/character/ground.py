@@ -8,6 +8,7 @@ from panda3d.bullet import BulletSphereShape
 from panda3d.core import LMatrix4f, LPoint3f, LVector3f, NodePath, PandaNode
 
 from followrig.base import vectors
+from followrig.base.saved import saved
 from followrig.base.vectors import ZERO, Vector, across, as_vector, cross, dot, norm, unit
 from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import lever_arm
@@ -49,6 +50,7 @@ class GroundHit:
     """The normal of a slope at the toes that is too steep to walk and too high to step on."""
 
 
+@saved
 @dataclass(frozen=True, slots=True)
 class Spot:
     """A point in a body's own frame."""
@@ -61,6 +63,7 @@ class Spot:
         return as_vector(NodePath().get_relative_point(self.body.path, self.point))
 
 
+@saved
 @dataclass(slots=True)
 class Support:
     platform: Body | None = None

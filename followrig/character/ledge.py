@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from panda3d.core import LPoint3f
 
+from followrig.base.saved import saved
 from followrig.base.vectors import Vector, across, as_vector, capped, dot, norm, unit
 from followrig.bullet.queries import ray
 from followrig.bullet.surface_motion import surface_velocity
@@ -27,6 +28,7 @@ PATIENCE = 2.0
 """Times as long as a climb should take. After that, something has got in the way."""
 
 
+@saved
 @dataclass(slots=True)
 class LedgeClimb:
     top: Spot
@@ -43,6 +45,14 @@ class LedgeClimb:
         if (rise := dot(way, capsule.up)) > max(settings.step_height - CLEARANCE, 1e-3):
             way = capsule.up * rise
         return capped(way * capsule.sim.rate, settings.ledge_speed)
+
+    def advance(self, capsule: Capsule, settings: WalkerSettings) -> tuple[bool, bool]:
+        """After a step: whether the feet are on top, and whether the climb goes on."""
+        h, left = capsule.sim.step_size, norm(self.top.position - capsule.feet)
+        self.time_left -= h
+        arrived = left < settings.ledge_speed * h
+        late = left > settings.ledge_speed * self.time_left
+        return arrived, self.top.body.alive and not (arrived or late)
 
 
 def find_ledge(

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, field
 
+from followrig.base.saved import saved
 from followrig.base.vectors import TIE, ZERO, Vector, across, capped, dot, easing, norm, unit
 from followrig.character.ground import GroundHit
 from followrig.character.settings import WalkerSettings
@@ -25,12 +26,6 @@ then skim, and lose so many m/s^2."""
 
 STAGGER_GRIP = 0.15
 """The share of their grip that the feet have while they stagger."""
-
-NUDGE = 0.5
-"""The level part of an overhang's normal, from which it turns a jump aside and does not end it."""
-
-BACK_OUT, HEAD_SLOP = 1.0, 0.003
-"""m/s at which it backs out from under a ceiling that its head is more than so many metres into."""
 
 _ROUNDING = 1e-9
 
@@ -56,6 +51,7 @@ class StepInput:
     """Whether it is on a rope. The feet then do not follow the ground down."""
 
 
+@saved
 @dataclass(slots=True)
 class Locomotion:
     grounded: bool = False
@@ -118,28 +114,6 @@ class Locomotion:
         self.lift = -ground.gap * share / now.h
         self.sunk, self.rise = max(-ground.gap, 0.0), dot(velocity, now.up)
         return velocity + now.up * self.lift - now.gravity * now.h
-
-    def duck(self, velocity: Vector, normal: Vector, gap: float, now: StepInput) -> Vector:
-        """Keep the head out of an overhang that is `gap` metres off.
-
-        Left to Bullet, a frictionless one turns a run downward and a jump sideways.
-        """
-        own = velocity + now.gravity * now.h - self.ground_velocity - now.up * self.lift
-        down = -dot(normal, now.up)
-        if now.ground and self.grounded:
-            gap, outward = gap - self.sunk * down, unit(across(normal, now.ground.normal), 0.02)
-            if not outward.any():
-                return velocity
-            slant, approach = dot(outward, normal), -dot(own, normal)
-            back = min(max(-gap - HEAD_SLOP, 0.0) / slant / now.h, BACK_OUT)
-            self.nudge = self.nudge + across(outward, now.up) * back
-            return velocity + outward * (max(approach - max(gap, 0.0) / now.h, 0.0) / slant)
-        excess = -dot(own + self.nudge, normal) - max(gap, 0.0) / now.h
-        excess, aside = max(min(excess, dot(own, now.up) * down), 0.0), across(normal, now.up)
-        if norm(aside) < NUDGE:
-            return velocity - now.up * (excess / down)
-        self.nudge = self.nudge + aside * (excess / dot(aside, aside))
-        return velocity
 
     def momentum(self, velocity: Vector, meant: Vector, up: Vector) -> Vector:
         """After a step that was `meant` to end so: less the lift, and any gain along the nudge."""

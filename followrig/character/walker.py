@@ -9,8 +9,9 @@ from followrig.base.events import event
 from followrig.base.vectors import ZERO, Vector, across, as_vector, capped, dot, norm, unit
 from followrig.bullet.scene_graph import checked_path
 from followrig.character.capsule import Capsule
-from followrig.character.character import Character, Ride
+from followrig.character.character import Character
 from followrig.character.settings import BODY_SETTINGS, WalkerSettings
+from followrig.character.state import Ride
 from followrig.rope.attachments import Point
 from followrig.world.world import World, simulation_of
 
@@ -102,17 +103,17 @@ class Walker:
     def action(self) -> str:
         """What it is doing, to pick a clip by: "idle", "run", "jump", "fall", "land", "hang",
         "climb", "dash" or "ledge"; or "down", while a ragdoll has taken over."""
-        return self._impl.state.action
+        return self._impl.state.action.name
 
     @property
     def action_time(self) -> float:
         """Seconds since `action` last changed."""
-        return self._impl.state.action_time
+        return self._impl.state.action.time
 
     @property
     def pace(self) -> float:
         """m/s relative to the ground, to set a clip's rate by. In a climb, up the rope."""
-        return self._impl.state.pace
+        return self._impl.state.action.pace
 
     @property
     def riding(self) -> Ride | None:

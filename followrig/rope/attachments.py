@@ -3,11 +3,13 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath
 
 from followrig.base.checks import vector
 from followrig.base.errors import FollowRigError
+from followrig.base.saved import saved
 from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import inverse_mass, point_velocity, response
 from followrig.bullet.queries import is_rigid
@@ -23,6 +25,7 @@ Point = Sequence[float] | LVecBase3f
 _TOP = NodePath()
 
 
+@saved
 @dataclass(slots=True)
 class LastSample:
     """Where the last step left a point that no rope can move, and its velocity in that step."""
@@ -37,7 +40,10 @@ class Attachment:
 
     def __init__(self, position: LPoint3f) -> None:
         self.state = LastSample(position, LVector3f())
-        self.position, self.velocity = position, LVector3f()
+        self.drop_caches()
+
+    def drop_caches(self) -> None:
+        self.position, self.velocity = LPoint3f(), LVector3f()
         """In world space: at the start of the step being taken, and in it if nothing pulls."""
         self.curve = LVector3f()
         """What turning adds to velocity * h in that step, over h."""
@@ -65,6 +71,12 @@ class Attachment:
         """Where it is drawn."""
         return self.now()
 
+    def save(self) -> Any:
+        return self.state
+
+    def load(self, state: Any) -> None:
+        self.state = state
+
     def release(self) -> None:
         pass
 
@@ -79,10 +91,10 @@ class TargetAttachment(Attachment):
         self._binding = sim.shared(Targets).bind(name, target, gone)
         matrix = self._binding.matrix
         super().__init__(LPoint3f(matrix.xform_point(point)))
-        if not self.position.length() < 1e30:
+        if not self.now().length() < 1e30:
             self._binding.release()
             raise FollowRigError(f"the transform of the {name} {target} is not finite")
-        arm = self.position - matrix.get_row3(3)
+        arm = self.now() - matrix.get_row3(3)
         self._arm = tuple(rigid_matrix(matrix).get_row3(axis).dot(arm) for axis in range(3))
         self._carrier = _carrier(sim, target) if isinstance(target, NodePath) else None
         if self._carrier:
@@ -108,6 +120,14 @@ class TargetAttachment(Attachment):
         point = LPoint3f(self._binding.matrix.xform_point(self._point))
         return point if point.length() < 1e30 else self.now()
 
+    def save(self) -> Any:
+        return self.state, self._arm, self._sim.shared(Targets).save_bindings([self._binding])
+
+    def load(self, state: Any) -> None:
+        (self.state, self._arm, target), targets = state, self._sim.shared(Targets)
+        # What carries the target may have yet to load.
+        self._sim.saved.afterwards.append(lambda: targets.load_bindings([self._binding], target))
+
     def release(self) -> None:
         self._binding.release()
         if self._carrier:
@@ -122,13 +142,16 @@ class BodyAttachment(Attachment):
     ) -> None:
         self.body, self.node, self.point, self._gone = body, body.node, point, gone
         self._marker = None if marker is None else Watched(marker)
-        super().__init__(self.now())
+        super().__init__(LPoint3f())
+        body.depend(gone)
+
+    def drop_caches(self) -> None:
+        super().drop_caches()
         self.centre, self.rotation = LPoint3f(), LQuaternionf()
         self.lever = LVector3f()
         """From the centre of mass to the point, or zero if the body cannot turn."""
         self._spin, self._mass = LVector3f(), 0.0
-        self._traits, self._safe_travel = Traits(body), 0.0
-        body.depend(gone)
+        self._traits, self._safe_travel = Traits(self.body), 0.0
 
     def gone(self, root: NodePath) -> bool:
         return self._marker is not None and self._marker.gone(root)

@@ -2,12 +2,15 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from panda3d.core import LPoint3f, NodePath, TransformState
 
 from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
+from followrig.base.saved import saved
 from followrig.base.spatial import Array
 from followrig.base.vectors import across, as_vector, first_direction, perpendicular, unit
 from followrig.draw.tube import Tube
@@ -53,6 +56,7 @@ class DrawnRope:
         self._impl = RopePicture(sim, radius, vector("color", color))
         self.tail, self.tether = tail, tether
         self._impl.start()
+        sim.saved.add(self._impl)
 
     @property
     def path(self) -> NodePath:
@@ -73,11 +77,11 @@ class DrawnRope:
     @property
     def tail(self) -> float:
         """Metres of loose rope beyond the last point."""
-        return self._impl.tail_length
+        return self._impl.state.tail_length
 
     @tail.setter
     def tail(self, length: float) -> None:
-        self._impl.tail_length = number("tail", length, 0)
+        self._impl.state.tail_length = number("tail", length, 0)
 
     def draw(self, points: Sequence[Point], slack: float = 0.0, *, taut: bool = True) -> None:
         """Show it through world points. The last stretch takes up `slack` metres, and any wave."""
@@ -99,20 +103,31 @@ class DrawnRope:
         self._impl.remove()
 
 
-class RopePicture(System):
-    """No motion depends on it, so it has no state to save."""
+@saved
+@dataclass(slots=True)
+class RopeLook:
+    time: float
+    """When it was last drawn."""
+    line: tuple[list[tuple[float, ...]], float] | None = None
+    """Its corners and its slack, unless it is hidden."""
+    wave: float = 0.0
+    tail_length: float = 0.0
+    """Metres."""
+    tail: sag.Tail | None = None
 
+
+class RopePicture(System):
     feature = Feature.DRAWING
+    label = "a drawn rope"
 
     def __init__(self, sim: Simulation, radius: float, color: Sequence[float]) -> None:
         self._sim, self.radius, self._tube = sim, radius, Tube("rope")
         self.path = NodePath(self._tube.node)
         self.path.set_color(color[0], color[1], color[2])
         self.tether: Tether | None = None
-        self.tail_length, self._height, self._time = 0.0, 0.0, sim.display_time
-        self._still: object = None
-        """What the tube shows, if it would not change with time."""
-        self._tail: sag.Tail | None = None
+        self.state = RopeLook(sim.display_time)
+        self._still = False
+        """Whether the tube shows `state.line`, and would not change with time."""
         self.removed = False
 
     def start(self) -> None:
@@ -127,42 +142,61 @@ class RopePicture(System):
             self.hide()
 
     def show(self, points: Sequence[Point], slack: float, taut: bool = True) -> None:
-        given, now = ([tuple(point) for point in points], max(slack, 0.0)), self._sim.display_time
-        if self.path.is_empty() or not math.isfinite(sum(map(sum, given[0])) + slack):
+        line, now = ([tuple(point) for point in points], max(slack, 0.0)), self._sim.display_time
+        if not math.isfinite(sum(map(sum, line[0])) + slack):
             return self.hide()
-        dt, self._time = max(now - self._time, 0.0), now
-        lively = self._height >= FLAT or self.tail_length > CORNER
-        self._height *= math.exp(-WHIP_DECAY[taut] * dt)
-        if lively or given != self._still:
-            self._still = None if lively else given
-            self._shape(np.array(given[0]), given[1], dt)
-        self.path.set_transform(NodePath(), TransformState.make_pos(LPoint3f(*points[0])))
+        state = self.state
+        dt, state.time = max(now - state.time, 0.0), now
+        state.wave *= math.exp(-WHIP_DECAY[taut] * dt)
+        self._still &= line == state.line and state.tail_length <= CORNER
+        state.line = line
+        self._update(dt)
 
     def whip(self, height: float) -> None:
-        self._height, self._time = height, self._sim.display_time
+        self.state.wave, self.state.time, self._still = height, self._sim.display_time, False
 
     def hide(self) -> None:
         self._tube.clear()
-        self._still = self._tail = None
+        self.state.line, self.state.tail, self._still = None, None, False
+
+    def save(self) -> Any:
+        return self.state
+
+    def load(self, state: Any) -> None:
+        self.state, self._still = state, False
+        self._update(0.0)
+
+    def drop_caches(self) -> None:
+        self._still = False
 
     def remove(self) -> None:
         self.removed = True
         self._sim.discard(self)
+        self._sim.saved.discard(self)
         self.path.remove_node()
+
+    def _update(self, dt: float) -> None:
+        if self.state.line is None or self.path.is_empty():
+            return self.hide()
+        corners, slack = self.state.line
+        if not self._still:
+            self._shape(np.array(corners), slack, dt)
+            self._still = self.state.wave < FLAT and self.state.tail is None
+        self.path.set_transform(NodePath(), TransformState.make_pos(LPoint3f(*corners[0])))
 
     def _shape(self, corners: Array, slack: float, dt: float) -> None:
         """The tube's vertices are kept relative to the first corner, for precision."""
         parts = list(map(_straight, corners[:-2], corners[1:-1]))
         parts.append(self._curve(corners[-2], corners[-1], slack))
-        if self.tail_length > CORNER:
+        if self.state.tail_length > CORNER:
             parts.append(self._hang(corners[-1], parts[-1][-2], dt))
         else:
-            self._tail = None
+            self.state.tail = None
         self._tube.shape(np.concatenate(parts) - corners[0], self.radius)
 
     def _curve(self, start: Array, end: Array, slack: float) -> Array:
         span = math.dist(start, end)
-        height = min(self._height, WHIP_SHARE * span)
+        height = min(self.state.wave, WHIP_SHARE * span)
         if slack <= 1e-4 * span and height < FLAT:
             return np.concatenate([_straight(start, end), end[None]])
         down = -as_vector(self._sim.up)
@@ -170,14 +204,14 @@ class RopePicture(System):
         if height >= FLAT:
             way = (end - start) / span
             side = first_direction(unit(across(down, way), 0.05), perpendicular(way))
-            points += sag.wave(CURVE_POINTS, self._time) * (side * height)
+            points += sag.wave(CURVE_POINTS, self.state.time) * (side * height)
         return points
 
     def _hang(self, top: Array, above: Array, dt: float) -> Array:
-        if self._tail is None or math.dist(top, self._tail.points[0]) > TAIL_JUMP:
-            self._tail = sag.Tail(top, unit(top - above), self.tail_length)
-        self._tail.advance(top, self.tail_length, as_vector(self._sim.gravity), dt)
-        return self._tail.points[1:]
+        if self.state.tail is None or math.dist(top, self.state.tail.points[0]) > TAIL_JUMP:
+            self.state.tail = sag.Tail.straight(top, unit(top - above), self.state.tail_length)
+        self.state.tail.advance(top, self.state.tail_length, as_vector(self._sim.gravity), dt)
+        return self.state.tail.points[1:]
 
 
 def _straight(start: Array, end: Array) -> Array:

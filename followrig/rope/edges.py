@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape
 from panda3d.core import LPoint3f, LVector3f, PandaNode
 
+from followrig.base.saved import saved
 from followrig.bullet import queries
 from followrig.bullet.surface_motion import is_moving, step_turn, surface_velocity
 from followrig.world.simulation import Simulation
@@ -37,6 +38,7 @@ DRIFT = 0.007
 """Metres by which the surface under a sliding bend may rise or fall, and be the same edge."""
 
 
+@saved
 @dataclass(slots=True)
 class Bend:
     """Where the middle of a rope turns round an edge."""

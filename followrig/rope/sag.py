@@ -1,9 +1,12 @@
 """The line that a drawn rope takes. Points are (n, 3)."""
 
 import math
+from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
+from followrig.base.saved import saved
 from followrig.base.spatial import Array
 from followrig.base.vectors import perpendicular
 
@@ -42,6 +45,8 @@ def wave(count: int, time: float) -> Array:
     return result
 
 
+@saved
+@dataclass(slots=True)
 class Tail:
     """A loose end: a chain that trails behind its top, and comes to hang straight down."""
 
@@ -52,29 +57,34 @@ class Tail:
     """1/s, against the top's own motion: a real rope's stiffness keeps it from flailing."""
     STEP = 1 / 120
 
-    def __init__(self, top: Array, way: Array, length: float) -> None:
-        self.points: Array = top + np.linspace(0, length, self.LINKS + 1)[:, None] * way
-        self._velocity = np.zeros_like(self.points)
+    points: Array
+    velocity: Array
+
+    @classmethod
+    def straight(cls, top: Array, way: Array, length: float) -> Self:
+        points = top + np.linspace(0, length, cls.LINKS + 1)[:, None] * way
+        return cls(points, np.zeros_like(points))
 
     def advance(self, top: Array, length: float, gravity: Array, dt: float) -> None:
         """Each link follows the one above it, which then takes most of the recoil."""
         steps = min(math.ceil(dt / self.STEP - 1e-6), 6)
         if not steps:
             self.points += top - self.points[0]
+            self.points[0] = top
             return
         h, link, start = min(dt / steps, 2 * self.STEP), length / self.LINKS, self.points[0]
         carried = (top - start) / dt
         for step in range(1, steps + 1):
-            self._velocity = carried + (self._velocity - carried) * math.exp(-self.CALM * h)
-            self._velocity = self._velocity * math.exp(-self.DRAG * h) + gravity * h
-            free = self.points + self._velocity * h
-            x, y, z = (start + (top - start) * (step / steps)).tolist()
+            self.velocity = carried + (self.velocity - carried) * math.exp(-self.CALM * h)
+            self.velocity = self.velocity * math.exp(-self.DRAG * h) + gravity * h
+            free = self.points + self.velocity * h
+            x, y, z = (top + (start - top) * (1 - step / steps)).tolist()
             chain = [(x, y, z)]
             for a, b, c in free[1:].tolist():
                 scale = link / (math.hypot(a - x, b - y, c - z) or 1.0)
                 x, y, z = x + (a - x) * scale, y + (b - y) * scale, z + (c - z) * scale
                 chain.append((x, y, z))
             points = np.array(chain)
-            self._velocity = (points - self.points) / h
-            self._velocity[:-1] -= 0.9 * (points - free)[1:] / h
+            self.velocity = (points - self.points) / h
+            self.velocity[:-1] -= 0.9 * (points - free)[1:] / h
             self.points = points

@@ -3,10 +3,12 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LPoint3f, LVector3f
 
+from followrig.base.saved import saved
 from followrig.bullet.dynamics import inverse_mass, lever_arm, point_velocity, spin_response
 from followrig.bullet.queries import contacts, is_dynamic
 from followrig.follow.system import Followers
@@ -31,6 +33,7 @@ WHIRL = 0.25
 """rad/s. A faster anchor is left alone: Bullet's contact spins up a pair that turns as one."""
 
 
+@saved
 @dataclass(slots=True)
 class WarmStart:
     """N s, in the last step: the rope's pull, and what else held a wrapped rope's far side."""
@@ -46,6 +49,10 @@ class TensionSolver:
         self._sim, self._body, self._anchor, self.state = sim, body, anchor, WarmStart()
         self._other = anchor if isinstance(anchor, BodyAttachment) else None
         self._rows: dict[tuple[str, bool], DistanceRow] = {}
+        """By name, and by whether it joins both ends."""
+        self.drop_caches()
+
+    def drop_caches(self) -> None:
         self._aims: dict[str, tuple[float, float]] = {}
         """Each row's speed and cap."""
         self.span = self.mass = 0.0
@@ -143,7 +150,7 @@ class TensionSolver:
     def apply(self) -> None:
         """Hand the step's rows to Bullet, and keep both ends from passing through anything."""
         body, outward, h = self._body, self._outward, self._h
-        joined, most = self._other if self._joined else None, max(self.rate, 0.0) * self.mass
+        most = max(self.rate, 0.0) * self.mass
         for end in filter(None, (body, self._other)):
             if end.may_tunnel(most, h):
                 self._sim.shared(Sweeps).guard(end.body)
@@ -151,10 +158,7 @@ class TensionSolver:
         for node in self._far or [None]:
             loads.note(body.node, node, joined=True)
         for name, (speed, cap) in self._aims.items():
-            key = name, self._joined
-            if key not in self._rows:
-                self._rows[key] = DistanceRow(self._sim.bullet, body, joined)
-            self._rows[key].aim(outward, speed, cap, h)
+            self._row(name, self._joined).aim(outward, speed, cap, h)
 
     def collect(self) -> tuple[float, bool]:
         """After the step: the whole impulse, and whether the winch was at its limit."""
@@ -187,9 +191,25 @@ class TensionSolver:
         if any(hit.normal.dot(self._outward) > STALL_FACING for hit in touching):
             self._damp(min(resisted, self.state.impulse))
 
+    def save(self) -> Any:
+        return self.state, list(self._rows)
+
+    def load(self, state: Any) -> None:
+        self.state, rows = state
+        if rows != list(self._rows):
+            self.remove()
+            for row in rows:
+                self._row(*row)
+
     def remove(self) -> None:
         while self._rows:
             self._rows.popitem()[1].remove()
+
+    def _row(self, name: str, joined: bool) -> DistanceRow:
+        if (name, joined) not in self._rows:
+            other = self._other if joined else None
+            self._rows[name, joined] = DistanceRow(self._sim.bullet, self._body, other)
+        return self._rows[name, joined]
 
     def _damp(self, pressure: float) -> None:
         """Slow the spin, and the motion across the rope. A dynamic anchor takes the reaction."""

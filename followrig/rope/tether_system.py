@@ -9,6 +9,7 @@ from typing import Any
 from panda3d.core import LPoint3f, LVector3f
 
 from followrig.base.checks import flag, number
+from followrig.base.saved import saved
 from followrig.base.settings import Settings, amount, setting
 from followrig.bullet.bodies import Body
 from followrig.rope import tether_law as maths
@@ -35,6 +36,7 @@ class TetherSettings(Settings):
     wrap: bool = setting(False, flag)
 
 
+@saved
 @dataclass(slots=True)
 class TetherState:
     route: Route
@@ -63,9 +65,17 @@ class TetherSystem(System):
         self._edges = Edges(sim, self.body.node, getattr(self.anchor, "node", None))
         self._solver = TensionSolver(sim, self.body, self.anchor)
         self.attached, self._pulling = True, False
-        self.tell_owner: Callable[[str], object] | None = None
-        """For a feature that made the tether: called at once with why it has let go."""
+        self._removed = False
+        """A broken one keeps its ends until they or it are removed, for a restore to mend it."""
+        self._tell_owner: Callable[[str], object] | None = None
+        self.label = f"the tether of {self.body.node.name!r}"
         sim.add(self)
+        sim.saved.add(self)
+
+    def own(self, tell: Callable[[str], object]) -> None:
+        """For a feature that made it, and saves it. `tell` is called with why it has let go."""
+        self._tell_owner = tell
+        self._sim.saved.discard(self)
 
     @property
     def span(self) -> float:
@@ -88,7 +98,9 @@ class TetherSystem(System):
 
     def constrain(self) -> None:
         if self.anchor.gone(self._sim.root):
-            return self._release("anchor gone")
+            self._release("anchor gone")
+        if not self.attached:
+            return
         h, solver, state, settings = self._sim.step_size, self._solver, self.state, self.settings
         self.anchor.prepare(h)
         self.body.prepare(h)
@@ -101,6 +113,8 @@ class TetherSystem(System):
             self._pull(h)
 
     def collect(self) -> None:
+        if not self.attached:
+            return
         for bend in self.state.route.bends:
             bend.ride(self._sim.step_size)
         if not self._pulling:
@@ -116,15 +130,35 @@ class TetherSystem(System):
             self._sim.events.post(self._handle.on_broken, self._handle)
             self._release("broken")
 
-    def remove(self, why: str = "released") -> None:
-        if self.attached:
-            self.attached, self.state.tension = False, 0.0
-            self._solver.remove()
+    def save(self) -> Any:
+        return self.settings, self.state, self.attached, self.anchor.save(), self._solver.save()
+
+    def load(self, state: Any) -> None:
+        self.settings, self.state, self.attached, anchor, solver = state
+        self.state.route.bends = [bend for bend in self.state.route.bends if bend.node]
+        self.anchor.load(anchor)
+        self._solver.load(solver)
+
+    def drop_caches(self) -> None:
+        self._pulling = False
+        for part in (self.anchor, self.body, self._solver):
+            part.drop_caches()
+
+    def remove(self) -> None:
+        self._let_go("released")
+        if not self._removed:
+            self._removed = True
             self.body.release()
             self.anchor.release()
             self._sim.discard(self)
-            if self.tell_owner:
-                self.tell_owner(why)
+            self._sim.saved.discard(self)
+
+    def _let_go(self, why: str) -> None:
+        if self.attached:
+            self.attached, self.state.tension = False, 0.0
+            self._solver.remove()
+            if self._tell_owner:
+                self._tell_owner(why)
 
     @property
     def _bounce(self) -> float | None:
@@ -178,9 +212,11 @@ class TetherSystem(System):
         return min(needed * self.body.node.get_mass(), maths.WINCH_SAFETY * settings.break_tension)
 
     def _release(self, why: str) -> None:
-        if self.attached:
-            handle, events = self._handle, self._sim.events
-            self.remove(why)
+        handle, events, attached = self._handle, self._sim.events, self.attached
+        self._let_go(why)
+        if why != "broken":
+            self.remove()
+        if attached:
             events.post(handle.on_released, handle, why)
-            if why == "anchor gone" and not (handle.on_released.callbacks or self.tell_owner):
+            if why == "anchor gone" and not (handle.on_released.callbacks or self._tell_owner):
                 events.warn(f"{handle!r} lets go, because its anchor is gone")

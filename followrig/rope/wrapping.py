@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from panda3d.core import LPoint3f
 
+from followrig.base.saved import saved
 from followrig.rope.edges import CLEARANCE, RADIUS, Bend, Edges, turn
 from followrig.rope.tether_law import length, slides
 
@@ -38,6 +39,7 @@ MAX_BENDS = 64
 Line = tuple[LPoint3f, LPoint3f]
 
 
+@saved
 @dataclass(slots=True)
 class Route:
     anchor: LPoint3f

@@ -6,6 +6,7 @@ from typing import Any
 
 from panda3d.core import NodePath
 
+from followrig.base.saved import saved
 from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, first_direction, norm, unit
 from followrig.character.character import Character
 from followrig.character.grapple import swing_law as laws
@@ -17,6 +18,7 @@ from followrig.character.grapple.swing import Swing
 from followrig.character.locomotion import StepInput
 
 
+@saved
 @dataclass(slots=True)
 class GrappleState:
     hook: Hook | None = None
@@ -28,6 +30,7 @@ class GrappleState:
 
 class Grappler(Character):
     settings: GrappleSettings
+    label = "a grapple player"
 
     def __init__(self, *arguments: Any) -> None:
         super().__init__(*arguments)
@@ -67,6 +70,24 @@ class Grappler(Character):
 
     def draw(self) -> None:
         self.picture.show(self.grapple.hook, self.swing)
+
+    def save(self) -> Any:
+        swing = self.swing and (self.swing.state, self.swing.tether._impl.save())
+        return super().save(), self.grapple, swing, self.picture.rope._impl.save()
+
+    def load(self, saved: Any) -> None:
+        walker, self.grapple, hold, rope = saved
+        super().load(walker)
+        self.picture.rope._impl.load(rope)
+        if (hook := self.grapple.hook) and hook.mark and not hook.mark.body:
+            hook.mark = None
+        swing, self.swing = self.swing, None
+        if swing and not (hold and hold[0].anchor == swing.state.anchor):
+            swing.tether.remove()
+            swing = None
+        if hold:
+            self.swing = swing or Swing(self.capsule, hold[0].anchor, self.settings, self._let_go)
+            self.swing.load(self.settings, *hold)
 
     def toward(self, point: Vector) -> Vector:
         return first_direction(self.aimer.toward(point), self.state.facing.forward)
@@ -144,8 +165,8 @@ class Grappler(Character):
         way = first_direction(self.state.wish, toward, self.state.facing.forward)
         return norm(rope) < reach and self._climb_ledge(way, 0.0, reach)
 
-    def _action(self, travel: Vector, climbing: float) -> str:
-        return "dash" if self._dashing and self.in_control else super()._action(travel, climbing)
+    def _action(self, travel: Vector, rope_length: float | None) -> str:
+        return "dash" if self._dashing and self.in_control else super()._action(travel, rope_length)
 
     def _rope_length(self) -> float | None:
         return self.swing.tether.span if self.swing else super()._rope_length()
@@ -166,10 +187,9 @@ class Grappler(Character):
             self._post("on_missed")
         elif spot := hit and self._probe.spot(hit):
             super()._drop_ropes()
-            self.swing = Swing(self.capsule, spot, self.settings)
+            self.swing = Swing(self.capsule, spot, self.settings, self._let_go)
             self.state.locomotion.ground_velocity = self._carried if self.grounded else ZERO
             self.state.support.hooked = self.swing.body
-            self.swing.tether._impl.tell_owner = self._let_go
             self._post("on_attached", NodePath(spot.body.path))
 
     def _let_go(self, why: str) -> None:

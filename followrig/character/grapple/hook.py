@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from followrig.base.saved import saved
 from followrig.base.vectors import Vector, across, as_vector, capped, dot, norm, unit
 from followrig.bullet.queries import Hit
 from followrig.character.grapple.aiming import Aimer
@@ -11,6 +12,7 @@ HOMING = 0.9
 """The cosine of the sharpest turn that a hook makes in one step, after a moving mark."""
 
 
+@saved
 @dataclass(slots=True)
 class Hook:
     """One that is away from the hand. After a release it still is, though ready to fire."""

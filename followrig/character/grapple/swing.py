@@ -1,10 +1,13 @@
 """One hold of the hook: its tether, and all that acts on the player while it lasts."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 from panda3d.core import LPoint3f, LVector3f, NodePath
 
+from followrig.base.saved import saved
 from followrig.base.vectors import (
     ZERO,
     Vector,
@@ -33,6 +36,7 @@ EASE, CREEP = 0.05, 0.3
 m/s at which reeling goes on from there while they are apart."""
 
 
+@saved
 @dataclass(slots=True)
 class SwingState:
     anchor: Spot
@@ -47,10 +51,14 @@ class SwingState:
 
 
 class Swing:
-    def __init__(self, capsule: Capsule, anchor: Spot, settings: GrappleSettings) -> None:
+    def __init__(
+        self, capsule: Capsule, anchor: Spot, settings: GrappleSettings, lost: Callable[[str], None]
+    ) -> None:
+        """`lost` is called with why, once the tether has let go."""
         self._capsule, self.body = capsule, anchor.body
         paths = capsule.body.given, NodePath(anchor.body.path)
         self.tether = Tether(capsule.sim.world, *paths, anchor_point=anchor.point)
+        self.tether._impl.own(lost)
         self.tether.reset_length(max(self.tether.span, settings.min_length))
         travel = capsule.velocity - as_vector(self.tether.pivot_velocity)
         plane = laws.swing_plane(self.outward, across(travel, capsule.plane))
@@ -67,6 +75,10 @@ class Swing:
         self.tether.frequency = 0.0 if settings.rope == "arcade" else None
         if settings.rope == "spring":
             self._tune_spring()
+
+    def load(self, settings: GrappleSettings, state: SwingState, tether: Any) -> None:
+        self._settings, self.state = settings, state
+        self.tether._impl.load(tether)
 
     def step(
         self, velocity: Vector, now: StepInput, reel: float, *, grounded: bool, aboard: bool

@@ -7,6 +7,7 @@ from typing import Any
 from panda3d.bullet import BulletConvexHullShape, BulletGhostNode, BulletWorld
 from panda3d.core import LPoint3f, LQuaternionf, LVector3f, NodePath, look_at
 
+from followrig.base.saved import saved
 from followrig.base.vectors import Vector, as_vector
 from followrig.bullet.bodies import Body
 from followrig.rope.attachments import BodyAttachment
@@ -15,6 +16,7 @@ MAX_TESTS = 16
 """Of one body in one step."""
 
 
+@saved
 @dataclass(slots=True)
 class Cooldown:
     until: float = 0.0

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from followrig.base.checks import choice
+from followrig.base.saved import saved
 from followrig.base.settings import Settings, amount, setting
 from followrig.base.vectors import ZERO, Vector, across, capped, dot, norm, unit
 from followrig.rope.tether_system import optional
@@ -89,6 +90,7 @@ def _fastest(offset: Vector, gravity: Vector, max_angle: float) -> float:
     return math.sqrt(2 * max(spare, 0.0))
 
 
+@saved
 @dataclass(slots=True)
 class LooseRope:
     """A rope with no rider, as a damped rod: omega^2 = 3 g / (2 length)."""

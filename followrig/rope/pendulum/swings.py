@@ -9,6 +9,7 @@ from typing import Any, Self
 from panda3d.core import LMatrix4f
 
 from followrig.base.errors import FollowRigError
+from followrig.base.saved import saved
 from followrig.base.vectors import ZERO, Vector, as_vector, dot, norm, unit
 from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
@@ -28,6 +29,7 @@ JOIN_RATE = 2.0
 DRIVE = Drive(frequency=5, catch_up_acceleration=120, max_speed=100, rotation_weights=(0, 0, 0))
 
 
+@saved
 @dataclass(frozen=True, slots=True)
 class Script:
     """angle = amplitude sin(phase + rate t), in radians toward `along`, at `distance` metres."""
@@ -65,13 +67,22 @@ class ScriptedSwing(Source):
 
     def __init__(self, sim: Simulation, rider: Rider, pivot: Attachment, script: Script) -> None:
         self._sim, self._rider, self._pivot, self.state = sim, rider, pivot, script
-        self.distance, self.along, self._target = script.distance, script.along, Target(self)
+        self._target = Target(self)
         rider.velocity = self.velocity
         # A body has one follower at most, so one that it already has is borrowed.
         own = sim.followers.get(rider.body)
         self._follower = own or FloatingFollow(sim.world, rider.body.path, self._target)
         self._borrowed = own and (own.drive, own.strength, own.control_point, own.target)
+        self._follower._impl.internal |= own is None
         self._set(DRIVE, 1.0, (0, 0, 0), self._target)
+
+    @property
+    def distance(self) -> float:
+        return self.state.distance
+
+    @property
+    def along(self) -> Vector:
+        return self.state.along
 
     @property
     def velocity(self) -> Vector:
@@ -99,6 +110,14 @@ class ScriptedSwing(Source):
     def holding(self) -> bool:
         return self._follower.target is self._target
 
+    def save(self) -> Any:
+        return self.state, self._follower._impl.may_sleep, self._borrowed and self._borrowed[:3]
+
+    def load(self, state: Any) -> None:
+        self.state, self._follower._impl.may_sleep, borrowed = state
+        if borrowed and self._borrowed:
+            self._borrowed = (*borrowed, self._borrowed[3])
+
     def end(self) -> None:
         if self.holding and not self._follower.blocked:
             self._rider.velocity = self.velocity
@@ -122,7 +141,7 @@ class PhysicalSwing:
     def __init__(self, sim: Simulation, rider: Rider, tether: Tether, length: float) -> None:
         self._sim, self._rider, self._tether, self._length = sim, rider, tether, length
         tether.length = min(tether.length, length)
-        tether._impl.tell_owner = lambda why: None  # The rope finds out: see `holding`.
+        tether._impl.own(lambda why: None)  # The rope finds out: see `holding`.
 
     @property
     def distance(self) -> float:
@@ -161,6 +180,12 @@ class PhysicalSwing:
         if rise:
             velocity = climbed(velocity, offset, gravity, bound, h)
         rider.velocity = carried + velocity
+
+    def save(self) -> Any:
+        return self._tether._impl.save()
+
+    def load(self, state: Any) -> None:
+        self._tether._impl.load(state)
 
     def end(self) -> None:
         self._tether.remove()

@@ -7,6 +7,7 @@ from typing import Any
 from panda3d.core import LPoint3f, LVector3f, NodePath
 
 from followrig.base import vectors
+from followrig.base.saved import saved
 from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, easing, norm, unit
 from followrig.bullet.bodies import Body
 from followrig.bullet.queries import is_solid
@@ -27,6 +28,7 @@ _STILL = 0.05
 """m/s. Slower travel than this gives a swing no direction."""
 
 
+@saved
 @dataclass(slots=True)
 class PendulumState:
     loose: LooseRope
@@ -45,7 +47,7 @@ class Hanging(System):
     feature = Feature.PENDULUM_ROPES
 
     def __init__(self, sim: Simulation) -> None:
-        self.bodies: set[Body] = set()
+        self.bodies: dict[Body, PendulumSystem] = {}
 
 
 class PendulumSystem(System):
@@ -54,7 +56,7 @@ class PendulumSystem(System):
     def __init__(
         self, sim: Simulation, handle: Any, pivot: object, length: float, picture: RopePicture
     ) -> None:
-        self._sim, self._handle, self.length, self.picture = sim, handle, length, picture
+        self._sim, self.handle, self.length, self.picture = sim, handle, length, picture
         self.settings, self.direction = RopeSettings(), ZERO
         self.pivot = attach(sim, "pivot", pivot, LPoint3f(), self.remove)
         self.anchor = pivot if isinstance(pivot, NodePath | Target) else self.pivot.now()
@@ -64,7 +66,9 @@ class PendulumSystem(System):
         self.swing: ScriptedSwing | PhysicalSwing | None = None
         self._volume = GrabVolume(sim.bullet, length, picture.radius)
         self._hanging = sim.shared(Hanging).bodies
+        self.label = f"the pendulum rope of {length:g} m"
         sim.add(self)
+        sim.saved.add(self)
         picture.start()
         self.draw()
 
@@ -110,27 +114,25 @@ class PendulumSystem(System):
 
     def draw(self) -> None:
         top, loose, straight = self.pivot.shown(), self.state.loose, self.state.straight
-        self.picture.tail_length = max(self.length - straight, 0.0)
+        self.picture.state.tail_length = max(self.length - straight, 0.0)
         if self.rider and self.swing:
             return self.picture.show([top, self.rider.shown()], self.swing.slack)
         way = loose.way + (loose.last_way - loose.way) * self._sim.behind
-        reach = straight if self.picture.tail_length > 1e-3 else self.length
+        reach = straight if self.picture.state.tail_length > 1e-3 else self.length
         self.picture.show([top, top + LVector3f(*way * reach)], 0.0)
 
     def let_go(self, boost: float = 0.0, lift: float = 0.0) -> None:
-        rider, swing, sim, state = self.rider, self.swing, self._sim, self.state
-        if not (rider and swing):
+        rider, sim, state = self.rider, self._sim, self.state
+        if rider is None:
             return
-        state.rider = self.swing = None
         state.pump, state.climb, state.last_climb = ZERO, 0.0, 0.0
-        self._hanging.discard(rider.body)
-        swing.end()
+        self._end_swing()
         way = unit(rider.velocity - as_vector(self.pivot.present_velocity()), _STILL)
         rider.velocity = rider.velocity + way * boost + as_vector(sim.up) * lift
         rider.state.until, rider.state.leaving = sim.time + self.settings.cooldown, True
-        if is_character(rider.given) and rider.given.riding is self._handle:
+        if is_character(rider.given) and rider.given.riding is self.handle:
             rider.given.riding = None
-        sim.events.post(self._handle.on_released, self._handle, rider.given)
+        sim.events.post(self.handle.on_released, self.handle, rider.given)
 
     def forget(self, body: Body) -> None:
         if body is self.state.rider:
@@ -143,26 +145,74 @@ class PendulumSystem(System):
         self.pivot.release()
         self.picture.remove()
         self._sim.discard(self)
+        self._sim.saved.discard(self)
+
+    def save(self) -> Any:
+        cooldowns = {body: rider.state for body, rider in self.riders.items()}
+        swing = self.swing and (isinstance(self.swing, ScriptedSwing), self.swing.save())
+        return cooldowns, self.settings, self.state, swing, self.pivot.save(), self.picture.save()
+
+    def differences(self, state: Any) -> list[str]:
+        changes = [(body, "gone") for body in state[0] if body not in self.riders]
+        changes += [(body, "new") for body in self.riders if body not in state[0]]
+        return [f"the rider {body.node.name!r} of {self.label} is {how}" for body, how in changes]
+
+    def load(self, saved: Any) -> None:
+        cooldowns, self.settings, state, swing, pivot, picture = saved
+        self.pivot.load(pivot)
+        self.picture.load(picture)
+        rider, state.rider = self.riders.get(state.rider), None
+        for rope in filter(None, (self, rider and self._hanging.get(rider.body))):
+            rope._end_swing()
+        self.state = state
+        for body in cooldowns.keys() & self.riders.keys():
+            self.riders[body].state = cooldowns[body]
+        if rider:
+            scripted, motion = swing
+            self._begin_swing(rider, motion[0] if scripted else None).load(motion)
+        self._sim.saved.afterwards.append(self._tell_riders)
+
+    def drop_caches(self) -> None:
+        self.pivot.drop_caches()
+
+    def _tell_riders(self) -> None:
+        """A walker has loaded this by itself, but a game's own character has not."""
+        for rider in self.riders.values():
+            riding = rider is self.rider
+            if is_character(rider.given) and riding != (rider.given.riding is self.handle):
+                rider.given.riding = self.handle if riding else None
+
+    def _begin_swing(self, rider: Rider, script: Script | None) -> ScriptedSwing | PhysicalSwing:
+        if script:
+            self.swing = ScriptedSwing(self._sim, rider, self.pivot, script)
+        else:
+            tether = Tether(self._sim.world, rider.body.path, self.anchor)
+            self.swing = PhysicalSwing(self._sim, rider, tether, self.length)
+        self.state.rider, self._hanging[rider.body] = rider.body, self
+        return self.swing
+
+    def _end_swing(self) -> None:
+        if (swing := self.swing) and self.state.rider:
+            del self._hanging[self.state.rider]
+            self.state.rider = self.swing = None
+            swing.end()
 
     def _grab(self, rider: Rider, offset: Vector, travel: Vector) -> None:
-        sim, settings = self._sim, self.settings
         if is_character(rider.given):
-            rider.given.riding = self._handle
-        if settings.mode == "physical":
-            tether = Tether(sim.world, rider.body.path, self.anchor)
-            self.swing = PhysicalSwing(sim, rider, tether, self.length)
-        else:
-            up, loose = as_vector(sim.up), self.state.loose
-            ways = (travel, _STILL), (loose.turning * self.length, _STILL), (-offset, 1e-3)
-            levels = (unit(across(way, up), least) for way, least in ways)
-            facing = as_vector(getattr(rider.given, "facing", vectors.level_axes(up)[0]))
-            along = vectors.first_direction(*levels, facing)
-            if self.direction.any():
-                along = self.direction * math.copysign(1, dot(along, self.direction))
-            rate = settings.rate or math.sqrt(sim.gravity.length() / self.length)
-            distance, amplitude = min(norm(offset), self.length), math.radians(settings.amplitude)
-            script = Script(distance, along, up, amplitude, rate, sim.time).joining(loose.way)
-            self.swing = ScriptedSwing(sim, rider, self.pivot, script)
-        self.state.rider, self.state.straight = rider.body, self.swing.distance
-        self._hanging.add(rider.body)
-        sim.events.post(self._handle.on_grabbed, self._handle, rider.given)
+            rider.given.riding = self.handle
+        script = self._script(rider, offset, travel) if self.settings.mode == "scripted" else None
+        self.state.straight = self._begin_swing(rider, script).distance
+        self._sim.events.post(self.handle.on_grabbed, self.handle, rider.given)
+
+    def _script(self, rider: Rider, offset: Vector, travel: Vector) -> Script:
+        sim, settings, loose = self._sim, self.settings, self.state.loose
+        up = as_vector(sim.up)
+        ways = (travel, _STILL), (loose.turning * self.length, _STILL), (-offset, 1e-3)
+        levels = (unit(across(way, up), least) for way, least in ways)
+        facing = as_vector(getattr(rider.given, "facing", vectors.level_axes(up)[0]))
+        along = vectors.first_direction(*levels, facing)
+        if self.direction.any():
+            along = self.direction * math.copysign(1, dot(along, self.direction))
+        rate = settings.rate or math.sqrt(sim.gravity.length() / self.length)
+        distance, amplitude = min(norm(offset), self.length), math.radians(settings.amplitude)
+        return Script(distance, along, up, amplitude, rate, sim.time).joining(loose.way)
