@@ -86,6 +86,7 @@ class Followers(System):
             if not table.current:
                 table.arrange()
         self.loads.update()
+        self._scales = {}
         if table.followers:
             self._solve(table)
 

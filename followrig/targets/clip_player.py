@@ -92,7 +92,7 @@ class ClipPlayer:
         return bool(self.markers) or timeline.finishing or len(timeline.layers) > 1
 
     def drop_caches(self) -> None:
-        self._batch, self._prepared_for = None, ()
+        self._batch, self._prepared_for, self._locals, self._poses = None, (), None, None
 
     def _all_nodes(self) -> Batch:
         if self._batch is None:
