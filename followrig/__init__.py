@@ -32,10 +32,12 @@ from followrig.world.world import World
 
 if TYPE_CHECKING:
     from followrig.app.commands.demo import model_path, run_demo
+    from followrig.app.hero import Hero
     from followrig.app.stage.controls import PlayerControls
     from followrig.app.stage.stage import Stage
 
 _LOADED_ON_USE = {
+    "Hero": "followrig.app.hero",
     "PlayerControls": "followrig.app.stage.controls",
     "Stage": "followrig.app.stage.stage",
     "model_path": "followrig.app.commands.demo",
@@ -54,6 +56,7 @@ __all__ = [
     "FollowRigWarning",
     "GrapplePlayer",
     "GrappleSettings",
+    "Hero",
     "Joint",
     "JointTarget",
     "PendulumRope",

@@ -42,6 +42,11 @@ class Characters(System):
 class Character(System):
     feature = Feature.WALKERS
     label = "a walker"
+    # Worked out anew in each step:
+    _ground: GroundHit | None
+    _near: list[Hit]
+    _carried: Vector
+    _meant: Vector
 
     def __init__(
         self, handle: Any, capsule: Capsule, settings: WalkerSettings, model: NodePath | None
@@ -151,9 +156,7 @@ class Character(System):
             state.ledge = None
 
     def drop_caches(self) -> None:
-        self._ground: GroundHit | None = None
-        self._near: list[Hit] = []
-        self._carried = self._meant = ZERO
+        self._ground, self._near, self._carried, self._meant = None, [], ZERO, ZERO
 
     def remove(self) -> None:
         self.sim.bodies.remove(self.capsule.body)

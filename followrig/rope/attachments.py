@@ -56,6 +56,7 @@ class Attachment:
 
     def prepare(self, h: float) -> None:
         """Find the values above, just before Bullet's step."""
+        self.position = self.state.position
 
     def predict(self, impulse: LVector3f, h: float) -> LVector3f:
         """Bring `curve` up to date for an expected impulse. Returns the change of velocity."""

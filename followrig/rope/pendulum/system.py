@@ -126,13 +126,20 @@ class PendulumSystem(System):
         if rider is None:
             return
         state.pump, state.climb, state.last_climb = ZERO, 0.0, 0.0
-        self._end_swing()
+        self.end_swing()
         way = unit(rider.velocity - as_vector(self.pivot.present_velocity()), _STILL)
         rider.velocity = rider.velocity + way * boost + as_vector(sim.up) * lift
         rider.state.until, rider.state.leaving = sim.time + self.settings.cooldown, True
         if is_character(rider.given) and rider.given.riding is self.handle:
             rider.given.riding = None
         sim.events.post(self.handle.on_released, self.handle, rider.given)
+
+    def end_swing(self) -> None:
+        """With no event, and no word to the rider."""
+        if (swing := self.swing) and self.state.rider:
+            del self._hanging[self.state.rider]
+            self.state.rider = self.swing = None
+            swing.end()
 
     def forget(self, body: Body) -> None:
         if body is self.state.rider:
@@ -162,8 +169,9 @@ class PendulumSystem(System):
         self.pivot.load(pivot)
         self.picture.load(picture)
         rider, state.rider = self.riders.get(state.rider), None
-        for rope in filter(None, (self, rider and self._hanging.get(rider.body))):
-            rope._end_swing()
+        self.end_swing()
+        if rider and rider.body in self._hanging:
+            self._hanging[rider.body].end_swing()
         self.state = state
         for body in cooldowns.keys() & self.riders.keys():
             self.riders[body].state = cooldowns[body]
@@ -190,12 +198,6 @@ class PendulumSystem(System):
             self.swing = PhysicalSwing(self._sim, rider, tether, self.length)
         self.state.rider, self._hanging[rider.body] = rider.body, self
         return self.swing
-
-    def _end_swing(self) -> None:
-        if (swing := self.swing) and self.state.rider:
-            del self._hanging[self.state.rider]
-            self.state.rider = self.swing = None
-            swing.end()
 
     def _grab(self, rider: Rider, offset: Vector, travel: Vector) -> None:
         if is_character(rider.given):
