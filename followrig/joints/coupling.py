@@ -8,6 +8,7 @@ from typing import Any
 from panda3d.core import LMatrix4f, LQuaternionf, LVector3f
 
 from followrig.bullet.bodies import Body
+from followrig.bullet.filters import Release
 from followrig.joints.rows import ERP, Frame, Row, closing
 from followrig.joints.settings import ANGULAR, LINEAR, Limit, Motor
 from followrig.joints.six_axis import LOCKED, SixAxis
@@ -25,6 +26,10 @@ class JointState:
     angle: float = 0.0
     """Radians about a hinge at the last step, whole turns included."""
     broken: bool = False
+
+
+Readings = tuple[float, float, float]
+"""The force, the torque and the pivot's impulse in the last step."""
 
 
 class Coupling:
@@ -45,20 +50,24 @@ class Coupling:
         self.state = JointState()
         self.breaking = (math.inf, math.inf)
         """Force and torque."""
+        self.restored: Readings | None = None
+        """Bullet's impulses cannot be set, so these stand in until it next solves the joint."""
         self.tie: tuple[Row, int] | None = None
         """The row that takes the pull off this joint's chain, and its sign on the second body."""
         self._locks: dict[int, SixAxis] = {}
         self._stops: list[tuple[Limit, Row]] = []
         self._motors: list[tuple[Motor, Row]] = []
-        self.rebuild(frames, limits)
-        a, b = bodies
-        self._filter = sim.filters.exclude(a, b.node) if a and b and not collide else None
-
-    def rebuild(self, frames: Sequence[Frame], limits: Sequence[Limit]) -> None:
-        """Take these frames, which are in the world, and these limits. Motors stay."""
-        self.limits = tuple(limits)
-        self.local = [f.within(Frame.of(body)) for f, body in zip(frames, self.bodies, strict=True)]
+        self._filter: Release | None = None
+        self.local = self.on_bodies(frames)
         """The two frames, each on its body."""
+        self.limits, self._collide = tuple(limits), collide
+
+    def on_bodies(self, frames: Sequence[Frame]) -> list[Frame]:
+        return [f.within(Frame.of(body)) for f, body in zip(frames, self.bodies, strict=True)]
+
+    def engage(self) -> None:
+        """Put its frames and limits into the solver, in place of any earlier ones. Motors stay."""
+        (a, b), limits = self.bodies, self.limits
         locked = {axis for limit in limits if limit.locks for axis in limit.axes}
         self.free = [axis for axis in range(6) if axis not in locked]
         turning = [axis for axis in self.free if axis in ANGULAR]
@@ -72,10 +81,16 @@ class Coupling:
         stops = [Limit((axis,), 0, 0) for axis in sorted(locked - set(plain))]
         stops += [limit for limit in limits if not limit.locks]
         self._stops = [(one, self._row(one.axes[0], one_way=one.low < one.high)) for one in stops]
+        if a and b and not (self._collide or self._filter):
+            self._filter = self.sim.filters.exclude(a, b.node)
         self.wake()
 
+    @property
+    def motors(self) -> list[Motor]:
+        return [motor for motor, _ in self._motors]
+
     def set_motors(self, motors: Sequence[Motor]) -> None:
-        if [motor.axis for motor in motors] == [motor.axis for motor, _ in self._motors]:
+        if [motor.axis for motor in motors] == [motor.axis for motor in self.motors]:
             rows = [row for _, row in self._motors]
         else:
             for _, row in self._motors:
@@ -147,6 +162,8 @@ class Coupling:
 
     def load(self) -> tuple[float, float]:
         """The force and the torque that it passed on in the last step."""
+        if self.restored:
+            return self.restored[:2]
         impulses = [LVector3f(), LVector3f()]
         swapped = self.bodies[1] is None
         frame = self.world_frames()[swapped]
@@ -166,6 +183,8 @@ class Coupling:
 
     def pivot_impulse(self) -> float:
         """The size of what its own pivot, and not its chain's tie, took in the last step."""
+        if self.restored:
+            return self.restored[2]
         return math.hypot(*(lock.impulse for axis, lock in self._locks.items() if axis in LINEAR))
 
     def wake(self) -> None:
@@ -176,9 +195,9 @@ class Coupling:
     def release(self) -> None:
         self._remove_limits()
         self.set_motors(())
-        self.tie = None
         if self._filter:
             self._filter()
+        self.tie = self.restored = self._filter = None
         self.wake()
 
     def _remove_limits(self) -> None:

@@ -195,7 +195,9 @@ def rejoin(
     """Change what `join` was given. Nothing happens to a joint that has gone."""
     impl, frames = joint._impl, (_frame(frame_a), _frame(frame_b))
     if _is_there(impl):
-        impl.sim.shared(Joints).reframe(impl, frames, impl.limits if limits is None else limits)
+        impl.local = impl.on_bodies(frames)
+        impl.limits = impl.limits if limits is None else tuple(limits)
+        impl.sim.shared(Joints).engage(impl)
         if motors is not None:
             impl.set_motors(motors)
 

@@ -1,15 +1,11 @@
 """All the joints of a world, in the step."""
 
-from collections.abc import Callable, Sequence
-from functools import partial
 
-from panda3d.core import LMatrix4f, LPoint3f
 
 from followrig.bullet.bodies import Body
 from followrig.joints.chains import Run, Tie, find_runs
-from followrig.joints.coupling import Coupling
-from followrig.joints.rows import Frame
-from followrig.joints.settings import Limit
+from followrig.joints.coupling import Coupling, Readings
+from followrig.joints.saving import JointRecord
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
@@ -23,39 +19,47 @@ class Joints(System):
 
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
-        self.joints: dict[Coupling, Callable[[], None]] = {}
-        """Each with what its bodies call when they go."""
+        self.joints: dict[Coupling, None] = {}
+        """Those that hold."""
+        self._records: dict[Coupling, JointRecord] = {}
+        """Broken ones too, which a snapshot can mend."""
+        self._restored: list[Coupling] = []
         self._ties: dict[Run, Tie] = {}
         self._bodies: list[Body] = []
         self._changed = False
 
     def add(self, joint: Coupling) -> None:
-        self.joints[joint], self._changed = partial(self.discard, joint), True
+        record = self._records[joint] = JointRecord(self, joint)
+        self._sim.saved.add(record)
         for body in filter(None, joint.bodies):
-            body.depend(self.joints[joint])
-        joint.wake()
+            body.depend(record.discard)
+        self.engage(joint)
 
     def discard(self, joint: Coupling) -> None:
-        if release := self.joints.pop(joint, None):
-            self._changed = True
+        if record := self._records.pop(joint, None):
+            self._sim.saved.discard(record)
             for body in filter(None, joint.bodies):
-                body.undepend(release)
-            joint.release()
+                body.undepend(record.discard)
+            self.release(joint)
 
-    def reframe(self, joint: Coupling, frames: Sequence[Frame], limits: Sequence[Limit]) -> None:
-        """Give a joint other frames, in the world, and other limits, unless it has gone."""
-        if joint in self.joints:
-            joint.rebuild(frames, limits)
+    def engage(self, joint: Coupling) -> None:
+        """Have a joint hold, with its present frames and limits."""
+        joint.engage()
+        if joint.tie:
             for run in [run for run in self._ties if any(joint is one for one, _ in run)]:
                 self._ties.pop(run).remove()
-            self._changed = True
+        self.joints[joint], self._changed = None, True
 
-    def carry(self, body: Body, change: LMatrix4f) -> None:
-        """Keep joints on their points of a body, which `change` has moved within it."""
-        for joint in [joint for joint in self.joints if body in joint.bodies]:
-            frame = joint.local[joint.bodies.index(body)]
-            frame.place = LPoint3f(change.xform_point(frame.place))
-            self.reframe(joint, joint.world_frames(), joint.limits)
+    def release(self, joint: Coupling) -> None:
+        if joint in self.joints:
+            del self.joints[joint]
+            self._changed = True
+            joint.release()
+
+    def restore_readings(self, joint: Coupling, readings: Readings) -> None:
+        if not joint.restored:
+            self._restored.append(joint)
+        joint.restored = readings
 
     def constrain(self) -> None:
         if self._changed:
@@ -79,19 +83,28 @@ class Joints(System):
     def collect(self) -> None:
         for tie in self._ties.values():
             tie.restore()
+        if self._restored:
+            for joint in self._restored:
+                if any(body and body.dynamic and body.node.is_active() for body in joint.bodies):
+                    joint.restored = None
+            self._restored = [joint for joint in self._restored if joint.restored]
 
     def finish(self) -> None:
         for joint in [joint for joint in self.joints if joint.breakable and joint.overloaded()]:
             joint.state.broken = True
-            self.discard(joint)
+            self.release(joint)
             self._sim.events.post(joint.handle.on_broken, joint.handle)
 
+    def drop_caches(self) -> None:
+        self._bodies, self._changed = [], True
+
     def remove(self) -> None:
-        for joint in list(self.joints):
+        for joint in list(self._records):
             self.discard(joint)
         self._survey()
 
     def _survey(self) -> None:
+        self.joints = {joint: None for joint in self._records if joint in self.joints}
         bodies = (body for joint in self.joints for body in joint.bodies)
         self._bodies = list(dict.fromkeys(body for body in bodies if body and body.dynamic))
         runs = dict.fromkeys(find_runs(self.joints))

@@ -8,10 +8,11 @@ from panda3d.core import LMatrix4f, LVecBase3f, LVecBase4f, NodePath, PandaNode,
 
 from followrig.base.events import Event, EventQueue
 
-_COUNTERS = "layout _layout changes _changes losses _losses column _looks"
+_COUNTERS = "layout _layout changes _changes losses _losses column _looks links _links"
 _SCRATCH = "motion _parts _attending _disturbed stalled last_target ties _ties"
+_SCRATCH += " tie _way _levers"
 """Each step works these out before it reads them."""
-_STAND_INS = "_restored _noted _parted"
+_STAND_INS = "restored _restored _noted _parted"
 """After a restore these make up for what Bullet cannot save."""
 _WARNED = "heavy"
 NOT_STATE = {*f"{_COUNTERS} {_SCRATCH} {_STAND_INS} {_WARNED}".split()}
