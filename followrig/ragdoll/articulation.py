@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from panda3d.bullet import BulletConvexHullShape, BulletRigidBodyNode
-from panda3d.core import CollideMask, LPoint3f, LVecBase3f, NodePath
+from panda3d.core import CollideMask, LPoint3f, LVecBase3f, NodePath, TransformState
 
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import TINY, Array, length, rigid, to_world
@@ -45,6 +45,9 @@ MIN_HARM = 0.05
 """The least new weakness that makes a contact a hit."""
 FLINCH = 3.0
 """For a moment a hit takes this many times its weakness. Else pins would leave no flinch to see."""
+STORE = 1e4
+"""Metres below the origin, where the bodies of a ragdoll that is not enabled wait. They stay in the
+Bullet world, so that it is made of the same things in every snapshot."""
 
 
 class Articulation:
@@ -138,7 +141,10 @@ class Articulation:
         if np.isfinite(poses).all():
             self.state.parts.before[:] = poses
             for index, body in enumerate(self.bodies):
-                body.path.set_mat(NodePath(), to_matrix(poses[..., index]))
+                # Not as a matrix, whose rounding would stay with the body as a scale and a shear.
+                pose = TransformState.make_mat(to_matrix(poses[..., index]))
+                parts = pose.get_pos(), pose.get_norm_quat(), LVecBase3f(1)
+                body.path.set_transform(NodePath(), TransformState.make_pos_quat_scale(*parts))
 
     def begin(self) -> None:
         """Before the first step since it was made or teleported."""
@@ -152,7 +158,10 @@ class Articulation:
 
     def teleport(self) -> None:
         parts = self.state.parts
-        self.place(self.acted())
+        poses = self.acted()
+        if not self.state.enabled:
+            poses[3] += (-STORE * self.up + self._berth() - poses[3, :, 0])[:, None]
+        self.place(poses)
         parts.target[:4], self.state.fresh = self.driver_poses(), True
         write_velocities(self.nodes, np.zeros((2, 3, len(self.bodies))))
         parts.level[:] = parts.strength
@@ -166,8 +175,29 @@ class Articulation:
         if self.driver.rehomed:
             acted = self.acted()
             self.driver.settle_in(self.bodies, acted[3, :, 0], self.lowest(acted), self.size)
-        self.driver.bind(self.names)
+        self.driver.bind(self.names if self.state.enabled else ())
         self._system.drop_caches()
+
+    def set_enabled(self, enabled: bool) -> None:
+        state = self.state
+        if enabled == state.enabled:
+            return
+        state.enabled, state.escape, state.parts.down[:] = enabled, None, 0
+        self.driver.return_control()
+        if self.driver.character:
+            state.carrier.teleports = self.driver.character.state.teleports
+        self.set_simulated()
+        self.teleport()
+        for node in self.nodes:
+            node.set_active(enabled, True)
+
+    def set_simulated(self) -> None:
+        """Tell Bullet whether it is enabled."""
+        for node in self.nodes:
+            node.set_static(not self.state.enabled)
+            node.set_collision_response(self.state.enabled)
+        for joint in self.joints.values():
+            joint.set_enabled(self.state.enabled)
 
     def strength_changed(self) -> None:
         """Only a body with no strength at all may sleep. A motor wakes nothing."""
@@ -176,12 +206,16 @@ class Articulation:
         state.waiting_clips = None
         if state.may_sleep == state.parts.strength.any():
             state.may_sleep = not state.may_sleep
-            speed = REST_SPEED * math.sqrt(self.sim.gravity.length() * self.size)
+            self.set_sleep_speeds()
             for node in self.nodes:
-                node.set_linear_sleep_threshold(speed * state.may_sleep)
-                node.set_angular_sleep_threshold(speed / (0.1 * self.size))
                 node.set_deactivation_time(0)
-                node.set_active(True, True)
+                node.set_active(state.enabled, True)
+
+    def set_sleep_speeds(self) -> None:
+        speed = REST_SPEED * math.sqrt(self.sim.gravity.length() * self.size)
+        for node in self.nodes:
+            node.set_linear_sleep_threshold(speed * self.state.may_sleep)
+            node.set_angular_sleep_threshold(speed / (0.1 * self.size))
 
     def hit(self, point: Array, impulse: Array) -> None:
         nearness, size = self._nearness(point), math.hypot(*impulse)
@@ -224,6 +258,11 @@ class Articulation:
 
     def _centred(self, joints: Array) -> Array:
         return np.concatenate([joints[:3], joints[3:] + to_world(self.settings.centre, joints)])
+
+    def _berth(self) -> Array:
+        """Apart from other stored ragdolls, or Bullet would keep a pair for every two parts."""
+        berth: Array = self.bodies[0].id * self.size / 4 * (1 - np.abs(self.up))
+        return berth
 
     def _push(self, nearness: Array, impulse: Array) -> None:
         """Shared among the near parts: all of it on a hand would send that through a wall."""

@@ -47,6 +47,10 @@ class BallJoint(SixAxis):
         self._on_a[3] = point
         self.constraint.set_frames(TransformState.make_mat(to_matrix(self._on_a)), self._on_b)
 
+    def set_enabled(self, enabled: bool) -> None:
+        self._muscle.constraint.set_enabled(enabled)
+        self.constraint.set_enabled(enabled)
+
     def remove(self) -> None:
         self._muscle.remove()
         super().remove()

@@ -47,7 +47,7 @@ class Batch:
     """A cache: ragdolls side by side in one set of arrays, of which their own state is a view."""
 
     def __init__(self, sim: Simulation, ragdolls: Sequence[Articulation]) -> None:
-        self._sim, self._ragdolls = sim, ragdolls
+        self._sim, self.ragdolls = sim, ragdolls
         self._settings = settings = joined([each.settings for each in ragdolls])
         self._parts = shared([each.state.parts for each in ragdolls])
         self._counts = counts = [len(each.bodies) for each in ragdolls]
@@ -83,7 +83,7 @@ class Batch:
     def drive(self) -> None:
         settings, parts, h = self._settings, self._parts, self._sim.step_size
         surge = self._read_targets(h)
-        for ragdoll in self._ragdolls:
+        for ragdoll in self.ragdolls:
             if ragdoll.state.fresh:
                 ragdoll.begin()
         np.minimum(parts.strength, parts.level + h / RISE_TIME, out=parts.level)
@@ -118,7 +118,7 @@ class Batch:
         self._notice_falls(squared, power[PIN])
         gaps = np.sqrt(squared + TINY) * (power[PIN] > WEAK)
         far = np.maximum.reduceat(gaps, self._starts) > FAR
-        for ragdoll, own, is_far in zip(self._ragdolls, self._spans, far, strict=True):
+        for ragdoll, own, is_far in zip(self.ragdolls, self._spans, far, strict=True):
             if is_far or ragdoll.state.escape:
                 unstick(ragdoll, gaps[own], target[:4, :, own])
 
@@ -174,7 +174,7 @@ class Batch:
             self._joints[joint].move_pivot(pivot[:, joint] - centre[:, self._parents[joint]])
 
     def confine(self) -> None:
-        """Put back what went through a barrier. Call it last: mending a mesh's contacts moves parts."""
+        """Put back what went through a barrier. Call it after mesh contacts are mended."""
         parts = self._parts
         deepest = parts.depth + DEPTH_MARGIN * self._safe * (parts.depth > 0)
         np.maximum(deepest, parts.assumed_depth * DEPTH_MEMORY, out=parts.assumed_depth)
@@ -187,11 +187,11 @@ class Batch:
     def _notice_falls(self, gaps: Array, pin: Array) -> None:
         """Who has gone down, or is up again. `gaps` are in sizes, squared."""
         squared, pinned = np.add.reduceat(np.stack([gaps, pin]) * self._weights, self._starts, 1)
-        stays = (squared > UP**2) | (pinned == 0) | list(map(playing, self._ragdolls))
+        stays = (squared > UP**2) | (pinned == 0) | list(map(playing, self.ragdolls))
         was = self._parts.down[self._starts] > 0
         down = np.where(was, stays, (squared > DOWN**2) & (pinned < WEAK))
         for number in np.flatnonzero(down != was).tolist():
-            self._ragdolls[number].set_down(bool(down[number]))
+            self.ragdolls[number].set_down(bool(down[number]))
 
 
 def _moves(node: PandaNode) -> TypeGuard[BulletRigidBodyNode]:

@@ -59,6 +59,13 @@ class Driver:
         moved = self._skeleton.alive and self._skeleton.actor.get_nodes() != self._ancestors
         return moved or (self._skeleton.alive and any(map(self._is_attached, self._absent)))
 
+    @property
+    def carrier_node(self) -> PandaNode | None:
+        """The carrier's body, or character controller."""
+        if self.character:
+            return self.character.capsule.node
+        return self.carrier.node() if self.carrier else None
+
     def settle_in(self, bodies: Sequence[Body], hips: Array, soles: float, size: float) -> None:
         """Find the carrier, and let `bodies` through all that the Actor hangs under, unless it
         stands on it. `soles` is a height."""
@@ -92,10 +99,14 @@ class Driver:
         self.leave_carrier(bodies)
 
     def leave_carrier(self, bodies: Sequence[Body]) -> None:
-        """The bodies go on passing through it. A walker must not be left down."""
-        character, self.carrier, self.character = self.character, None, None
-        if character and character.capsule.body.alive:
-            character.ignored.difference_update(body.node for body in bodies)
+        """The bodies go on passing through it."""
+        self.return_control()
+        if self.character:
+            self.character.ignored.difference_update(body.node for body in bodies)
+        self.carrier = self.character = None
+
+    def return_control(self) -> None:
+        if (character := self.character) and character.capsule.body.alive:
             if character.down and not character.take_control(character.capsule.velocity):
                 character.teleport(character.capsule.feet)
             character.state.rising = False
@@ -139,8 +150,9 @@ class Driver:
         drawn, true = (
             place(self._skeleton.actor).get_row3(3) for place in (net_matrix, unsmoothed)
         )
-        travel: Array = self._state.velocity[0] * steps * self._sim.step_size
-        return np.nan_to_num(np.array(drawn - true)[:, None]) - travel
+        travel = self._state.velocity[0] * steps * self._sim.step_size
+        offset: Array = np.nan_to_num(np.array(drawn - true)[:, None]) - travel
+        return offset
 
     def _is_attached(self, node: PandaNode) -> bool:
         return node in self._sim.bodies.attached or node in self._sim.bullet.get_characters()

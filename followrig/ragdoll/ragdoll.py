@@ -62,7 +62,7 @@ class Ragdoll:
         self._impl = Articulation(sim, self, skeleton, blueprint, self._system, bits)
         self._parts = self._impl.state.parts
         self.recovery_time = 1.5
-        self._system.members[self._impl] = None
+        self._system.add(self._impl)
 
     @property
     def actor(self) -> Actor:
@@ -85,6 +85,17 @@ class Ragdoll:
         return self._setup
 
     @property
+    def enabled(self) -> bool:
+        """While False it has no physics, and `visible` shows the driver's own pose."""
+        return self._impl.state.enabled
+
+    @enabled.setter
+    def enabled(self, value: bool) -> None:
+        if not isinstance(value, bool):
+            raise FollowRigError(f"enabled must be True or False, not {value!r}")
+        self._driven().set_enabled(value)
+
+    @property
     def down(self) -> bool:
         """True from `on_knocked_down` until `on_recovered`."""
         return bool(self._parts.down[0])
@@ -92,7 +103,7 @@ class Ragdoll:
     @property
     def face_up(self) -> bool:
         """Whether its belly faces upward at all, as when it lies on its back."""
-        return getting_up.face_up(self._live())
+        return getting_up.face_up(self._live()) if self.enabled else False
 
     @property
     def strength(self) -> float:
@@ -173,7 +184,7 @@ class Ragdoll:
 
     def hit(self, where: str | Vector, impulse: Vector) -> None:
         """Push with `impulse` (N s) at a joint or a point in the world, and weaken what is near."""
-        impl, push = self._live(), np.array(vector("impulse", impulse))
+        impl, push = self._physical(self._live()), np.array(vector("impulse", impulse))
         if math.hypot(*push) > (most := MAX_HIT_SPEED * impl.mass):
             raise FollowRigError(f"impulse must be at most {most:g} N s, not {impulse!r}")
         if isinstance(where, str):
@@ -183,16 +194,16 @@ class Ragdoll:
 
     def move_driver(self) -> None:
         """Slide and turn the driver, at its own height, to where the body lies."""
-        getting_up.move_driver(self._driven())
+        getting_up.move_driver(self._physical(self._driven()))
 
     def knock_down(self, seconds: float = 1.5) -> None:
         """Go limp at once. After so many seconds, strength comes back as it does after a hit."""
-        self._live().stun(number("seconds", seconds, 0))
+        self._physical(self._live()).stun(number("seconds", seconds, 0))
 
     def get_up(self, face_up_clip: str, face_down_clip: str) -> None:
         """Line the driver up with the body, play the clip that suits how it lies, and regain all
         strength. `on_recovered` follows the clip's end."""
-        impl, clips = self._driven(), self.actor.getAnimNames()
+        impl, clips = self._physical(self._driven()), self.actor.getAnimNames()
         for clip in (face_up_clip, face_down_clip):
             if not (isinstance(clip, str) and clip in clips):
                 raise FollowRigError(f"the Actor has no clip {clip!r}; it has {sorted(clips)}")
@@ -215,6 +226,11 @@ class Ragdoll:
         if not self._live().skeleton.alive:
             raise FollowRigError("this ragdoll's Actor has been cleaned up or removed")
         return self._impl
+
+    def _physical(self, impl: Articulation) -> Articulation:
+        if not impl.state.enabled:
+            raise FollowRigError("this ragdoll is not enabled: set its `enabled` to True first")
+        return impl
 
     def _mean(self, row: int) -> float:
         values = self._parts.strength[row]

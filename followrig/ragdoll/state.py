@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, fields
 
 import numpy as np
 
+from followrig.base.saved import saved
 from followrig.base.spatial import IDENTITY, Array
 from followrig.bullet.bodies import Body
 
@@ -32,6 +33,7 @@ class PartSettings:
     """The X axis of the limits."""
 
 
+@saved
 @dataclass(slots=True)
 class PartState:
     """The last axis counts parts. What holds for a whole ragdoll is repeated for each."""
@@ -97,6 +99,7 @@ class PartState:
         return self.level * np.maximum(1 - self.weakness, 0)
 
 
+@saved
 @dataclass(slots=True)
 class JointState:
     """(4, 3, n) poses of all joints of the skeleton, with a body or without."""
@@ -105,6 +108,7 @@ class JointState:
     """In the frame of the part that carries the joint."""
 
 
+@saved
 @dataclass(slots=True)
 class Escape:
     """Lasts while some pinned part of a ragdoll is far from the driver's."""
@@ -115,6 +119,7 @@ class Escape:
     """The bodies that are being let through everything."""
 
 
+@saved
 @dataclass(slots=True)
 class CarrierState:
     """Of what the Actor hangs under, at the last step."""
@@ -125,12 +130,14 @@ class CarrierState:
     """Of a walker, that the body has gone along with."""
 
 
+@saved
 @dataclass(slots=True)
 class RagdollState:
     parts: PartState
     joints: JointState
     carrier: CarrierState = field(default_factory=CarrierState)
     toughness: float = 0.5
+    enabled: bool = True
     driven: bool = True
     fresh: bool = True
     """It has taken no step since it was placed."""

@@ -1,10 +1,14 @@
 """The ragdolls' share of the step."""
 
+
+import numpy as np
+
 from followrig.base.spatial import Array
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.batch import Batch
 from followrig.ragdoll.getting_up import get_up
 from followrig.ragdoll.player import bring_capsule, hand_over
+from followrig.ragdoll.saving import SavedRagdoll
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
@@ -17,13 +21,22 @@ class Ragdolls(System):
 
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
-        self.members: dict[Articulation, None] = {}
+        self.members: dict[Articulation, SavedRagdoll] = {}
         self._batch: Batch | None = None
+
+    def add(self, member: Articulation) -> None:
+        self.members[member] = SavedRagdoll(member)
+        self._sim.saved.add(self.members[member])
+        self.drop_caches()
+
+    def read_frame(self, end: float) -> None:
+        if batch := self._batched():
+            batch.physical.hold()
 
     def prepare(self) -> None:
         for ragdoll in [r for r in self.members if r.entity is not None and r.entity.is_empty()]:
             self.discard(ragdoll)
-        for ragdoll in self.members:
+        for ragdoll in self._enabled():
             if ragdoll.driver.rehomed:
                 ragdoll.bind()
             if character := ragdoll.driver.character:
@@ -33,26 +46,29 @@ class Ragdolls(System):
                 get_up(ragdoll, clips)
 
     def drive(self) -> None:
-        if self.members:
-            self._batched().drive()
+        if batch := self._batched():
+            batch.drive()
 
     def collect(self) -> None:
-        if self.members:
-            self._batched().collect()
+        if batch := self._batched():
+            batch.collect()
 
     def finish(self) -> None:
-        if self.members:
-            self._batched().confine()
-        for ragdoll in self.members:
-            if (character := ragdoll.driver.character) and character.down:
-                bring_capsule(ragdoll, character)
-
-    def pose(self) -> None:
-        if self.members:
-            self._batched().physical.hold()
+        if batch := self._batched():
+            batch.confine()
+            for ragdoll in batch.ragdolls:
+                if (character := ragdoll.driver.character) and character.down:
+                    bring_capsule(ragdoll, character)
 
     def modify(self, joints: Array, behind: float) -> Array:
-        return self._batched().modify(joints, behind)
+        if not (batch := self._batched()):
+            return joints
+        if len(batch.ragdolls) == len(self.members):
+            return batch.modify(joints, behind)
+        flags, counts = zip(*((r.state.enabled, len(r.owners)) for r in self.members), strict=True)
+        own = np.repeat(flags, counts)
+        joints[..., own] = batch.modify(joints.compress(own, -1), behind)
+        return joints
 
     def drop_caches(self) -> None:
         self._batch = None
@@ -63,9 +79,13 @@ class Ragdolls(System):
 
     def discard(self, member: Articulation) -> None:
         if member in self.members:
-            del self.members[member]
+            self._sim.saved.discard(self.members.pop(member))
             member.close()
 
-    def _batched(self) -> Batch:
-        self._batch = self._batch or Batch(self._sim, list(self.members))
+    def _enabled(self) -> list[Articulation]:
+        return [ragdoll for ragdoll in self.members if ragdoll.state.enabled]
+
+    def _batched(self) -> Batch | None:
+        if self._batch is None and (ragdolls := self._enabled()):
+            self._batch = Batch(self._sim, ragdolls)
         return self._batch

@@ -7,9 +7,11 @@ import numpy as np
 from panda3d.core import LMatrix4f, LVecBase3f, LVecBase4f, NodePath, PandaNode, TransformState
 
 from followrig.base.events import Event, EventQueue
+from followrig.targets.polled_feed import PolledFeed
+from followrig.targets.target import Binding
 
 _COUNTERS = "layout _layout changes _changes losses _losses column _looks links _links"
-_SCRATCH = "motion _parts _attending _disturbed stalled last_target ties _ties"
+_SCRATCH = "motion _parts _attending _disturbed stalled last_target ties _ties latest"
 _SCRATCH += " tie _way _levers"
 """Each step works these out before it reads them."""
 _STAND_INS = "restored _restored _noted _parted"
@@ -52,8 +54,12 @@ def state_of(world):
                 waiting += [] if simple else [(f"{path}<{name(key)} {i}>", key)]
         elif isinstance(value, set):
             found[path] = sorted(map(name, value))
+        elif isinstance(value, PolledFeed):  # Its columns are in any order: see each Binding.
+            found[path] = value._time
         elif _is_ours(value) and (id(value) not in seen or dataclasses.is_dataclass(value)):
             seen.add(id(value))
+            if isinstance(value, Binding) and isinstance(value.feed, PolledFeed):
+                waiting += ((f"{path}.{k}", column) for k, column in _columns(value))
             slots = (s for kind in type(value).__mro__ for s in getattr(kind, "__slots__", ()))
             for field in sorted({*getattr(value, "__dict__", ()), *slots} - NOT_STATE):
                 if hasattr(value, field):
@@ -67,6 +73,13 @@ def state_of(world):
 
 def differences(a, b):
     return sorted(path for path in a.keys() | b.keys() if a.get(path, ()) != b.get(path, ()))
+
+
+def _columns(binding):
+    if binding.bound and binding not in binding.feed._joining:
+        for field, array in vars(binding.feed).items():
+            if isinstance(array, np.ndarray) and field not in NOT_STATE:
+                yield field, array[..., binding.column]
 
 
 def _is_ours(value):

@@ -27,7 +27,7 @@ Node = BulletRigidBodyNode
 _MOTION = (Node.get_linear_velocity, Node.get_angular_velocity)
 _FORCES = (Node.get_total_force, Node.get_total_torque)
 _GRAVITY = (Node.get_gravity,)
-_UNSCALED = LVecBase3f(1)
+_UNSCALED, _UNSHEARED = LVecBase3f(1), LVecBase3f(0)
 
 
 @saved
@@ -97,7 +97,7 @@ class BodyTable:
 
 
 def _is_plain(state: TransformState) -> bool:
-    return state.quat_given() and state.get_scale() == _UNSCALED and not state.has_nonzero_shear()
+    return state.quat_given() and state.get_scale() == _UNSCALED and state.get_shear() == _UNSHEARED
 
 
 def _numbers(states: list[TransformState]) -> NDArray[np.float32]:

@@ -132,7 +132,7 @@ class _Restoring:
         sim.bodies.audit()
         same, differences = bool(record.origin and record.origin() is sim), list[str]()
         nodes = _match(content.node_ids, content.node_labels, _nodes(sim), same, differences)
-        differences = [f"the body {difference}" for difference in differences]
+        of_bodies, differences = [f"the body {difference}" for difference in differences], []
         things = _match(content.thing_ids, content.thing_labels, _things(sim), same, differences)
         unpacker = Unpacker(sim.bodies, nodes, things)
         self._steps, self._clock = content.steps, unpacker.unpack(content.clock)
@@ -151,6 +151,7 @@ class _Restoring:
         self._states += [(system, states.get(system)) for system in _systems(sim)]
         for owner, state in self._states:
             differences += owner.differences(state) if hasattr(owner, "differences") else ()
+        differences += of_bodies  # Last, since one ragdoll has enough of them to fill the list.
         if differences and not partial:
             counted = [
                 text + f" ({n} of them)" * (n > 1) for text, n in Counter(differences).items()
