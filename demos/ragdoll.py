@@ -15,6 +15,7 @@ from followrig import (
     FollowRigError,
     PlayerControls,
     Ragdoll,
+    Rewind,
     SpringBones,
     Stage,
     Walker,
@@ -61,7 +62,7 @@ class Scene:
                 self.world.bullet.attach(BulletSphericalConstraint(bag.node(), hook))
         self.ball = self.course.model("Ball")
         self.ball.detach_node()
-        self.balls: list[NodePath[Any]] = []
+        self.balls: list[tuple[float, NodePath[Any]]] = []  # each with when it was thrown
 
         self.actor = load_character(Path(model) if model else model_path("astronaut.glb"))
         self.actor.set_h(180)  # A walker's model faces +Y.
@@ -71,11 +72,11 @@ class Scene:
         self.ragdoll.on_knocked_down.connect(self.knocked_down)
         if self.actor.getJoints(jointName="Antenna"):
             SpringBones(self.world, self.ragdoll, "Antenna", frequency=3, damping_ratio=0.15)
-        self.rise_at: float | None = None
         self.world.before_step.connect(self.think)
 
     def think(self, world: World) -> None:
-        if self.rise_at is not None and world.time > self.rise_at:
+        # All that it goes by is in the world, so a rewind takes it back too.
+        if self.ragdoll.down and 0 < self.power()[0] < 0.1:  # It is coming round.
             self.get_up()
         wanted = "walk" if self.player.pace > 0.3 and self.player.grounded else "idle"
         clip = max(self.actor.getAnimNames(), key=lambda name: wanted in name.lower(), default=None)
@@ -85,31 +86,39 @@ class Scene:
                 self.actor.loop(clip)
 
     def fall(self, muscle: float) -> None:
-        self.ragdoll.pin, self.ragdoll.muscle, self.rise_at = 0, muscle, None
+        self.ragdoll.pin, self.ragdoll.muscle = 0, muscle
+
+    def power(self) -> tuple[float, float]:
+        """The pin and muscle that act on the root part."""
+        return self.ragdoll.strength_at(next(iter(self.ragdoll.bodies)))
 
     def knocked_down(self, ragdoll: Ragdoll) -> None:
         if ragdoll.pin > 0:  # by a hit, not by a key
-            self.fall(0)
-            self.rise_at = self.world.time + LIE_TIME
+            ragdoll.knock_down(LIE_TIME)
 
     def get_up(self) -> None:
-        self.rise_at = None
-        if self.ragdoll.pin == 0 and set(GET_UP) <= set(self.actor.getAnimNames()):
+        if self.ragdoll.down and set(GET_UP) <= set(self.actor.getAnimNames()):
             self.ragdoll.get_up(*GET_UP)
         else:
             self.ragdoll.strength = 1
 
     def throw(self, start: LPoint3f, direction: LVector3f) -> None:
         if len(self.balls) == BALLS:
-            self.world.remove_body(self.balls.pop(0))
+            self.world.remove_body(self.balls.pop(0)[1])
         model = self.ball.copy_to(self.world.root)
         model.set_pos(start)
-        self.balls.append(self.world.add_body(model, mass=BALL_MASS, shape="sphere"))
+        ball = self.world.add_body(model, mass=BALL_MASS, shape="sphere")
+        self.balls.append((self.world.time, ball))
         # Aim high, so that it falls back to the line of sight as it reaches the character.
         flight = (self.player.position - start).length() / BALL_SPEED
         velocity = direction.normalized() * BALL_SPEED - self.world.gravity * (flight / 2)
-        self.balls[-1].node().set_linear_velocity(velocity)
-        self.balls[-1].node().set_angular_damping(0.6)
+        ball.node().set_linear_velocity(velocity)
+        ball.node().set_angular_damping(0.6)
+
+    def take_back_balls(self) -> None:
+        """A rewind leaves what the game has added, so remove those that are yet to be thrown."""
+        while self.balls and self.balls[-1][0] >= self.world.time:
+            self.world.remove_body(self.balls.pop()[1])
 
 
 class Pilot:
@@ -131,7 +140,7 @@ def show(stage: Stage, model: str | None = None, autoplay: bool = False) -> Scen
         Pilot(scene)
     else:
         PlayerControls(scene.player, stage.base)
-    debug = DebugView(scene.world, enabled=False)
+    debug, rewind = DebugView(scene.world, enabled=False), Rewind(scene.world, 10)
     focus = stage.root.attach_new_node("focus")
     focus.set_pos(0, -TRACK, 1.1)
     stage.orbit(focus, 6.5, heading=100, pitch=-16)
@@ -146,16 +155,20 @@ def show(stage: Stage, model: str | None = None, autoplay: bool = False) -> Scen
     stage.bind("l", lambda: scene.fall(0), "go limp")
     stage.bind("m", lambda: scene.fall(1), "muscles only")
     stage.bind("g", scene.get_up, "get up")
+    stage.help("Backspace", "rewind")
     stage.help("Right drag", "look")
     stage.bind("v", debug.toggle, "debug view")
 
     def frame(dt: float) -> None:
-        scene.world.advance(dt)
-        ragdoll = scene.ragdoll
+        if stage.held("backspace"):
+            rewind.back(dt)
+            scene.take_back_balls()
+        else:
+            scene.world.advance(dt)
         ahead = LPoint3f(scene.player.position.xy, 1.1) - focus.get_pos()
         focus.set_pos(focus.get_pos() + ahead * min(3 * dt, 1))
-        pin, muscle = ragdoll.strength_at(next(iter(ragdoll.bodies)))
-        stage.status = f"{'Down' if ragdoll.down else 'Up'}: pin {pin:.0%}, muscle {muscle:.0%}"
+        state, (pin, muscle) = "Down" if scene.ragdoll.down else "Up", scene.power()
+        stage.status = f"{state}: pin {pin:.0%}, muscle {muscle:.0%}"
 
     stage.each_frame(frame)
     return scene
