@@ -79,8 +79,8 @@ def _add_machines(model: Model) -> None:
     pad = capsule(0.16, 1.3, paint.RED) + cylinder(0.164, 0.25, paint.WHITE, bevel=0)
     arm = pad.turned(r=90).moved((1.55, 0, 0)) + beam((0, 0, 0), (1, 0, 0), 0.1, paint.INK)
     arm += cylinder(0.16, 0.24, paint.YELLOW)
-    extras = follower | {"mass": 60, "collider": "hull"}
-    boom = model.node("Boom", arm, on_track(205, 1.6, 1.2), (205, 0, 0), extras=extras)
+    sweeper = follower | {"mass": 60, "collider": "hull"}
+    boom = model.node("Boom", arm, on_track(205, 1.6, 1.2), (205, 0, 0), extras=sweeper)
     swing = np.linspace(0, 1, 13)
     turns = [(205 + 360 * share * share * (3 - 2 * share), 0, 0) for share in (*swing, 1)]
     model.key("Run", boom, [*(2.2 * swing), LOOP], hpr=turns)
