@@ -4,6 +4,7 @@ It keeps to the names of the first release, so that any release can be timed on 
 """
 
 import math
+import random
 import statistics
 import time
 from collections.abc import Callable
@@ -80,8 +81,10 @@ def _props(world: World, count: int, kicked: int) -> Script:
         for i in range(count)
     ]
 
+    dice = random.Random(1)
+
     def kick(frame: int) -> None:
-        for prop in props[:kicked] if frame % 30 == 0 else ():
+        for prop in dice.sample(props, kicked) if frame % 30 == 0 else ():
             prop.node().set_active(True)
             prop.node().apply_impulse((math.cos(frame), math.sin(frame), 10), (0.05, 0, 0))
 

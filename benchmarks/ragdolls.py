@@ -2,22 +2,13 @@
 
 import time
 
-from panda3d.bullet import BulletBoxShape, BulletWorld
-from panda3d.core import ClockObject, load_prc_file_data, unload_prc_file
+from panda3d.bullet import BulletBoxShape
+from panda3d.core import ClockObject
 
+from benchmarks.timing import timed_bullet
 from followrig import Ragdoll, RagdollSetup, World, load_actor, model_path
 
 COUNT, FRAMES, WARM_UP, DT = 20, 240, 30, 1 / 60
-
-
-class _TimedBullet(BulletWorld):
-    seconds = 0.0
-
-    def do_physics(self, dt: float, max_substeps: int = 1, stepsize: float = 1 / 60) -> int:
-        start = time.process_time()
-        steps = super().do_physics(dt, max_substeps, stepsize)
-        self.seconds += time.process_time() - start
-        return steps
 
 
 def frame_costs() -> tuple[float, float]:
@@ -25,9 +16,7 @@ def frame_costs() -> tuple[float, float]:
 
     The frame moves the drivers, reads them, takes two steps and poses every visible joint.
     """
-    page = load_prc_file_data("", "bullet-solver-iterations 50\nbullet-split-impulse true")
-    bullet = _TimedBullet()  # with the settings that a World gives its own
-    unload_prc_file(page)
+    bullet = timed_bullet()
     clock = ClockObject.get_global_clock()
     mode, clock.mode = clock.mode, ClockObject.M_slave
     try:

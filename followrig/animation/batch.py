@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from followrig.animation.motion import levels, local_poses
+from followrig.animation.motion import levels
 from followrig.animation.timeline import Timeline
-from followrig.base.spatial import TINY, Array, Indices, compose, dot, length
+from followrig.base.spatial import TINY, Array, Indices, compose, dot, length, local_poses
 from followrig.kernel.keys import ROTATION
 from followrig.kernel.sampler import Bank, Sampler, Voice, slerp
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from followrig.base.axes import BLENDER, GLTF, Axes, Conversion
 from followrig.base.errors import Names
-from followrig.base.spatial import TINY, Array, Indices, compose, quaternion_axes
+from followrig.base.spatial import TINY, Array, Indices, compose, local_poses
 from followrig.formats.document import VISIBLE, Channel, Clip, Document
 from followrig.kernel.keys import ROTATION, SCALE, TRANSLATION, Keys
 
@@ -166,12 +166,3 @@ def levels(depths: Indices) -> list[Indices]:
     """The indices of the nodes at each depth, roots first."""
     order = np.argsort(depths, kind="stable")
     return np.split(order, np.flatnonzero(np.diff(depths[order])) + 1)
-
-
-def local_poses(locals_: Array) -> Array:
-    """(..., 10, n) locals as (..., 4, 3, n) poses."""
-    poses = np.empty((*locals_.shape[:-2], 4, 3, locals_.shape[-1]))
-    axes = quaternion_axes(locals_[..., ROTATION, :])
-    np.multiply(axes, locals_[..., SCALE, None, :], poses[..., :3, :, :])
-    poses[..., 3, :, :] = locals_[..., TRANSLATION, :]
-    return poses

@@ -10,6 +10,7 @@ import importlib.metadata
 from collections.abc import Sequence
 
 from followrig.app.console import Parser, report
+from followrig.base.compiled import COMPILED
 
 COMMANDS = ("demo", "view", "check.command", "bake", "addon", "soak")
 
@@ -29,7 +30,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _version() -> str:
+    kind = "compiled" if COMPILED else "plain Python"
     try:
-        return f"followrig {importlib.metadata.version('followrig')}"
+        return f"followrig {importlib.metadata.version('followrig')} ({kind})"
     except importlib.metadata.PackageNotFoundError:
-        return "followrig (not installed)"
+        return f"followrig (not installed, {kind})"

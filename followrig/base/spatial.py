@@ -8,6 +8,8 @@ a number that goes with it (..., 1, n), and a quaternion (..., 4, n) with w firs
 import numpy as np
 from numpy.typing import NDArray
 
+from followrig.base.compiled import COMPILED
+
 Array = NDArray[np.float64]
 Indices = NDArray[np.intp]
 Flags = NDArray[np.bool_]
@@ -100,6 +102,15 @@ def quaternion_axes(q: Array) -> Array:
     )
 
 
+def local_poses(locals_: Array) -> Array:
+    """(..., 10, n) translations, quaternions and scales as (..., 4, 3, n) poses."""
+    poses = np.empty((*locals_.shape[:-2], 4, 3, locals_.shape[-1]))
+    axes = quaternion_axes(locals_[..., 3:7, :])
+    np.multiply(axes, locals_[..., 7:, None, :], poses[..., :3, :, :])
+    poses[..., 3, :, :] = locals_[..., :3, :]
+    return poses
+
+
 def quaternion_product(a: Array, b: Array) -> Array:
     """The rotation b, then a."""
     aw, av, bw, bv = a[..., :1, :], a[..., 1:, :], b[..., :1, :], b[..., 1:, :]
@@ -145,20 +156,31 @@ def displacement(start: Array, end: Array) -> Array:
     return result
 
 
+def displaced(move: Array) -> Array:
+    """The pose that is this `displacement` away from the identity."""
+    axes = quaternion_axes(turn_quaternion(move[..., 1, :, :]))
+    return np.concatenate([axes, move[..., :1, :, :]], -3)
+
+
 def rigid(pose: Array) -> Array:
     """A pose without its scale, shear or mirroring. A mirror is taken to be along X."""
+    result, volume, smallest = _unscaled(pose)
+    if smallest < 1 - _SQUARE**2:
+        result[..., 0, :, :] *= np.where(volume < 0, -1.0, 1.0)
+        skewed = np.abs(volume[..., 0, :]) < 1 - _SQUARE**2
+        matrices = np.moveaxis(result[..., :3, :, :], -1, -3)
+        matrices[skewed] = _nearest_rotations(matrices[skewed])
+    return result
+
+
+def _unscaled(pose: Array) -> tuple[Array, Array, float]:
+    """With axes of unit length; the volume that those span; and the smallest such volume."""
     result = pose.copy()
     axes = result[..., :3, :, :]
     axes /= length(axes) + TINY
     x, y, z = axes[..., 0, :, :], axes[..., 1, :, :], axes[..., 2, :, :]
-    normal = y[..., _NEXT, :] * z[..., _LAST, :] - y[..., _LAST, :] * z[..., _NEXT, :]
-    volume = dot(x, normal)
-    if volume.min(initial=1.0) < 1 - _SQUARE**2:
-        x *= np.where(volume < 0, -1.0, 1.0)
-        skewed = np.abs(volume[..., 0, :]) < 1 - _SQUARE**2
-        matrices = np.moveaxis(axes, -1, -3)
-        matrices[skewed] = _nearest_rotations(matrices[skewed])
-    return result
+    volume = dot(x, y[..., _NEXT, :] * z[..., _LAST, :] - y[..., _LAST, :] * z[..., _NEXT, :])
+    return result, volume, volume.min(initial=1.0)
 
 
 def _nearest_rotations(matrices: Array) -> Array:
@@ -175,3 +197,21 @@ def to_matrices(pose: Array) -> Array:
     matrices[..., :3] = np.moveaxis(pose, -1, -3)
     matrices[..., 3, 3] = 1
     return matrices
+
+
+if COMPILED:
+    from followrig.base._spatial import (  # noqa: F401
+        _unscaled,
+        compose,
+        cross,
+        displaced,
+        displacement,
+        dot,
+        length,
+        local_poses,
+        quaternion_axes,
+        to_local,
+        to_world,
+        turn_between,
+        turned,
+    )

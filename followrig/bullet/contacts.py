@@ -1,5 +1,6 @@
 """Which bodies touch."""
 
+from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from itertools import compress
 
@@ -13,7 +14,7 @@ from panda3d.bullet import (
 from panda3d.core import PandaNode
 
 from followrig.base.spatial import Array, Flags, Indices
-from followrig.bullet.bodies import Bodies, Body
+from followrig.bullet.bodies import Body
 from followrig.bullet.queries import last_contact
 from followrig.bullet.worlds import make_bullet_world
 
@@ -21,6 +22,8 @@ TOUCH = 0.001
 """Metres. Surfaces this near touch, and deeper in than this they overlap."""
 
 Pair = tuple[PandaNode, PandaNode, BulletPersistentManifold]
+ContactGraph = dict[PandaNode, list[tuple[PandaNode, int, BulletPersistentManifold]]]
+"""By node: the other, a sign that turns Bullet's normals toward the first, and the manifold."""
 Touch = tuple[PandaNode, PandaNode, int, Sequence[BulletManifoldPoint]]
 
 
@@ -63,28 +66,38 @@ def gap(bullet: BulletWorld, a: Body, b: Body) -> float:
 
 
 class Manifolds:
-    """Bullet's contacts as of its last step. Within a step's phases they are scanned only once.
+    """Bullet's contacts as of its last step, scanned only once.
 
     Keep nothing from here beyond a phase: it points into Bullet, and removing a body frees it.
     """
 
-    def __init__(self, bullet: BulletWorld, bodies: Bodies) -> None:
-        self._bullet, self._bodies = bullet, bodies
-        self._keeping = False
-        self._pairs: list[Pair] | None = None
-        self._changes = 0
+    def __init__(self, bullet: BulletWorld) -> None:
+        self._bullet = bullet
+        self.reset()
 
-    def reset(self, *, keep: bool) -> None:
-        """Forget the last scan. `keep` says that no user code runs before the next reset."""
-        self._pairs, self._keeping = None, keep
+    def reset(self) -> None:
+        """Bullet has stepped, or a manifold was cleared."""
+        self._count = -1
+        self._pairs: list[Pair] = []
+        self._graph: ContactGraph | None = None
 
     def pairs(self) -> list[Pair]:
         """The manifolds that have points. A compound body has one for each shape that touches."""
-        if not self._keeping:
-            return _scan(self._bullet)
-        if self._pairs is None or self._changes != self._bodies.changes:
-            self._pairs, self._changes = _scan(self._bullet), self._bodies.changes
+        # Only a step makes manifolds, so while their number stands none has been freed.
+        if (count := self._bullet.get_num_manifolds()) != self._count:
+            self._count, self._pairs, self._graph = count, _scan(self._bullet), None
         return self._pairs
+
+    def graph(self) -> ContactGraph:
+        """For searches that go outward from a few bodies."""
+        pairs = self.pairs()
+        if self._graph is None:
+            graph: ContactGraph = defaultdict(list)
+            for a, b, manifold in pairs:
+                graph[a].append((b, 1, manifold))
+                graph[b].append((a, -1, manifold))
+            self._graph = graph
+        return self._graph
 
     def of(self, among: Container[PandaNode]) -> Iterator[Touch]:
         """The contacts of any of `among`: who, with whom, a sign, and the points.

@@ -16,12 +16,14 @@ from panda3d.core import (
     LMatrix4f,
     LVecBase3f,
     NodePath,
+    PandaNode,
     PTA_LMatrix4f,
     PTA_LVecBase3f,
     PTA_LVecBase4f,
     TransformState,
 )
 
+from followrig.base.compiled import COMPILED
 from followrig.base.spatial import Array, Indices, quaternion_axes, rigid, to_matrices
 
 T = TypeVar("T")
@@ -41,10 +43,11 @@ def _floats(data: bytes, *shape: int) -> NDArray[np.float32]:
     return np.frombuffer(data, np.float32).reshape(-1, *shape)
 
 
-def net_matrices(paths: Iterable[NodePath]) -> Iterable[LMatrix4f]:
+def net_poses(paths: Iterable[NodePath]) -> Array:
+    """(4, 3, n) in world space."""
     # A matrix points into its state, so the states must outlive the matrices.
     states = list(map(NodePath.get_net_transform, paths))
-    yield from map(TransformState.get_mat, states)
+    return read_poses(map(TransformState.get_mat, states))
 
 
 def net_matrix(path: NodePath) -> LMatrix4f:
@@ -140,6 +143,10 @@ def write_poses(poses: Array) -> Iterable[LMatrix4f]:
         yield from store  # type: ignore[misc]
 
 
+def write_transforms(nodes: Sequence[PandaNode], poses: Array) -> None:
+    run(map(PandaNode.set_transform, nodes, map(TransformState.make_mat, write_poses(poses))))
+
+
 def to_matrix(pose: Array) -> LMatrix4f:
     """One pose, (4, 3), as a matrix."""
     x, y, z, origin = pose.tolist()
@@ -150,3 +157,16 @@ def to_matrix(pose: Array) -> LMatrix4f:
 def rigid_matrix(matrix: LMatrix4f) -> LMatrix4f:
     """The frame that a body takes for this matrix: see `spatial.rigid`."""
     return to_matrix(rigid(read_poses([matrix]))[..., 0])
+
+
+if COMPILED:
+    from followrig.bullet._transfer import (  # noqa: F401
+        net_poses,
+        read_forces,
+        read_poses,
+        read_rigid_poses,
+        read_velocities,
+        write_poses,
+        write_transforms,
+        write_velocities,
+    )

@@ -40,8 +40,6 @@ class Follower:
         self.last_target: NodePath | Target | None = None
         """The one before the present one, which a snapshot may ask for again."""
         self.removed = self.internal = False
-        self.swept = True
-        """Whether it is kept from passing through things."""
         self.may_sleep = body.node.is_deactivation_enabled()
         self.traits = Traits(body)
         self.holder = holder
@@ -92,8 +90,6 @@ class Follower:
 
     def constants(self) -> list[float]:
         traits = self.traits.values
-        if not self.swept:
-            traits = replace(traits, safe_travel=np.inf)
         return constants(self.drive, self.strength, traits, self._offset(), self.sim.step_size)
 
     def refresh(self) -> None:

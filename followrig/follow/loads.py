@@ -5,21 +5,20 @@ from typing import NamedTuple, TypeVar
 
 from panda3d.bullet import (
     BulletConstraint,
-    BulletManifoldPoint,
     BulletRigidBodyNode,
     BulletSphericalConstraint,
 )
 from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode
 
 from followrig.base.saved import saved
-from followrig.bullet.contact_graph import ContactGraph, contact_graph
+from followrig.bullet.contacts import ContactGraph
 from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.world.simulation import Simulation
 
 RESTING = 0.3
 """The least upward part of a contact's normal for a body to rest on another: a 72 degree slope."""
 
-_TOP = NodePath()
+_TOP, _NO_WEIGHT = NodePath(), [0.0] * 8
 T = TypeVar("T")
 
 
@@ -35,15 +34,7 @@ class Tie(NamedTuple):
     """Of a joint, in the first body's frame."""
 
 
-class Load(NamedTuple):
-    """What one follower carries: see `Loads`."""
-
-    mass: float
-    inertia: float
-    weight: LVector3f
-    moment: LVector3f
-    most_moment: float
-    """If all of it hung on one side."""
+_BLOCKED = Tie(None, False, False)
 
 
 class LoadGraph:
@@ -64,7 +55,7 @@ class LoadGraph:
 
     def save(self, nodes: Iterable[PandaNode]) -> list[tuple[PandaNode, Tie]]:
         """The contacts that matter to these bodies in the next step. Bullet cannot save its own."""
-        contacts = {} if self._restored else contact_graph(self._sim.manifolds.pairs())
+        contacts = {} if self._restored else self._sim.manifolds.graph()
         noted, found = _by_node(self._noted), list[tuple[PandaNode, Tie]]()
         reached = dict.fromkeys(node for node in nodes if node in contacts or node in noted)
         for node in (waiting := list(reached)):  # grows as it goes
@@ -93,13 +84,16 @@ class LoadGraph:
     def tied(self, places: Mapping[PandaNode, int]) -> list[int]:
         """The places of those that touch or are joined. Ask this first in a step."""
         if self._trusts_bullet:
-            self._contacts = contact_graph(self._sim.manifolds.pairs())
+            self._contacts = self._sim.manifolds.graph()
         constraints = self._sim.bullet.get_constraints()
         if constraints != self._constraints:
             self._constraints = constraints
             self._joints = _by_node((n, (c, tie)) for c in constraints for n, tie in _ends(c))
-        near = places.keys() & {*self._contacts, *self._joints, *self._told}
-        return sorted(places[node] for node in near if self._ties_of(node))
+        known = places.keys()
+        near = (
+            known & self._contacts.keys() | known & self._joints.keys() | known & self._told.keys()
+        )
+        return sorted([places[node] for node in near if self._ties_of(node)])
 
     def carried(self, node: PandaNode, stops: Container[PandaNode]) -> dict[PandaNode, bool]:
         """The bodies that a body may hold up, and whether each is joined to it, not only resting.
@@ -117,39 +111,58 @@ class LoadGraph:
 
     def measure(
         self, node: BulletRigidBodyNode, carried: dict[PandaNode, bool], point: LPoint3f, h: float
-    ) -> Load:
-        """For a body whose control point is at a world point."""
+    ) -> list[float]:
+        """A column of the loads, for a body whose control point is at a world point."""
         # On a joint, the body's own mass swings round the pivot.
-        pivots = (tie.pivot for tie in self._ties_of(node) if tie.pivot is not None)
-        inertia = node.get_mass() * max(map(LVector3f.length_squared, pivots), default=0.0)
+        pivots = [
+            tie.pivot.length_squared() for tie in self._ties_of(node) if tie.pivot is not None
+        ]
+        inertia = node.get_mass() * max(pivots) if pivots else 0.0
+        if not carried:
+            return [0.0, inertia, *_NO_WEIGHT]
         mass, most, weight, moment = 0.0, 0.0, LVector3f(), LVector3f()
         for other in filter(is_dynamic, carried):
             own, lever = other.get_mass(), NodePath.any_path(other).get_pos(_TOP) - point
             fall = other.get_gravity() * (own * h)
             mass, weight, moment = mass + own, weight + fall, moment + lever.cross(fall)
-            inertia += own * lever.length_squared() + max(other.get_inertia())
+            spin = other.get_inertia()
+            inertia += own * lever.length_squared() + max(spin.x, spin.y, spin.z)
             most += lever.length() * fall.length()
-        return Load(mass, inertia, weight, moment, most)
+        ridden = float(not all(carried.values()))
+        return [
+            mass,
+            inertia,
+            weight.x,
+            weight.y,
+            weight.z,
+            moment.x,
+            moment.y,
+            moment.z,
+            ridden,
+            most,
+        ]
 
     def _ties_of(self, node: PandaNode) -> list[Tie]:
-        if node not in self._ties:
-            joints = (tie for joint, tie in self._joints.get(node, ()) if joint.is_enabled())
-            resting = self._resting(node, self._contacts)
-            self._ties[node] = [*self._told.get(node, ()), *joints, *resting]
-        return self._ties[node]
+        if (ties := self._ties.get(node)) is None:
+            ties = self._ties[node] = self._resting(node, self._contacts)
+            if node in self._joints:
+                ties[:0] = [tie for joint, tie in self._joints[node] if joint.is_enabled()]
+            ties[:0] = self._told.get(node, ())
+        return ties
 
-    def _resting(self, node: PandaNode, contacts: ContactGraph) -> Iterator[Tie]:
-        for other, sign, manifold in contacts.get(node, ()):
-            if not (is_solid(node) and is_solid(other)):
-                continue
-            borne = is_dynamic(other)
-            if borne:
-                down = self._sim.up * -sign
-                normals = map(
-                    BulletManifoldPoint.get_normal_world_on_b, manifold.get_manifold_points()
-                )
-                borne = max(map(down.dot, normals)) > RESTING
-            yield Tie(other if borne else None, False, borne)
+    def _resting(self, node: PandaNode, contacts: ContactGraph) -> list[Tie]:
+        ties = []
+        for other, sign, manifold in contacts.get(node, ()) if is_solid(node) else ():
+            if is_solid(other):
+                tie = _BLOCKED
+                if is_dynamic(other):
+                    down = self._sim.up * -sign
+                    for point in manifold.get_manifold_points():
+                        if point.get_normal_world_on_b().dot(down) > RESTING:
+                            tie = Tie(other, False, True)
+                            break
+                ties.append(tie)
+        return ties
 
 
 def _by_node(items: Iterable[tuple[PandaNode, T]]) -> dict[PandaNode, list[T]]:

@@ -1,11 +1,15 @@
 """Six velocity motors in Bullet's solver, between a body and the world or its holder."""
 
+from operator import sub
+
 from panda3d.bullet import BulletConstraint, BulletGenericConstraint, BulletWorld
 from panda3d.core import LPoint3f, LVecBase3f, LVector3f, NodePath, TransformState
 
 from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import lever_arm, point_velocity
 from followrig.kernel.drive_motor import Effort
+
+_CFM, _UNSCALED = BulletConstraint.CP_cfm, LVecBase3f(1)
 
 
 class Motor:
@@ -14,6 +18,7 @@ class Motor:
     def __init__(self, body: Body, holder: Body | None) -> None:
         self._body, self.holder = body, holder
         self._inertia: LVecBase3f | None = None
+        self._softness: list[float] = []
         frame = TransformState.make_identity()
         if holder is None:
             self._constraint = BulletGenericConstraint(body.node, frame, True)
@@ -31,8 +36,7 @@ class Motor:
     def attach(self, bullet: BulletWorld, least_inertia: float) -> None:
         """For one step, in which the body's moments of inertia are at least `least_inertia`."""
         bullet.attach_constraint(self._constraint)
-        inertia = self._body.node.get_inertia()
-        if 0 < min(inertia) < least_inertia:
+        if least_inertia and min(inertia := self._body.node.get_inertia()) > 0:
             self._inertia = LVecBase3f(inertia)
             self._body.node.set_inertia(inertia.fmax(LVecBase3f(least_inertia)))
 
@@ -42,30 +46,31 @@ class Motor:
             self._body.node.set_inertia(self._inertia)
             self._inertia = None
 
-    def aim(self, point: LPoint3f, linear: Effort, angular: Effort) -> None:
+    def aim(self, point: LPoint3f, effort: Effort) -> None:
         """At a world point."""
-        move, turn = LVector3f(*linear.speed), LVector3f(*angular.speed)
-        frame = base = TransformState.make_pos(point)
-        if self.holder is not None:
-            node = self.holder.node
-            move -= point_velocity(node, lever_arm(node, point))
-            turn -= node.get_angular_velocity()
-            base = _within(self.holder.path, frame)
-        self._constraint.set_frames(base, _within(self._body.path, frame))
+        (x, y, z, *turn), most, constraint = effort.speed, effort.most, self._constraint
         # Bullet's speeds are the first body's, as seen from the second. Its forces are impulses.
-        self._linear.set_target_velocity(-move)
-        self._linear.set_max_motor_force(LVector3f(*linear.most))
-        for motor, speed, most in zip(self._angular, turn, angular.most, strict=True):
-            motor.set_target_velocity(-speed)
-            motor.set_max_motor_force(most)
-        for axis, softness in enumerate(linear.softness + angular.softness):
-            self._constraint.set_param(BulletConstraint.CP_cfm, softness, axis)
+        move = LVector3f(-x, -y, -z)
+        if self.holder is None:
+            base = TransformState.make_pos(point)
+        else:
+            node, base = self.holder.node, _within(self.holder.path, point)
+            move += point_velocity(node, lever_arm(node, point))
+            turn = list(map(sub, turn, node.get_angular_velocity()))
+        constraint.set_frames(base, _within(self._body.path, point))
+        self._linear.set_target_velocity(move)
+        self._linear.set_max_motor_force(LVector3f(most[0], most[1], most[2]))
+        for axis, motor in enumerate(self._angular):
+            motor.set_target_velocity(-turn[axis])
+            motor.set_max_motor_force(most[3 + axis])
+        if effort.softness != self._softness:
+            self._softness = effort.softness
+            for axis, softness in enumerate(effort.softness):
+                constraint.set_param(_CFM, softness, axis)
 
 
-def _within(body: NodePath, frame: TransformState) -> TransformState:
-    """A world-aligned frame, as seen from a body with no scale."""
+def _within(body: NodePath, point: LPoint3f) -> TransformState:
+    """A world-aligned frame at a point, as seen from a body with no scale."""
     pose = body.get_net_transform()
     back = pose.get_norm_quat().conjugate()
-    return TransformState.make_pos_quat_scale(
-        back.xform(frame.get_pos() - pose.get_pos()), back, (1, 1, 1)
-    )
+    return TransformState.make_pos_quat_scale(back.xform(point - pose.get_pos()), back, _UNSCALED)

@@ -6,7 +6,7 @@ import numpy as np
 from panda3d.core import PandaNode
 
 from followrig.base.saved import saved
-from followrig.base.spatial import Array, Flags, length, rigid
+from followrig.base.spatial import Array, Flags, rigid
 from followrig.bullet.scene_graph import in_turn
 from followrig.bullet.transfer import read_forces, read_velocities, write_velocities
 from followrig.follow.coupling import Coupling
@@ -18,6 +18,7 @@ from followrig.follow.saving import FollowerSettings
 from followrig.follow.sleep import Sleepers
 from followrig.follow.table import Table
 from followrig.kernel import drive_law, drive_status
+from followrig.kernel.drive_table import LIMITS
 from followrig.targets.system import BindingStates, Targets
 from followrig.targets.target import Binding
 from followrig.world.simulation import Simulation
@@ -46,8 +47,8 @@ class Followers(System):
         self._ridden: list[Binding] = []
         self._motors: list[Motor] = []
         self._gravity = tuple(sim.gravity)
-        self._troubled = self._any_drowsy = False
-        self._scales: dict[str, Array] = {}
+        self._any_drowsy = False
+        self._scales = np.empty((3, 2, 0))
 
     def update(self, follower: Follower, *, restart: bool = False) -> None:
         """Take up a change to a follower's target, settings or body, waking it if need be."""
@@ -73,7 +74,7 @@ class Followers(System):
     def scales(self, follower: Follower) -> dict[str, Array]:
         """See `drive_law.Solution.scales`."""
         place = self._table.places.get(follower)
-        return {} if place is None else {k: v[:, 0, place] for k, v in self._scales.items()}
+        return {} if place is None else dict(zip(LIMITS, self._scales[..., place], strict=True))
 
     def drive(self) -> None:
         """Set the velocities for the step that the targets have just sampled."""
@@ -86,9 +87,7 @@ class Followers(System):
             if not table.current:
                 table.arrange()
         self.loads.update()
-        self._scales = {}
-        if table.followers:
-            self._solve(table)
+        self._scales = self._solve(table) if table.followers else self._scales[..., :0]
 
     def collect(self) -> None:
         """Set aside those that Bullet put to sleep."""
@@ -102,17 +101,14 @@ class Followers(System):
 
     def save(self) -> tuple[Any, ...]:
         followers, table = list(self._by_node().values()), self._table
-        saturated = {
-            table.nodes[place]: np.array([self._scales[kind][:, 0, place] for kind in self._scales])
-            for place in np.flatnonzero(sum((s < 1).any((0, 1)) for s in self._scales.values()))
-        }
+        limited = np.flatnonzero((self._scales < 1).any((0, 1)))
         return (
             FollowerSettings.read(followers),
             self._targets.save_bindings([follower.binding for follower in followers]),
             table.save(),
             self._sleepers.save(),
             self.loads.save(follower.body.node for follower in followers),
-            (list(self._scales), saturated),
+            {table.nodes[place]: self._scales[..., place] for place in limited},
             [f.body.node for f in followers if f.binding and f.binding.down is not None],
         )
 
@@ -144,7 +140,7 @@ class Followers(System):
         awake: tuple[Any, ...],
         asleep: tuple[Any, ...],
         ties: list[Any],
-        scales: tuple[list[str], dict[PandaNode, Array]],
+        scales: dict[PandaNode, Array],
         ridden: list[PandaNode],
     ) -> None:
         everyone, table = self._by_node(), self._table
@@ -156,16 +152,15 @@ class Followers(System):
         self._sleepers.load(asleep, present)
         table.load(awake, present)
         self.loads.load(ties)
-        self._scales = {kind: np.ones((2, 1, len(table.nodes))) for kind in scales[0]}
-        for node in scales[1].keys() & table.by_node.keys():
-            for kind, shares in zip(scales[0], scales[1][node], strict=True):
-                self._scales[kind][:, 0, table.by_node[node]] = shares
+        self._scales = np.ones((3, 2, len(table.nodes)))
+        for node in scales.keys() & table.by_node.keys():
+            self._scales[..., table.by_node[node]] = scales[node]
         self._note_riders([table.by_node[node] for node in ridden if node in table.by_node])
-        self._troubled, self._any_drowsy = bool(table.rows.status.any()), bool(table.drowsy.any())
+        self._any_drowsy = bool(table.drowsy.any())
         for node in present.keys() - {*awake[0], *awake[3], *asleep[0]}:
             self.update(present[node])
 
-    def _solve(self, table: Table) -> None:
+    def _solve(self, table: Table) -> Array:
         nodes, rows, reader = table.nodes, table.rows, table.reader
         poses, velocity = reader.read(), read_velocities(nodes)
         poses = poses if reader.rigid else rigid(poses)
@@ -178,35 +173,24 @@ class Followers(System):
         self._note_riders(coupling.ridden)
         self._motors = coupling.attach_motors(self._bullet, out, velocity)
         write_velocities(nodes, out.velocity)
-        self._scales = out.scales
-        guarded = (length(rows.expected) * rows.reach).sum(0)[0] > 1
-        guarded[coupling.touching] = True
-        for place in np.flatnonzero(guarded).tolist():
-            if (follower := table.followers[place]).swept:
-                self._sweeps.guard(follower.body)
-        if self._troubled or out.distance.max() > table.uses.notable:
-            self._attend(table, out, velocity)
+        for place in sorted({*drive_status.fast(rows), *coupling.touching}):
+            self._sweeps.guard(table.followers[place].body)
+        for name, place in drive_status.update(rows, out, self._h):
+            table.followers[place].announce(name)
         if self._any_drowsy or self._sim.steps % CALM_CHECK == 0:
             self._let_sleep(table, drive_status.calm(out, velocity, target))
+        return out.scales
 
     def _note_riders(self, places: list[int]) -> None:
         for binding in self._ridden:
             binding.down = None
         self._ridden = [b for place in places if (b := self._table.followers[place].binding)]
         for binding in self._ridden:
-            binding.down = np.array(-self._sim.up)
+            binding.down = -self._sim.up
 
     def _detach_motors(self) -> None:
         while self._motors:
             self._motors.pop().detach(self._bullet)
-
-    def _attend(self, table: Table, out: drive_law.Solution, velocity: Array) -> None:
-        """See to those that are off their targets."""
-        news = drive_status.update(table.rows, out, velocity, self._h)
-        self._troubled = bool(table.rows.status.any())
-        for name, who in news.items():
-            for place in np.flatnonzero(who):
-                table.followers[place].announce(name)
 
     def _look_for_changes(self) -> None:
         gravity = tuple(self._bullet.get_gravity())

@@ -1,7 +1,5 @@
 """All the joints of a world, in the step."""
 
-
-
 from followrig.bullet.bodies import Body
 from followrig.joints.chains import Run, Tie, find_runs
 from followrig.joints.coupling import Coupling, Readings

@@ -3,11 +3,11 @@
 Velocities and errors are (2, 3, n): linear, then angular. See `drive_table` for the settings.
 """
 
-from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 
+from followrig.base.compiled import COMPILED
 from followrig.base.spatial import (
     TINY,
     Array,
@@ -20,7 +20,7 @@ from followrig.base.spatial import (
     to_world,
     turned,
 )
-from followrig.kernel.drive_table import BRAKING_SHARE, SLACK, Features, Loads, Rows
+from followrig.kernel.drive_table import BRAKING_SHARE, SLACK, Features, Rows
 
 NO_HEADING = 1e-3
 """Metres or radians. The direction of a smaller error is mostly rounding, so it is faded out."""
@@ -39,30 +39,35 @@ STEADY_TURN = 0.4
 and cancelling it would feed the spin. It is faded out by twice this."""
 
 
-@dataclass(slots=True)
-class Solution:
+class Solution(NamedTuple):
     velocity: Array
     """To set on the bodies."""
-    change: Array
-    """All that the drive adds to the velocity."""
-    chase: Array
-    """The part of that which is not for holding up weight or cancelling drift."""
-    kick: Array
-    """The change of the target's velocity."""
-    error: Array
-    """From body to target, on the driven axes."""
-    distance: Array
-    outside: Array
-    """The change of velocity that outside forces caused in the last step."""
-    gained: Array
-    """The whole change of velocity in the last step."""
-    scales: dict[str, Array] = field(default_factory=dict)
-    """By kind of limit, the share of what was wanted that it let through."""
+    solved: Array
+    """(12, 3, n), of which these are pairs of rows:
+
+    change   all that the drive adds to the velocity
+    chase    the part of that which is not for holding up weight or cancelling drift
+    kick     the change of the target's velocity
+    error    from body to target, on the driven axes
+    outside  the change of velocity that outside forces caused in the last step
+    gained   the whole change of velocity in the last step
+    """
+    scales: Array
+    """(3, 2, n): for each of LIMITS, the share of what was wanted that it let through."""
+
+    @property
+    def error(self) -> Array:
+        return self.solved[6:8]
+
+    @property
+    def outside(self) -> Array:
+        return self.solved[8:10]
 
 
 class _Approach(NamedTuple):
     heading: Array
     """Toward the target."""
+    distance: Array
     thrust: Array
     """The most that the speed along `heading` can grow in a step."""
     braking: Array
@@ -84,7 +89,7 @@ def solve(
     velocity: Array,
     target: Array,
     forces: Array | None,
-    loads: Loads | None,
+    loads: Array | None,
     h: float,
 ) -> Solution:
     """One step for all followers. Updates the running state in `rows`.
@@ -94,21 +99,25 @@ def solve(
     """
     driven = velocity * rows.driven if uses.gains else velocity
     error, fed, relative = _aim(rows, uses, pose, velocity, target, h)
-    kick = fed - rows.fed
-    outside, gained = velocity - rows.expected, velocity - rows.last
+    changes = fed - rows.fed, error, velocity - rows.expected, velocity - rows.last
     rows.fed[:], rows.last[:] = fed, velocity
-    out = Solution(velocity, error, error, kick, error, length(error), outside, gained)
+    distance, scales = length(error), np.ones((3, 2, 1, error.shape[-1]))
 
     drift, cancelled = _drift(rows, uses, pose, velocity, forces, h)
-    heading = error / np.maximum(out.distance, NO_HEADING)
+    heading = error / np.maximum(distance, NO_HEADING)
     thrust = np.minimum(rows.catch_up_change, rows.max_change)
-    approach = _Approach(heading, thrust, rows.braking)
+    approach = _Approach(heading, distance, thrust, rows.braking)
     if uses.impulse_limits:
         budget = _Budget(rows, pose, -cancelled * rows.driven, loads)
         approach = budget.narrowed(approach, h)
-    chase = _chase(rows, uses, out, relative, approach, driven, loads, h)
+    wanted = rows.fed + relative + _spring(rows, error, relative, approach, loads, h)
+    scales[0] = _share(wanted, rows.max_speed)
+    chase = wanted * scales[0] - driven
+    if uses.change_limits:
+        scales[1] = _share(chase, rows.max_change)
+        chase *= scales[1]
     if uses.impulse_limits:
-        change, chase, out.scales["force"] = budget.spend(chase)
+        change, chase, scales[2] = budget.spend(chase)
     else:
         change = chase - cancelled
     if uses.classic:
@@ -118,11 +127,10 @@ def solve(
         change *= rows.gain
     if uses.swinging.size:
         _swing(rows, uses.swinging, pose, change)
-    out.change, out.chase = change, chase
-    # A Bullet step damps the velocity that we set, then adds gravity and forces.
-    out.velocity = velocity + (change / rows.kept if uses.damping else change)
     np.add(velocity + change, drift, rows.expected)
-    return out
+    # A Bullet step damps the velocity that we set, then adds gravity and forces.
+    to_set = velocity + (change / rows.kept if uses.damping else change)
+    return Solution(to_set, np.concatenate([change, chase, *changes]), scales[:, :, 0])
 
 
 def _impulse_of(rows: Rows, pose: Array, change: Array) -> Array:
@@ -183,29 +191,22 @@ def _relative(rows: Rows, error: Array, fed: Array, velocity: Array) -> Array:
     return relative - kick * np.minimum(np.maximum(useless, 0.0), 1.0)
 
 
-def _chase(
-    rows: Rows,
-    uses: Features,
-    out: Solution,
-    relative: Array,
-    approach: _Approach,
-    velocity: Array,
-    loads: Loads | None,
-    h: float,
+def _spring(
+    rows: Rows, error: Array, relative: Array, approach: _Approach, loads: Array | None, h: float
 ) -> Array:
-    """The change of velocity that follows the target, within the speed and acceleration limits."""
-    heading, thrust, braking = approach
+    """The change of velocity that closes the gap, within the catch-up limits."""
+    heading, distance, thrust, braking = approach
     if loads is not None:
         # Only gravity slows a rider that is on its way up.
         weight = length(rows.fall) + TINY
-        down = rows.fall * (loads.ridden / weight)
+        down = rows.fall * (loads[8] / weight)
         rise = np.maximum(-dot(heading, down), 0) * h + TINY
         braking = np.minimum(braking, (2 * BRAKING_SHARE * weight + np.sqrt(TINY)) / rise)
     # v^2 = 2 a d: no faster than it can stop from, so that limits cause no overshoot.
     crossing = rows.crossing * (braking / rows.braking) ** 2
-    top = np.minimum(np.sqrt(braking * out.distance + crossing + SLACK**2), rows.catch_up_speed)
+    top = np.minimum(np.sqrt(braking * distance + crossing + SLACK**2), rows.catch_up_speed)
 
-    spring = rows.pull * out.error - rows.drag * relative
+    spring: Array = rows.pull * error - rows.drag * relative
     # Far off, the pull would take all that the limits allow, and leave nothing to stop a drift to
     # the side. So it asks for little more than it can have.
     most = np.minimum(top - dot(relative, heading), OVERASK * thrust)
@@ -213,14 +214,7 @@ def _chase(
     spring *= _share(spring, rows.catch_up_change)
     if loads is not None:
         spring -= down * np.maximum(dot(spring, down) - RIDER_SHARE * weight, 0.0)
-    wanted = rows.fed + relative + spring
-
-    out.scales["speed"] = scale = _share(wanted, rows.max_speed)
-    change: Array = wanted * scale - velocity
-    if uses.change_limits:
-        out.scales["acceleration"] = scale = _share(change, rows.max_change)
-        change *= scale
-    return change
+    return spring
 
 
 def _share(vector: Array, limit: Array) -> Array:
@@ -233,7 +227,7 @@ def _drift(
     rows: Rows, uses: Features, pose: Array, velocity: Array, forces: Array | None, h: float
 ) -> tuple[Array, Array]:
     """What this step would do to a free body's velocity, and the part that the drive cancels."""
-    drift, cancelled = rows.fall, uses.weight
+    drift, cancelled = rows.fall, rows.fall * rows.gravity_share
     if uses.damping or uses.uneven_inertia:
         own = velocity * (rows.kept - 1)
         if uses.uneven_inertia:
@@ -274,23 +268,23 @@ def _swing(rows: Rows, who: Indices, pose: Array, change: Array) -> None:
 class _Budget:
     """Shares a force or torque limit between holding weight, which comes first, and the rest."""
 
-    def __init__(self, rows: Rows, pose: Array, hold: Array, loads: Loads | None) -> None:
+    def __init__(self, rows: Rows, pose: Array, hold: Array, loads: Array | None) -> None:
         self._rows, self._pose, self._hold = rows, pose, hold
-        self._carried = 0.0 if loads is None else loads.inertia
+        self._carried = 0.0 if loads is None else loads[:2, None]
         impulse = self._impulse(hold)
         if loads is not None:
-            impulse -= loads.weight * (rows.load_share * rows.driven)
+            impulse -= loads[2:8].reshape(2, 3, -1) * (rows.load_share * rows.driven)
         fits = _share(impulse, rows.max_impulse)
         self._held = np.where(fits < 1, OVERLOADED_SHARE * fits, 1.0)
         self._spent = impulse * self._held
 
     def narrowed(self, approach: _Approach, h: float) -> _Approach:
-        heading, thrust, braking = approach
+        heading, distance, thrust, braking = approach
         own = dot(self._impulse(heading), heading) + TINY
         lightness = own / (own + self._carried * dot(heading, heading))
         stopping = self._room(-heading) * self._rows.gain.max(1, keepdims=True) * lightness
         braking = np.minimum(braking, stopping * (2 * BRAKING_SHARE / h))
-        return _Approach(heading, np.minimum(thrust, self._room(heading)), braking)
+        return _Approach(heading, distance, np.minimum(thrust, self._room(heading)), braking)
 
     def spend(self, chase: Array) -> tuple[Array, Array, Array]:
         """The whole change of velocity, the part that is chase, and the share let through."""
@@ -315,3 +309,7 @@ def _classic_change(rows: Rows, pose: Array, velocity: Array, target: Array) -> 
     cancel = velocity * _share(velocity, most) * (dot(velocity, gap) < 0)
     change: Array = gap * _share(gap, most) * (length(gap) >= rows.dead_zone[0]) - cancel
     return change
+
+
+if COMPILED:
+    from followrig.kernel._drive_law import solve  # noqa: F401

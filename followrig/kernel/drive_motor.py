@@ -5,17 +5,18 @@ a motor in Bullet's solver, which holds it to that same velocity with a bounded 
 about each world axis. The bound covers the weight and inertia of what it carries, and a little
 more. What only blocks it does not count, so it carries any load and leans on no wall the harder.
 
-Few followers have a motor at once, so this works on plain numbers, not on arrays.
+Few followers have a motor at once, so this works on lists of numbers: a follower's `column` of the
+table, its column of `Solution.solved`, and its `load`, which is a column of the loads.
 """
 
-import math
-from operator import add, sub
+from math import sqrt
 from typing import NamedTuple
 
+from followrig.base.compiled import COMPILED
 from followrig.base.spatial import TINY
-from followrig.kernel.drive_table import BEHIND, UNLIMITED
+from followrig.kernel.drive_table import BEHIND, STARTS, UNLIMITED
 
-Triple = list[float]
+Triple = tuple[float, float, float]
 
 SPARE = (77.0, 400.0)
 """m/s^2 and rad/s^2, times the body's own inertia: for friction, and whatever else resists."""
@@ -38,181 +39,242 @@ step asks for this share of the last shortfall more, up to this share of what th
 YIELD = 0.5
 """Of the moment that a yielding follower's grip can resist, the most that it turns with."""
 
-
-class Half(NamedTuple):
-    """The linear or the angular half of one follower, once the law is solved. See `Solution`."""
-
-    change: Triple
-    chase: Triple
-    kick: Triple
-    error: Triple
-    outside: Triple
-    gained: Triple
-    last: Triple
-    expected: Triple
-    trim: Triple
-    gain: Triple
-    moments: Triple
-    fall: Triple
-    load_share: float
-    max_impulse: float
-    kept: float
-    catch_up_change: float
-    yields: float
-    weight: Triple
-    """The impulse of its load's weight in a step, or the moment of that."""
-    carried: float
-    """Its load's mass, or moment of inertia."""
+_CHANGE, _CHASE, _KICK, _ERROR, _OUTSIDE, _GAINED = range(0, 36, 6)
+_GAIN, _FALL, _INERTIA, _OFFSET = (STARTS[name] for name in ("gain", "fall", "inertia", "offset"))
+_LAST, _EXPECTED, _TRIM, _KEPT = (STARTS[name] for name in ("last", "expected", "trim", "kept"))
+_LOAD_SHARE, _MAX_IMPULSE = STARTS["load_share"], STARTS["max_impulse"]
+_YIELDS, _CATCH_UP_CHANGE = STARTS["yields"], STARTS["catch_up_change"]
 
 
 class Effort(NamedTuple):
-    """Along, or about, the world's axes at the control point."""
+    """Along the world's axes, and then about them, at the control point."""
 
-    speed: Triple
-    most: Triple
+    speed: list[float]
+    most: list[float]
     """The impulse that it may use, either way."""
-    softness: Triple
+    softness: list[float]
     """Bullet's CFM: what it leaves unresisted, over what it resists."""
-    trim: Triple
-    within: float
-    """The share of its bound that the force or torque limit lets through."""
+    trim: list[float]
+    within: list[float]
+    """For each half that is resisted, the share that the force or torque limit lets through."""
 
 
-def efforts(
-    move: Half,
-    turn: Half,
-    axes: list[Triple],
-    arm: Triple,
-    moment: float,
+def effort(
+    column: list[float],
+    solved: list[float],
+    pose: list[float],
+    load: list[float],
     h: float,
-    *,
     touching: bool,
     alone: bool,
-) -> tuple[Effort, Effort]:
-    """`moment` is the most that the load's could be. If `alone`, the motor makes the law's change
-    too, and no velocity is set."""
+) -> Effort:
+    """`pose` is flattened. If `alone`, the motor makes the law's change too, in its place."""
+    error, fall = _at(solved, _ERROR), _at(column, _FALL)
     # Held up from below, it has no use for the strength to bear its load, and would crush with it.
-    sunk = _dot(move.error, move.fall) > BEHIND / 5 * math.hypot(*move.fall)
-    bears = not (sunk and _dot(move.outside, move.fall) < 0)
-    pushed = [x * move.moments[0] / move.kept for x in move.change]
-    twisted = [x / turn.kept for x in _momentum(axes, turn.moments, turn.change)]
-    a, b, c = turn.moments
-    inertia = [a * x * x + b * y * y + c * z * z for x, y, z in zip(*axes, strict=True)]
-    linear, shared = _effort(move, move.moments, pushed, SPARE[0] * h, 0.0, bears)
-    moment += shared * math.sqrt(turn.carried / (move.carried + TINY))  # at its radius of gyration
-    angular, _ = _effort(turn, inertia, twisted, SPARE[1] * h, moment, bears)
+    sunk = _dot(error, fall) > BEHIND / 5 * _length(fall)
+    bears = float(not (sunk and _dot(_at(solved, _OUTSIDE), fall) < 0))
+    mass: float = column[_INERTIA]
+    moments, arm = _at(column, _INERTIA + 3), _to_world(pose, _at(column, _OFFSET))
+    pushed = _times(_at(solved, _CHANGE), mass / column[_KEPT])
+    twisted = _times(_momentum(pose, moments, _at(solved, _CHANGE + 3)), 1 / column[_KEPT + 1])
+    inertia = _to_world([x * x for x in pose], moments)
+    out = Effort([], [], [], [], [])
+    shared = _half(out, 0, column, solved, load, (mass, mass, mass), pushed, 0.0, bears, h)
+    moment: float = load[9] + shared * sqrt(load[1] / (load[0] + TINY))  # at its radius of gyration
+    _half(out, 1, column, solved, load, inertia, twisted, moment, bears, h)
 
-    # Spin that was refused in the last step would only be asked of the control point instead.
-    spin = [
-        speed - min(max(-outside, min(chase, 0.0)), max(chase, 0.0))
-        for speed, outside, chase in zip(angular.speed, turn.outside, turn.chase, strict=True)
-    ]
-    linear.speed[:] = map(add, linear.speed, _cross(spin, arm))
-    if not (alone or move.yields):
-        return linear, angular
-
+    speed, most = out.speed, out.most
+    if _dot(arm, arm):
+        # Spin that was refused in the last step would only be asked of the control point instead.
+        spin = [0.0] * 3
+        for axis in range(3):
+            chase: float = solved[_CHASE + 3 + axis]
+            refused = _clip(-solved[_OUTSIDE + 3 + axis], min(chase, 0.0), max(chase, 0.0))
+            spin[axis] = speed[3 + axis] - refused
+        for axis, part in enumerate(_cross(_at(spin, 0), arm)):
+            speed[axis] += part
     if alone:
-        own = pushed, list(map(sub, twisted, _cross(arm, pushed)))
-        for half, effort, impulse in zip((move, turn), (linear, angular), own, strict=True):
-            effort.most[:] = [
-                most + abs(x) * (gain > 0)
-                for most, x, gain in zip(effort.most, impulse, half.gain, strict=True)
-            ]
-    if move.yields:
-        _keep_grip(move, turn, axes, arm, linear.most, angular.most, touching)
-    for half, effort, spent in ((move, linear, pushed), (turn, angular, twisted)):
-        left = max(half.max_impulse - math.hypot(*spent) * (not alone), 0.0)
-        scale = min(left / (math.hypot(*effort.most) + TINY), 1.0)
-        effort.most[:], effort.softness[:] = [x * scale for x in effort.most], [0.0] * 3
-    return linear, angular
+        turning = _plus(twisted, _cross(pushed, arm))
+        for axis, impulse in enumerate([*pushed, *turning]):
+            most[axis] += abs(impulse) * (column[_GAIN + axis] > 0)
+    if column[_YIELDS]:
+        _keep_grip(column, pose, arm, most, touching)
+    if alone or column[_YIELDS]:
+        _limit(most, 0, column[_MAX_IMPULSE] - _length(pushed) * (not alone))
+        _limit(most, 3, column[_MAX_IMPULSE + 1] - _length(twisted) * (not alone))
+        out.softness[:] = [0.0] * 6
+    return out
 
 
-def _effort(
-    half: Half, inertia: Triple, spent: Triple, spare: float, moment: float, bears: bool
-) -> tuple[Effort, float]:
-    """Also gives the impulse with which the load may be made to share the chase."""
-    near = (RANGE / max(math.hypot(*half.error), RANGE)) ** 2
-    spare *= near * _per_axis(half)
-    shares = [gain * half.load_share for gain in half.gain]
-    # The load shares all that is keyed, and all that slows it. Of the rest, only what it gained in
-    # the last step, which is nothing while it is blocked.
-    shared = [
-        half.carried * share * min(abs(chase), max(abs(kick) * near, gained * way, -last * way))
-        for share, chase, kick, gained, last in zip(
-            shares, half.chase, half.kick, half.gained, half.last, strict=True
+def _half(
+    out: Effort,
+    side: int,
+    column: list[float],
+    solved: list[float],
+    load: list[float],
+    inertia: Triple,
+    spent: Triple,
+    moment: float,
+    bears: float,
+    h: float,
+) -> float:
+    """Adds the linear or the angular half to `out`. `moment` is the most that the load's could be.
+
+    Gives the impulse with which the load may be made to share the chase.
+    """
+    at = 3 * side
+    error, outside = _at(solved, _ERROR + at), _at(solved, _OUTSIDE + at)
+    gain, carried = _at(column, _GAIN + at), float(load[side])
+    shares = _times(gain, column[_LOAD_SHARE + side])
+    near: float = (RANGE / max(_length(error), RANGE)) ** 2
+    spare: float = SPARE[side] * h * near * _per_axis(gain)
+    chase, kick = _at(solved, _CHASE + at), _times(_at(solved, _KICK + at), near)
+    gained, last = _at(solved, _GAINED + at), _at(column, _LAST + at)
+    weight = _times(_at(load, 2 + at), bears)
+    shared = (
+        carried * shares[0] * _shared(chase[0], kick[0], gained[0], last[0]),
+        carried * shares[1] * _shared(chase[1], kick[1], gained[1], last[1]),
+        carried * shares[2] * _shared(chase[2], kick[2], gained[2], last[2]),
+    )
+    borne = _plus(shared, _each(_sizes(weight), shares))
+    moment *= bears
+    firmness = (
+        max(2 * shares[0] - 1, 0.0),
+        max(2 * shares[1] - 1, 0.0),
+        max(2 * shares[2] - 1, 0.0),
+    )
+    extra = _each(_plus(_times(inertia, spare), (moment, moment, moment)), firmness)
+    limit: float = column[_MAX_IMPULSE + side]
+    firm, within = 1.0, 1.0
+    if limit < UNLIMITED:
+        firm = _fit(_sizes(spent), borne, limit)
+        within = _fit(_plus(_sizes(spent), _times(borne, firm)), extra, limit)
+    out.most.extend(_plus(_times(borne, firm), _times(extra, within)))
+    resisted = _length(error) > BEHIND / 5 and _dot(outside, error) < 0
+    out.within.append(within if resisted else 1.0)
+
+    reach: float = MOST_TRIM * (_length(borne) * bears + moment)
+    asked = _plus(_at(column, _TRIM + at), _times(outside, -TRIM_RATE))
+    trim = (
+        _trim(asked[0], reach / inertia[0], shares[0]),
+        _trim(asked[1], reach / inertia[1], shares[1]),
+        _trim(asked[2], reach / inertia[2], shares[2]),
+    )
+    out.trim.extend(trim)
+    out.speed.extend(_plus(_at(column, _EXPECTED + at), trim))
+    out.softness.extend(
+        (
+            _softness(carried / inertia[0], shares[0]),
+            _softness(carried / inertia[1], shares[1]),
+            _softness(carried / inertia[2], shares[2]),
         )
-        for way in [math.copysign(1.0, chase)]
-    ]
-    borne = [
-        x + abs(weight) * share * bears
-        for x, weight, share in zip(shared, half.weight, shares, strict=True)
-    ]
-    extra = [
-        (own * spare + moment * bears) * max(2 * share - 1, 0.0)
-        for own, share in zip(inertia, shares, strict=True)
-    ]
-    most, within = list(map(add, borne, extra)), 1.0
-    if half.max_impulse < UNLIMITED:
-        used = list(map(abs, spent))
-        firm = _fit(used, borne, half.max_impulse)
-        within = _fit(
-            [u + x * firm for u, x in zip(used, borne, strict=True)], extra, half.max_impulse
-        )
-        most = [x * firm + y * within for x, y in zip(borne, extra, strict=True)]
+    )
+    return _length(shared)
 
-    reach = MOST_TRIM * (math.hypot(*borne) + moment) * bears
-    trim, softness = [], []
-    for old, outside, own, share in zip(half.trim, half.outside, inertia, shares, strict=True):
-        limit = reach / own * (share == 1)
-        trim.append(min(max(old - outside * TRIM_RATE, -limit), limit))
-        softness.append(min(max(GIVE / (1 + half.carried / own), 1 / (share + TINY) - 1), SOFTEST))
-    speed = list(map(add, half.expected, trim))
-    return Effort(speed, most, softness, trim, within), math.hypot(*shared)
+
+def _shared(chase: float, kick: float, gained: float, last: float) -> float:
+    """The load shares all that is keyed, and all that slows it. Of the rest, only what it gained in
+    the last step, which is nothing while it is blocked."""
+    way = 1.0 if chase > 0 else -1.0
+    return min(abs(chase), max(abs(kick), gained * way, -last * way))
+
+
+def _trim(asked: float, limit: float, share: float) -> float:
+    return _clip(asked, -limit, limit) if share == 1 else 0.0
+
+
+def _softness(heaviness: float, share: float) -> float:
+    """`heaviness` is the load's inertia over the body's own."""
+    return _clip(GIVE / (1 + heaviness), 1 / (share + TINY) - 1, SOFTEST)
 
 
 def _keep_grip(
-    move: Half,
-    turn: Half,
-    axes: list[Triple],
+    column: list[float],
+    pose: list[float],
     arm: Triple,
-    grip: Triple,
-    wrist: Triple,
+    most: list[float],
     touching: bool,
 ) -> None:
     """Change the bounds so that no obstacle levers the control point away."""
-    mass = move.moments[0]
-    lever = max(math.hypot(*arm), math.sqrt(max(turn.moments) / mass))
+    mass: float = column[_INERTIA]
+    moments, gain, spin = _at(column, _INERTIA + 3), _at(column, _GAIN), _at(column, _LAST + 3)
+    lever = max(_length(arm), sqrt(max(moments) / mass))
     # It has its catch-up strength ready at all times, and what it takes to stop its own spin.
-    ready = move.catch_up_change * mass * _per_axis(move)
-    spinning = math.hypot(*_momentum(axes, turn.moments, turn.last)) / lever
-    spinning += mass * math.hypot(*_cross(turn.last, arm))
-    grip[:] = [
-        max(most, (ready + spinning) * gain) for most, gain in zip(grip, move.gain, strict=True)
-    ]
-    if touching:
-        wrist[:] = [min(most, YIELD * lever * ready * max(move.gain)) for most in wrist]
+    ready = column[_CATCH_UP_CHANGE] * mass * _per_axis(gain)
+    spinning = _length(_momentum(pose, moments, spin)) / lever + mass * _length(_cross(spin, arm))
+    for axis in range(3):
+        most[axis] = max(most[axis], (ready + spinning) * column[_GAIN + axis])
+        if touching:
+            most[3 + axis] = min(most[3 + axis], YIELD * lever * ready * max(gain))
 
 
-def _per_axis(half: Half) -> float:
+def _limit(most: list[float], at: int, left: float) -> None:
+    bounds = _at(most, at)
+    most[at : at + 3] = _times(bounds, _clip(left / (_length(bounds) + TINY), 0.0, 1.0))
+
+
+def _per_axis(gain: Triple) -> float:
     """Of a bound on the whole, what each driven axis may have."""
-    return 1 / math.sqrt(max(3 - half.gain.count(0.0), 1))
+    return 1 / sqrt(max((gain[0] != 0) + (gain[1] != 0) + (gain[2] != 0), 1))
 
 
 def _fit(spent: Triple, more: Triple, limit: float) -> float:
     """The largest s, up to 1, for which |spent + s * more| is within the limit."""
     square, along = _dot(more, more) + TINY, _dot(spent, more)
     left = max(limit * limit - _dot(spent, spent), 0.0)
-    return min((math.sqrt(along * along + square * left) - along) / square, 1.0)
+    return _clip((sqrt(along * along + square * left) - along) / square, 0.0, 1.0)
 
 
-def _momentum(axes: list[Triple], moments: Triple, spin: Triple) -> Triple:
-    a, b, c = (moment * _dot(axis, spin) for axis, moment in zip(axes, moments, strict=True))
-    return [a * x + b * y + c * z for x, y, z in zip(*axes, strict=True)]
+def _momentum(pose: list[float], moments: Triple, spin: Triple) -> Triple:
+    local = _dot(_at(pose, 0), spin), _dot(_at(pose, 3), spin), _dot(_at(pose, 6), spin)
+    return _to_world(pose, _each(local, moments))
+
+
+def _to_world(pose: list[float], v: Triple) -> Triple:
+    x, y, z = _at(pose, 0), _at(pose, 3), _at(pose, 6)
+    return (
+        v[0] * x[0] + v[1] * y[0] + v[2] * z[0],
+        v[0] * x[1] + v[1] * y[1] + v[2] * z[1],
+        v[0] * x[2] + v[1] * y[2] + v[2] * z[2],
+    )
+
+
+def _at(values: list[float], start: int) -> Triple:
+    return values[start], values[start + 1], values[start + 2]
+
+
+def _clip(value: float, low: float, high: float) -> float:
+    value = low if value < low else value
+    return high if value > high else value
+
+
+def _plus(a: Triple, b: Triple) -> Triple:
+    return a[0] + b[0], a[1] + b[1], a[2] + b[2]
+
+
+def _each(a: Triple, b: Triple) -> Triple:
+    return a[0] * b[0], a[1] * b[1], a[2] * b[2]
+
+
+def _times(a: Triple, factor: float) -> Triple:
+    return a[0] * factor, a[1] * factor, a[2] * factor
+
+
+def _sizes(a: Triple) -> Triple:
+    return abs(a[0]), abs(a[1]), abs(a[2])
 
 
 def _dot(a: Triple, b: Triple) -> float:
     return a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
 
 
+def _length(a: Triple) -> float:
+    return sqrt(a[0] * a[0] + a[1] * a[1] + a[2] * a[2])
+
+
 def _cross(a: Triple, b: Triple) -> Triple:
-    return [a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]]
+    return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
+
+
+if COMPILED:
+    from followrig.kernel._drive_motor import effort  # noqa: F401

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from followrig.base.spatial import Array, Flags, dot
+from followrig.base.compiled import COMPILED
+from followrig.base.spatial import Array, Flags, dot, length
 from followrig.kernel.drive_law import Solution
 from followrig.kernel.drive_table import BEHIND, Rows
 
@@ -22,20 +23,23 @@ CALM_ERROR = 2e-4
 CALM_SPEED = 1e-3
 """Within these (m, m/s, or in radians) of a still target, a follower may fall asleep."""
 
+_NEWS = ("on_blocked", "on_lost", "on_caught_up")
+
 IS_BEHIND, IS_BLOCKED, IS_LOST, _CHANGING_FOR, _FAR_FOR = range(5)
 """What `rows.status`, flattened to (6, n), holds."""
 
 
-def update(rows: Rows, out: Solution, velocity: Array, h: float) -> dict[str, Flags]:
-    """Advance each status by a step. Tells who has news, by event."""
-    status = rows.status.reshape(6, -1)
+def update(rows: Rows, out: Solution, h: float) -> list[tuple[str, int]]:
+    """Advance each status by a step. Tells the news: each an event's name, and whose it is."""
+    status, distance = rows.status.reshape(6, -1), length(out.error)
+    if not (distance > np.minimum(rows.lost[0], BEHIND)).any() and not status.any():
+        return []
     was_behind, was_blocked, was_lost = status[:3] > 0
-    distance = out.distance
     far = distance > BEHIND
     resisted = dot(out.outside, out.error) < -RESISTANCE * h * distance
     pace = np.minimum(rows.closing_rate * distance, np.sqrt(rows.braking * distance))
     pace = np.minimum(pace, np.minimum(rows.catch_up_speed, rows.max_speed))
-    stalled = dot(velocity - rows.fed, out.error) < STALLED_SHARE * pace * distance
+    stalled = dot(rows.last - rows.fed, out.error) < STALLED_SHARE * pace * distance
     held = (far & resisted & stalled).any((0, 1))
 
     caught_up = was_behind & (distance < CAUGHT_UP).all((0, 1))
@@ -48,11 +52,14 @@ def update(rows: Rows, out: Solution, velocity: Array, h: float) -> dict[str, Fl
     too_far = distance[0, 0] > rows.lost[0, 0]
     status[_FAR_FOR] = (status[_FAR_FOR] + h) * too_far
     status[IS_LOST] = lost = too_far & (status[_FAR_FOR] >= rows.lost[1, 0])
-    return {
-        "on_blocked": blocked & ~was_blocked,
-        "on_lost": lost & ~was_lost,
-        "on_caught_up": caught_up,
-    }
+    news = np.array([blocked & ~was_blocked, lost & ~was_lost, caught_up])
+    return [(_NEWS[kind], place) for kind, place in np.argwhere(news).tolist()]
+
+
+def fast(rows: Rows) -> list[int]:
+    """Those that will go so far in this step that they could pass through something."""
+    places: list[int] = ((length(rows.expected) * rows.reach).sum(0)[0] > 1).nonzero()[0].tolist()
+    return places
 
 
 def is_blocked(rows: Rows, place: int) -> bool:
@@ -64,8 +71,12 @@ def calm(out: Solution, velocity: Array, target: Array) -> Flags:
     # Single precision cannot place a body that is far from the origin any better than this.
     tolerance = CALM_ERROR + 1e-6 * np.abs(target[3]).max(0)
     result: Flags = (
-        (out.distance < tolerance).all((0, 1))
+        (length(out.error) < tolerance).all((0, 1))
         & (np.abs(velocity) < CALM_SPEED + 10 * (tolerance - CALM_ERROR)).all((0, 1))
         & (np.abs(target[4:]) < 1e-6).all((0, 1))
     )
     return result
+
+
+if COMPILED:
+    from followrig.kernel._drive_status import fast, update  # noqa: F401

@@ -5,7 +5,6 @@ Accelerations and forces are stored per step, as changes of velocity and as impu
 """
 
 from itertools import accumulate
-from typing import NamedTuple
 
 import numpy as np
 
@@ -38,6 +37,17 @@ HEIGHT = 2 * sum(_WIDTHS.values())
 STARTS = dict(zip(_WIDTHS, accumulate(2 * width for width in (0, *_WIDTHS.values())), strict=False))
 CONSTANTS = STARTS["expected"]
 """A column's entries before this one come from `constants`; the rest is running state."""
+
+LOAD_HEIGHT = 10
+"""What a follower carries or is joined to is a column too. It bounds the effort, so may overstate:
+
+0, 1    kg, and kg m^2 about the control point
+2 to 7  the impulse of that weight in a step, and its moment about the control point
+8       1 if any of it only rests on the follower, and so can be thrown
+9       the size of that moment, if all of the weight hung on one side
+"""
+
+LIMITS = ("speed", "acceleration", "force")
 
 
 class Rows:
@@ -124,17 +134,3 @@ class Features:
         self.impulse_limits = bool((rows.max_impulse < UNLIMITED).any())
         moments = rows.inertia[1]
         self.uneven_inertia = bool((np.ptp(moments, 0) > 1e-5 * moments[0]).any())
-        self.notable = float(rows.lost[0].min(initial=BEHIND))
-        """The least error that changes any follower's status."""
-        self.weight = rows.fall * rows.gravity_share
-
-
-class Loads(NamedTuple):
-    """What each follower carries or is joined to. They bound its effort, so they may overstate."""
-
-    inertia: Array
-    """(2, 1, n) kg, and kg m^2 about the control point."""
-    weight: Array
-    """(2, 3, n) the impulse of that weight in a step, and its moment about the control point."""
-    ridden: Array
-    """(1, n) 1 if any of it only rests on the follower, and so can be thrown."""

@@ -13,7 +13,7 @@ from followrig.bullet.barriers import Hull, way_out
 from followrig.bullet.bodies import Body
 from followrig.bullet.constraints import Link
 from followrig.bullet.queries import blocks, ray
-from followrig.bullet.transfer import net_matrices, read_poses, to_matrix, write_velocities
+from followrig.bullet.transfer import net_poses, read_poses, to_matrix, write_velocities
 from followrig.ragdoll.ball_joint import BallJoint
 from followrig.ragdoll.driver import Driver
 from followrig.ragdoll.muscles import WEIGHT
@@ -104,7 +104,7 @@ class Articulation:
 
     def poses(self) -> Array:
         """(4, 3, parts) of the bodies."""
-        return read_poses(net_matrices(body.path for body in self.bodies))
+        return net_poses(body.path for body in self.bodies)
 
     def driver_poses(self) -> Array:
         """(4, 3, parts) of the driver's joints, as last read."""

@@ -9,7 +9,7 @@ from panda3d.core import LVector3f, PandaNode
 
 from followrig.base.spatial import TINY, Array, dot, to_local
 from followrig.bullet.barriers import is_barrier, put_back
-from followrig.bullet.transfer import net_matrices, read_poses, read_velocities, write_velocities
+from followrig.bullet.transfer import net_poses, read_velocities, write_velocities
 from followrig.ragdoll import muscles
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.ball_joint import Motors
@@ -94,7 +94,7 @@ class Batch:
         np.maximum(parts.flinch - h / FLINCH_TIME, 0, out=parts.flinch)
         power = parts.power * self._alive
         pin, muscle = power * (1 - parts.flinch)
-        pose = parts.before[:] = read_poses(net_matrices(self._paths))
+        pose = parts.before[:] = net_poses(self._paths)
         target = muscles.body_targets(parts.target, settings.centre, h)
         gravity = np.array(tuple(self._sim.gravity))[:, None]
         velocity = read_velocities(self._nodes)
@@ -140,7 +140,7 @@ class Batch:
             take_touches(ragdoll, own_touches)
 
     def modify(self, joints: Array, behind: float) -> Array:
-        return self.physical.joints(joints, read_poses(net_matrices(self._paths)), behind)
+        return self.physical.joints(joints, net_poses(self._paths), behind)
 
     def _read_targets(self, h: float) -> Array:
         """Returns the (2, 1, n) acceleration that carriers give them."""

@@ -3,8 +3,8 @@
 import numpy as np
 from panda3d.core import CullFaceAttrib, NodePath
 
-from followrig.animation.motion import levels, local_poses
-from followrig.base.spatial import Array, Indices, length, to_matrices
+from followrig.animation.motion import levels
+from followrig.base.spatial import Array, Indices, length, local_poses, to_matrices
 from followrig.bullet.transfer import run, write_poses
 from followrig.kernel.keys import SCALE
 from followrig.meshes.loader import Meshes

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from followrig.animation.motion import Motion, local_poses
+from followrig.animation.motion import Motion
 from followrig.base.errors import FollowRigError
-from followrig.base.spatial import Array, to_matrices
+from followrig.base.spatial import Array, local_poses, to_matrices
 from followrig.formats.document import Document
 from followrig.kernel.keys import ROTATION, SCALE
 from followrig.rig.models import SMALLEST

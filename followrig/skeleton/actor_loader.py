@@ -20,10 +20,10 @@ from panda3d.core import (
     PartGroup,
 )
 
-from followrig.animation.motion import Motion, levels, local_poses
+from followrig.animation.motion import Motion, levels
 from followrig.animation.pose import sample_locals
 from followrig.base.errors import FollowRigError, FollowRigWarning
-from followrig.base.spatial import Array, Indices, to_matrices
+from followrig.base.spatial import Array, Indices, local_poses, to_matrices
 from followrig.bullet.coordinates import game_axes
 from followrig.formats.document import Document
 from followrig.formats.extensions import VISIBILITY

@@ -209,7 +209,8 @@ class PolledFeed:
             joints = surge[..., len(self._given) :]
             np.maximum(joints, np.minimum(JOINT_LEAP / dt, JOINT_SURGE), out=joints)
             for column, binding in enumerate(self._bindings):
-                if binding.down is not None and abs(velocity[0, :, column] @ binding.down) > NUDGE:
+                down = binding.down
+                if down is not None and abs(velocity[0, :, column] @ tuple(down)) > NUDGE:
                     surge[0, 0, column] *= NUDGE / JUMP_SURGE
             velocity = np.where(jumped(speed, last_speed, surge).any(0), last, velocity)
         return velocity, speed

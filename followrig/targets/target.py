@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import ClassVar, Protocol, Self
 
-from panda3d.core import LMatrix4f, NodePath
+from panda3d.core import LMatrix4f, LVector3f, NodePath
 
 from followrig.base.spatial import Array
 from followrig.bullet.scene_graph import Watched
@@ -86,7 +86,7 @@ class Binding:
         """Its place in `feed.motion`, from the first step after binding."""
         self.bound = True
         self.surge = JUMP_SURGE
-        self.down: Array | None = None
+        self.down: LVector3f | None = None
         """The way of gravity, while its follower has riders that a nudge would throw."""
 
     @property

@@ -46,7 +46,7 @@ class Simulation:
         self.bullet = _own_bullet_world() if bullet is None else bullet
         self.events = EventQueue()
         self.bodies = Bodies(self.bullet, root)
-        self.manifolds = Manifolds(self.bullet, self.bodies)
+        self.manifolds = Manifolds(self.bullet)
         self.filters = Filters(self.bullet, self.bodies)
         self.waking = Waking(self.bullet, self.bodies, self.manifolds, self.suspended)
         self.kinematics = Kinematics(self.bodies, self.step_size)
@@ -157,7 +157,6 @@ class Simulation:
             TransformState.garbage_collect()
         finally:
             self.busy = False
-            self.manifolds.reset(keep=False)
         while self._after_frame and not self.closed:
             self._after_frame.pop(0)()
         self.events.raise_failure()
@@ -193,6 +192,7 @@ class Simulation:
 
     def drop_caches(self) -> None:
         self._phases = {}
+        self.manifolds.reset()
         self.waking.drop_caches()
         self._run("drop_caches")
 
@@ -203,6 +203,7 @@ class Simulation:
                 system.remove()
         self.bodies.close()
         self.filters.close()
+        self.manifolds.reset()
         # Let go of everything now: Python's collector does not know how large a mesh is.
         self._systems, self._shared, self._phases = {}, {}, {}
         self.saved, self._after_frame = Register(), []
@@ -265,7 +266,6 @@ class Simulation:
         if self._disturbed:
             self._faults.check_motion(self.waking.awake)
         self._faults.check_masses(self.waking.awake, self.steps)
-        self.manifolds.reset(keep=True)
         for phase in ("prepare", "read_clock", "sample"):
             self._run(phase)
         self.kinematics.place(self.frame_end - self.time)
@@ -277,7 +277,6 @@ class Simulation:
         self._solve()
         self._run("collect")
         self._run("finish")
-        self.manifolds.reset(keep=False)
         self.smoothing.after_last_step()
         self.kinematics.restore()
         self.waking.note_poses()
@@ -288,6 +287,7 @@ class Simulation:
 
     def _solve(self) -> None:
         self.filters.update()
+        self.manifolds.reset()
         try:
             # With substeps, Bullet would leave the NodePaths a step behind, and drop time.
             self.bullet.do_physics(self.step_size, 0)
@@ -295,7 +295,6 @@ class Simulation:
             if not self._faults.contain(self.bodies.attached):
                 raise
         self.steps += 1
-        self.manifolds.reset(keep=True)
         if sleepers := self.waking.fallen_asleep():
             self._faults.contain(sleepers)
             self.waking.wake_unsupported(sleepers)

@@ -1,20 +1,15 @@
 """Shows models between steps, by offsetting a child of each body. Bodies keep their true state."""
 
 from itertools import compress
+from operator import ne
 
 import numpy as np
 from panda3d.bullet import BulletWorld
 from panda3d.core import NodePath, PandaNode, TransformState, invert
 
-from followrig.base.spatial import (
-    Array,
-    displacement,
-    quaternion_axes,
-    to_local,
-    turn_quaternion,
-)
+from followrig.base.spatial import Array, displaced, displacement, to_local
 from followrig.bullet.bodies import Bodies, Body
-from followrig.bullet.transfer import read_rigid_poses, run, write_poses
+from followrig.bullet.transfer import read_rigid_poses, run, write_transforms
 from followrig.bullet.vehicles import wheels
 
 
@@ -26,8 +21,8 @@ class Smoothing:
         self._losses = bodies.losses
         self._nodes: list[PandaNode] = []
         self._pictures: list[PandaNode] = []
-        self._scales = np.empty((3, 0))
-        self._before: Array | None = None
+        self._scales, self._scaled = np.empty((3, 0)), False
+        self._before: list[TransformState] | None = None
         self._moving: list[PandaNode] = []
         self._way_back = np.empty((2, 3, 0))
         """Of the moving pictures: the move and turn, in the body's frame, to its last pose."""
@@ -50,24 +45,22 @@ class Smoothing:
             return
         before, self._before = self._before, None
         after = self._read()
-        moved = (before != after).any((0, 1))
-        moving = list(compress(self._pictures, moved.tolist()))
+        moved = list(map(ne, before, after))  # Panda3D leaves a sleeping body the same object.
+        moving = list(compress(self._pictures, moved))
         if moving != self._moving:
             self.reset()
-        if len(moving) < len(moved):
-            before, after = before[..., moved], after[..., moved]
-        self._way_back = to_local(displacement(after, before), after)
-        self._way_back[0] /= self._scales.compress(moved, 1)
+        end = read_rigid_poses(compress(after, moved))
+        start = read_rigid_poses(compress(before, moved))
+        self._way_back = to_local(displacement(end, start), end)
+        if self._scaled:
+            self._way_back[0] /= self._scales.compress(moved, 1)
         self._moving = moving
 
     def show(self, behind: float) -> None:
         """Show the models `behind` (0 to 1) of a step before their bodies."""
         self._list()
         if self._moving:
-            move, turn = self._way_back * behind
-            offsets = np.concatenate([quaternion_axes(turn_quaternion(turn)), move[None]])
-            states = map(TransformState.make_mat, write_poses(offsets))
-            run(map(PandaNode.set_transform, self._moving, states))
+            write_transforms(self._moving, displaced(self._way_back * behind))
         if self._bullet.get_num_vehicles():
             self._show_wheels()
 
@@ -108,9 +101,9 @@ class Smoothing:
                 for model, matrix in wheels(vehicle):
                     model.set_mat(top, matrix * offset)
 
-    def _read(self) -> Array:
+    def _read(self) -> list[TransformState]:
         """Local poses will do, since only the difference between two of them is used."""
-        return read_rigid_poses(map(PandaNode.get_transform, self._nodes))
+        return list(map(PandaNode.get_transform, self._nodes))
 
     def _list(self) -> None:
         """Take in the bodies that were added, and drop those that are gone."""
@@ -133,3 +126,4 @@ class Smoothing:
             self._pictures += [body.picture.node() for body in new if body.picture is not None]
             scales = np.reshape([tuple(body.path.get_scale()) for body in new], (-1, 3))
             self._scales = np.concatenate([self._scales, scales.T], 1)
+            self._scaled |= bool((scales != 1).any())

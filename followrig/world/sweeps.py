@@ -12,8 +12,7 @@ from panda3d.core import LVecBase3f, NodePath, PandaNode, TransformState
 
 from followrig.base.saved import saved
 from followrig.bullet.bodies import Body
-from followrig.bullet.contact_graph import ContactGraph, contact_graph
-from followrig.bullet.contacts import near_pairs
+from followrig.bullet.contacts import ContactGraph, near_pairs
 from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.bullet.sweeps import SAFE_SHARE, Outline, measure_outline
 from followrig.bullet.time_of_impact import Path, pose_of, time_of_impact
@@ -62,7 +61,7 @@ class Sweeps(System):
         if not (guarded or starts):
             self._outlines, self._stopped = {}, []
             return
-        contacts = contact_graph(self._sim.manifolds.pairs())
+        contacts = self._sim.manifolds.graph()
         pressed = self._reach(list(guarded), contacts)
         starts, old, self._outlines = starts | guarded, self._outlines, {}
         paths: dict[Node, Path] = {}

@@ -57,6 +57,7 @@ def find_again(
     for body in bodies:
         body.set_active(True)  # Sleepers need their manifolds too, to be woken through.
     bullet.do_physics(sim.step_size, 0)
+    sim.manifolds.reset()
     for constraint in constraints:
         constraint.set_enabled(True)
     moved = list(map(ne, map(PandaNode.get_transform, bodies), poses))
@@ -73,6 +74,7 @@ def find_again(
             found.setdefault(frozenset((a, b)), []).extend(manifold.get_manifold_points())
         elif _awake(a, b):
             manifold.clear_manifold()
+    sim.manifolds.reset()
     for pair, points in found.items():
         places, shares = [tuple(p.get_position_world_on_a()) for p in points], [0.0] * len(points)
         for *place, impulse in saved[pair]:

@@ -8,7 +8,7 @@ from followrig.app.commands.check.characters import top_of
 from followrig.app.commands.check.findings import Finding
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
-from followrig.bullet.transfer import net_matrices, read_poses
+from followrig.bullet.transfer import net_poses
 from followrig.rig.scene import RigScene
 
 EVERY = 0.1
@@ -42,7 +42,7 @@ class StrayWatch:
         if not self._nodes or (self._last - step) % self._every:
             return
         time = self._scene.sim.time
-        bodies = read_poses(net_matrices(built.body.path for built in self._moving))[3].T
+        bodies = net_poses(built.body.path for built in self._moving)[3].T
         shown = [poses for one in self._characters if (poses := one.shown()) is not None]
         places = np.vstack([bodies, *(np.median(poses[3], axis=1) for poses in shown)])
         if not np.isfinite(places).all():

@@ -12,7 +12,7 @@ from followrig.animation.batch import Batch
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, Flags, Indices, displacement, length, rigid
 from followrig.bullet import contacts
-from followrig.bullet.transfer import net_matrices, read_poses
+from followrig.bullet.transfer import net_poses
 from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.rig.rig_body import RigBody
@@ -99,7 +99,7 @@ class FollowerWatch:
             for trace in (self.traces[i] for i in self._keyed):
                 trace.heaviest = max(trace.heaviest, trace.built.body.node.get_mass())
         active = [trace.follower.active for trace in self.traces]
-        self._rows.append((read_poses(net_matrices(self._paths)), self._driven, active))
+        self._rows.append((net_poses(self._paths), self._driven, active))
         for trace in self.traces:
             for limit in trace.follower.saturated:
                 trace.saturated[limit] += 1

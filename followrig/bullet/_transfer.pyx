@@ -1,0 +1,133 @@
+"""The compiled twin of `transfer.py`."""
+
+cimport numpy as cnp
+
+from followrig.base._algebra cimport Pose, Vec, nonzero, quaternion_axes
+from followrig.base._arrays cimport (
+    Block, count_of, doubles, empty, get, get_pose, put, put_pose, whole
+)
+from followrig.bullet._floats cimport floats, read, read_matrix, write, write_matrix
+
+from panda3d import bullet, core
+
+cnp.import_array()
+
+cdef object Matrix = core.LMatrix4f, Triple = core.LVecBase3f, Quadruple = core.LVecBase4f
+cdef object get_pos = core.TransformState.get_pos, get_quat = core.TransformState.get_quat
+cdef object get_mat = core.TransformState.get_mat, make_mat = core.TransformState.make_mat
+cdef object get_net_transform = core.NodePath.get_net_transform
+cdef object set_transform = core.PandaNode.set_transform
+cdef object Node = bullet.BulletRigidBodyNode
+cdef object get_linear = Node.get_linear_velocity, get_angular = Node.get_angular_velocity
+cdef object set_linear = Node.set_linear_velocity, set_angular = Node.set_angular_velocity
+cdef object get_force = Node.get_total_force, get_torque = Node.get_total_torque
+
+probe = core.LVector3f(1, 2, 3)
+if <size_t>floats(probe, Triple) != probe.this or floats(probe, Triple)[2] != 3:
+    raise ImportError("this Panda3D keeps its vectors another way: set FOLLOWRIG_PLAIN=1")
+
+
+def read_poses(matrices):
+    # Each may be valid only until the next is asked for, so they are copied as they come.
+    cdef cnp.ndarray poses = empty(4, 3, len(matrices) if isinstance(matrices, list) else 16), more
+    cdef Block out = whole(poses, 4, 3, count_of(poses)), old
+    cdef Py_ssize_t count = 0, i
+    for matrix in matrices:
+        if count == out.count:
+            more = empty(4, 3, 4 * count + 1)
+            old, out = out, whole(more, 4, 3, count_of(more))
+            for i in range(count):
+                put_pose(&out, i, get_pose(&old, i))
+            poses = more
+        put_pose(&out, count, read_matrix(floats(matrix, Matrix)))
+        count += 1
+    return poses if count == out.count else poses[..., :count].copy()
+
+
+def net_poses(paths):
+    cdef tuple listed = tuple(paths)
+    poses = empty(4, 3, len(listed))
+    cdef Block out = whole(poses, 4, 3, len(listed))
+    cdef Py_ssize_t i
+    for i in range(out.count):
+        state = get_net_transform(listed[i])
+        matrix = get_mat(state)
+        put_pose(&out, i, read_matrix(floats(matrix, Matrix)))
+    return poses
+
+
+def read_rigid_poses(states):
+    cdef tuple listed = tuple(states)
+    poses = empty(4, 3, len(listed))
+    cdef Block out = whole(poses, 4, 3, len(listed))
+    cdef Py_ssize_t i
+    cdef Pose pose
+    cdef float* q
+    for i in range(out.count):
+        rotation, place = get_quat(listed[i]), get_pos(listed[i])
+        q = floats(rotation, Quadruple)
+        pose = quaternion_axes(q[0], read(q + 1))
+        pose.origin = read(floats(place, Triple))
+        put_pose(&out, i, pose)
+    return poses
+
+
+cdef bint _read_pairs(tuple nodes, first, second, cnp.ndarray values) except -1:
+    """Says whether any is not zero."""
+    cdef Block out = whole(values, 2, 3, len(nodes))
+    cdef Py_ssize_t i
+    cdef bint found = False
+    cdef Vec a, b
+    for i in range(out.count):
+        value = first(nodes[i])
+        a = read(floats(value, Triple))
+        value = second(nodes[i])
+        b = read(floats(value, Triple))
+        put(&out, 0, i, a)
+        put(&out, 1, i, b)
+        found = found or nonzero(a) or nonzero(b)
+    return found
+
+
+def read_velocities(nodes):
+    velocities = empty(2, 3, len(nodes))
+    _read_pairs(tuple(nodes), get_linear, get_angular, velocities)
+    return velocities
+
+
+def read_forces(nodes):
+    forces = empty(2, 3, len(nodes))
+    return forces if _read_pairs(tuple(nodes), get_force, get_torque, forces) else None
+
+
+def write_velocities(nodes, velocities):
+    cdef tuple listed = tuple(nodes)
+    velocities, vector = doubles(velocities), core.LVector3f()
+    cdef Block values = whole(velocities, 2, 3, len(listed))
+    cdef float* scratch = floats(vector, Triple)
+    cdef Py_ssize_t i
+    for i in range(values.count):
+        write(scratch, get(&values, 0, i))
+        set_linear(listed[i], vector)
+        write(scratch, get(&values, 1, i))
+        set_angular(listed[i], vector)
+
+
+def write_poses(poses):
+    poses = doubles(poses)
+    cdef Block values = whole(poses, 4, 3, count_of(poses))
+    cdef Py_ssize_t i
+    matrices = [Matrix() for i in range(values.count)]
+    for i in range(values.count):
+        write_matrix(floats(matrices[i], Matrix), get_pose(&values, i))
+    return matrices
+
+
+def write_transforms(nodes, poses):
+    cdef tuple listed = tuple(nodes)
+    poses, matrix = doubles(poses), Matrix()
+    cdef Block values = whole(poses, 4, 3, len(listed))
+    cdef Py_ssize_t i
+    for i in range(values.count):
+        write_matrix(floats(matrix, Matrix), get_pose(&values, i))
+        set_transform(listed[i], make_mat(matrix))
