@@ -9,7 +9,7 @@ import os
 
 def _usable() -> bool:
     try:
-        import followrig.base._spatial  # noqa: F401
+        import followrig.base._spatial  # type: ignore  # noqa: F401
     except ImportError:
         return False
     return not os.environ.get("FOLLOWRIG_PLAIN")

@@ -1,7 +1,6 @@
 """One follower's settings, and its ties to a body and a target. Its running state is in a table."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import numpy as np

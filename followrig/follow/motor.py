@@ -1,6 +1,7 @@
 """Six velocity motors in Bullet's solver, between a body and the world or its holder."""
 
 from operator import sub
+from typing import Final
 
 from panda3d.bullet import BulletConstraint, BulletGenericConstraint, BulletWorld
 from panda3d.core import LPoint3f, LVecBase3f, LVector3f, NodePath, TransformState
@@ -9,7 +10,8 @@ from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import lever_arm, point_velocity
 from followrig.kernel.drive_motor import Effort
 
-_CFM, _UNSCALED = BulletConstraint.CP_cfm, LVecBase3f(1)
+_CFM: Final = BulletConstraint.CP_cfm
+_UNSCALED = LVecBase3f(1)
 
 
 class Motor:
