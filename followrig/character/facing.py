@@ -8,6 +8,7 @@ from panda3d.core import LQuaternionf, LVector3f
 from followrig.base import vectors
 from followrig.base.saved import saved
 from followrig.base.vectors import Vector, across, cross, dot, first_direction, norm, unit
+from followrig.bullet.coordinates import game_axes
 
 STILL = 0.3
 """m/s. Slower travel than this does not turn the model."""
@@ -29,7 +30,7 @@ class Facing:
         """Go a share of the way toward facing the travel, with the head along `lean`."""
         forward = first_direction(unit(across(self.forward, up)), vectors.level_axes(up)[1])
         self.heading = first_direction(unit(across(travel, up), STILL), wish, self.heading)
-        self.forward = vectors.turn_toward(forward, self.heading, up, share)
+        self.forward = vectors.turn_toward(forward, self.heading, up * game_axes().handedness, share)
         lean = lean if dot(lean, up) > UPSIDE_DOWN else up
         self.upright = unit(self.upright + (lean - self.upright) * share)
 

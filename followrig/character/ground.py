@@ -24,7 +24,11 @@ FOOT_SHARE = 0.8
 TOE = 0.06
 """Metres past an edge at which the surface behind it is read: beyond a box's rounded margin."""
 
-SAME_SLOPE = math.cos(math.radians(5))
+SAME_SLOPE, FLAT = math.cos(math.radians(5)), 1 - 1e-4
+"""Cosines."""
+
+RAY_ERROR = 0.005
+"""Metres."""
 
 MOST_WEIGHT = 10.0
 """Times its own mass, the most that a body is pressed with. More would squeeze it out."""
@@ -174,11 +178,17 @@ class GroundProbe:
         )
         if hit is None:
             return None
-        if found := walkable(self._surface(hit, feet)):
-            return found
-        # At the foot of a steep slope or a high step, the floor is still under the middle.
-        floors = ray_all(self._sim.bullet, start, LPoint3f(*feet - up * below), accept=self._bears)
+        face = walkable(self._surface(hit, feet))
+        if face and dot(face.normal, up) > FLAT:
+            return face
+        # At the foot of a slope or a high step, there is floor under the middle, now or in a step.
+        ahead = across(capsule.velocity, up) * self._sim.step_size if face else ZERO
+        ends = LPoint3f(*centre + ahead), LPoint3f(*feet + ahead - up * below)
+        floors = ray_all(self._sim.bullet, *ends, accept=self._bears)
         found = next(filter(None, map(walkable, floors)), None)
+        if face:
+            higher = found and dot(found.point - face.point, face.normal) > RAY_ERROR
+            return found if higher else face
         if found and dot(as_vector(hit.point) - found.point, found.normal) > TOE:
             knee, toward = feet + up * above, unit(across(-as_vector(hit.normal), up))
             if bank := self._ray(knee, knee + toward * (capsule.radius + above)):
@@ -212,7 +222,7 @@ class GroundProbe:
     def _surface(self, hit: Hit, feet: Vector) -> Hit:
         """On an edge, a sweep's normal points at the foot. What counts is the face behind it."""
         up, normal, point = self._capsule.up, as_vector(hit.normal), as_vector(hit.point)
-        if dot(normal, up) > 1 - 1e-4:
+        if dot(normal, up) > FLAT:
             return hit
         toe = point + unit(across(point - feet, up)) * TOE
         face = self._ray(toe + up * (3 * TOE), toe - up * (3 * TOE))

@@ -70,6 +70,8 @@ def find_ledge(
     inward = unit(across(across(-normal, up), capsule.plane), 0.05)
     if dot(inward, way) < FACING:
         return None
+    # A hit leaves the capsule a little way into the wall, and a sweep from there is unsure.
+    feet = feet - inward * max(capsule.radius - dot(as_vector(wall.point) - feet, inward), 0.0)
     for inset in INSETS:
         over = across(across(as_vector(wall.point) - feet, up), capsule.plane) + inward * inset
         low, high = (LPoint3f(*feet + over + up * height) for height in heights)

@@ -165,7 +165,8 @@ class Locomotion:
 
     def _walk(self, velocity: Vector, ground: GroundHit, now: StepInput) -> Vector:
         settings, up = now.settings, now.up
-        own = on_slope(velocity - self.ground_velocity, ground.normal, up)
+        own = velocity - self.ground_velocity
+        own = capped(on_slope(own, ground.normal, up), norm(own))
         # Feet cannot pull: ground that drops away is followed no faster than by falling.
         least = dot(self.ground_velocity + now.gravity * now.h, up)
         carried = now.ground_velocity + up * max(least - dot(now.ground_velocity, up), 0.0)
