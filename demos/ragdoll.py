@@ -76,7 +76,9 @@ class Scene:
 
     def think(self, world: World) -> None:
         # All that it goes by is in the world, so a rewind takes it back too.
-        if self.ragdoll.down and self.ragdoll.pin > 0 and 0 < self.power()[1] < 0.1:  # It is coming round.
+        if (
+            self.ragdoll.down and self.ragdoll.pin > 0 and 0 < self.power()[1] < 0.1
+        ):  # It is coming round.
             self.get_up()
         wanted = "walk" if self.player.pace > 0.3 and self.player.grounded else "idle"
         clip = max(self.actor.getAnimNames(), key=lambda name: wanted in name.lower(), default=None)

@@ -23,7 +23,8 @@ BALL, ABOUT_Y, ABOUT_Z = (), (0, 1), (0, 2)  # the glTF axes about which a joint
 
 DECK, SILL, LINTEL, LINKS = 3.6, 0.62, 4.1, 10
 """The drawbridge's length, the heights of its hinge and of its arms, and the links in a chain."""
-RAISED = 65.0  # degrees
+RAISED = 62.0
+"""Degrees that the arms turn."""
 
 LIP = np.array([1.0, -0.7])
 """From the bucket's pin to its cutting edge: outward, and up."""
@@ -165,17 +166,18 @@ def add_crane(model: Model, site: int) -> None:
         ends = [corners[side], corners[side - 1]][:: 1 if level % 2 else -1]
         low, high = (0.3 + (height - 0.6) * (level + up) / 8 for up in (0, 1))
         mast += beam((*ends[0], low), (*ends[1], high), 0.06, paint.ORANGE)
-    add_compound(model, "Mast", [box((1.8, 1.8, 0.4), paint.SLATE, (0, 0, 0.2)), mast], site)
+    foot = add_compound(model, "Mast", [box((1.8, 1.8, 0.4), paint.SLATE, (0, 0, 0.2))], site)
+    model.node("Lattice", mast, parent=foot, extras={"mass": 0, "collider": "box"})
 
     jib = box((reach + 2.4, 0.4, 0.3), paint.ORANGE, (reach / 2 - 0.8, 0, 0))
     jib += box((0.9, 0.8, 0.8), paint.SLATE, (-1.6, 0, -0.2))
     jib += box((0.9, 0.9, 0.5), paint.WHITE, (0, 0, -0.02))
     jib += beam((0, 0, 0), (0.001, 0, 1.3), 0.14, paint.ORANGE)
     jib += join(beam((0, 0, 1.25), (x, 0, 0.15), 0.05, paint.INK) for x in (-1.8, reach - 0.6))
-    node = model.node(
-        "Jib", jib, (0, 0, height), (-100, 0, 0), parent=site, extras=KEYED | {"mass": 900}
-    )
-    (angles,) = eased([(0, -100), (2.2, -100), (5.2, -10), (7.6, -10), (10.4, -100), (LOOP, -100)])
+    jib += cylinder(0.55, 0.14, paint.INK, (0, 0, -0.32))
+    extras = KEYED | {"mass": 900, "follow_ignore": ["Lattice"]}
+    node = model.node("Jib", jib, (0, 0, height), (-100, 0, 0), parent=site, extras=extras)
+    (angles,) = eased([(0, -100), (1.2, -100), (5.8, -10), (7.2, -10), (11.8, -100), (LOOP, -100)])
     model.key(CLIP, node, TIMES, hpr=np.outer(angles, (1, 0, 0)))
 
     under = reach * np.array([np.cos(np.radians(-100)), np.sin(np.radians(-100))])

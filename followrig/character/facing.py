@@ -30,7 +30,9 @@ class Facing:
         """Go a share of the way toward facing the travel, with the head along `lean`."""
         forward = first_direction(unit(across(self.forward, up)), vectors.level_axes(up)[1])
         self.heading = first_direction(unit(across(travel, up), STILL), wish, self.heading)
-        self.forward = vectors.turn_toward(forward, self.heading, up * game_axes().handedness, share)
+        self.forward = vectors.turn_toward(
+            forward, self.heading, up * game_axes().handedness, share
+        )
         lean = lean if dot(lean, up) > UPSIDE_DOWN else up
         self.upright = unit(self.upright + (lean - self.upright) * share)
 

@@ -1,6 +1,5 @@
 """The ragdolls' share of the step."""
 
-
 import numpy as np
 
 from followrig.base.spatial import Array

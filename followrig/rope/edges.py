@@ -89,7 +89,9 @@ class Edges:
                 self._bullet, self._halo, *ends, ignore=[self._body], accept=self._moves
             )
             if hit and isinstance(node := hit.node, BulletRigidBodyNode):
-                first, last = (p + surface_velocity(node, p, h) * h for p in (start, end))
+                first, last = (
+                    p + surface_velocity(node, p, h, stepped=True) * h for p in (start, end)
+                )
                 return first, last
         return start, end
 

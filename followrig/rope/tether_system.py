@@ -16,7 +16,7 @@ from followrig.rope import tether_law as maths
 from followrig.rope.attachments import BodyAttachment, attach
 from followrig.rope.edges import Edges
 from followrig.rope.tension import TensionSolver
-from followrig.rope.wrapping import Route, Wrapping
+from followrig.rope.wrapping import GRAZE, Route, Wrapping
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
@@ -104,10 +104,9 @@ class TetherSystem(System):
         h, solver, state, settings = self._sim.step_size, self._solver, self.state, self.settings
         self.anchor.prepare(h)
         self.body.prepare(h)
-        ends = self.anchor.position, self.body.position
-        if added := Wrapping(self._edges, state.route).follow(*ends, wrap=settings.wrap):
-            # A new bend lifts the rope by a hair, against its tension. The body pays for that work.
-            self.body.slow(added * state.tension)
+        ends, route = (self.anchor.position, self.body.position), state.route
+        if max(map(math.dist, ends, (route.anchor, route.body))) > GRAZE or not settings.wrap:
+            self._follow(*ends)  # The game may have moved them since the last step.
         state.tension, self._pulling = 0.0, solver.measure(state.route.bends, h)
         if self._pulling:
             self._pull(h)
@@ -129,6 +128,10 @@ class TetherSystem(System):
         if state.tension >= self.settings.break_tension * (1 - 1e-6):
             self._sim.events.post(self._handle.on_broken, self._handle)
             self._release("broken")
+
+    def finish(self) -> None:
+        if self.attached and self.settings.wrap:
+            self._follow(self.anchor.now(), self.body.now())
 
     def save(self) -> Any:
         return self.settings, self.state, self.attached, self.anchor.save(), self._solver.save()
@@ -165,6 +168,12 @@ class TetherSystem(System):
         """`frequency`, or None if the rope is rigid in effect."""
         turn = math.tau * (self.settings.frequency or 0.0) * self._sim.step_size
         return self.settings.frequency if turn <= maths.STIFFEST else None
+
+    def _follow(self, anchor: LPoint3f, body: LPoint3f) -> None:
+        wrapping = Wrapping(self._edges, self.state.route)
+        if added := wrapping.follow(anchor, body, wrap=self.settings.wrap):
+            # A new bend lifts the rope by a hair, against its tension. The body pays for that work.
+            self.body.slow(added * self.state.tension)
 
     def _pull(self, h: float) -> None:
         solver, state, frequency = self._solver, self.state, self._bounce

@@ -34,6 +34,8 @@ class MeshState:
     """The id of the last body that was looked at as it started."""
     footings: dict[BulletRigidBodyNode, Sequence[Footing]] = field(default_factory=dict)
     """Of each body that is awake on a mesh."""
+    tripped: set[BulletRigidBodyNode] = field(default_factory=set)
+    """Those that had a hard trip in the last step."""
 
 
 @saved
@@ -92,8 +94,11 @@ class MeshLevels(System):
                 for point in points:
                     step_of(node).add(cast(BulletRigidBodyNode, mesh), -sign, point)
         # Joints have spread a hard trip over other bodies, so all of them lose this step's forces.
-        for node in self._joined_to([node for node, step in steps.items() if step.jolt > HARD]):
+        # One that goes on is a body pressed into the mesh, and must not rob them of all forces.
+        tripped = [node for node, step in steps.items() if step.jolt > HARD]
+        for node in self._joined_to([node for node in tripped if node not in self.state.tripped]):
             step_of(node).coast(*self._velocities[node])
+        self.state.tripped = set(tripped)
         for node, step in steps.items():
             if footings := step.mend(before.get(node, ()), held=node in self._velocities):
                 self.state.footings[node] = footings

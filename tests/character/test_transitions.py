@@ -112,7 +112,9 @@ def test_a_platform_s_teleport_gives_no_speed(world, kind, shift):
 
 
 @KINDS
-@pytest.mark.parametrize("reach, top, climbs", [(1.6, 2.8, True), (1.6, 3.3, False), (0, 2.8, False)])
+@pytest.mark.parametrize(
+    "reach, top, climbs", [(1.6, 2.8, True), (1.6, 3.3, False), (0, 2.8, False)]
+)
 def test_a_jump_climbs_a_ledge_within_reach(world, shape, reach, top, climbs):
     floor(world)
     block(world, (21, 0, top / 2), (40, 9, top), shape=shape)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from demos.machines import Scene
-from models.machines import BALLS, LOOP, RAISED
+from models.machines import BALLS, DECK, LINTEL, LOOP, RAISED, SILL
 
 
 @pytest.fixture(scope="module")
@@ -25,7 +25,11 @@ def film():
 
 
 def test_the_chains_raise_the_deck_and_lay_it_down(film):
-    assert film["Deck"][65, 5] == pytest.approx(-RAISED, abs=4)
+    # In the plane of a chain, as complex numbers: its two ends are as far apart as they began.
+    top, bottom = DECK - 0.2 - 0.12j, DECK - 0.2 + 0.09j
+    raised = 1j * LINTEL + top * np.exp(1j * np.radians(RAISED))
+    hung = 1j * SILL + bottom * np.exp(-1j * np.radians(film["Deck"][65, 5]))
+    assert abs(raised - hung) == pytest.approx(abs(1j * (LINTEL - SILL) + top - bottom), rel=0.006)
     assert film["Deck"][-1] == pytest.approx(film["Deck"][0], abs=0.05)
     assert max(film[""]) < 0.01
 
@@ -33,7 +37,7 @@ def test_the_chains_raise_the_deck_and_lay_it_down(film):
 def test_the_load_is_lifted_swings_and_is_put_back(film):
     load = film["Load"][:, :3]
     assert load[30:100, 2].min() > 2.9
-    standing = load[53:76]  # while the jib is still
+    standing = load[58:73]  # while the jib is still
     assert np.ptp(standing[:, :2], axis=0).max() > 0.5
     assert load[-1, 2] == pytest.approx(0.6, abs=0.02)
 

@@ -6,6 +6,7 @@ from panda3d.core import LVector3f
 from support.actors import MODELS, joint_matrices
 from support.ragdolls import astronaut, play
 from support.skinning import drawn_vertices
+from support.xvfb import play as in_a_window
 
 from demos.ragdoll import GET_UP, SIZE, SPEED, TRACK, Pilot, Scene
 from followrig import FollowRigError, JointTarget
@@ -76,3 +77,17 @@ def test_the_astronauts_planted_foot_does_not_slide():
         actor.set_y(-SPEED * seconds)
         places.append(tuple(foot.matrix.get_row3(3)))
     assert np.ptp(places, axis=0).max() < 0.002
+
+
+def test_keys_steer_it_drop_it_and_run_time_backward(tmp_path):
+    with in_a_window("from demos.ragdoll import show; scene = show(stage)", tmp_path) as game:
+        start = game.ask("tuple(scene.player.position)")
+        game.key_down("w")
+        game.wait_until(f"(scene.player.position - {start}).length() > 0.3")
+        game.key_up("w")
+        game.click()
+        game.key("l")
+        game.wait_until("scene.ragdoll.down and scene.balls")
+        game.key_down("BackSpace")
+        game.wait_until("not (scene.ragdoll.down or scene.balls)")
+        assert game.ask("scene.ragdoll.strength") == 1

@@ -8,7 +8,7 @@ from panda3d.core import LPoint3f, NodePath, PNMImage
 from support.axes import every_system, using
 from support.scenes import G, box, box_mesh, floor, mesh, position, run, spin, velocity
 
-from followrig import Joint, World
+from followrig import FloatingFollow, Joint, World
 
 
 def hull(half):
@@ -213,6 +213,19 @@ def test_what_starts_sunk_comes_out_on_top(world, kind, depth, cell):
     body = put(world, kind, (1.1, 0.3, -depth), 0.5)
     assert run(world, 1.5, body.get_z).max() < SHAPES[kind][1] + 0.05
     assert body.get_z() == pytest.approx(SHAPES[kind][1], abs=1e-3)
+
+
+def test_a_body_that_is_jammed_in_a_mesh_does_not_freeze_what_hangs_from_it(world):
+    lattice = NodePath("lattice")
+    for x, y in itertools.product((-0.3, 0.3), repeat=2):
+        box_mesh((0.1, 0.1, 1), (x, y, 4.5)).reparent_to(lattice)
+    world.add_body(lattice, mass=0, shape="mesh")
+    jib = world.add_body(box_mesh((6, 0.65, 0.6), (0, 0, 5)), mass=900, shape="hull")
+    FloatingFollow(world, jib, world.root.attach_new_node("target"))
+    load = box(world, (3, 0, 4))
+    Joint.slider(world, load, jib, axis=(0, 0, 1))
+    run(world, 0.5)
+    assert velocity(load)[2] == pytest.approx(-G * 0.5, rel=0.1)
 
 
 @every_system

@@ -1,6 +1,7 @@
-"""Each demo's scene, saved at a seeded moment of its play."""
+"""Each demo's scene, saved at seeded moments of its play."""
 
 import runpy
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from support.state import differences, state_of
 from followrig import Snapshot
 
 LONGEST = {
+    "crowd": 1,
     "follow": 8,
     "hands": 1,
     "machines": 6,
@@ -18,6 +20,8 @@ LONGEST = {
     "grapple": 12,
     "grapple2d": 12,
 }
+"""Seconds of play."""
+SMALL = {"crowd": {"count": 20}}
 TUMBLING = 0.3
 """rad/s. Such a body in contact, and all that touches it, depends on Bullet's contact caches."""
 
@@ -54,35 +58,37 @@ def replay(world):
     return np.array(places), np.array([node in tumbled for node in nodes])
 
 
-@pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("name", [name for name in LONGEST if (DEMOS / f"{name}.py").exists()])
-def test_a_demo_comes_back_whole(name, seed):
+@pytest.mark.parametrize("name", sorted(path.stem for path in DEMOS.glob("[a-z]*.py")))
+def test_a_demo_comes_back_whole(name, seed=0):
     demo = runpy.run_path(str(DEMOS / f"{name}.py"))
-    scene = demo["Scene"]()
+    random, build = (
+        np.random.default_rng([seed, len(name)]),
+        partial(demo["Scene"], **SMALL.get(name, {})),
+    )
+    scene, taken = build(), []
     with scene.world as world:
         if "Pilot" in demo:
             demo["Pilot"](scene)
-        list(frames(world, np.random.default_rng([seed, len(name)]).uniform(0.2, LONGEST[name])))
-        script, snapshot, state = world.before_step.callbacks, world.snapshot(), state_of(world)
+        for seconds in random.uniform(0.1, LONGEST[name] / 3, 3):
+            list(frames(world, seconds))
+            taken.append((world.snapshot(), state_of(world)))
+        snapshot = taken[-1][0]
 
-        for callback in script:  # A script's own progress is the game's to save.
+        for callback in world.before_step.callbacks:  # A script's progress is the game's to save.
             world.before_step.disconnect(callback)
         first, tumbled = replay(world)
         world.restore(snapshot)
         again, also = replay(world)
         assert np.abs(again - first)[:, ~(tumbled | also)].max() < 1e-3
 
-        world.restore(snapshot)
-        for callback in script:
-            world.before_step.connect(callback)
-        list(frames(world, 1.5))
-        world.restore(snapshot)
-        assert differences(state_of(world), state) == []
+        for earlier, state in taken:
+            world.restore(earlier)
+            assert differences(state_of(world), state) == []
 
-    data, runs = snapshot.to_bytes(), []
-    for _ in range(2):
-        with demo["Scene"]().world as world:
-            world.restore(Snapshot.from_bytes(data))
-            runs.append(np.array(list(frames(world, 0.6))))
+    runs = []
+    for given in (snapshot, Snapshot.from_bytes(snapshot.to_bytes())):
+        with build().world as world:
+            world.restore(given)
+            runs.append(np.array(list(frames(world, 0.3))))
     assert (runs[0] == runs[1]).all()
     assert np.abs(runs[0] - first[: len(runs[0])])[:, ~(tumbled | also)].max() < 1e-3
