@@ -1,6 +1,7 @@
 """Builds the compiled twins, all or none: with no compiler the package installs without them."""
 
 import os
+import re
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,11 +13,14 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from setuptools import Distribution, Extension
 from setuptools.errors import BaseError, CCompilerError
 
-SCALAR = ("kernel/drive_motor.py",)
+SCALAR = ("base/vectors.py", "kernel/drive_motor.py")
 """Modules that are their own twins: their annotations are all that Cython needs."""
 
 IN_C = {
+    "from followrig.base.compiled import COMPILED": "cimport cython",
     "Triple = tuple[float, float, float]": "ctypedef (double, double, double) Triple",
+    "class Vector:": "@cython.final\n@cython.freelist(32)\ncdef class Vector:",
+    '__slots__ = ("x", "y", "z")': "cdef readonly double x, y, z",
     "from math import": "from libc.math cimport",
 }
 
@@ -43,9 +47,10 @@ class CompiledTwins(BuildHookInterface):
 
 
 def as_twin(source: str) -> str:
-    """A scalar module, with C's own triples and square roots, and less its import of its twin."""
+    """A scalar module, with C's own numbers and square roots, and less its import of its twin."""
     for python, c in IN_C.items():
         source = source.replace(python, c)
+    source = re.sub(r"(?m)^def (?!\w+\(\*)", "@cython.ccall\ndef ", source)
     return source.partition("\nif COMPILED:")[0]
 
 
@@ -68,7 +73,7 @@ def _build(root: Path, scratch: Path) -> list[Path]:
             extra_compile_args=[] if os.name == "nt" else ["-O2", "-g0", "-ffp-contract=off"],
         )
         # As in numpy, a twin's division by zero is no exception.
-        directives = DIRECTIVES | {"cdivision": not scalar, "auto_cpdef": scalar}
+        directives = DIRECTIVES | {"cdivision": not scalar}
         extensions += cythonize(
             extension, include_path=[str(scratch)], compiler_directives=directives, quiet=True
         )

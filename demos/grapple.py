@@ -14,6 +14,7 @@ from followrig import (
     DebugView,
     GrapplePlayer,
     GrappleSettings,
+    Hero,
     PendulumRope,
     PlayerControls,
     Stage,
@@ -28,6 +29,11 @@ HOLDS = BitMask32.bit(1)
 SETTINGS = GrappleSettings(
     run_speed=8,
     jump_height=1.7,
+    air_brake=6,
+    fall_gravity=1.15,
+    apex_gravity=0.7,
+    slide_deceleration=35,
+    ledge_reach=1.6,
     hook_range=17,
     aim_assist=4,
     spring_stiffness=3000,
@@ -35,10 +41,14 @@ SETTINGS = GrappleSettings(
     pull_speed=0.8,
     swing_assist=3,
     steer_acceleration=5,
+    swing_catch=0.5,
+    reel_spin=4,
     release_boost=2,
     dash_speed=7.5,
 )
 NEXT_ROPE = {"rigid": "spring", "spring": "arcade", "arcade": "rigid"}
+KEYS = {"W A S D": "run", "Space": "jump", "Left button": "hook", "Right click": "dash"}
+KEYS |= {"E Q": "reel"}
 HINTS = [
     "Run, jump, and hold the hook on the golden ball",
     "This one moves. Let go on the way up",
@@ -56,14 +66,15 @@ class Scene:
         level = self.level = load_rig(world, model_path("grapple.glb"))
         level.body("Glass 1").set_collide_mask(~HOLDS)
         self.anchors = [level.body(f"Anchor {n}") for n in range(1, 5)]
-        hero = load_rig(world, model_path("hero.glb")).model("Hero")
+        hero = self.hero = Hero(world)
         self.player = GrapplePlayer(
-            world, settings=SETTINGS, model=hero, holds=HOLDS, anchors=self.anchors
+            world, settings=SETTINGS, model=hero.actor, holds=HOLDS, anchors=self.anchors
         )
+        hero.animate(self.player)
         pads = [level.model(f"Checkpoint {n}").get_pos(world.root) for n in range(7)]
         self.course = Course(self.player, pads)
         rope = PendulumRope(world, level.model("Rope").get_pos(world.root), 11.5, lift=4)
-        rope.add_rider(self.player, hand=hero.find("**/Hand"))
+        rope.add_rider(self.player, hand=hero.actor.find("**/Hand"))
         level.play(loop=True)
 
 
@@ -178,31 +189,42 @@ def show(stage: Stage, autoplay: bool = False) -> Scene:
         PlayerControls(player, stage.base)
     debug = DebugView(scene.world, enabled=False, colliders=False)
     debug.on_draw.connect(player.draw_debug)
-    chasing = True
+    chasing, looking = True, False
 
-    def switch_camera() -> None:
-        nonlocal chasing
-        chasing = not chasing
-        if chasing:
-            ahead = course.checkpoints[min(course.reached + 1, 6)] - player.position
-            stage.chase(
-                player.body.get_child(0), 15, math.degrees(math.atan2(-ahead.x, ahead.y)), -5
-            )
+    def place_camera() -> None:
+        ahead = course.checkpoints[min(course.reached + 1, 6)] - player.position
+        heading = math.degrees(math.atan2(-ahead.x, ahead.y))
+        if chasing:  # A body's first child is its smoothed picture.
+            stage.chase(player.body.get_child(0), 13, heading, -5, mouse_look=looking)
         else:
             stage.orthographic((-1, 0, 7.5), 43, pitch=-30)
+
+    def switch_camera() -> None:
+        nonlocal chasing, looking
+        chasing, looking = not chasing, False
+        place_camera()
+
+    def switch_mouse() -> None:
+        nonlocal chasing, looking
+        chasing, looking = True, not looking
+        place_camera()
+
+    def restart() -> None:
+        course.restart()
+        place_camera()
 
     def next_rope() -> None:
         player.settings = SETTINGS.replace(rope=NEXT_ROPE[player.settings.rope])
 
-    switch_camera()
-    for keys, text in [("W A S D", "run"), ("Space", "jump"), ("Left button", "hook")]:
-        stage.help(keys, text)
-    stage.help("Right click", "dash")
-    stage.help("E Q", "reel")
+    if not autoplay:
+        for keys, text in KEYS.items():
+            stage.help(keys, text)
+    place_camera()
     stage.bind("mouse3", lambda: None)  # the dash's button must not turn the camera too
     stage.bind("c", switch_camera, "camera")
+    stage.bind("m", switch_mouse, "mouse look")
     stage.bind("t", next_rope, "rope")
-    stage.bind("r", course.restart, "restart")
+    stage.bind("r", restart, "restart")
     stage.bind("g", debug.toggle, "debug")
 
     def frame(dt: float) -> None:

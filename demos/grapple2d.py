@@ -12,6 +12,7 @@ from followrig import (
     DebugView,
     GrapplePlayer,
     GrappleSettings,
+    Hero,
     PlayerControls,
     Stage,
     World,
@@ -24,11 +25,18 @@ HOLDS = BitMask32.bit(1)
 SETTINGS = GrappleSettings(
     run_speed=8,
     jump_height=1.8,
+    air_brake=6,
+    fall_gravity=1.15,
+    apex_gravity=0.7,
+    slide_deceleration=35,
+    ledge_reach=1.6,
     hook_range=16,
     aim_assist=2,
     pull_speed=0.5,
     swing_assist=4,
     steer_acceleration=5,
+    swing_catch=0.5,
+    reel_spin=4,
     release_boost=2,
     dash_speed=7.5,
 )
@@ -38,6 +46,7 @@ BINDINGS = {
     "reel_in": ["w", "arrow_up", "gamepad-rshoulder"],
     "reel_out": ["s", "arrow_down", "gamepad-lshoulder"],
 }
+KEYS = {"A D": "run", "Space": "jump", "Left click": "dash", "Right button": "hook", "W S": "reel"}
 HINTS = [
     "Jump, and hold the hook on the golden ball",
     "Two swings in a row",
@@ -55,14 +64,16 @@ class Scene:
         self.level = load_rig(self.world, model_path("grapple2d.glb"))
         self.level.body("Glass 1").set_collide_mask(~HOLDS)
         self.level.play(loop=True)
+        self.hero = Hero(self.world)
         self.player = GrapplePlayer(
             self.world,
             settings=SETTINGS,
-            model=load_rig(self.world, model_path("hero.glb")).model("Hero"),
+            model=self.hero.actor,
             plane=(0, 1, 0),
             holds=HOLDS,
             anchors=[self.level.body(f"Anchor {n}") for n in range(1, 7)],
         )
+        self.hero.animate(self.player)
         pads = (self.level.model(f"Checkpoint {n}") for n in range(7))
         self.course = Course(self.player, [pad.get_pos(self.world.root) for pad in pads], radius=5)
 
@@ -135,16 +146,13 @@ def show(stage: Stage, autoplay: bool = False) -> Scene:
         Pilot(scene)
     else:
         PlayerControls(player, stage.base, BINDINGS)
+        for keys, text in KEYS.items():
+            stage.help(keys, text)
     debug = DebugView(scene.world, enabled=False, colliders=False)
     debug.on_draw.connect(player.draw_debug)
     focus = player.body.get_child(0).attach_new_node("focus")  # under the smoothed picture
     focus.set_pos(5, 0, 4.5)
     stage.orthographic(focus, 22, pitch=-7)
-    stage.help("A D", "run")
-    stage.help("Space", "jump")
-    stage.help("Left click", "dash")
-    stage.help("Right button", "hook")
-    stage.help("W S", "reel")
     stage.bind("r", course.restart, "restart")
     stage.bind("g", debug.toggle, "debug")
     flags = [scene.level.model(f"Flag {n}") for n in range(7)]

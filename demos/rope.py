@@ -10,6 +10,7 @@ from panda3d.core import NodePath
 
 from followrig import (
     Course,
+    Hero,
     PendulumRope,
     PlayerControls,
     RopeSettings,
@@ -23,6 +24,15 @@ from followrig import (
 )
 
 GRAVITY = 18.0  # m/s^2: jumps and swings feel slow at the real figure
+SETTINGS = WalkerSettings(
+    run_speed=8,
+    jump_height=1.7,
+    air_brake=6,
+    fall_gravity=1.15,
+    apex_gravity=0.7,
+    slide_deceleration=35,
+    ledge_reach=1.6,
+)
 SCRIPTED = RopeSettings(amplitude=45, boost=1.5, lift=4.5)
 PHYSICAL = SCRIPTED.replace(mode="physical", pump_acceleration=4.5, max_angle=60, climb_speed=3)
 COLORS = {"scripted": (0.9, 0.12, 0.15), "physical": (0.1, 0.4, 0.95)}
@@ -45,9 +55,9 @@ class Scene:
         world = self.world = World(root, rate=rate, gravity=(0, 0, -GRAVITY))
         level = self.level = load_rig(world, model_path("rope.glb"))
         level.play(loop=True)
-        hero = load_rig(world, model_path("hero.glb")).model("Hero")
-        settings = WalkerSettings(run_speed=8, jump_height=1.7)
-        self.player = Walker(world, settings=settings, model=hero, plane=(0, 1, 0))
+        hero = self.hero = Hero(world)
+        self.player = Walker(world, settings=SETTINGS, model=hero.actor, plane=(0, 1, 0))
+        hero.animate(self.player)
         pads = [level.model(f"Checkpoint {n}").get_pos(world.root) for n in range(len(HINTS))]
         self.course = Course(self.player, pads, radius=5, depth=11)
         self.ropes = [
@@ -57,7 +67,7 @@ class Scene:
             for n, kind in enumerate(ROPES)
         ]
         for rope in self.ropes:
-            rope.add_rider(self.player, hand=hero.find("**/Hand"))
+            rope.add_rider(self.player, hand=hero.actor.find("**/Hand"))
 
 
 class Pilot:
@@ -123,11 +133,11 @@ def show(stage: Stage, autoplay: bool = False) -> Scene:
         Pilot(scene)
     else:
         PlayerControls(player, stage.base, BINDINGS)
+        stage.help("A D", "run, pump a blue rope")
+        stage.help("Space", "jump, let go")
+        stage.help("W S", "climb a blue rope")
     focus = stage.root.attach_new_node("focus")
     stage.orbit(focus, 29, heading=-14, pitch=-9)
-    stage.help("A D", "run, pump")
-    stage.help("Space", "jump, let go")
-    stage.help("W S", "climb")
     stage.bind("r", course.restart, "restart")
     flags = [scene.level.model(f"Flag {n}") for n in range(len(HINTS))]
 

@@ -68,11 +68,11 @@ def _joints() -> dict[str, tuple[str, Triple, Shape]]:
             parent = f"{name}.{side}"
     launcher = cylinder(0.115, 0.16, paint.YELLOW, (0, 0, 0.11), top=0.1, sides=12)
     joints["Hand"] = ("Palm.R", (0, 0, 0), launcher)
-    parent, place = "Chest", (0, -0.2, 0.42)
+    parent, at = "Chest", (0.0, -0.2, 0.42)
     for bone in range(SCARF):
         size = (0.17 + 0.015 * bone, 0.075, SCARF_BONE + 0.06)
         cloth = box(size, paint.WHITE if bone == 4 else paint.TEAL, (0, 0, -SCARF_BONE / 2), 0.03)
-        joints[name := f"Scarf.{bone}" if bone else "Scarf"] = (parent, place, cloth)
+        joints[name := f"Scarf.{bone}" if bone else "Scarf"] = (parent, at, cloth)
         parent, place = name, (0, 0, -SCARF_BONE)
     return joints
 
@@ -130,7 +130,7 @@ def _angles(pose: Pose, joints: dict[str, tuple[str, Triple, Shape]]) -> dict[st
         if name in axes:
             rotation = LQuaternionf()
             rotation.set_from_matrix(LMatrix3f(*(axes[name] @ axes[parent].T).ravel()))
-            angles[name] = tuple(np.round(rotation.get_hpr(), 2))
+            angles[name] = tuple(np.round(np.array(rotation.get_hpr()), 2))
     amplitude, phase = pose.flutter
     for bone, name in enumerate(name for name in joints if name.startswith("Scarf")):
         wave = amplitude * (0.4 + 0.2 * bone) * np.sin(2 * np.pi * (phase - bone / 5))

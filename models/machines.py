@@ -30,7 +30,7 @@ LIP = np.array([1.0, -0.7])
 """From the bucket's pin to its cutting edge: outward, and up."""
 END_WALL, SLOPE = 5.2, 0.07
 """The trough falls toward its end, where the balls gather."""
-BALLS = 10
+BALLS = 8
 
 # Seconds; then the lip's reach and height, the bucket's tilt, and the digger's heading.
 DIG = [
@@ -38,9 +38,9 @@ DIG = [
     (1.0, 3.1, 0.2, -4, 0),
     (3.2, END_WALL - 0.04, 0.06, -4, 0),
     (4.8, END_WALL - 0.04, 1.2, 35, 0),
-    (5.8, END_WALL - 0.3, 3.0, 35, 0),
-    (7.0, END_WALL - 0.3, 3.0, 35, 33),
-    (8.4, END_WALL - 0.4, 1.9, -40, 33),
+    (5.8, END_WALL - 0.3, 2.7, 35, 0),
+    (7.4, END_WALL - 0.3, 2.7, 35, 33),
+    (8.6, END_WALL - 0.4, 1.9, -40, 33),
     (9.2, END_WALL - 0.4, 1.9, -40, 33),
     (10.4, 4.2, 3.0, 0, 33),
     (12.0, 3.8, 2.6, 0, 0),
@@ -159,7 +159,7 @@ def add_drawbridge(model: Model, site: int) -> None:
 
 def add_crane(model: Model, site: int) -> None:
     """The jib is keyed, and so is the length of the rope that the load hangs by."""
-    height, reach, lowest = 7.2, 4.6, 5.85
+    height, reach, lowest = 7.2, 4.6, 6.05
     corners = [(-0.35, -0.35), (0.35, -0.35), (0.35, 0.35), (-0.35, 0.35)]
     mast = join(beam((x, y, 0.3), (x, y, height - 0.3), 0.11, paint.ORANGE) for x, y in corners)
     for level, side in itertools.product(range(8), range(4)):
@@ -177,16 +177,16 @@ def add_crane(model: Model, site: int) -> None:
     jib += cylinder(0.55, 0.14, paint.INK, (0, 0, -0.32))
     extras = KEYED | {"mass": 900, "follow_ignore": ["Lattice"]}
     node = model.node("Jib", jib, (0, 0, height), (-100, 0, 0), parent=site, extras=extras)
-    (angles,) = eased([(0, -100), (1.2, -100), (5.8, -10), (7.2, -10), (11.8, -100), (LOOP, -100)])
+    (angles,) = eased([(0, -100), (1.2, -100), (5.8, -10), (7.2, -10), (11.2, -100), (LOOP, -100)])
     model.key(CLIP, node, TIMES, hpr=np.outer(angles, (1, 0, 0)))
 
     under = reach * np.array([np.cos(np.radians(-100)), np.sin(np.radians(-100))])
-    damped = {"mass": 60, "collider": "box", "linear_damping": 0.15, "angular_damping": 0.6}
+    damped = {"mass": 60, "collider": "box", "linear_damping": 0.45, "angular_damping": 0.6}
     load = model.node("Load", crate(1.2), (*under, 0.6), parent=site, extras=damped)
     model.node("Hook", at=(0, 0, 0.6), parent=load)
     rope = {"follow_tether": "Hook", "follow_tether_length": lowest, "follow_tether_radius": 0.03}
     sheave = model.node("Sheave", at=(reach, 0, -0.15), parent=node, extras=rope)
-    (lengths,) = eased([(0, lowest), (2.2, 3.4), (11, 3.4), (13.6, lowest), (LOOP, lowest)])
+    (lengths,) = eased([(0, lowest), (2.2, 3.4), (10.6, 3.4), (12.8, lowest), (LOOP, lowest)])
     model.builder.add_channel(0, sheave, "extras/follow_tether_length", TIMES, lengths.round(4))
 
 
@@ -246,7 +246,14 @@ def add_trough(model: Model, site: int) -> None:
     chute.append(box((2.7, 0.12, 0.7), paint.TEAL, (0, 3.1, 0.3)))
     pieces += [piece.turned(p=4).moved((END_WALL - 1.25, 0.85, 0.58)) for piece in chute]
     pieces += [box((0.16, 0.16, 0.75), paint.SLATE, (x, 3.7, 0.37)) for x in (2.8, END_WALL - 0.1)]
-    add_compound(model, "Trough", pieces, site)
+    trough = add_compound(model, "Trough", pieces, site)
+    # Balls that the bucket heaps up against the end would spill over the walls.
+    corner, fenced = np.array([END_WALL + 0.1, -0.8, 0.5]), {"mass": 0, "collider": "box"}
+    for name, run in ("Side fence", (-1.2, 0, 0)), ("End fence", (0, 1.6, 0)):
+        feet = np.linspace(corner, corner + run, 6)
+        bars = join(beam(foot, foot + np.array([0, 0, 1.3]), 0.04, paint.SLATE) for foot in feet)
+        rail = beam(feet[0], feet[-1], 0.06, paint.SLATE).moved((0, 0, 1.3))
+        model.node(name, bars + rail, parent=trough, extras=fenced)
     paints = paint.RED, paint.BLUE, paint.WHITE, paint.PURPLE, paint.GREEN
     balls = [sphere(0.17, colour, sides=16) for colour in paints]
     for i in range(BALLS):

@@ -41,24 +41,26 @@ class Hero:
         self._player: Walker | None = None
         self.actor = world.sync(load_actor(model_path("hero.glb")))
         """The model to give a `Walker` or `GrapplePlayer`."""
-        self.scarf: SpringBones | None = None
-        self.ragdoll: Ragdoll | None = None
-        """From a crash until it is up again."""
-        loose = {joint.name: {"body": False} for joint in self.actor.getJoints(jointName="Scarf*")}
-        self._setup = RagdollSetup.fit(self.actor, joints={**loose, "Chest": CHEST})
+        self.actor.reparent_to(world.root)
         self.actor.enableBlend()
         self.actor.setControlEffect("idle", 1)
         self.actor.loop("idle")
+        self._controls = {n: self.actor.getAnimControls(n)[0] for n in self.actor.getAnimNames()}
+        loose = {joint.name: {"body": False} for joint in self.actor.getJoints(jointName="Scarf*")}
+        setup = RagdollSetup.fit(self.actor, joints={**loose, "Chest": CHEST})
+        self.ragdoll = Ragdoll(world, self.actor, setup)
+        """Enabled from a crash until it is up again."""
+        self.ragdoll.enabled, self.ragdoll.recovery_time = False, RECOVERY
+        self.ragdoll.on_recovered.connect(self._stand)
+        self.scarf = SpringBones(
+            world, self.ragdoll, "Scarf", frequency=0.7, gravity=0.7, drag=9, max_angle=150
+        )
 
     def animate(self, player: Walker) -> None:
-        if self.scarf or not (
-            isinstance(player, Walker) and player.body.is_ancestor_of(self.actor)
-        ):
+        own = isinstance(player, Walker) and player.body.is_ancestor_of(self.actor)
+        if self._player or not own:
             raise FollowRigError("animate takes, once, the player whose model is this hero's actor")
         self._player = player
-        self.scarf = SpringBones(
-            self._world, self.actor, "Scarf", frequency=0.7, gravity=0.7, drag=9, max_angle=150
-        )
         self._world.on_step.connect(self._blend)
         player.on_crashed.connect(self._knock_down)
 
@@ -66,8 +68,8 @@ class Hero:
         self._world.on_step.disconnect(self._blend)
         if self._player:
             self._player.on_crashed.disconnect(self._knock_down)
-        for part in filter(None, (self.ragdoll, self.scarf)):
-            part.remove()
+        self.scarf.remove()
+        self.ragdoll.remove()
         self.actor.cleanup()
 
     def _blend(self, world: World) -> None:
@@ -77,26 +79,21 @@ class Hero:
         clip = "idle" if player.action == "down" else player.action
         if clip == "land" and player.pace > STUMBLE[0] and player.action_time <= STUMBLE[1]:
             clip = "run"
+        playing = self._controls[clip]
         if clip in SPEEDS:
             actor.setPlayRate(min(max(player.pace / SPEEDS[clip], -FASTEST), FASTEST), clip)
         if clip in ONCE and player.action_time == 0:
             actor.play(clip)
-        elif clip not in ONCE and not actor.getAnimControl(clip).is_playing():
+        elif clip not in ONCE and not playing.is_playing():
             actor.loop(clip)
-        kept = math.exp(-world.step_size / FADE)
-        bundle = actor.getPartBundle("modelRoot")
-        for name in actor.getAnimNames():
-            control = actor.getAnimControl(name)
-            weight = bundle.get_control_effect(control) * kept + (name == clip) * (1 - kept)
+        kept, bundle = math.exp(-world.step_size / FADE), playing.get_part()
+        for control in self._controls.values():
+            weight = bundle.get_control_effect(control) * kept + (control is playing) * (1 - kept)
             bundle.set_control_effect(control, weight * (weight > 0.01 * (1 - kept)))
 
     def _knock_down(self, player: Walker, speed: float) -> None:
-        if self.ragdoll is None:
-            self.ragdoll = Ragdoll(self._world, self.actor, self._setup)
-            self.ragdoll.on_recovered.connect(self._stand)
-            self.ragdoll.recovery_time = RECOVERY
-            self.ragdoll.knock_down(DAZED)
+        self.ragdoll.enabled = True
+        self.ragdoll.knock_down(DAZED)
 
     def _stand(self, ragdoll: Ragdoll) -> None:
-        ragdoll.remove()
-        self.ragdoll = None
+        ragdoll.enabled = False

@@ -3,22 +3,17 @@
 import itertools
 import math
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from typing import Any
 
-from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape, BulletWorld
+from panda3d.bullet import BulletConstraint, BulletRigidBodyNode, BulletSphereShape, BulletWorld
 from panda3d.core import LPoint3f, NodePath, PandaNode
 
 from followrig.base.errors import FollowRigError
 from followrig.bullet.scene_graph import Watched, checked_path, in_turn
 from followrig.bullet.vehicles import Vehicles
 
-
-@dataclass(slots=True)
-class LinkCount:
-    """While `Link`s own all of a world's constraints, removing a body need not search them."""
-
-    constraints: int = 0
+Links = dict[BulletConstraint, bool]
+"""The constraints that `Link`s own, and whether each keeps its two bodies from colliding."""
 
 
 class Body(Watched):
@@ -37,7 +32,7 @@ class Body(Watched):
         "suspended",
     )
 
-    def __init__(self, path: "NodePath[Any]", id: int, links: LinkCount, *, made: bool) -> None:
+    def __init__(self, path: "NodePath[Any]", id: int, links: Links, *, made: bool) -> None:
         super().__init__(path)
         self.id = id
         """Counts up as bodies are attached, and is never given to another."""
@@ -72,7 +67,8 @@ class Bodies:
     def __init__(self, bullet: BulletWorld, root: NodePath) -> None:
         self._bullet, self._root = bullet, root
         self._known: dict[PandaNode, Body] = {}
-        self.vehicles, self._links = Vehicles(bullet), LinkCount()
+        self.vehicles = Vehicles(bullet)
+        self.links: Links = {}
         self.losses = 0
         """How many records have gone so far."""
         self.changes = 0
@@ -127,7 +123,7 @@ class Bodies:
         self._bullet.attach(path.node())
         self._children += path.get_parent() == self._root
         body = self._known[path.node()] = Body(
-            path, self.attached[path.node()], self._links, made=True
+            path, self.attached[path.node()], self.links, made=True
         )
         return body
 
@@ -150,7 +146,7 @@ class Bodies:
         if not self.holds(name, path):
             raise FollowRigError(f"{name} {path} is not attached to this world's BulletWorld")
         node = path.node()
-        body = self.find(node) or Body(path, self._attached[node], self._links, made=False)
+        body = self.find(node) or Body(path, self._attached[node], self.links, made=False)
         if dynamic and not body.dynamic:
             kind = "kinematic" if node.is_kinematic() else "static"
             raise FollowRigError(
@@ -173,7 +169,7 @@ class Bodies:
             if body := self.find(node):
                 self._forget(body)
         attached, going = self.attached, set(nodes)
-        strangers = going and self._bullet.get_num_constraints() != self._links.constraints
+        strangers = going and self._bullet.get_num_constraints() != len(self.links)
         for constraint in self._bullet.get_constraints() if strangers else ():
             if constraint.get_rigid_body_a() in going or constraint.get_rigid_body_b() in going:
                 self._bullet.remove(constraint)

@@ -31,8 +31,8 @@ class Link:
         self._bullet, self._bodies, self._constraints = bullet, (a, b) if a else (b,), constraints
         self.alive = True
         for constraint in constraints:
-            bullet.attach_constraint(constraint, bool(a) and not collide)  # True disables them
-        b.links.constraints += len(constraints)
+            b.links[constraint] = apart = bool(a) and not collide
+            bullet.attach_constraint(constraint, apart)
         for body in self._bodies:
             body.depend(self.remove)
 
@@ -41,6 +41,6 @@ class Link:
             self.alive = False
             for constraint in self._constraints:
                 self._bullet.remove(constraint)
-            self._bodies[0].links.constraints -= len(self._constraints)
+                del self._bodies[0].links[constraint]
             for body in self._bodies:
                 body.undepend(self.remove)

@@ -2,9 +2,8 @@
 
 import math
 
-import numpy as np
 from panda3d.bullet import BulletCapsuleShape, BulletSphereShape, Y_up, Z_up
-from panda3d.core import LMatrix3f, LPoint3f, LQuaternionf, LVector3f, NodePath, PandaNode
+from panda3d.core import LPoint3f, LQuaternionf, LVector3f, NodePath, PandaNode, look_at
 
 from followrig.base.vectors import ZERO, Vector, across, as_vector, cross, dot, level_axes, norm
 from followrig.bullet.coordinates import game_axes
@@ -51,13 +50,14 @@ class Capsule:
         self.node.set_friction(0)
         self.node.set_angular_factor((0, 0, 0))
         self.node.set_deactivation_enabled(False)
-        if np.count_nonzero(plane) == 1:
-            self.node.set_linear_factor(LVector3f(*(plane == 0)))
+        if sum(free := [part == 0 for part in plane]) == 2:
+            self.node.set_linear_factor(LVector3f(*free))
         self.ignored: set[PandaNode] = set()
         """Parts of the character itself, such as a ragdoll's bodies."""
         self._blocks = blocks(sim.bullet, self.node)
         self._ball = BulletSphereShape(max(self.radius - SKIN, self.radius / 2))
-        self._spine = np.linspace(-1, 1, math.ceil(straight / self.radius / 1.5) + 1) * straight / 2
+        gaps = math.ceil(straight / self.radius / 1.5)
+        self._spine = [(ball / gaps - 0.5) * straight for ball in range(gaps + 1)]
         """The heights, from the centre, of balls that together stand for it in a sweep."""
         self.up = ZERO
         self.stand_up()
@@ -65,7 +65,7 @@ class Capsule:
 
     @property
     def centre(self) -> Vector:
-        return as_vector(self._path.get_pos(NodePath()))
+        return as_vector(self._path.get_net_transform().get_pos())
 
     @property
     def feet(self) -> Vector:
@@ -100,8 +100,7 @@ class Capsule:
 
     def rotation(self, forward: Vector) -> LQuaternionf:
         """Of a model that stands upright, and faces along a level unit vector."""
-        frame, rotation = [-self.ahead_of(forward), forward, self.up], LQuaternionf()
-        rotation.set_from_matrix(LMatrix3f(*np.ravel(self.axes.basis.T @ frame)))
+        look_at(rotation := LQuaternionf(), LVector3f(*forward), LVector3f(*self.up))
         return rotation
 
     def stopped_by(self, node: PandaNode) -> bool:
@@ -121,7 +120,7 @@ class Capsule:
             for point in points if is_solid(other) else ():
                 place = point.position_world_on_b if sign > 0 else point.position_world_on_a
                 normal, offset = point.normal_world_on_b * sign, centre - as_vector(place)
-                offset -= self.up * np.clip(dot(offset, self.up), self._spine[0], self._spine[-1])
+                offset -= self.up * min(max(dot(offset, self.up), self._spine[0]), self._spine[-1])
                 if norm(offset) < near:
                     gap = dot(offset, as_vector(normal)) - self.radius
                     hits.append(Hit(LPoint3f(place), LVector3f(normal), gap, other))

@@ -12,7 +12,7 @@ from followrig.character.capsule import NEAR, TOUCH, Capsule
 from followrig.character.facing import Facing
 from followrig.character.ground import GroundHit, GroundProbe
 from followrig.character.ledge import LedgeClimb, find_ledge
-from followrig.character.locomotion import Locomotion, StepInput
+from followrig.character.locomotion import CONTACT, Locomotion, StepInput
 from followrig.character.overhangs import duck
 from followrig.character.settings import WalkerSettings
 from followrig.character.state import CharacterState, Ride
@@ -96,7 +96,7 @@ class Character(System):
             below = above + (norm(capsule.velocity) + norm(capsule.gravity) * h) * h
             above += state.locomotion.sunk
             self._ground = self._probe.find(above, below, settings.max_slope, self._touching)
-        self._probe.stand_on(self._ground)
+        self._probe.stand_on(self._ground, settings.step_height if self.grounded else CONTACT)
         self._carried = self._probe.velocity()
 
     def drive(self) -> None:

@@ -99,12 +99,14 @@ class GroundProbe:
         body = self._record(hit.node)
         return Spot(body, hit.body.get_relative_point(NodePath(), hit.point)) if body else None
 
-    def stand_on(self, ground: GroundHit | None) -> None:
-        """Note what carries the feet in this step."""
+    def stand_on(self, ground: GroundHit | None, within: float = 0.0) -> None:
+        """Note what carries the feet in this step. It bears them from `within` so many metres."""
         state = self.state
         platform = self._record(self._find_platform(ground)) if ground else None
         state.pose = state.pose if platform is state.platform else None
         state.platform, state.ground = platform, None
+        if ground and is_dynamic(ground.node) and ground.gap <= within:
+            self._sim.shared(Followers).loads.note(ground.node, self._capsule.node)
 
     def velocity(self) -> Vector:
         """The velocity that keeps the feet on their spot."""
@@ -136,7 +138,6 @@ class GroundProbe:
         if is_dynamic(node):
             mass = min(capsule.mass, MOST_WEIGHT * node.get_mass())
             weight = LVector3f(*capsule.gravity * (mass * self._sim.step_size))
-            self._sim.shared(Followers).loads.note(node, capsule.node)
             node.set_active(True)
             node.apply_impulse(weight, LPoint3f(lever_arm(node, ground.point)))
 

@@ -1,7 +1,7 @@
 """A walker's velocity from step to step: on the ground, in the air, and passing between them."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from followrig.base.saved import saved
 from followrig.base.vectors import TIE, ZERO, Vector, across, capped, dot, easing, norm, unit
@@ -59,9 +59,9 @@ class Locomotion:
     """m/s of this step's upward velocity with which the legs adjust. It is not momentum."""
     rise: float = 0.0
     """The rest of it, when last on the ground."""
-    ground_velocity: Vector = field(default_factory=ZERO.copy)
+    ground_velocity: Vector = ZERO
     """When it was last stood on. Air control works in this frame."""
-    nudge: Vector = field(default_factory=ZERO.copy)
+    nudge: Vector = ZERO
     """The level part of this step's velocity that only moves it aside. It is not momentum."""
     sliding: str = ""
     """Why the feet slide: "landing", "brush", or "" if they grip."""

@@ -34,7 +34,7 @@ class CharacterState:
     support: Support = field(default_factory=Support)
     locomotion: Locomotion = field(default_factory=Locomotion)
     action: Action = field(default_factory=Action)
-    wish: Vector = field(default_factory=ZERO.copy)
+    wish: Vector = ZERO
     climb: float = 0.0
     ledge: LedgeClimb | None = None
     impact: float = 0.0

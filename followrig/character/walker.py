@@ -1,6 +1,5 @@
 """`Walker`: a character that runs and jumps. It takes intents, and reads no keyboard."""
 
-import numpy as np
 from panda3d.core import LPoint3f, LVecBase2f, LVector3f, NodePath
 
 from followrig.base.checks import number, vector
@@ -135,7 +134,7 @@ class Walker:
         if camera is None:
             wish = checked_point("direction", direction)
         else:
-            x, y = np.clip(vector("direction, with a camera,", direction, 2), -1, 1)
+            x, y = (min(max(v, -1), 1) for v in vector("direction, with a camera,", direction, 2))
             view = checked_path("camera", camera).get_quat(NodePath())
             right = unit(across(as_vector(view.get_right()), up))
             wish = right * x + self._impl.capsule.ahead_of(right) * y

@@ -58,6 +58,9 @@ class Follower:
             self._motor = Motor(self.body, holder)
         return self._motor
 
+    def drop_caches(self) -> None:
+        self._motor = None
+
     def retarget(self, target: NodePath | Target | None) -> None:
         binding = None if target is None else self._bind(target)
         if self.binding:

@@ -122,6 +122,8 @@ class Followers(System):
             self._sim.saved.afterwards.insert(0, lambda: self._load(*state))
 
     def drop_caches(self) -> None:
+        for follower in self._by_node().values():
+            follower.drop_caches()
         self.loads.drop_caches()
         self._table.drop_caches()
         self._sleepers.drop_caches()

@@ -1,9 +1,10 @@
 """All the joints of a world, in the step."""
 
 from followrig.bullet.bodies import Body
+from followrig.joints import saving
 from followrig.joints.chains import Run, Tie, find_runs
 from followrig.joints.coupling import Coupling, Readings
-from followrig.joints.saving import JointRecord
+from followrig.joints.settings import Motor
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
@@ -59,9 +60,12 @@ class Joints(System):
             self._restored.append(joint)
         joint.restored = readings
 
+    def survey_after_load(self) -> None:
+        if self.survey not in self._sim.saved.afterwards:
+            self._sim.saved.afterwards.append(self.survey)
+
     def constrain(self) -> None:
-        if self._changed:
-            self._survey()
+        self.survey()
         for body in self._bodies:
             node = body.node
             if (
@@ -99,17 +103,50 @@ class Joints(System):
     def remove(self) -> None:
         for joint in list(self._records):
             self.discard(joint)
-        self._survey()
+        self.survey()
 
-    def _survey(self) -> None:
+    def survey(self) -> None:
+        """Tie the runs, if any joint has come or gone."""
+        if not self._changed:
+            return
         self.joints = {joint: None for joint in self._records if joint in self.joints}
         bodies = (body for joint in self.joints for body in joint.bodies)
         self._bodies = list(dict.fromkeys(body for body in bodies if body and body.dynamic))
         runs = dict.fromkeys(find_runs(self.joints))
         for run in [run for run in self._ties if run not in runs]:
             self._ties.pop(run).remove()
-        self._ties.update({run: Tie(run) for run in runs if run not in self._ties})
+        self._ties = {run: self._ties.get(run) or Tie(run) for run in runs}
         self._changed = False
+
+
+class JointRecord:
+    """A joint, as one of the things that a snapshot holds."""
+
+    def __init__(self, joints: Joints, joint: Coupling) -> None:
+        self._joints, self._joint = joints, joint
+
+    @property
+    def label(self) -> str:
+        return f"the joint {self._joint.name!r}"
+
+    def discard(self) -> None:
+        self._joints.discard(self._joint)
+
+    def save(self) -> saving.SavedJoint:
+        return saving.save(self._joint)
+
+    def load(self, state: saving.SavedJoint) -> None:
+        joint, joints = self._joint, self._joints
+        changed = saving.load_shape(joint, state)
+        if state.broken:
+            joints.release(joint)
+        else:
+            if changed:
+                joints.engage(joint)
+            joint.set_motors([Motor(*motor) for motor in state.motors])
+            joints.restore_readings(joint, state.readings)
+        joint.set_breaking(*state.breaking)
+        joints.survey_after_load()
 
 
 def _carries(body: Body | None) -> bool:

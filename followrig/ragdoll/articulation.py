@@ -9,6 +9,7 @@ from panda3d.core import CollideMask, LPoint3f, LVecBase3f, NodePath, TransformS
 
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import TINY, Array, length, rigid, to_world
+from followrig.base.vectors import as_vector
 from followrig.bullet.barriers import Hull, way_out
 from followrig.bullet.bodies import Body
 from followrig.bullet.constraints import Link
@@ -273,7 +274,7 @@ class Articulation:
 
     def _shove(self, impulse: Array) -> None:
         if (character := self.driver.character) and not character.down:
-            character.shove(impulse / character.capsule.mass)
+            character.shove(as_vector(impulse) / character.capsule.mass)
 
     def _nearness(self, point: Array) -> Array:
         """For each part, the share of a hit at `point` that reaches it: 1 for the nearest."""

@@ -5,9 +5,9 @@ from typing import TypeGuard
 
 import numpy as np
 from panda3d.bullet import BulletManifoldPoint, BulletRigidBodyNode
-from panda3d.core import LVector3f, PandaNode
+from panda3d.core import PandaNode
 
-from followrig.base.spatial import TINY, Array, dot, to_local
+from followrig.base.spatial import TINY, Array, dot, length, to_local
 from followrig.bullet.barriers import is_barrier, put_back
 from followrig.bullet.transfer import net_poses, read_velocities, write_velocities
 from followrig.ragdoll import muscles
@@ -178,8 +178,8 @@ class Batch:
         parts = self._parts
         deepest = parts.depth + DEPTH_MARGIN * self._safe * (parts.depth > 0)
         np.maximum(deepest, parts.assumed_depth * DEPTH_MEMORY, out=parts.assumed_depth)
-        speeds = map(LVector3f.length, map(BulletRigidBodyNode.get_linear_velocity, self._nodes))
-        reach = np.fromiter(speeds, float) * self._sim.step_size + parts.assumed_depth
+        # Not by its speed: Bullet undoes an overlap by moving the body, and so does a mended mesh.
+        reach = length(net_poses(self._paths)[3] - parts.before[3])[0] + parts.assumed_depth
         for index in np.flatnonzero((reach > self._safe) & self._alive).tolist():
             (ragdoll, part), start = self._places[index], parts.before[3, :, index]
             put_back(self._sim.bullet, ragdoll.bodies[part], start, ragdoll.hulls[part])

@@ -130,7 +130,8 @@ class Driver:
         now = self._carrier_pose(carrier)
         velocity = displacement(state.pose, now) / h
         if self.character:  # Its next move is known already.
-            velocity[0, :, 0] = self.character.capsule.velocity + self.character.capsule.gravity * h
+            capsule = self.character.capsule
+            velocity[0, :, 0] = tuple(capsule.velocity + capsule.gravity * h)
         velocity = np.where(length(velocity) < JUMP_SPEED, velocity, state.velocity)
         end = np.concatenate([turned(now[:3], velocity[1] * h), now[3:] + velocity[0] * h])
         arm = to_world(motion[3], end)

@@ -10,7 +10,7 @@ from followrig.base.spatial import IDENTITY, Array, compose, cross, dot, to_worl
 from followrig.bullet.queries import is_rigid
 from followrig.bullet.transfer import read_poses, to_matrix
 from followrig.ragdoll.articulation import Articulation
-from followrig.ragdoll.player import stand_up
+from followrig.ragdoll.player import stand_up, turn
 
 FIRST_STRENGTH = 0.5
 """With which a get-up clip begins: enough to bear the body, which else would be left behind."""
@@ -43,7 +43,7 @@ def move_driver(ragdoll: Articulation) -> None:
     if character is None:
         _move(ragdoll, move)
     elif character.down:
-        character.face(character.state.facing.forward @ move[:3, :, 0])
+        turn(character, move[..., 0])
     ragdoll.bind()
 
 

@@ -4,6 +4,7 @@ down, and then goes with it."""
 import numpy as np
 
 from followrig.base.spatial import Array
+from followrig.base.vectors import Vector, as_vector
 from followrig.bullet.transfer import read_velocities, write_velocities
 from followrig.character.character import Character
 from followrig.ragdoll.articulation import Articulation
@@ -27,7 +28,7 @@ def hand_over(ragdoll: Articulation, character: Character) -> None:
     elif pin == 0:
         # With no strength it cannot have kept up, even with a launch made in this very frame.
         velocities = read_velocities(ragdoll.nodes)
-        velocities[0] += (character.give_way() - velocities[0] @ weights)[:, None]
+        velocities[0] += (np.array(character.give_way()) - velocities[0] @ weights)[:, None]
         write_velocities(ragdoll.nodes, velocities)
         ragdoll.set_down(True)
     elif pin < WEAK and down:
@@ -43,7 +44,7 @@ def bring_capsule(ragdoll: Articulation, character: Character) -> None:
     soles = ragdoll.ground_below(centre, stature)
     if soles is None:
         soles = ragdoll.lowest(poses) if ragdoll.state.parts.depth.any() else centre @ up - stature
-    character.go_with(centre + up * (soles - centre @ up), velocity_of(ragdoll))
+    character.go_with(as_vector(centre + up * (soles - centre @ up)), velocity_of(ragdoll))
 
 
 def stand_up(ragdoll: Articulation, character: Character, move: Array) -> bool:
@@ -52,15 +53,18 @@ def stand_up(ragdoll: Articulation, character: Character, move: Array) -> bool:
     if not character.down:
         character.give_way()
     beside = capsule.feet
-    for feet in (beside @ move[:3] + move[3], beside):
+    for feet in (as_vector(np.array(beside) @ move[:3] + move[3]), beside):
         character.go_with(feet, velocity)
         if character.take_control(velocity):
-            character.face(character.state.facing.forward @ move[:3])
+            turn(character, move)
             character.state.rising = True
             return True
     return False
 
 
-def velocity_of(ragdoll: Articulation) -> Array:
-    velocity: Array = read_velocities(ragdoll.nodes)[0] @ ragdoll.weights()
-    return velocity
+def velocity_of(ragdoll: Articulation) -> Vector:
+    return as_vector(read_velocities(ragdoll.nodes)[0] @ ragdoll.weights())
+
+
+def turn(character: Character, move: Array) -> None:
+    character.face(as_vector(np.array(character.state.facing.forward) @ move[:3]))

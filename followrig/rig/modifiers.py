@@ -147,6 +147,8 @@ class RigModifiers:
             self._make()
         for ragdoll in scene.ragdolls.values():
             ragdoll.teleport()
+        for springs in scene.springs.values():
+            springs._impl.cut(self._sim.time + self._sim.step_size)
 
     def _make(self) -> None:
         scene, world = self._scene, self._sim.world

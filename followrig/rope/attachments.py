@@ -92,7 +92,7 @@ class TargetAttachment(Attachment):
         self._binding = sim.shared(Targets).bind(name, target, gone)
         matrix = self._binding.matrix
         super().__init__(LPoint3f(matrix.xform_point(point)))
-        if not self.now().length() < 1e30:
+        if not self.state.position.length() < 1e30:
             self._binding.release()
             raise FollowRigError(f"the transform of the {name} {target} is not finite")
         arm = self.now() - matrix.get_row3(3)
@@ -113,13 +113,20 @@ class TargetAttachment(Attachment):
         self.state = LastSample(LPoint3f(origin + arm), self.velocity, stepped=True)
         self.position = self.state.position - self.velocity * h
 
+    def now(self) -> LPoint3f:
+        return super().now() if self.state.stepped else self._placed()
+
     def shown(self) -> LPoint3f:
-        if self.gone(self._sim.root):
-            return self.now()
         if self.state.stepped and not isinstance(self._binding.source, Watched):
             return self.now() - self.state.velocity * (self._sim.behind / self._sim.rate)
+        return self._placed()
+
+    def _placed(self) -> LPoint3f:
+        """Where the game has it, or else where it last was."""
+        if self.gone(self._sim.root):
+            return super().now()
         point = LPoint3f(self._binding.matrix.xform_point(self._point))
-        return point if point.length() < 1e30 else self.now()
+        return point if point.length() < 1e30 else super().now()
 
     def save(self) -> Any:
         return self.state, self._arm, self._sim.shared(Targets).save_bindings([self._binding])

@@ -8,7 +8,7 @@ import numpy as np
 
 from followrig.base.saved import saved
 from followrig.base.spatial import Array
-from followrig.base.vectors import perpendicular
+from followrig.base.vectors import as_vector, perpendicular
 
 WAVES = 2.5
 WAVE_RATE = 22.0
@@ -25,7 +25,7 @@ def sag(start: Array, end: Array, slack: float, down: Array, count: int) -> Arra
     bulge = 4 * share * (1 - share)
     # Slack along a rope that hangs straight down has no side to fall to, so it is given one.
     steep = abs(chord @ down) / max(span, 1e-9)
-    way = down + perpendicular(down) * (0.4 * steep**8 if span > 1e-9 else 0.2)
+    way = down + np.array(perpendicular(as_vector(down))) * (0.4 * steep**8 if span > 1e-9 else 0.2)
     low, depth = (0.0, 0.0), math.sqrt(3 * span * slack / 8) + slack / 2
     for _ in range(5):
         # A secant search on the root of the extra length, which is nearly linear in the depth.

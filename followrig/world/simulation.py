@@ -23,7 +23,7 @@ from followrig.bullet.filters import Filters, checked_mask
 from followrig.bullet.scene_graph import checked_path
 from followrig.bullet.shapes import make_body
 from followrig.bullet.worlds import make_bullet_world
-from followrig.world import ursina
+from followrig.world import scenes, ursina
 from followrig.world.faults import MAX_MASS, Faults, too_heavy
 from followrig.world.frame_inputs import Controllers, Forces
 from followrig.world.kinematics import Kinematics
@@ -44,6 +44,8 @@ class Simulation:
     def __init__(self, world: Any, root: NodePath, bullet: BulletWorld | None, rate: float) -> None:
         self.world, self.root, self.rate, self.step_size = world, root, rate, 1 / rate
         self.bullet = _own_bullet_world() if bullet is None else bullet
+        self._marked = root.node()
+        scenes.mark(self._marked, self.bullet)
         self.events = EventQueue()
         self.bodies = Bodies(self.bullet, root)
         self.manifolds = Manifolds(self.bullet)
@@ -198,6 +200,7 @@ class Simulation:
 
     def close(self) -> None:
         self.closed = True
+        scenes.unmark(self._marked, self.bullet)
         for system in reversed(self.in_order()):
             if system in self._systems:
                 system.remove()

@@ -28,7 +28,7 @@ def test_its_feet_match_its_speed_and_its_scarf_streams(world, dressed):
     player.move((1, 0, 0))
     run(world, 0.8)
     foot, scarf = run(world, 0.7, lambda: places(hero, "Foot.L", "Scarf.5")).transpose(1, 0, 2)
-    down = foot[:, 2] < foot[:, 2].min() + 0.005
+    down = foot[:, 2] < foot[:, 2].min() + 0.001
     slip = np.diff(foot[:, 0])[down[1:] & down[:-1]] * world.rate
     assert len(slip) > 8
     assert np.abs(slip).max() < 0.05 * 8
@@ -52,13 +52,16 @@ def test_a_crash_knocks_it_down_and_it_gets_up(world, dressed):
     box(world, (4, 0, 3), (1, 9, 6), mass=0)
     player.teleport((0, 0, 1))
     player.velocity = (22, 0, 2)
-    heads = run(world, 1.3, lambda: places(hero, "Head")[0, 2])
+    heads = run(world, 1.5, lambda: places(hero, "Head")[0, 2])
     assert hero.ragdoll.down
     assert player.action == "down"
     assert heads.min() < 0.6
+    fallen = world.snapshot()
     run(world, 2.5)
-    assert (hero.ragdoll, player.action) == (None, "idle")
+    assert (hero.ragdoll.enabled, player.action) == (False, "idle")
     assert places(hero, "Head")[0, 2] > 1.1
+    world.restore(fallen)
+    assert places(hero, "Head")[0, 2] == pytest.approx(heads[-1], abs=1e-5)
     hero.remove()
     world.step()
     assert world.bullet.get_num_rigid_bodies() == 3

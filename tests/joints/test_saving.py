@@ -44,10 +44,8 @@ def test_joints_are_whole_again_and_read_and_move_as_they_did(world):
 
     world.restore(snapshot)
     assert readings(joints) == before
-    assert [path for path in differences(state_of(world), state) if "waking" not in path] == []
-    again = np.abs(places(world, bodies) - first)
-    assert again[:, :2].max() < 1e-3
-    assert again.max() < 0.01  # Bullet takes a mended joint last, and a whip magnifies that.
+    assert [path for path in differences(state_of(world), state) if "_poses" not in path] == []
+    assert np.abs(places(world, bodies) - first).max() < 1e-3
     world.restore(later)
     run(world, 0.5)
     assert (joints[4].broken, joints[4].force, broken) == (True, 0, [joints[4]])

@@ -7,6 +7,7 @@ import numpy as np
 from panda3d.core import LMatrix4f, LVecBase3f, LVecBase4f, NodePath, PandaNode, TransformState
 
 from followrig.base.events import Event, EventQueue
+from followrig.base.vectors import Vector
 from followrig.targets.polled_feed import PolledFeed
 from followrig.targets.target import Binding
 
@@ -39,7 +40,7 @@ def state_of(world):
             found[path] = value if value == value else "nan"
         elif isinstance(value, np.ndarray):
             found[path] = value.shape, (value + 0).tobytes()
-        elif isinstance(value, LVecBase3f | LVecBase4f):
+        elif isinstance(value, LVecBase3f | LVecBase4f | Vector):
             found[path] = tuple(value)
         elif isinstance(value, TransformState | LMatrix4f):
             found[path] = np.array(getattr(value, "mat", value)).tolist()

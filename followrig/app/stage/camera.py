@@ -1,6 +1,5 @@
-"""Places a camera: in orbit round a point, orthographic, or chasing a node."""
+"""Places a camera: in orbit round a point or a node, or orthographic."""
 
-import math
 from dataclasses import dataclass, field
 
 from panda3d.core import (
@@ -13,10 +12,13 @@ from panda3d.core import (
     PerspectiveLens,
 )
 
+from followrig.base.vectors import easing
+
 FIELD_OF_VIEW = 36.0  # degrees, across the shorter side of the window
-CHASE_FIELD_OF_VIEW = 55.0
-_LAG = 0.15  # seconds by which the view trails a moving subject
-_CHASE_TURN = 0.1  # radians of turn for each metre that the subject goes sideways
+LAG, MOST_LAG = 0.15, 0.12
+"""Seconds by which the view trails a moving subject; and the most that comes to, of its size."""
+CUT, CUT_SPEED = 0.5, 30.0
+"""A subject that lands so many metres, plus so many m/s, off its course has been teleported."""
 
 
 @dataclass
@@ -30,6 +32,10 @@ class Shot:
     kind: str = "orbit"
     offset: LVector3f = field(default_factory=LVector3f)
     center: LPoint3f | None = None  # the point looked at, which trails the subject
+    highest_pitch: float = -2.0  # to which a drag goes: any higher, the camera is below its subject
+    mouse_look: bool = False
+    _goal: LPoint3f = field(default_factory=LPoint3f)
+    _velocity: LVector3f = field(default_factory=LVector3f)
 
     @property
     def radius(self) -> float:
@@ -38,13 +44,17 @@ class Shot:
 
     def turn(self, heading: float, pitch: float) -> None:
         self.heading += heading
-        self.pitch = min(max(self.pitch + pitch, -89.0), 30.0)
+        self.pitch = min(max(self.pitch + pitch, -89.0), max(self.highest_pitch, self.pitch))
+
+    def zoom(self, factor: float) -> None:
+        self.size = min(max(self.size * factor, 1e-3), 1e5)
 
     def apply(
         self, camera: "NodePath[Camera]", root: NodePath, aspect: float, dt: float
     ) -> LPoint3f:
         """Move `camera` on by `dt` seconds, and fit its lens. Returns the point looked at."""
-        center = self._trail(root, dt)
+        self._trail(root, dt)
+        assert self.center is not None
         lens: Lens
         if self.kind == "orthographic":
             distance = 4 * self.size
@@ -53,29 +63,32 @@ class Shot:
             lens.set_near_far(0, 16 * self.size)
         else:
             distance = self.size
-            lens = PerspectiveLens()
-            lens.set_aspect_ratio(aspect)
-            lens.set_min_fov(CHASE_FIELD_OF_VIEW if self.kind == "chase" else FIELD_OF_VIEW)
-            lens.set_near_far(distance / 20, distance * 60)
+            lens = perspective(FIELD_OF_VIEW, aspect, distance / 20, distance * 60)
         camera.node().set_lens(lens)
         camera.set_hpr(root, self.heading, self.pitch, 0)
-        camera.set_pos(root, center - camera.get_quat(root).get_forward() * distance)
-        return center
+        camera.set_pos(root, self.center - camera.get_quat(root).get_forward() * distance)
+        return self.center
 
-    def _trail(self, root: NodePath, dt: float) -> LPoint3f:
+    def _trail(self, root: NodePath, dt: float) -> tuple[LPoint3f, bool]:
+        """Move the centre on. Returns where the subject is, and whether the view cuts to it."""
         goal = self.subject
         if isinstance(goal, NodePath):
-            if goal.is_empty():
-                return self.center or LPoint3f()
-            goal = goal.get_pos(root)
+            goal = self._goal - self.offset if goal.is_empty() else goal.get_pos(root)
         goal = goal + self.offset
-        if self.center is None:
-            self.center = goal
-        move = (goal - self.center) * -math.expm1(-dt / _LAG)
-        self.center = self.center + move
-        if self.kind == "chase":
-            # As if towed on a rod: only sideways motion turns the camera, so it never flips.
-            angle = math.radians(self.heading)
-            rightward = move.x * math.cos(angle) + move.y * math.sin(angle)
-            self.heading -= math.degrees(_CHASE_TURN * rightward)
-        return self.center
+        move, self._goal = goal - self._goal, goal
+        cut = (move - self._velocity * dt).length() > CUT + CUT_SPEED * dt
+        if self.center is None or cut:
+            self.center, self._velocity = goal, LVector3f()
+            return goal, True
+        self._velocity = move / dt if dt else self._velocity
+        lag = (self.center - goal) * (1 - easing(dt, LAG))
+        self.center = goal + lag * min(MOST_LAG * self.size / (lag.length() or 1.0), 1.0)
+        return goal, False
+
+
+def perspective(degrees: float, aspect: float, near: float, far: float) -> PerspectiveLens:
+    lens = PerspectiveLens()
+    lens.set_aspect_ratio(aspect)
+    lens.set_min_fov(degrees)
+    lens.set_near_far(near, far)
+    return lens

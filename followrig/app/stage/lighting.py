@@ -38,7 +38,7 @@ from panda3d.core import (
 from followrig.app.package import package_folder
 
 # Colours are linear light.
-TO_SUN = LVector3f(-0.42, -0.50, 0.76).normalized()
+TO_SUN = LVector3f(-0.42, -0.50, 0.76).normalized()  # right, forward and up
 SUN = LVector3f(1.00, 0.88, 0.70) * 0.92
 SKY_LIGHT = LVector3f(0.32, 0.40, 0.58)
 BOUNCE_LIGHT = LVector3f(0.36, 0.29, 0.24)
@@ -68,7 +68,8 @@ class Lighting:
         self._sun_lens = OrthographicLens()
         self._sun = root.attach_new_node(Camera("sun", self._sun_lens))
         self._sun.node().camera_mask = BitMask32.bit(1)  # a node hidden from this casts no shadow
-        self._sun.look_at(LPoint3f(-TO_SUN))
+        to_sun = LVector3f.rfu(*TO_SUN)
+        self._sun.look_at(LPoint3f(-to_sun))
         if output.get_fb_properties().multisamples:
             root.set_antialias(AntialiasAttrib.M_multisample)
         shadows = self._add_shadows(output) if output.get_gsg().supports_glsl else None
@@ -78,7 +79,8 @@ class Lighting:
         root.set_shader(_shader("lit"))
         root.set_shader_inputs(
             shadow_map=shadows,
-            to_sun=TO_SUN,
+            to_sun=to_sun,
+            up=LVector3f.up(),
             sun=SUN,
             sky_light=SKY_LIGHT,
             bounce_light=BOUNCE_LIGHT,
@@ -158,7 +160,7 @@ def _add_sky(output: GraphicsOutput, lens: PerspectiveLens, linear: bool) -> Nod
         red, green, blue = (x if linear else x ** (1 / 2.2) for x in light)
         for side in range(sides):
             angle = math.tau * side / sides
-            vertex.add_data3(out * math.cos(angle), out * math.sin(angle), up)
+            vertex.add_data3(LVector3f.rfu(out * math.cos(angle), out * math.sin(angle), up))
             color.add_data4(red, green, blue, 1)
     strips = GeomTristrips(Geom.UH_static)
     for ring in range(len(SKY) - 1):

@@ -12,22 +12,22 @@ from panda3d.core import (
     ClockObject,
     LPoint2f,
     LPoint3f,
-    LVector3f,
     ModifierButtons,
     NodePath,
 )
 
 from followrig.app.stage.camera import Shot
+from followrig.app.stage.chase import Chase
 from followrig.app.stage.display import open_display
 from followrig.app.stage.lighting import Lighting
+from followrig.app.stage.mouse_look import MouseLook
 from followrig.app.stage.overlay import Overlay
 from followrig.app.stage.recorder import GIF_RATE, Recording, check_picture, save_picture
-from followrig.base.checks import number, vector
+from followrig.base.checks import flag, number, vector
 from followrig.base.errors import FollowRigError
 
 FRAME_RATE = 60  # frames a second, when there is no window or a GIF is being recorded
 _LONGEST_FRAME = 0.25  # seconds
-_TURN_PER_SCREEN = 120.0  # degrees for a drag from the middle of the window to its edge
 _ZOOM_PER_CLICK = 1.12
 _KEY_NAMES = {"mouse1": "Left click", "mouse2": "Middle click", "mouse3": "Right click"}
 
@@ -55,7 +55,7 @@ class Screen:
 class Stage:
     """A window with sun, sky and shadows; or, with no display, an offscreen picture of one.
 
-    Put the scene under `root`, give `each_frame` what moves it, and call `run`. Z is up.
+    Put the scene under `root`, give `each_frame` what moves it, and call `run`.
 
         with Stage("my game") as stage:
             stage.each_frame(World(stage.root).advance)
@@ -79,7 +79,7 @@ class Stage:
         self._impl = Screen(self.base)
         self._callbacks: list[Callable[[float], object]] = []
         self._bindings: dict[str, list[Callable[[], object]]] = {}
-        self._last_cursor: LPoint2f | None = None
+        self._look = MouseLook(self.base.win)
         self._running = self._closed = False
         self.base.taskMgr.remove("igLoop")  # `run` draws, so that it can skip unseen frames
         self.base.finalizeExit = self._stop  # `base.userExit()` ends the run, not the process
@@ -107,11 +107,20 @@ class Stage:
         self._aim("orthographic", center, height, heading, pitch)
 
     def chase(
-        self, subject: NodePath, distance: float = 10, heading: float = 0, pitch: float = -18
+        self,
+        subject: NodePath,
+        distance: float = 10,
+        heading: float = 0,
+        pitch: float = -18,
+        *,
+        mouse_look: bool = False,
     ) -> None:
-        """Look over a node from `distance` metres, and swing round behind it as it travels."""
-        self._aim("chase", subject, distance, heading, pitch)
-        self._impl.shot.offset = LVector3f(0, 0, 0.15 * distance)
+        """Look over a node from `distance` metres, or less where a wall is in the way. The view
+        swings round behind it as it travels or, with `mouse_look`, turns with the mouse."""
+        view = _checked_view("distance", distance, heading, pitch)
+        self._show(
+            Chase(_checked_subject(subject), *view, mouse_look=flag("mouse_look", mouse_look))
+        )
 
     def bind(
         self,
@@ -181,9 +190,8 @@ class Stage:
             clock.mode = ClockObject.M_non_real_time if self.headless else ClockObject.M_forced
             clock.dt = 1 / FRAME_RATE
         try:
-            self._impl.draw(
-                self.status
-            )  # compiles the shaders, which must not count as a frame's time
+            # This compiles the shaders, which must not count as a frame's time.
+            self._impl.draw(self.status)
             clock.tick()
             self._running, played, frame = True, 0.0, 0
             while self._running and played < length - 1e-9:
@@ -221,32 +229,22 @@ class Stage:
         self.base.taskMgr.step()
         for callback in self._callbacks:
             callback(dt)
-        self._drag_camera()
+        # The middle button turns the view; so does the right one, unless it is bound.
+        dragging = self.held("mouse2") or (self.held("mouse3") and "mouse3" not in self._bindings)
+        if not self.headless:
+            self._look.turn(self._impl.shot, self.cursor if dragging else None)
         self._impl.place_camera(dt)
 
-    def _aim(
-        self, kind: str, subject: Point | NodePath, size: float, heading: float, pitch: float
-    ) -> None:
-        self._impl.shot = Shot(
-            subject if isinstance(subject, NodePath) else LPoint3f(*vector("center", subject)),
-            number("height" if kind == "orthographic" else "distance", size, positive=True),
-            number("heading", heading),
-            number("pitch", pitch, -90, 90),
-            kind,
-        )
+    def _aim(self, kind: str, subject: Point | NodePath, size: float, *angles: float) -> None:
+        view = _checked_view("height" if kind == "orthographic" else "distance", size, *angles)
+        self._show(Shot(_checked_subject(subject), *view, kind))
+
+    def _show(self, shot: Shot) -> None:
+        self._impl.shot = shot
         self._impl.place_camera(0.0)
 
-    def _drag_camera(self) -> None:
-        """The middle button turns a perspective view; so does the right one, unless it is bound."""
-        cursor, last = self.cursor, self._last_cursor
-        dragging = self.held("mouse2") or (self.held("mouse3") and "mouse3" not in self._bindings)
-        self._last_cursor = cursor if dragging else None
-        if cursor is not None and last is not None and self._impl.shot.kind != "orthographic":
-            move = (cursor - last) * _TURN_PER_SCREEN
-            self._impl.shot.turn(-move.x, move.y / 2)
-
     def _zoom(self, factor: float) -> None:
-        self._impl.shot.size = min(max(self._impl.shot.size * factor, 1e-3), 1e5)
+        self._impl.shot.zoom(factor)
 
     def _fire(self, event: str) -> None:
         for callback in self._bindings[event]:
@@ -261,3 +259,12 @@ class Stage:
         if not button or button.name != key:
             raise FollowRigError(f"no key named {key!r}; names are like 'a', 'space', 'mouse1'")
         return button
+
+
+def _checked_subject(subject: Point | NodePath) -> NodePath | LPoint3f:
+    return subject if isinstance(subject, NodePath) else LPoint3f(*vector("center", subject))
+
+
+def _checked_view(name: str, size: float, *angles: float) -> tuple[float, float, float]:
+    size = number(name, size, positive=True)
+    return size, number("heading", angles[0]), number("pitch", angles[1], -90, 90)

@@ -184,6 +184,7 @@ class Viewer:
     def _aim_camera(self) -> None:
         session, center, distance = self.session, self.gizmos.center, 3.9 * self.gizmos.radius
         self.stage.orbit(center, distance, heading=30, pitch=-22)
+        self.stage._impl.shot.highest_pitch = 30  # An animator may need to look from below.
         if session.camera is not None:
             camera, scene = session.cameras[session.camera], session.rig._impl
             self.stage._impl.shot = CameraShot(camera, scene, center, distance, self._frame_scene)

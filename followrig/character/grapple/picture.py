@@ -4,7 +4,7 @@ import math
 from itertools import pairwise
 
 import numpy as np
-from panda3d.core import LineSegs, LPoint3f, NodePath
+from panda3d.core import LineSegs, LPoint3f, LVector3f, NodePath
 
 from followrig.base.vectors import Vector, as_vector, cross, norm, unit
 from followrig.bullet.coordinates import game_axes
@@ -70,7 +70,7 @@ class Picture:
             self.rope._impl.show(points, slack, taut=slack < 0.1)
         self.tip.unstash()
         self.tip.set_pos(NodePath(), points[0])
-        self.tip.look_at(NodePath(), points[0] + tuple(hook.way), sim.up)
+        self.tip.look_at(NodePath(), points[0] + LVector3f(*hook.way), sim.up)
 
     def remove(self) -> None:
         self.rope.remove()
@@ -79,7 +79,7 @@ class Picture:
 
 def draw_debug(view: DebugView, centre: Vector, velocity: Vector, swing: Swing | None) -> None:
     def line(start: Vector, end: Vector, color: tuple[float, float, float]) -> None:
-        view.line(start.tolist(), end.tolist(), color)
+        view.line(tuple(start), tuple(end), color)
 
     line(centre, centre + velocity * DEBUG_SECONDS, DEBUG_VELOCITY)
     if swing is None:

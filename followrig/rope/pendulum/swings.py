@@ -3,7 +3,7 @@
 import contextlib
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from panda3d.core import LMatrix4f
@@ -41,7 +41,7 @@ class Script:
     rate: float
     start: float
     phase: float = 0.0
-    stray: Vector = field(default_factory=ZERO.copy)
+    stray: Vector = ZERO
     """How far the rope's direction was off the script's at the start. It fades."""
 
     def joining(self, way: Vector) -> "Script":
@@ -104,7 +104,7 @@ class ScriptedSwing(Source):
         ahead = steps * self._sim.step_size
         pivot = as_vector(self._pivot.now() + self._pivot.present_velocity() * ahead)
         place = pivot + self.state.offset(self._sim.time + ahead)
-        return LMatrix4f.translate_mat(*place.tolist())
+        return LMatrix4f.translate_mat(*place)
 
     @property
     def holding(self) -> bool:

@@ -200,6 +200,10 @@ class Group:
     def wake(self) -> None:
         self.state.group.quiet[:] = 0
 
+    def cut(self, until: float) -> None:
+        """Take all that moves it up to a time as a teleport."""
+        self.state.group.teleported[:] = until
+
     def frame_of(self, path: NodePath) -> int:
         """A new frame, for a collider that a NodePath holds."""
         pose = read_poses([unsmoothed(path)])

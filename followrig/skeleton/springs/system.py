@@ -152,6 +152,7 @@ class _Batch:
         """Share what the game has moved among the steps of a frame, unless it was a teleport."""
         state, known = self._state, self.frames
         jumped = self._jumped(known.read, frames, dt, state.pace[0])
+        jumped |= end - dt < state.teleported - 1e-9
         state.teleported[jumped] = end
         known.drift[:] = (frames - known.read) * (np.repeat(~jumped, self._counts) / dt)
         known.read[:] = frames

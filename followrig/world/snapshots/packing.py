@@ -14,11 +14,12 @@ from panda3d.core import NodePath, PandaNode, TransformState
 
 from followrig.base.saved import SAVED
 from followrig.base.settings import Settings
+from followrig.base.vectors import Vector
 from followrig.bullet.bodies import Bodies, Body
 
-_VECTORS = {
+_VECTORS: dict[str, Any] = {
     kind.__name__: kind
-    for kind in (core.LVecBase3f, core.LVector3f, core.LPoint3f, core.LQuaternionf)
+    for kind in (Vector, core.LVecBase3f, core.LVector3f, core.LPoint3f, core.LQuaternionf)
 }
 _LEAVES = {type(None), bool, int, float, str, TransformState}
 _CONTAINERS: dict[str, Any] = {"list": list, "tuple": tuple, "set": set}

@@ -13,6 +13,7 @@ from followrig.base.saved import SAVED
 from followrig.bullet.coordinates import game_axes
 from followrig.world.simulation import Simulation
 from followrig.world.snapshots.bodies import BodyTable
+from followrig.world.snapshots.constraints import put_in_order, read_order
 from followrig.world.snapshots.contacts import find_again, read_impulses
 from followrig.world.snapshots.encoding import decode, encode
 from followrig.world.snapshots.packing import Packer, Unpacker
@@ -82,10 +83,11 @@ def take(sim: Simulation) -> Snapshot:
     things, thing_ids, thing_labels = _things(sim)
     places = dict(zip(nodes, range(len(nodes)), strict=True))
     pack = Packer(places, {id(thing): place for place, thing in enumerate(things)}).pack
+    table = BodyTable.read(list(sim.bodies.attached))
     content = Content(
         *(sim.rate, game_axes().name, sim.steps, node_ids, node_labels, thing_ids, thing_labels),
         pack(sim.save()),
-        pack((BodyTable.read(list(sim.bodies.attached)), read_impulses(sim, places))),
+        pack((table, read_impulses(sim, places), read_order(sim, places))),
         tuple(pack(thing.save()) for thing in things),
         tuple((type(system).__name__, pack(system.save())) for system in _systems(sim)),
     )
@@ -136,7 +138,7 @@ class _Restoring:
         things = _match(content.thing_ids, content.thing_labels, _things(sim), same, differences)
         unpacker = Unpacker(sim.bodies, nodes, things)
         self._steps, self._clock = content.steps, unpacker.unpack(content.clock)
-        table, self._impulses = unpacker.unpack(content.bodies)
+        table, self._impulses, self._order = unpacker.unpack(content.bodies)
         self._matched = nodes
         kept = np.array([node is not None for node in nodes[: len(table.awake)]], np.bool_)
         self._bodies: BodyTable = table if kept.all() else table.only(kept)
@@ -174,6 +176,7 @@ class _Restoring:
         while sim.saved.afterwards:
             sim.saved.afterwards.pop(0)()
         self._bodies.set_going(self._nodes)
+        put_in_order(sim, self._matched, self._order)
         sim.show_restored()
 
 

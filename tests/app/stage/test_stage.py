@@ -114,6 +114,21 @@ def test_the_chase_camera_swings_round_behind_its_subject():
     )
 
 
+@pytest.mark.parametrize("software", [False, True])
+def test_a_far_rope_is_a_pixel_wide(tmp_path, software):
+    run_source(
+        CARDS
+        + f"stage, _ = make(software={software})\n"
+        + "from followrig import DrawnRope, World\n"
+        + "rope = DrawnRope(World(stage.root), radius=0.002, color=(0, 0, 0))\n"
+        + "rope.draw([(2.03, -4, 1), (2.03, 4, 1)])\n"
+        + "stage.run(0.02, screenshot='a.png')",
+        tmp_path,
+    )
+    rows = np.array(Image.open(tmp_path / "a.png").convert("L"), float)[25:95, 97:104]
+    assert ((1 - rows / rows.max()).sum(1) > 0.6).all()
+
+
 def test_bad_calls_name_the_value():
     printed = run_source(
         CARDS

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from followrig import FollowRigError, SpinDirection, spin_angle, spin_direction
-from followrig.base.vectors import ZERO, across, norm, unit
+from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, norm, unit
 from followrig.character.grapple import swing_law
 
-AXES = np.eye(3)
+UP = Vector(0, 0, 1)
 
 
 @pytest.mark.parametrize(
@@ -41,9 +41,8 @@ def test_spin_maths_refuses_what_is_no_2d_point(bad):
 
 
 def test_the_arcade_law():
-    down = np.array((0, 0, -1.0))
-    assert swing_law.arcade(np.array((3, 1, -7.0)), down, 2).tolist() == [3, 1, 2]
-    assert swing_law.arcade(np.array((3, 1, 0.5)), down, 2).tolist() == [3, 1, 0.5]
+    assert list(swing_law.arcade(Vector(3, 1, -7), -UP, 2)) == [3, 1, 2]
+    assert list(swing_law.arcade(Vector(3, 1, 0.5), -UP, 2)) == [3, 1, 0.5]
 
 
 @pytest.mark.parametrize(
@@ -56,24 +55,25 @@ def test_the_arcade_law():
     ],
 )
 def test_the_dash_law(velocity, push, result):
-    dashed = swing_law.dash(np.array(velocity, float), np.array(push, float), AXES[2])
-    assert dashed == pytest.approx(result, abs=1e-6)
+    dashed = swing_law.dash(Vector(*velocity), Vector(*push), UP)
+    assert tuple(dashed) == pytest.approx(result, abs=1e-6)
 
 
 def test_the_plane_holds_rope_and_velocity_and_turning_keeps_speed():
-    for outward, velocity, wish in np.random.default_rng(2).normal(size=(200, 3, 3)) * 9:
+    for three in np.random.default_rng(2).normal(size=(200, 3, 3)) * 9:
+        outward, velocity, wish = map(as_vector, three)
         outward = unit(outward)
         plane = swing_law.swing_plane(outward, velocity)
-        assert (plane @ outward, plane @ velocity) == pytest.approx((0, 0), abs=1e-9)
-        assert swing_law.tangent(plane, outward) == pytest.approx(unit(across(velocity, outward)))
+        assert (dot(plane, outward), dot(plane, velocity)) == pytest.approx((0, 0), abs=1e-9)
+        assert norm(swing_law.tangent(plane, outward) - unit(across(velocity, outward))) < 1e-9
         steering = swing_law.swing_plane(outward, wish)
         turned = swing_law.turn_into_plane(velocity, outward, steering, 1)
-        assert (norm(turned), turned @ steering) == pytest.approx((norm(velocity), 0), abs=1e-9)
+        assert (norm(turned), dot(turned, steering)) == pytest.approx((norm(velocity), 0), abs=1e-9)
 
 
-@pytest.mark.parametrize("velocity", [ZERO, AXES[2] * 5])
-@pytest.mark.parametrize("outward", [ZERO, AXES[2]])
+@pytest.mark.parametrize("velocity", [ZERO, UP * 5])
+@pytest.mark.parametrize("outward", [ZERO, UP])
 def test_no_swing_gives_no_plane_and_no_change(velocity, outward):
     plane = swing_law.swing_plane(outward, velocity)
     assert not plane.any() and not swing_law.tangent(plane, outward).any()
-    assert swing_law.turn_into_plane(velocity, outward, plane, 0.5) == pytest.approx(velocity)
+    assert norm(swing_law.turn_into_plane(velocity, outward, plane, 0.5) - velocity) < 1e-9

@@ -1,7 +1,6 @@
 """Each demo's scene, saved at seeded moments of its play."""
 
 import runpy
-from functools import partial
 
 import numpy as np
 import pytest
@@ -11,7 +10,7 @@ from support.state import differences, state_of
 from followrig import Snapshot
 
 LONGEST = {
-    "crowd": 1,
+    "crowd": 0.4,
     "follow": 8,
     "hands": 1,
     "machines": 6,
@@ -21,7 +20,6 @@ LONGEST = {
     "grapple2d": 12,
 }
 """Seconds of play."""
-SMALL = {"crowd": {"count": 20}}
 TUMBLING = 0.3
 """rad/s. Such a body in contact, and all that touches it, depends on Bullet's contact caches."""
 
@@ -61,10 +59,7 @@ def replay(world):
 @pytest.mark.parametrize("name", sorted(path.stem for path in DEMOS.glob("[a-z]*.py")))
 def test_a_demo_comes_back_whole(name, seed=0):
     demo = runpy.run_path(str(DEMOS / f"{name}.py"))
-    random, build = (
-        np.random.default_rng([seed, len(name)]),
-        partial(demo["Scene"], **SMALL.get(name, {})),
-    )
+    random, build = np.random.default_rng([seed, len(name)]), demo["Scene"]
     scene, taken = build(), []
     with scene.world as world:
         if "Pilot" in demo:

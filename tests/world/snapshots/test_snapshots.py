@@ -139,7 +139,7 @@ def test_what_was_added_or_removed_is_listed_and_nothing_changes(tmp_path):
     before = readings(world, rig)
     for given in (snapshot, Snapshot.from_bytes(snapshot.to_bytes())):
         with pytest.raises(
-            FollowRigError, match=r"'box' is gone.*'ball' is new.*follower of 'box' is gone"
+            FollowRigError, match=r"follower of 'box' is gone.*'box' is gone.*'ball' is new"
         ):
             world.restore(given)
         assert readings(world, rig) == before

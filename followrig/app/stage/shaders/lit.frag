@@ -14,7 +14,7 @@ uniform sampler2D p3d_TextureEmission[1];
 uniform sampler2DShadow shadow_map;
 uniform mat4 to_shadow;
 uniform vec2 shadow_texel;  // its size in the map, and in metres
-uniform vec3 to_sun, sun, sky_light, bounce_light, horizon, eye;
+uniform vec3 up, to_sun, sun, sky_light, bounce_light, horizon, eye;
 uniform float haze_start;
 
 varying vec3 position;
@@ -46,7 +46,7 @@ void main() {
     vec3 flat_normal = cross(dFdx(position), dFdy(position));
     vec3 n = normalize(length(normal) > 1e-8 ? (gl_FrontFacing ? normal : -normal) : flat_normal);
     vec3 direct = sun * max(dot(n, to_sun), 0.0) * sunlit(n);
-    vec3 light = surface.rgb * (direct + mix(bounce_light, sky_light, 0.5 + 0.5 * n.z));
+    vec3 light = surface.rgb * (direct + mix(bounce_light, sky_light, 0.5 + 0.5 * dot(n, up)));
 
     float gloss = 1.0 - p3d_Material.roughness;
     float highlight = pow(max(dot(n, normalize(view + to_sun)), 1e-4), 4.0 + 120.0 * gloss * gloss);
