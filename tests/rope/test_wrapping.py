@@ -1,7 +1,7 @@
 """A tether round the edges of bodies."""
 
 import math
-from itertools import pairwise
+from itertools import pairwise, product
 
 import numpy as np
 import pytest
@@ -9,10 +9,11 @@ from panda3d.bullet import BulletCylinderShape, BulletGhostNode, BulletSphereSha
 from support.scenes import G, H, box, box_mesh, floor, marker, position, run, velocity
 from support.swings import ball, energies, hanging
 
-from followrig import Tether, World
+from followrig import FloatingFollow, Tether, World
 from followrig.rope.edges import CLEARANCE
 
 SHAPES = ["box", "hull", "mesh"]
+CORNERS = list(product((-0.5, 0.5), repeat=3))
 
 
 def block(world, shape, at, size, hpr=(0, 0, 0)):
@@ -150,8 +151,48 @@ def test_among_tilted_blocks_it_never_lengthens_gains_energy_or_cuts_through(see
     points, spans, bends, depths = watch(world, tether, 6, obstacle, size)
     assert bends.max() > 0
     assert spans.max() < 8 * 1.01
-    assert depths.max() < 0.03
+    assert depths.max() < 0.005
     assert energies(points, H).max() < energies(points, H)[0] + 0.01 * 8 * G
+
+
+@pytest.mark.parametrize("rate", [60, 120])
+@pytest.mark.parametrize("kind", ["kinematic", "follower"])
+@pytest.mark.parametrize("speed", [1, 6])
+def test_a_moving_bar_takes_the_rope_along_and_lets_it_go(kind, speed, rate):
+    world, size = World(rate=rate), (0.3, 4, 0.3)
+    bar = mover = box(world, (-1, 0, -3), size, mass=0 if kind == "kinematic" else 500)
+    if kind == "kinematic":
+        bar.node().set_kinematic(True)
+    else:
+        FloatingFollow(world, bar, mover := marker(world, (-1, 0, -3)))
+    body = ball(world, (0, 0, -8))
+    body.node().set_linear_damping(0.9)
+    tether = Tether(world, body, (0, 0, 0), 8, wrap=True)
+    goal = [2.0]
+    world.before_step.connect(
+        lambda _: mover.set_x(
+            mover.get_x() + np.clip(goal[0] - mover.get_x(), -1, 1) * speed / rate
+        )
+    )
+    points, spans, bends, depths = watch(world, tether, 7, bar, size)
+    assert depths.max() < 0.005 and spans.max() < 8.04 and bends[-1] > 0
+    corner = np.array([2.15 + CLEARANCE, 0, -2.85 + CLEARANCE])
+    assert points[-1, 2] == pytest.approx(corner[2] - (8 - np.linalg.norm(corner)), abs=0.05)
+    goal[0] = -2
+    assert watch(world, tether, 4, bar, size)[2][-1] == 0
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_it_never_cuts_the_tip_of_a_corner(seed):
+    random, world, size = np.random.default_rng(seed), World(), (1, 1, 1)
+    tip = block(world, SHAPES[seed % 3], (0, 0, -3), size, (45, 0, 0))
+    tip.set_hpr(tip.get_hpr() + (0, random.uniform(25, 45), 0))
+    reach = max(tip.get_mat().xform_point((x, y, z)).y for x, y, z in CORNERS)
+    tip.set_y(-reach + random.uniform(0.01, 0.15))
+    tether = Tether(world, ball(world, hanging(8, 60)), (0, 0, 0), 8, wrap=True)
+    _, _, bends, depths = watch(world, tether, 3, tip, size)
+    assert bends.max() > 0
+    assert depths.max() < 0.005
 
 
 def test_over_a_bar_two_weights_move_as_atwoods_machine():

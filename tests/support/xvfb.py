@@ -22,7 +22,7 @@ import time
 import pytest
 from support.programs import environment
 
-PATIENCE = 90  # seconds: only a failing test waits this long
+PATIENCE = 40.0
 
 _PROGRAM = """
 import os, select, sys
@@ -91,10 +91,14 @@ class Game:
     def button_up(self, button=1):
         self._send("mouseup", button)
 
-    def move(self, x, y):
-        """Move the pointer, and wait until the program has seen it arrive."""
+    def nudge(self, x, y):
         width, height = self._size
         self._send("mousemove", round((1 + x) * width / 2), round((1 - y) * height / 2))
+
+    def move(self, x, y):
+        """Move the pointer, and wait until the program has seen it arrive."""
+        self.nudge(x, y)
+        height = self._size[1]
         self.wait_until(
             f"stage.cursor is not None and (stage.cursor - ({x}, {y})).length() < {4 / height}"
         )

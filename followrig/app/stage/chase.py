@@ -67,10 +67,12 @@ class Chase(Shot):
             return lag + (turn.get_up() * RISE - turn.get_forward()) * self.size
 
         lifts, enough = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0), self._closest / self.size * 0.9
-        wanted = max(lifts, key=lambda lift: min(self._free(root, goal, arm(lift)), enough))
+        rooms = {lift: self._free(root, goal, arm(lift)) for lift in lifts}
+        wanted = max(lifts, key=lambda lift: min(rooms[lift], enough))
+        room = min(rooms[wanted], 1.0 if wanted == 0 else enough)
         self._lift += (wanted - self._lift) * (1.0 if cut else easing(dt, EASE_UP))
         way = arm(self._lift)
-        self._room += (1 - self._room) * (1.0 if cut else easing(dt, EASE_OUT))
+        self._room += (room - self._room) * (1.0 if cut else easing(dt, EASE_OUT))
         self._room = min(self._room, self._free(root, goal, way))
         camera.set_pos(root, goal + way * self._room)
         near = min(NEAR, self.size / 20)

@@ -20,6 +20,7 @@ class Film:
         self.world, self.dt, self.player = world, 1 / fps, Walker(world)
         self.camera = world.root.attach_new_node(Camera("eye"))
         self.shot = Chase(self.player.body.get_child(0), distance, 0, pitch, mouse_look=False)
+        world.step()  # Until then, rays do not find the player.
 
     def frames(self, seconds):
         for _ in range(round(seconds / self.dt)):
@@ -108,9 +109,9 @@ def test_an_orbit_cannot_be_dragged_below_its_subject():
 def test_mouse_look_turns_the_view_with_no_button(tmp_path):
     source = "stage.chase(stage.root.attach_new_node('hero'), mouse_look=True)"
     with play(source, tmp_path) as game:
-        game.move(0, 0)
+        game.nudge(0, 0)
         game.wait_until("stage.cursor is not None and stage.cursor.length() < 0.02")
         start = game.ask("stage.camera.get_h()")
         for turns in (1, 2):
-            game.move(0.25, 0)
+            game.nudge(0.25, 0)
             game.wait_until(f"abs(({start} - stage.camera.get_h()) % 360 - {30 * turns}) < 2")
