@@ -17,12 +17,19 @@ SCALAR = ("base/vectors.py", "kernel/drive_motor.py")
 """Modules that are their own twins: their annotations are all that Cython needs."""
 
 IN_C = {
-    "from followrig.base.compiled import COMPILED": "cimport cython",
-    "Triple = tuple[float, float, float]": "ctypedef (double, double, double) Triple",
-    "class Vector:": "@cython.final\n@cython.freelist(32)\ncdef class Vector:",
-    '__slots__ = ("x", "y", "z")': "cdef readonly double x, y, z",
-    "from math import": "from libc.math cimport",
+    r"^from followrig.base.compiled import COMPILED": "cimport cython",
+    r"^from math import": "from libc.math cimport",
+    r"^Triple = .*": "ctypedef (double, double, double) Triple",
+    r": int\b": ": Py_ssize_t",
+    r"^(\w+): float =": r"cdef double \1 =",
+    r"^(\w+): Py_ssize_t =": r"cdef Py_ssize_t \1 =",
+    r"^class ": r"@cython.final\n@cython.freelist(32)\ncdef class ",
+    r'__slots__ = \("x", "y", "z"\)': "cdef readonly double x, y, z",
+    r'__slots__ = \("most", .*': "cdef readonly list most, softness, speed, trim, within",
+    r"^( +self\.\w+): list\[float\] =": r"\1 =",
+    r"^def (?=\w+\((?!\*))": r"@cython.ccall\ndef ",
 }
+"""Patterns in a scalar module, and what Cython is given in their place."""
 
 DIRECTIVES = {"language_level": 3, "binding": False, "cpow": True}
 
@@ -47,10 +54,9 @@ class CompiledTwins(BuildHookInterface):
 
 
 def as_twin(source: str) -> str:
-    """A scalar module, with C's own numbers and square roots, and less its import of its twin."""
+    """A scalar module in Cython's terms, and less its import of its twin."""
     for python, c in IN_C.items():
-        source = source.replace(python, c)
-    source = re.sub(r"(?m)^def (?!\w+\(\*)", "@cython.ccall\ndef ", source)
+        source = re.sub(python, c, source, flags=re.MULTILINE)
     return source.partition("\nif COMPILED:")[0]
 
 

@@ -50,8 +50,10 @@ class event:
     def __get__(self, instance: object, owner: type) -> "event | Event":
         if instance is None:
             return self
-        found: Event = vars(instance).get(self._name) or Event()
-        vars(instance)[self._name] = found
+        try:
+            found: Event = instance.__dict__[self._name]
+        except KeyError:
+            found = instance.__dict__[self._name] = Event()
         return found
 
     def __set__(self, instance: object, value: object) -> None:

@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 
-from followrig.base._algebra cimport Pose, Vec, nonzero, quaternion_axes
+from followrig.base._algebra cimport Pose, Vec, dot, nonzero, quaternion_axes
 from followrig.base._arrays cimport (
     Block, count_of, doubles, empty, get, get_pose, put, put_pose, whole
 )
@@ -131,3 +131,14 @@ def write_transforms(nodes, poses):
     for i in range(values.count):
         write_matrix(floats(matrix, Matrix), get_pose(&values, i))
         set_transform(listed[i], make_mat(matrix))
+
+
+def sum_of_squares(tuple getters, nodes):
+    cdef double total = 0
+    cdef Vec v
+    for node in nodes:
+        for get_vector in getters:
+            value = get_vector(node)
+            v = read(floats(value, Triple))
+            total += dot(v, v)
+    return total

@@ -1,6 +1,5 @@
 """Which bodies touch."""
 
-from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
 from itertools import compress
 
@@ -13,6 +12,7 @@ from panda3d.bullet import (
 )
 from panda3d.core import PandaNode
 
+from followrig.base.compiled import COMPILED
 from followrig.base.spatial import Array, Flags, Indices
 from followrig.bullet.bodies import Body
 from followrig.bullet.queries import last_contact
@@ -92,11 +92,7 @@ class Manifolds:
         """For searches that go outward from a few bodies."""
         pairs = self.pairs()
         if self._graph is None:
-            graph: ContactGraph = defaultdict(list)
-            for a, b, manifold in pairs:
-                graph[a].append((b, 1, manifold))
-                graph[b].append((a, -1, manifold))
-            self._graph = graph
+            self._graph = _graph(pairs)
         return self._graph
 
     def of(self, among: Container[PandaNode]) -> Iterator[Touch]:
@@ -112,11 +108,28 @@ def manifolds(bullet: BulletWorld, among: Container[PandaNode]) -> Iterator[Touc
     return _select(_scan(bullet), among)
 
 
+def depth(node: PandaNode, graph: ContactGraph) -> float:
+    """Metres that a body was inside anything, as the last step began."""
+    least = 0.0
+    for _, _, manifold in graph.get(node, ()):
+        points = manifold.get_manifold_points()
+        least = min([least, *map(BulletManifoldPoint.get_distance, points)])
+    return -least
+
+
 def _scan(bullet: BulletWorld) -> list[Pair]:
     found = bullet.get_manifolds()  # The indexed getters leak.
     full = list(compress(found, map(BulletPersistentManifold.get_num_manifold_points, found)))
     firsts = map(BulletPersistentManifold.get_node0, full)
     return list(zip(firsts, map(BulletPersistentManifold.get_node1, full), full, strict=True))
+
+
+def _graph(pairs: list[Pair]) -> ContactGraph:
+    graph: ContactGraph = {}
+    for a, b, manifold in pairs:
+        graph.setdefault(a, []).append((b, 1, manifold))
+        graph.setdefault(b, []).append((a, -1, manifold))
+    return graph
 
 
 def _select(pairs: list[Pair], among: Container[PandaNode]) -> Iterator[Touch]:
@@ -125,3 +138,7 @@ def _select(pairs: list[Pair], among: Container[PandaNode]) -> Iterator[Touch]:
             yield a, b, 1, manifold.get_manifold_points()
         if b in among:
             yield b, a, -1, manifold.get_manifold_points()
+
+
+if COMPILED:
+    from followrig.bullet._contacts import _graph, _scan, depth  # noqa: F401

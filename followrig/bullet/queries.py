@@ -26,14 +26,14 @@ from panda3d.core import (
     TransformState,
 )
 
-ALL = CollideMask.all_on()
+ALL, _NONE = CollideMask.all_on(), CollideMask.all_off()
 SHORTEST = 1e-5
 """Metres. Bullet divides by a cast's length, so a shorter one hits nothing."""
 
 Accept = Callable[[PandaNode], bool]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Hit:
     """Where a query met a surface, in world space. Safe to keep after the body is removed."""
 
@@ -50,9 +50,9 @@ class Hit:
 
 
 def is_solid(node: PandaNode) -> bool:
-    if isinstance(node, BulletGhostNode):
-        return False
-    return not isinstance(node, BulletBodyNode) or node.get_collision_response()
+    if not isinstance(node, BulletBodyNode):
+        return True
+    return node.get_collision_response() and not isinstance(node, BulletGhostNode)
 
 
 def is_dynamic(node: PandaNode) -> TypeGuard[BulletRigidBodyNode]:
@@ -118,22 +118,20 @@ def sweep(
         return None
     poses = TransformState.make_pos(start), TransformState.make_pos(end)
     # Bullet reports only a sweep's nearest hit, so one that does not count is hidden for a retry.
-    hidden = list(ignore)
+    hidden = {node: node.get_into_collide_mask() for node in ignore}
     while True:
-        masks = [(node, CollideMask(node.get_into_collide_mask())) for node in hidden]
         try:
-            for node, _ in masks:
-                node.set_into_collide_mask(CollideMask.all_off())
+            for node in hidden:
+                node.set_into_collide_mask(_NONE)
             found = bullet.sweep_test_closest(shape, *poses, mask, 0.0)
         finally:
-            for node, own_mask in masks:
+            for node, own_mask in hidden.items():
                 node.set_into_collide_mask(own_mask)
         if not found.has_hit():
             return None
-        node = found.get_node()
-        if _counts(node, (), accept):
+        if is_solid(node := found.get_node()) and (accept is None or accept(node)):
             return _hit(found, length)
-        hidden.append(node)
+        hidden[node] = node.get_into_collide_mask()
 
 
 def contacts(bullet: BulletWorld, node: BulletBodyNode, *, within: float = 0.0) -> list[Hit]:
@@ -142,6 +140,8 @@ def contacts(bullet: BulletWorld, node: BulletBodyNode, *, within: float = 0.0) 
     One hit for each thing: of a mesh's triangles, or a compound's shapes, any that is near.
     """
     found = bullet.contact_test(node, True).get_contacts()
+    if not found:
+        return []
     others = dict.fromkeys(c.get_node1() if c.get_node0() == node else c.get_node0() for c in found)
     solid = (other for other in others if is_solid(other) and node.check_collision_with(other))
     hits = (last_contact(bullet, node, other)[0] for other in solid)
@@ -167,6 +167,5 @@ def _counts(node: PandaNode, ignore: Collection[PandaNode], accept: Accept | Non
 
 
 def _hit(found: Any, length: float) -> Hit:
-    normal = LVector3f(found.get_hit_normal()).normalized()
-    distance = found.get_hit_fraction() * length
-    return Hit(LPoint3f(found.get_hit_pos()), normal, distance, found.get_node())
+    normal, distance = found.get_hit_normal().normalized(), found.get_hit_fraction() * length
+    return Hit(found.get_hit_pos(), normal, distance, found.get_node())

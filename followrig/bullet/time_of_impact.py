@@ -65,8 +65,13 @@ class Path(NamedTuple):
         return Path(other.end.compose(other.start.invert_compose(self.start)), self.end)
 
 
-def pose_of(node: PandaNode) -> TransformState:
-    pose = NodePath.any_path(node).get_net_transform()
+def pose_of(node: PandaNode, local: TransformState | None = None) -> TransformState:
+    """In world space: now, or when it had that local transform."""
+    path = NodePath.any_path(node)
+    if local and path.has_parent():
+        pose = path.get_parent().get_net_transform().compose(local)
+    else:
+        pose = local or path.get_net_transform()
     return pose if pose.has_identity_scale() else _pose(pose.get_pos(), pose.get_norm_quat())
 
 

@@ -109,7 +109,9 @@ class Capsule:
     def touching(self, within: float = TOUCH) -> list[Hit]:
         """A fresh test gives one contact for each body. A mesh's others are the last step's."""
         hits = contacts(self.sim.bullet, self.node, within=math.inf)
-        hits += self.last_contacts() if hits else []
+        if not hits:
+            return hits
+        hits += self.last_contacts()
         return [hit for hit in hits if hit.distance <= within and hit.node not in self.ignored]
 
     def last_contacts(self) -> list[Hit]:

@@ -142,7 +142,10 @@ class Character(System):
 
     def pose(self) -> None:
         capsule, facing = self.capsule, self.state.facing
-        self.pivot.set_quat(NodePath(), capsule.rotation(facing.forward) * facing.tilt(capsule.up))
+        rotation = capsule.rotation(facing.forward)
+        if norm(facing.upright - capsule.up) > vectors.NOTHING:
+            rotation *= facing.tilt(capsule.up)
+        self.pivot.set_quat(NodePath(), rotation)
 
     def save(self) -> Any:
         rope = self.ride._impl if isinstance(self.ride, PendulumRope) else None
@@ -238,10 +241,7 @@ class Character(System):
         capsule, state, ground, h = self.capsule, self.state, self._ground, self.sim.step_size
         if state.support.platform and state.support.platform.node.is_kinematic():
             self._carried = self._probe.velocity()  # It has only now got this step's.
-        walls = [as_vector(hit.normal) for hit in self._touching]
-        walls += [ground.bank] if ground and ground.bank is not None else []
-        walls = [unit(across(wall, capsule.plane)) for wall in walls]
-        banks = [wall for wall in walls if dot(wall, capsule.up) > LEANS]
+        banks = self._banks(ground) if self._near or (ground and ground.bank) else []
         wish, motion = ZERO if state.rising else state.wish, state.locomotion
         surroundings = capsule.up, capsule.gravity, ground, self._carried, banks
         now = StepInput(self.settings, h, *surroundings, wish, *self._control())
@@ -254,6 +254,12 @@ class Character(System):
         if motion.grounded or not now.swings:
             velocity = duck(capsule, self._probe, motion, self._near, velocity, now)
         return velocity + motion.nudge
+
+    def _banks(self, ground: GroundHit | None) -> list[Vector]:
+        walls = [as_vector(hit.normal) for hit in self._touching]
+        walls += [ground.bank] if ground and ground.bank else []
+        walls = [unit(across(wall, self.capsule.plane)) for wall in walls]
+        return [wall for wall in walls if dot(wall, self.capsule.up) > LEANS]
 
     def _reach_for_ledge(self) -> None:
         """Catch an edge that it heads for, and that the jump alone would not get it over."""

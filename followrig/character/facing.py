@@ -28,7 +28,8 @@ class Facing:
 
     def turn(self, travel: Vector, wish: Vector, lean: Vector, up: Vector, share: float) -> None:
         """Go a share of the way toward facing the travel, with the head along `lean`."""
-        forward = first_direction(unit(across(self.forward, up)), vectors.level_axes(up)[1])
+        forward = unit(across(self.forward, up))
+        forward = forward if forward.any() else vectors.level_axes(up)[1]
         self.heading = first_direction(unit(across(travel, up), STILL), wish, self.heading)
         self.forward = vectors.turn_toward(
             forward, self.heading, up * game_axes().handedness, share

@@ -43,7 +43,7 @@ HEAP = 3.0
 """Metres down through litter that the real ground is looked for."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class GroundHit:
     gap: float
     """Metres from the feet down to the ground. Negative if the ground is above them."""
@@ -93,7 +93,8 @@ class GroundProbe:
     ) -> GroundHit | None:
         """Ground from `above` the feet to `below` them, no steeper than `max_slope` degrees."""
         level = least_upness(max_slope)
-        return self._under_feet(above, below, level) or self._wedged(touching, level)
+        found = self._under_feet(above, below, level)
+        return found if found or len(touching) < 2 else self._wedged(touching, level)
 
     def spot(self, hit: Hit) -> Spot | None:
         body = self._record(hit.node)
@@ -120,7 +121,7 @@ class GroundProbe:
 
     def shift(self) -> Vector:
         """Metres by which a static platform was put elsewhere. It takes the feet, at no speed."""
-        state, feet, up = self.state, LPoint3f(*self._capsule.feet), self._capsule.up
+        state, up = self.state, self._capsule.up
         if state.platform is None or state.platform.dynamic or state.platform.node.is_kinematic():
             return ZERO
         before, state.pose = state.pose, LMatrix4f(state.platform.path.get_mat(NodePath()))
@@ -128,6 +129,7 @@ class GroundProbe:
             return ZERO
         before.invert_in_place()
         move, side = before * state.pose, vectors.level_axes(up)[0]
+        feet = LPoint3f(*self._capsule.feet)
         state.yaw = vectors.angle_about(side, as_vector(move.xform_vec(LVector3f(*side))), up)
         shift = across(as_vector(move.xform_point(feet) - feet), up)
         return shift if norm(shift) * self._sim.rate < JUMP_SPEED else ZERO
@@ -153,7 +155,7 @@ class GroundProbe:
         """Whatever holds the capsule up is ground: the sides of a trench, a pit or a gap."""
         up, plane = self._capsule.up, self._capsule.plane
         normals = [unit(across(as_vector(hit.normal), plane)) for hit in touching]
-        normal = unit(up + _slide(-up, normals)) if len(normals) > 1 else ZERO
+        normal = unit(up + _slide(-up, normals))
         # One face alone is an edge or a slope that it is sliding off.
         if dot(normal, up) < level or any(dot(normal, one) > SAME_SLOPE for one in normals):
             return None
@@ -162,7 +164,8 @@ class GroundProbe:
 
     def _under_feet(self, above: float, below: float, level: float) -> GroundHit | None:
         capsule = self._capsule
-        up, centre, feet = capsule.up, capsule.centre, capsule.feet
+        up, centre = capsule.up, capsule.centre
+        feet = centre - up * capsule.stature
         start, end = LPoint3f(*centre), LPoint3f(*feet - up * (below - self._radius))
 
         def walkable(hit: Hit | None) -> GroundHit | None:

@@ -30,7 +30,7 @@ STAGGER_GRIP = 0.15
 _ROUNDING = 1e-9
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class StepInput:
     """What a step starts from."""
 

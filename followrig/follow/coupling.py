@@ -15,6 +15,7 @@ from followrig.kernel.drive_table import LOAD_HEIGHT, STARTS, UNLIMITED
 
 _TRIM = slice(STARTS["trim"], STARTS["trim"] + 6)
 _MOMENTS, _FREE = (slice(STARTS[name] + 3, STARTS[name] + 6) for name in ("inertia", "free"))
+_OFFSET = slice(STARTS["offset"], STARTS["offset"] + 3)
 _MAX_TORQUE, _YIELDS = STARTS["max_impulse"] + 1, STARTS["yields"]
 
 INERTIA_RATIO = 8.0
@@ -35,8 +36,9 @@ class Coupling:
         self._places = places = sorted({*resisting, *self._held, *table.uses.yielding})
         if not places:
             return
+        self._indices = np.array(places)
         points = (to_world(rows.offset[0], poses) + poses[3]) if table.uses.offsets else poses[3]
-        self._points = [LPoint3f(*point) for point in points.take(places, -1).T.tolist()]
+        self._points = [LPoint3f(*point) for point in points.take(self._indices, -1).T.tolist()]
         self._stood_on: set[int] = set()
         self._loads: list[list[float]] = []
         for place, point in zip(places, self._points, strict=True):
@@ -57,18 +59,18 @@ class Coupling:
     def attach_motors(self, bullet: BulletWorld, out: Solution, velocity: Array) -> list[Motor]:
         """Once the law is solved. Where a motor makes the whole change, `out` loses it."""
         followers, table, places = self._table.followers, self._table.rows.table, self._places
-        columns = table.take(places, 1).T.tolist() if places else []
+        columns = table.take(self._indices, 1).T.tolist() if places else []
         table[_TRIM] = 0
         if not places:
             return []
-        solved = out.solved.reshape(36, -1).take(places, 1).T.tolist()
-        poses = self._poses.reshape(12, -1).take(places, 1).T.tolist()
-        touching, motors = set(self.touching), []
+        solved = out.solved.reshape(36, -1).take(self._indices, 1).T.tolist()
+        poses = self._poses.reshape(12, -1).take(self._indices, 1).T.tolist()
+        touching, motors, trims = set(self.touching), [], list[float]()
         for index, place in enumerate(places):
             column, load, touches = columns[index], self._loads[index], place in touching
             alone = place in self._held or (touches and column[_YIELDS] > 0)
             asked = effort(column, solved[index], poses[index], load, self._h, touches, alone)
-            table[_TRIM, place] = asked.trim
+            trims += asked.trim
             if alone:
                 out.velocity[..., place] = velocity[..., place]
             if min(asked.within) < 1:
@@ -78,8 +80,9 @@ class Coupling:
                 held_fast = column[_MAX_TORQUE] >= UNLIMITED and not any(column[_FREE])
                 least = max(load[1], *column[_MOMENTS]) / INERTIA_RATIO * held_fast
                 motors.append(motor := followers[place].motor)
-                motor.aim(self._points[index], asked)
+                motor.aim(self._points[index], column[_OFFSET], asked)
                 motor.attach(bullet, least if least > min(column[_MOMENTS]) else 0.0)
+        table[_TRIM, self._indices] = np.array(trims).reshape(-1, 6).T
         return motors
 
     def _follow_holder(self, place: int) -> None:

@@ -8,17 +8,18 @@ from panda3d.bullet import (
     BulletRigidBodyNode,
     BulletSphericalConstraint,
 )
-from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode
+from panda3d.core import LPoint3f, LVector3f, PandaNode
 
 from followrig.base.saved import saved
 from followrig.bullet.contacts import ContactGraph
 from followrig.bullet.queries import is_dynamic, is_solid
+from followrig.bullet.time_of_impact import pose_of
 from followrig.world.simulation import Simulation
 
 RESTING = 0.3
 """The least upward part of a contact's normal for a body to rest on another: a 72 degree slope."""
 
-_TOP, _NO_WEIGHT = NodePath(), [0.0] * 8
+_NO_WEIGHT = [0.0] * 8
 T = TypeVar("T")
 
 
@@ -90,9 +91,9 @@ class LoadGraph:
             self._constraints = constraints
             self._joints = _by_node((n, (c, tie)) for c in constraints for n, tie in _ends(c))
         known = places.keys()
-        near = (
-            known & self._contacts.keys() | known & self._joints.keys() | known & self._told.keys()
-        )
+        near = known & self._contacts.keys()
+        if self._joints or self._told:
+            near |= known & self._joints.keys() | known & self._told.keys()
         return sorted([places[node] for node in near if self._ties_of(node)])
 
     def carried(self, node: PandaNode, stops: Container[PandaNode]) -> dict[PandaNode, bool]:
@@ -114,15 +115,15 @@ class LoadGraph:
     ) -> list[float]:
         """A column of the loads, for a body whose control point is at a world point."""
         # On a joint, the body's own mass swings round the pivot.
-        pivots = [
-            tie.pivot.length_squared() for tie in self._ties_of(node) if tie.pivot is not None
-        ]
-        inertia = node.get_mass() * max(pivots) if pivots else 0.0
+        inertia = 0.0
+        for tie in self._ties_of(node) if node in self._joints else ():
+            if tie.pivot is not None:
+                inertia = max(inertia, node.get_mass() * tie.pivot.length_squared())
         if not carried:
             return [0.0, inertia, *_NO_WEIGHT]
         mass, most, weight, moment = 0.0, 0.0, LVector3f(), LVector3f()
         for other in filter(is_dynamic, carried):
-            own, lever = other.get_mass(), NodePath.any_path(other).get_pos(_TOP) - point
+            own, lever = other.get_mass(), pose_of(other).get_pos() - point
             fall = other.get_gravity() * (own * h)
             mass, weight, moment = mass + own, weight + fall, moment + lever.cross(fall)
             spin = other.get_inertia()
@@ -156,9 +157,9 @@ class LoadGraph:
             if is_solid(other):
                 tie = _BLOCKED
                 if is_dynamic(other):
-                    down = self._sim.up * -sign
+                    up = self._sim.up
                     for point in manifold.get_manifold_points():
-                        if point.get_normal_world_on_b().dot(down) > RESTING:
+                        if point.get_normal_world_on_b().dot(up) * sign < -RESTING:
                             tie = Tie(other, False, True)
                             break
                 ties.append(tie)

@@ -4,14 +4,16 @@ from operator import sub
 from typing import Final
 
 from panda3d.bullet import BulletConstraint, BulletGenericConstraint, BulletWorld
-from panda3d.core import LPoint3f, LVecBase3f, LVector3f, NodePath, TransformState
+from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath, TransformState
 
 from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import lever_arm, point_velocity
 from followrig.kernel.drive_motor import Effort
 
 _CFM: Final = BulletConstraint.CP_cfm
-_UNSCALED = LVecBase3f(1)
+_UNSCALED, _NOWHERE = LVecBase3f(1), TransformState.make_identity()
+_FINE = 10_000
+"""The motor's axes are the world's to one part in so many."""
 
 
 class Motor:
@@ -21,6 +23,7 @@ class Motor:
         self._body, self.holder = body, holder
         self._inertia: LVecBase3f | None = None
         self._softness: list[float] = []
+        self._framed: object = None
         frame = TransformState.make_identity()
         if holder is None:
             self._constraint = BulletGenericConstraint(body.node, frame, True)
@@ -48,18 +51,26 @@ class Motor:
             self._body.node.set_inertia(self._inertia)
             self._inertia = None
 
-    def aim(self, point: LPoint3f, effort: Effort) -> None:
-        """At a world point."""
+    def aim(self, point: LPoint3f, offset: list[float], effort: Effort) -> None:
+        """At the control point: in the world, and in metres along the body's axes."""
         (x, y, z, *turn), most, constraint = effort.speed, effort.most, self._constraint
         # Bullet's speeds are the first body's, as seen from the second. Its forces are impulses.
         move = LVector3f(-x, -y, -z)
         if self.holder is None:
-            base = TransformState.make_pos(point)
+            # The world's frame may be anywhere, so both last for as long as the body does not turn.
+            pose = self._body.path.get_net_transform()
+            q = pose.get_quat() * _FINE
+            if (
+                key := (round(q[0]), round(q[1]), round(q[2]), round(q[3]), offset)
+            ) != self._framed:
+                self._framed, back = key, LQuaternionf(-key[0], key[1], key[2], key[3])
+                frame = LPoint3f(*offset), back / back.length(), _UNSCALED
+                constraint.set_frames(_NOWHERE, TransformState.make_pos_quat_scale(*frame))
         else:
-            node, base = self.holder.node, _within(self.holder.path, point)
+            node = self.holder.node
             move += point_velocity(node, lever_arm(node, point))
             turn = list(map(sub, turn, node.get_angular_velocity()))
-        constraint.set_frames(base, _within(self._body.path, point))
+            constraint.set_frames(_within(self.holder.path, point), _within(self._body.path, point))
         self._linear.set_target_velocity(move)
         self._linear.set_max_motor_force(LVector3f(most[0], most[1], most[2]))
         for axis, motor in enumerate(self._angular):

@@ -10,10 +10,9 @@ table, its column of `Solution.solved`, and its `load`, which is a column of the
 """
 
 from math import sqrt
-from typing import NamedTuple
 
+from followrig.base import spatial
 from followrig.base.compiled import COMPILED
-from followrig.base.spatial import TINY
 from followrig.kernel.drive_table import BEHIND, STARTS, UNLIMITED
 
 Triple = tuple[float, float, float]
@@ -21,42 +20,61 @@ Triple = tuple[float, float, float]
 SPARE = (77.0, 400.0)
 """m/s^2 and rad/s^2, times the body's own inertia: for friction, and whatever else resists."""
 
-RANGE = 0.15
+RANGE: float = 0.15
 """Metres or radians of error. Farther off, what resists is an obstacle, and SPARE fades."""
 
-GIVE = 0.04
+GIVE: float = 0.04
 """The share of such resistance that is left to the spring. With none, a follower would press its
 hardest for the least error."""
 
-SOFTEST = 0.8
+SOFTEST: float = 0.8
 """Bullet's iterations diverge from a softness of 1. So a motor that is to resist less than half of
 a load gets no more than that share of its weight, and nothing to spare."""
 
-TRIM_RATE, MOST_TRIM = 0.2, 0.5
+TRIM_RATE: float = 0.2
+MOST_TRIM: float = 0.5
 """Bullet's iterations leave a light body short of its motor's speed under a heavy load. So each
 step asks for this share of the last shortfall more, up to this share of what the load could do."""
 
-YIELD = 0.5
+YIELD: float = 0.5
 """Of the moment that a yielding follower's grip can resist, the most that it turns with."""
 
-_CHANGE, _CHASE, _KICK, _ERROR, _OUTSIDE, _GAINED = range(0, 36, 6)
-_GAIN, _FALL, _INERTIA, _OFFSET = (STARTS[name] for name in ("gain", "fall", "inertia", "offset"))
-_LAST, _EXPECTED, _TRIM, _KEPT = (STARTS[name] for name in ("last", "expected", "trim", "kept"))
-_LOAD_SHARE, _MAX_IMPULSE = STARTS["load_share"], STARTS["max_impulse"]
-_YIELDS, _CATCH_UP_CHANGE = STARTS["yields"], STARTS["catch_up_change"]
+_CHANGE: int = 0
+_CHASE: int = 6
+_KICK: int = 12
+_ERROR: int = 18
+_OUTSIDE: int = 24
+_GAINED: int = 30
+_GAIN: int = STARTS["gain"]
+_FALL: int = STARTS["fall"]
+_INERTIA: int = STARTS["inertia"]
+_OFFSET: int = STARTS["offset"]
+_LAST: int = STARTS["last"]
+_EXPECTED: int = STARTS["expected"]
+_TRIM: int = STARTS["trim"]
+_KEPT: int = STARTS["kept"]
+_LOAD_SHARE: int = STARTS["load_share"]
+_MAX_IMPULSE: int = STARTS["max_impulse"]
+_YIELDS: int = STARTS["yields"]
+_CATCH_UP_CHANGE: int = STARTS["catch_up_change"]
+_SUNK: float = BEHIND / 5
+TINY: float = spatial.TINY
 
 
-class Effort(NamedTuple):
+class Effort:
     """Along the world's axes, and then about them, at the control point."""
 
-    speed: list[float]
-    most: list[float]
-    """The impulse that it may use, either way."""
-    softness: list[float]
-    """Bullet's CFM: what it leaves unresisted, over what it resists."""
-    trim: list[float]
-    within: list[float]
-    """For each half that is resisted, the share that the force or torque limit lets through."""
+    __slots__ = ("most", "softness", "speed", "trim", "within")
+
+    def __init__(self) -> None:
+        self.speed: list[float] = []
+        self.most: list[float] = []
+        """The impulse that it may use, either way."""
+        self.softness: list[float] = []
+        """Bullet's CFM: what it leaves unresisted, over what it resists."""
+        self.trim: list[float] = []
+        self.within: list[float] = []
+        """For each half that is resisted, the share that the force or torque limit lets through."""
 
 
 def effort(
@@ -71,14 +89,16 @@ def effort(
     """`pose` is flattened. If `alone`, the motor makes the law's change too, in its place."""
     error, fall = _at(solved, _ERROR), _at(column, _FALL)
     # Held up from below, it has no use for the strength to bear its load, and would crush with it.
-    sunk = _dot(error, fall) > BEHIND / 5 * _length(fall)
+    sunk = _dot(error, fall) > _SUNK * _length(fall)
     bears = float(not (sunk and _dot(_at(solved, _OUTSIDE), fall) < 0))
     mass: float = column[_INERTIA]
     moments, arm = _at(column, _INERTIA + 3), _to_world(pose, _at(column, _OFFSET))
     pushed = _times(_at(solved, _CHANGE), mass / column[_KEPT])
     twisted = _times(_momentum(pose, moments, _at(solved, _CHANGE + 3)), 1 / column[_KEPT + 1])
-    inertia = _to_world([x * x for x in pose], moments)
-    out = Effort([], [], [], [], [])
+    x, y, z = _at(pose, 0), _at(pose, 3), _at(pose, 6)
+    inertia = _plus(_times(_each(x, x), moments[0]), _times(_each(y, y), moments[1]))
+    inertia = _plus(inertia, _times(_each(z, z), moments[2]))
+    out = Effort()
     shared = _half(out, 0, column, solved, load, (mass, mass, mass), pushed, 0.0, bears, h)
     moment: float = load[9] + shared * sqrt(load[1] / (load[0] + TINY))  # at its radius of gyration
     _half(out, 1, column, solved, load, inertia, twisted, moment, bears, h)
@@ -122,7 +142,7 @@ def _half(
 
     Gives the impulse with which the load may be made to share the chase.
     """
-    at = 3 * side
+    at: int = 3 * side
     error, outside = _at(solved, _ERROR + at), _at(solved, _OUTSIDE + at)
     gain, carried = _at(column, _GAIN + at), float(load[side])
     shares = _times(gain, column[_LOAD_SHARE + side])
@@ -150,7 +170,7 @@ def _half(
         firm = _fit(_sizes(spent), borne, limit)
         within = _fit(_plus(_sizes(spent), _times(borne, firm)), extra, limit)
     out.most.extend(_plus(_times(borne, firm), _times(extra, within)))
-    resisted = _length(error) > BEHIND / 5 and _dot(outside, error) < 0
+    resisted = _length(error) > _SUNK and _dot(outside, error) < 0
     out.within.append(within if resisted else 1.0)
 
     reach: float = MOST_TRIM * (_length(borne) * bears + moment)

@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
+from operator import sub
 from typing import Any
 
-import numpy as np
+from followrig.base.vectors import as_vector, dot, norm
 
 MAX_STRETCH = 0.003
 """Of its length. Beyond this a rigid rope pays out. The winch takes that back,
@@ -124,19 +125,23 @@ def slides(corners: Sequence[Any], edges: Sequence[Any]) -> list[float]:
 
     Each round minimises the sum of length^2 / last length, which is linear and never lengthens it.
     """
-    points, ways = np.array([tuple(c) for c in corners]), np.array([tuple(e) for e in edges])
-    count = len(ways)
-    total, alike = np.zeros(count), (ways[:-1] * ways[1:]).sum(1)
+    points, ways = list(map(as_vector, corners)), list(map(as_vector, edges))
+    total, alike = [0.0] * len(ways), [*map(dot, ways, ways[1:]), 0.0]
     for _ in range(SLIDE_ROUNDS):
-        steps = points[1:] - points[:-1]
-        weights = 1 / (np.sqrt((steps * steps).sum(1)) + 1e-6)
-        units = steps * weights[:, None]
-        system = np.diag(weights[:-1] + weights[1:])
-        system.flat[1 :: count + 1] = system.flat[count :: count + 1] = -weights[1:-1] * alike
-        move = np.linalg.solve(system, ((units[1:] - units[:-1]) * ways).sum(1))
-        total += move
-        if np.abs(move).max() < 1e-4:
+        steps = list(map(sub, points[1:], points))
+        weights = [1 / (norm(step) + 1e-6) for step in steps]
+        # The system is tridiagonal: eliminate forward, and substitute back.
+        rows, below, ratio, move = [], 0.0, 0.0, 0.0
+        for i, way in enumerate(ways):
+            pull = dot(steps[i + 1], way) * weights[i + 1] - dot(steps[i], way) * weights[i]
+            pivot, above = weights[i] + weights[i + 1] - below * ratio, -weights[i + 1] * alike[i]
+            move, ratio, below = (pull - below * move) / pivot, above / pivot, above
+            rows.append((move, ratio))
+        farthest = move = 0.0
+        for i in reversed(range(len(ways))):
+            move = rows[i][0] - rows[i][1] * move
+            total[i], points[i + 1] = total[i] + move, points[i + 1] + ways[i] * move
+            farthest = max(farthest, abs(move))
+        if farthest < 1e-4:
             break
-        points[1:-1] += ways * move[:, None]
-    result: list[float] = total.tolist()
-    return result
+    return total

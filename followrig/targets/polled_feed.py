@@ -147,9 +147,10 @@ class PolledFeed:
 
         Over a stall nobody knows by which clock they moved, so their last velocity stands.
         """
-        dt, self._time = max(time - self._time, 1e-9), time
-        if (moved := self._move()) is None:
+        last, self._time = self._time, time
+        if not (self._bindings or self._stale) or (moved := self._move()) is None:
             return
+        dt = max(time - last, 1e-9)
         if not stalled:
             self._velocity, self._speed = self._judge(moved, dt, self._velocity, self._speed)
         self._travel += self._velocity * dt
@@ -168,6 +169,9 @@ class PolledFeed:
         if self._stale:
             self.arrange()
         if self._still:
+            return
+        if not self._bindings:
+            self.motion, self._still = np.empty((6, 3, 0)), True
             return
         if clocked := self._clocked.any() or self._clock_speed.any():
             last = self._clock_velocity, self._clock_speed

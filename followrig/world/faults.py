@@ -10,6 +10,7 @@ from panda3d.core import LVector3f, NodePath
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.queries import is_dynamic
 from followrig.bullet.scene_graph import in_turn
+from followrig.bullet.transfer import sum_of_squares
 
 MAX_MASS = 8e6
 """Kilograms. Bullet takes an inverse mass under 1.2e-7 for none, and then solves no contact."""
@@ -47,8 +48,8 @@ class Faults:
 
     def check_motion(self, awake: list[BulletRigidBodyNode]) -> None:
         """After user code. In the step, NaN would spread to all that touches or reads a body."""
-        squares = (map(LVector3f.length_squared, map(get, awake)) for get in _MOTION)
-        if not sum(chain(map(BulletRigidBodyNode.get_inv_mass, awake), *squares)) < MAX_SPEED**2:
+        lightness = sum(map(BulletRigidBodyNode.get_inv_mass, awake))
+        if not lightness + sum_of_squares(_MOTION, awake) < MAX_SPEED**2:
             self._set_aside([node for node in awake if _runaway(node) or not _sound(node)])
 
     def contain(self, suspects: Iterable[BulletRigidBodyNode]) -> bool:

@@ -4,7 +4,6 @@ Here each step is a call of its own, which clears forces and a character control
 """
 
 import math
-from itertools import compress
 
 from panda3d.bullet import (
     BulletCharacterControllerNode,
@@ -15,10 +14,13 @@ from panda3d.bullet import (
 from panda3d.core import LVector3f, NodePath, TransformState
 
 from followrig.bullet.bodies import Bodies
+from followrig.bullet.transfer import sum_of_squares
 
 Loads = dict[BulletRigidBodyNode, tuple[LVector3f, LVector3f]]
 """A force and a torque."""
 ControllerPoses = dict[BulletCharacterControllerNode, TransformState]
+
+_LOADS = BulletRigidBodyNode.get_total_force, BulletRigidBodyNode.get_total_torque
 
 
 class Forces:
@@ -56,13 +58,10 @@ class Forces:
 
     def _read(self) -> Loads:
         nodes = list(filter(BulletRigidBodyNode.is_active, self._bodies.attached))
-        forces = map(LVector3f.length_squared, map(BulletRigidBodyNode.get_total_force, nodes))
-        torques = map(LVector3f.length_squared, map(BulletRigidBodyNode.get_total_torque, nodes))
-        sizes = list(map(float.__add__, forces, torques))
         return {
             node: (node.get_total_force(), node.get_total_torque())
-            for node, size in compress(zip(nodes, sizes, strict=True), sizes)
-            if math.isfinite(size)
+            for node in (nodes if sum_of_squares(_LOADS, nodes) else ())
+            if 0 < sum_of_squares(_LOADS, [node]) < math.inf
         }
 
 

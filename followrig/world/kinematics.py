@@ -55,6 +55,8 @@ class Kinematics:
 
     def place(self, left: float) -> None:
         """Put each where this step ends, with its velocity. The frame ends in `left` seconds."""
+        if not self.states:
+            return
         h, attached, moving = self._h, self._bodies.attached, []
         share = h / left if left > 1.000001 * h else 1.0
         for node, state in self.states.items():

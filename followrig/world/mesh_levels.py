@@ -69,14 +69,20 @@ class MeshLevels(System):
                     lift_if_sunk(sim.bullet, node, self._meshes, sim.up, geometry_of)
 
     def constrain(self) -> None:
-        constraints = self._sim.bullet.get_constraints() if self.state.footings else ()
-        self._joined = _ends(filter(BulletConstraint.is_enabled, constraints))
+        if not self.state.footings:
+            self._joined, self._velocities = [], {}
+            return
+        self._joined = _ends(
+            filter(BulletConstraint.is_enabled, self._sim.bullet.get_constraints())
+        )
         self._velocities = {
             node: (node.get_linear_velocity(), node.get_angular_velocity())
             for node in filter(_moves, set(chain.from_iterable(self._joined)))
         }
 
     def collect(self) -> None:
+        if not (self._meshes or self.state.footings):
+            return
         sim, ids = self._sim, self._sim.bodies.attached
         before, self.state.footings = self.state.footings, {}
         steps: dict[BulletRigidBodyNode, MeshStep] = {}

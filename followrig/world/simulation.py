@@ -95,7 +95,7 @@ class Simulation:
 
     @property
     def up(self) -> LVector3f:
-        up = -self.gravity
+        up = -self.bullet.get_gravity()
         return up if up.normalize() else LVector3f(self._no_gravity_up)
 
     def add(self, system: System) -> None:

@@ -7,12 +7,12 @@ whole velocity, so the next step's contact is an ordinary hit, with its full mom
 from collections import defaultdict
 
 import numpy as np
-from panda3d.bullet import BulletManifoldPoint, BulletRigidBodyNode
+from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LVecBase3f, NodePath, PandaNode, TransformState
 
 from followrig.base.saved import saved
 from followrig.bullet.bodies import Body
-from followrig.bullet.contacts import ContactGraph, near_pairs
+from followrig.bullet.contacts import ContactGraph, depth, near_pairs
 from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.bullet.sweeps import SAFE_SHARE, Outline, measure_outline
 from followrig.bullet.time_of_impact import Path, pose_of, time_of_impact
@@ -38,11 +38,12 @@ class Sweeps(System):
         """What was put back in the last step."""
         self._guarded: dict[Node, TransformState] = {}
         self._starts: dict[Node, TransformState] = {}
+        """These two hold local transforms, from before the step."""
         self._outlines: dict[Node, tuple[LVecBase3f, Outline]] = {}
 
     def guard(self, body: Body) -> None:
         """For the step being taken."""
-        self._guarded[body.node] = pose_of(body.node)
+        self._guarded[body.node] = body.node.get_transform()
 
     def save(self) -> tuple[list[Node], list[Node]]:
         return self._watched, self._stopped
@@ -54,7 +55,7 @@ class Sweeps(System):
         self._outlines, self._starts = {}, {}
 
     def constrain(self) -> None:
-        self._starts = {node: pose_of(node) for node in self._watched}
+        self._starts = {node: node.get_transform() for node in self._watched}
 
     def collect(self) -> None:
         guarded, self._guarded, starts = self._guarded, {}, self._starts
@@ -64,18 +65,21 @@ class Sweeps(System):
         contacts = self._sim.manifolds.graph()
         pressed = self._reach(list(guarded), contacts)
         starts, old, self._outlines = starts | guarded, self._outlines, {}
-        paths: dict[Node, Path] = {}
+        paths, h = dict[Node, Path](), self._sim.step_size
         for node in filter(is_solid, dict.fromkeys([*pressed, *starts])):
             # A change of shape shows in the inertia.
-            inertia, known = LVecBase3f(node.get_inertia()), old.get(node)
-            outline = known[1] if known and known[0] == inertia else measure_outline(node)
-            self._outlines[node] = inertia, outline
-            path = Path(starts[node], pose_of(node)) if node in starts else self._path_of(node)
-            travel = path.distance + path.turn * outline.radius
-            if (
-                0 < travel < np.inf
-                and travel + _depth(node, contacts) > SAFE_SHARE * outline.thickness
-            ):
+            inertia, known = node.get_inertia(), old.get(node)
+            if not (known and known[0] == inertia):
+                known = LVecBase3f(inertia), measure_outline(node)
+            self._outlines[node], outline = known, known[1]
+            deep = depth(node, contacts)
+            room, pace = SAFE_SHARE * outline.thickness - deep, node.get_linear_velocity().length()
+            # Beyond its velocity, Bullet moves it only to undo an overlap.
+            if (pace + node.get_angular_velocity().length() * outline.radius) * h + deep < room / 2:
+                continue
+            start = starts.get(node)
+            path = Path(pose_of(node, start), pose_of(node)) if start else self._path_of(node)
+            if max(room, 0) < path.distance + path.turn * outline.radius < np.inf:
                 paths[node] = path
         self._watched = [node for node in dict.fromkeys([*pressed, *paths]) if node not in guarded]
         self._put_back(paths)
@@ -92,8 +96,8 @@ class Sweeps(System):
 
     def _put_back(self, paths: dict[Node, Path]) -> None:
         """What is pushed comes before its pusher, which then meets it where it stopped."""
-        near, bullet = self._near(paths), self._sim.bullet
         before, self._stopped = set(self._stopped), []
+        near, bullet = self._near(paths), self._sim.bullet
         for node in paths:
             outline, moving = self._outlines[node][1], dict.fromkeys(near[node])
 
@@ -142,12 +146,6 @@ class Sweeps(System):
 
     def _path_of(self, node: Node) -> Path:
         return Path.of(node, self._sim.step_size)
-
-
-def _depth(node: Node, contacts: ContactGraph) -> float:
-    """How far into anything it was as the step began."""
-    points = (p for *_, manifold in contacts.get(node, ()) for p in manifold.get_manifold_points())
-    return max(-min(map(BulletManifoldPoint.get_distance, points), default=0.0), 0.0)
 
 
 def _cut(node: Node, start: TransformState, end: TransformState) -> Path:

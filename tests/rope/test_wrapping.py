@@ -186,7 +186,7 @@ def test_a_moving_bar_takes_the_rope_along_and_lets_it_go(kind, speed, rate):
 def test_it_never_cuts_the_tip_of_a_corner(seed):
     random, world, size = np.random.default_rng(seed), World(), (1, 1, 1)
     tip = block(world, SHAPES[seed % 3], (0, 0, -3), size, (45, 0, 0))
-    tip.set_hpr(tip.get_hpr() + (0, random.uniform(25, 45), 0))
+    tip.set_p(random.uniform(25, 45))
     reach = max(tip.get_mat().xform_point((x, y, z)).y for x, y, z in CORNERS)
     tip.set_y(-reach + random.uniform(0.01, 0.15))
     tether = Tether(world, ball(world, hanging(8, 60)), (0, 0, 0), 8, wrap=True)
