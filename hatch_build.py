@@ -20,9 +20,9 @@ IN_C = {
     r"^from followrig.base.compiled import COMPILED": "cimport cython",
     r"^from math import": "from libc.math cimport",
     r"^Triple = .*": "ctypedef (double, double, double) Triple",
-    r": int\b": ": Py_ssize_t",
     r"^(\w+): float =": r"cdef double \1 =",
-    r"^(\w+): Py_ssize_t =": r"cdef Py_ssize_t \1 =",
+    r"^(\w+): int =": r"cdef Py_ssize_t \1 =",
+    r": int\b": ": cython.Py_ssize_t",
     r"^class ": r"@cython.final\n@cython.freelist(32)\ncdef class ",
     r'__slots__ = \("x", "y", "z"\)': "cdef readonly double x, y, z",
     r'__slots__ = \("most", .*': "cdef readonly list most, softness, speed, trim, within",
@@ -79,7 +79,7 @@ def _build(root: Path, scratch: Path) -> list[Path]:
             extra_compile_args=[] if os.name == "nt" else ["-O2", "-g0", "-ffp-contract=off"],
         )
         # As in numpy, a twin's division by zero is no exception.
-        directives = DIRECTIVES | {"cdivision": not scalar}
+        directives = DIRECTIVES | {"cdivision": not scalar, "infer_types": scalar or None}
         extensions += cythonize(
             extension, include_path=[str(scratch)], compiler_directives=directives, quiet=True
         )

@@ -85,6 +85,19 @@ def one_rig(
     return world
 
 
+def lift() -> World:
+    """One follower that carries a crate up and down."""
+    builder, times, world = GltfBuilder(), np.linspace(0, 4, 97), World()
+    keys = np.outer(1 - np.cos(times * math.pi / 2), (0, 1, 0))
+    builder.add_channel(builder.add_clip("Lift"), builder.add_node("T"), "translation", times, keys)
+    rig = load_rig(world, builder.save(Path(folder.name) / "lift.glb"), visuals=False)
+    deck, crate = add_boxes(world, 2)
+    crate.set_pos(0, 0, 0.4)
+    FloatingFollow(world, deck, rig.target(0))
+    rig.play(loop=True)
+    return world
+
+
 def many_rigs(count: int) -> World:
     world = World()
     for first in range(0, count, 4):

@@ -43,6 +43,12 @@ def single() -> float:
     return ratio(world.step, scenes.bare(100), burst=256)
 
 
+def single_in_contact() -> float:
+    world = scenes.lift()
+    scenes.drift(scenes.add_boxes(world, 98, first=4))
+    return ratio(world.step, scenes.bare(100), burst=256)
+
+
 def resting() -> float:
     world = scenes.one_rig(1000, still=True)
     for _ in range(240):
@@ -91,14 +97,15 @@ FIGURES = {
     "large": Figure(
         "advance(1/60), a large level", partial(levels.over_bullet, levels.large), 2.8, "x Bullet"
     ),
-    "clips": Figure("step(), 1,000 clip-driven followers", partial(clips, 1000), 2.0),
-    "clips10k": Figure("step(), 10,000 clip-driven followers", partial(clips, 10_000), 2.0),
-    "rigs": Figure("the 1,000 as 250 rigs, each at its own time", rigs, 2.5),
+    "clips": Figure("step(), 1,000 clip-driven followers", partial(clips, 1000), 1.6),
+    "clips10k": Figure("step(), 10,000 clip-driven followers", partial(clips, 10_000), 1.4),
+    "rigs": Figure("the 1,000 as 250 rigs, each at its own time", rigs, 2.2),
     "paths": Figure("1,000 NodePath targets", node_paths, 2.5),
     "smoothed": Figure("advance(1/60), 1,000 smoothed models", smoothed, 2.5),
     "single": Figure("1 follower among 100 bodies", single, 1.5),
+    "contact": Figure("1 follower in contact among 100 bodies", single_in_contact, 1.5),
     "resting": Figure("1,000 resting on still targets", resting, 0.2, "x moving"),
-    "ragdolls": Figure("20 walking ragdolls, skins posed", ragdolls.measure, 2.5, "x Bullet"),
+    "ragdolls": Figure("20 walking ragdolls, skins posed", ragdolls.measure, 1.6, "x Bullet"),
     "springs": Figure(
         "20 characters with 30 spring bones each", spring_bones.measure, 1.0, "x 5 ragdolls"
     ),

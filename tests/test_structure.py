@@ -91,7 +91,8 @@ def imports(path):
 def our_imports(module):
     """Public names taken from `followrig` itself serve annotations only, and do not count."""
     names = (name for name in imports(MODULES[module]) if name.startswith("followrig."))
-    return {name if name in MODULES else name.rpartition(".")[0] for name in names} - {"followrig"}
+    found = {name if name in MODULES else name.rpartition(".")[0] for name in names}
+    return found.intersection(MODULES) - {"followrig"}  # A compiled twin is part of its module.
 
 
 def folder_of(module):

@@ -11,6 +11,14 @@ cdef extern from *:
     const bint CHECKED "FOLLOWRIG_CHECKED"
     void Py_FatalError(const char* message)
 
+cdef extern from *:
+    """
+    #ifndef __GNUC__
+    #define __builtin_prefetch(address)
+    #endif
+    """
+    void prefetch "__builtin_prefetch"(const void* address)
+
 cdef struct Block:
     # Of an array (rows, width, count). A step is in bytes, and 0 where one item serves for all.
     char* data
@@ -101,6 +109,15 @@ cdef inline double* cell(Block* b, Py_ssize_t row, Py_ssize_t part, Py_ssize_t i
     if CHECKED and not (0 <= row < b.rows and 0 <= part < b.width and 0 <= i < b.count):
         Py_FatalError("followrig: an index is out of bounds")
     return <double*>(b.data + row * b.row_step + part * b.width_step + i * b.step)
+
+
+cdef inline void look_ahead(Block* b, Py_ssize_t i) noexcept:
+    """Have a later item fetched. A processor foresees only a few rows of a wide table by itself."""
+    cdef Py_ssize_t row, part
+    if i % 8 == 0 and i + 16 < b.count:
+        for row in range(b.rows):
+            for part in range(b.width):
+                prefetch(cell(b, row, part, i + 16))
 
 
 cdef inline double number(Block* b, Py_ssize_t i) noexcept:

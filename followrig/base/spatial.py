@@ -23,6 +23,7 @@ _SQUARE = 1e-4
 """Axes whose cosines are all below this count as perpendicular."""
 
 _PIECE = 1500
+_ONES = [np.ones((1, width)) for width in range(5)]
 _NEXT, _LAST = np.array([1, 2, 0]), np.array([2, 0, 1])
 _LEVI_CIVITA = np.cross(np.eye(3)[:, None], np.eye(3)[None])
 _CROSS = np.ascontiguousarray(_LEVI_CIVITA.reshape(9, 3).T)
@@ -55,8 +56,8 @@ def _mapped(matrix: Array, columns: Array) -> Array:
 
 
 def dot(a: Array, b: Array) -> Array:
-    result: Array = np.add.reduce(a * b, -2, keepdims=True)
-    return result
+    products = a * b
+    return _mapped(_ONES[products.shape[-2]], products)
 
 
 def length(a: Array) -> Array:

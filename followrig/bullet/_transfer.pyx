@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 
-from followrig.base._algebra cimport Pose, Vec, dot, nonzero, quaternion_axes
+from followrig.base._algebra cimport Pose, Vec, dot, quaternion_axes
 from followrig.base._arrays cimport (
     Block, count_of, doubles, empty, get, get_pose, put, put_pose, whole
 )
@@ -72,32 +72,40 @@ def read_rigid_poses(states):
     return poses
 
 
-cdef bint _read_pairs(tuple nodes, first, second, cnp.ndarray values) except -1:
-    """Says whether any is not zero."""
-    cdef Block out = whole(values, 2, 3, len(nodes))
-    cdef Py_ssize_t i
-    cdef bint found = False
-    cdef Vec a, b
-    for i in range(out.count):
-        value = first(nodes[i])
-        a = read(floats(value, Triple))
-        value = second(nodes[i])
-        b = read(floats(value, Triple))
-        put(&out, 0, i, a)
-        put(&out, 1, i, b)
-        found = found or nonzero(a) or nonzero(b)
-    return found
+cdef inline double _read_pair(node, first, second, Block* out, Py_ssize_t i) except? -1:
+    """Gives the sum of their squares."""
+    value = first(node)
+    cdef Vec a = read(floats(value, Triple))
+    value = second(node)
+    cdef Vec b = read(floats(value, Triple))
+    put(out, 0, i, a)
+    put(out, 1, i, b)
+    return dot(a, a) + dot(b, b)
 
 
 def read_velocities(nodes):
-    velocities = empty(2, 3, len(nodes))
-    _read_pairs(tuple(nodes), get_linear, get_angular, velocities)
+    cdef tuple listed = tuple(nodes)
+    velocities = empty(2, 3, len(listed))
+    cdef Block speeds = whole(velocities, 2, 3, len(listed))
+    cdef Py_ssize_t i
+    for i in range(speeds.count):
+        _read_pair(listed[i], get_linear, get_angular, &speeds, i)
     return velocities
 
 
-def read_forces(nodes):
-    forces = empty(2, 3, len(nodes))
-    return forces if _read_pairs(tuple(nodes), get_force, get_torque, forces) else None
+def read_motion(nodes):
+    cdef tuple listed = tuple(nodes)
+    velocities, forces = empty(2, 3, len(listed)), empty(2, 3, len(listed))
+    cdef Block speeds = whole(velocities, 2, 3, len(listed))
+    cdef Block pushes = whole(forces, 2, 3, len(listed))
+    cdef Py_ssize_t i
+    cdef double total = 0, size
+    cdef bint pushed = False
+    for i in range(speeds.count):
+        total += _read_pair(listed[i], get_linear, get_angular, &speeds, i)
+        size = _read_pair(listed[i], get_force, get_torque, &pushes, i)
+        total, pushed = total + size, pushed or size != 0
+    return velocities, forces if pushed else None, total
 
 
 def write_velocities(nodes, velocities):

@@ -63,12 +63,15 @@ class PoseReader:
             self._adopt(changed)
         return changed
 
-    def read(self) -> Array:
-        """(4, 3, paths), NaN where a transform is broken. Unless they are simulated, it is the
-        same array while none moves."""
+    def read(self, *, again: bool = False) -> Array:
+        """(4, 3, paths), NaN where a transform is broken. It is the same array while none moves;
+        for simulated ones, only if they are often read `again` before they do."""
         states = map(PandaNode.get_transform, self.nodes)
         if self._simulated:
-            poses = self._convert(states, plain=True)
+            listed = list(states) if again else []
+            if not again or listed != self._locals or not listed:
+                self._poses, self._locals = self._convert(listed or states, plain=True), listed
+            poses = self._poses
             self._read_frames()
             return poses
         self._read_frames()

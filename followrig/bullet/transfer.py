@@ -30,6 +30,13 @@ T = TypeVar("T")
 
 UNKNOWN = LMatrix4f(*[np.nan] * 16)
 
+MOTION = (
+    BulletRigidBodyNode.get_linear_velocity,
+    BulletRigidBodyNode.get_angular_velocity,
+    BulletRigidBodyNode.get_total_force,
+    BulletRigidBodyNode.get_total_torque,
+)
+
 run = deque[object](maxlen=0).extend
 """Runs an iterator to its end, in C."""
 
@@ -101,13 +108,12 @@ def read_velocities(nodes: Sequence[BulletRigidBodyNode]) -> Array:
     )
 
 
-def read_forces(nodes: Sequence[BulletRigidBodyNode]) -> Array | None:
-    """(2, 3, n): the forces and torques that wait for the next step, or None if there are none."""
-    forces = read_vectors(
-        map(BulletRigidBodyNode.get_total_force, nodes),
-        map(BulletRigidBodyNode.get_total_torque, nodes),
-    )
-    return forces if forces.any() else None
+def read_motion(nodes: Sequence[BulletRigidBodyNode]) -> tuple[Array, Array | None, float]:
+    """The velocities; the forces and torques that wait for the next step, (2, 3, n), or None if
+    there are none; and the sum of the squares of all these."""
+    values = read_vectors(*(map(get, nodes) for get in MOTION))
+    velocities, forces = np.square(values).reshape(2, -1).sum(1).tolist()
+    return values[:2], values[2:] if forces else None, velocities + forces
 
 
 def sum_of_squares(getters: tuple[Callable[[T], LVecBase3f], ...], nodes: Sequence[T]) -> float:
@@ -167,7 +173,7 @@ def rigid_matrix(matrix: LMatrix4f) -> LMatrix4f:
 if COMPILED:
     from followrig.bullet._transfer import (  # noqa: F401
         net_poses,
-        read_forces,
+        read_motion,
         read_poses,
         read_rigid_poses,
         read_velocities,

@@ -115,6 +115,9 @@ class GroundProbe:
         self.state.yaw = 0.0
         if platform is None or not is_moving(platform.node):
             return ZERO
+        if platform.dynamic and self._sim.faults.check([platform.node]):
+            self.state.platform = None
+            return ZERO
         self.state.yaw = dot(as_vector(platform.node.get_angular_velocity()), capsule.up) * h
         # A dynamic one's velocity is that of the last step, so the feet are a step behind it.
         return as_vector(surface_velocity(platform.node, LPoint3f(*capsule.feet), h, stepped=True))

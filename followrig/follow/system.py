@@ -8,7 +8,7 @@ from panda3d.core import PandaNode
 from followrig.base.saved import saved
 from followrig.base.spatial import Array, Flags, rigid
 from followrig.bullet.scene_graph import in_turn
-from followrig.bullet.transfer import read_forces, read_velocities, write_velocities
+from followrig.bullet.transfer import read_motion, write_velocities
 from followrig.follow.coupling import Coupling
 from followrig.follow.drive import Drive
 from followrig.follow.follower import Follower
@@ -21,6 +21,7 @@ from followrig.kernel import drive_law, drive_status
 from followrig.kernel.drive_table import LIMITS
 from followrig.targets.system import BindingStates, Targets
 from followrig.targets.target import Binding
+from followrig.world.faults import MAX_SPEED
 from followrig.world.simulation import Simulation
 from followrig.world.sweeps import Sweeps
 from followrig.world.system import Feature, System
@@ -164,11 +165,13 @@ class Followers(System):
 
     def _solve(self, table: Table) -> Array:
         nodes, rows, reader = table.nodes, table.rows, table.reader
-        poses, velocity = reader.read(), read_velocities(nodes)
+        poses, (velocity, forces, size) = reader.read(), read_motion(nodes)
+        if not size < MAX_SPEED**2 and self._sim.faults.check(nodes):
+            table.arrange()
+            return self._solve(table) if table.followers else self._scales[..., :0]
         poses = poses if reader.rigid else rigid(poses)
         target = self._targets.motion.take(table.columns, -1)
         coupling = Coupling(table, self.loads, poses, self._h)
-        forces = read_forces(nodes)
         out = drive_law.solve(
             rows, table.uses, poses, velocity, target, forces, coupling.loads, self._h
         )

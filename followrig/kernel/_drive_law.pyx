@@ -8,7 +8,7 @@ from followrig.base._algebra cimport (
     times, to_local, to_world, turn_axes, turn_between, vec, zero,
 )
 from followrig.base._arrays cimport Block, cell, count_of, empty, get, get_from, get_pose, put
-from followrig.base._arrays cimport put_from, whole
+from followrig.base._arrays cimport look_ahead, put_from, whole
 
 from followrig.kernel import drive_law as plain
 from followrig.kernel import drive_table as table
@@ -58,6 +58,9 @@ def solve(rows, uses, pose, velocity, target, forces, loads, double h):
     cdef Vec offset, force
     cdef int side
     for i in range(n):
+        look_ahead(&t, i)
+        look_ahead(&out, i)
+        look_ahead(&targets, i)
         body, offset = get_pose(&poses, i), get_from(&t, 0, AT.offset, i)
         for side in range(2):
             s = &halves[side]

@@ -111,12 +111,10 @@ def effort(
             chase: float = solved[_CHASE + 3 + axis]
             refused = _clip(-solved[_OUTSIDE + 3 + axis], min(chase, 0.0), max(chase, 0.0))
             spin[axis] = speed[3 + axis] - refused
-        for axis, part in enumerate(_cross(_at(spin, 0), arm)):
-            speed[axis] += part
+        speed[:3] = _plus(_at(speed, 0), _cross(_at(spin, 0), arm))
     if alone:
-        turning = _plus(twisted, _cross(pushed, arm))
-        for axis, impulse in enumerate([*pushed, *turning]):
-            most[axis] += abs(impulse) * (column[_GAIN + axis] > 0)
+        _allow(most, 0, pushed, _at(column, _GAIN))
+        _allow(most, 3, _plus(twisted, _cross(pushed, arm)), _at(column, _GAIN + 3))
     if column[_YIELDS]:
         _keep_grip(column, pose, arm, most, touching)
     if alone or column[_YIELDS]:
@@ -226,6 +224,11 @@ def _keep_grip(
         most[axis] = max(most[axis], (ready + spinning) * column[_GAIN + axis])
         if touching:
             most[3 + axis] = min(most[3 + axis], YIELD * lever * ready * max(gain))
+
+
+def _allow(most: list[float], at: int, impulse: Triple, gain: Triple) -> None:
+    driven = float(gain[0] > 0), float(gain[1] > 0), float(gain[2] > 0)
+    most[at : at + 3] = _plus(_at(most, at), _each(_sizes(impulse), driven))
 
 
 def _limit(most: list[float], at: int, left: float) -> None:

@@ -61,7 +61,7 @@ class Motors:
 
     def __init__(self, joints: Sequence[BallJoint]) -> None:
         self._motors = [joint.motors[axis] for axis in range(3) for joint in joints]
-        self._most = np.empty(0)
+        self._most: list[float] = []
 
     def set(self, speeds: Array, most: Array) -> None:
         """`speeds` (3, joints) is the second body's spin from the first, about each motor's axis.
@@ -70,7 +70,6 @@ class Motors:
         """
         values = (-speeds).ravel().tolist()
         run(map(BulletRotationalLimitMotor.set_target_velocity, self._motors, values))
-        if not np.array_equal(most, self._most):
-            self._most = most
-            values = most.tolist() * 3
-            run(map(BulletRotationalLimitMotor.set_max_motor_force, self._motors, values))
+        if (values := most.tolist()) != self._most:
+            self._most = values
+            run(map(BulletRotationalLimitMotor.set_max_motor_force, self._motors, values * 3))

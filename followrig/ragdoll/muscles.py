@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from followrig.base.compiled import COMPILED
 from followrig.base.spatial import (
     TINY,
     Array,
@@ -32,6 +33,17 @@ FAR_RATE = 1.5
 
 PIN_WEIGHTS, PIN_SIZES, PIN_SPIN = 6.0, 40.0, 400.0
 """A full pin's acceleration is so many times gravity, plus so many sizes/s^2; and rad/s^2."""
+
+RISE_TIME = 0.8
+"""Seconds for strength to go from 0 to 1, however suddenly it is set."""
+FLINCH_TIME = 0.25
+"""Seconds in which the deepest flinch passes."""
+
+
+def recover(parts: PartState, h: float) -> None:
+    np.minimum(parts.strength, parts.level + h / RISE_TIME, out=parts.level)
+    np.maximum(parts.weakness - parts.healing * h, 0, out=parts.weakness)
+    np.maximum(parts.flinch - h / FLINCH_TIME, 0, out=parts.flinch)
 
 
 def body_targets(joints: Array, centre: Array, h: float) -> Array:
@@ -118,3 +130,7 @@ def liveliness(power: Array) -> Array:
     """How far a part's bodiless joints and its pivot go on with the clip: not at all when limp."""
     result: Array = np.minimum(power.max(0) * 1.5, 1.0) ** 3
     return result
+
+
+if COMPILED:
+    from followrig.ragdoll._muscles import body_targets, motors, pinned, recover  # noqa: F401

@@ -35,9 +35,9 @@ class Ragdolls(System):
     def prepare(self) -> None:
         for ragdoll in [r for r in self.members if r.entity is not None and r.entity.is_empty()]:
             self.discard(ragdoll)
+        for ragdoll in [ragdoll for ragdoll in self.members if ragdoll.driver.rehomed]:
+            ragdoll.bind()
         for ragdoll in self._enabled():
-            if ragdoll.driver.rehomed:
-                ragdoll.bind()
             if character := ragdoll.driver.character:
                 hand_over(ragdoll, character)
             clips = ragdoll.state.waiting_clips

@@ -1,6 +1,7 @@
 """A joint of a Panda3D Actor, as something to follow."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Self
 
 from direct.actor.Actor import Actor
@@ -10,6 +11,8 @@ from followrig.base.errors import FollowRigError
 from followrig.bullet.queries import is_dynamic
 from followrig.skeleton.skeleton import Skeleton
 from followrig.targets.target import Source, Target
+
+_SKELETON = attrgetter("skeleton")
 
 
 class JointTarget(Target):
@@ -46,8 +49,12 @@ class JointSource(Source):
         return self.skeleton.alive
 
     @classmethod
+    def all_alive(cls, sources: Sequence[Self]) -> bool:
+        return all(skeleton.alive for skeleton in set(map(_SKELETON, sources)))
+
+    @classmethod
     def read_many(cls, sources: Sequence[Self]) -> list[LMatrix4f]:
         read: dict[object, list[LMatrix4f]] = {}  # each Actor once, however many targets it has
-        for skeleton in dict.fromkeys([source.skeleton for source in sources]):
+        for skeleton in dict.fromkeys(map(_SKELETON, sources)):
             skeleton.latest = read[skeleton.key] = read.get(skeleton.key) or skeleton.sample()
         return [source.skeleton.latest[source.index] for source in sources]

@@ -14,11 +14,10 @@ from panda3d.core import (
     PandaNode,
     PartBundle,
     PartGroup,
-    TransformState,
 )
 
 from followrig.base.spatial import Array, compose, to_world
-from followrig.bullet.transfer import net_matrix, read_poses, run, write_poses
+from followrig.bullet.transfer import net_matrix, read_poses, run, write_poses, write_transforms
 from followrig.skeleton.hierarchy import relative
 from followrig.skeleton.skeleton import Skeleton
 
@@ -139,8 +138,7 @@ class PoseWriter:
         local = relative(joints, above)
         moved = np.abs(local - self._local).max((0, 1)) > _UNMOVED
         np.copyto(self._local, local, where=moved)
-        states = map(TransformState.make_mat, write_poses(local.compress(moved, -1)))
-        run(map(PandaNode.set_transform, compress(self._handles, moved.tolist()), states))
+        write_transforms(list(compress(self._handles, moved.tolist())), local.compress(moved, -1))
         posed = np.logical_or.reduceat(moved, self._starts).tolist()
         for actor, changed in zip(self._actors, posed, strict=True):
             for slider, copy in actor.sliders:

@@ -225,7 +225,9 @@ class PolledFeed:
             self.arrange()
         suspects = [self._bindings[place] for place in self._reader.rehomed()]
         suspects += compress(self._bindings, map(NodePath.is_empty, self._given))
-        suspects += self._bindings[len(self._given) :] + self._unchecked
+        if not all(kind.all_alive(sources) for kind, sources in self._others.items()):
+            suspects += self._bindings[len(self._given) :]
+        suspects += self._unchecked
         self._unchecked = []
         for binding in suspects:
             source = binding.source

@@ -38,6 +38,10 @@ class Source(ABC):
         """A follower has taken this target."""
 
     @classmethod
+    def all_alive(cls, sources: Sequence[Self]) -> bool:
+        return all(source.alive for source in sources)
+
+    @classmethod
     def read_many(cls, sources: Sequence[Self]) -> list[LMatrix4f]:
         """The matrices of all bound sources of this class, for those that can share work."""
         return [source.matrix for source in sources]

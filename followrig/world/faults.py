@@ -10,20 +10,13 @@ from panda3d.core import LVector3f, NodePath
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.queries import is_dynamic
 from followrig.bullet.scene_graph import in_turn
-from followrig.bullet.transfer import sum_of_squares
+from followrig.bullet.transfer import MOTION, sum_of_squares
 
 MAX_MASS = 8e6
 """Kilograms. Bullet takes an inverse mass under 1.2e-7 for none, and then solves no contact."""
 
 MAX_SPEED = 1e6
 """m/s or rad/s. Bullet stops simulating, in silence, a body that goes some 1,000 km in a step."""
-
-_MOTION = (
-    BulletRigidBodyNode.get_linear_velocity,
-    BulletRigidBodyNode.get_angular_velocity,
-    BulletRigidBodyNode.get_total_force,
-    BulletRigidBodyNode.get_total_torque,
-)
 
 
 def too_heavy(name: str, mass: float) -> str:
@@ -36,6 +29,7 @@ def too_heavy(name: str, mass: float) -> str:
 class Faults:
     def __init__(self, bullet: BulletWorld, bodies: Bodies, warn: Callable[[str], None]) -> None:
         self._bullet, self._bodies, self._warn = bullet, bodies, warn
+        self._changes = -1
         self.heavy: set[float] = set()
         """The ids of the bodies that have been warned of."""
 
@@ -47,10 +41,24 @@ class Faults:
                 self._warn(too_heavy(node.get_name(), node.get_mass()))
 
     def check_motion(self, awake: list[BulletRigidBodyNode]) -> None:
-        """After user code. In the step, NaN would spread to all that touches or reads a body."""
-        lightness = sum(map(BulletRigidBodyNode.get_inv_mass, awake))
-        if not lightness + sum_of_squares(_MOTION, awake) < MAX_SPEED**2:
-            self._set_aside([node for node in awake if _runaway(node) or not _sound(node)])
+        """After user code. In the step, NaN would spread to all that touches or is joined to it.
+
+        A body that is far from all others can wait for `contain`.
+        """
+        bullet, known, self._changes = self._bullet, self._changes, self._bodies.changes
+        crowded = 4 * bullet.get_num_manifolds() > len(awake) or bullet.get_num_constraints()
+        if not crowded and known == self._changes:
+            near = (node for m in bullet.get_manifolds() for node in (m.get_node0(), m.get_node1()))
+            awake = list(filter(is_dynamic, dict.fromkeys(near)))
+        self.check(awake)
+
+    def check(self, nodes: list[BulletRigidBodyNode]) -> bool:
+        """Set aside those that are not finite, and say if there were any."""
+        lightness = sum(map(BulletRigidBodyNode.get_inv_mass, nodes))
+        if lightness + sum_of_squares(MOTION, nodes) < MAX_SPEED**2:
+            return False
+        self._set_aside(faulty := [node for node in nodes if _runaway(node) or not _sound(node)])
+        return bool(faulty)
 
     def contain(self, suspects: Iterable[BulletRigidBodyNode]) -> bool:
         """After Bullet's step: deal with those that are not finite, and say if there were any.
@@ -83,7 +91,7 @@ class Faults:
 
 def _runaway(node: BulletRigidBodyNode) -> bool:
     speed = node.get_linear_velocity().length()
-    return not (speed < MAX_SPEED and all(math.isfinite(g(node).length_squared()) for g in _MOTION))
+    return not (speed < MAX_SPEED and all(math.isfinite(g(node).length_squared()) for g in MOTION))
 
 
 def _sound(node: BulletRigidBodyNode) -> bool:

@@ -14,13 +14,13 @@ from panda3d.bullet import (
 from panda3d.core import LVector3f, NodePath, TransformState
 
 from followrig.bullet.bodies import Bodies
-from followrig.bullet.transfer import sum_of_squares
+from followrig.bullet.transfer import MOTION, sum_of_squares
 
 Loads = dict[BulletRigidBodyNode, tuple[LVector3f, LVector3f]]
 """A force and a torque."""
 ControllerPoses = dict[BulletCharacterControllerNode, TransformState]
 
-_LOADS = BulletRigidBodyNode.get_total_force, BulletRigidBodyNode.get_total_torque
+_LOADS = MOTION[2:]
 
 
 class Forces:

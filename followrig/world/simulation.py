@@ -53,7 +53,7 @@ class Simulation:
         self.waking = Waking(self.bullet, self.bodies, self.manifolds, self.suspended)
         self.kinematics = Kinematics(self.bodies, self.step_size)
         self.smoothing = Smoothing(self.bullet, self.bodies)
-        self._faults = Faults(self.bullet, self.bodies, self.events.warn)
+        self.faults = Faults(self.bullet, self.bodies, self.events.warn)
         self._forces = Forces(self.bodies)
         self._controllers = Controllers(self.bullet, self.step_size)
         self._no_gravity_up = LVector3f.up()
@@ -136,7 +136,7 @@ class Simulation:
         if bits is not None:
             self.filters.enforce_mask(body)
         if heavy:
-            self._faults.heavy.add(body.id)
+            self.faults.heavy.add(body.id)
         if entity is not None:
             self.bodies.tie(body, entity)
         if body.dynamic:
@@ -267,8 +267,8 @@ class Simulation:
             self.bodies.audit(self.steps)
         self.waking.look_for_changes(disturbed=self._disturbed)
         if self._disturbed:
-            self._faults.check_motion(self.waking.awake)
-        self._faults.check_masses(self.waking.awake, self.steps)
+            self.faults.check_motion(self.waking.awake)
+        self.faults.check_masses(self.waking.awake, self.steps)
         for phase in ("prepare", "read_clock", "sample"):
             self._run(phase)
         self.kinematics.place(self.frame_end - self.time)
@@ -295,11 +295,11 @@ class Simulation:
             # With substeps, Bullet would leave the NodePaths a step behind, and drop time.
             self.bullet.do_physics(self.step_size, 0)
         except AssertionError:  # Panda3D has met NaN, and raises once the step is over.
-            if not self._faults.contain(self.bodies.attached):
+            if not self.faults.contain(self.bodies.attached):
                 raise
         self.steps += 1
         if sleepers := self.waking.fallen_asleep():
-            self._faults.contain(sleepers)
+            self.faults.contain(sleepers)
             self.waking.wake_unsupported(sleepers)
 
     def _tick(self, time: float) -> bool:

@@ -45,7 +45,7 @@ class Waking:
         self.state = WakingState(LVector3f(bullet.get_gravity()))
         self.awake: list[BulletRigidBodyNode] = []
         """As of the last step's end, or of the last user code."""
-        self._poses: dict[PandaNode, TransformState] | None = None
+        self._poses: tuple[list[BulletRigidBodyNode], list[TransformState]] | None = None
         """Of those that the last step left awake. None if nothing rested on anything."""
 
     def set_gravity(self, gravity: LVector3f) -> None:
@@ -56,16 +56,22 @@ class Waking:
 
     def note_poses(self) -> None:
         """After a step, before user code runs."""
-        self.awake = self._list_awake()
-        poses = zip(self.awake, map(PandaNode.get_transform, self.awake), strict=True)
-        self._poses = dict(poses) if self._bullet.get_num_manifolds() else None
+        awake = self.awake = self._list_awake()
+        self._poses = None
+        if self._bullet.get_num_manifolds():
+            self._poses = awake, list(map(PandaNode.get_transform, awake))
 
     def look_for_changes(self, *, disturbed: bool) -> None:
         """Before a step. If user code has run, it may have moved bodies or changed gravity."""
         if disturbed:
             self._spread_gravity()
             self.awake = self._list_awake()
-        if disturbed or self.state.arrived or self.state.moved:
+        if (
+            (disturbed and self._poses)
+            or self.state.arrived
+            or self.state.moved
+            or self.state.stirred
+        ):
             state = self._with_moves(self.awake if disturbed else [])
             self.state = WakingState(state.gravity, arrived=state.moved)
             for node in state.stirred:
@@ -118,9 +124,11 @@ class Waking:
         """The state, given what user code has moved. Panda3D wakes those, even if static."""
         state, moved, stirred = self.state, set[PandaNode](), set[BulletRigidBodyNode]()
         if self._poses is not None:
-            differ = map(ne, map(PandaNode.get_transform, awake), map(self._poses.get, awake))
-            # Bullet itself keeps awake all that touches a kinematic body.
-            moved = {node for node in compress(awake, differ) if not node.is_kinematic()}
+            now = list(map(PandaNode.get_transform, awake))
+            if (awake, now) != self._poses:
+                differ = map(ne, now, map(dict(zip(*self._poses, strict=True)).get, awake))
+                # Bullet itself keeps awake all that touches a kinematic body.
+                moved = {node for node in compress(awake, differ) if not node.is_kinematic()}
         due = moved | state.arrived
         for manifold in self._bullet.get_manifolds() if due else ():
             pair = manifold.get_node0(), manifold.get_node1()

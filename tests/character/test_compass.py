@@ -14,6 +14,7 @@ from support.axes import using
 
 from followrig import GrapplePlayer, GrappleSettings, PendulumRope, Tether, World
 from followrig.base.axes import ALL_AXES, BLENDER
+from followrig.base.vectors import as_vector
 
 
 class Scene:
@@ -40,7 +41,7 @@ class Scene:
         """The way that it first faces is all that the compass gives, so it is turned from that."""
         settings, plane = GrappleSettings(**settings), plane and self.at(*plane)
         self.player = GrapplePlayer(self.world, self.at(*feet), settings, plane=plane)
-        self.player._impl.face(np.array(self.at(1, 0, 0)))
+        self.player._impl.face(as_vector(self.at(1, 0, 0)))
         self.player.velocity = self.at(*velocity)
         self.body = self.player.body
         return self.player

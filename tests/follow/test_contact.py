@@ -182,7 +182,9 @@ def test_a_capped_pusher_does_not_eject_a_light_crate(world, height, size, goal)
     pusher = box(world, (0, 0, height), (size,) * 3, mass=100)
     FloatingFollow(world, pusher, marker(world, (goal, 0, height)), Drive(max_force=1000))
     assert run(world, 6, lambda: np.linalg.norm(velocity(crate))).max() < 4
-    assert position(crate) == pytest.approx((2.75, 0, 0.25), abs=0.1)
+    # The crash throws it aside by chance, but it must end flat on the wall, and behind the pusher.
+    assert position(crate)[[0, 2]] == pytest.approx((2.75, 0.25), abs=0.01)
+    assert abs(crate.get_y()) < size / 4
     assert abs(pusher.get_x() + size / 2 - 2.5) < 5e-3
     assert np.abs(run(world, 1, lambda: velocity(crate))).max() < 0.05
 

@@ -12,9 +12,8 @@ from typing import Any
 
 from panda3d.core import RenderState, TransformState
 
-from followrig.app.commands.demo import model_path
+from followrig.app.commands.soak_scenes import SCENES
 from followrig.app.console import positive
-from followrig.rig.rig import load_rig
 from followrig.world.world import World
 
 MAX_GROWTH = 10.0
@@ -26,7 +25,7 @@ WARM_UP = 20
 REPEATED = 20.0
 """Seconds of the scene that are compared between processes."""
 
-_IN_A_NEW_PROCESS = "from followrig.app.commands.soak import fingerprint; print(fingerprint({}))"
+_IN_A_NEW_PROCESS = "from followrig.app.commands.soak import fingerprint; print(fingerprint{})"
 
 
 def add_parser(subparsers: Any) -> None:
@@ -37,34 +36,37 @@ def add_parser(subparsers: Any) -> None:
         epilog="example: followrig soak --seconds 60 --cycles 50",
     )
     add = parser.add_argument
-    add("--seconds", type=positive, default=3600, help="of the follow scene (default: an hour)")
+    add("--seconds", type=positive, default=3600, help="of the scene (default: an hour)")
     add("--cycles", type=positive, default=1000, help="of loading and closing it (default: 1000)")
+    add("--scene", choices=SCENES, default="follow", help="`everything` uses every feature")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
     seconds, cycles = max(round(arguments.seconds), 1), max(round(arguments.cycles), 1)
-    with _scene() as world:
+    scene = arguments.scene
+    with SCENES[scene]() as world:
         grown = _growth(lambda: _play(world, 1), seconds)
-    results = [_tell(f"{seconds} s of the follow scene", *grown)]
-    results.append(_tell(f"{cycles} cycles of load and close", *_growth(_cycle, cycles)))
+    results = [_tell(f"{seconds} s of the scene {scene!r}", *grown)]
+    grown = _growth(lambda: _cycle(scene), cycles)
+    results.append(_tell(f"{cycles} cycles of load and close", *grown))
 
     span = min(seconds, REPEATED)
     home = str(Path(__file__).resolve().parents[3])
     paths = os.pathsep.join(filter(None, [home, os.environ.get("PYTHONPATH")]))
     other = subprocess.run(
-        [sys.executable, "-c", _IN_A_NEW_PROCESS.format(span)],
+        [sys.executable, "-c", _IN_A_NEW_PROCESS.format((span, scene))],
         capture_output=True,
         text=True,
         env=os.environ | {"PYTHONPATH": paths},
     )
-    same = other.stdout.strip() == fingerprint(span)
+    same = other.stdout.strip() == fingerprint(span, scene)
     outcome = "the same, bit for bit" if same else f"different {other.stderr[-200:]}".strip()
     results.append(_tell(f"{span:g} s again in a new process", same, outcome))
     return int(not all(results))
 
 
-def fingerprint(seconds: float) -> str:
+def fingerprint(seconds: float, scene: str = "follow") -> str:
     """A hash of every body's pose at every step of the scene."""
     digest = hashlib.sha256()
 
@@ -73,16 +75,10 @@ def fingerprint(seconds: float) -> str:
             state = body.get_transform()
             digest.update(repr((*state.get_pos(), *state.get_quat())).encode())
 
-    with _scene() as world:
+    with SCENES[scene]() as world:
         world.on_step.connect(note)
         _play(world, seconds)
     return digest.hexdigest()
-
-
-def _scene() -> World:
-    world = World()
-    load_rig(world, model_path("follow.glb")).play(loop=True)
-    return world
 
 
 def _play(world: World, seconds: float) -> None:
@@ -90,13 +86,13 @@ def _play(world: World, seconds: float) -> None:
         world.advance(1 / 60)
 
 
-def _cycle() -> None:
-    with _scene() as world:
+def _cycle(scene: str) -> None:
+    with SCENES[scene]() as world:
         _play(world, 0.05)
 
 
 def _growth(work: Callable[[], None], repeats: int) -> tuple[bool, str]:
-    for _ in range(WARM_UP):
+    for _ in range(min(WARM_UP, 2 * repeats)):
         work()
     before = _memory()
     if before is None:

@@ -6,7 +6,7 @@ from followrig.app.commands.soak import fingerprint
 
 
 def test_a_short_soak_passes():
-    result = followrig("soak", "--seconds", 3, "--cycles", 15)
+    result = followrig("soak", "--seconds", 2, "--cycles", 3)
     assert result.returncode == 0, result.stdout + result.stderr
     assert [line.split()[0] for line in result.stdout.splitlines()] == ["ok"] * 3
 

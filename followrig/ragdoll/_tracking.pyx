@@ -1,0 +1,98 @@
+"""The compiled twin of `tracking.py`."""
+
+cimport numpy as cnp
+from libc.math cimport sqrt
+
+from followrig.base._algebra cimport TINY, Pose, Vec, along, dot, least, length, minus, most
+from followrig.base._algebra cimport to_local
+from followrig.base._arrays cimport Block, cell, count_of, empty, get, get_pose, index_at, number
+from followrig.base._arrays cimport numbers, put, whole
+
+from followrig.ragdoll import tracking as plain
+
+cnp.import_array()
+
+cdef double JUMP = plain.JUMP, HASTE_TIME = plain.HASTE_TIME, PIVOT_SLACK = plain.PIVOT_SLACK
+cdef double DEPTH_MARGIN = plain.DEPTH_MARGIN, DEPTH_MEMORY = plain.DEPTH_MEMORY, WEAK = plain.WEAK
+
+
+cdef Py_ssize_t _end(starts, Py_ssize_t ragdoll, Py_ssize_t n) except -1:
+    return index_at(starts, ragdoll + 1, n) if ragdoll + 1 < count_of(starts) else n
+
+
+def retarget(size, parts, target, starts, double h):
+    kept, haste = parts.target, parts.haste
+    cdef Py_ssize_t n = count_of(size), ragdoll, i, first, end, row
+    cdef Block sizes = numbers(size, n), hastes = numbers(haste, n)
+    cdef Block old = whole(kept, 6, 3, n), new = whole(target, 6, 3, n)
+    cdef bint jumped
+    cdef Vec off
+    for ragdoll in range(count_of(starts)):
+        jumped, first, end = False, index_at(starts, ragdoll, n), _end(starts, ragdoll, n)
+        for i in range(first, end):
+            off = along(minus(get(&new, 3, i), get(&old, 3, i)), get(&old, 4, i), -h)
+            jumped = jumped or length(off) > JUMP * number(&sizes, i)
+        for i in range(first, end):
+            cell(&hastes, 0, 0, i)[0] = HASTE_TIME if jumped else number(&hastes, i) - h
+            for row in range(6):
+                put(&old, row, i, get(&new, row, i))
+
+
+def move_pivots(settings, parts, power, own, parents):
+    size, target, pivot, pivot_set = settings.size, parts.target, parts.pivot, parts.pivot_set
+    cdef Py_ssize_t n = count_of(size), joint, i
+    cdef Block sizes = numbers(size, n), powers = whole(power, 0, 2, n)
+    cdef Block targets = whole(target, 6, 3, n)
+    cdef Block pivots = whole(pivot, 0, 3, n), told = whole(pivot_set, 0, 3, n)
+    cdef list moved = []
+    cdef Pose parent
+    cdef Vec acted, now
+    cdef double lively
+    for joint in range(count_of(own)):
+        i, parent = index_at(own, joint, n), get_pose(&targets, index_at(parents, joint, n))
+        acted, now = to_local(minus(get(&targets, 3, i), parent.origin), parent), get(&pivots, 0, i)
+        lively = least(most(cell(&powers, 0, 0, i)[0], cell(&powers, 0, 1, i)[0]) * 1.5, 1)
+        now = along(now, minus(acted, now), lively * lively * lively)
+        put(&pivots, 0, i, now)
+        if length(minus(now, get(&told, 0, i))) > PIVOT_SLACK * number(&sizes, i):
+            put(&told, 0, i, now)
+            moved.append(joint)
+    return moved
+
+
+def lags(size, parts, power, target, weights, starts, double h):
+    before = parts.before
+    cdef Py_ssize_t n = count_of(size), count = count_of(starts), ragdoll, i
+    each, summary = empty(0, 1, n), empty(0, 3, count)
+    cdef Block sizes = numbers(size, n), shares = numbers(weights, n), pins = whole(power, 0, 2, n)
+    cdef Block targets = whole(target, 6, 3, n), poses = whole(before, 4, 3, n)
+    cdef Block gaps = whole(each, 0, 1, n), out = whole(summary, 0, 3, count)
+    cdef Vec gap, sums
+    cdef double squared
+    for ragdoll in range(count):
+        sums.x = sums.y = sums.z = 0
+        for i in range(index_at(starts, ragdoll, n), _end(starts, ragdoll, n)):
+            gap = minus(along(get(&targets, 3, i), get(&targets, 4, i), -h), get(&poses, 3, i))
+            squared = dot(gap, gap) / (number(&sizes, i) * number(&sizes, i))
+            cell(&gaps, 0, 0, i)[0] = sqrt(squared + TINY) * (number(&pins, i) > WEAK)
+            sums.x += squared * number(&shares, i)
+            sums.y += number(&pins, i) * number(&shares, i)
+            sums.z = most(sums.z, number(&gaps, i))
+        put(&out, 0, ragdoll, sums)
+    return each[0], summary
+
+
+def may_have_crossed(parts, poses, safe):
+    depth, assumed_depth, before = parts.depth, parts.assumed_depth, parts.before
+    cdef Py_ssize_t n = count_of(safe), i
+    cdef Block limits = numbers(safe, n), depths = numbers(depth, n)
+    cdef Block assumed = numbers(assumed_depth, n)
+    cdef Block starts = whole(before, 4, 3, n), ends = whole(poses, 4, 3, n)
+    cdef list found = []
+    cdef double deepest
+    for i in range(n):
+        deepest = number(&depths, i) + DEPTH_MARGIN * number(&limits, i) * (number(&depths, i) > 0)
+        deepest = cell(&assumed, 0, 0, i)[0] = most(deepest, number(&assumed, i) * DEPTH_MEMORY)
+        if length(minus(get(&ends, 3, i), get(&starts, 3, i))) + deepest > number(&limits, i):
+            found.append(i)
+    return found

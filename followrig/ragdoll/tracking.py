@@ -1,0 +1,84 @@
+"""How parts stand to their drivers and to the level in one step, for all parts at once.
+
+`starts` gives each ragdoll's first part.
+"""
+
+import numpy as np
+
+from followrig.base.compiled import COMPILED
+from followrig.base.spatial import TINY, Array, Indices, dot, length, to_local
+from followrig.ragdoll.muscles import liveliness
+from followrig.ragdoll.state import PIN, WEAK, PartSettings, PartState
+
+JUMP, HASTE_TIME = 0.02, 0.3
+"""A driver's joint that lands so many sizes off its course has jumped, as when a clip is changed.
+For so many seconds the body hurries after it."""
+PIVOT_SLACK = 5e-4
+"""Sizes that a clip may move a pivot before Bullet is told."""
+DEPTH_MARGIN, DEPTH_MEMORY = 0.5, 0.9
+"""Bullet understates a deep contact, and may drop it for a step. So a touch counts as deeper by
+this share of the safe distance, and this share of a depth is still assumed a step later."""
+
+
+def retarget(size: Array, parts: PartState, target: Array, starts: Indices, h: float) -> None:
+    """Take up this step's targets, and hurry the ragdolls whose drivers have jumped."""
+    off = target[3] - parts.target[3] - parts.target[4] * h
+    jumped = np.logical_or.reduceat(dot(off, off)[0] > (JUMP * size) ** 2, starts)
+    counts = np.diff(starts, append=len(size))
+    parts.haste[:] = np.where(jumped.repeat(counts), HASTE_TIME, parts.haste - h)
+    parts.target[:] = target
+
+
+def move_pivots(
+    settings: PartSettings, parts: PartState, power: Array, own: Indices, parents: Indices
+) -> list[int]:
+    """Clips that translate a joint, or turn a bodiless one, move a pivot on its parent.
+
+    Gives the joints that Bullet must be told of.
+    """
+    parent = parts.target[:4].take(parents, -1)
+    acted = to_local(parts.target[3].take(own, -1) - parent[3], parent)
+    pivot = parts.pivot.take(own, -1)
+    pivot += (acted - pivot) * liveliness(power)[own]
+    parts.pivot[:, own] = pivot
+    moved = length(pivot - parts.pivot_set.take(own, -1))[0] > PIVOT_SLACK * settings.size[own]
+    parts.pivot_set[:, own[moved]] = pivot[:, moved]
+    joints: list[int] = moved.nonzero()[0].tolist()
+    return joints
+
+
+def lags(
+    size: Array,
+    parts: PartState,
+    power: Array,
+    target: Array,
+    weights: Array,
+    starts: Indices,
+    h: float,
+) -> tuple[Array, Array]:
+    """Each pinned part's gap from its target, in sizes. And for each ragdoll, (3, ragdolls): the
+    mean square of all its gaps, its mean pin, and its widest pinned gap."""
+    gap = target[3] - target[4] * h - parts.before[3]
+    squared = dot(gap, gap)[0] / size**2
+    gaps = np.sqrt(squared + TINY) * (power[PIN] > WEAK)
+    means = (np.add.reduceat(each * weights, starts) for each in (squared, power[PIN]))
+    return gaps, np.array([*means, np.maximum.reduceat(gaps, starts)])
+
+
+def may_have_crossed(parts: PartState, poses: Array, safe: Array) -> list[int]:
+    """After a step: the parts whose depth in a barrier and move sum to more than is `safe`."""
+    deepest = parts.depth + DEPTH_MARGIN * safe * (parts.depth > 0)
+    np.maximum(deepest, parts.assumed_depth * DEPTH_MEMORY, out=parts.assumed_depth)
+    # Not by its speed: Bullet undoes an overlap by moving the body, and so does a mended mesh.
+    reach = length(poses[3] - parts.before[3])[0] + parts.assumed_depth
+    found: list[int] = (reach > safe).nonzero()[0].tolist()
+    return found
+
+
+if COMPILED:
+    from followrig.ragdoll._tracking import (  # noqa: F401
+        lags,
+        may_have_crossed,
+        move_pivots,
+        retarget,
+    )

@@ -1,0 +1,52 @@
+"""The compiled twins give what plain Python gives, and refuse arrays that do not fit."""
+
+import os
+
+import numpy as np
+import pytest
+from support import both_ways
+from support.programs import REPO, followrig, python
+
+from followrig.base import spatial
+from followrig.base.compiled import COMPILED
+from followrig.bullet import transfer
+from followrig.kernel import drive_law
+from followrig.kernel.drive_table import HEIGHT, Features, Rows
+
+compiled = pytest.mark.skipif(not COMPILED, reason="needs the compiled part")
+
+
+@compiled
+def test_both_ways_give_the_same_motion(tmp_path):
+    paths = os.pathsep.join(map(str, (REPO, REPO / "tests")))
+    arguments = "-m", "support.both_ways", tmp_path / "plain.npz"
+    result = python(*arguments, FOLLOWRIG_PLAIN="1", PYTHONPATH=paths)
+    assert result.returncode == 0, result.stderr
+    plain = np.load(tmp_path / "plain.npz")
+    gaps = {name: np.abs(own - plain[name]).max() for name, own in both_ways.results().items()}
+    assert gaps.pop("maths") < 1e-6
+    assert max(gaps.values()) < 1e-4, gaps
+
+
+def test_the_version_says_which_is_in_use():
+    assert ("(compiled)" in followrig("--version").stdout) == COMPILED
+    assert "(plain Python)" in followrig("--version", FOLLOWRIG_PLAIN="1").stdout
+
+
+@compiled
+def test_arrays_of_any_wrong_shape_or_type_are_refused_or_handled():
+    """A build with FOLLOWRIG_CHECKED aborts here if an index ever leaves its array."""
+    random, rows = np.random.default_rng(0), Rows(np.ones((HEIGHT, 3)))
+    pairs = spatial.dot, spatial.cross, spatial.to_world, spatial.compose, spatial.turned
+    pairs += spatial.displacement, lambda a, b: transfer.write_poses(a)
+    pairs += (lambda a, b: drive_law.solve(rows, Features(rows), a, b, a, None, None, 0.01),)
+    outcomes = set()
+    for _ in range(3000):
+        shapes = (random.choice([0, 1, 2, 3, 3, 3, 4, 4], random.integers(5)) for _ in range(2))
+        a, b = (np.ones(shape, random.choice(["f8", "f8", "f4", "i1"])) for shape in shapes)
+        try:
+            pairs[random.integers(len(pairs))](a, b)
+            outcomes.add("handled")
+        except (TypeError, ValueError):
+            outcomes.add("refused")
+    assert outcomes == {"handled", "refused"}

@@ -1,0 +1,108 @@
+"""Results that the compiled twins and plain Python must agree on. Run it to save them in a file."""
+
+import sys
+
+import numpy as np
+from panda3d.core import LVector3f, NodePath
+from support.ragdolls import astronaut
+from support.scenes import box, floor, marker
+
+from followrig import ClassicDrive, Drive, FloatingFollow, GrapplePlayer, Ragdoll, World
+from followrig.base import spatial, vectors
+from followrig.bullet import transfer
+from followrig.draw import tube
+
+DRIVES = [
+    Drive(),
+    Drive.preset("hand"),
+    Drive(max_force=30, max_torque=2),
+    Drive(max_speed=1, max_acceleration=20),
+    Drive(dead_zone=0.2, feed_forward=0.5),
+    Drive(rotation_weights=(0, 0, 0)),
+    ClassicDrive(),
+]
+
+
+def maths():
+    random = np.random.default_rng(0)
+    a, b = random.normal(size=(2, 5, 3, 40)) * 1.5
+    first, second = (spatial.local_poses(random.normal(size=(5, 10, 40))) for _ in range(2))
+    start, end = spatial.rigid(first), spatial.rigid(second)
+    half_turns = spatial.turned(start[:, :3], a * (np.pi - 1e-3) / spatial.length(a))
+    results = [spatial.dot(a, b), spatial.cross(a, b[0]), spatial.compose(first, second), start]
+    results += [spatial.to_world(a, first), spatial.to_local(a, end), half_turns]
+    results += [spatial.turn_between(start, half_turns), spatial.displacement(start, end)]
+    results += [spatial.displaced(np.stack([a, b], 1))]
+    results += [tube.vertices(a[0].T, b[0, :2, :6].T, 0.1)]
+    nodes = [NodePath("node") for _ in range(40)]
+    transfer.write_transforms([path.node() for path in nodes], start[0])
+    results += [transfer.net_poses(nodes)]
+    for u, v in zip(*(map(vectors.as_vector, x[0].T) for x in (a, b)), strict=True):
+        up = vectors.unit(v)
+        level = vectors.capped(vectors.across(u, up), 1)
+        results += [vectors.turn_toward(level, vectors.perpendicular(up), up, 0.3) / 2 - u]
+    return np.concatenate([np.ravel(result) for result in results])
+
+
+def followers(world):
+    targets = []
+    for row, drive in enumerate(DRIVES * 2):
+        body, offset = box(world, (0, 4 * row, 0), (0.3, 0.5, 0.8), 2), (0, 0, 0.2 * (row >= 7))
+        body.node().set_linear_damping(0.1 * (row % 2))
+        targets.append(marker(world, (0.3, 4 * row, 0.2)))
+        FloatingFollow(world, body, targets[-1], drive, control_point=offset)
+
+    def move(world):
+        for target in targets:
+            target.set_pos_hpr(target.get_pos() + LVector3f(0.01, 0, 0), (world.time * 90, 9, 0))
+        body.node().apply_central_force((0, 3, 0))
+
+    world.before_step.connect(move)
+
+
+def contacts(world):
+    target = marker(world, (0, 0, 0))
+    FloatingFollow(world, box(world, (0, 0, 0), (2, 2, 0.2), 10), target)
+    box(world, (0.4, 0, 0.35), mass=80)
+    FloatingFollow(world, box(world, (5, 0, 0)), marker(world, (5.5, 0, 0)), Drive(max_force=90))
+    box(world, (5.9, 0, 0), (1, 3, 3), mass=0)
+    world.before_step.connect(lambda world: target.set_z(world.time**2 / 2))
+
+
+def ragdoll(world):
+    actor = world.sync(astronaut())
+    actor.reparent_to(world.root)
+    actor.loop("Walk")
+    doll = Ragdoll(world, actor)
+    doll.set_strength("UpperArm.L", 0.5)
+    doll.hit("Chest", (5, 0, 0))
+
+
+def player(world):
+    floor(world)
+    box(world, (4, 0, 9), mass=0)
+    hero = GrapplePlayer(world)
+    hero.move((1, 0.2, 0))
+    hero.jump()
+    hero.fire((4, 0, 8.8))
+    hero.reel(1)
+
+
+def motion(scene):
+    with World() as world:
+        scene(world)
+        frames = []
+        for _ in range(40):
+            world.advance(1 / 50)
+            paths = map(NodePath.any_path, world.bullet.get_rigid_bodies())
+            frames.append(transfer.net_poses(path.find("smoothed") or path for path in paths))
+    return np.array(frames)
+
+
+def results():
+    scenes = followers, contacts, ragdoll, player
+    return {"maths": maths()} | {scene.__name__: motion(scene) for scene in scenes}
+
+
+if __name__ == "__main__":
+    np.savez(sys.argv[1], **results())
