@@ -189,7 +189,7 @@ def show(stage: Stage, autoplay: bool = False) -> Scene:
         PlayerControls(player, stage.base)
     debug = DebugView(scene.world, enabled=False, colliders=False)
     debug.on_draw.connect(player.draw_debug)
-    chasing, looking = True, False
+    chasing, looking = autoplay, False  # A newcomer first sees the whole course.
 
     def place_camera() -> None:
         ahead = course.checkpoints[min(course.reached + 1, 6)] - player.position

@@ -241,6 +241,7 @@ def add_trough(model: Model, site: int) -> None:
     pieces.append(box((0.16, 1.76, 0.8), paint.BRICK, (END_WALL + 0.08, 0, 0.4)))
     pieces.append(box((length, 0.16, 0.55), paint.BRICK, (END_WALL - length / 2, -0.8, 0.275)))
     pieces.append(box((length, 0.16, 0.6), paint.BRICK, (END_WALL - length / 2, 0.8, 0.3)))
+    pieces.append(box((0.16, 1.76, 0.7), paint.BRICK, (END_WALL - length - 0.08, 0, 0.35)))
     chute = [box((2.6, 3.1, 0.1), paint.TEAL, (0, 1.55, 0), 0.02)]
     chute += [box((0.12, 3.1, 0.55), paint.TEAL, (x, 1.55, 0.22)) for x in (-1.3, 1.3)]
     chute.append(box((2.7, 0.12, 0.7), paint.TEAL, (0, 3.1, 0.3)))

@@ -6,7 +6,7 @@ from matplotlib import font_manager
 from panda3d.core import LPoint2f, LPoint3f
 from PIL import Image, ImageDraw, ImageFont
 
-from demos import crowd, follow
+from demos import crowd, follow, grapple, grapple2d, hands, machines, ragdoll
 from followrig import Stage, model_path
 from followrig.app.viewer.controls import Viewer
 from followrig.app.viewer.session import Session
@@ -77,6 +77,32 @@ def draw_crowd():
         save(shoot(stage, 3.4, "crowd.png"), "crowd.png")
 
 
+def draw_machines():
+    with Stage(size=(1920, 1080), headless=True) as stage:
+        machines.show(stage)
+        save(shoot(stage, 5.4, "machines.png"), "machines.png")
+
+
+def draw_characters():
+    for demo, name, seconds in (hands, "hands.png", 6.0), (ragdoll, "ragdoll.png", 1.6):
+        with Stage(size=(1600, 900), headless=True) as stage:
+            demo.show(stage, autoplay=True)
+            save(shoot(stage, seconds, name), name)
+
+
+def draw_grapple():
+    for demo, name, seconds in (grapple, "grapple.png", 1.55), (grapple2d, "grapple2d.png", 9.3):
+        with Stage(size=(1600, 900), headless=True) as stage:
+            demo.show(stage, autoplay=True)
+            save(shoot(stage, seconds, name), name)
+    with Stage(size=(512, 288), headless=True) as stage:
+        scene = grapple.show(stage, autoplay=True)
+        stage.base.render2d.hide()
+        stage.chase(scene.player.body.get_child(0), 8, pitch=-8)
+        stage.run(13.6)
+        stage.run(7, record=IMAGES / "grapple.gif")
+
+
 def draw_viewer():
     with (
         Session(model_path("follow.glb")) as session,
@@ -88,5 +114,5 @@ def draw_viewer():
 
 
 if __name__ == "__main__":
-    for draw in (draw_follow, draw_debug_view, draw_crowd, draw_viewer):
+    for draw in [value for name, value in globals().items() if name.startswith("draw_")]:
         draw()

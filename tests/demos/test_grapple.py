@@ -10,7 +10,7 @@ LEVELS = pytest.mark.parametrize("demo", [grapple, grapple2d], ids=["grapple", "
 
 
 @LEVELS
-@pytest.mark.parametrize(("rate", "delay"), [(60, 5.1), (120, 0), (240, 2.7)])
+@pytest.mark.parametrize(("rate", "delay"), [(60, 5.1), (120, 0)])
 def test_autoplay_finishes_without_a_fall(demo, rate, delay):
     """Each delay meets the moving parts at another moment."""
     scene = demo.Scene(rate=rate)

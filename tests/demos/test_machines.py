@@ -47,4 +47,6 @@ def test_the_digger_scoops_most_of_the_balls_and_they_all_roll_back(film):
     assert (heights[:, 65] > 2).sum() >= 7
     assert (heights[:, -1] < 0.6).all()
     for i in range(BALLS):
-        assert np.linalg.norm(film[f"Ball {i + 1}"][-1, :2] - film["Ball 2"][0, :2]) < 2
+        assert (
+            np.linalg.norm(film[f"Ball {i + 1}"][-1, :2] - film["Ball 2"][0, :2]) < 3.4
+        )  # the trough

@@ -1,5 +1,6 @@
 """Friction and bounce come out as the two materials' combine rules say."""
 
+import numpy as np
 import pytest
 from support.khr import PhysicsScene
 from support.scenes import run
@@ -17,11 +18,9 @@ def rough(value, rule=None):
 
 def friction_felt(world, nodes):
     run(world, 0.1)
-    before = [node.get_linear_velocity().x for node in nodes]
-    run(world, 0.25)
-    return [
-        (v - n.get_linear_velocity().x) / 0.25 / 9.81 for v, n in zip(before, nodes, strict=True)
-    ]
+    # A slope through every step, since a box rocks from corner to corner on a plane.
+    speeds = run(world, 0.4, lambda: [node.get_linear_velocity().x for node in nodes])
+    return (np.polyfit(np.arange(len(speeds)) / world.rate, speeds, 1)[0] / -9.81).tolist()
 
 
 def puck(scene, name, y, material, z=0.1):

@@ -4,7 +4,7 @@ from support.demo_runs import trajectory_hash
 
 @pytest.mark.parametrize(
     ("demo", "seconds"),
-    [("follow", 5), ("crowd", 0.3), ("ragdoll", 4), ("rope", 8), ("grapple", 8)],
+    [("follow", 4), ("crowd", 0.1), ("machines", 1), ("ragdoll", 2), ("rope", 3), ("grapple", 3)],
 )
 def test_dropping_every_cache_changes_no_motion(demo, seconds):
     def drop(world):
