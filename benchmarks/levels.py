@@ -5,9 +5,8 @@ It keeps to the names of the first release, so that any release can be timed on 
 
 import math
 import random
-import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Generator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
@@ -36,14 +35,14 @@ FRAMES, WARM_UP, DT = 480, 120, 1 / 60
 Script = Callable[[int], object]
 """What the game does before a frame, given its number."""
 
+Level = Callable[[World, str], list[Script]]
 
-class Costs(NamedTuple):
+
+class Cost(NamedTuple):
     """Seconds of processor time."""
 
     frame: float
     bullet: float
-    worst: float
-    """The frame that only one in a hundred exceeds, over the median."""
 
 
 def _box(world: World, at: Any, half: Any, mass: float) -> "NodePath[Any]":
@@ -128,8 +127,9 @@ def large(world: World, folder: str) -> list[Script]:
     return [act, _props(world, 100, 3)]
 
 
-def costs(level: Callable[[World, str], list[Script]]) -> Costs:
-    bullet, clock, frames = timed_bullet(), ClockObject.get_global_clock(), []
+def play(level: Level) -> Generator[Cost, None, None]:
+    """Each frame's cost, after the warm-up."""
+    bullet, clock = timed_bullet(), ClockObject.get_global_clock()
     clock.mode = ClockObject.M_slave
     with World(bullet=bullet, gravity=(0, 0, -9.81)) as world, TemporaryDirectory() as folder:
         scripts = level(world, folder)
@@ -137,24 +137,18 @@ def costs(level: Callable[[World, str], list[Script]]) -> Costs:
             clock.frame_time += DT
             for script in scripts:
                 script(frame)
-            bullet.seconds *= frame != 0
-            start = time.process_time()
+            bullet.seconds, start = 0.0, time.process_time()
             world.advance(DT)
-            frames.append(time.process_time() - start)
-    frames = frames[WARM_UP:]
-    worst = float(np.percentile(frames, 99)) / statistics.median(frames)
-    return Costs(statistics.mean(frames), bullet.seconds / FRAMES, worst)
+            if frame >= 0:
+                yield Cost(time.process_time() - start, bullet.seconds)
 
 
-def over_bullet(level: Callable[[World, str], list[Script]]) -> float:
-    frame, bullet, _ = costs(level)
-    return frame / bullet
+def over_bullet(level: Level) -> float:
+    frame, bullet = np.sum(list(play(level)), axis=0)
+    return float(frame / bullet)
 
 
-if __name__ == "__main__":
-    for level in (small, large):
-        frame, bullet, worst = costs(level)
-        print(
-            f"{level.__name__}: {frame * 1000:.2f} ms a frame, {frame / bullet:.2f} x Bullet's,"
-            f" and {worst:.2f} x the median at worst"
-        )
+def worst_frame(level: Level) -> float:
+    """The frame that only one in a hundred exceeds, over the median."""
+    worst, median = np.percentile([cost.frame for cost in play(level)], (99, 50))
+    return float(worst / median)

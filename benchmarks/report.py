@@ -3,6 +3,7 @@
 import argparse
 import multiprocessing
 from collections.abc import Callable
+from subprocess import CalledProcessError
 
 from benchmarks.rivals import RIVALS, tracking_error
 from benchmarks.scenes import bare
@@ -12,9 +13,12 @@ from benchmarks.work import FIGURES
 
 def figure(name: str) -> str:
     entry = FIGURES[name]
-    value = entry.measure()
+    try:
+        value = entry.measure()
+    except CalledProcessError:
+        return f"{entry.work:<46}needs a clone with its history"
     verdict = "" if value <= entry.at_most else "  OVER"
-    return f"{entry.work:<46}{value:6.2f} {entry.unit:<11}(at most {entry.at_most}){verdict}"
+    return f"{entry.work:<46}{value:6.2f} {entry.unit:<14}(at most {entry.at_most}){verdict}"
 
 
 def rival(name: str) -> str:
