@@ -1,6 +1,7 @@
 """Poses the nodes of many timelines at once, at any number of moments."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -35,15 +36,17 @@ class Batch:
         self._owners = np.repeat(np.arange(len(timelines)), [len(n) for n in self._nodes])
         above = np.concatenate(parents)
         self._levels = [(level, above[level]) for level in levels(np.concatenate(depths))[1:]]
-        pairs = list(zip(timelines, self._nodes, strict=True))
-        self._rest_poses = np.concatenate(
-            [np.empty((4, 3, 0)), *(t.motion.rest_poses[..., n] for t, n in pairs)], -1
-        )
+        pairs = zip(timelines, self._nodes, strict=True)
         self._rest = np.concatenate(
             [np.empty((10, 0)), *(t.motion.rest[:, n] for t, n in pairs)], 1
         )
         self._bank = Bank([])
         self._playing: list[tuple[tuple[int, ...], ...]] | None = None
+
+    @cached_property
+    def _rest_poses(self) -> Array:
+        pairs = zip(self._timelines, self._nodes, strict=True)
+        return np.concatenate([t.motion.rest_poses[..., nodes] for t, nodes in pairs], -1)
 
     def prepare(self) -> None:
         """Take up what the timelines are playing now. Call it after any command to them."""

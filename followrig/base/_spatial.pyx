@@ -55,7 +55,8 @@ cdef inline object _map(Item item, first, Kind of_first, second, Kind of_second,
     axes = max(axes, _leading(b, of_second, shape, b_steps))
     shape[MOST_AXES] = result.rows
     shape[MOST_AXES + own - 2], shape[MOST_AXES + own - 1] = result.width, count
-    cdef cnp.ndarray out = cnp.PyArray_EMPTY(axes + own, shape + MOST_AXES - axes, cnp.NPY_DOUBLE, 0)
+    cdef cnp.npy_intp* used = shape + MOST_AXES - axes
+    cdef cnp.ndarray out = cnp.PyArray_EMPTY(axes + own, used, cnp.NPY_DOUBLE, 0)
     cdef Block z = block(out, result.rows, result.width, count)
     cdef Py_ssize_t size = z.rows * z.width * count
     for layer in range(cnp.PyArray_SIZE(out) // size if size else 0):

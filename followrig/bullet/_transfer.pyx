@@ -125,7 +125,7 @@ def write_poses(poses):
     poses = doubles(poses)
     cdef Block values = whole(poses, 4, 3, count_of(poses))
     cdef Py_ssize_t i
-    matrices = [Matrix() for i in range(values.count)]
+    matrices = [Matrix() for _ in range(values.count)]
     for i in range(values.count):
         write_matrix(floats(matrices[i], Matrix), get_pose(&values, i))
     return matrices

@@ -122,9 +122,8 @@ class Bodies:
         """Put a new body into the Bullet world, and own it."""
         self._bullet.attach(path.node())
         self._children += path.get_parent() == self._root
-        body = self._known[path.node()] = Body(
-            path, self.attached[path.node()], self.links, made=True
-        )
+        body = Body(path, self.attached[path.node()], self.links, made=True)
+        self._known[body.node] = body
         return body
 
     def tie(self, body: Body, model: NodePath) -> None:

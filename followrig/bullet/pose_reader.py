@@ -14,6 +14,8 @@ from followrig.base.spatial import IDENTITY, Array, Indices, compose
 from followrig.bullet.scene_graph import CHECK_STEPS
 from followrig.bullet.transfer import UNKNOWN, read_poses, read_rigid_poses, reordered
 
+_NO_POSES = np.empty((4, 3, 0))
+
 
 class PoseReader:
     def __init__(self, paths: Sequence[NodePath] = (), *, simulated: bool = False) -> None:
@@ -30,7 +32,7 @@ class PoseReader:
         self._frame_poses: Array | None = None
         """(4, 3, paths) of their parents, or None if all are the identity."""
         self._locals: list[TransformState] = []
-        self._poses = np.empty((4, 3, 0))
+        self._poses = _NO_POSES
         self._looks = 0
         self.rigid = True
         """Whether the poses that were last read are known to have no scale or shear."""
@@ -69,9 +71,10 @@ class PoseReader:
         states = map(PandaNode.get_transform, self.nodes)
         if self._simulated:
             listed = list(states) if again else []
-            if not again or listed != self._locals or not listed:
-                self._poses, self._locals = self._convert(listed or states, plain=True), listed
             poses = self._poses
+            if listed != self._locals or not listed:
+                poses = self._convert(listed or states, plain=True)
+                self._poses, self._locals = poses if again else _NO_POSES, listed
             self._read_frames()
             return poses
         self._read_frames()
@@ -116,7 +119,7 @@ class PoseReader:
         self._marks = list(compress(self._marks, used))
         self._loose = [self.paths[place] for place in np.flatnonzero(self._families < 0)]
         self._set_frames(list(compress(self._frames, used)))
-        self._poses = np.empty((4, 3, 0))
+        self._poses = _NO_POSES
 
     def _set_frames(self, frames: list[TransformState]) -> None:
         self._frames, self._locals, self._frame_poses = frames, [], None

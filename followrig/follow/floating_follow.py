@@ -57,8 +57,9 @@ class FloatingFollow:
     ) -> None:
         sim, drive = simulation_of(world), _checked_drive(drive)
         held = sim.bodies.track("body", body, dynamic=True)
-        point = held.origin if control_point is None else control_point
-        point = LPoint3f(*vector("control_point", point))
+        point = held.origin
+        if control_point is not None:
+            point = LPoint3f(*vector("control_point", control_point))
         base = None if holder is None else sim.bodies.track("holder", holder)
         if base is held:
             raise FollowRigError(f"the body {body} cannot be its own holder")
@@ -68,7 +69,7 @@ class FloatingFollow:
         if rival is not None and rival.target is not None:
             raise FollowRigError(f"the body {body} already has a follower: retarget or remove it")
         self._system = sim.shared(Followers)
-        self._impl = Follower(sim, self, held, target, drive, point, base, self._system.update)
+        self._impl = Follower(sim, self, held, target, drive, point, base, self._system)
         if rival is not None:
             rival.remove()
         sim.followers[held] = self

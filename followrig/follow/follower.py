@@ -1,7 +1,6 @@
 """One follower's settings, and its ties to a body and a target. Its running state is in a table."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from panda3d.core import LPoint3f, LQuaternionf, NodePath
@@ -19,8 +18,17 @@ from followrig.targets.target import Binding, Target
 from followrig.world.simulation import Simulation
 
 
+class Owner(Protocol):
+    def update(self, follower: "Follower", *, restart: bool = False) -> None: ...
+
+
 class Follower:
-    """`handle` is its `FloatingFollow`. `changed` tells the system, and whether to restart it."""
+    """`handle` is its `FloatingFollow`. `owner` is told of every change."""
+
+    __slots__ = (
+        *("_motor", "_owner", "binding", "body", "control_point", "drive", "handle", "holder"),
+        *("internal", "last_target", "may_sleep", "removed", "sim", "strength", "traits"),
+    )
 
     def __init__(
         self,
@@ -31,9 +39,9 @@ class Follower:
         drive: Drive | ClassicDrive,
         control_point: LPoint3f,
         holder: Body | None,
-        changed: Callable[..., None],
+        owner: Owner,
     ) -> None:
-        self.sim, self.handle, self.body, self._changed = sim, handle, body, changed
+        self.sim, self.handle, self.body, self._owner = sim, handle, body, owner
         self.drive, self.control_point, self.strength = drive, control_point, 1.0
         self.binding: Binding | None = self._bind(target)
         self.last_target: NodePath | Target | None = None
@@ -67,7 +75,7 @@ class Follower:
             self.last_target = self.binding.target
             self.binding.release()
         self.binding = binding
-        self._changed(self)
+        self._owner.update(self)
 
     def teleport(self) -> None:
         assert self.binding is not None
@@ -80,7 +88,7 @@ class Follower:
         self.body.path.set_pos_quat(NodePath(), position, rotation)
         self.body.node.set_linear_velocity((0, 0, 0))
         self.body.node.set_angular_velocity((0, 0, 0))
-        self._changed(self, restart=True)
+        self._owner.update(self, restart=True)
 
     def remove(self) -> None:
         if not self.removed:
@@ -97,7 +105,7 @@ class Follower:
     def refresh(self) -> None:
         """Take up any change to the body's mass, inertia, damping, gravity or factors."""
         if not self.removed and self.traits.refresh():
-            self._changed(self)
+            self._owner.update(self)
 
     def announce(self, name: str) -> None:
         self.sim.events.post(getattr(self.handle, name), self.handle)

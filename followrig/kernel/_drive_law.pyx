@@ -1,4 +1,4 @@
-"""The compiled twin of `drive_law.py`, which gives the reasons. It solves one follower at a time."""
+"""The compiled twin of `drive_law.py`, which gives the reasons. It takes followers one by one."""
 
 cimport numpy as cnp
 from libc.math cimport sqrt
@@ -119,7 +119,8 @@ cdef inline void _read(Half* s, Block* t, int side, Py_ssize_t i) noexcept:
     s.load_share = cell(t, 0, AT.load_share + side, i)[0]
     s.dead_zone = cell(t, 0, AT.dead_zone + side, i)[0]
     s.gravity_share = cell(t, 0, AT.gravity_share + side, i)[0]
-    s.gain, s.driven = get_from(t, 0, AT.gain + 3 * side, i), get_from(t, 0, AT.driven + 3 * side, i)
+    s.gain = get_from(t, 0, AT.gain + 3 * side, i)
+    s.driven = get_from(t, 0, AT.driven + 3 * side, i)
     s.fall = get_from(t, 0, AT.fall + 3 * side, i)
     s.inertia = get_from(t, 0, AT.inertia + 3 * side, i)
     s.last_fed = get_from(t, 0, AT.fed + 3 * side, i)
@@ -166,7 +167,9 @@ cdef inline Vec _relative(Half* s, Vec error, Vec velocity) noexcept:
 
 cdef inline Vec _inverse(Vec inertia) noexcept:
     return vec(
-        (inertia.x > TINY) / inertia.x, (inertia.y > TINY) / inertia.y, (inertia.z > TINY) / inertia.z
+        (inertia.x > TINY) / inertia.x,
+        (inertia.y > TINY) / inertia.y,
+        (inertia.z > TINY) / inertia.z,
     )
 
 
@@ -254,7 +257,8 @@ cdef inline Vec _chase(
 cdef Vec _classic_change(Half* s, Vec gap, double step) noexcept:
     step = most(step, TINY)
     cdef Vec cancel = times(s.velocity, _share(s.velocity, step) * (dot(s.velocity, gap) < 0))
-    return times(minus(times(gap, _share(gap, step) * (length(gap) >= s.dead_zone)), cancel), s.kept)
+    cdef Vec close = times(gap, _share(gap, step) * (length(gap) >= s.dead_zone))
+    return times(minus(close, cancel), s.kept)
 
 
 cdef Vec _solved(Vec* columns, Vec mask, Vec v) noexcept:

@@ -92,6 +92,7 @@ class RigScene(System):
         self.joined: dict[int, tuple[int | None, int | None]] = {}
         """The nodes of each joint's two bodies. None is the world."""
         self.triggers: dict[int, Trigger] = {}
+        self._hide = self.models.hide  # One object for all its targets, which may be thousands.
         self.tethers: dict[int, Tether] = {}
         self.ragdolls: dict[int, Ragdoll] = {}
         self.springs: dict[int, SpringBones] = {}
@@ -114,7 +115,7 @@ class RigScene(System):
         return self.asset.nodes[node] or f"node {node}"
 
     def target(self, node: int, visible: bool = False) -> Target:
-        hide = None if visible else partial(self.models.hide, node)
+        hide = None if visible else self._hide
         return Target(ClipSource(self.player, node, self.asset.nodes[node], hide))
 
     def jumped(self) -> None:

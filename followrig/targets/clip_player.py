@@ -109,7 +109,7 @@ class ClipSource(Source):
     __slots__ = ("_hide", "_name", "node", "player")
 
     def __init__(
-        self, player: ClipPlayer, node: int, name: str, hide: Callable[[], object] | None
+        self, player: ClipPlayer, node: int, name: str, hide: Callable[[int], object] | None
     ) -> None:
         self.player, self.node, self._name, self._hide = player, node, name, hide
 
@@ -127,4 +127,4 @@ class ClipSource(Source):
 
     def followed(self) -> None:
         if self._hide is not None:
-            self._hide()
+            self._hide(self.node)
