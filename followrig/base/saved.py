@@ -10,5 +10,6 @@ SAVED: dict[str, Any] = {}
 
 def saved(kind: Kind) -> Kind:
     """For a dataclass or NamedTuple of state, or a shared system that has `save` and `load`."""
-    assert SAVED.setdefault(kind.__name__, kind).__module__ == kind.__module__, kind
+    first = SAVED.setdefault(kind.__name__, kind)
+    assert first.__module__ == kind.__module__, kind
     return kind

@@ -5,7 +5,7 @@ import math
 from panda3d.bullet import BulletSphereShape
 
 from followrig.app.commands.demo import model_path
-from followrig.app.hero import Hero
+from followrig.app.hero import DAZED, Hero
 from followrig.character.grapple.player import GrapplePlayer
 from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
@@ -31,7 +31,17 @@ def everything() -> World:
     yard.play(loop=True)
     hero, start = Hero(world), (-4.0, -4.0, 0.0)
     player = GrapplePlayer(world, start, model=hero.actor)
-    hero.animate(player)
+
+    def knock_down(*details: object) -> None:
+        hero.ragdoll.enabled = True
+        hero.ragdoll.knock_down(DAZED)
+
+    # Not `hero.animate`: Panda3D sums blended clips in the order of their addresses in memory,
+    # so their last bit does not repeat.
+    hero.actor.setControlEffect("idle", 0)
+    hero.actor.setControlEffect("run", 1)
+    hero.actor.loop("run")
+    player.on_crashed.connect(knock_down)
     hand, model = (world.root.attach_new_node(name) for name in ("hand", "ball"))
     hand.reparent_to(player.body)
     hand.set_pos(0.8, 0, 0)

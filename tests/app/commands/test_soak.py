@@ -1,5 +1,7 @@
+import gc
+
 from panda3d.core import RenderState
-from support.programs import followrig
+from support.programs import followrig, python
 
 from followrig import load_rig, model_path
 from followrig.app.commands.soak import fingerprint
@@ -11,10 +13,17 @@ def test_a_short_soak_passes():
     assert [line.split()[0] for line in result.stdout.splitlines()] == ["ok"] * 3
 
 
+def test_every_feature_repeats_with_asserts_stripped_as_in_a_frozen_game():
+    source = "from followrig.app.commands.soak import *; print(fingerprint(5.5, 'everything'))"
+    result = python("-OO", "-c", source)
+    assert result.stdout.strip() == fingerprint(5.5, "everything"), result.stderr
+
+
 def test_loading_again_and_again_piles_up_no_render_states(world):
     counts = []
     for _ in range(20):
         load_rig(world, model_path("ball.glb")).close()
+        gc.collect()
         counts.append(RenderState.get_num_states())
     assert counts[-1] <= counts[4]
 
