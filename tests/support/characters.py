@@ -30,6 +30,7 @@ def _bones(details, loose_feet):
         yield f"Boot{side}", "Root" if loose_feet else f"Calf{side}", *boot
     if details:
         yield "Shutter", "Skull", (0, 1.68, 0), (0, 1.68, 0.08), (0.16, 0.06, 0.06)
+        yield "LeftCheek", "Skull", (0.05, 1.6, 0), (0.13, 1.6, 0.08), (0.15, 0.1, 0.1)
         yield "LowerLip", "Skull", (0, 1.56, 0), (0, 1.55, 0.15), (0.16, 0.07, 0.1)
 
 

@@ -19,7 +19,8 @@ and it has under this share of that box's volume."""
 WIRE, WIRE_BASE = 0.025, 5
 """A twig this thin both ways, on something so many times as thick, is a wire."""
 NAMED = re.compile(
-    r"finger|thumb|index|pinky|eye|brow|tongue|jaw|mouth|(?<![a-z])li[dp]s?(?![a-z])"
+    r"finger|thumb|index|pinky|eye|brow|cheek|tongue|teeth|jaw|mouth"
+    r"|(?<![a-z])(li[dp]|chin|nose)s?(?![a-z])"
 )
 HAND = re.compile(r"hand(?!le)|palm")
 
@@ -44,22 +45,21 @@ def find_details(
     for parent in order:
         base = clouds[parent] if len(clouds[parent]) else bases.get(parent, clouds[parent])
         bases |= dict.fromkeys(children[parent], base)
-        twigs = [j for j in children[parent] if j in sides and sides[j][2] < LONGEST]
+        skinned = [joint for joint in children[parent] if joint in sides]
+        twigs = [joint for joint in skinned if sides[joint][2] < LONGEST]
         if parent in details:
             details.update(children[parent])
             wires.update(children[parent] if parent in wires else ())
-        elif twigs and len(base):
+        elif skinned and len(base):
             centre, axes, half = principal(base)
             slender = [joint for joint in twigs if sides[joint][0] < SLENDER]
-            for joint in twigs:
+            for joint in skinned:
                 inside = (np.abs((whole[joint] - centre) @ axes.T) <= SLACK * half).all(1).mean()
-                small = (sides[joint] * size / 2).prod() < SMALL * half.prod()
+                feature = inside > INSIDE and (sides[joint] * size / 2).prod() < SMALL * half.prod()
                 named = NAMED.search(words[joint]) or HAND.search(words[parent])
-                if (
-                    named
-                    or (small and inside > INSIDE)
-                    or (joint in slender and len(slender) >= FAN)
-                ):
+                if joint not in twigs:  # A large head has long eyelids.
+                    details.update([joint] if named and feature else ())
+                elif named or feature or (joint in slender and len(slender) >= FAN):
                     details.add(joint)
                 elif sides[joint][1] < min(WIRE, 2 * half.min() / size / WIRE_BASE):
                     details.add(joint)

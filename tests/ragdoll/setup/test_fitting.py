@@ -11,6 +11,7 @@ from support.skinning import drawn_vertices
 
 from followrig import Ragdoll, RagdollSetup, World, load_actor
 from followrig.ragdoll.setup import setup as fitter
+from followrig.ragdoll.setup.details import find_details
 
 
 def test_meshes_on_bones_count_as_skinned_ones_do_and_scenery_does_not(tmp_path):
@@ -28,6 +29,14 @@ def test_fingers_eyelids_lips_and_antennae_get_no_bodies_unless_asked(tmp_path):
     }
     assert "Digit0L" in RagdollSetup.fit(detailed, joints={"Digit0L": {"body": True}}).masses
     assert not any("Antenna" in name for name in RagdollSetup.fit(astronaut()).masses)
+
+
+def test_a_long_eyelid_on_a_large_head_is_a_detail_and_a_long_jaw_is_not():
+    corners = np.array(list(np.ndindex(2, 2, 2))) - 0.5
+    clouds = [corners * (0.4, 0.5, 0.45), corners * (0.25, 0.02, 0.1), corners * (0.3, 0.5, 0.1)]
+    clouds[2] += (0, 0, -0.28)
+    names = ["Head", "LeftEyeLid", "Jaw"]
+    assert find_details(names, [[1, 2], [], []], [0, 1, 2], clouds, size=1)[0] == {1}
 
 
 def test_feet_that_hang_from_the_root_stay_on_their_legs(world, tmp_path):
