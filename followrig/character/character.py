@@ -16,6 +16,7 @@ from followrig.character.locomotion import CONTACT, Locomotion, StepInput
 from followrig.character.overhangs import duck
 from followrig.character.settings import WalkerSettings
 from followrig.character.state import CharacterState, Ride
+from followrig.follow.props import Props
 from followrig.rope.pendulum.pendulum_rope import PendulumRope
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
@@ -68,6 +69,7 @@ class Character(System):
         self.pose()
         capsule.body.depend(self._gone)
         self.sim.shared(Characters).of[capsule.body] = self
+        self.sim.shared(Props).add_figure(self.figure, self.pivot.node())
         self.sim.add(self)
         self.sim.saved.add(self)
 
@@ -82,6 +84,9 @@ class Character(System):
     @property
     def in_control(self) -> bool:
         return not (self.state.down or self.state.rising or self.state.ledge)
+
+    def figure(self) -> list[Body]:
+        return [self.capsule.body]
 
     def prepare(self) -> None:
         """Look round before any drive has set a velocity, which contacts may yet undo."""
@@ -317,6 +322,7 @@ class Character(System):
         return unit(as_vector(self.ride.pivot) - self.capsule.centre)
 
     def _gone(self) -> None:
+        self.sim.shared(Props).discard_figure(self.figure)
         self._drop_ropes()
         self.sim.shared(Characters).of.pop(self.capsule.body, None)
         self.sim.discard(self)

@@ -14,6 +14,7 @@ from followrig.follow.drive import Drive
 from followrig.follow.follower import Follower
 from followrig.follow.loads import LoadGraph
 from followrig.follow.motor import Motor
+from followrig.follow.props import Props
 from followrig.follow.saving import FollowerSettings
 from followrig.follow.sleep import Sleepers
 from followrig.follow.table import Table
@@ -43,7 +44,7 @@ class Followers(System):
         self._sim, self._bullet, self._h = sim, sim.bullet, sim.step_size
         self._targets = sim.shared(Targets)
         self._table, self._sleepers = Table(self._targets), Sleepers(self._targets)
-        self._sweeps = sim.shared(Sweeps)
+        self._sweeps, self._props = sim.shared(Sweeps), sim.shared(Props)
         self.loads = LoadGraph(sim)
         self._ridden: list[Binding] = []
         self._motors: list[Motor] = []
@@ -53,6 +54,7 @@ class Followers(System):
 
     def update(self, follower: Follower, *, restart: bool = False) -> None:
         """Take up a change to a follower's target, settings or body, waking it if need be."""
+        self._props.update(follower)
         if restart:
             self._table.take(follower)
             self._sleepers.take(follower)

@@ -15,6 +15,7 @@ from followrig.bullet.bodies import Body
 from followrig.bullet.constraints import Link
 from followrig.bullet.queries import blocks, ray
 from followrig.bullet.transfer import net_poses, read_poses, to_matrix, write_velocities
+from followrig.follow.props import Props
 from followrig.ragdoll.ball_joint import BallJoint
 from followrig.ragdoll.driver import Driver
 from followrig.ragdoll.muscles import WEIGHT
@@ -102,6 +103,11 @@ class Articulation:
         self.place(self.acted())
         self.bind()
         self.strength_changed()
+        sim.shared(Props).add_figure(self.figure, skeleton.actor.node(), self.stack.visible.node())
+
+    def figure(self) -> list[Body]:
+        """All the bodies that stand for the character."""
+        return self.bodies + (self.driver.character.figure() if self.driver.character else [])
 
     def poses(self) -> Array:
         """(4, 3, parts) of the bodies."""
@@ -249,6 +255,7 @@ class Articulation:
             self.sim.events.post(handle.on_knocked_down if down else handle.on_recovered, handle)
 
     def close(self) -> None:
+        self.sim.shared(Props).discard_figure(self.figure)
         self.driver.move_out(self.bodies)
         self.driver.bind(())
         for body in self.bodies:

@@ -48,6 +48,10 @@ class JointSource(Source):
     def alive(self) -> bool:
         return self.skeleton.alive
 
+    @property
+    def actor(self) -> Actor:
+        return self.skeleton.actor
+
     @classmethod
     def all_alive(cls, sources: Sequence[Self]) -> bool:
         return all(skeleton.alive for skeleton in set(map(_SKELETON, sources)))

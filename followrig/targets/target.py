@@ -34,6 +34,11 @@ class Source(ABC):
     def alive(self) -> bool:
         return True
 
+    @property
+    def actor(self) -> NodePath | None:
+        """The Actor that it is a joint of."""
+        return None
+
     def followed(self) -> None:  # noqa: B027
         """A follower has taken this target."""
 
@@ -102,6 +107,10 @@ class Binding:
             return self.source.matrix
         except AssertionError:
             return UNKNOWN
+
+    @property
+    def actor(self) -> NodePath | None:
+        return None if isinstance(self.source, Watched) else self.source.actor
 
     @property
     def stepped_matrix(self) -> LMatrix4f:
