@@ -31,8 +31,6 @@ class Tie(NamedTuple):
     joined: bool
     borne: bool
     """Whether the first may have to hold the other up."""
-    pivot: LVector3f | None = None
-    """Of a joint, in the first body's frame."""
 
 
 _BLOCKED = Tie(None, False, False)
@@ -103,7 +101,7 @@ class LoadGraph:
         """
         found, waiting = {node: True}, [node]
         for near in waiting:  # grows as it goes
-            for other, joined, borne, _ in self._ties_of(near):
+            for other, joined, borne in self._ties_of(near):
                 if borne and other is not None and other not in found and is_dynamic(other):
                     found[other] = joined and found[near]
                     waiting += [] if other in stops else [other]
@@ -116,9 +114,9 @@ class LoadGraph:
         """A column of the loads, for a body whose control point is at a world point."""
         # On a joint, the body's own mass swings round the pivot.
         inertia = 0.0
-        for tie in self._ties_of(node) if node in self._joints else ():
-            if tie.pivot is not None:
-                inertia = max(inertia, node.get_mass() * tie.pivot.length_squared())
+        for joint, _ in self._joints.get(node, ()):
+            if joint.is_enabled():
+                inertia = max(inertia, node.get_mass() * _pivot(joint, node).length_squared())
         if not carried:
             return [0.0, inertia, *_NO_WEIGHT]
         mass, most, weight, moment = 0.0, 0.0, LVector3f(), LVector3f()
@@ -175,10 +173,14 @@ def _by_node(items: Iterable[tuple[PandaNode, T]]) -> dict[PandaNode, list[T]]:
 
 def _ends(constraint: BulletConstraint) -> Iterator[tuple[PandaNode, Tie]]:
     a, b = constraint.get_rigid_body_a(), constraint.get_rigid_body_b()
-    for side, node, other in (("a", a, b), ("b", b, a)):
+    for node, other in ((a, b), (b, a)):
         if node is not None:
-            if isinstance(constraint, BulletSphericalConstraint):
-                pivot = getattr(constraint, f"get_pivot_in_{side}")()
-            else:
-                pivot = getattr(constraint, f"get_frame_{side}")().get_pos()
-            yield node, Tie(other, True, True, LVector3f(pivot))
+            yield node, Tie(other, True, True)
+
+
+def _pivot(constraint: BulletConstraint, node: PandaNode) -> LVector3f:
+    """In the body's frame. It is never kept, since a joint's frames may move."""
+    side = "a" if constraint.get_rigid_body_a() == node else "b"
+    if isinstance(constraint, BulletSphericalConstraint):
+        return LVector3f(getattr(constraint, f"get_pivot_in_{side}")())
+    return LVector3f(getattr(constraint, f"get_frame_{side}")().get_pos())
