@@ -77,11 +77,15 @@ class MeshStep:
         self._path, self._blocks = NodePath.any_path(node), blocks(bullet, node)
         self._centre = LPoint3f(self._path.get_net_transform().get_pos())
         self._start = self._centre - node.get_linear_velocity() * h
+        places = [node.get_shape_pos(part) for part in range(node.get_num_shapes())]
+        self._offset = sum(places, LVector3f()) / max(len(places), 1)
         self._found: list[tuple[_Contact, _Contact | None, int, BulletManifoldPoint]] = []
         """Bullet's contacts, each with the face past it if it is a seam, its sign and its point."""
         self._footings: list[Footing] = []
         self.jolt = 0.0
         """Metres a second by which seams have held the body back."""
+        self.moved = False
+        """Whether the body now ends the step elsewhere than Bullet left it."""
 
     def add(self, mesh: BulletRigidBodyNode, sign: int, point: BulletManifoldPoint) -> None:
         """One of Bullet's points. `sign` turns its normal away from the mesh."""
@@ -150,6 +154,7 @@ class MeshStep:
 
     def _corners(self, footings: Sequence[Footing], tilt: float) -> Iterator[_Contact]:
         """The body's lowest points now, each with the face that it is over or under."""
+        middle = self._middle()
         for part, normal in footings:
             up = LVector3f(*normal)
             across = square_to(up) * tilt
@@ -157,14 +162,21 @@ class MeshStep:
             ups = [up + across + along, up + across - along] if tilt else []
             ups = [*ups, *(up * 2 - way for way in ups)] or [up]
             for own in lowest_points(self._bullet, self._node, ups, [part]):
-                # From level with the centre, so as to meet the face from the body's own side.
-                start = own + up * max((self._start - own).dot(up), NEAR)
+                # From level with the middle, so as to meet the face from the body's own side.
+                start = own + up * max((middle - own).dot(up), NEAR)
                 corner = self._first_face(own, start, own - up * FAR)
                 if corner and corner.gap < -SHALLOW:
                     # It may have run into the side of a kerb, and not be sunk in its top.
-                    corner = self._first_face(own, self._start, own)
+                    corner = self._first_face(own, middle, own)
                 if corner and corner.normal.dot(up) > ALIKE:
                     yield corner
+
+    def _middle(self) -> LPoint3f:
+        """Of its shapes, as the step began. The centre of mass may be outside them, past a wall."""
+        if self._offset == LVector3f.zero():
+            return self._start
+        turn = self._path.get_quat(NodePath()) * _turn(self._node.get_angular_velocity() * -self._h)
+        return self._start + LVector3f(turn.xform(self._offset))
 
     def _first_face(self, own: LPoint3f, start: LPoint3f, end: LPoint3f) -> _Contact | None:
         faces = [face for face in self._cast(start, end) if face[0] in self._meshes]
@@ -182,12 +194,13 @@ class MeshStep:
     def _push_out(self, way: LVector3f, distance: float) -> None:
         self._centre += way * distance
         self._start += way * distance
+        self.moved = True
         _shove(self._bullet, self._node, way, distance, {self._node})
 
     def _past_seam(self, contact: _Contact) -> _Contact | None:
         """If a contact is with a seam, the same one with the face that goes on from there."""
         normal = contact.normal
-        outward = ((self._start - contact.place).normalized() + normal).normalized()
+        outward = ((self._middle() - contact.place).normalized() + normal).normalized()
         faces = self._probe(contact.place, outward, NEAR) or self._probe(
             contact.place, outward, FAR
         )
@@ -232,7 +245,7 @@ class MeshStep:
 
     def _move(self, velocity: LVector3f, spin: LVector3f) -> None:
         """To where the step would have ended with these velocities."""
-        node, h = self._node, self._h
+        node, h, self.moved = self._node, self._h, True
         self._centre += (velocity - node.get_linear_velocity()) * h
         turn = self._path.get_quat(NodePath()) * _turn(node.get_angular_velocity() * -h)
         turn *= _turn(spin * h)
@@ -274,6 +287,6 @@ def _impulse(point: BulletManifoldPoint) -> LVector3f:
 
 
 def _turn(rotation: LVector3f) -> LQuaternionf:
-    """From a rotation vector."""
-    half = rotation.length() / 2
-    return LQuaternionf(math.cos(half), rotation * (math.sin(half) / half / 2 if half else 0.0))
+    """From a step's rotation vector. Bullet turns a body by at most 45 degrees in one."""
+    half = min(rotation.length(), math.pi / 4) / 2
+    return LQuaternionf(math.cos(half), rotation.normalized() * math.sin(half))

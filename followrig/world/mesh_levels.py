@@ -21,6 +21,7 @@ from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.bullet.readback import mesh_geometry
 from followrig.bullet.sunken import lift_if_sunk
 from followrig.world.simulation import Simulation
+from followrig.world.sweeps import Sweeps
 from followrig.world.system import Feature, System
 
 HARD = 0.2
@@ -44,6 +45,7 @@ class MeshLevels(System):
 
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
+        self._sweeps = sim.shared(Sweeps)
         self.state = MeshState()
         self._meshes: dict[BulletRigidBodyNode, float] = {}
         """Each with the contact processing threshold that it came with."""
@@ -108,6 +110,7 @@ class MeshLevels(System):
         for node, step in steps.items():
             if footings := step.mend(before.get(node, ()), held=node in self._velocities):
                 self.state.footings[node] = footings
+        self._sweeps.sweep_again(node for node, step in steps.items() if step.moved)
 
     def save(self) -> MeshState:
         return self.state

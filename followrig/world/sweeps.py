@@ -5,6 +5,7 @@ whole velocity, so the next step's contact is an ordinary hit, with its full mom
 """
 
 from collections import defaultdict
+from collections.abc import Container, Iterable
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
@@ -65,7 +66,7 @@ class Sweeps(System):
         contacts = self._sim.manifolds.graph()
         pressed = self._reach(list(guarded), contacts)
         starts, old, self._outlines = starts | guarded, self._outlines, {}
-        paths, h = dict[Node, Path](), self._sim.step_size
+        self._starts, paths, h = starts, dict[Node, Path](), self._sim.step_size
         for node in filter(is_solid, dict.fromkeys([*pressed, *starts])):
             # A change of shape shows in the inertia.
             inertia, known = node.get_inertia(), old.get(node)
@@ -82,7 +83,21 @@ class Sweeps(System):
             if max(room, 0) < path.distance + path.turn * outline.radius < np.inf:
                 paths[node] = path
         self._watched = [node for node in dict.fromkeys([*pressed, *paths]) if node not in guarded]
-        self._put_back(paths)
+        before, self._stopped = set(self._stopped), []
+        self._put_back(paths, before)
+
+    def sweep_again(self, nodes: Iterable[Node]) -> None:
+        """For bodies whose step has been changed since `collect`."""
+        paths = {}
+        for node in nodes:
+            if node in self._starts and node in self._outlines:
+                path, outline = (
+                    Path(pose_of(node, self._starts[node]), pose_of(node)),
+                    self._outlines[node][1],
+                )
+                if path.distance + path.turn * outline.radius > SAFE_SHARE * outline.thickness / 2:
+                    paths[node] = path
+        self._put_back(paths, ())
 
     def _reach(self, nodes: list[Node], contacts: ContactGraph) -> list[Node]:
         """All that these touch, through each other too, farthest first."""
@@ -94,9 +109,9 @@ class Sweeps(System):
                     nodes.append(other)
         return nodes[::-1]
 
-    def _put_back(self, paths: dict[Node, Path]) -> None:
-        """What is pushed comes before its pusher, which then meets it where it stopped."""
-        before, self._stopped = set(self._stopped), []
+    def _put_back(self, paths: dict[Node, Path], before: Container[Node]) -> None:
+        """What is pushed comes before its pusher, which then meets it where it stopped. `before`
+        were put back in the last step."""
         near, bullet = self._near(paths), self._sim.bullet
         for node in paths:
             outline, moving = self._outlines[node][1], dict.fromkeys(near[node])

@@ -121,7 +121,7 @@ def projectile(world, kind):
 
 @pytest.mark.parametrize("kind", ["box", "offset", "compound", "hull", "rod"])
 @pytest.mark.parametrize("wall", ["box", "mesh"])
-@pytest.mark.parametrize("speed", [9, 23, 50, 95])
+@pytest.mark.parametrize("speed", [9, 23, 50, 80, 95])
 def test_a_small_fast_follower_never_tunnels(world, tmp_path, kind, wall, speed):
     world.add_body(box_mesh((0.02, 90, 90), (5.03, 0, 0)), mass=0, shape=wall)
     path = keyed_file(tmp_path / "a.glb", [0, 20 / speed], [(0, 0, 0), (20, 2, 0)], turns([0, 1]))
@@ -131,6 +131,19 @@ def test_a_small_fast_follower_never_tunnels(world, tmp_path, kind, wall, speed)
     x, fast = run(world, 1.5, lambda: (body.get_x(), velocity(body)[0])).T
     assert fast.max() > 0.99 * speed
     assert 4.4 < x[-1] <= x.max() < 5.15
+
+
+@pytest.mark.parametrize(
+    ("kind", "speed", "at"),
+    [("offset", 86, 5.4), ("offset", 94, 5.21), ("hull", 67, 5.48), ("rod", 34, 5.21)],
+)
+def test_one_that_spins_off_a_thin_mesh_is_not_mended_through_it(world, tmp_path, kind, speed, at):
+    world.add_body(box_mesh((0.02, 90, 90), (at, 0, 0)), mass=0, shape="mesh")
+    path = keyed_file(tmp_path / "a.glb", [0, 20 / speed], [(0, 0, 0), (20, 2, 0)], turns([0, 1]))
+    rig, body = load_rig(world, path), projectile(world, kind)
+    FloatingFollow(world, body, rig.target("Target"), Drive(max_speed=speed + 1))
+    rig.play()
+    assert run(world, 1.5, lambda: body.get_x()).max() < at + 0.12
 
 
 def test_catching_up_at_two_hundred_metres_a_second_does_not_tunnel(world):
