@@ -40,6 +40,7 @@ class Sweeps(System):
         self._guarded: dict[Node, TransformState] = {}
         self._starts: dict[Node, TransformState] = {}
         """These two hold local transforms, from before the step."""
+        self._swept: dict[Node, Path] = {}
         self._outlines: dict[Node, tuple[LVecBase3f, Outline]] = {}
 
     def guard(self, body: Body) -> None:
@@ -53,20 +54,21 @@ class Sweeps(System):
         self._watched, self._stopped = ([*filter(None, nodes)] for nodes in state or ((), ()))
 
     def drop_caches(self) -> None:
-        self._outlines, self._starts = {}, {}
+        self._outlines, self._starts, self._swept = {}, {}, {}
 
     def constrain(self) -> None:
         self._starts = {node: node.get_transform() for node in self._watched}
 
     def collect(self) -> None:
         guarded, self._guarded, starts = self._guarded, {}, self._starts
+        self._swept = {}
         if not (guarded or starts):
             self._outlines, self._stopped = {}, []
             return
         contacts = self._sim.manifolds.graph()
         pressed = self._reach(list(guarded), contacts)
         starts, old, self._outlines = starts | guarded, self._outlines, {}
-        self._starts, paths, h = starts, dict[Node, Path](), self._sim.step_size
+        paths, h = self._swept, self._sim.step_size
         for node in filter(is_solid, dict.fromkeys([*pressed, *starts])):
             # A change of shape shows in the inertia.
             inertia, known = node.get_inertia(), old.get(node)
@@ -87,17 +89,9 @@ class Sweeps(System):
         self._put_back(paths, before)
 
     def sweep_again(self, nodes: Iterable[Node]) -> None:
-        """For bodies whose step has been changed since `collect`."""
-        paths = {}
-        for node in nodes:
-            if node in self._starts and node in self._outlines:
-                path, outline = (
-                    Path(pose_of(node, self._starts[node]), pose_of(node)),
-                    self._outlines[node][1],
-                )
-                if path.distance + path.turn * outline.radius > SAFE_SHARE * outline.thickness / 2:
-                    paths[node] = path
-        self._put_back(paths, ())
+        """Of these bodies, whose step has been solved anew, those that were fast in it."""
+        swept = self._swept
+        self._put_back({n: Path(swept[n].start, pose_of(n)) for n in nodes if n in swept}, ())
 
     def _reach(self, nodes: list[Node], contacts: ContactGraph) -> list[Node]:
         """All that these touch, through each other too, farthest first."""
