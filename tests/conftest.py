@@ -1,7 +1,22 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
+from panda3d.core import TransformState
+
+
+def pytest_collection_finish():
+    gc.collect()
+    gc.freeze()  # so that a collection before each test is quick
+
+
+def pytest_runtest_setup():
+    """Panda3D shares nearly equal transforms, so one test's leftovers would nudge the next."""
+    gc.collect()
+    TransformState.clear_cache()
+    while TransformState.garbage_collect():
+        pass
 
 
 @pytest.fixture(scope="session")
