@@ -44,6 +44,9 @@ Footing = tuple[int, tuple[float, float, float]]
 """Which of a body's shapes lies on a mesh, and the mesh's normal there."""
 
 
+Velocities = tuple[LVector3f, LVector3f]
+"""Linear and angular."""
+
 _Face = tuple[BulletRigidBodyNode, LPoint3f, LVector3f]
 
 
@@ -111,12 +114,13 @@ class MeshStep:
         for *_, point in self._found:
             _set_impulse(point, 0.0)
 
-    def mend(self, before: Sequence[Footing], *, held: bool) -> Sequence[Footing]:
+    def mend(self, before: Sequence[Footing], *, held: Velocities | None) -> Sequence[Footing]:
         """Solve it again if the body tripped on a seam, or a corner of it sank.
 
         Bullet often loses a sliding contact for a step, so pass the result on as the next `before`.
         A body that is `held` by a motor or a joint does not answer as a free one would, so it is
-        solved again only while it slides, or if it plainly rocks.
+        solved again only while it slides, or if it plainly rocks. `held` is its velocities from
+        before Bullet's solver.
         """
         footings = self._footings or before
         lowest = list(self._corners(footings, 0.0))
@@ -127,15 +131,22 @@ class MeshStep:
             self._push_out(deepest.normal, -gap - LEAN)
             lowest = list(self._corners(footings, 0.0))
         sunk = max((min(-corner.gap, self._closed(corner)) for corner in lowest), default=0.0)
-        steady = held and (self._centre - self._start).length() < SLIDING * self._h
+        steady = held is not None and (self._centre - self._start).length() < SLIDING * self._h
         if not (sunk > REACH if steady else sunk > SLOP or self.jolt):
             return self._footings
-        impulse = self._solve([*lowest, *self._corners(footings, TILT)], steady)
+        solver = self._solve([*lowest, *self._corners(footings, TILT)], steady)
+        if held:
+            # Jammed, it bears huge impulses that cancel, and solving some anew could fling it.
+            now = self._node.get_linear_velocity(), self._node.get_angular_velocity()
+            most = max(self._speed(*held), self._speed(*now)) + SLIDING
+            if self._speed(solver.velocity, solver.spin) > most:
+                return self._footings
+        self._move(solver.velocity, solver.spin)
         for *_, point in self._found:  # Contact events read these, and Bullet starts from them.
-            _set_impulse(point, impulse / len(self._found))
+            _set_impulse(point, solver.impulse / len(self._found))
         return footings
 
-    def _solve(self, corners: Sequence[_Contact], steady: bool) -> float:
+    def _solve(self, corners: Sequence[_Contact], steady: bool) -> ContactSolver:
         solver = ContactSolver(self._node, steady=steady)
         for contact, _, sign, point in self._found:
             solver.apply(contact.own - self._start, _impulse(point) * -sign)
@@ -149,8 +160,13 @@ class MeshStep:
         for corner in corners:
             self._add(solver, corner, self._centre, corner.gap + self._closed(corner) + LEAN)
         solver.solve()
-        self._move(solver.velocity, solver.spin)
-        return solver.impulse
+        return solver
+
+    def _speed(self, velocity: LVector3f, spin: LVector3f) -> float:
+        """That at which the body would have as much kinetic energy without turning."""
+        own = self._path.get_quat(NodePath()).conjugate().xform(spin)
+        turning = sum(i * w * w for i, w in zip(self._node.get_inertia(), own, strict=True))
+        return math.sqrt(velocity.length_squared() + turning * self._node.get_inv_mass())
 
     def _corners(self, footings: Sequence[Footing], tilt: float) -> Iterator[_Contact]:
         """The body's lowest points now, each with the face that it is over or under."""

@@ -108,7 +108,7 @@ class MeshLevels(System):
             step_of(node).coast(*self._velocities[node])
         self.state.tripped = set(tripped)
         for node, step in steps.items():
-            if footings := step.mend(before.get(node, ()), held=node in self._velocities):
+            if footings := step.mend(before.get(node, ()), held=self._velocities.get(node)):
                 self.state.footings[node] = footings
         self._sweeps.sweep_again(node for node, step in steps.items() if step.moved)
 

@@ -215,15 +215,27 @@ def test_what_starts_sunk_comes_out_on_top(world, kind, depth, cell):
     assert body.get_z() == pytest.approx(SHAPES[kind][1], abs=1e-3)
 
 
-def test_a_body_that_is_jammed_in_a_mesh_does_not_freeze_what_hangs_from_it(world):
+def jammed_jib(world, width):
+    """Among four posts that are 0.5 m apart, with a load on a free slider."""
     lattice = NodePath("lattice")
     for x, y in itertools.product((-0.3, 0.3), repeat=2):
         box_mesh((0.1, 0.1, 1), (x, y, 4.5)).reparent_to(lattice)
     world.add_body(lattice, mass=0, shape="mesh")
-    jib = world.add_body(box_mesh((6, 0.65, 0.6), (0, 0, 5)), mass=900, shape="hull")
+    jib = world.add_body(box_mesh((6, width, 0.6), (0, 0, 5)), mass=900, shape="hull")
     FloatingFollow(world, jib, world.root.attach_new_node("target"))
     load = box(world, (3, 0, 4))
     Joint.slider(world, load, jib, axis=(0, 0, 1))
+    return jib, load
+
+
+@pytest.mark.parametrize("width", [0.6, 0.61, 0.66])
+def test_a_body_that_is_jammed_in_a_mesh_is_not_spun_up(world, width):
+    jib, _ = jammed_jib(world, width)
+    assert run(world, 0.5, lambda: jib.node().get_angular_velocity().length()).max() < 20
+
+
+def test_a_body_that_is_jammed_in_a_mesh_does_not_freeze_what_hangs_from_it(world):
+    _, load = jammed_jib(world, 0.65)
     run(world, 0.5)
     assert velocity(load)[2] == pytest.approx(-G * 0.5, rel=0.1)
 
