@@ -50,19 +50,23 @@ class MeshLevels(System):
         self._meshes: dict[BulletRigidBodyNode, float] = {}
         """Each with the contact processing threshold that it came with."""
         self._changes = -1
+        self._arrivals = False
+        """Whether bodies begin in this step, and so may be in a mesh already."""
         self._velocities: dict[BulletRigidBodyNode, tuple[LVector3f, LVector3f]] = {}
         """Of the bodies that constraints hold, as this step began."""
         self._joined: list[tuple[BulletRigidBodyNode, BulletRigidBodyNode]] = []
 
     def prepare(self) -> None:
         sim, attached = self._sim, self._sim.bodies.attached
+        self._arrivals = False
         if self._changes == sim.bodies.changes:
             return
         self._changes = sim.bodies.changes
         self._take(list(filter(_is_mesh, attached)))
         new = [node for node, id in attached.items() if id > self.state.newest and is_dynamic(node)]
         self.state.newest = max(self.state.newest, *attached.values(), -1)
-        if self._meshes and new:
+        self._arrivals = bool(self._meshes and new)
+        if self._arrivals:
             # A joined body lifted alone would be torn from the rest.
             joined = set(chain.from_iterable(_ends(sim.bullet.get_constraints())))
             geometry_of = cache(mesh_geometry)
@@ -71,7 +75,7 @@ class MeshLevels(System):
                     lift_if_sunk(sim.bullet, node, self._meshes, sim.up, geometry_of)
 
     def constrain(self) -> None:
-        if not self.state.footings:
+        if not (self.state.footings or self._arrivals):
             self._joined, self._velocities = [], {}
             return
         self._joined = _ends(
@@ -120,7 +124,7 @@ class MeshLevels(System):
         self.drop_caches()
 
     def drop_caches(self) -> None:
-        self._changes, self._velocities, self._joined = -1, {}, []
+        self._changes, self._velocities, self._joined, self._arrivals = -1, {}, [], False
 
     def remove(self) -> None:
         self._take([])
