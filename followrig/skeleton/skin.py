@@ -10,6 +10,7 @@ from panda3d.core import (
     GeomVertexData,
     GeomVertexReader,
     JointVertexTransform,
+    LMatrix4f,
     NodePath,
     Thread,
     TransformBlendTable,
@@ -40,14 +41,14 @@ def clouds(skeleton: Skeleton) -> list[Array]:
             # Geoms may share one array of vertices, and use only some of it.
             rows = np.unique([r for p in geom.get_primitives() for r in p.get_vertex_list()])
             rows = rows.astype(np.intp)
-            points = _positions(data)[rows] @ matrix[:3, :3] + matrix[3, :3]
-            table = data.get_transform_blend_table()
+            points, table = _positions(data)[rows], data.get_transform_blend_table()
             if table is not None and data.has_column("transform_blend"):
                 blends = _blend_rows(data)[rows]
+                points = _skinned(points, blends, table) @ matrix[:3, :3] + matrix[3, :3]
                 for joint, own in _blends_of_joints(table, numbers).items():
                     pieces[joint].append(points[np.isin(blends, own)])
             elif carrier >= 0:
-                pieces[carrier].append(points)
+                pieces[carrier].append(points @ matrix[:3, :3] + matrix[3, :3])
     return [np.unique(c[np.isfinite(c).all(1)], axis=0) for c in map(np.vstack, pieces)]
 
 
@@ -61,8 +62,25 @@ def _bones(skeleton: Skeleton) -> list[bool]:
 
 
 def _positions(data: GeomVertexData) -> Array:
-    reader = GeomVertexReader(data.animate_vertices(True, Thread.get_current_thread()), "vertex")
+    """With morphs, and before skinning."""
+    morphed = GeomVertexData(data)
+    morphed.clear_transform_blend_table()
+    reader = GeomVertexReader(morphed.animate_vertices(True, Thread.get_current_thread()), "vertex")
     return np.transpose(read_vectors(reader.get_data3() for _ in range(data.get_num_rows()))[0])
+
+
+def _skinned(points: Array, blends: Indices, table: TransformBlendTable) -> Array:
+    """Panda3D sums a blend in the order of addresses, so its last bit changes from run to run."""
+    matrices, joint = np.tile(np.eye(4), (table.get_num_blends(), 1, 1)), LMatrix4f()
+    for row, blend in enumerate(table.get_blends()):
+        terms = []
+        for slot in range(blend.get_num_transforms()):
+            blend.get_transform(slot).get_matrix(joint)
+            terms.append(blend.get_weight(slot) * np.array(joint, float))
+        if terms:
+            matrices[row] = np.sort(terms, axis=0).sum(0)
+    skinned: Array = np.einsum("ni,nij->nj", points, matrices[blends, :3, :3])
+    return skinned + matrices[blends, 3, :3]
 
 
 def _blend_rows(data: GeomVertexData) -> Indices:

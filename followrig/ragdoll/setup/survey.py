@@ -63,7 +63,7 @@ def fingerprint(skeleton: Skeleton) -> Hashable | None:
     sliders = [slider for part in skeleton.parts for slider in part.sliders]
     if any(joint.get_forced_channel() for joint in (*skeleton.joints, *sliders)):
         return None
-    digest = hashlib.sha256((_stretch(skeleton).round(4) + 0.0).tobytes())
+    digest = hashlib.sha256(_stretch(skeleton).tobytes())
     matrices = [joint.get_default_value() for joint in skeleton.joints]
     matrices += [part.bundle.get_root_xform() for part in skeleton.parts]
     carriers = []
@@ -104,9 +104,10 @@ def _placement(skeleton: Skeleton) -> Array:
 
 
 def _stretch(skeleton: Skeleton) -> Array:
-    """(4, 3) what is left of the Actor's transform without its place, turn and mean scale."""
+    """(4, 3) what is left of the Actor's transform without its place, turn and mean scale. It is
+    rounded, so that Actors which are alike get the same fit, whichever is fitted first."""
     placed = _placement(skeleton)
-    return within(placed, rigid(placed))[..., 0] / scale_of(skeleton)
+    return (within(placed, rigid(placed))[..., 0] / scale_of(skeleton)).round(4) + 0.0
 
 
 def _surveyed(skeleton: Skeleton, poses: Array) -> Array:

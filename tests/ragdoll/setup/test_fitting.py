@@ -1,8 +1,12 @@
 """What fitting makes of other people's characters."""
 
+import random
+import shutil
+
 import numpy as np
 import pytest
 from direct.actor.Actor import Actor
+from panda3d.core import JointVertexTransform
 from support.actors import joint_matrices, panda
 from support.characters import figure
 from support.ragdolls import astronaut
@@ -12,6 +16,8 @@ from support.skinning import drawn_vertices
 from followrig import Ragdoll, RagdollSetup, World, load_actor
 from followrig.ragdoll.setup import setup as fitter
 from followrig.ragdoll.setup.details import find_details
+from followrig.skeleton.skeleton import Skeleton
+from followrig.skeleton.skin import clouds
 
 
 def test_meshes_on_bones_count_as_skinned_ones_do_and_scenery_does_not(tmp_path):
@@ -33,10 +39,23 @@ def test_fingers_eyelids_lips_and_antennae_get_no_bodies_unless_asked(tmp_path):
 
 def test_a_long_eyelid_on_a_large_head_is_a_detail_and_a_long_jaw_is_not():
     corners = np.array(list(np.ndindex(2, 2, 2))) - 0.5
-    clouds = [corners * (0.4, 0.5, 0.45), corners * (0.25, 0.02, 0.1), corners * (0.3, 0.5, 0.1)]
-    clouds[2] += (0, 0, -0.28)
+    boxes = [corners * (0.4, 0.5, 0.45), corners * (0.25, 0.02, 0.1), corners * (0.3, 0.5, 0.1)]
+    boxes[2] += (0, 0, -0.28)
     names = ["Head", "LeftEyeLid", "Jaw"]
-    assert find_details(names, [[1, 2], [], []], [0, 1, 2], clouds, size=1)[0] == {1}
+    assert find_details(names, [[1, 2], [], []], [0, 1, 2], boxes, size=1)[0] == {1}
+
+
+def test_the_skin_is_read_the_same_wherever_its_joints_lie_in_memory(shared_gltf, tmp_path):
+    def skin(seed):
+        joint = astronaut().get_joints()[0]
+        holes = [JointVertexTransform(joint) for _ in range(200)]
+        random.Random(seed).shuffle(holes)
+        del holes
+        path = shutil.copy(shared_gltf / "khronos" / "RiggedFigure.glb", tmp_path / f"{seed}.glb")
+        actor = load_actor(path)  # A new name, so that it is built anew.
+        return np.vstack(clouds(Skeleton(actor))).tobytes()
+
+    assert len({skin(seed) for seed in range(4)}) == 1
 
 
 def test_feet_that_hang_from_the_root_stay_on_their_legs(world, tmp_path):
