@@ -141,6 +141,8 @@ class Wiring(System):
             self._keyed.remove()
         self._sim.bodies.remove(*(built.body for built in reversed(self.bodies.values())))
         self.bodies.clear()
+        self.by_collider.clear()
+        self._resized, self._floating = [], []
 
     def follow_root(self) -> None:
         """Take bodies along if the rig was placed: all until the first step, then static ones."""

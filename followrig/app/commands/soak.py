@@ -89,6 +89,7 @@ def _play(world: World, seconds: float) -> None:
 def _cycle(scene: str) -> None:
     with SCENES[scene]() as world:
         _play(world, 0.05)
+    gc.collect()  # Worlds that wait for the collector are no leak, but their pages would stay.
 
 
 def _growth(work: Callable[[], None], repeats: int) -> tuple[bool, str]:
