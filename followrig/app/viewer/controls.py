@@ -12,6 +12,7 @@ from followrig.app.viewer.gizmos import Gizmos
 from followrig.app.viewer.session import Session
 from followrig.app.viewer.tuning import SETTINGS, properties_text
 from followrig.app.viewer.widgets import ROW, Bar
+from followrig.meshes.textures import adapt_to_renderer
 
 FRAME = 1 / 24  # seconds that an arrow key moves the timeline
 PANEL_WIDTH = 0.72
@@ -22,6 +23,7 @@ class Viewer:
     def __init__(self, stage: Stage, session: Session) -> None:
         self.stage, self.session = stage, session
         session.root.reparent_to(stage.root)
+        adapt_to_renderer(session.root.find_all_textures())  # They were read before the window.
         self.gizmos = Gizmos(session.world, session.rig)
         self._dragged: Bar | None = None
         self._was_paused = False

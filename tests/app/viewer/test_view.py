@@ -6,6 +6,7 @@ import pytest
 from panda3d.core import LPoint3f
 from PIL import Image
 from support.axes import every_system, using
+from support.optimisers import sign
 from support.programs import followrig, refusal
 from support.xvfb import play
 
@@ -231,6 +232,16 @@ def test_an_empty_file_can_be_viewed(tmp_path):
     result = followrig("view", "empty.glb", "--software", "--size", "160x90", cwd=tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
     assert (tmp_path / "followrig-empty.png").exists()
+
+
+def test_the_software_renderer_draws_a_files_textures(tmp_path):
+    sign().save(tmp_path / "sign.glb")
+    options = "--headless", "--software", "--size", "320x240", "--seconds", "0.1"
+    result = followrig("view", "sign.glb", *options, cwd=tmp_path)
+    assert (result.returncode, result.stderr) == (0, "")
+    pixels = Image.open(tmp_path / "followrig-sign.png").convert("RGB").tobytes()
+    colours = zip(pixels[::3], pixels[1::3], pixels[2::3], strict=True)
+    assert sum(red > 2 * max(green, blue) + 20 for red, green, blue in colours) > 200
 
 
 def test_a_bad_file_gets_one_line(tmp_path):
