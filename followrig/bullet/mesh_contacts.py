@@ -131,10 +131,10 @@ class MeshStep:
             self._push_out(deepest.normal, -gap - LEAN)
             lowest = list(self._corners(footings, 0.0))
         sunk = max((min(-corner.gap, self._closed(corner)) for corner in lowest), default=0.0)
-        steady = held is not None and (self._centre - self._start).length() < SLIDING * self._h
-        if not (sunk > REACH if steady else sunk > SLOP or self.jolt):
+        resting = held is not None and (self._centre - self._start).length() < SLIDING * self._h
+        if not (sunk > REACH if resting else sunk > SLOP or self.jolt):
             return self._footings
-        solver = self._solve([*lowest, *self._corners(footings, TILT)], steady)
+        solver = self._solve([*lowest, *self._corners(footings, TILT)], steady=held is not None)
         if held:
             # Jammed, it bears huge impulses that cancel, and solving some anew could fling it.
             now = self._node.get_linear_velocity(), self._node.get_angular_velocity()
