@@ -3,7 +3,7 @@ import os
 from pathlib import Path
 
 import pytest
-from panda3d.core import TransformState
+from support.axes import forget_transforms
 
 
 def pytest_collection_finish():
@@ -14,9 +14,7 @@ def pytest_collection_finish():
 def pytest_runtest_setup():
     """Panda3D shares nearly equal transforms, so one test's leftovers would nudge the next."""
     gc.collect()
-    TransformState.clear_cache()
-    while TransformState.garbage_collect():
-        pass
+    forget_transforms()
 
 
 @pytest.fixture(scope="session")

@@ -9,6 +9,7 @@ from panda3d.core import PandaNode
 from followrig.base.saved import saved
 from followrig.bullet.bodies import Body
 from followrig.bullet.filters import Release
+from followrig.bullet.queries import last_contact
 from followrig.follow.follower import Follower
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
@@ -74,8 +75,8 @@ class Props(System):
         return held
 
     def _overlap(self, a: Body, b: Body) -> bool:
-        found = self._sim.bullet.contact_test_pair(a.node, b.node).contacts if b.alive else ()
-        return any(contact.manifold_point.distance < 0 for contact in found)
+        hit = last_contact(self._sim.bullet, a.node, b.node)[0] if b.alive else None
+        return hit is not None and hit.distance < 0
 
     def _pass(self, wanted: dict[Body, list[Body]]) -> None:
         old, self._passing, exclude = self._passing, {}, self._sim.filters.exclude

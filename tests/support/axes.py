@@ -14,14 +14,15 @@ every_system = pytest.mark.parametrize("axes", ALL_AXES, ids=lambda axes: axes.n
 def using(axes):
     """Make and finish with all Panda3D objects inside: their angles depend on the setting."""
     page = load_prc_file_data("", f"coordinate-system {axes.name}")
-    _forget_transforms()
+    forget_transforms()
     try:
         yield axes
     finally:
         unload_prc_file(page)
-        _forget_transforms()
+        forget_transforms()
 
 
-def _forget_transforms():
+def forget_transforms():
     TransformState.clear_cache()
-    TransformState.garbage_collect()
+    while TransformState.garbage_collect():
+        pass
