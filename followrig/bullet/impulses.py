@@ -1,16 +1,30 @@
 """The contacts of one body with things that it cannot move, solved by sequential impulses."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from panda3d.bullet import BulletRigidBodyNode
-from panda3d.core import LVector3f
-
-from followrig.bullet.dynamics import spin_response
+from panda3d.core import LPoint3f, LVecBase3f, LVector3f, NodePath
 
 SWEEPS = 20
 SOLVED = 1e-4
 """Metres a second. A sweep that changes no speed by more than this is the last."""
+
+
+_AXES = LVector3f(1, 0, 0), LVector3f(0, 1, 0), LVector3f(0, 0, 1)
+
+
+class Grip(NamedTuple):
+    """Six velocity motors on a body, as Bullet's solver had them: along, then about, world axes."""
+
+    point: LPoint3f
+    speed: Sequence[float]
+    most: Sequence[float]
+    """Impulse, either way."""
+    softness: Sequence[float]
+    inertia: LVecBase3f
 
 
 @dataclass(slots=True)
@@ -30,24 +44,36 @@ class _Row:
 
 
 class ContactSolver:
-    """Works on its own `velocity` and `spin`, which start as the body's.
+    """Works on its own `velocity` and `spin`, which start as the body's."""
 
-    A `steady` body is as hard to turn about every axis as about its hardest. A free rod would spin
-    about its length at a touch, but one that is held does not.
-    """
-
-    def __init__(self, node: BulletRigidBodyNode, *, steady: bool = False) -> None:
-        self._node, self._steady = node, steady
+    def __init__(self, node: BulletRigidBodyNode, inertia: LVecBase3f) -> None:
+        self._node, self._inertia = node, inertia
+        self._turn = NodePath.any_path(node).get_quat(NodePath())
+        self._give = LVecBase3f(*(1 / moment if moment else 0.0 for moment in inertia))
+        self._motors: list[tuple[_Row, float, float]] = []
         self.velocity, self.spin = node.get_linear_velocity(), node.get_angular_velocity()
         self._free = LVector3f(self.velocity), LVector3f(self.spin)
         self._contacts: list[tuple[float, list[_Row]]] = []
 
     def apply(self, lever: LVector3f, impulse: LVector3f) -> None:
         """An outside impulse. These come before any contact is added."""
-        row = self._row(lever, impulse, 0.0)
+        row = self._row(impulse, lever.cross(impulse), 0.0)
         self.velocity += row.linear
         self.spin += row.angular
         self._free = LVector3f(self.velocity), LVector3f(self.spin)
+
+    def hold(self, grip: Grip, lever: LVector3f, velocity: LVector3f, spin: LVector3f) -> None:
+        """Let motors answer the new contacts. Without them, it would have had these velocities."""
+        gained = self._turn.conjugate().xform(self.spin - spin)
+        gained.componentwise_mult(self._inertia)
+        push = (self.velocity - velocity) * self._node.get_mass()
+        used = *push, *(self._turn.xform(gained) - lever.cross(push))
+        ways = [(axis, lever.cross(axis)) for axis in _AXES] + [(LVector3f(), a) for a in _AXES]
+        for axis, (way, arm) in enumerate(ways):
+            row, most = self._row(way, arm, grip.speed[axis]), grip.most[axis]
+            row.impulse = min(max(used[axis], -most), most)
+            if row.mass:
+                self._motors.append((row, most, grip.softness[axis]))
 
     def add(
         self,
@@ -65,7 +91,7 @@ class ContactSolver:
         slip = moving + normal * closing
         slip = slip.normalized() if slip.length() > SOLVED else square_to(normal)
         ways = normal, slip, normal.cross(slip)
-        rows = [self._row(lever, way, ground.dot(way)) for way in ways[: 3 if friction else 1]]
+        rows = [self._row(w, lever.cross(w), ground.dot(w)) for w in ways[: 3 if friction else 1]]
         rows[0].speed += parting + restitution * max(closing, 0.0)
         self._contacts.append((friction, rows))
 
@@ -73,6 +99,14 @@ class ContactSolver:
         velocity, spin = self.velocity, self.spin  # changed in place
         for _ in range(SWEEPS):
             most = 0.0
+            for row, bound, softness in self._motors:
+                short = row.speed - row.way.dot(velocity) - row.arm.dot(spin)
+                wanted = row.impulse * (1 - softness) + short * row.mass
+                if change := min(max(wanted, -bound), bound) - row.impulse:
+                    row.impulse += change
+                    velocity += row.linear * change
+                    spin += row.angular * change
+                    most = max(most, abs(change) / row.mass)
             for friction, rows in self._contacts:
                 low, high = 0.0, math.inf
                 for row in rows:
@@ -97,13 +131,13 @@ class ContactSolver:
         """The sum of those along the normals."""
         return sum(rows[0].impulse for _, rows in self._contacts)
 
-    def _row(self, lever: LVector3f, way: LVector3f, speed: float) -> _Row:
-        linear, arm = way * self._node.get_inv_mass(), lever.cross(way)
+    def _row(self, way: LVector3f, arm: LVector3f, speed: float) -> _Row:
+        linear = way * self._node.get_inv_mass()
         linear.componentwise_mult(self._node.get_linear_factor())
-        angular = spin_response(self._node, arm)
-        if self._steady:
-            angular = arm * min(self._node.get_inv_inertia_diag_local())
-            angular.componentwise_mult(self._node.get_angular_factor())
+        own = self._turn.conjugate().xform(arm)
+        own.componentwise_mult(self._give)
+        angular = LVector3f(self._turn.xform(own))
+        angular.componentwise_mult(self._node.get_angular_factor())
         give = linear.dot(way) + angular.dot(arm)
         # Locks may leave a body no way to move along this row.
         movable = give > 1e-4 * self._node.get_inv_mass()

@@ -13,10 +13,10 @@ from dataclasses import dataclass, replace
 from operator import attrgetter, itemgetter
 
 from panda3d.bullet import BulletManifoldPoint, BulletRigidBodyNode, BulletWorld
-from panda3d.core import LPoint3f, LQuaternionf, LVector3f, NodePath, PandaNode
+from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath, PandaNode
 
 from followrig.bullet.dynamics import lever_arm, point_velocity
-from followrig.bullet.impulses import ContactSolver, square_to
+from followrig.bullet.impulses import ContactSolver, Grip, square_to
 from followrig.bullet.queries import blocks, contacts, is_dynamic, is_solid
 from followrig.bullet.supports import lowest_points
 
@@ -114,13 +114,15 @@ class MeshStep:
         for *_, point in self._found:
             _set_impulse(point, 0.0)
 
-    def mend(self, before: Sequence[Footing], *, held: Velocities | None) -> Sequence[Footing]:
+    def mend(
+        self, before: Sequence[Footing], held: Velocities | None, grip: Grip | None
+    ) -> Sequence[Footing]:
         """Solve it again if the body tripped on a seam, or a corner of it sank.
 
         Bullet often loses a sliding contact for a step, so pass the result on as the next `before`.
-        A body that is `held` by a motor or a joint does not answer as a free one would, so it is
-        solved again only while it slides, or if it plainly rocks. `held` is its velocities from
-        before Bullet's solver.
+        A body that a motor or a joint holds has its velocities from before Bullet's solver in
+        `held`. A motor's `grip` is solved again too. A joint cannot be, so a body that has only
+        joints is mended only while it slides, or if it plainly rocks.
         """
         footings = self._footings or before
         lowest = list(self._corners(footings, 0.0))
@@ -131,10 +133,14 @@ class MeshStep:
             self._push_out(deepest.normal, -gap - LEAN)
             lowest = list(self._corners(footings, 0.0))
         sunk = max((min(-corner.gap, self._closed(corner)) for corner in lowest), default=0.0)
-        resting = held is not None and (self._centre - self._start).length() < SLIDING * self._h
+        resting = (
+            held is not None
+            and grip is None
+            and (self._centre - self._start).length() < SLIDING * self._h
+        )
         if not (sunk > REACH if resting else sunk > SLOP or self.jolt):
             return self._footings
-        solver = self._solve([*lowest, *self._corners(footings, TILT)], steady=held is not None)
+        solver = self._solve([*lowest, *self._corners(footings, TILT)], held, grip)
         if held:
             # Jammed, it bears huge impulses that cancel, and solving some anew could fling it.
             now = self._node.get_linear_velocity(), self._node.get_angular_velocity()
@@ -146,10 +152,19 @@ class MeshStep:
             _set_impulse(point, solver.impulse / len(self._found))
         return footings
 
-    def _solve(self, corners: Sequence[_Contact], steady: bool) -> ContactSolver:
-        solver = ContactSolver(self._node, steady=steady)
+    def _solve(
+        self, corners: Sequence[_Contact], held: Velocities | None, grip: Grip | None
+    ) -> ContactSolver:
+        inertia = self._node.get_inertia()
+        if held:
+            # A free rod would spin about its length at a touch, but one on a joint does not.
+            inertia = grip.inertia if grip else LVecBase3f(max(inertia))
+        solver = ContactSolver(self._node, inertia)
         for contact, _, sign, point in self._found:
             solver.apply(contact.own - self._start, _impulse(point) * -sign)
+        if held and grip:
+            falling = held[0] + self._node.get_gravity() * self._h
+            solver.hold(grip, grip.point - self._start, falling, held[1])
         for contact, seam, *_ in self._found:
             gap = contact.gap
             if seam:

@@ -3,11 +3,17 @@
 from operator import sub
 from typing import Final
 
-from panda3d.bullet import BulletConstraint, BulletGenericConstraint, BulletWorld
+from panda3d.bullet import (
+    BulletConstraint,
+    BulletGenericConstraint,
+    BulletRigidBodyNode,
+    BulletWorld,
+)
 from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath, TransformState
 
 from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import lever_arm, point_velocity
+from followrig.bullet.impulses import Grip
 from followrig.kernel.drive_motor import Effort
 
 _CFM: Final = BulletConstraint.CP_cfm
@@ -51,9 +57,16 @@ class Motor:
             self._body.node.set_inertia(self._inertia)
             self._inertia = None
 
+    def grip(self) -> tuple[BulletRigidBodyNode, Grip]:
+        """While it is attached: its body, and how it holds it."""
+        node, (point, asked) = self._body.node, self._aimed
+        inertia = LVecBase3f(node.get_inertia())
+        return node, Grip(point, asked.speed, asked.most, asked.softness, inertia)
+
     def aim(self, point: LPoint3f, offset: list[float], effort: Effort) -> None:
         """At the control point: in the world, and in metres along the body's axes."""
         (x, y, z, *turn), most, constraint = effort.speed, effort.most, self._constraint
+        self._aimed = point, effort
         # Bullet's speeds are the first body's, as seen from the second. Its forces are impulses.
         move = LVector3f(-x, -y, -z)
         if self.holder is None:

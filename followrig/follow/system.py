@@ -23,6 +23,7 @@ from followrig.kernel.drive_table import LIMITS
 from followrig.targets.system import BindingStates, Targets
 from followrig.targets.target import Binding
 from followrig.world.faults import MAX_SPEED
+from followrig.world.mesh_levels import MeshLevels
 from followrig.world.simulation import Simulation
 from followrig.world.sweeps import Sweeps
 from followrig.world.system import Feature, System
@@ -45,6 +46,7 @@ class Followers(System):
         self._targets = sim.shared(Targets)
         self._table, self._sleepers = Table(self._targets), Sleepers(self._targets)
         self._sweeps, self._props = sim.shared(Sweeps), sim.shared(Props)
+        self._meshes = sim.shared(MeshLevels)
         self.loads = LoadGraph(sim)
         self._ridden: list[Binding] = []
         self._motors: list[Motor] = []
@@ -94,6 +96,7 @@ class Followers(System):
 
     def collect(self) -> None:
         """Set aside those that Bullet put to sleep."""
+        self._meshes.note_grips(map(Motor.grip, self._motors))
         self._detach_motors()
         table = self._table
         for place in np.flatnonzero(table.drowsy) if self._any_drowsy else ():

@@ -16,6 +16,7 @@ from panda3d.bullet import (
 from panda3d.core import LVector3f
 
 from followrig.base.saved import saved
+from followrig.bullet.impulses import Grip
 from followrig.bullet.mesh_contacts import REACH, Footing, MeshStep
 from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.bullet.readback import mesh_geometry
@@ -55,6 +56,11 @@ class MeshLevels(System):
         self._velocities: dict[BulletRigidBodyNode, tuple[LVector3f, LVector3f]] = {}
         """Of the bodies that constraints hold, as this step began."""
         self._joined: list[tuple[BulletRigidBodyNode, BulletRigidBodyNode]] = []
+        self._grips: dict[BulletRigidBodyNode, Grip] = {}
+
+    def note_grips(self, grips: Iterable[tuple[BulletRigidBodyNode, Grip]]) -> None:
+        """Of the motors in this step. They are only read if some body may need them."""
+        self._grips = dict(grips if self._velocities else ())
 
     def prepare(self) -> None:
         sim, attached = self._sim, self._sim.bodies.attached
@@ -112,7 +118,8 @@ class MeshLevels(System):
             step_of(node).coast(*self._velocities[node])
         self.state.tripped = set(tripped)
         for node, step in steps.items():
-            if footings := step.mend(before.get(node, ()), held=self._velocities.get(node)):
+            held, grip = self._velocities.get(node), self._grips.get(node)
+            if footings := step.mend(before.get(node, ()), held, grip):
                 self.state.footings[node] = footings
         self._sweeps.sweep_again(node for node, step in steps.items() if step.moved)
 
@@ -125,6 +132,7 @@ class MeshLevels(System):
 
     def drop_caches(self) -> None:
         self._changes, self._velocities, self._joined, self._arrivals = -1, {}, [], False
+        self._grips = {}
 
     def remove(self) -> None:
         self._take([])

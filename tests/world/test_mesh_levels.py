@@ -179,18 +179,24 @@ def test_what_lies_or_is_pressed_on_a_large_triangle_is_still(kind, rate, weight
         assert body.get_z() == pytest.approx(SHAPES[kind][1], abs=1e-3)
 
 
-@pytest.mark.parametrize("depth", [0.3, 0.4, 0.5])
-def test_a_rod_that_is_held_askew_into_a_large_triangle_comes_to_rest(world, depth):
+@pytest.mark.parametrize(
+    ("size", "depth"),
+    [((1, 0.04, 0.04), depth) for depth in (0.3, 0.5)]
+    + [((0.3, 0.1, 0.2), depth) for depth in (0.05, 0.1, 0.15)],
+)
+def test_what_is_held_askew_into_a_large_triangle_comes_to_rest(world, size, depth):
     level(world, 20, low=(-10, -10), high=(10, 10))
-    rod, hand = box(world, (4, 0, 0.6), (1, 0.04, 0.04)), world.root.attach_new_node("hand")
+    held, hand = box(world, (4, 0, 0.6), size), world.root.attach_new_node("hand")
     hand.set_pos(4, 0, 0.6)
-    FloatingFollow(world, rod, hand)
+    FloatingFollow(world, held, hand)
     for s in np.linspace(0, 1, 120):
         hand.set_pos_hpr((4, 0, 0.6 - (0.6 + depth) * s), (20 * s, 35 * s, 25 * s))
         world.step()
     run(world, 5)
-    assert np.ptp(run(world, 1, lambda: tuple(rod.get_hpr())), axis=0).max() < 0.5
-    assert 0.015 < rod.get_z() < 0.04
+    turns = np.diff(run(world, 1, lambda: tuple(held.get_hpr())), axis=0)
+    assert np.abs(turns).sum(0).max() < 2
+    assert np.ptp(turns.cumsum(0), axis=0).max() < 0.5
+    assert min(size) / 2 - 0.005 < held.get_z() < sorted(size)[1] / 2 + 0.02
 
 
 def test_a_stack_stands_on_a_large_triangle():
