@@ -10,7 +10,7 @@ from followrig.base.errors import FollowRigError
 from followrig.formats.accessors import Accessors
 from followrig.formats.document import INTERPOLATIONS, VISIBLE, Channel, Clip, Property
 from followrig.formats.extensions import POINTER, VISIBILITY
-from followrig.formats.fields import Fields, quote
+from followrig.formats.fields import Fields, errors_in, quote
 from followrig.formats.limits import MAX_KEYS
 from followrig.formats.nodes import SHORTEST_QUATERNION
 
@@ -120,10 +120,8 @@ class _ClipReader:
         return (node, cast(Property, path), "") if known else None
 
     def _read(self, sampler: Fields, key: str) -> NDArray[np.float32]:
-        try:
+        with errors_in(sampler.at(key)):
             values = self._accessors.read(self._accessor(sampler, key))
-        except FollowRigError as error:
-            raise FollowRigError(f"{sampler.at(key)}: {error}") from None
         return values.astype(np.float32, copy=False)
 
     def _read_times(self, sampler: Fields) -> NDArray[np.float32]:

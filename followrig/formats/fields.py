@@ -1,7 +1,8 @@
 """Typed reads of untrusted JSON. Errors name the place, as in `nodes[3].scale`."""
 
 import reprlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 from followrig.base.errors import FollowRigError
@@ -19,6 +20,15 @@ _brief.maxlevel = 2
 def quote(value: object) -> str:
     """`repr`, cut to fit a message."""
     return _brief.repr(value)
+
+
+@contextmanager
+def errors_in(place: str) -> Iterator[None]:
+    """Puts a place, such as the file's name, before the message of each `FollowRigError`."""
+    try:
+        yield
+    except FollowRigError as error:
+        raise FollowRigError(f"{place}: {error}") from None
 
 
 class Fields:

@@ -12,7 +12,7 @@ import numpy as np
 
 from followrig.base.errors import FollowRigError
 from followrig.formats.document import Document
-from followrig.formats.fields import FLOAT32_MAX, Fields
+from followrig.formats.fields import FLOAT32_MAX, Fields, errors_in
 from followrig.formats.physics import (
     COMBINE_RULES,
     BodyMotion,
@@ -39,7 +39,7 @@ LARGEST = 1e12
 
 def read_physics(document: Document) -> Physics:
     physics = Physics()
-    try:
+    with errors_in(document.path.name):
         root = Fields(document.json)
         khr, omi = _Reader(root, physics), _OmiReader(root, physics)
         for index in np.flatnonzero(document.in_scene).tolist():
@@ -47,8 +47,6 @@ def read_physics(document: Document) -> Physics:
                 found = Fields(document.json["nodes"][index], f"nodes[{index}]").child("extensions")
                 (khr if KHR in found else omi).read(index, found)
         _group_triggers(document, physics)
-    except FollowRigError as error:
-        raise FollowRigError(f"{document.path.name}: {error}") from None
     return physics
 
 

@@ -10,7 +10,7 @@ from followrig.formats.clips import read_clips
 from followrig.formats.container import read_buffers, unpack
 from followrig.formats.document import Document
 from followrig.formats.extensions import VISIBILITY, check_required
-from followrig.formats.fields import Fields
+from followrig.formats.fields import Fields, errors_in
 from followrig.formats.files import DISK, FileSystem, as_path
 from followrig.formats.limits import MAX_NODES
 from followrig.formats.nodes import read_hierarchy, read_rest_pose
@@ -29,9 +29,8 @@ def read_gltf(path: Any, files: FileSystem = DISK) -> Document:
 def parse_gltf(data: bytes, path: Path, files: FileSystem = DISK) -> Document:
     """Reads a file's bytes. `path` is where its URIs start from, and names it in errors."""
     try:
-        return _parse(data, path, files)
-    except FollowRigError as error:
-        raise FollowRigError(f"{path.name}: {error}") from None
+        with errors_in(path.name):
+            return _parse(data, path, files)
     except MemoryError:
         raise FollowRigError(f"{path.name}: there is not enough memory to read it") from None
 

@@ -13,6 +13,7 @@ from followrig.base.errors import FollowRigError
 from followrig.formats.builder import INDICES, VERTICES, GltfBuilder
 from followrig.formats.document import Document
 from followrig.formats.draco import DRACO
+from followrig.formats.fields import errors_in
 from followrig.formats.files import is_embedded, resolve_uri
 from followrig.formats.meshopt import MESHOPT
 
@@ -43,11 +44,9 @@ def repack(document: Document, output: Path) -> GltfBuilder:
     """Indices of nodes, meshes and accessors stay as they are. `output` is where it will go."""
     root = {k: v for k, v in document.json.items() if k not in ("animations", "buffers")}
     builder = GltfBuilder(copy.deepcopy({k: v for k, v in root.items() if v not in (None, [])}))
-    try:
+    with errors_in(document.path.name):
         _merge_buffers(document, builder)
         _store_computed(document, builder)
-    except FollowRigError as error:
-        raise FollowRigError(f"{document.path.name}: {error}") from None
     _embed_images(document, builder, output)
     _normalize_weights(document, builder)
     return builder

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from itertools import pairwise
 
-from followrig.base.errors import FollowRigError
 from followrig.formats.document import Document
-from followrig.formats.fields import Fields
+from followrig.formats.fields import Fields, errors_in
 
 SPRINGS, EXTENDED = "VRMC_springBone", "VRMC_springBone_extended_collider"
 
@@ -45,7 +44,7 @@ class VrmSprings:
 def read_springs(document: Document) -> VrmSprings | None:
     """None if the file has no spring of two joints or more."""
     count = len(document.names)
-    try:
+    with errors_in(document.path.name):
         root = Fields(document.json).child("extensions").child(SPRINGS)
         colliders = [_collider(entry, count) for entry in root.children("colliders")]
         groups = [
@@ -61,8 +60,6 @@ def read_springs(document: Document) -> VrmSprings | None:
                 bone = _bone(document, head, tail, centre, own)
                 if bones.setdefault(bone.head, bone) is not bone:
                     raise head.wrong("node", "in one spring only")
-    except FollowRigError as error:
-        raise FollowRigError(f"{document.path.name}: {error}") from None
     return VrmSprings(list(bones.values()), colliders) if bones else None
 
 

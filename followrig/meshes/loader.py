@@ -15,9 +15,8 @@ from panda3d.core import (
     UserVertexTransform,
 )
 
-from followrig.base.errors import FollowRigError
 from followrig.formats.document import Document
-from followrig.formats.fields import Fields
+from followrig.formats.fields import Fields, errors_in
 from followrig.meshes.converter import MeshConverter
 from followrig.meshes.primitives import check_size, read_primitives, shape_of
 from followrig.meshes.skins import Skin, SkinnedMesh, check_joints, read_skin
@@ -94,10 +93,8 @@ def load_meshes(document: Document, only: Collection[int] | None = None) -> Mesh
     cannot is left out, with a warning. Given `only` some nodes, it loads their bare shapes."""
     # With no ShowBase, nothing else frees the materials of meshes that were loaded before.
     RenderState.garbage_collect()
-    try:
+    with errors_in(f"cannot load the meshes of {document.path.name}"):
         return _load(document, only)
-    except FollowRigError as error:
-        raise FollowRigError(f"cannot load the meshes of {document.path.name}: {error}") from None
 
 
 def _load(document: Document, only: Collection[int] | None) -> Meshes:

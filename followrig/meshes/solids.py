@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from panda3d.core import Geom, GeomNode, GeomTriangles, GeomVertexData, GeomVertexFormat
 
-from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
 from followrig.bullet.coordinates import game_axes
 from followrig.bullet.geometry import Geometry, joined
 from followrig.formats.document import Document
+from followrig.formats.fields import errors_in
 from followrig.meshes.primitives import TRIANGLES, Shape, check_size, read_primitives, shape_of
 
 _CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
@@ -22,12 +22,10 @@ _QUADS = np.array(
 
 def read_solids(document: Document, nodes: list[int]) -> dict[int, Geometry]:
     """For each of these nodes whose mesh has any vertices, in the node's own frame."""
-    try:
+    with errors_in(f"cannot fit colliders to {document.path.name}"):
         shapes = {node: shape_of(document, node) for node in nodes}
         check_size(document, shapes.values())
         solids = {shape: read_solid(document, shape) for shape in set(shapes.values())}
-    except FollowRigError as error:
-        raise FollowRigError(f"cannot fit colliders to {document.path.name}: {error}") from None
     return {node: solids[shape] for node, shape in shapes.items() if len(solids[shape].points)}
 
 

@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 from followrig.base.axes import BLENDER
-from followrig.base.errors import FollowRigError
 from followrig.bullet.coordinates import game_axes
 from followrig.bullet.geometry import Geometry, joined, moved
-from followrig.formats.fields import Fields
+from followrig.formats.fields import Fields, errors_in
 from followrig.formats.physics import Physics
 from followrig.meshes import solids
 from followrig.rig.body_plan import (
@@ -154,7 +153,7 @@ class Planner:
         """Blender's rigid body settings, as blend2bam writes them. Custom properties win."""
         properties = self._found.get(node) or Properties()
         given: dict[str, Any] = {}
-        try:
+        with errors_in(self._survey.document.path.name):
             physics = self._nodes[node].child("extensions").child(_BLEND2BAM)
             mass = physics.data.get("mass", 1.0)
             if type(mass) not in (int, float) or not 0 <= mass <= NUMBERS["mass"].high:
@@ -166,8 +165,6 @@ class Planner:
                 if sized and "collider" not in properties.settings:
                     size = BLENDER.to(game_axes()).size(shape.numbers("boundingBox", 3))
                     self._stand_ins[node] = solids.box(np.abs(size) / 2)
-        except FollowRigError as error:
-            raise FollowRigError(f"{self._survey.document.path.name}: {error}") from None
         properties.settings = given | properties.settings
         if self._physical and not self._found.get(node) and node in self._survey.animated:
             properties.target = node

@@ -16,10 +16,9 @@ from panda3d.core import (
 )
 
 from followrig.app.stage.camera import Shot
-from followrig.base.errors import FollowRigError
 from followrig.base.spatial import rigid, to_matrices
 from followrig.formats.document import Document
-from followrig.formats.fields import Fields
+from followrig.formats.fields import Fields, errors_in
 from followrig.rig.scene import RigScene
 
 _DEPTH = 1e5
@@ -68,10 +67,8 @@ def read_cameras(document: Document) -> dict[str, FileCamera]:
         if "camera" in data and document.in_scene[node]:
             name = document.names[node]
             name = name if name and name not in found else f"node {node}"
-            try:
+            with errors_in(document.path.name):
                 found[name] = _camera(node, name, cameras[data.data["camera"]])
-            except FollowRigError as error:
-                raise FollowRigError(f"{document.path.name}: {error}") from None
     return found
 
 
