@@ -155,7 +155,7 @@ class MeshStep:
     def _solve(
         self, corners: Sequence[_Contact], held: Velocities | None, grip: Grip | None
     ) -> ContactSolver:
-        inertia = self._node.get_inertia()
+        inertia: LVecBase3f = self._node.get_inertia()
         if held:
             # A free rod would spin about its length at a touch, but one on a joint does not.
             inertia = grip.inertia if grip else LVecBase3f(max(inertia))
