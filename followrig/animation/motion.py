@@ -8,7 +8,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from followrig.base.axes import BLENDER, GLTF, Axes, Conversion
+from followrig.base.axes import GLTF, Axes, Conversion
 from followrig.base.errors import Names
 from followrig.base.spatial import TINY, Array, Indices, compose, local_poses
 from followrig.formats.document import VISIBLE, Channel, Clip, Document
@@ -23,7 +23,7 @@ _FIRST_ROW = {"translation": 0, "extras": 0, "rotation": 3, "scale": 7}
 class Motion:
     """The part of a glTF file that never changes while it plays."""
 
-    def __init__(self, document: Document, axes: Axes = BLENDER) -> None:
+    def __init__(self, document: Document, axes: Axes) -> None:
         self.axes, convert = axes, GLTF.to(axes)
         owner = document.path.name
         self.node_names = Names(document.names, "node", owner)

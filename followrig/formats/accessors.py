@@ -13,13 +13,14 @@ from followrig.formats.fields import Fields
 from followrig.formats.limits import MAX_CLAIMED, MAX_INFLATED, MAX_UNBACKED
 from followrig.formats.meshopt import MeshoptStream
 
+UNSIGNED, FLOAT = 5125, 5126
 COMPONENTS: dict[int, np.dtype[Any]] = {
     5120: np.dtype("i1"),
     5121: np.dtype("u1"),
     5122: np.dtype("<i2"),
     5123: np.dtype("<u2"),
-    5125: np.dtype("<u4"),
-    5126: np.dtype("<f4"),
+    UNSIGNED: np.dtype("<u4"),
+    FLOAT: np.dtype("<f4"),
 }
 SHAPES = {  # columns, rows
     "SCALAR": (1, 1),
@@ -137,8 +138,10 @@ class Accessors:
         index, (count, width) = len(self), self.shape(source)
         if width != 3:
             raise FollowRigError(f"accessors[{source}] holds positions, so it must be a VEC3")
-        self._root.data["accessors"].append({"componentType": 5126, "count": count, "type": "VEC3"})
-        self._layouts.append(_Layout(COMPONENTS[5126], (count, 3), False, None, None))
+        self._root.data["accessors"].append(
+            {"componentType": FLOAT, "count": count, "type": "VEC3"}
+        )
+        self._layouts.append(_Layout(COMPONENTS[FLOAT], (count, 3), False, None, None))
         self.computed[index] = lambda: self.read(source).astype(float) * scale + np.asarray(offset)
         return index
 
@@ -201,7 +204,7 @@ class Accessors:
             if patched > count:
                 raise patch.wrong("count", f"at most the accessor's count of {count}")
             indices = patch.child("indices")
-            index_type = COMPONENTS[indices.choice("componentType", (5121, 5123, 5125))]
+            index_type = COMPONENTS[indices.choice("componentType", (5121, 5123, UNSIGNED))]
             sparse = (
                 self._run(indices, index_type, (patched, 1, 1)),
                 self._run(patch.child("values"), dtype, (patched, columns, rows)),

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from followrig.base.errors import FollowRigError, FollowRigWarning
+from followrig.base.spatial import Array
 from followrig.formats.builder import GltfBuilder
 from followrig.formats.document import INTERPOLATIONS, Document
 from followrig.formats.draco import DRACO
@@ -14,11 +15,11 @@ from followrig.formats.extensions import INSTANCING, PHYSICS, POINTER, VISIBILIT
 from followrig.formats.fields import Fields
 from followrig.formats.limits import MAX_KEYS
 from followrig.formats.meshopt import MESHOPT
-from followrig.formats.nodes import Floats, compose, decompose
+from followrig.formats.nodes import compose, decompose
 from followrig.formats.repack import drop_extensions
 from followrig.formats.trimming import trimmed
 
-Track = tuple[Floats, Floats, Floats]
+Track = tuple[Array, Array, Array]
 """A node's translations, rotations and scales, relative to its parent: one row a key."""
 
 BAKED_KEY = "followrig_baked"
@@ -60,8 +61,7 @@ def hide_meshes(builder: GltfBuilder, nodes: Sequence[int]) -> None:
             child = builder.add_node(f"{node.get('name') or index} (hidden)", parent=index)
             hidden = {"mesh": node.pop("mesh"), "extensions": {VISIBILITY: {"visible": False}}}
             builder.json["nodes"][child] |= hidden
-            if VISIBILITY not in builder.json.setdefault("extensionsUsed", []):
-                builder.json["extensionsUsed"].append(VISIBILITY)
+            builder.use(VISIBILITY)
 
 
 def _is_morphed(builder: GltfBuilder, node: dict[str, Any]) -> bool:
@@ -74,9 +74,9 @@ def add_motion(
     builder: GltfBuilder,
     document: Document,
     clip: int,
-    times: Floats,
+    times: Array,
     keyed: Mapping[int, Track],
-    placed: Mapping[int, Floats],
+    placed: Mapping[int, Array],
 ) -> None:
     """`keyed` nodes move with their parents. `placed` ones have a (keys, 4, 4) matrix in the
     file's space, whatever their parents do."""
@@ -119,7 +119,7 @@ def copy_other_channels(
     clip: int,
     sources: Sequence[int],
     seconds: float,
-    period: float | None = None,
+    period: float | None,
 ) -> None:
     """Carries over what moves no node: morph weights, visibility, material colours. It is cut at
     `seconds`, and repeated if the clips loop with a `period`."""
@@ -178,8 +178,8 @@ def _is_other(target: dict[str, Any]) -> bool:
 
 
 def _file_matrices(
-    document: Document, node: int, keyed: Mapping[int, Track], known: dict[int, Floats]
-) -> Floats:
+    document: Document, node: int, keyed: Mapping[int, Track], known: dict[int, Array]
+) -> Array:
     """(1 or keys, 4, 4). Adds the node and its ancestors to `known`."""
     chain = []
     while node >= 0 and node not in known:
@@ -200,7 +200,7 @@ def _rest(document: Document, node: int) -> Track:
     return document.translations[rows], document.rotations[rows], document.scales[rows]
 
 
-def _relative(above: Floats, matrices: Floats) -> tuple[Track, bool]:
+def _relative(above: Array, matrices: Array) -> tuple[Track, bool]:
     """The track that puts a node at `matrices`, and whether it does so with no distortion."""
     track = decompose(np.linalg.pinv(above, rcond=1e-14) @ matrices)
     miss = np.abs(above @ compose(*track) - matrices)
@@ -208,7 +208,7 @@ def _relative(above: Floats, matrices: Floats) -> tuple[Track, bool]:
     return track, bool(miss[:, :3, :3].max() <= _SHEAR * size and miss[:, :3, 3].max() <= _SHEAR)
 
 
-def _insert_spacer(builder: GltfBuilder, parent: int, node: int, scale: Floats) -> int:
+def _insert_spacer(builder: GltfBuilder, parent: int, node: int, scale: Array) -> int:
     nodes = builder.json["nodes"]
     name = f"{nodes[node].get('name') or node} (unscaled)"
     spacer = builder.add("nodes", {"name": name, "scale": scale.tolist(), "children": [node]})
@@ -218,7 +218,7 @@ def _insert_spacer(builder: GltfBuilder, parent: int, node: int, scale: Floats) 
 
 
 def _add_track(
-    builder: GltfBuilder, clip: int, node: int, times: Floats, track: Track, rest: Track | None
+    builder: GltfBuilder, clip: int, node: int, times: Array, track: Track, rest: Track | None
 ) -> None:
     """Adds a channel for each part that leaves the rest pose, which is `rest` or the first key."""
     translations, rotations, scales = track

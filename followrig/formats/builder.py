@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from followrig.formats.accessors import COMPONENTS
 from followrig.formats.container import pack
 from followrig.formats.document import Interpolation
+from followrig.formats.extensions import POINTER
 from followrig.formats.files import as_path, write_atomically
 
 _TYPES = {1: "SCALAR", 2: "VEC2", 3: "VEC3", 4: "VEC4", 16: "MAT4"}
@@ -36,6 +37,10 @@ class GltfBuilder:
         items = self.json.setdefault(kind, [])
         items.append({key: value for key, value in item.items() if value is not None})
         return len(items) - 1
+
+    def use(self, extension: str) -> None:
+        if extension not in self.json.setdefault("extensionsUsed", []):
+            self.json["extensionsUsed"].append(extension)
 
     def add_bytes(self, data: bytes) -> int:
         """Appends to the one buffer, and returns the offset in it."""
@@ -101,13 +106,12 @@ class GltfBuilder:
         color: Sequence[float] = (1, 1, 1),
         *,
         name: str | None = None,
-        metallic: float = 0.0,
         roughness: float = 0.8,
         emissive: Sequence[float] | None = None,
     ) -> int:
         """`color` is linear RGB, or RGBA for a see-through material."""
         rgba = [*map(float, color), 1.0][:4]
-        pbr = {"baseColorFactor": rgba, "metallicFactor": metallic, "roughnessFactor": roughness}
+        pbr = {"baseColorFactor": rgba, "metallicFactor": 0.0, "roughnessFactor": roughness}
         material = {
             "name": name,
             "pbrMetallicRoughness": pbr,
@@ -168,19 +172,12 @@ class GltfBuilder:
         positions = corners * np.asarray(size) / 2 + np.asarray(center)
         return self.add_mesh(positions, triangles, normals=normals, material=material)
 
-    def add_skin(
-        self,
-        joints: Sequence[int],
-        inverse_binds: ArrayLike | None = None,
-        *,
-        name: str | None = None,
-        skeleton: int | None = None,
-    ) -> int:
+    def add_skin(self, joints: Sequence[int], inverse_binds: ArrayLike | None = None) -> int:
         """`inverse_binds` is (joints, 4, 4), for column vectors."""
-        skin: dict[str, Any] = {"name": name, "joints": list(map(int, joints))}
+        skin: dict[str, Any] = {"joints": list(map(int, joints))}
         if inverse_binds is not None:
             skin["inverseBindMatrices"] = self.add_accessor(np.transpose(inverse_binds, (0, 2, 1)))
-        return self.add("skins", {**skin, "skeleton": skeleton})
+        return self.add("skins", skin)
 
     def add_clip(self, name: str | None = None) -> int:
         return self.add("animations", {"name": name, "channels": [], "samplers": []})
@@ -212,10 +209,9 @@ class GltfBuilder:
         }
         target: dict[str, Any] = {"node": node, "path": path}
         if pointer or path.startswith("extras/"):
-            extension = {"KHR_animation_pointer": {"pointer": f"/nodes/{node}/{path}"}}
+            extension = {POINTER: {"pointer": f"/nodes/{node}/{path}"}}
             target = {"path": "pointer", "extensions": extension}
-            if "KHR_animation_pointer" not in self.json.setdefault("extensionsUsed", []):
-                self.json["extensionsUsed"].append("KHR_animation_pointer")
+            self.use(POINTER)
         animation = self.json["animations"][clip]
         animation["channels"].append({"sampler": len(animation["samplers"]), "target": target})
         animation["samplers"].append(sampler)

@@ -31,10 +31,8 @@ _LOOKS = (
 
 def check_required(root: Fields) -> list[str]:
     """Refuses those that may change shape or motion, and returns a warning for each other one."""
-    for key in ("extensionsUsed", "extensionsRequired"):
-        if not all(isinstance(name, str) for name in root.array(key)):
-            raise root.wrong(key, "a list of names")
-    missing = [n for n in dict.fromkeys(root.array("extensionsRequired")) if n not in _IMPLEMENTED]
+    root.names("extensionsUsed")  # Later readers take it as checked.
+    missing = [n for n in dict.fromkeys(root.names("extensionsRequired")) if n not in _IMPLEMENTED]
     if refused := [name for name in missing if set(name.split("_")).isdisjoint(_LOOKS)]:
         raise FollowRigError(
             f"it requires {', '.join(map(ascii, refused[:10]))}, which is not supported and may"

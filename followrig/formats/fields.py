@@ -74,6 +74,11 @@ class Fields:
             raise self.wrong(key, "a list")
         return value
 
+    def names(self, key: str) -> list[str]:
+        if not all(isinstance(name, str) for name in self.array(key)):
+            raise self.wrong(key, "a list of names")
+        return self.array(key)
+
     def children(self, key: str) -> list["Fields"]:
         place = self.at(key)
         return [Fields(item, f"{place}[{i}]") for i, item in enumerate(self.array(key))]

@@ -6,10 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from followrig.base.errors import FollowRigError
+from followrig.base.spatial import Array
 from followrig.formats.fields import Fields
 from followrig.formats.limits import MAX_DEPTH
-
-Floats = NDArray[np.float64]
 
 SHORTEST_QUATERNION = 1e-6
 """Below this length a quaternion gives no direction to normalize to."""
@@ -22,10 +21,10 @@ class Hierarchy(NamedTuple):
 
 
 class RestPose(NamedTuple):
-    translations: Floats
-    rotations: Floats
-    scales: Floats
-    matrices: dict[int, Floats]
+    translations: Array
+    rotations: Array
+    scales: Array
+    matrices: dict[int, Array]
 
 
 def read_hierarchy(root: Fields, nodes: list[Fields]) -> Hierarchy:
@@ -96,7 +95,7 @@ def read_rest_pose(nodes: list[Fields]) -> RestPose:
     return RestPose(translations, rotations / lengths, scales, matrices)
 
 
-def compose(translations: Floats, rotations: Floats, scales: Floats) -> Floats:
+def compose(translations: Array, rotations: Array, scales: Array) -> Array:
     """(n, 4, 4) matrices for column vectors, from rows of translations, rotations and scales."""
     cross = np.cross(np.eye(3), rotations[:, None, :3])
     basis = np.eye(3) + 2 * rotations[:, 3, None, None] * cross + 2 * cross @ cross
@@ -106,7 +105,7 @@ def compose(translations: Floats, rotations: Floats, scales: Floats) -> Floats:
     return matrices
 
 
-def decompose(matrices: Floats) -> tuple[Floats, Floats, Floats]:
+def decompose(matrices: Array) -> tuple[Array, Array, Array]:
     """Translations, xyzw rotations and scales of (n, 4, 4) matrices for column vectors.
 
     A mirror becomes a negative X scale. Shear is dropped: the rotation is the nearest one.

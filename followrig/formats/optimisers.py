@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from followrig.base.errors import FollowRigError
-from followrig.formats.accessors import Accessors
+from followrig.formats.accessors import FLOAT, Accessors
 from followrig.formats.document import Clip
 from followrig.formats.extensions import INSTANCING, QUANTIZATION
 from followrig.formats.fields import Fields
@@ -18,7 +18,6 @@ from followrig.formats.limits import MAX_JSON_OBJECTS, MAX_NODES
 
 _INSTANCE_PARTS = {"TRANSLATION": 3, "ROTATION": 4, "SCALE": 3}
 _CARRIER_KEYS = {"mesh", "translation", "scale", "weights"}
-_FLOAT = 5126
 
 
 def expand_instances(root: Fields, accessors: Accessors) -> None:
@@ -140,6 +139,6 @@ class _Meshes:
         for primitive in mesh.children("primitives"):
             if "POSITION" in primitive.child("attributes"):
                 accessor = self._root.data["accessors"][primitive.data["attributes"]["POSITION"]]
-                if accessor["componentType"] != _FLOAT:
+                if accessor["componentType"] != FLOAT:
                     return "normalized" if accessor.get("normalized") else "whole"
         return ""

@@ -211,13 +211,9 @@ class _OmiReader(_Reader):
 
 
 def _filter(data: Fields) -> Filter:
-    def names(key: str) -> frozenset[str]:
-        if not all(isinstance(name, str) for name in data.array(key)):
-            raise data.wrong(key, "a list of names")
-        return frozenset(data.array(key))
-
-    only = names("collideWithSystems") or None
-    return Filter(names("collisionSystems"), only, names("notCollideWithSystems"))
+    keys = "collideWithSystems", "collisionSystems", "notCollideWithSystems"
+    only, systems, never = (frozenset(data.names(key)) for key in keys)
+    return Filter(systems, only or None, never)
 
 
 def _limits(data: Fields) -> list[JointLimit]:

@@ -10,6 +10,7 @@ from urllib.parse import quote as percent_encode
 import numpy as np
 
 from followrig.base.errors import FollowRigError
+from followrig.formats.accessors import FLOAT
 from followrig.formats.builder import INDICES, VERTICES, GltfBuilder
 from followrig.formats.document import Document
 from followrig.formats.draco import DRACO
@@ -17,7 +18,6 @@ from followrig.formats.fields import errors_in
 from followrig.formats.files import is_embedded, resolve_uri
 from followrig.formats.meshopt import MESHOPT
 
-_FLOAT = 5126
 _ROUNDING = 2e-7
 _IMAGE_TYPES = {
     b"\x89PNG": "image/png",
@@ -118,7 +118,7 @@ def _normalize_weights(document: Document, builder: GltfBuilder) -> None:
         {s["WEIGHTS_0"] for s in sources if "WEIGHTS_0" in s and "WEIGHTS_1" not in s}
     ):
         accessor = builder.json["accessors"][index]
-        if accessor["componentType"] != _FLOAT or accessor.get("bufferView") is None:
+        if accessor["componentType"] != FLOAT or accessor.get("bufferView") is None:
             continue
         weights = document.accessors.read(index).astype(np.float64)
         sums = weights.sum(axis=1, keepdims=True)

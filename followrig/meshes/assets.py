@@ -48,8 +48,8 @@ def read_model(path: Any) -> Document:
     return read_gltf(find_asset(path), VIRTUAL_FILES)
 
 
-def read_asset(path: Any, most: int | None = None) -> bytes:
-    return VIRTUAL_FILES.read(find_asset(path), most)
+def read_asset(path: Any) -> bytes:
+    return VIRTUAL_FILES.read(find_asset(path))
 
 
 def find_asset(path: Any) -> Path:

@@ -11,12 +11,12 @@ from numpy.typing import NDArray
 from panda3d.core import CS_zup_right, GeomNode, LMatrix4f
 
 from followrig.base.errors import FollowRigError
+from followrig.formats.accessors import FLOAT, UNSIGNED
 from followrig.formats.document import Document
 from followrig.formats.fields import Fields
 from followrig.meshes.primitives import Primitive
 from followrig.meshes.textures import Textures
 
-_FLOAT, _UNSIGNED = 5126, 5125
 # What it reads of a material; it checks none of it.
 # A whole number here stands for a list of that many numbers.
 _PLACEMENT = {"offset": 2, "scale": 2, "rotation": float, "texCoord": range(8)}
@@ -94,7 +94,7 @@ class MeshConverter:
         count, width = values.shape
         accessor = {
             "bufferView": self._view(data, values.tobytes()),
-            "componentType": _FLOAT if values.dtype.kind == "f" else _UNSIGNED,
+            "componentType": FLOAT if values.dtype.kind == "f" else UNSIGNED,
             "count": count,
             "type": f"VEC{width}" if width > 1 else "SCALAR",
         }

@@ -9,7 +9,7 @@ from support.optimisers import sign
 
 from followrig import FollowRigError, load_actor, load_rig
 from followrig.formats.reader import read_gltf
-from followrig.meshes.assets import read_asset
+from followrig.meshes.assets import VIRTUAL_FILES, find_asset, read_asset
 
 
 @pytest.fixture(params=["multifile", "folder"])
@@ -48,7 +48,7 @@ def test_a_model_loads_with_its_buffer_and_texture(world, mounted):
 
 def test_reads_are_whole_or_bounded_and_faults_are_named(mounted):
     assert read_asset("big.bin") == bytes(range(256)) * 80_000
-    assert read_asset("big.bin", 3) == b"\0\1\2"
+    assert VIRTUAL_FILES.read(find_asset("big.bin"), 3) == b"\0\1\2"
     for path in ("absent.glb", "/packed/models", "a\0b", "\ud800"):
         with pytest.raises(FollowRigError, match=r"cannot read|is a folder"):
             read_asset(path)
