@@ -15,7 +15,7 @@ from followrig.rig.body_plan import AUTOMATIC_MASS, DENSITY, BodyPlan, automatic
 from followrig.rig.colliders import MassSpread, Piece
 from followrig.rig.file_shapes import FileShapes
 from followrig.rig.properties import Properties
-from followrig.rig.schema import AXES, KEYS
+from followrig.rig.schema import AXES
 from followrig.rig.survey import Survey
 
 IMMOVABLE = 1e6
@@ -179,7 +179,7 @@ class FileBodies:
             self._survey.warn(plan.node, "has unlike materials or filters, and takes the first's")
             return [plan]
         properties.settings["mass"] /= len(groups)
-        settings = {k: v for k, v in properties.settings.items() if KEYS[k].group == "body"}
+        settings = properties.group("body")
         plan.colliders, *others = groups.values()
         parts = [
             replace(

@@ -36,7 +36,6 @@ class RigJoints:
     def __init__(self, scene: RigScene) -> None:
         self._scene, self._sim = scene, scene.sim
         self._made: dict[Joint, _Ends] = {}
-        self._keyed: KeyedSettings | None = None
 
     def build(
         self, survey: Survey, joints: Mapping[int, FileJoint], found: Mapping[int, Properties]
@@ -45,7 +44,7 @@ class RigJoints:
         plans = [built.plan for built in scene.bodies.values()]
         owners = whole_bodies(survey, plans) if joints else {}
         ours = {node: found[node] for node in joints if node in found}
-        self._keyed = KeyedSettings(self._sim, scene.timeline, ours, ["joint"], self._apply)
+        keyed = scene.own(KeyedSettings(self._sim, scene.timeline, ours, ["joint"], self._apply))
         for node, joint in joints.items():
             bodies = owners.get(node), owners.get(joint.connected)
             moving = [body for body in bodies if body is not None and self._moves(body)]
@@ -65,13 +64,11 @@ class RigJoints:
                 matrices = (np.array(centre, np.float64),) * 2
                 weld = _Ends(FileJoint(part, _WELD, (), False), (whole, part), matrices)
                 self._join(weld, f"weld of {scene.label(part)}")
-        self._keyed.update()
+        keyed.update()
         if self._made:
             scene.wiring.watch(self._reframe)
 
     def remove(self) -> None:
-        if self._keyed:
-            self._keyed.remove()
         while self._made:
             self._made.popitem()[0].remove()
         self._scene.joints.clear()

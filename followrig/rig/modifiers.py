@@ -108,14 +108,14 @@ class RigModifiers:
         if self._ragdolls or self._springs:
             groups: Any = ("ragdoll", "spring")
             self._keyed = KeyedSettings(self._sim, scene.timeline, found, groups, self._apply)
-            self._keyed.update()
+            scene.own(self._keyed).update()
             self._make()
             scene.wiring.watch(self._restart)
 
     def remove(self) -> None:
-        if self._keyed:
-            self._keyed.remove()
-        self._stop()
+        for made in (self._scene.springs, self._scene.ragdolls):
+            while made:
+                made.popitem()[1].remove()
 
     def _warn_of_idle(self, survey: Survey, plan: CharacterPlan) -> None:
         used: dict[str, set[Any]] = {
@@ -130,11 +130,6 @@ class RigModifiers:
                 flag = f"follow_{KEYS[key].group}"
                 if flag not in settings and node not in used[KEYS[key].group]:
                     survey.warn(node, f"has {key}, which does nothing without {flag}")
-
-    def _stop(self) -> None:
-        for made in (self._scene.springs, self._scene.ragdolls):
-            while made:
-                made.popitem()[1].remove()
 
     def _restart(self) -> None:
         """Until the first step, they go with the rig's place, size and pose."""
@@ -154,7 +149,7 @@ class RigModifiers:
         scene, world = self._scene, self._sim.world
         self._scale = scale_of(scene.wiring.placement)
         setups = {node: ragdoll.setup for node, ragdoll in scene.ragdolls.items()}
-        self._stop()
+        self.remove()
         try:
             for node, character in self._ragdolls.items():
                 mass = self._settings.get(node, {}).get("follow_ragdoll_mass")

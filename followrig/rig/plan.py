@@ -37,7 +37,7 @@ class Planner:
         physics: Physics,
         found: dict[int, Properties],
         physical: bool,
-        taken: Collection[int] = (),
+        taken: Collection[int],
     ) -> None:
         """`taken` are the nodes that ragdolls and spring bones move."""
         self._survey, self._physics, self._found, self._physical = survey, physics, found, physical

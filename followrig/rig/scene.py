@@ -82,6 +82,7 @@ class RigScene(System):
         self.player.close, self.timeline = self.remove, self.player.timeline
         feed.add(self.player)
         self.models = RigModels(self.player, meshes, asset.nodes)
+        self._hide = self.models.hide  # One object for all its targets, which may be thousands.
         for node in hidden:
             self.models.hide(node)
         self.wiring = Wiring(sim, self.player, asset.nodes)
@@ -92,7 +93,6 @@ class RigScene(System):
         self.joined: dict[int, tuple[int | None, int | None]] = {}
         """The nodes of each joint's two bodies. None is the world."""
         self.triggers: dict[int, Trigger] = {}
-        self._hide = self.models.hide  # One object for all its targets, which may be thousands.
         self.tethers: dict[int, Tether] = {}
         self.ragdolls: dict[int, Ragdoll] = {}
         self.springs: dict[int, SpringBones] = {}

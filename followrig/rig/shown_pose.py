@@ -8,6 +8,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from followrig.animation.motion import Placed
+from followrig.base.spatial import Array
 from followrig.bullet.transfer import net_matrix, read_poses
 from followrig.formats.document import Document
 from followrig.rig.characters import Character
@@ -64,6 +65,12 @@ class ShownPose(System):
         root = read_poses([net_matrix(self._player.root.path)]).repeat(sum(map(len, nodes)), -1)
         return np.concatenate(nodes), relative(np.concatenate(poses, -1), root)
 
+    def poses(self, bodies: list[int]) -> Array:
+        """(4, 3, nodes) in the rig's space, as its characters and these bodies carry them."""
+        time = max(self._sim.display_time, self._player.timeline.started)
+        keyed = self._motion.exact_poses(self._player.locals(time))
+        return self._motion.in_file(keyed, self.placed(bodies))
+
     def pose(self) -> None:
         for character in self.characters:
             character.showing = True
@@ -71,11 +78,8 @@ class ShownPose(System):
     def draw(self) -> None:
         for character in self.characters:
             character.showing = False
-        time = max(self._sim.display_time, self._player.timeline.started)
-        keyed = self._motion.exact_poses(self._player.locals(time))
-        poses = self._motion.in_file(keyed, self.placed(self._bones))
         nodes = np.concatenate([np.empty(0, np.intp), *(own.nodes for own in self.characters)])
-        self._models.show_poses(poses, nodes)
+        self._models.show_poses(self.poses(self._bones), nodes)
 
     def remove(self) -> None:
         self._sim.discard(self)

@@ -1,5 +1,6 @@
 """What planning needs to know of a file's hierarchy and keys."""
 
+from collections import Counter
 from collections.abc import Container
 from functools import cached_property
 
@@ -23,7 +24,7 @@ class Survey:
         self.parents: list[int] = document.parents.tolist()
         order = np.argsort(document.depths, kind="stable")
         self.top_down: list[int] = order[document.in_scene[order]].tolist()
-        self._said: dict[str, int] = {}
+        self._said = Counter[str]()
 
     @cached_property
     def matrices(self) -> Array:
@@ -71,7 +72,7 @@ class Survey:
         return owners
 
     def warn(self, node: int, message: str) -> None:
-        self._said[message] = self._said.get(message, 0) + 1
+        self._said[message] += 1
         if self._said[message] <= _MOST_ALIKE:
             warn(self.document, node, message)
 

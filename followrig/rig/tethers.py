@@ -45,16 +45,11 @@ class RigTethers:
             self._ends[node] = [(owners.get(end), survey.matrices[end]) for end in ends]
         if found:
             self._keyed = KeyedSettings(self._sim, scene.timeline, found, ["tether"], self._apply)
-            self._keyed.update()
+            scene.own(self._keyed).update()
             self._tie()
             scene.wiring.watch(self._restart)
 
     def remove(self) -> None:
-        if self._keyed:
-            self._keyed.remove()
-        self._untie()
-
-    def _untie(self) -> None:
         while self._ropes:
             self._ropes.pop().remove()
         while self._scene.tethers:
@@ -67,7 +62,7 @@ class RigTethers:
         if self._keyed:
             self._keyed.update()
         if not math.isclose(self._scale, scale_of(self._scene.wiring.placement), rel_tol=1e-4):
-            self._untie()
+            self.remove()
             self._tie()
         for node, tether in self._scene.tethers.items():
             if tether.attached:

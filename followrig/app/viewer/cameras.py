@@ -16,7 +16,8 @@ from panda3d.core import (
 )
 
 from followrig.app.stage.camera import Shot
-from followrig.base.spatial import rigid, to_matrices
+from followrig.base.spatial import rigid
+from followrig.bullet.transfer import to_matrix
 from followrig.formats.document import Document
 from followrig.formats.fields import Fields, errors_in
 from followrig.rig.scene import RigScene
@@ -50,13 +51,8 @@ class FileCamera:
     def matrix(self, scene: RigScene) -> LMatrix4f:
         """In the rig's space. It rides on whatever physics moves."""
         above = scene.motion.with_ancestors(np.array([self.node], np.intp)).tolist()
-        keyed = scene.motion.exact_poses(
-            scene.player.locals(max(scene.sim.display_time, scene.timeline.started))
-        )
-        poses = scene.motion.in_file(
-            keyed, scene.shown.placed([n for n in above if n in scene.bodies])
-        )
-        return LMatrix4f(*to_matrices(rigid(poses[..., [self.node]])).ravel().tolist())
+        poses = scene.shown.poses([node for node in above if node in scene.bodies])
+        return to_matrix(rigid(poses[..., [self.node]])[..., 0])
 
 
 def read_cameras(document: Document) -> dict[str, FileCamera]:
