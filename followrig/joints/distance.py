@@ -10,9 +10,8 @@ from typing import Protocol
 from panda3d.bullet import BulletGenericConstraint, BulletRigidBodyNode, BulletWorld
 from panda3d.core import LPoint3f, LQuaternionf, LVector3f, TransformState
 
-_NO_CAP = 1e30
-_UNSCALED = (1, 1, 1)
-_X = LVector3f(1, 0, 0)
+from followrig.joints.rows import Frame, turn_x_to
+from followrig.joints.six_axis import FREE, NO_CAP
 
 
 class BodyPoint(Protocol):
@@ -33,8 +32,8 @@ class DistanceRow:
         else:
             self._joint = BulletGenericConstraint(anchor.node, body.node, frame, frame, True)
         self._joint.set_linear_limit(0, -1, 0)
-        self._joint.set_linear_limit(1, 1, -1)  # Low above high frees an axis.
-        self._joint.set_linear_limit(2, 1, -1)
+        self._joint.set_linear_limit(1, *FREE)
+        self._joint.set_linear_limit(2, *FREE)
         self._joint.enable_feedback(True)
         self._joint.set_debug_draw_size(0)
         self._joint.set_enabled(False)
@@ -43,20 +42,18 @@ class DistanceRow:
 
     def aim(self, outward: LVector3f, speed: float, cap: float, h: float) -> None:
         """For one step, keep the ends from parting faster than `speed`, with at most `cap` N s."""
-        body, anchor, turn = self._body, self._anchor, _turn_x_to(outward)
+        body, anchor, turn = self._body, self._anchor, turn_x_to(outward)
         if anchor is None:
             # The fixed end may be anywhere on the line. A metre away suits single precision.
             gap = 1.0
-            far = TransformState.make_pos_quat_scale(
-                body.centre + body.lever - outward, turn, _UNSCALED
-            )
+            far = Frame(body.centre + body.lever - outward, turn).transform()
         else:
             gap = (body.centre + body.lever - anchor.centre - anchor.lever).dot(outward)
             shift = max(1 - gap, 0.0)
             far, gap = _frame(anchor, anchor.lever - outward * shift, turn), gap + shift
         self._joint.set_frames(far, _frame(body, body.lever, turn))
         self._joint.set_param(BulletGenericConstraint.CP_stop_erp, -speed * h / gap, 0)
-        self._joint.set_breaking_threshold(min(cap, _NO_CAP))
+        self._joint.set_breaking_threshold(min(cap, NO_CAP))
         self._aimed = cap > 0
         self._joint.set_enabled(self._aimed)
 
@@ -74,11 +71,4 @@ class DistanceRow:
 
 def _frame(end: BodyPoint, lever: LVector3f, turn: LQuaternionf) -> TransformState:
     back = end.rotation.conjugate()
-    return TransformState.make_pos_quat_scale(LPoint3f(back.xform(lever)), turn * back, _UNSCALED)
-
-
-def _turn_x_to(way: LVector3f) -> LQuaternionf:
-    """Half a turn about the bisector, taken from -X where that from +X would lose precision."""
-    flipped = way.x < 0
-    turn = LQuaternionf(0, *(way - _X if flipped else way + _X).normalized())
-    return LQuaternionf(0, 0, 0, 1) * turn if flipped else turn
+    return Frame(LPoint3f(back.xform(lever)), turn * back).transform()

@@ -9,8 +9,8 @@ from panda3d.core import TransformState
 from followrig.bullet.bodies import Body
 from followrig.bullet.constraints import Link
 
-_NO_CAP = 1e30
-_FREE = (1.0, -1.0)
+NO_CAP = 1e30
+FREE = (1.0, -1.0)
 """Low above high frees an axis."""
 LOCKED = (0.0, 0.0)
 
@@ -38,21 +38,21 @@ class SixAxis(Link):
             constraint = BulletGenericConstraint(b.node, frames[1], True)
             constraint.set_frames(*frames)
         for axis in range(3):
-            constraint.set_linear_limit(axis, *ranges.get(axis, _FREE))
+            constraint.set_linear_limit(axis, *ranges.get(axis, FREE))
             # Bullet measures the first body's turn from the second.
-            low, high = ranges.get(axis + 3, _FREE)
+            low, high = ranges.get(axis + 3, FREE)
             constraint.set_angular_limit(axis, -math.degrees(high), -math.degrees(low))
         # Unless the axis has a motor, Bullet leaves out a lock that is met exactly, and the body
         # falls for a step.
         linear = constraint.get_translational_limit_motor()
-        linear.set_max_motor_force((_NO_CAP,) * 3)
+        linear.set_max_motor_force((NO_CAP,) * 3)
         for axis in [axis for axis, (low, high) in ranges.items() if low == high]:
             if axis < 3:
                 linear.set_motor_enabled(axis, True)
             else:
                 angular = constraint.get_rotational_limit_motor(axis - 3)
                 angular.set_motor_enabled(True)
-                angular.set_max_motor_force(_NO_CAP)
+                angular.set_max_motor_force(NO_CAP)
         constraint.set_debug_draw_size(0)
         constraint.enable_feedback(True)
         self.constraint = constraint
@@ -69,7 +69,7 @@ class SixAxis(Link):
 
     def cap(self, impulse: float) -> None:
         """The most on any axis in a step. Bullet turns a constraint off when it gets there."""
-        self.constraint.set_breaking_threshold(min(impulse, _NO_CAP))
+        self.constraint.set_breaking_threshold(min(impulse, NO_CAP))
         self.constraint.set_enabled(impulse > 0)
 
     @property

@@ -11,12 +11,12 @@ from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.saved import saved
 from followrig.base.settings import Settings, amount, setting
-from followrig.base.spatial import TINY, Array, Flags, Indices, length, to_world
+from followrig.base.spatial import Array, Flags, Indices, length, to_world
 from followrig.bullet.transfer import read_poses
 from followrig.skeleton.columns import joined
 from followrig.skeleton.posing import PoseStack
 from followrig.skeleton.skeleton import Skeleton, unsmoothed
-from followrig.skeleton.springs.bones import Bones, carriers, extent, in_world, scales
+from followrig.skeleton.springs.bones import Bones, carriers, extent, in_world, scales, unit
 from followrig.skeleton.springs.colliders import PLANE, Colliders
 
 RADIUS = 0.04
@@ -140,7 +140,7 @@ class Group:
         poses = read_poses(skeleton.sample())
         own, count = poses[..., bones.joint], len(bones.joint)
         tip, line = in_world(bones.tip, own), to_world(bones.tip, own)
-        aim, still = line / (length(line) + TINY), np.zeros((3, count))
+        aim, still = unit(line), np.zeros((3, count))
         self.size = extent(np.hstack([poses[3], tip])) / scales(own)[0]
         """In the first bone's units."""
         turn = np.repeat(np.eye(4, 1), count, 1)
