@@ -15,7 +15,8 @@ from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.rope.attachments import Attachment
 from followrig.rope.pendulum.rider import Rider
-from followrig.rope.pendulum.settings import RopeSettings, climbed, pumped, scripted_way
+from followrig.rope.pendulum.settings import RopeSettings
+from followrig.rope.pendulum.swing_law import climbed, pumped, scripted_way
 from followrig.rope.tether import Tether
 from followrig.targets.target import Source, Target
 from followrig.world.simulation import Simulation

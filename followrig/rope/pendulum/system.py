@@ -14,7 +14,8 @@ from followrig.bullet.queries import is_solid
 from followrig.rope.attachments import attach
 from followrig.rope.drawn_rope import RopePicture
 from followrig.rope.pendulum.rider import GrabVolume, Rider, is_character
-from followrig.rope.pendulum.settings import LooseRope, RopeSettings
+from followrig.rope.pendulum.settings import RopeSettings
+from followrig.rope.pendulum.swing_law import LooseRope
 from followrig.rope.pendulum.swings import PhysicalSwing, Script, ScriptedSwing
 from followrig.rope.tether import Tether
 from followrig.targets.target import Target
