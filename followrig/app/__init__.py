@@ -1,1 +1,1 @@
-"""Command line, viewer and recorder: the only code that opens a window."""
+"""Commands, the stage, the viewer and the Blender add-on: the only code that opens a window."""

@@ -133,7 +133,7 @@ def _motion(obj: Any, file: BakedFile, node: int, times: list[float]) -> dict[An
         worlds = [file.world(node, time) for time in times]
         frames = _parent_frames(obj, file, times)
         motion[obj] = [f.inverted_safe() @ w for f, w in zip(frames, worlds, strict=True)]
-    bones = settings.owners(obj)[1:]
+    bones = list(obj.pose.bones) if obj.pose else []
     if bones and (settings.properties(obj).get("follow_ragdoll") or any(map(_is_simulated, bones))):
         inward = [file.world(node, time).inverted_safe() for time in times]
         poses = {}

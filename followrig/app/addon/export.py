@@ -122,8 +122,8 @@ class Extension:
     def gather_gltf_extensions_hook(self, gltf: Any, options: Options) -> None:
         file = File(gltf, options["gltf_yup"])
         for scene in self._scenes:
-            exported = {file.index(e): (e, o) for e, o in scene.entries() if e in self._extras}
-            objects = {i: e for i, (e, _) in exported.items() if i is not None}
+            exported = {file.index(e): e for e, _ in scene.entries() if e in self._extras}
+            objects = {i: e for i, e in exported.items() if i is not None}
             joints = {}
             for index, entry in objects.items():
                 node, extras = file.node(index), self._extras[entry]

@@ -1,6 +1,5 @@
 """Finds and runs the `followrig` command, which lives in a Python of its own."""
 
-import json
 import os
 import shutil
 import subprocess
@@ -9,13 +8,12 @@ from typing import Any
 
 import bpy
 
-from followrig.app.addon.settings import AddonError
+from followrig.app.addon.settings import SCHEMA, AddonError
 
 _HOW = (
     "In Edit > Preferences > Add-ons > followrig, set Program to the followrig command, or to the"
     " Python or the virtual environment in which followrig is installed"
 )
-_WRITER = json.loads(Path(__file__).with_name("schema.json").read_text(encoding="utf-8"))["python"]
 
 
 class FollowrigPreferences(bpy.types.AddonPreferences):
@@ -44,7 +42,7 @@ def command() -> list[str]:
         folders = os.pathsep.join(str(path / folder) for folder in ("", "bin", "Scripts"))
         found = shutil.which(str(path)) or shutil.which("followrig", path=folders)
     else:
-        found = shutil.which(_WRITER) or shutil.which("followrig")
+        found = shutil.which(SCHEMA["python"]) or shutil.which("followrig")
     if not found:
         raise AddonError(f"followrig was not found{f' at {given}' if given else ''}. {_HOW}")
     return [found] if Path(found).stem == "followrig" else [found, "-m", "followrig"]

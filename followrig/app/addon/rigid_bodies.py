@@ -5,15 +5,12 @@ from typing import Any
 
 from mathutils import Matrix, Vector
 
-from followrig.app.addon.settings import plain
+from followrig.app.addon.settings import IN_RIGID_BODY, plain
 from followrig.app.addon.tree import Y_UP, File, Scene, is_even
 
 KEYED = {
     "rigid_body.kinematic": "follow_strength",
-    **{
-        f"rigid_body.{name}": name
-        for name in ("mass", "friction", "restitution", "linear_damping", "angular_damping")
-    },
+    **{f"rigid_body.{name}": name for name in IN_RIGID_BODY},
 }
 """The property of ours that carries the keys of each of Blender's."""
 

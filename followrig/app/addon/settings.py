@@ -13,9 +13,9 @@ from bpy import props
 VERSION = 1
 """Of the settings as a .blend file stores them."""
 
-_SCHEMA = json.loads(Path(__file__).with_name("schema.json").read_text(encoding="utf-8"))
-ROWS: dict[str, dict[str, Any]] = {row["key"]: row for row in _SCHEMA["properties"]}
-PRESETS: dict[str, dict[str, float]] = _SCHEMA["presets"]
+SCHEMA = json.loads(Path(__file__).with_name("schema.json").read_text(encoding="utf-8"))
+ROWS: dict[str, dict[str, Any]] = {row["key"]: row for row in SCHEMA["properties"]}
+PRESETS: dict[str, dict[str, float]] = SCHEMA["presets"]
 AXES = ("_x", "_y", "_z")
 
 _ROLES = (
@@ -31,7 +31,7 @@ _UNITS = {
     "m/s": "VELOCITY",
     "m/s^2": "ACCELERATION",
 }
-_IN_RIGID_BODY = ("mass", "friction", "restitution", "linear_damping", "angular_damping")
+IN_RIGID_BODY = ("mass", "friction", "restitution", "linear_damping", "angular_damping")
 _UNSET = "default"
 _FIRST_LIMIT = 100.0
 """What a limit that is off by default shows."""
@@ -74,7 +74,7 @@ def rows_of(owner: Any, group: str) -> list[dict[str, Any]]:
     if group == "body":
         if not is_body(owner):  # A trigger has a collider too, and a body's part can opt out.
             return [ROWS["collider"]]
-        hidden = _IN_RIGID_BODY if rigid_body(owner) else ("mass",) * (settings.role == "STATIC")
+        hidden = IN_RIGID_BODY if rigid_body(owner) else ("mass",) * (settings.role == "STATIC")
         return [row for row in rows if row["key"] not in hidden]
     if group == "follower":
         return rows if settings.role == "FOLLOWER" else []
@@ -147,11 +147,6 @@ def properties(owner: Any) -> dict[str, Any]:
     if settings.role == "FOLLOWER":
         found.setdefault("follow_target", "self")
     return found
-
-
-def owners(obj: Any) -> list[Any]:
-    """The object, and its pose bones."""
-    return [obj, *(obj.pose.bones if obj.pose else ())]
 
 
 def _on_change(then: Callable[[Any], None] | None = None) -> Callable[[Any, Any], None]:

@@ -26,7 +26,7 @@ def accent(text: str) -> str:
 class Overlay:
     def __init__(self, base: Any, linear: bool) -> None:
         """`linear`: the frame buffer encodes sRGB itself, so it takes colours as linear light."""
-        self._base, self._power = base, 2.2 if linear else 1.0
+        self._power = 2.2 if linear else 1.0
         self.font = TextNode.get_default_font().make_copy()
         if isinstance(self.font, DynamicTextFont):
             self.font.clear()

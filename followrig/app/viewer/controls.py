@@ -128,10 +128,8 @@ class Viewer:
             if bar.under(cursor):
                 self._dragged = bar if bar.slider else None
                 if bar is self.timeline:
-                    self._was_paused, self.session.playback.paused = (
-                        self.session.playback.paused,
-                        True,
-                    )
+                    self._was_paused = self.session.playback.paused
+                    self.session.playback.paused = True
                 bar.press(bar.share_at(cursor))
                 return
         body = self.gizmos.drag.take(*ray)
