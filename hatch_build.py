@@ -13,21 +13,26 @@ from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from setuptools import Distribution, Extension
 from setuptools.errors import BaseError, CCompilerError
 
-SCALAR = ("base/vectors.py", "kernel/drive_motor.py")
-"""Modules that are their own twins: their annotations are all that Cython needs."""
+SCALAR = {"base/vectors.py": "_vectors.pyx", "kernel/drive_motor.py": "_drive_motor.pxi"}
+"""Modules whose annotations are all that Cython needs: each is its own twin, or part of one."""
 
 IN_C = {
-    r"^from followrig.base.compiled import COMPILED": "cimport cython",
-    r"^from math import": "from libc.math cimport",
+    r"^from followrig.base.compiled import COMPILED": "",
+    r"^from math import": "cimport cython\nfrom libc.math cimport",
     r"^Triple = .*": "ctypedef (double, double, double) Triple",
+    r"^Column = .*": "ctypedef double* Column",
     r"^(\w+): float =": r"cdef double \1 =",
     r"^(\w+): int =": r"cdef Py_ssize_t \1 =",
     r": int\b": ": cython.Py_ssize_t",
     r"^class ": r"@cython.final\n@cython.freelist(32)\ncdef class ",
     r'__slots__ = \("x", "y", "z"\)': "cdef readonly double x, y, z",
-    r'__slots__ = \("most", .*': "cdef readonly list most, softness, speed, trim, within",
+    r'__slots__ = \("least_inertia", .*': (
+        "cdef readonly double least_inertia\n    cdef readonly tuple offset\n"
+        "    cdef readonly list most, softness, speed, trim, within"
+    ),
     r"^( +self\.\w+): list\[float\] =": r"\1 =",
-    r"^def (?=\w+\((?!\*))": r"@cython.ccall\ndef ",
+    r"^def (?=_|effort)": r"@cython.cfunc\ndef ",
+    r"(?<!cfunc\n)^def (?=\w+\((?!\*))": r"@cython.ccall\ndef ",
 }
 """Patterns in a scalar module, and what Cython is given in their place."""
 
@@ -63,9 +68,9 @@ def as_twin(source: str) -> str:
 def _build(root: Path, scratch: Path) -> list[Path]:
     """Gives each extension's place in the package."""
     package = shutil.copytree(root / "followrig", scratch / "followrig")
-    for module in map(package.joinpath, SCALAR):
-        source = as_twin(module.read_text(encoding="utf-8"))
-        module.with_name(f"_{module.stem}.pyx").write_text(source, encoding="utf-8")
+    for module, name in SCALAR.items():
+        source = as_twin((package / module).read_text(encoding="utf-8"))
+        (package / module).with_name(name).write_text(source, encoding="utf-8")
     checked = bool(os.environ.get("FOLLOWRIG_CHECKED"))
     extensions = []
     for source in sorted(package.rglob("_*.pyx")):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from panda3d.bullet import BulletRigidBodyNode
-from panda3d.core import LPoint3f, LVecBase3f, LVector3f, NodePath
+from panda3d.core import LVecBase3f, LVector3f, NodePath
 
 SWEEPS = 20
 SOLVED = 1e-4
@@ -19,7 +19,8 @@ _AXES = LVector3f(1, 0, 0), LVector3f(0, 1, 0), LVector3f(0, 0, 1)
 class Grip(NamedTuple):
     """Six velocity motors on a body, as Bullet's solver had them: along, then about, world axes."""
 
-    point: LPoint3f
+    lever: LVector3f
+    """From the centre of mass to where they act."""
     speed: Sequence[float]
     most: Sequence[float]
     """Impulse, either way."""
@@ -62,9 +63,9 @@ class ContactSolver:
         self.spin += row.angular
         self._free = LVector3f(self.velocity), LVector3f(self.spin)
 
-    def hold(self, grip: Grip, lever: LVector3f, velocity: LVector3f, spin: LVector3f) -> None:
+    def hold(self, grip: Grip, velocity: LVector3f, spin: LVector3f) -> None:
         """Let motors answer the new contacts. Without them, it would have had these velocities."""
-        gained = self._turn.conjugate().xform(self.spin - spin)
+        lever, gained = grip.lever, self._turn.conjugate().xform(self.spin - spin)
         gained.componentwise_mult(self._inertia)
         push = (self.velocity - velocity) * self._node.get_mass()
         used = *push, *(self._turn.xform(gained) - lever.cross(push))

@@ -164,7 +164,7 @@ class MeshStep:
             solver.apply(contact.own - self._start, _impulse(point) * -sign)
         if held and grip:
             falling = held[0] + self._node.get_gravity() * self._h
-            solver.hold(grip, grip.point - self._start, falling, held[1])
+            solver.hold(grip, falling, held[1])
         for contact, seam, *_ in self._found:
             gap = contact.gap
             if seam:

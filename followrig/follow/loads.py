@@ -8,18 +8,14 @@ from panda3d.bullet import (
     BulletRigidBodyNode,
     BulletSphericalConstraint,
 )
-from panda3d.core import LPoint3f, LVector3f, PandaNode
+from panda3d.core import LVector3f, PandaNode
 
 from followrig.base.saved import saved
 from followrig.bullet.contacts import ContactGraph
-from followrig.bullet.queries import is_dynamic, is_solid
-from followrig.bullet.time_of_impact import pose_of
+from followrig.bullet.queries import is_dynamic
+from followrig.bullet.stacks import Point, riders, weigh
 from followrig.world.simulation import Simulation
 
-RESTING = 0.3
-"""The least upward part of a contact's normal for a body to rest on another: a 72 degree slope."""
-
-_NO_WEIGHT = [0.0] * 8
 T = TypeVar("T")
 
 
@@ -48,13 +44,14 @@ class LoadGraph:
         self._constraints: Sequence[BulletConstraint] = ()
         self._joints: dict[PandaNode, list[tuple[BulletConstraint, Tie]]] = {}
         self._told: dict[PandaNode, list[Tie]] = {}
-        self._trusts_bullet = True
+        self._trusts_bullet, self._up = True, self._sim.up
         self._contacts: ContactGraph = {}
         self._ties: dict[PandaNode, list[Tie]] = {}
 
     def save(self, nodes: Iterable[PandaNode]) -> list[tuple[PandaNode, Tie]]:
         """The contacts that matter to these bodies in the next step. Bullet cannot save its own."""
         contacts = {} if self._restored else self._sim.manifolds.graph()
+        self._up = self._sim.up
         noted, found = _by_node(self._noted), list[tuple[PandaNode, Tie]]()
         reached = dict.fromkeys(node for node in nodes if node in contacts or node in noted)
         for node in (waiting := list(reached)):  # grows as it goes
@@ -76,7 +73,7 @@ class LoadGraph:
 
     def update(self) -> None:
         """Before each step."""
-        self._told, self._noted = _by_node(self._noted), []
+        self._told, self._noted = _by_node(self._noted) if self._noted else {}, []
         self._trusts_bullet, self._restored = not self._restored, False
         self._contacts, self._ties = {}, {}
 
@@ -92,7 +89,10 @@ class LoadGraph:
         near = known & self._contacts.keys()
         if self._joints or self._told:
             near |= known & self._joints.keys() | known & self._told.keys()
-        return sorted([places[node] for node in near if self._ties_of(node)])
+        if not near:
+            return []
+        self._up = self._sim.up
+        return sorted(map(places.__getitem__, filter(self._ties_of, near)))
 
     def carried(self, node: PandaNode, stops: Container[PandaNode]) -> dict[PandaNode, bool]:
         """The bodies that a body may hold up, and whether each is joined to it, not only resting.
@@ -109,58 +109,34 @@ class LoadGraph:
         return found
 
     def measure(
-        self, node: BulletRigidBodyNode, carried: dict[PandaNode, bool], point: LPoint3f, h: float
-    ) -> list[float]:
-        """A column of the loads, for a body whose control point is at a world point."""
+        self, node: BulletRigidBodyNode, carried: dict[PandaNode, bool], point: Point, h: float
+    ) -> list[float] | None:
+        """A column of the loads, if it has any, for a body whose control point is at `point`."""
         # On a joint, the body's own mass swings round the pivot.
         inertia = 0.0
         for joint, _ in self._joints.get(node, ()):
             if joint.is_enabled():
                 inertia = max(inertia, node.get_mass() * _pivot(joint, node).length_squared())
-        if not carried:
-            return [0.0, inertia, *_NO_WEIGHT]
-        mass, most, weight, moment = 0.0, 0.0, LVector3f(), LVector3f()
-        for other in filter(is_dynamic, carried):
-            own, lever = other.get_mass(), pose_of(other).get_pos() - point
-            fall = other.get_gravity() * (own * h)
-            mass, weight, moment = mass + own, weight + fall, moment + lever.cross(fall)
-            spin = other.get_inertia()
-            inertia += own * lever.length_squared() + max(spin.x, spin.y, spin.z)
-            most += lever.length() * fall.length()
-        ridden = float(not all(carried.values()))
-        return [
-            mass,
-            inertia,
-            weight.x,
-            weight.y,
-            weight.z,
-            moment.x,
-            moment.y,
-            moment.z,
-            ridden,
-            most,
-        ]
+        if not (carried or inertia):
+            return None
+        load = weigh(carried, point, h)
+        load[1] += inertia
+        load[8] = float(not all(carried.values()))
+        return load
 
     def _ties_of(self, node: PandaNode) -> list[Tie]:
         if (ties := self._ties.get(node)) is None:
             ties = self._ties[node] = self._resting(node, self._contacts)
             if node in self._joints:
                 ties[:0] = [tie for joint, tie in self._joints[node] if joint.is_enabled()]
-            ties[:0] = self._told.get(node, ())
+            if node in self._told:
+                ties[:0] = self._told[node]
         return ties
 
     def _resting(self, node: PandaNode, contacts: ContactGraph) -> list[Tie]:
         ties = []
-        for other, sign, manifold in contacts.get(node, ()) if is_solid(node) else ():
-            if is_solid(other):
-                tie = _BLOCKED
-                if is_dynamic(other):
-                    up = self._sim.up
-                    for point in manifold.get_manifold_points():
-                        if point.get_normal_world_on_b().dot(up) * sign < -RESTING:
-                            tie = Tie(other, False, True)
-                            break
-                ties.append(tie)
+        for other in riders(node, contacts, self._up):
+            ties.append(_BLOCKED if other is None else Tie(other, False, True))
         return ties
 
 

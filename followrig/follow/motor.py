@@ -28,7 +28,7 @@ class Motor:
     def __init__(self, body: Body, holder: Body | None) -> None:
         self._body, self.holder = body, holder
         self._inertia: LVecBase3f | None = None
-        self._softness: list[float] = []
+        self._softness = [-1.0] * 6
         self._framed: object = None
         frame = TransformState.make_identity()
         if holder is None:
@@ -44,12 +44,14 @@ class Motor:
             self._linear.set_motor_enabled(axis, True)
             self._angular[axis].set_motor_enabled(True)
 
-    def attach(self, bullet: BulletWorld, least_inertia: float) -> None:
-        """For one step, in which the body's moments of inertia are at least `least_inertia`."""
+    def attach(self, bullet: BulletWorld, effort: Effort) -> None:
+        """For one step."""
+        self._effort, node = effort, self._body.node
+        self._aim(effort)
         bullet.attach_constraint(self._constraint)
-        if least_inertia and min(inertia := self._body.node.get_inertia()) > 0:
+        if effort.least_inertia and min(inertia := node.get_inertia()) > 0:
             self._inertia = LVecBase3f(inertia)
-            self._body.node.set_inertia(inertia.fmax(LVecBase3f(least_inertia)))
+            node.set_inertia(inertia.fmax(LVecBase3f(effort.least_inertia)))
 
     def detach(self, bullet: BulletWorld) -> None:
         bullet.remove(self._constraint)
@@ -59,40 +61,44 @@ class Motor:
 
     def grip(self) -> tuple[BulletRigidBodyNode, Grip]:
         """While it is attached: its body, and how it holds it."""
-        node, (point, asked) = self._body.node, self._aimed
+        node, effort = self._body.node, self._effort
         inertia = LVecBase3f(node.get_inertia())
-        return node, Grip(point, asked.speed, asked.most, asked.softness, inertia)
+        return node, Grip(self._arm(), effort.speed, effort.most, effort.softness, inertia)
 
-    def aim(self, point: LPoint3f, offset: list[float], effort: Effort) -> None:
-        """At the control point: in the world, and in metres along the body's axes."""
-        (x, y, z, *turn), most, constraint = effort.speed, effort.most, self._constraint
-        self._aimed = point, effort
-        # Bullet's speeds are the first body's, as seen from the second. Its forces are impulses.
-        move = LVector3f(-x, -y, -z)
+    def _arm(self) -> LVector3f:
+        """From the centre of mass to the control point, as the step began."""
+        return LVector3f(self._pose.get_norm_quat().xform(self._effort.offset))
+
+    def _aim(self, effort: Effort) -> None:
+        (x, y, z, about_x, about_y, about_z), constraint = effort.speed, self._constraint
+        self._pose = pose = self._body.path.get_net_transform()
         if self.holder is None:
             # The world's frame may be anywhere, so both last for as long as the body does not turn.
-            pose = self._body.path.get_net_transform()
             q = pose.get_quat() * _FINE
-            if (
-                key := (round(q[0]), round(q[1]), round(q[2]), round(q[3]), offset)
-            ) != self._framed:
+            key = round(q[0]), round(q[1]), round(q[2]), round(q[3]), effort.offset
+            if key != self._framed:
                 self._framed, back = key, LQuaternionf(-key[0], key[1], key[2], key[3])
-                frame = LPoint3f(*offset), back / back.length(), _UNSCALED
+                frame = effort.offset, back / back.length(), _UNSCALED
                 constraint.set_frames(_NOWHERE, TransformState.make_pos_quat_scale(*frame))
         else:
-            node = self.holder.node
-            move += point_velocity(node, lever_arm(node, point))
-            turn = list(map(sub, turn, node.get_angular_velocity()))
+            node, point = self.holder.node, pose.get_pos() + self._arm()
+            x, y, z = LVector3f(x, y, z) - point_velocity(node, lever_arm(node, point))
+            about_x, about_y, about_z = map(sub, effort.speed[3:], node.get_angular_velocity())
             constraint.set_frames(_within(self.holder.path, point), _within(self._body.path, point))
-        self._linear.set_target_velocity(move)
-        self._linear.set_max_motor_force(LVector3f(most[0], most[1], most[2]))
-        for axis, motor in enumerate(self._angular):
-            motor.set_target_velocity(-turn[axis])
-            motor.set_max_motor_force(most[3 + axis])
-        if effort.softness != self._softness:
-            self._softness = effort.softness
-            for axis, softness in enumerate(effort.softness):
-                constraint.set_param(_CFM, softness, axis)
+        # Bullet's speeds are the first body's, as seen from the second. Its forces are impulses.
+        linear, (first, second, third), most = self._linear, self._angular, effort.most
+        linear.set_target_velocity((-x, -y, -z))
+        first.set_target_velocity(-about_x)
+        second.set_target_velocity(-about_y)
+        third.set_target_velocity(-about_z)
+        linear.set_max_motor_force((most[0], most[1], most[2]))
+        first.set_max_motor_force(most[3])
+        second.set_max_motor_force(most[4])
+        third.set_max_motor_force(most[5])
+        known, self._softness = self._softness, effort.softness
+        for axis in range(6) if known != effort.softness else ():
+            if known[axis] != effort.softness[axis]:
+                constraint.set_param(_CFM, effort.softness[axis], axis)
 
 
 def _within(body: NodePath, point: LPoint3f) -> TransformState:

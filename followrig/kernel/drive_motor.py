@@ -5,17 +5,18 @@ a motor in Bullet's solver, which holds it to that same velocity with a bounded 
 about each world axis. The bound covers the weight and inertia of what it carries, and a little
 more. What only blocks it does not count, so it carries any load and leans on no wall the harder.
 
-Few followers have a motor at once, so this works on lists of numbers: a follower's `column` of the
-table, its column of `Solution.solved`, and its `load`, which is a column of the loads.
+Few followers have a motor at once, so this takes one at a time: a follower's `column` of the table,
+its column of `Solution.solved`, and its `load`, which is a column of the loads.
 """
 
 from math import sqrt
 
 from followrig.base import spatial
-from followrig.base.compiled import COMPILED
-from followrig.kernel.drive_table import BEHIND, STARTS, UNLIMITED
+from followrig.kernel import drive_table
+from followrig.kernel.drive_table import BEHIND, STARTS
 
 Triple = tuple[float, float, float]
+Column = list[float]
 
 SPARE = (77.0, 400.0)
 """m/s^2 and rad/s^2, times the body's own inertia: for friction, and whatever else resists."""
@@ -39,6 +40,10 @@ step asks for this share of the last shortfall more, up to this share of what th
 YIELD: float = 0.5
 """Of the moment that a yielding follower's grip can resist, the most that it turns with."""
 
+INERTIA_RATIO: float = 8.0
+"""Bullet's iterations cannot hold a body that turns far more easily than its load, as a hand on a
+stick does, or about one axis than another, as a blade does. So the solver sees no greater ratio."""
+
 _CHANGE: int = 0
 _CHASE: int = 6
 _KICK: int = 12
@@ -46,6 +51,7 @@ _ERROR: int = 18
 _OUTSIDE: int = 24
 _GAINED: int = 30
 _GAIN: int = STARTS["gain"]
+_FREE: int = STARTS["free"]
 _FALL: int = STARTS["fall"]
 _INERTIA: int = STARTS["inertia"]
 _OFFSET: int = STARTS["offset"]
@@ -59,14 +65,17 @@ _YIELDS: int = STARTS["yields"]
 _CATCH_UP_CHANGE: int = STARTS["catch_up_change"]
 _SUNK: float = BEHIND / 5
 TINY: float = spatial.TINY
+UNLIMITED: float = drive_table.UNLIMITED
 
 
 class Effort:
     """Along the world's axes, and then about them, at the control point."""
 
-    __slots__ = ("most", "softness", "speed", "trim", "within")
+    __slots__ = ("least_inertia", "most", "offset", "softness", "speed", "trim", "within")
 
-    def __init__(self) -> None:
+    def __init__(self, offset: Triple) -> None:
+        self.offset = offset
+        """The control point, in metres along the body's axes."""
         self.speed: list[float] = []
         self.most: list[float] = []
         """The impulse that it may use, either way."""
@@ -75,43 +84,45 @@ class Effort:
         self.trim: list[float] = []
         self.within: list[float] = []
         """For each half that is resisted, the share that the force or torque limit lets through."""
+        self.least_inertia = 0.0
+        """That the solver is to see about any axis, or 0 for the body's own."""
 
 
 def effort(
-    column: list[float],
-    solved: list[float],
-    pose: list[float],
-    load: list[float],
+    column: Column,
+    solved: Column,
+    pose: Column,
+    load: Column,
     h: float,
     touching: bool,
     alone: bool,
 ) -> Effort:
     """`pose` is flattened. If `alone`, the motor makes the law's change too, in its place."""
-    error, fall = _at(solved, _ERROR), _at(column, _FALL)
+    fall = _at(column, _FALL)
     # Held up from below, it has no use for the strength to bear its load, and would crush with it.
-    sunk = _dot(error, fall) > _SUNK * _length(fall)
+    sunk = _dot(_at(solved, _ERROR), fall) > _SUNK * _length(fall)
     bears = float(not (sunk and _dot(_at(solved, _OUTSIDE), fall) < 0))
     mass: float = column[_INERTIA]
-    moments, arm = _at(column, _INERTIA + 3), _to_world(pose, _at(column, _OFFSET))
-    pushed = _times(_at(solved, _CHANGE), mass / column[_KEPT])
-    twisted = _times(_momentum(pose, moments, _at(solved, _CHANGE + 3)), 1 / column[_KEPT + 1])
-    x, y, z = _at(pose, 0), _at(pose, 3), _at(pose, 6)
-    inertia = _plus(_times(_each(x, x), moments[0]), _times(_each(y, y), moments[1]))
-    inertia = _plus(inertia, _times(_each(z, z), moments[2]))
-    out = Effort()
+    moments, offset = _at(column, _INERTIA + 3), _at(column, _OFFSET)
+    pushed = twisted = (0.0, 0.0, 0.0)
+    if alone or min(column[_MAX_IMPULSE], column[_MAX_IMPULSE + 1]) < UNLIMITED:
+        pushed = _times(_at(solved, _CHANGE), mass / column[_KEPT])
+        twisted = _times(_momentum(pose, moments, _at(solved, _CHANGE + 3)), 1 / column[_KEPT + 1])
+    inertia = _about(pose, moments, 0), _about(pose, moments, 1), _about(pose, moments, 2)
+    out = Effort(offset)
     shared = _half(out, 0, column, solved, load, (mass, mass, mass), pushed, 0.0, bears, h)
     moment: float = load[9] + shared * sqrt(load[1] / (load[0] + TINY))  # at its radius of gyration
     _half(out, 1, column, solved, load, inertia, twisted, moment, bears, h)
 
-    speed, most = out.speed, out.most
-    if _dot(arm, arm):
+    speed, most, arm = out.speed, out.most, offset
+    if offset[0] or offset[1] or offset[2]:
         # Spin that was refused in the last step would only be asked of the control point instead.
-        spin = [0.0] * 3
+        arm, spin = _to_world(pose, offset), [0.0] * 3
         for axis in range(3):
             chase: float = solved[_CHASE + 3 + axis]
             refused = _clip(-solved[_OUTSIDE + 3 + axis], min(chase, 0.0), max(chase, 0.0))
             spin[axis] = speed[3 + axis] - refused
-        speed[:3] = _plus(_at(speed, 0), _cross(_at(spin, 0), arm))
+        speed[:3] = _plus(_of(speed, 0), _cross(_of(spin, 0), arm))
     if alone:
         _allow(most, 0, pushed, _at(column, _GAIN))
         _allow(most, 3, _plus(twisted, _cross(pushed, arm)), _at(column, _GAIN + 3))
@@ -121,15 +132,19 @@ def effort(
         _limit(most, 0, column[_MAX_IMPULSE] - _length(pushed) * (not alone))
         _limit(most, 3, column[_MAX_IMPULSE + 1] - _length(twisted) * (not alone))
         out.softness[:] = [0.0] * 6
+    free: float = column[_FREE + 3] + column[_FREE + 4] + column[_FREE + 5]
+    least: float = max(load[1], moments[0], moments[1], moments[2]) / INERTIA_RATIO
+    if column[_MAX_IMPULSE + 1] >= UNLIMITED and not free:
+        out.least_inertia = least * (least > min(moments[0], moments[1], moments[2]))
     return out
 
 
 def _half(
     out: Effort,
     side: int,
-    column: list[float],
-    solved: list[float],
-    load: list[float],
+    column: Column,
+    solved: Column,
+    load: Column,
     inertia: Triple,
     spent: Triple,
     moment: float,
@@ -141,74 +156,63 @@ def _half(
     Gives the impulse with which the load may be made to share the chase.
     """
     at: int = 3 * side
-    error, outside = _at(solved, _ERROR + at), _at(solved, _OUTSIDE + at)
-    gain, carried = _at(column, _GAIN + at), float(load[side])
-    shares = _times(gain, column[_LOAD_SHARE + side])
-    near: float = (RANGE / max(_length(error), RANGE)) ** 2
+    error, gain, carried = _at(solved, _ERROR + at), _at(column, _GAIN + at), float(load[side])
+    distance, shares = _length(error), _times(gain, column[_LOAD_SHARE + side])
+    near: float = (RANGE / max(distance, RANGE)) ** 2
     spare: float = SPARE[side] * h * near * _per_axis(gain)
-    chase, kick = _at(solved, _CHASE + at), _times(_at(solved, _KICK + at), near)
-    gained, last = _at(solved, _GAINED + at), _at(column, _LAST + at)
-    weight = _times(_at(load, 2 + at), bears)
-    shared = (
-        carried * shares[0] * _shared(chase[0], kick[0], gained[0], last[0]),
-        carried * shares[1] * _shared(chase[1], kick[1], gained[1], last[1]),
-        carried * shares[2] * _shared(chase[2], kick[2], gained[2], last[2]),
-    )
-    borne = _plus(shared, _each(_sizes(weight), shares))
+    shared = borne = (0.0, 0.0, 0.0)
+    if carried:
+        shared = (
+            carried * shares[0] * _shared(column, solved, at, near),
+            carried * shares[1] * _shared(column, solved, at + 1, near),
+            carried * shares[2] * _shared(column, solved, at + 2, near),
+        )
+        borne = _plus(shared, _each(_sizes(_times(_at(load, 2 + at), bears)), shares))
     moment *= bears
-    firmness = (
-        max(2 * shares[0] - 1, 0.0),
-        max(2 * shares[1] - 1, 0.0),
-        max(2 * shares[2] - 1, 0.0),
+    extra = (
+        (inertia[0] * spare + moment) * (2 * shares[0] - 1 if shares[0] > 0.5 else 0.0),
+        (inertia[1] * spare + moment) * (2 * shares[1] - 1 if shares[1] > 0.5 else 0.0),
+        (inertia[2] * spare + moment) * (2 * shares[2] - 1 if shares[2] > 0.5 else 0.0),
     )
-    extra = _each(_plus(_times(inertia, spare), (moment, moment, moment)), firmness)
     limit: float = column[_MAX_IMPULSE + side]
     firm, within = 1.0, 1.0
     if limit < UNLIMITED:
         firm = _fit(_sizes(spent), borne, limit)
         within = _fit(_plus(_sizes(spent), _times(borne, firm)), extra, limit)
-    out.most.extend(_plus(_times(borne, firm), _times(extra, within)))
-    resisted = _length(error) > _SUNK and _dot(outside, error) < 0
+    resisted = within < 1 and distance > _SUNK and _dot(_at(solved, _OUTSIDE + at), error) < 0
     out.within.append(within if resisted else 1.0)
 
     reach: float = MOST_TRIM * (_length(borne) * bears + moment)
-    asked = _plus(_at(column, _TRIM + at), _times(outside, -TRIM_RATE))
-    trim = (
-        _trim(asked[0], reach / inertia[0], shares[0]),
-        _trim(asked[1], reach / inertia[1], shares[1]),
-        _trim(asked[2], reach / inertia[2], shares[2]),
-    )
-    out.trim.extend(trim)
-    out.speed.extend(_plus(_at(column, _EXPECTED + at), trim))
-    out.softness.extend(
-        (
-            _softness(carried / inertia[0], shares[0]),
-            _softness(carried / inertia[1], shares[1]),
-            _softness(carried / inertia[2], shares[2]),
-        )
-    )
+    axis: int
+    for axis in range(3):
+        own, share, trim = inertia[axis], shares[axis], 0.0
+        if reach and share == 1:
+            asked: float = column[_TRIM + at + axis] - solved[_OUTSIDE + at + axis] * TRIM_RATE
+            trim = _clip(asked, -reach / own, reach / own)
+        out.trim.append(trim)
+        out.speed.append(column[_EXPECTED + at + axis] + trim)
+        out.most.append(borne[axis] * firm + extra[axis] * within)
+        out.softness.append(_clip(GIVE / (1 + carried / own), 1 / (share + TINY) - 1, SOFTEST))
     return _length(shared)
 
 
-def _shared(chase: float, kick: float, gained: float, last: float) -> float:
+def _shared(column: Column, solved: Column, axis: int, near: float) -> float:
     """The load shares all that is keyed, and all that slows it. Of the rest, only what it gained in
     the last step, which is nothing while it is blocked."""
-    way = 1.0 if chase > 0 else -1.0
-    return min(abs(chase), max(abs(kick), gained * way, -last * way))
+    chase: float = solved[_CHASE + axis]
+    way, keyed = 1.0 if chase > 0 else -1.0, abs(solved[_KICK + axis] * near)
+    return min(abs(chase), max(keyed, solved[_GAINED + axis] * way, -column[_LAST + axis] * way))
 
 
-def _trim(asked: float, limit: float, share: float) -> float:
-    return _clip(asked, -limit, limit) if share == 1 else 0.0
-
-
-def _softness(heaviness: float, share: float) -> float:
-    """`heaviness` is the load's inertia over the body's own."""
-    return _clip(GIVE / (1 + heaviness), 1 / (share + TINY) - 1, SOFTEST)
+def _about(pose: Column, moments: Triple, axis: int) -> float:
+    """The moment of inertia about a world axis."""
+    x, y, z = pose[axis], pose[3 + axis], pose[6 + axis]
+    return x * x * moments[0] + y * y * moments[1] + z * z * moments[2]
 
 
 def _keep_grip(
-    column: list[float],
-    pose: list[float],
+    column: Column,
+    pose: Column,
     arm: Triple,
     most: list[float],
     touching: bool,
@@ -228,11 +232,11 @@ def _keep_grip(
 
 def _allow(most: list[float], at: int, impulse: Triple, gain: Triple) -> None:
     driven = float(gain[0] > 0), float(gain[1] > 0), float(gain[2] > 0)
-    most[at : at + 3] = _plus(_at(most, at), _each(_sizes(impulse), driven))
+    most[at : at + 3] = _plus(_of(most, at), _each(_sizes(impulse), driven))
 
 
 def _limit(most: list[float], at: int, left: float) -> None:
-    bounds = _at(most, at)
+    bounds = _of(most, at)
     most[at : at + 3] = _times(bounds, _clip(left / (_length(bounds) + TINY), 0.0, 1.0))
 
 
@@ -248,12 +252,12 @@ def _fit(spent: Triple, more: Triple, limit: float) -> float:
     return _clip((sqrt(along * along + square * left) - along) / square, 0.0, 1.0)
 
 
-def _momentum(pose: list[float], moments: Triple, spin: Triple) -> Triple:
+def _momentum(pose: Column, moments: Triple, spin: Triple) -> Triple:
     local = _dot(_at(pose, 0), spin), _dot(_at(pose, 3), spin), _dot(_at(pose, 6), spin)
     return _to_world(pose, _each(local, moments))
 
 
-def _to_world(pose: list[float], v: Triple) -> Triple:
+def _to_world(pose: Column, v: Triple) -> Triple:
     x, y, z = _at(pose, 0), _at(pose, 3), _at(pose, 6)
     return (
         v[0] * x[0] + v[1] * y[0] + v[2] * z[0],
@@ -262,7 +266,12 @@ def _to_world(pose: list[float], v: Triple) -> Triple:
     )
 
 
-def _at(values: list[float], start: int) -> Triple:
+def _at(column: Column, start: int) -> Triple:
+    return column[start], column[start + 1], column[start + 2]
+
+
+def _of(values: list[float], start: int) -> Triple:
+    """`_at`, for what stays a list when this is compiled."""
     return values[start], values[start + 1], values[start + 2]
 
 
@@ -297,7 +306,3 @@ def _length(a: Triple) -> float:
 
 def _cross(a: Triple, b: Triple) -> Triple:
     return a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]
-
-
-if COMPILED:
-    from followrig.kernel._drive_motor import effort  # noqa: F401

@@ -107,7 +107,7 @@ class Rows:
     base: Array
     """The velocity of its holder, if it has one, before the last step."""
     status: Array
-    """Flags and timers: see the module `status`."""
+    """Flags and timers: see `drive_status`."""
 
     def __init__(self, table: Array) -> None:
         self.table = table
@@ -127,6 +127,8 @@ class Features:
         )
         """Who hangs by an offset control point, free to turn."""
         self.yielding: list[int] = np.flatnonzero(rows.yields[0]).tolist()
+        self.unresisting: set[int] = set(np.flatnonzero(rows.load_share[0] == 0).tolist())
+        """Who lets any load or contact have its way, and so needs no motor."""
         self.dead_zones = bool(rows.dead_zone.any())
         self.gains = bool((rows.gain != 1).any())
         self.damping = bool((rows.kept != 1).any())
