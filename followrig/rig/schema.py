@@ -154,7 +154,7 @@ PROPERTIES = (
     _spring("damping_ratio", 0.3, Range(0.0, 1e3), "", "At 1 it does not overshoot"),
     _spring("gravity", 0.0, Range(0.0, 1e3), "", "The share of the world's gravity that it feels"),
     _spring("drag", 0.0, Range(0.0, 1e3), "1/s", "How much the air holds it back"),
-    _spring("max_angle", 90.0, Range(0.0, 180.0), "degrees", "The most a bone leaves its keys"),
+    _spring("max_angle", 90.0, Range(0.0, 170.0), "degrees", "The most a bone leaves its keys"),
     _spring("radius", 0.0, _LENGTH, "m", "Of its bones, for collisions. At 0 it is fitted"),
 )
 """In the order of the add-on's panel."""

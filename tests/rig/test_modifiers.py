@@ -15,6 +15,7 @@ from followrig.formats.reader import read_gltf
 from followrig.formats.repack import repack
 from followrig.rig.properties import read_properties
 from followrig.rig.rig import build_rig
+from followrig.rig.schema import PROPERTIES
 
 pytestmark = pytest.mark.filterwarnings("error")
 approx = pytest.approx
@@ -100,6 +101,16 @@ def antenna(root, owner=None):
         bone = scene.empty(name, (0.5, 0, 0), parent=bone)
     scene.box("Tip", (0.5, 0, 0), (0.05, 0.05, 0.05), parent=bone)
     return scene
+
+
+@pytest.mark.parametrize("end", ["low", "high"])
+def test_a_spring_chain_takes_all_that_the_panel_allows(world, load, end):
+    ranged = (one for one in PROPERTIES if one.group == "spring" and one.range)
+    extremes = {one.key: getattr(one.range, end) for one in ranged}
+    rig = load(antenna({"follow_spring": True, **extremes}), physical=True)
+    rig.play()
+    run(world, 0.3)
+    assert np.linalg.norm(np.subtract(where(rig, "Tip"), where(rig, "Root"))) < 1.501
 
 
 def test_a_spring_chain_lags_and_comes_back(world, load):

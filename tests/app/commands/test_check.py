@@ -14,6 +14,8 @@ from support.wired import Scene
 
 from followrig import World, load_rig, model_path
 from followrig.app import cli
+from followrig.formats.reader import read_gltf
+from followrig.formats.repack import repack
 
 
 @pytest.fixture
@@ -191,6 +193,20 @@ def test_a_ragdoll_is_measured_against_its_keys(capsys):
     assert cli.main(["check", path, "--json", "--ragdoll", "--seconds", "0.5"]) == 0
     (character,) = json.loads(capsys.readouterr().out)["characters"]
     assert 0 < character["worst_error"] < 0.15
+
+
+def test_a_ragdoll_that_its_armature_asks_for_is_measured_alike(capsys, tmp_path):
+    document, path = read_gltf(model_path("astronaut.glb")), tmp_path / "a.glb"
+    builder = repack(document, path)
+    builder.json["animations"] = document.json["animations"]
+    armature = int(document.parents[document.names.index("Hips")])
+    builder.json["nodes"][armature]["extras"] = {"follow_ragdoll": True}
+    found = []
+    for options in [builder.save(path)], [document.path, "--ragdoll"]:
+        assert cli.main(["check", *map(str, options), "--json", "--seconds", "0.5"]) == 0
+        found += json.loads(capsys.readouterr().out)["characters"]
+    assert found[0]["worst_bone"] == found[1]["worst_bone"]
+    assert found[0]["worst_error"] == pytest.approx(found[1]["worst_error"], abs=0.005)
 
 
 def test_a_clean_loop_passes_the_gate_with_no_warning(check):

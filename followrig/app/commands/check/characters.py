@@ -21,7 +21,7 @@ class CharacterWatch:
     def read(self, step: int) -> None:
         for character, worst in self._worst.items() if step % EVERY == 0 else ():
             if (poses := character.shown()) is not None:
-                nodes = character.nodes
+                nodes = character.moved
                 keyed = self._scene.player.poses(self._scene.sim.display_time)[3][:, nodes]
                 gaps = length(poses[3] - keyed)[0]
                 now = float(gaps.max()), self._scene.sim.time, int(nodes[gaps.argmax()])
