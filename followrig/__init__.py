@@ -31,8 +31,9 @@ from followrig.world.trigger import Trigger
 from followrig.world.world import World
 
 if TYPE_CHECKING:
-    from followrig.app.commands.demo import model_path, run_demo
+    from followrig.app.commands.demo import run_demo
     from followrig.app.hero import Hero
+    from followrig.app.package import model_path
     from followrig.app.stage.controls import PlayerControls
     from followrig.app.stage.stage import Stage
 
@@ -40,7 +41,7 @@ _LOADED_ON_USE = {
     "Hero": "followrig.app.hero",
     "PlayerControls": "followrig.app.stage.controls",
     "Stage": "followrig.app.stage.stage",
-    "model_path": "followrig.app.commands.demo",
+    "model_path": "followrig.app.package",
     "run_demo": "followrig.app.commands.demo",
 }
 

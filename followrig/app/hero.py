@@ -3,7 +3,7 @@
 import math
 from itertools import product
 
-from followrig.app.commands.demo import model_path
+from followrig.app.package import model_path
 from followrig.base.errors import FollowRigError
 from followrig.character.walker import Walker
 from followrig.ragdoll.ragdoll import Ragdoll

@@ -133,6 +133,35 @@ def compose(child, parent):
     return _map(_compose, child, POSE, parent, POSE, POSE)
 
 
+cdef inline Pose _along_axes(Pose p, v.Vec origin, Pose axes) noexcept:
+    p.x, p.y, p.z = v.to_local(p.x, axes), v.to_local(p.y, axes), v.to_local(p.z, axes)
+    p.origin = v.to_local(v.minus(p.origin, origin), axes)
+    return p
+
+
+cdef void _within(Block* a, Block* b, Block* out, Py_ssize_t i) noexcept:
+    cdef Pose frame = get_pose(b, i)
+    put_pose(out, i, _along_axes(get_pose(a, i), frame.origin, frame))
+
+
+def within(poses, frames):
+    return _map(_within, poses, POSE, frames, POSE, POSE)
+
+
+cdef void _relative(Block* a, Block* b, Block* out, Py_ssize_t i) noexcept:
+    cdef Pose frame = get_pose(b, i), duals = frame
+    cdef double volume = v.dot(frame.x, v.cross(frame.y, frame.z))
+    cdef double scale = 0 if abs(volume) < TINY else 1 / volume
+    duals.x = v.times(v.cross(frame.y, frame.z), scale)
+    duals.y = v.times(v.cross(frame.z, frame.x), scale)
+    duals.z = v.times(v.cross(frame.x, frame.y), scale)
+    put_pose(out, i, _along_axes(get_pose(a, i), frame.origin, duals))
+
+
+def relative(poses, frames):
+    return _map(_relative, poses, POSE, frames, POSE, POSE)
+
+
 cdef void _quaternion_axes(Block* a, Block* b, Block* out, Py_ssize_t i) noexcept:
     put_pose(out, i, v.quaternion_axes(cell(a, 0, 0, i)[0], get_from(a, 0, 1, i)))
 
@@ -191,6 +220,16 @@ cdef void _displaced(Block* a, Block* b, Block* out, Py_ssize_t i) noexcept:
 
 def displaced(move):
     return _map(_displaced, move, MOVE, move, MOVE, POSE)
+
+
+cdef void _moved(Block* a, Block* b, Block* out, Py_ssize_t i) noexcept:
+    cdef Pose start = get_pose(a, i), end = v.compose(start, v.turn_axes(get(b, 1, i)))
+    end.origin = v.plus(start.origin, get(b, 0, i))
+    put_pose(out, i, end)
+
+
+def moved(poses, move):
+    return _map(_moved, poses, POSE, move, MOVE, POSE)
 
 
 cdef void _unit_axes(Block* a, Block* b, Block* out, Py_ssize_t i) noexcept:

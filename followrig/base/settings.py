@@ -25,6 +25,11 @@ def amount(
     return setting(default, partial(number, low=0, high=high, positive=positive, infinite=infinite))
 
 
+def optional(high: float = math.inf, **rules: bool) -> Any:
+    """None, or a number from 0 to `high`."""
+    return setting(None, lambda name, x: None if x is None else number(name, x, 0, high, **rules))
+
+
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
     def __init_subclass__(cls) -> None:

@@ -88,6 +88,19 @@ def compose(child: Array, parent: Array) -> Array:
     return pose
 
 
+def within(poses: Array, frames: Array) -> Array:
+    """The inverse of `compose`, for rigid `frames`."""
+    return to_local(np.concatenate([poses[:3], poses[3:] - frames[3]]), frames)
+
+
+def relative(poses: Array, frames: Array) -> Array:
+    """The inverse of `compose`, for `frames` of any scale, or none."""
+    duals = cross(frames[[1, 2, 0]], frames[[2, 0, 1]])
+    volume = dot(frames[0], duals[0])
+    duals /= np.where(np.abs(volume) < TINY, np.inf, volume)
+    return to_local(np.concatenate([poses[:3], poses[3:] - frames[3]]), duals)
+
+
 def gyroscopic_torque(moments: Array, spin: Array) -> Array:
     """Euler's equations, in a body's own frame: I dw/dt = torque + (I w) x w."""
     return cross(moments * spin, spin)
@@ -139,7 +152,7 @@ def turn_between(start: Array, end: Array) -> Array:
     sine = length(axis) + TINY
     angle = np.arctan2(sine, cosine)
     turn: Array = axis * (angle / sine)
-    if angle.max(initial=0.0) > 3.1:
+    if np.count_nonzero(angle > 3.1):
         # Near half a turn the sine vanishes, but R + R' - 2 cos(angle) I is along axis axis'.
         outer = rotation + rotation.swapaxes(-2, -3) - 2 * cosine[..., None, :] * IDENTITY[:3]
         best = dot(outer, outer).argmax(-3, keepdims=True)
@@ -161,6 +174,11 @@ def displaced(move: Array) -> Array:
     """The pose that is this `displacement` away from the identity."""
     axes = quaternion_axes(turn_quaternion(move[..., 1, :, :]))
     return np.concatenate([axes, move[..., :1, :, :]], -3)
+
+
+def moved(poses: Array, move: Array) -> Array:
+    """(4, 3, n) poses after a `displacement`."""
+    return np.concatenate([turned(poses[:3], move[1]), poses[3:] + move[0]])
 
 
 def rigid(pose: Array) -> Array:
@@ -195,7 +213,7 @@ def _nearest_rotations(matrices: Array) -> Array:
 def to_matrices(pose: Array) -> Array:
     """Poses as (..., n, 4, 4) matrices in Panda3D's layout."""
     matrices = np.zeros((*pose.shape[:-3], pose.shape[-1], 4, 4))
-    matrices[..., :3] = np.moveaxis(pose, -1, -3)
+    matrices[..., :3] = pose.swapaxes(-1, -2).swapaxes(-2, -3)
     matrices[..., 3, 3] = 1
     return matrices
 
@@ -210,9 +228,12 @@ if COMPILED:
         dot,
         length,
         local_poses,
+        moved,
         quaternion_axes,
+        relative,
         to_local,
         to_world,
         turn_between,
         turned,
+        within,
     )

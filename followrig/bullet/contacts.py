@@ -10,7 +10,7 @@ from panda3d.bullet import (
     BulletRigidBodyNode,
     BulletWorld,
 )
-from panda3d.core import PandaNode
+from panda3d.core import LVector3f, PandaNode
 
 from followrig.base.compiled import COMPILED
 from followrig.base.spatial import Array, Flags, Indices
@@ -100,12 +100,20 @@ class Manifolds:
 
         The sign turns Bullet's normals toward the first of the two.
         """
-        return _select(self.pairs(), among)
+        for a, b, manifold in self.pairs():
+            if a in among:
+                yield a, b, 1, manifold.get_manifold_points()
+            if b in among:
+                yield b, a, -1, manifold.get_manifold_points()
 
 
-def manifolds(bullet: BulletWorld, among: Container[PandaNode]) -> Iterator[Touch]:
-    """`Manifolds.of`, with a scan of its own."""
-    return _select(_scan(bullet), among)
+def applied_impulse(point: BulletManifoldPoint) -> LVector3f:
+    """On the first body of the pair, friction included."""
+    return (
+        point.get_normal_world_on_b() * point.get_applied_impulse()
+        + point.get_lateral_friction_dir1() * point.get_applied_impulse_lateral1()
+        + point.get_lateral_friction_dir2() * point.get_applied_impulse_lateral2()
+    )
 
 
 def depth(node: PandaNode, graph: ContactGraph) -> float:
@@ -130,14 +138,6 @@ def _graph(pairs: list[Pair]) -> ContactGraph:
         graph.setdefault(a, []).append((b, 1, manifold))
         graph.setdefault(b, []).append((a, -1, manifold))
     return graph
-
-
-def _select(pairs: list[Pair], among: Container[PandaNode]) -> Iterator[Touch]:
-    for a, b, manifold in pairs:
-        if a in among:
-            yield a, b, 1, manifold.get_manifold_points()
-        if b in among:
-            yield b, a, -1, manifold.get_manifold_points()
 
 
 if COMPILED:

@@ -1,21 +1,11 @@
 """How a point of a rigid body moves, and how it answers an impulse. All is in world axes."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode
 
 from followrig.bullet.queries import is_dynamic
-
-
-class _Dynamic:
-    def __contains__(self, node: Any) -> bool:
-        return is_dynamic(node)
-
-
-DYNAMIC = _Dynamic()
-"""Holds every dynamic body, for `in`."""
 
 
 def lever_arm(node: PandaNode, point: Iterable[float]) -> LVector3f:

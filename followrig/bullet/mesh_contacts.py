@@ -15,6 +15,7 @@ from operator import attrgetter, itemgetter
 from panda3d.bullet import BulletManifoldPoint, BulletRigidBodyNode, BulletWorld
 from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath, PandaNode
 
+from followrig.bullet.contacts import applied_impulse
 from followrig.bullet.dynamics import lever_arm, point_velocity
 from followrig.bullet.impulses import ContactSolver, Grip, square_to
 from followrig.bullet.queries import blocks, contacts, is_dynamic, is_solid
@@ -161,7 +162,7 @@ class MeshStep:
             inertia = grip.inertia if grip else LVecBase3f(max(inertia))
         solver = ContactSolver(self._node, inertia)
         for contact, _, sign, point in self._found:
-            solver.apply(contact.own - self._start, _impulse(point) * -sign)
+            solver.apply(contact.own - self._start, applied_impulse(point) * -sign)
         if held and grip:
             falling = held[0] + self._node.get_gravity() * self._h
             solver.hold(grip, falling, held[1])
@@ -306,15 +307,6 @@ def _set_impulse(point: BulletManifoldPoint, impulse: float) -> None:
     point.set_applied_impulse(impulse)
     point.set_applied_impulse_lateral1(0)
     point.set_applied_impulse_lateral2(0)
-
-
-def _impulse(point: BulletManifoldPoint) -> LVector3f:
-    """On the first body of the pair."""
-    return (
-        point.get_normal_world_on_b() * point.get_applied_impulse()
-        + point.get_lateral_friction_dir1() * point.get_applied_impulse_lateral1()
-        + point.get_lateral_friction_dir2() * point.get_applied_impulse_lateral2()
-    )
 
 
 def _turn(rotation: LVector3f) -> LQuaternionf:

@@ -108,7 +108,6 @@ def sweep(
     start: LVecBase3f,
     end: LVecBase3f,
     *,
-    mask: CollideMask = ALL,
     ignore: Collection[PandaNode] = (),
     accept: Accept | None = None,
 ) -> Hit | None:
@@ -123,7 +122,7 @@ def sweep(
         try:
             for node in hidden:
                 node.set_into_collide_mask(_NONE)
-            found = bullet.sweep_test_closest(shape, *poses, mask, 0.0)
+            found = bullet.sweep_test_closest(shape, *poses, ALL, 0.0)
         finally:
             for node, own_mask in hidden.items():
                 node.set_into_collide_mask(own_mask)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from itertools import islice
 from typing import Any, TypeVar
 
-from panda3d.core import NodePath
+from panda3d.core import NodePath, PandaNode, TransformState
 
 from followrig.base.errors import FollowRigError
 
@@ -20,6 +20,10 @@ def checked_path(name: str, value: object) -> "NodePath[Any]":
     if value.is_empty():
         raise FollowRigError(f"{name} is an empty NodePath ({value!r}): removed, or never found")
     return value
+
+
+def net_transform(node: PandaNode) -> TransformState:
+    return NodePath.any_path(node).get_net_transform()
 
 
 class Watched:

@@ -11,6 +11,7 @@ from panda3d.core import LPoint3f, LVector3f, NodePath
 from followrig.bullet.contacts import TOUCH
 from followrig.bullet.geometry import Geometry
 from followrig.bullet.queries import blocks
+from followrig.bullet.scene_graph import net_transform
 from followrig.bullet.supports import lowest_points
 
 SLIGHT, DEEPEST = 0.05, 0.25
@@ -48,7 +49,7 @@ def _is_floor(
     geometry_of: Callable[[BulletTriangleMeshShape], Geometry],
 ) -> bool:
     """Whether a triangle's front faces up. Bullet tells neither that nor which shape has it."""
-    placement = NodePath.any_path(mesh).get_net_transform()
+    placement = net_transform(mesh)
     for index, shape in enumerate(mesh.get_shapes()):
         if isinstance(shape, BulletTriangleMeshShape):
             geometry = geometry_of(shape)

@@ -3,7 +3,9 @@
 from collections.abc import Iterable, Iterator
 
 from panda3d.bullet import BulletPlaneShape, BulletRigidBodyNode, BulletWorld
-from panda3d.core import LPoint3f, LVector3f, NodePath, TransformState
+from panda3d.core import LPoint3f, LVector3f, TransformState
+
+from followrig.bullet.scene_graph import net_transform
 
 
 def lowest_points(
@@ -13,7 +15,7 @@ def lowest_points(
     parts: Iterable[int] | None = None,
 ) -> Iterator[LPoint3f]:
     """In the world: for each way up, the lowest point of each of a body's shapes, or of some."""
-    pose = NodePath.any_path(node).get_net_transform()
+    pose = net_transform(node)
     probes, bounds = list(_parts(node, pose, parts)), node.get_shape_bounds()
     above = bounds.get_center().length() + bounds.get_radius()
     for up in ups:

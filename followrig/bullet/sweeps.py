@@ -18,9 +18,6 @@ from followrig.bullet.readback import hull_points
 SAFE_SHARE = 0.4
 """Of a shape's thickness, the distance that it may move unswept. At 0.5 its centre could cross."""
 
-OVERLAP_SHARE = 0.05
-"""Of its thickness, how deep a sweep lets a shape in, so that Bullet sees the contact."""
-
 CORE_SHARE = 0.3
 """Of its thickness, the radius of a shape's core."""
 

@@ -150,7 +150,9 @@ class Character(System):
         rotation = capsule.rotation(facing.forward)
         if norm(facing.upright - capsule.up) > vectors.NOTHING:
             rotation *= facing.tilt(capsule.up)
-        self.pivot.set_quat(NodePath(), rotation)
+        # Setting it relative to the top would have Panda3D invert and compose whole transforms.
+        above = capsule.body.path.get_net_transform().get_norm_quat()
+        self.pivot.set_quat(rotation * above.conjugate())
 
     def save(self) -> Any:
         rope = self.ride._impl if isinstance(self.ride, PendulumRope) else None
@@ -214,9 +216,6 @@ class Character(System):
         if (level := unit(across(direction, up))).any():
             facing.forward, facing.heading, facing.upright = level, level, up
             self.pose()
-
-    def has_room(self) -> bool:
-        return self.capsule.find_room(ROOM) is not None
 
     def take_control(self, velocity: Vector) -> bool:
         """Stand up here or nearby. False, and nothing changes, if there is no room."""

@@ -14,6 +14,8 @@ from panda3d.bullet import (
 )
 from panda3d.core import GeomNode, LineSegs, LPoint3f, NodePath, TransparencyAttrib
 
+from followrig.bullet.scene_graph import net_transform
+
 AWAKE = (0.5, 0.1, 1.0, 0.8)
 ASLEEP = (0.1, 0.15, 0.3, 0.5)  # static bodies too
 
@@ -49,7 +51,7 @@ class Outlines:
             key = body, tuple(body.get_shapes())
             wire = old.pop(key) if key in old else self._root.attach_new_node(_wire(body))
             self._wires[key] = wire
-            wire.set_transform(NodePath.any_path(body).get_net_transform())
+            wire.set_transform(net_transform(body))
             wire.set_color(AWAKE if body.is_active() and not body.is_static() else ASLEEP, 1)
         for wire in old.values():
             wire.remove_node()
@@ -67,7 +69,7 @@ def _wire(body: BulletRigidBodyNode) -> GeomNode:
     lines = LineSegs()
     lines.set_thickness(1.5)
     # Of a scaled body, some shapes report their size with the scale and some without.
-    scale = NodePath.any_path(body).get_net_transform().get_scale()
+    scale = net_transform(body).get_scale()
     for index, shape in enumerate(body.get_shapes() if scale.almost_equal((1, 1, 1), 1e-3) else ()):
         placement = body.get_shape_transform(index).get_mat()
         for first, *rest in _strokes(shape):

@@ -59,3 +59,14 @@ class Coupling:
                 if load[8]:
                     self.ridden.append(place)
 
+    def _follow_holder(self, place: int) -> None:
+        """The motor took the body along with its holder, so that motion is no error."""
+        follower, rows = self._table.followers[place], self._table.rows
+        assert follower.holder is not None
+        node = follower.holder.node
+        move = point_velocity(node, lever_arm(node, self._poses[3, :, place]))
+        now = np.array([move, node.get_angular_velocity()])
+        change = now - rows.base[..., place]
+        rows.base[..., place] = now
+        rows.fed[..., place] += change * rows.driven[..., place]
+        rows.expected[..., place] += change

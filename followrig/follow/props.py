@@ -42,6 +42,8 @@ class Props(System):
             self._followers.pop(follower, None)
 
     def prepare(self) -> None:
+        if not (self._followers or self._passing):
+            return
         wanted = self._held() if self._figures else {}
         for prop, others in self._passing.items():
             if prop not in wanted and prop.alive and any(self._overlap(prop, o) for o in others):

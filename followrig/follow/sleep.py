@@ -1,5 +1,8 @@
 """Followers that Bullet has put to sleep. They cost next to nothing until something stirs."""
 
+from itertools import compress
+from operator import or_
+
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LVector3f, PandaNode
@@ -56,16 +59,18 @@ class Sleepers:
             return []
         if self._layout != self._targets.layout:
             self._arrange()
-        stirred = np.frombuffer(bytes(map(BulletRigidBodyNode.is_active, self._nodes)), np.bool_)
+        stirred = list(map(BulletRigidBodyNode.is_active, self._nodes))
         # An impulse does not wake a body: Bullet would just discard it.
         velocities = list(map(BulletRigidBodyNode.get_linear_velocity, self._nodes))
         if velocities != self._at_rest:
-            stirred = stirred | [v.length_squared() > 0 for v in velocities]
+            stirred = list(map(or_, stirred, (v.length_squared() > 0 for v in velocities)))
         if self._targets.motion is not self._checked:
             self._checked = self._targets.motion
-            drift = np.abs(self._checked[:4].take(self._columns, -1) - self._poses)
-            stirred = stirred | (drift.max((0, 1)) > STIR)
-        return [self._followers[index] for index in np.flatnonzero(stirred)]
+            poses = self._checked[:4].take(self._columns, -1)
+            if np.count_nonzero(poses != self._poses):
+                drift = np.abs(poses - self._poses).max((0, 1))
+                stirred = list(map(or_, stirred, (drift > STIR).tolist()))
+        return list(compress(self._followers, stirred))
 
     def _arrange(self) -> None:
         self._followers = list(self._kept)

@@ -50,7 +50,7 @@ class Followers(System):
         self.loads = LoadGraph(sim)
         self._ridden: list[Binding] = []
         self._motors: list[Motor] = []
-        self._gravity = tuple(sim.gravity)
+        self._gravity = sim.gravity
         self._any_drowsy = False
         self._scales = np.empty((3, 2, 0))
 
@@ -99,7 +99,7 @@ class Followers(System):
         self._meshes.note_grips(map(Motor.grip, self._motors))
         self._detach_motors()
         table = self._table
-        for place in np.flatnonzero(table.drowsy) if self._any_drowsy else ():
+        for place in table.drowsy.nonzero()[0].tolist() if self._any_drowsy else ():
             follower = table.followers[place]
             if not table.nodes[place].is_active() and (state := table.take(follower)) is not None:
                 goal = self._targets.motion[:4, :, table.columns[place]]
@@ -195,15 +195,16 @@ class Followers(System):
         for binding in self._ridden:
             binding.down = None
         self._ridden = [b for place in places if (b := self._table.followers[place].binding)]
+        down = -self._sim.up if places else None
         for binding in self._ridden:
-            binding.down = -self._sim.up
+            binding.down = down
 
     def _detach_motors(self) -> None:
         while self._motors:
             self._motors.pop().detach(self._bullet)
 
     def _look_for_changes(self) -> None:
-        gravity = tuple(self._bullet.get_gravity())
+        gravity = self._bullet.get_gravity()
         if gravity != self._gravity:
             self._gravity, due = gravity, list(self._sim.followers.values())
         else:

@@ -1,6 +1,7 @@
 """Tells from the drive's own numbers when a follower is blocked, lost, or has caught up."""
 
 import numpy as np
+from numpy import count_nonzero as count
 
 from followrig.base.compiled import COMPILED
 from followrig.base.spatial import Array, Flags, dot, length
@@ -32,7 +33,7 @@ IS_BEHIND, IS_BLOCKED, IS_LOST, _CHANGING_FOR, _FAR_FOR = range(5)
 def update(rows: Rows, out: Solution, h: float) -> list[tuple[str, int]]:
     """Advance each status by a step. Tells the news: each an event's name, and whose it is."""
     status, distance = rows.status.reshape(6, -1), length(out.error)
-    if not (distance > np.minimum(rows.lost[0], BEHIND)).any() and not status.any():
+    if not (count(status) or count(distance > np.minimum(rows.lost[0], BEHIND))):
         return []
     was_behind, was_blocked, was_lost = status[:3] > 0
     far = distance > BEHIND
@@ -58,7 +59,8 @@ def update(rows: Rows, out: Solution, h: float) -> list[tuple[str, int]]:
 
 def fast(rows: Rows) -> list[int]:
     """Those that will go so far in this step that they could pass through something."""
-    places: list[int] = ((length(rows.expected) * rows.reach).sum(0)[0] > 1).nonzero()[0].tolist()
+    travel = length(rows.expected) * rows.reach
+    places: list[int] = (travel[0, 0] + travel[1, 0] > 1).nonzero()[0].tolist()
     return places
 
 

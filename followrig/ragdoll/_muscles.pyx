@@ -34,6 +34,36 @@ def recover(parts, double h):
         cell(&flinch, 0, 0, i)[0] = most(number(&flinch, i) - h / FLINCH_TIME, 0)
 
 
+def powers(parts, alive):
+    arrays = parts.level, parts.weakness, parts.flinch
+    cdef Py_ssize_t n = count_of(alive), i, row
+    power, unflinching = empty(0, 2, n), empty(0, 2, n)
+    cdef Block level = whole(arrays[0], 0, 2, n), weakness = numbers(arrays[1], n)
+    cdef Block flinch = numbers(arrays[2], n), living = numbers(alive, n)
+    cdef Block full = whole(power, 0, 2, n), less = whole(unflinching, 0, 2, n)
+    cdef double own
+    for i in range(n):
+        for row in range(2):
+            own = cell(&level, 0, row, i)[0] * most(1 - number(&weakness, i), 0) * number(&living, i)
+            cell(&full, 0, row, i)[0] = own
+            cell(&less, 0, row, i)[0] = own * (1 - number(&flinch, i))
+    return power, unflinching[0], unflinching[1]
+
+
+def liveliness(parts):
+    arrays = parts.level, parts.weakness
+    cdef Py_ssize_t n = count_of(arrays[1]), i
+    result = empty(0, 1, n)
+    cdef Block level = whole(arrays[0], 0, 2, n), weakness = numbers(arrays[1], n)
+    cdef Block out = whole(result, 0, 1, n)
+    cdef double own
+    for i in range(n):
+        own = most(cell(&level, 0, 0, i)[0], cell(&level, 0, 1, i)[0])
+        own = least(own * most(1 - number(&weakness, i), 0) * 1.5, 1)
+        cell(&out, 0, 0, i)[0] = own * own * own
+    return result[0]
+
+
 def body_targets(joints, centre, double h):
     cdef Py_ssize_t n = count_of(joints), i
     target = empty(6, 3, n)

@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from libc.math cimport sqrt
 
-from followrig.base._algebra cimport TINY, Pose, Vec, along, dot, least, length, minus, most
+from followrig.base._algebra cimport TINY, Pose, Vec, along, dot, length, minus, most
 from followrig.base._algebra cimport to_local
 from followrig.base._arrays cimport Block, cell, count_of, empty, get, get_pose, index_at, number
 from followrig.base._arrays cimport numbers, put, whole
@@ -14,6 +14,7 @@ cnp.import_array()
 
 cdef double JUMP = plain.JUMP, HASTE_TIME = plain.HASTE_TIME, PIVOT_SLACK = plain.PIVOT_SLACK
 cdef double DEPTH_MARGIN = plain.DEPTH_MARGIN, DEPTH_MEMORY = plain.DEPTH_MEMORY, WEAK = plain.WEAK
+cdef double GRIP = plain.GRIP, PINNED_GRIP = plain.PINNED_GRIP
 
 
 cdef Py_ssize_t _end(starts, Py_ssize_t ragdoll, Py_ssize_t n) except -1:
@@ -38,21 +39,34 @@ def retarget(size, parts, target, starts, double h):
                 put(&old, row, i, get(&new, row, i))
 
 
-def move_pivots(settings, parts, power, own, parents):
+def regrip(parts, power):
+    grip = parts.grip
+    cdef Py_ssize_t n = count_of(grip), i
+    cdef Block grips = numbers(grip, n), pins = whole(power, 0, 2, n)
+    cdef list changed = []
+    cdef double now
+    for i in range(n):
+        now = PINNED_GRIP if number(&pins, i) > WEAK else GRIP
+        if now != number(&grips, i):
+            cell(&grips, 0, 0, i)[0] = now
+            changed.append(i)
+    return changed
+
+
+def move_pivots(settings, parts, own, parents):
+    liveliness = plain.liveliness(parts)
     size, target, pivot, pivot_set = settings.size, parts.target, parts.pivot, parts.pivot_set
     cdef Py_ssize_t n = count_of(size), joint, i
-    cdef Block sizes = numbers(size, n), powers = whole(power, 0, 2, n)
+    cdef Block sizes = numbers(size, n), lively = numbers(liveliness, n)
     cdef Block targets = whole(target, 6, 3, n)
     cdef Block pivots = whole(pivot, 0, 3, n), told = whole(pivot_set, 0, 3, n)
     cdef list moved = []
     cdef Pose parent
     cdef Vec acted, now
-    cdef double lively
     for joint in range(count_of(own)):
         i, parent = index_at(own, joint, n), get_pose(&targets, index_at(parents, joint, n))
         acted, now = to_local(minus(get(&targets, 3, i), parent.origin), parent), get(&pivots, 0, i)
-        lively = least(most(cell(&powers, 0, 0, i)[0], cell(&powers, 0, 1, i)[0]) * 1.5, 1)
-        now = along(now, minus(acted, now), lively * lively * lively)
+        now = along(now, minus(acted, now), number(&lively, i))
         put(&pivots, 0, i, now)
         if length(minus(now, get(&told, 0, i))) > PIVOT_SLACK * number(&sizes, i):
             put(&told, 0, i, now)

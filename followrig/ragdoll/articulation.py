@@ -8,7 +8,7 @@ from panda3d.bullet import BulletConvexHullShape, BulletRigidBodyNode
 from panda3d.core import CollideMask, LPoint3f, LVecBase3f, NodePath, TransformState
 
 from followrig.base.errors import FollowRigError
-from followrig.base.spatial import TINY, Array, length, rigid, to_world
+from followrig.base.spatial import TINY, Array, length, rigid, to_world, within
 from followrig.base.vectors import as_vector
 from followrig.bullet.barriers import Hull, way_out
 from followrig.bullet.bodies import Body
@@ -21,7 +21,6 @@ from followrig.ragdoll.driver import Driver
 from followrig.ragdoll.muscles import WEIGHT
 from followrig.ragdoll.setup.colliders import bulk, core
 from followrig.ragdoll.setup.parts import Blueprint
-from followrig.ragdoll.setup.survey import within
 from followrig.ragdoll.state import PIN, JointState, PartSettings, PartState, RagdollState
 from followrig.skeleton.posing import Modifier, Posing
 from followrig.skeleton.skeleton import Skeleton

@@ -5,7 +5,7 @@ from typing import TypeGuard
 
 import numpy as np
 from panda3d.bullet import BulletManifoldPoint, BulletRigidBodyNode
-from panda3d.core import PandaNode
+from panda3d.core import LVector3f, PandaNode
 
 from followrig.base.spatial import TINY, Array, rigid
 from followrig.bullet.barriers import is_barrier, put_back
@@ -26,8 +26,6 @@ from followrig.world.simulation import Simulation
 
 DOWN, UP = 0.08, 0.025
 """Sizes, rms over the mass. A weak body this far from its driver is down; this near, up again."""
-GRIP, PINNED_GRIP = 0.8, 0.15
-"""Friction. A pinned foot must slide, or the pins above it wedge it wherever it came down."""
 SAFE = 0.7
 """Of a part's core. One whose depth in a barrier and move in a step sum to less crossed nothing."""
 
@@ -39,7 +37,7 @@ class Batch:
         self._sim, self.ragdolls = sim, ragdolls
         self._settings = settings = joined([each.settings for each in ragdolls])
         self._parts = shared([each.state.parts for each in ragdolls])
-        self._counts = counts = [len(each.bodies) for each in ragdolls]
+        counts = [len(each.bodies) for each in ragdolls]
         self._starts = np.cumsum([0, *counts[:-1]])
         self._places = [(each, part) for each in ragdolls for part in range(len(each.bodies))]
         bodies = [body for each in ragdolls for body in each.bodies]
@@ -52,7 +50,7 @@ class Batch:
         self._carried = [(r, own) for r, own in spans if r.driver.carrier and r.driver.bindings]
         walkers = ((each.driver.character, each) for each in ragdolls)
         self._capsules: dict[PandaNode, Articulation] = {c.capsule.node: r for c, r in walkers if c}
-        self._alive = np.array([body.alive for body in bodies])
+        self._alive = np.array([body.alive for body in bodies], np.float64)
         weights = settings.mass * self._alive + 1e-12
         self._weights = weights / np.repeat(np.add.reduceat(weights, self._starts), counts)
 
@@ -70,6 +68,7 @@ class Batch:
         self._feed_layout, self._columns = -1, self._bound
         self._settling = Settling(settings.size, self._parts, self._weights, self._starts)
         self._any_limp = True
+        self._pull, self._gravity = LVector3f(), np.zeros((3, 1))
 
     def drive(self) -> None:
         settings, parts, h = self._settings, self._parts, self._sim.step_size
@@ -81,29 +80,28 @@ class Batch:
         for ragdoll, _ in self._carried:
             if ragdoll.driver.character and ragdoll.driver.character.down:
                 ragdoll.state.parts.level[PIN] = 0  # Pins would hang it from its own capsule.
-        power = parts.power * self._alive
-        pin, muscle = power * (1 - parts.flinch)
+        power, pin, muscle = muscles.powers(parts, self._alive)
         self._reader.rehomed()
         pose = parts.before[:] = self._poses()
         target = muscles.body_targets(parts.target, settings.centre, h)
         gaps, lags = tracking.lags(
             settings.size, parts, power, target, self._weights, self._starts, h
         )
-        pull, (squared, pinned, widest) = self._sim.gravity, lags.tolist()
-        gravity, velocity = np.array([[pull.x], [pull.y], [pull.z]]), read_velocities(self._nodes)
+        if (pull := self._sim.bullet.get_gravity()) != self._pull:
+            self._pull, self._gravity = pull, np.array([[pull.x], [pull.y], [pull.z]])
+        squared, pinned, widest = lags.tolist()
+        gravity, velocity = self._gravity, read_velocities(self._nodes)
         if min(pinned) == 0 or self._any_limp:
             self._settle(pose[3], velocity, gravity, h)
         if max(pinned) > 0:
             velocity = muscles.pinned(settings, parts, pin, velocity, target, gravity, surge, h)
         write_velocities(self._nodes, velocity)
-        grip = (power[PIN] > WEAK) * (PINNED_GRIP - GRIP) + GRIP
-        for part in (grip != parts.grip).nonzero()[0].tolist():
-            parts.grip[part] = grip[part]
-            self._nodes[part].set_friction(float(grip[part]))
+        for part in tracking.regrip(parts, power):
+            self._nodes[part].set_friction(float(parts.grip[part]))
         if self._joints:
             pairs = self._children, self._parents
             self._motors.set(*muscles.motors(settings, parts, muscle, *pairs, h))
-            for joint in tracking.move_pivots(settings, parts, power, *pairs):
+            for joint in tracking.move_pivots(settings, parts, *pairs):
                 child, parent = self._children[joint], self._parents[joint]
                 self._joints[joint].move_pivot(parts.pivot[:, child] - settings.centre[:, parent])
         for number, (ragdoll, own) in enumerate(zip(self.ragdolls, self._spans, strict=True)):

@@ -46,6 +46,13 @@ def recover(parts: PartState, h: float) -> None:
     np.maximum(parts.flinch - h / FLINCH_TIME, 0, out=parts.flinch)
 
 
+def powers(parts: PartState, alive: Array) -> tuple[Array, Array, Array]:
+    """`parts.power` of those that are `alive`; then the pins and muscles, less any flinch."""
+    power = parts.power * alive
+    pin, muscle = power * (1 - parts.flinch)
+    return power, pin, muscle
+
+
 def body_targets(joints: Array, centre: Array, h: float) -> Array:
     """The joints' motion, moved to the centres of mass."""
     target = joints.copy()
@@ -126,11 +133,18 @@ def _rate(strength: Array, pace: Array, h: float) -> Array:
     return np.minimum(CLOSING_RATE * strength * np.minimum(pace, HASTE_RATE), 0.5 / h)
 
 
-def liveliness(power: Array) -> Array:
+def liveliness(parts: PartState) -> Array:
     """How far a part's bodiless joints and its pivot go on with the clip: not at all when limp."""
-    result: Array = np.minimum(power.max(0) * 1.5, 1.0) ** 3
+    result: Array = np.minimum(parts.power.max(0) * 1.5, 1.0) ** 3
     return result
 
 
 if COMPILED:
-    from followrig.ragdoll._muscles import body_targets, motors, pinned, recover  # noqa: F401
+    from followrig.ragdoll._muscles import (  # noqa: F401
+        body_targets,
+        liveliness,
+        motors,
+        pinned,
+        powers,
+        recover,
+    )

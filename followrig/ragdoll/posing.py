@@ -4,10 +4,18 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from followrig.base.spatial import Array, Indices, compose, rigid, to_world, turn_between, turned
+from followrig.base.spatial import (
+    Array,
+    Indices,
+    compose,
+    displacement,
+    moved,
+    rigid,
+    to_world,
+    within,
+)
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.muscles import liveliness
-from followrig.ragdoll.setup.survey import within
 from followrig.ragdoll.state import PIN, PartState
 from followrig.skeleton.columns import renumber, shared
 from followrig.skeleton.hierarchy import hops, summed
@@ -67,9 +75,8 @@ class PhysicalPose:
         """The driver's parts; its joints in those; and the joints as far as they still move."""
         acted = rigid(driver.take(self._part_joints, -1))
         carried, held = within(driver, acted.take(self._owners, -1)), self._joints.held
-        return acted, carried, held + (carried - held) * liveliness(self._parts.power)[self._owners]
+        return acted, carried, held + (carried - held) * liveliness(self._parts)[self._owners]
 
 
 def _mix(start: Array, end: Array, share: Array | float) -> Array:
-    axes = turned(start[:3], turn_between(start, end) * share)
-    return np.concatenate([axes, start[3:4] + (end[3:4] - start[3:4]) * share])
+    return moved(start, displacement(start, end) * share)

@@ -7,7 +7,7 @@ import numpy as np
 from direct.actor.Actor import Actor
 from panda3d.core import BitMask32, LVecBase3f, NodePath
 
-from followrig.base.checks import number, vector
+from followrig.base.checks import flag, number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.events import event
 from followrig.bullet.filters import checked_mask
@@ -91,9 +91,7 @@ class Ragdoll:
 
     @enabled.setter
     def enabled(self, value: bool) -> None:
-        if not isinstance(value, bool):
-            raise FollowRigError(f"enabled must be True or False, not {value!r}")
-        self._driven().set_enabled(value)
+        self._driven().set_enabled(flag("enabled", value))
 
     @property
     def down(self) -> bool:
@@ -242,10 +240,6 @@ class Ragdoll:
     def _limb(self, name: str) -> list[int]:
         """The parts at or below a joint, or else the one part that carries it."""
         skeleton = self._impl.skeleton
-        top, parts = skeleton.index(name), []
-        for part, joint in enumerate(self._impl.joint_numbers):
-            while joint not in (top, -1):
-                joint = skeleton.parents[joint]
-            if joint == top:
-                parts.append(part)
+        top, joints = skeleton.index(name), self._impl.joint_numbers
+        parts = [part for part, joint in enumerate(joints) if top in skeleton.ancestors(joint)]
         return parts or [self._part(name)]

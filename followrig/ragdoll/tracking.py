@@ -13,6 +13,8 @@ from followrig.ragdoll.state import PIN, WEAK, PartSettings, PartState
 JUMP, HASTE_TIME = 0.02, 0.3
 """A driver's joint that lands so many sizes off its course has jumped, as when a clip is changed.
 For so many seconds the body hurries after it."""
+GRIP, PINNED_GRIP = 0.8, 0.15
+"""Friction. A pinned foot must slide, or the pins above it wedge it wherever it came down."""
 PIVOT_SLACK = 5e-4
 """Sizes that a clip may move a pivot before Bullet is told."""
 DEPTH_MARGIN, DEPTH_MEMORY = 0.5, 0.9
@@ -29,8 +31,16 @@ def retarget(size: Array, parts: PartState, target: Array, starts: Indices, h: f
     parts.target[:] = target
 
 
+def regrip(parts: PartState, power: Array) -> list[int]:
+    """Bring each part's friction up to date. Gives the parts that Bullet must be told of."""
+    grip = np.where(power[PIN] > WEAK, PINNED_GRIP, GRIP)
+    changed: list[int] = (grip != parts.grip).nonzero()[0].tolist()
+    parts.grip[:] = grip
+    return changed
+
+
 def move_pivots(
-    settings: PartSettings, parts: PartState, power: Array, own: Indices, parents: Indices
+    settings: PartSettings, parts: PartState, own: Indices, parents: Indices
 ) -> list[int]:
     """Clips that translate a joint, or turn a bodiless one, move a pivot on its parent.
 
@@ -39,7 +49,7 @@ def move_pivots(
     parent = parts.target[:4].take(parents, -1)
     acted = to_local(parts.target[3].take(own, -1) - parent[3], parent)
     pivot = parts.pivot.take(own, -1)
-    pivot += (acted - pivot) * liveliness(power)[own]
+    pivot += (acted - pivot) * liveliness(parts)[own]
     parts.pivot[:, own] = pivot
     moved = length(pivot - parts.pivot_set.take(own, -1))[0] > PIVOT_SLACK * settings.size[own]
     parts.pivot_set[:, own[moved]] = pivot[:, moved]
@@ -80,5 +90,6 @@ if COMPILED:
         lags,
         may_have_crossed,
         move_pivots,
+        regrip,
         retarget,
     )

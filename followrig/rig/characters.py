@@ -32,7 +32,7 @@ class Character:
         still = holders.difference(bones, meshes.models).union(skinned)
         self.moved = np.setdiff1d(self.nodes, np.array([*still], np.intp))
         """Those that physics may move: a fall goes into the root bone, not into the armature."""
-        self.actor, self._names = prototype.actor(document), prototype.names
+        self.actor, self._names = prototype.actor(), prototype.names
         self.actor.reparent_to(player.root.path)
         self.actor.hide()
         skeleton = Skeleton(self.actor)

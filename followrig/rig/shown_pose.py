@@ -8,13 +8,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from followrig.animation.motion import Placed
-from followrig.base.spatial import Array
+from followrig.base.spatial import Array, relative
 from followrig.bullet.transfer import net_matrix, read_poses
 from followrig.formats.document import Document
 from followrig.rig.characters import Character
 from followrig.rig.models import RigModels
 from followrig.rig.rig_body import RigBody
-from followrig.skeleton.hierarchy import relative
 from followrig.targets.clip_player import ClipPlayer
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass
+from functools import cache
 from typing import Self
 
 import numpy as np
 
 from followrig.base.saved import saved
-from followrig.base.spatial import Array
+from followrig.base.spatial import Array, length
 from followrig.base.vectors import as_vector, perpendicular
 
 WAVES = 2.5
@@ -15,11 +16,16 @@ WAVE_RATE = 22.0
 """Waves along a whipping rope, and how fast they run, in rad/s."""
 
 
+@cache
+def _shares(count: int) -> Array:
+    return np.linspace(0, 1, count)[:, None]
+
+
 def sag(start: Array, end: Array, slack: float, down: Array, count: int) -> Array:
     """`count` points of a parabola that is `slack` metres longer than the straight line."""
-    share = np.linspace(0, 1, count)[:, None]
+    share = _shares(count)
     chord = end - start
-    line, span = start + share * chord, math.hypot(*chord)
+    line, span = start + share * chord, math.hypot(*chord.tolist())
     if slack <= 1e-4 * span:
         return line
     bulge = 4 * share * (1 - share)
@@ -30,7 +36,7 @@ def sag(start: Array, end: Array, slack: float, down: Array, count: int) -> Arra
     for _ in range(5):
         # A secant search on the root of the extra length, which is nearly linear in the depth.
         points: Array = line + bulge * (way * depth)
-        extra = math.sqrt(max(np.linalg.norm(np.diff(points, axis=0), axis=1).sum() - span, 0.0))
+        extra = math.sqrt(max(length((points[1:] - points[:-1]).T).sum() - span, 0.0))
         if abs(extra * extra - slack) < 0.02 * slack or extra == low[1]:
             break
         step = (math.sqrt(slack) - extra) * (depth - low[0]) / (extra - low[1])
@@ -40,7 +46,7 @@ def sag(start: Array, end: Array, slack: float, down: Array, count: int) -> Arra
 
 def wave(count: int, time: float) -> Array:
     """(count, 1): a wave of height 1 that runs toward the first point, and is 0 at both ends."""
-    share = np.linspace(0, 1, count)[:, None]
+    share = _shares(count)
     result: Array = np.sin(np.pi * share) * np.sin(math.tau * WAVES * share + WAVE_RATE * time)
     return result
 

@@ -21,7 +21,8 @@ def _setting(name: str, doc: str) -> Any:
     """An attribute that reads and replaces one of the frozen settings."""
 
     def change(tether: "Tether", value: object) -> None:
-        if value is not getattr(tether, name):
+        old = getattr(tether, name)
+        if type(value) is not type(old) or value != old:
             tether._impl.settings = tether._impl.settings.replace(**{name: value})
 
     return property(lambda tether: getattr(tether._impl.settings, name), change, doc=doc)
@@ -123,7 +124,8 @@ class Tether:
     @property
     def pivot(self) -> LPoint3f:
         """What the body swings about: the nearest edge that the rope wraps, or the anchor."""
-        return [self._impl.anchor.now(), *self._impl.state.route.points][-1]
+        bends = self._impl.state.route.bends
+        return LPoint3f(bends[-1].point) if bends else self._impl.anchor.now()
 
     @property
     def pivot_velocity(self) -> LVector3f:

@@ -8,9 +8,9 @@ from typing import Any
 
 from panda3d.core import LPoint3f, LVector3f
 
-from followrig.base.checks import flag, number
+from followrig.base.checks import flag
 from followrig.base.saved import saved
-from followrig.base.settings import Settings, amount, setting
+from followrig.base.settings import Settings, amount, optional, setting
 from followrig.bullet.bodies import Body
 from followrig.rope import tether_law as maths
 from followrig.rope.attachments import BodyAttachment, attach
@@ -19,11 +19,6 @@ from followrig.rope.tension import TensionSolver
 from followrig.rope.wrapping import GRAZE, Route, Wrapping
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
-
-
-def optional(high: float = math.inf, **rules: bool) -> Any:
-    """A setting that is None, or a number from 0 up."""
-    return setting(None, lambda name, x: None if x is None else number(name, x, 0, high, **rules))
 
 
 @dataclass(frozen=True, kw_only=True)

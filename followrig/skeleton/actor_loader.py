@@ -67,12 +67,12 @@ def load_actor(path: Any) -> Actor:
             meshes = load_meshes(document)
         except FollowRigError as error:
             warnings.warn(f"{error}; the Actor has only its joints", FollowRigWarning, stacklevel=2)
-            return Prototype(document, motion, Meshes()).actor(document)
+            return Prototype(document, motion, Meshes()).actor()
         prototype = Prototype(document, motion, meshes)
         if len(document.remarks) > said:  # the next load must warn too
-            return prototype.actor(document)
+            return prototype.actor()
         kept.append(prototype)
-    return kept[0].actor(document)
+    return kept[0].actor()
 
 
 @lru_cache(maxsize=4)
@@ -102,7 +102,7 @@ class Prototype:
         clips = _unique(dict(enumerate(clip.name for clip in document.clips)))
         self._clips = {name: tables.bake(i, name, builder.extras) for i, name in clips.items()}
 
-    def actor(self, document: Document) -> Actor:
+    def actor(self) -> Actor:
         clips: dict[str, Any] = {
             name: NodePath(AnimBundleNode(name, bundle)) for name, bundle in self._clips.items()
         }

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from followrig.base.spatial import TINY, Array, Indices, compose, cross, dot, to_local
+from followrig.base.spatial import Array, Indices, compose
 
 Hops = list[tuple[Indices, Indices]]
 
@@ -30,11 +30,3 @@ def composed(local: Array, passes: Hops) -> Array:
     for own, ancestors in passes:
         poses[..., own] = compose(poses.take(own, -1), poses.take(ancestors, -1))
     return poses
-
-
-def relative(poses: Array, frames: Array) -> Array:
-    """The inverse of `compose`: `poses` in `frames`, which may have any scale, or none."""
-    duals = cross(frames[[1, 2, 0]], frames[[2, 0, 1]])
-    volume = dot(frames[0], duals[0])
-    duals /= np.where(np.abs(volume) < TINY, np.inf, volume)
-    return to_local(np.concatenate([poses[:3], poses[3:] - frames[3]]), duals)

@@ -16,9 +16,8 @@ from panda3d.core import (
     PartGroup,
 )
 
-from followrig.base.spatial import Array, compose, to_world
+from followrig.base.spatial import Array, compose, relative, to_world
 from followrig.bullet.transfer import net_matrix, read_poses, run, write_poses, write_transforms
-from followrig.skeleton.hierarchy import relative
 from followrig.skeleton.skeleton import Skeleton
 
 BOUNDS = 3.0

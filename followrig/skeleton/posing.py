@@ -14,7 +14,6 @@ from panda3d.core import LMatrix4f, LPoint3f, NodePath
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, Indices, compose
 from followrig.bullet.transfer import net_matrix, read_poses
-from followrig.skeleton.hierarchy import relative
 from followrig.skeleton.posed_actor import PosedActor, PoseWriter
 from followrig.skeleton.skeleton import Skeleton, unsmoothed
 from followrig.world.clock.system import Clock
@@ -68,14 +67,6 @@ class PoseStack:
         PoseWriter([self.posed]).write(self.shown)
         self.moved = True
 
-    def local_poses(self) -> Array:
-        """(4, 3, joints) as last shown, each in its parent, or else in the driver's Character."""
-        skeleton = self.skeleton
-        above = self.shown.take(skeleton.parents, -1)
-        parts = [skeleton.parts[part] for part in skeleton.tops.values()]
-        above[..., list(skeleton.tops)] = read_poses(net_matrix(part.character) for part in parts)
-        return relative(self.shown, above)
-
 
 class Posing(System):
     feature = Feature.POSING
@@ -95,7 +86,7 @@ class Posing(System):
         return next(iter(self._of_actors.get(id(actor), ())), None)
 
     def set_source(self, actor: Actor, source: Callable[[float], Array]) -> None:
-        """Pose an Actor by `source(time)` in place of its clips: see `PoseStack.local_poses`."""
+        """Pose an Actor by `source(time)`, each joint in its parent, in place of its clips."""
         sim = self._sim
         sim.shared(Clock).add_actor(actor).source = lambda: source(sim.clock_time)
 

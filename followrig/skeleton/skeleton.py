@@ -97,6 +97,14 @@ class Skeleton:
             f" the nearest are {nearest(name, self.names)}"
         )
 
+    def ancestors(self, joint: int) -> list[int]:
+        """The joint itself, and then all above it."""
+        found = []
+        while joint >= 0:
+            found.append(joint)
+            joint = self.parents[joint]
+        return found
+
     def copy_actor(self) -> Actor:
         return Actor(other=self.actor, mergeLODBundles=bool(self.actor.mergeLODBundles))
 

@@ -8,6 +8,7 @@ from itertools import chain, compress
 from operator import attrgetter
 
 import numpy as np
+from numpy import count_nonzero as count
 from panda3d.core import LMatrix4f, NodePath
 
 from followrig.base.spatial import (
@@ -16,6 +17,7 @@ from followrig.base.spatial import (
     Flags,
     displacement,
     length,
+    moved,
     rigid,
     turn_between,
     turned,
@@ -42,16 +44,13 @@ FIRST_SPEED = np.array([6.5, 18.0])[:, None, None]
 
 SAVED_ROWS = 40
 
+_LEAST_SURGE = SURGE * 1e-3
+
 
 def jumped(speed: Array, last_speed: Array, surge: Array) -> Flags:
     """Which of these (2, 1, n) speeds are jumps and not motion."""
     result: Flags = speed > np.minimum(SURGE_GAIN * last_speed + surge, JUMP_SPEED)
     return result
-
-
-def _moved_back(pose: Array, travel: Array) -> Array:
-    """Poses as they were before a (2, 3, n) move and turn."""
-    return np.concatenate([turned(pose[:3], -travel[1]), pose[3:] - travel[0]])
 
 
 class PolledFeed:
@@ -140,7 +139,7 @@ class PolledFeed:
         pose = read_poses([matrix])
         if not np.isfinite(pose).all():
             return matrix
-        return to_matrix(_moved_back(pose, ahead)[..., 0])
+        return to_matrix(moved(pose, -ahead)[..., 0])
 
     def read(self, time: float, *, stalled: bool = False) -> None:
         """Take the targets' present poses as where they are meant to be at `time`.
@@ -148,20 +147,20 @@ class PolledFeed:
         Over a stall nobody knows by which clock they moved, so their last velocity stands.
         """
         last, self._time = self._time, time
-        if not (self._bindings or self._stale) or (moved := self._move()) is None:
+        if not (self._bindings or self._stale) or (move := self._move()) is None:
             return
         dt = max(time - last, 1e-9)
         if not stalled:
-            self._velocity, self._speed = self._judge(moved, dt, self._velocity, self._speed)
+            self._velocity, self._speed = self._judge(move, dt, self._velocity, self._speed)
         self._travel += self._velocity * dt
 
     def read_clock(self) -> None:
         """Take what has moved since the last reading as part of the coming step alone."""
-        if (moved := self._move()) is not None:
+        if (move := self._move()) is not None:
             earlier = self._clocked[1].copy()
-            self._clocked += moved
-            if earlier.any() and moved[1].any():  # Turns about different axes do not add.
-                axes = turned(turned(IDENTITY[:3], earlier), moved[1])
+            self._clocked += move
+            if earlier.any() and move[1].any():  # Turns about different axes do not add.
+                axes = turned(turned(IDENTITY[:3], earlier), move[1])
                 self._clocked[1] = turn_between(IDENTITY, axes)
 
     def sample(self, time: float, h: float) -> None:
@@ -173,17 +172,17 @@ class PolledFeed:
         if not self._bindings:
             self.motion, self._still = np.empty((6, 3, 0)), True
             return
-        if clocked := self._clocked.any() or self._clock_speed.any():
+        if clocked := count(self._clocked) or count(self._clock_speed):
             last = self._clock_velocity, self._clock_speed
             self._clock_velocity, self._clock_speed = self._judge(self._clocked, h, *last)
             self._travel += self._clock_velocity * h
             self._clocked[:] = 0
         ahead = self._velocity * max(self._time - time, 0.0)
         self.motion = np.concatenate([self._pose, (self._travel - ahead) / h])
-        self._still = not (clocked or self._travel.any() or self._speed.any())
+        self._still = not (clocked or count(self._speed) or count(self._travel))
         self._travel = ahead
-        if self._time - time > 1e-9 and ahead.any():
-            self.motion[:4] = _moved_back(self._pose, ahead)
+        if self._time - time > 1e-9 and count(ahead):
+            self.motion[:4] = moved(self._pose, -ahead)
 
     def _move(self) -> Array | None:
         """Read the poses. Gives the (2, 3, n) move since the last reading, or None if all rest."""
@@ -193,22 +192,21 @@ class PolledFeed:
         raw = self._reader.read()
         if self._others:
             raw = np.concatenate([raw, read_poses(self._read_others())], -1)
-        if raw is self._raw or np.array_equal(raw, self._raw):
+        if raw is self._raw or not count(changed := raw != self._raw):
             return None if self._still else np.zeros_like(self._travel)
-        if self._faulty or not np.isfinite(raw).all():
+        if self._faulty or count(np.isfinite(raw)) < raw.size:
             raw = self._hold_faulty(raw.copy())
+            changed = raw != self._raw
         pose = raw if self._reader.rigid and not (self._others or self._faulty) else rigid(raw)
-        moved: Array = displacement(self._pose, pose) * (raw != self._raw).any((0, 1))
+        move: Array = displacement(self._pose, pose) * changed.any((0, 1))
         self._raw, self._pose, self._still = raw, pose, False
-        return moved
+        return move
 
-    def _judge(
-        self, moved: Array, dt: float, last: Array, last_speed: Array
-    ) -> tuple[Array, Array]:
+    def _judge(self, move: Array, dt: float, last: Array, last_speed: Array) -> tuple[Array, Array]:
         """The velocity, which over a jump is the `last` one, and the speed as measured."""
-        velocity = moved / dt
+        velocity = move / dt
         speed = length(velocity)
-        if jumped(speed, last_speed, SURGE * 1e-3).any():
+        if count(jumped(speed, last_speed, _LEAST_SURGE)):
             surge = SURGE * np.fromiter(map(attrgetter("surge"), self._bindings), float)
             joints = surge[..., len(self._given) :]
             np.maximum(joints, np.minimum(JOINT_LEAP / dt, JOINT_SURGE), out=joints)

@@ -11,7 +11,7 @@ from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode, TransformStat
 from followrig.base.events import Event, event
 from followrig.base.saved import saved
 from followrig.bullet.bodies import Body
-from followrig.bullet.contacts import TOUCH, Pair
+from followrig.bullet.contacts import TOUCH, Pair, applied_impulse
 from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
@@ -208,7 +208,7 @@ class ContactEvents(System):
 
     def _hit_is_over(self, pair: tuple[PandaNode, ...], touch: TouchState, points: _Points) -> bool:
         """Add this step's impulse to a hit."""
-        impulse = sum((_impulse(point) * sign for sign, point in points), LVector3f())
+        impulse = sum((applied_impulse(point) * sign for sign, point in points), LVector3f())
         weight = max(self._weight(pair[0], touch.normal), self._weight(pair[1], -touch.normal))
         borne = min(weight * self._sim.step_size, max(impulse.dot(touch.normal), 0.0))
         touch.impulse += impulse - touch.normal * borne
@@ -286,12 +286,3 @@ def _centre(points: _Points) -> tuple[LPoint3f, LVector3f]:
         mean += (point.position_world_on_a + point.position_world_on_b) * (weight / total / 2)
     sign, hardest = points[weights.index(max(weights))]
     return mean, hardest.get_normal_world_on_b() * sign
-
-
-def _impulse(point: BulletManifoldPoint) -> LVector3f:
-    """On Bullet's first body."""
-    return (
-        point.get_normal_world_on_b() * point.get_applied_impulse()
-        + point.get_lateral_friction_dir1() * point.get_applied_impulse_lateral1()
-        + point.get_lateral_friction_dir2() * point.get_applied_impulse_lateral2()
-    )

@@ -14,6 +14,7 @@ from panda3d.bullet import (
 from panda3d.core import LVector3f, NodePath, TransformState
 
 from followrig.bullet.bodies import Bodies
+from followrig.bullet.scene_graph import net_transform
 from followrig.bullet.transfer import MOTION, sum_of_squares
 
 Loads = dict[BulletRigidBodyNode, tuple[LVector3f, LVector3f]]
@@ -109,7 +110,7 @@ class Controllers:
 
     def _read(self) -> ControllerPoses:
         return {
-            controller: NodePath.any_path(controller).get_net_transform()
+            controller: net_transform(controller)
             for controller in self._bullet.get_characters()
             if isinstance(controller, BulletCharacterControllerNode)
         }

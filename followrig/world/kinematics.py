@@ -12,6 +12,7 @@ from panda3d.core import NodePath, TransformState
 
 from followrig.base.saved import saved
 from followrig.bullet.bodies import Bodies
+from followrig.bullet.scene_graph import net_transform
 from followrig.world.jumps import Move, Pace
 
 
@@ -43,7 +44,7 @@ class Kinematics:
         """Take in what the game moved over the last `dt` seconds."""
         old, self.states, self._stepping = self.states, {}, True
         for node in filter(BulletRigidBodyNode.is_kinematic, self._bodies.attached):
-            pose = _pose(node)
+            pose = net_transform(node)
             state = self.states[node] = old.get(node) or KinematicState(pose, pose)
             if state.still and pose == state.seen:
                 continue
@@ -60,7 +61,7 @@ class Kinematics:
         h, attached, moving = self._h, self._bodies.attached, []
         share = h / left if left > 1.000001 * h else 1.0
         for node, state in self.states.items():
-            pose = _pose(node)
+            pose = net_transform(node)
             if state.still and pose == state.stepped:
                 continue
             if not (node.is_kinematic() and node in attached):  # as a callback may have changed
@@ -94,12 +95,15 @@ class Kinematics:
 
     def end_frame(self) -> None:
         for node, state in self.states.items():
-            state.seen = _pose(node)
+            state.seen = net_transform(node)
         self._stepping = False
 
     def save(self) -> dict[BulletRigidBodyNode, KinematicState]:
         if self._stepping:  # This frame's move is in the lag already.
-            return {node: replace(state, seen=_pose(node)) for node, state in self.states.items()}
+            return {
+                node: replace(state, seen=net_transform(node))
+                for node, state in self.states.items()
+            }
         return self.states
 
     def load(self, states: dict[BulletRigidBodyNode, KinematicState]) -> None:
@@ -107,10 +111,6 @@ class Kinematics:
         for node, state in states.items():
             if node.is_kinematic():
                 _teleport(node, state.stepped)
-
-
-def _pose(node: BulletRigidBodyNode) -> TransformState:
-    return NodePath.any_path(node).get_net_transform()
 
 
 def _teleport(node: BulletRigidBodyNode, pose: TransformState) -> None:

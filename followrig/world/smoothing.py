@@ -1,6 +1,6 @@
 """Shows models between steps, by offsetting a child of each body. Bodies keep their true state."""
 
-from itertools import compress
+from itertools import chain, compress
 from operator import ne
 
 import numpy as np
@@ -49,8 +49,8 @@ class Smoothing:
         moving = list(compress(self._pictures, moved))
         if moving != self._moving:
             self.reset()
-        end = read_rigid_poses(compress(after, moved))
-        start = read_rigid_poses(compress(before, moved))
+        both = read_rigid_poses(chain(compress(before, moved), compress(after, moved)))
+        start, end = both[..., : len(moving)], both[..., len(moving) :]
         self._way_back = to_local(displacement(end, start), end)
         if self._scaled:
             self._way_back[0] /= self._scales.compress(moved, 1)

@@ -15,7 +15,7 @@ from followrig.base.saved import saved
 from followrig.base.spatial import TINY, Array
 from followrig.bullet.contacts import TOUCH
 from followrig.bullet.queries import is_dynamic
-from followrig.bullet.scene_graph import Watched, checked_path
+from followrig.bullet.scene_graph import Watched, checked_path, net_transform
 from followrig.bullet.transfer import net_matrix, read_vectors
 from followrig.bullet.volume import Volume, reach, rigid_pose
 from followrig.world.jumps import Move, Pace
@@ -148,10 +148,10 @@ class Triggers(System):
             return
         sim = self._sim
         nodes = *filter(is_dynamic, sim.waking.awake), *sim.bullet.get_characters()
-        self._starts = {node: _pose(node) for node in nodes}
+        self._starts = {node: net_transform(node) for node in nodes}
         for node in sim.kinematics.states:  # These already stand where the step ends.
             velocity = Move(node.get_linear_velocity(), node.get_angular_velocity())
-            self._starts[node] = velocity.times(-sim.step_size).applied(_pose(node))
+            self._starts[node] = velocity.times(-sim.step_size).applied(net_transform(node))
 
     def finish(self) -> None:
         for sensor in [s for s in self.sensors if s.model.gone(self._sim.root)]:
@@ -165,9 +165,13 @@ class Triggers(System):
         everything = any(sensor.state.moved_at == self._sim.time for sensor in sensors)
         attached = self._sim.bodies.attached
         due = attached if everything else filter(BulletRigidBodyNode.is_active, attached)
-        ends: dict[PandaNode, TransformState] = {n: _pose(n) for n in filter(is_dynamic, due)}
+        ends: dict[PandaNode, TransformState] = {
+            n: net_transform(n) for n in filter(is_dynamic, due)
+        }
         present = {*self._sim.bullet.get_characters()}
-        ends |= {n: _pose(n) for n in starts if n not in ends and (n in attached or n in present)}
+        ends |= {
+            n: net_transform(n) for n in starts if n not in ends and (n in attached or n in present)
+        }
         ways = [(node, starts.get(node, end), end) for node, end in ends.items()]
         routes = [(origin, s.state.pose) for origin, s in zip(origins, sensors, strict=True)]
         gaps = _nearest_approach(
@@ -216,10 +220,6 @@ class Triggers(System):
         for what, who in [*news, (handle.on_exited, crossed)]:
             for node in who:
                 sim.events.post(what, handle, sim.bodies.path_of(node))
-
-
-def _pose(node: PandaNode) -> TransformState:
-    return NodePath.any_path(node).get_net_transform()
 
 
 def _travel(start: TransformState, end: TransformState, radius: float) -> float:

@@ -38,6 +38,7 @@ def test_arrays_of_any_wrong_shape_or_type_are_refused_or_handled():
     """A build with FOLLOWRIG_CHECKED aborts here if an index ever leaves its array."""
     random, rows = np.random.default_rng(0), Rows(np.ones((HEIGHT, 3)))
     pairs = spatial.dot, spatial.cross, spatial.to_world, spatial.compose, spatial.turned
+    pairs += spatial.within, spatial.relative, spatial.moved
     pairs += spatial.displacement, lambda a, b: transfer.write_poses(a)
     pairs += (lambda a, b: drive_law.solve(rows, Features(rows), a, b, a, None, None, 0.01),)
     outcomes = set()

@@ -32,7 +32,9 @@ def maths():
     results = [spatial.dot(a, b), spatial.cross(a, b[0]), spatial.compose(first, second), start]
     results += [spatial.to_world(a, first), spatial.to_local(a, end), half_turns]
     results += [spatial.turn_between(start, half_turns), spatial.displacement(start, end)]
-    results += [spatial.displaced(np.stack([a, b], 1))]
+    move = np.stack([a, b], 1)
+    results += [spatial.displaced(move), spatial.moved(start[0], move[0])]
+    results += [spatial.within(first, end), spatial.relative(end, first).clip(-9, 9)]
     results += [tube.vertices(a[0].T, b[0, :2, :6].T, 0.1)]
     nodes = [NodePath("node") for _ in range(40)]
     transfer.write_transforms([path.node() for path in nodes], start[0])

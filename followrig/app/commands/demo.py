@@ -9,27 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from followrig.app.console import Parser, report
-from followrig.app.package import package_folder
+from followrig.app.package import data_folder
 from followrig.app.stage.options import add_stage_options, run_stage
-from followrig.base.errors import FollowRigError, nearest
+from followrig.base.errors import FollowRigError
 
 DEFAULT = "follow"
-
-
-def _folder(name: str) -> Path:
-    """demos/ or models/: inside the package in a wheel, and beside it in a clone."""
-    package = package_folder()
-    return package / name if (package / name).is_dir() else package.parent / name
-
-
-def model_path(name: str) -> Path:
-    """The path of a model that comes with followrig, such as "follow.glb"."""
-    models = {path.name: path for path in _folder("models").glob("*.gl*")}
-    if not models:
-        raise FollowRigError("followrig's models were not shipped: add them to package_data_dirs")
-    if name not in models:
-        raise FollowRigError(f"no model named {name!r}; nearest: {nearest(str(name), models)}")
-    return models[name]
 
 
 def run_demo(
@@ -66,7 +50,9 @@ def run_demo(
 
 def demos() -> dict[str, Path]:
     """Every demo by name, the default one first."""
-    files = sorted(_folder("demos").glob("[!_.]*.py"), key=lambda f: (f.stem != DEFAULT, f.stem))
+    files = sorted(
+        data_folder("demos").glob("[!_.]*.py"), key=lambda f: (f.stem != DEFAULT, f.stem)
+    )
     return {file.stem: file for file in files}
 
 

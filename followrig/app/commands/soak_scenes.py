@@ -4,8 +4,8 @@ import math
 
 from panda3d.bullet import BulletSphereShape
 
-from followrig.app.commands.demo import model_path
 from followrig.app.hero import DAZED, Hero
+from followrig.app.package import model_path
 from followrig.character.grapple.player import GrapplePlayer
 from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow

@@ -6,7 +6,7 @@ from collections import deque
 import numpy as np
 from panda3d.core import LineSegs, LMatrix4f, LPoint3f, LVector3f, NodePath, TransparencyAttrib
 
-from followrig.app.commands.demo import model_path
+from followrig.app.package import model_path
 from followrig.app.viewer.mouse_drag import MouseDrag
 from followrig.base.spatial import Array, to_matrices
 from followrig.bullet.coordinates import game_axes

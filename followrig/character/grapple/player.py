@@ -8,6 +8,7 @@ from panda3d.core import BitMask32, LPoint3f, LVecBase2f, NodePath
 from followrig.base.errors import FollowRigError
 from followrig.base.events import event
 from followrig.base.vectors import Vector, across, as_vector, first_direction, unit
+from followrig.bullet.filters import checked_mask
 from followrig.bullet.queries import ALL
 from followrig.bullet.scene_graph import checked_path
 from followrig.character.grapple.aiming import Aim, line_of_sight
@@ -57,7 +58,7 @@ class GrapplePlayer(Walker):
         blocks: BitMask32 | int = ALL,
         anchors: Iterable[NodePath] = (),
     ) -> None:
-        masks = _checked_mask("holds", holds), _checked_mask("blocks", blocks)
+        masks = checked_mask("holds", holds), checked_mask("blocks", blocks)
         self.anchors = anchors
         super().__init__(world, position, settings, model=model, plane=plane)
         self._impl.aimer.holds, self._impl.aimer.blocks = masks
@@ -177,9 +178,3 @@ class GrapplePlayer(Walker):
 
     def _toward(self, point: Point) -> Vector:
         return self._impl.toward(checked_point("point", point))
-
-
-def _checked_mask(name: str, mask: object) -> BitMask32:
-    if isinstance(mask, BitMask32) or (type(mask) is int and 0 <= mask < 2**32):
-        return BitMask32(mask)
-    raise FollowRigError(f"{name} must be a BitMask32 or a 32-bit number, not {mask!r}")

@@ -136,13 +136,13 @@ class Swing:
 
     def _notice_arrival(self, inward_speed: float, h: float) -> None:
         """Any more reeling would only wrench a loose body round, or squeeze it out."""
-        capsule, node, span = self._capsule, self.body.node, self.tether.span
+        capsule, node = self._capsule, self.body.node
         if inward_speed <= 0 or not self.body.dynamic:
             self.state.met_at = 0.0
         elif not any(hit.node == node for hit in capsule.touching()):
             self.state.met_at = max(self.state.met_at - CREEP * h, 0.0)
-        elif not self.state.met_at and span < capsule.half_height + capsule.radius:
-            self.state.met_at = span + EASE
+        elif not self.state.met_at and self.tether.span < capsule.half_height + capsule.radius:
+            self.state.met_at = self.tether.span + EASE
 
     def _tune_spring(self) -> None:
         """A tether's spring is set by its bounce, which a light anchor quickens."""

@@ -14,7 +14,7 @@ from panda3d.core import (
 
 from followrig.base.axes import BLENDER
 from followrig.base.errors import FollowRigError
-from followrig.base.spatial import Array, rigid, to_local, to_matrices
+from followrig.base.spatial import Array, rigid, to_matrices, within
 from followrig.bullet.coordinates import game_axes
 from followrig.bullet.transfer import read_poses, to_matrix
 from followrig.skeleton.skeleton import Skeleton
@@ -35,11 +35,6 @@ class Survey:
     """(samples, 4, 3, joints), rigid: the rest pose, then the clips."""
     clouds: list[Array]
     """Each joint's vertices at rest, (count, 3). With no mesh they are all empty."""
-
-
-def within(poses: Array, frames: Array) -> Array:
-    """`poses` as seen from rigid `frames`."""
-    return to_local(np.concatenate([poses[:3], poses[3:] - frames[3]]), frames)
 
 
 def scale_of(skeleton: Skeleton) -> float:

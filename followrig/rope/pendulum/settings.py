@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from followrig.base.checks import choice
-from followrig.base.settings import Settings, amount, setting
-from followrig.rope.tether_system import optional
+from followrig.base.settings import Settings, amount, optional, setting
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,8 +6,18 @@ from dataclasses import dataclass
 import numpy as np
 
 from followrig.base.errors import FollowRigError
-from followrig.base.spatial import IDENTITY, TINY, Array, Indices, cross, dot, length, to_world
-from followrig.skeleton.hierarchy import hops, relative, summed
+from followrig.base.spatial import (
+    IDENTITY,
+    TINY,
+    Array,
+    Indices,
+    cross,
+    dot,
+    length,
+    relative,
+    to_world,
+)
+from followrig.skeleton.hierarchy import hops, summed
 from followrig.skeleton.skeleton import Skeleton
 
 SHORTEST = 1e-4
@@ -32,7 +42,7 @@ class Bones:
     @classmethod
     def of(cls, skeleton: Skeleton, poses: Array, tips: Mapping[int, Array]) -> "Bones":
         """`poses` are all joints', and `tips` those of the joints that swing, in world space."""
-        order = sorted(tips, key=lambda joint: len(ancestors(skeleton, joint)))
+        order = sorted(tips, key=lambda joint: len(skeleton.ancestors(joint)))
         joint, carrier = np.array(order, np.intp), carriers(skeleton, order)
         above = np.array(skeleton.parents)[joint]
         parent = np.where(above < 0, -1, carrier[above])
@@ -46,19 +56,10 @@ class Bones:
         return cls(joint, parent, tip, reach / lengths, travelled / reach, np.zeros(len(order)))
 
 
-def ancestors(skeleton: Skeleton, joint: int) -> list[int]:
-    """The joint itself, and then all above it."""
-    found = []
-    while joint >= 0:
-        found.append(joint)
-        joint = skeleton.parents[joint]
-    return found
-
-
 def carriers(skeleton: Skeleton, bones: Sequence[int]) -> Indices:
     """For each joint of the skeleton, the place among `bones` of the one that turns it, or -1."""
     places = {joint: place for place, joint in enumerate(bones)}
-    chains = (ancestors(skeleton, joint) for joint in range(len(skeleton.joints)))
+    chains = (skeleton.ancestors(joint) for joint in range(len(skeleton.joints)))
     return np.array([next((places[j] for j in chain if j in places), -1) for chain in chains])
 
 
@@ -86,7 +87,7 @@ def find_tips(
         if found := [bone for bone in choices if np.linalg.norm(bone) > shortest]:
             tips[joint] = start + found[0]
     for root in roots:
-        if not any(root in ancestors(skeleton, joint) for joint in tips):
+        if not any(root in skeleton.ancestors(joint) for joint in tips):
             raise FollowRigError(
                 f"the joint {skeleton.names[root]!r} has no length to swing:"
                 " give it a child, or a mesh, that is not at its own origin"

@@ -10,7 +10,7 @@ from panda3d.core import NodePath
 from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.saved import saved
-from followrig.base.settings import Settings, amount, setting
+from followrig.base.settings import Settings, amount, optional, setting
 from followrig.base.spatial import Array, Flags, Indices, length, to_world
 from followrig.bullet.transfer import read_poses
 from followrig.skeleton.columns import joined
@@ -27,10 +27,6 @@ _NOT_IN_VRM = ("frequency", "damping_ratio", "drag", "max_angle")
 NO_FLOOR = ((0.0, 0.0, -1e6), (0.0, 0.0, 1.0))
 
 
-def _optional(name: str, value: object) -> float | None:
-    return None if value is None else number(name, value, 0, 1e6)
-
-
 def _push(name: str, value: object) -> tuple[float, ...]:
     return tuple(number(name, part, -1e6, 1e6) for part in vector(name, value))
 
@@ -43,7 +39,7 @@ class SpringSettings(Settings):
     wind: tuple[float, ...] = setting((0.0, 0.0, 0.0), _push)
     drag: float = amount(0.0, 1000)
     max_angle: float = amount(90.0, 170)
-    radius: float | None = setting(None, _optional)
+    radius: float | None = optional(1e6)
 
 
 @dataclass

@@ -14,7 +14,7 @@ from followrig.bullet.transfer import read_poses
 from followrig.skeleton.posing import Posing
 from followrig.skeleton.skeleton import Skeleton
 from followrig.skeleton.skin import clouds
-from followrig.skeleton.springs.bones import Bones, ancestors, carriers, extent, find_tips, scales
+from followrig.skeleton.springs.bones import Bones, carriers, extent, find_tips, scales
 from followrig.skeleton.springs.colliders import OUTSIDE, PLANE, Colliders, fit
 from followrig.skeleton.springs.group import Group, SpringSettings
 from followrig.skeleton.springs.system import Springs
@@ -175,7 +175,7 @@ class SpringBones:
         own: Any = slice(None)
         if limb is not None:
             top = group.skeleton.index(limb)
-            own = [top in ancestors(group.skeleton, joint) for joint in group.bones.joint]
+            own = [top in group.skeleton.ancestors(joint) for joint in group.bones.joint]
             if not any(own):
                 raise FollowRigError(f"none of these spring bones is at or below {limb!r}")
         if (group.state.bones.strength[own] != value).any():

@@ -312,12 +312,8 @@ def test_it_stacks_on_a_ragdoll_and_either_may_go_first(world, ragdoll_first):
     assert points[0, 2] < 0.5
     assert points[:, 2].min() > -1e-3
     stack = world._impl.shared(Posing).stack_of(actor)
-    shown = [
-        np.array(j.get_transform())[:, :3] for j in springs.visible.getJoints(jointName="Antenna.1")
-    ]
-    assert stack.local_poses()[..., stack.skeleton.index("Antenna.1")] == pytest.approx(
-        shown[0], abs=1e-5
-    )
+    shown = stack.shown[3][:, list(map(stack.skeleton.index, names))].T
+    assert shown == pytest.approx(points, abs=1e-5)
     first, second = (ragdoll, springs) if ragdoll_first else (springs, ragdoll)
     first.remove()
     world.advance(1 / 60)

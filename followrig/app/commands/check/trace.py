@@ -11,7 +11,6 @@ from panda3d.core import NodePath, PandaNode
 from followrig.animation.batch import Batch
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, Flags, Indices, displacement, length, rigid
-from followrig.bullet import contacts
 from followrig.bullet.transfer import net_poses
 from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
@@ -105,7 +104,7 @@ class FollowerWatch:
                 trace.saturated[limit] += 1
         self._pushes += (
             (step, self._places[pushed], self._nodes[pusher], sign, *place, *normal)
-            for pushed, pusher, sign, points in contacts.manifolds(self._sim.bullet, self._places)
+            for pushed, pusher, sign, points in self._sim.manifolds.of(self._places)
             if pusher in self._nodes
             for point in points
             if point.get_applied_impulse() > 0
