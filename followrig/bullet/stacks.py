@@ -2,11 +2,12 @@
 
 from collections.abc import Iterable, Sequence
 
-from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode
+from panda3d.core import LVector3d, LVector3f, PandaNode
 
 from followrig.base.compiled import COMPILED
 from followrig.bullet.contacts import ContactGraph
 from followrig.bullet.queries import is_dynamic, is_solid
+from followrig.bullet.scene_graph import net_transform
 
 RESTING = 0.3
 """The least upward part of a contact's normal for a body to rest on another: a 72 degree slope."""
@@ -29,11 +30,11 @@ def riders(node: PandaNode, contacts: ContactGraph, up: LVector3f) -> list[Panda
 
 def weigh(nodes: Iterable[PandaNode], point: Point, h: float) -> list[float]:
     """Bodies as a load on a world point for `h` seconds: see `drive_table.LOAD_HEIGHT`."""
-    mass, inertia, most, weight, moment = 0.0, 0.0, 0.0, LVector3f(), LVector3f()
-    origin = LPoint3f(*point)
+    mass, inertia, most, weight, moment = 0.0, 0.0, 0.0, LVector3d(), LVector3d()
+    origin = LVector3d(*point)
     for node in filter(is_dynamic, nodes):
-        own, lever = node.get_mass(), NodePath.any_path(node).get_net_transform().get_pos() - origin
-        fall, spin = node.get_gravity() * (own * h), node.get_inertia()
+        own, lever = node.get_mass(), LVector3d(*net_transform(node).get_pos()) - origin
+        fall, spin = LVector3d(*node.get_gravity()) * (own * h), node.get_inertia()
         mass, weight, moment = mass + own, weight + fall, moment + lever.cross(fall)
         inertia += own * lever.length_squared() + max(spin[0], spin[1], spin[2])
         most += lever.length() * fall.length()

@@ -34,7 +34,7 @@ def maths():
     results += [spatial.turn_between(start, half_turns), spatial.displacement(start, end)]
     move = np.stack([a, b], 1)
     results += [spatial.displaced(move), spatial.moved(start[0], move[0])]
-    results += [spatial.within(first, end), spatial.relative(end, first).clip(-9, 9)]
+    results += [spatial.within(first[0], end[0]), spatial.relative(end[0], first[0]).clip(-9, 9)]
     results += [tube.vertices(a[0].T, b[0, :2, :6].T, 0.1)]
     nodes = [NodePath("node") for _ in range(40)]
     transfer.write_transforms([path.node() for path in nodes], start[0])
