@@ -18,7 +18,7 @@ from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath
 from followrig.bullet.contacts import applied_impulse
 from followrig.bullet.dynamics import lever_arm, point_velocity
 from followrig.bullet.impulses import ContactSolver, Grip, square_to
-from followrig.bullet.queries import blocks, contacts, is_dynamic, is_solid
+from followrig.bullet.queries import Hit, blocks, contacts, is_dynamic, is_solid
 from followrig.bullet.supports import lowest_points
 
 NEAR, FAR = 0.002, 0.03
@@ -31,6 +31,8 @@ SLOP = 0.00003
 """Metres that a corner may sink in a step unmended."""
 LEAN = 0.0001
 """Metres that a mended corner is left sunk, so that Bullet finds it next, and keeps it."""
+FULL_SIZE = 0.4
+"""Metres. Those two shrink for a body of a smaller radius, which they would tip further."""
 SLIDING = 0.25
 """Metres a second. Any slower, and a seam cannot throw a body more than 3 mm."""
 TILT = 0.1
@@ -72,10 +74,18 @@ class _Contact:
 
 
 class MeshStep:
-    """The step of `h` seconds that a dynamic body has just taken, on or near some of `meshes`."""
+    """The step of `h` seconds that a dynamic body has just taken, on or near some of `meshes`.
+
+    Bullet often loses a sliding contact for a step, so `before` is what the last `mend` gave.
+    """
 
     def __init__(
-        self, bullet: BulletWorld, meshes: Container[PandaNode], node: BulletRigidBodyNode, h: float
+        self,
+        bullet: BulletWorld,
+        meshes: Container[PandaNode],
+        node: BulletRigidBodyNode,
+        h: float,
+        before: Sequence[Footing],
     ) -> None:
         self._bullet, self._meshes, self._node, self._h = bullet, meshes, node, h
         self._path, self._blocks = NodePath.any_path(node), blocks(bullet, node)
@@ -83,8 +93,11 @@ class MeshStep:
         self._start = self._centre - node.get_linear_velocity() * h
         places = [node.get_shape_pos(part) for part in range(node.get_num_shapes())]
         self._offset = sum(places, LVector3f()) / max(len(places), 1)
+        size = min(node.get_shape_bounds().get_radius() / FULL_SIZE, 1.0)
+        self._slop, self._lean = SLOP * size, LEAN * size
         self._found: list[tuple[_Contact, _Contact | None, int, BulletManifoldPoint]] = []
         """Bullet's contacts, each with the face past it if it is a seam, its sign and its point."""
+        self._before = before
         self._footings: list[Footing] = []
         self.jolt = 0.0
         """Metres a second by which seams have held the body back."""
@@ -98,16 +111,28 @@ class MeshStep:
         a, b = point.get_position_world_on_a(), point.get_position_world_on_b()
         normal = point.get_normal_world_on_b()
         contact = _Contact(mesh, a, b, normal) if sign > 0 else _Contact(mesh, b, a, -normal)
+        index = point.get_index0() if sign > 0 else point.get_index1()  # only set for a compound
+        part = index if self._node.get_num_shapes() > 1 else 0
+        if self._reversed(contact, part):
+            contact.normal = -contact.normal
         if seam := self._past_seam(contact):
             aside = contact.normal.cross(seam.normal).length()
             self.jolt += aside * point.get_applied_impulse() * self._node.get_inv_mass()
         else:
             self._keep_side(contact, point.local_point_a if sign > 0 else point.local_point_b)
         self._found.append((contact, seam, sign, point))
-        index = point.get_index0() if sign > 0 else point.get_index1()  # only set for a compound
-        part, up = index if self._node.get_num_shapes() > 1 else 0, (seam or contact).normal
-        if not any(part == other and up.dot(way) > ALIKE for other, way in self._footings):
-            self._footings.append((part, (up.x, up.y, up.z)))
+        self._stand(part, (seam or contact).normal)
+
+    def meet(self, hit: Hit) -> None:
+        """A face that the step took the body's centre through. A body that was not on it yet is
+        put on it with its whole velocity, so that the next step's contact is an ordinary hit."""
+        up = hit.normal
+        if not any(up.dot(way) > ALIKE for _, way in self._before):
+            lowest = lowest_points(self._bullet, self._node, [up])
+            depth = max(((hit.point - point).dot(up) for point in lowest), default=0.0)
+            self._push_out(up, max(depth - self._lean, 0.0))
+        for part in range(self._node.get_num_shapes()):
+            self._stand(part, up)
 
     def coast(self, velocity: LVector3f, spin: LVector3f) -> None:
         """Undo all that the solver did: these are the velocities from before it."""
@@ -115,23 +140,20 @@ class MeshStep:
         for *_, point in self._found:
             _set_impulse(point, 0.0)
 
-    def mend(
-        self, before: Sequence[Footing], held: Velocities | None, grip: Grip | None
-    ) -> Sequence[Footing]:
+    def mend(self, held: Velocities | None, grip: Grip | None) -> Sequence[Footing]:
         """Solve it again if the body tripped on a seam, or a corner of it sank.
 
-        Bullet often loses a sliding contact for a step, so pass the result on as the next `before`.
         A body that a motor or a joint holds has its velocities from before Bullet's solver in
         `held`. A motor's `grip` is solved again too. A joint cannot be, so a body that has only
         joints is mended only while it slides, or if it plainly rocks.
         """
-        footings = self._footings or before
+        footings = self._footings or self._before
         lowest = list(self._corners(footings, 0.0))
         # What the body's speed does not explain was there before the step, or was pressed in.
         overlaps = [(corner.gap + max(self._closed(corner), 0.0), corner) for corner in lowest]
         gap, deepest = min(overlaps, key=itemgetter(0), default=(0.0, None))
         if deepest and gap < -SHALLOW:
-            self._push_out(deepest.normal, -gap - LEAN)
+            self._push_out(deepest.normal, -gap - self._lean)
             lowest = list(self._corners(footings, 0.0))
         sunk = max((min(-corner.gap, self._closed(corner)) for corner in lowest), default=0.0)
         resting = (
@@ -139,7 +161,7 @@ class MeshStep:
             and grip is None
             and (self._centre - self._start).length() < SLIDING * self._h
         )
-        if not (sunk > REACH if resting else sunk > SLOP or self.jolt):
+        if not (sunk > REACH if resting else sunk > self._slop or self.jolt):
             return self._footings
         solver = self._solve([*lowest, *self._corners(footings, TILT)], held, grip)
         if held:
@@ -149,9 +171,20 @@ class MeshStep:
             if self._speed(solver.velocity, solver.spin) > most:
                 return self._footings
         self._move(solver.velocity, solver.spin)
+        self._keep_above(footings, lowest)
         for *_, point in self._found:  # Contact events read these, and Bullet starts from them.
             _set_impulse(point, solver.impulse / len(self._found))
         return footings
+
+    def _reversed(self, contact: _Contact, part: int) -> bool:
+        """Bullet now and then turns a shallow contact's normal round, into the floor."""
+        normal = contact.normal
+        opposed = any(part == other and normal.dot(way) < -ALIKE for other, way in self._before)
+        return opposed and (self._middle() - contact.place).dot(normal) < 0
+
+    def _stand(self, part: int, up: LVector3f) -> None:
+        if not any(part == other and up.dot(way) > ALIKE for other, way in self._footings):
+            self._footings.append((part, (up.x, up.y, up.z)))
 
     def _solve(
         self, corners: Sequence[_Contact], held: Velocities | None, grip: Grip | None
@@ -174,7 +207,7 @@ class MeshStep:
                 gap = seam.gap + max(-rolling, 0.0) * self._h
             self._add(solver, seam or contact, self._start, gap)
         for corner in corners:
-            self._add(solver, corner, self._centre, corner.gap + self._closed(corner) + LEAN)
+            self._add(solver, corner, self._centre, corner.gap + self._closed(corner) + self._lean)
         solver.solve()
         return solver
 
@@ -221,7 +254,15 @@ class MeshStep:
         """Bullet parts bodies that overlap deeply by moving them, heedless of what is behind."""
         own = self._centre + self._path.get_quat(NodePath()).xform(local)
         if (gap := (own - contact.place).dot(contact.normal)) < min(contact.gap, 0) - FAR:
-            self._push_out(contact.normal, -gap - LEAN)
+            self._push_out(contact.normal, -gap - self._lean)
+
+    def _keep_above(self, footings: Sequence[Footing], faces: Sequence[_Contact]) -> None:
+        """The solver takes corners to move in straight lines, which a fast spin belies."""
+        middle = self._middle() + (self._centre - self._start)
+        if any((middle - face.place).dot(face.normal) < -face.gap for face in faces):
+            corner = min(self._corners(footings, 0.0), key=attrgetter("gap"), default=None)
+            if corner and corner.gap < -self._lean:
+                self._push_out(corner.normal, -corner.gap - self._lean)
 
     def _push_out(self, way: LVector3f, distance: float) -> None:
         self._centre += way * distance

@@ -79,6 +79,16 @@ def _pose(place: LVecBase3f, rotation: LQuaternionf) -> TransformState:
     return TransformState.make_pos_quat_scale(place, rotation, (1, 1, 1))
 
 
+def least_share(outline: Outline, path: Path, overlap: float) -> float:
+    """The share of `path` that a body can always go, if it starts `overlap` metres inside things.
+
+    Backing off from a glancing hit may reach the start of the path. A body that stayed there would
+    never touch, so no contact would ever turn it aside.
+    """
+    room = min(SHALLOW * outline.thickness, MOST_SHALLOW) - overlap
+    return min(room / max(path.distance + path.turn * outline.radius, 1e-9), 1.0)
+
+
 def time_of_impact(
     bullet: BulletWorld,
     node: BulletRigidBodyNode,

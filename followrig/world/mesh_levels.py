@@ -1,10 +1,12 @@
 """Makes triangle meshes as good to slide and rest on as boxes. See `bullet/mesh_contacts.py`."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import chain
+from itertools import chain, compress, repeat
+from operator import gt
 from typing import Any, TypeGuard, cast
 
 from panda3d.bullet import (
@@ -18,9 +20,11 @@ from panda3d.core import LVector3f
 from followrig.base.saved import saved
 from followrig.bullet.impulses import Grip
 from followrig.bullet.mesh_contacts import REACH, Footing, MeshStep
-from followrig.bullet.queries import is_dynamic, is_solid
+from followrig.bullet.queries import Hit, blocks, is_dynamic, is_solid, ray
 from followrig.bullet.readback import mesh_geometry
+from followrig.bullet.scene_graph import net_transform
 from followrig.bullet.sunken import lift_if_sunk
+from followrig.bullet.sweeps import MIN_THICKNESS, SAFE_SHARE, measure_outline
 from followrig.world.simulation import Simulation
 from followrig.world.sweeps import Sweeps
 from followrig.world.system import Feature, System
@@ -57,6 +61,8 @@ class MeshLevels(System):
         """Of the bodies that constraints hold, as this step began."""
         self._joined: list[tuple[BulletRigidBodyNode, BulletRigidBodyNode]] = []
         self._grips: dict[BulletRigidBodyNode, Grip] = {}
+        self._safe_speeds: dict[BulletRigidBodyNode, float] = {}
+        """At which each body's centre cannot cross a mesh unnoticed. Measured once it moves."""
 
     def note_grips(self, grips: Iterable[tuple[BulletRigidBodyNode, Grip]]) -> None:
         """Of the motors in this step. They are only read if some body may need them."""
@@ -69,6 +75,7 @@ class MeshLevels(System):
             return
         self._changes = sim.bodies.changes
         self._take(list(filter(_is_mesh, attached)))
+        self._safe_speeds = {n: speed for n, speed in self._safe_speeds.items() if n in attached}
         new = [node for node, id in attached.items() if id > self.state.newest and is_dynamic(node)]
         self.state.newest = max(self.state.newest, *attached.values(), -1)
         self._arrivals = bool(self._meshes and new)
@@ -95,13 +102,13 @@ class MeshLevels(System):
     def collect(self) -> None:
         if not (self._meshes or self.state.footings):
             return
-        sim, ids = self._sim, self._sim.bodies.attached
+        sim, ids, h = self._sim, self._sim.bodies.attached, self._sim.step_size
         before, self.state.footings = self.state.footings, {}
         steps: dict[BulletRigidBodyNode, MeshStep] = {}
 
         def step_of(node: BulletRigidBodyNode) -> MeshStep:
             if node not in steps:
-                steps[node] = MeshStep(sim.bullet, self._meshes, node, sim.step_size)
+                steps[node] = MeshStep(sim.bullet, self._meshes, node, h, before.get(node, ()))
             return steps[node]
 
         for known in before:
@@ -111,6 +118,8 @@ class MeshLevels(System):
             if _moves(node) and is_solid(mesh):
                 for point in points:
                     step_of(node).add(cast(BulletRigidBodyNode, mesh), -sign, point)
+        for node, hit in self._crossings():
+            step_of(node).meet(hit)
         # Joints have spread a hard trip over other bodies, so all of them lose this step's forces.
         # One that goes on is a body pressed into the mesh, and must not rob them of all forces.
         tripped = [node for node, step in steps.items() if step.jolt > HARD]
@@ -119,7 +128,7 @@ class MeshLevels(System):
         self.state.tripped = set(tripped)
         for node, step in steps.items():
             held, grip = self._velocities.get(node), self._grips.get(node)
-            if footings := step.mend(before.get(node, ()), held, grip):
+            if footings := step.mend(held, grip):
                 self.state.footings[node] = footings
         self._sweeps.sweep_again(node for node, step in steps.items() if step.moved)
 
@@ -132,12 +141,29 @@ class MeshLevels(System):
 
     def drop_caches(self) -> None:
         self._changes, self._velocities, self._joined, self._arrivals = -1, {}, [], False
-        self._grips = {}
+        self._grips, self._safe_speeds = {}, {}
 
     def remove(self) -> None:
         self._take([])
         self.state = MeshState()
         self.drop_caches()
+
+    def _crossings(self) -> Iterator[tuple[BulletRigidBodyNode, Hit]]:
+        """The bodies whose centres this step took through a mesh, or nearly, and where.
+        A box would push them back out, but a triangle has no inside."""
+        sim, safe, h = self._sim, self._safe_speeds, self._sim.step_size
+        awake, least = sim.waking.awake, SAFE_SHARE * MIN_THICKNESS / h
+        speeds = map(LVector3f.length, map(BulletRigidBodyNode.get_linear_velocity, awake))
+        fast = compress(awake, map(gt, speeds, map(safe.get, awake, repeat(least))))
+        for node in filter(_moves, fast):
+            if node not in safe:
+                safe[node] = SAFE_SHARE * measure_outline(node).thickness / h
+            velocity, end = node.get_linear_velocity(), net_transform(node).get_pos()
+            if safe[node] < velocity.length() < math.inf:
+                start, ahead = end - velocity * h, end + velocity.normalized() * (safe[node] * h)
+                hit = ray(sim.bullet, start, ahead, accept=self._meshes.__contains__)
+                if hit and blocks(sim.bullet, node)(hit.node) and not self._sweeps.swept(node):
+                    yield node, hit
 
     def _joined_to(self, nodes: list[BulletRigidBodyNode]) -> dict[BulletRigidBodyNode, None]:
         """Those of some bodies that are joined to others that move, and those others."""

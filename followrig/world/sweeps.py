@@ -16,7 +16,7 @@ from followrig.bullet.bodies import Body
 from followrig.bullet.contacts import ContactGraph, depth, near_pairs
 from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.bullet.sweeps import SAFE_SHARE, Outline, measure_outline
-from followrig.bullet.time_of_impact import Path, pose_of, time_of_impact
+from followrig.bullet.time_of_impact import Path, least_share, pose_of, time_of_impact
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
@@ -88,6 +88,9 @@ class Sweeps(System):
         before, self._stopped = set(self._stopped), []
         self._put_back(paths, before)
 
+    def swept(self, node: Node) -> bool:
+        return node in self._swept
+
     def sweep_again(self, nodes: Iterable[Node]) -> None:
         """Of these bodies, whose step has been solved anew, those that were fast in it."""
         swept = self._swept
@@ -130,6 +133,9 @@ class Sweeps(System):
                         paths[node] if both else relative,
                     )
             if share < 1:
+                overlap = depth(node, self._sim.manifolds.graph())
+                way = path.seen_from(paths[partner]) if partner is not None else path
+                share = max(share, least_share(outline, way, overlap))
                 paths[node] = _cut(node, paths[node].start, path.at(share))
                 self._stopped.append(node)
                 if node in before and share < HEADWAY:

@@ -199,6 +199,32 @@ def test_what_is_held_askew_into_a_large_triangle_comes_to_rest(world, size, dep
     assert min(size) / 2 - 0.005 < held.get_z() < sorted(size)[1] / 2 + 0.02
 
 
+@pytest.mark.parametrize(("rate", "cell"), [(60, 0.25), (120, 2)])
+@pytest.mark.parametrize("size", [0.02, 0.05])
+def test_small_things_that_are_dropped_stay_on_top_and_lie_still(size, rate, cell):
+    random = np.random.default_rng(0)
+    with World(rate=rate) as world:
+        level(world, cell)
+        dice = [box(world, (x, 0.3, random.uniform(0.1, 1)), [size] * 3, 0.05) for x in range(8)]
+        for die in dice:
+            die.set_hpr(*random.uniform(0, 360, 3))
+            die.node().set_deactivation_enabled(False)
+        run(world, 2.5)
+        heights = run(world, 0.5, lambda: [die.get_z() for die in dice])
+        assert np.ptp(heights, axis=0).max() < 1e-4
+        assert heights[-1] == pytest.approx(size / 2, abs=3e-4)
+
+
+@pytest.mark.parametrize("speed", [10, 40, 150])
+def test_what_the_game_launches_hits_a_mesh_with_its_whole_momentum(world, speed):
+    level(world, 2)
+    hits, ball = [], put(world, "die", (0.3, 0.6, 3.1))
+    world.on_contact.connect(lambda _, hit: hits.append(hit))
+    ball.node().set_linear_velocity((0, 0, -speed))
+    assert run(world, 0.5, ball.get_z).min() > 0
+    assert hits[0].speed == pytest.approx(math.sqrt(speed**2 + 2 * G * 3.1), rel=0.02)
+
+
 def test_a_stack_stands_on_a_large_triangle():
     with World(rate=60) as world:
         level(world, 20, low=(-10, -10), high=(10, 10))
