@@ -19,7 +19,7 @@ from followrig.bullet.contacts import applied_impulse
 from followrig.bullet.dynamics import lever_arm, point_velocity
 from followrig.bullet.impulses import ContactSolver, Grip, square_to
 from followrig.bullet.queries import Hit, blocks, contacts, is_dynamic, is_solid
-from followrig.bullet.supports import lowest_points
+from followrig.bullet.supports import lowest_points, surface_normal
 
 NEAR, FAR = 0.002, 0.03
 """Metres from a contact that the surface is looked for. Bullet's point is sometimes well off it."""
@@ -97,6 +97,8 @@ class MeshStep:
         self._slop, self._lean = SLOP * size, LEAN * size
         self._found: list[tuple[_Contact, _Contact | None, int, BulletManifoldPoint]] = []
         """Bullet's contacts, each with the face past it if it is a seam, its sign and its point."""
+        self._edges: list[_Contact] = []
+        """Where an edge of the mesh is against a flank of the body, but was not taken for that."""
         self._before = before
         self._footings: list[Footing] = []
         self.jolt = 0.0
@@ -115,11 +117,17 @@ class MeshStep:
         part = index if self._node.get_num_shapes() > 1 else 0
         if self._reversed(contact, part):
             contact.normal = -contact.normal
-        if seam := self._past_seam(contact):
+        local = point.local_point_a if sign > 0 else point.local_point_b
+        seam = self._past_seam(contact)
+        if not self._can_touch(part, local, (seam or contact).normal):
+            plain = seam and self._can_touch(part, local, contact.normal)
+            seam = None if plain else self._on_flank(contact, local)
+            self._edges.append(seam or contact)
+        if seam:
             aside = contact.normal.cross(seam.normal).length()
             self.jolt += aside * point.get_applied_impulse() * self._node.get_inv_mass()
         else:
-            self._keep_side(contact, point.local_point_a if sign > 0 else point.local_point_b)
+            self._keep_side(contact, local)
         self._found.append((contact, seam, sign, point))
         self._stand(part, (seam or contact).normal)
 
@@ -156,6 +164,7 @@ class MeshStep:
             self._push_out(deepest.normal, -gap - self._lean)
             lowest = list(self._corners(footings, 0.0))
         sunk = max((min(-corner.gap, self._closed(corner)) for corner in lowest), default=0.0)
+        sunk = max([sunk, *(self._closed(edge) - max(edge.gap, 0) for edge in self._edges)])
         resting = (
             held is not None
             and grip is None
@@ -181,6 +190,26 @@ class MeshStep:
         normal = contact.normal
         opposed = any(part == other and normal.dot(way) < -ALIKE for other, way in self._before)
         return opposed and (self._middle() - contact.place).dot(normal) < 0
+
+    def _can_touch(self, part: int, local: LPoint3f, normal: LVector3f) -> bool:
+        """Whether a point of the body is about its lowest, with that normal as up."""
+        if any(part == other and normal.dot(way) > SAME_WAY for other, way in self._before):
+            return True
+        up = LVector3f(_turn(self._node.get_angular_velocity() * self._h).xform(normal))
+        own, lowest = self._now(local), lowest_points(self._bullet, self._node, [up], [part])
+        return all((own - point).dot(up) < FAR for point in lowest)
+
+    def _on_flank(self, contact: _Contact, local: LPoint3f) -> _Contact | None:
+        """Where a triangle's edge meets the side of a blade, Bullet may give the triangle's normal,
+        along which the blade slides on in. This is the contact with the blade's own."""
+        turn = _turn(self._node.get_angular_velocity() * self._h)
+        outside = self._now(local) - turn.xform(contact.normal) * NEAR
+        if normal := surface_normal(self._bullet, self._node, outside, 2 * NEAR):
+            return replace(contact, normal=-LVector3f(turn.conjugate().xform(normal)))
+        return None
+
+    def _now(self, local: LPoint3f) -> LPoint3f:
+        return self._centre + self._path.get_quat(NodePath()).xform(local)
 
     def _stand(self, part: int, up: LVector3f) -> None:
         if not any(part == other and up.dot(way) > ALIKE for other, way in self._footings):
@@ -252,8 +281,9 @@ class MeshStep:
 
     def _keep_side(self, contact: _Contact, local: LPoint3f) -> None:
         """Bullet parts bodies that overlap deeply by moving them, heedless of what is behind."""
-        own = self._centre + self._path.get_quat(NodePath()).xform(local)
-        if (gap := (own - contact.place).dot(contact.normal)) < min(contact.gap, 0) - FAR:
+        if (gap := (self._now(local) - contact.place).dot(contact.normal)) < min(
+            contact.gap, 0
+        ) - FAR:
             self._push_out(contact.normal, -gap - self._lean)
 
     def _keep_above(self, footings: Sequence[Footing], faces: Sequence[_Contact]) -> None:

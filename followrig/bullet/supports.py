@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from panda3d.bullet import BulletPlaneShape, BulletRigidBodyNode, BulletWorld
+from panda3d.bullet import BulletPlaneShape, BulletRigidBodyNode, BulletSphereShape, BulletWorld
 from panda3d.core import LPoint3f, LVector3f, TransformState
 
+from followrig.bullet.queries import last_contact
 from followrig.bullet.scene_graph import net_transform
 
 
@@ -26,6 +27,17 @@ def lowest_points(
             for contact in bullet.contact_test_pair(probe, plane).get_contacts()[-1:]:
                 point, first = contact.get_manifold_point(), contact.get_node0() == probe
                 yield point.get_position_world_on_a() if first else point.get_position_world_on_b()
+
+
+def surface_normal(
+    bullet: BulletWorld, node: BulletRigidBodyNode, point: LPoint3f, reach: float
+) -> LVector3f | None:
+    """Out of a body, where it is nearest to a point that is within `reach` of it."""
+    probe = BulletRigidBodyNode("ball")
+    probe.add_shape(BulletSphereShape(reach))
+    probe.set_transform(TransformState.make_pos(point))
+    hit = last_contact(bullet, probe, node)[0]
+    return hit.normal if hit else None
 
 
 def _parts(

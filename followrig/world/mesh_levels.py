@@ -23,6 +23,7 @@ from followrig.bullet.mesh_contacts import REACH, Footing, MeshStep
 from followrig.bullet.queries import Hit, blocks, is_dynamic, is_solid, ray
 from followrig.bullet.readback import mesh_geometry
 from followrig.bullet.scene_graph import net_transform
+from followrig.bullet.snags import free_if_snagged
 from followrig.bullet.sunken import lift_if_sunk
 from followrig.bullet.sweeps import MIN_THICKNESS, SAFE_SHARE, measure_outline
 from followrig.world.simulation import Simulation
@@ -131,6 +132,8 @@ class MeshLevels(System):
             if footings := step.mend(held, grip):
                 self.state.footings[node] = footings
         self._sweeps.sweep_again(node for node, step in steps.items() if step.moved)
+        for node in self._sweeps.wedged:
+            free_if_snagged(sim.bullet, node, self._meshes)
 
     def save(self) -> MeshState:
         return self.state

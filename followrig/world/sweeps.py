@@ -5,7 +5,7 @@ whole velocity, so the next step's contact is an ordinary hit, with its full mom
 """
 
 from collections import defaultdict
-from collections.abc import Container, Iterable
+from collections.abc import Iterable
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
@@ -37,6 +37,9 @@ class Sweeps(System):
         """What was pressed or thrown, and still touches a guarded body or is still fast."""
         self._stopped: list[Node] = []
         """What was put back in the last step."""
+        self._stopped_before: set[Node] = set()
+        self.wedged: dict[Node, None] = {}
+        """What this step stopped again, with hardly any headway."""
         self._guarded: dict[Node, TransformState] = {}
         self._starts: dict[Node, TransformState] = {}
         """These two hold local transforms, from before the step."""
@@ -55,13 +58,14 @@ class Sweeps(System):
 
     def drop_caches(self) -> None:
         self._outlines, self._starts, self._swept = {}, {}, {}
+        self._stopped_before, self.wedged = set(), {}
 
     def constrain(self) -> None:
         self._starts = {node: node.get_transform() for node in self._watched}
 
     def collect(self) -> None:
         guarded, self._guarded, starts = self._guarded, {}, self._starts
-        self._swept = {}
+        self._swept, self.wedged = {}, {}
         if not (guarded or starts):
             self._outlines, self._stopped = {}, []
             return
@@ -85,8 +89,11 @@ class Sweeps(System):
             if max(room, 0) < path.distance + path.turn * outline.radius < np.inf:
                 paths[node] = path
         self._watched = [node for node in dict.fromkeys([*pressed, *paths]) if node not in guarded]
-        before, self._stopped = set(self._stopped), []
-        self._put_back(paths, before)
+        self._stopped_before, self._stopped = set(self._stopped), []
+        self._put_back(paths)
+        for node in self.wedged:
+            node.set_linear_velocity(node.get_linear_velocity() / 2)
+            node.set_angular_velocity(node.get_angular_velocity() / 2)
 
     def swept(self, node: Node) -> bool:
         return node in self._swept
@@ -94,7 +101,7 @@ class Sweeps(System):
     def sweep_again(self, nodes: Iterable[Node]) -> None:
         """Of these bodies, whose step has been solved anew, those that were fast in it."""
         swept = self._swept
-        self._put_back({n: Path(swept[n].start, pose_of(n)) for n in nodes if n in swept}, ())
+        self._put_back({n: Path(swept[n].start, pose_of(n)) for n in nodes if n in swept})
 
     def _reach(self, nodes: list[Node], contacts: ContactGraph) -> list[Node]:
         """All that these touch, through each other too, farthest first."""
@@ -106,9 +113,8 @@ class Sweeps(System):
                     nodes.append(other)
         return nodes[::-1]
 
-    def _put_back(self, paths: dict[Node, Path], before: Container[Node]) -> None:
-        """What is pushed comes before its pusher, which then meets it where it stopped. `before`
-        were put back in the last step."""
+    def _put_back(self, paths: dict[Node, Path]) -> None:
+        """What is pushed comes before its pusher, which then meets it where it stopped."""
         near, bullet = self._near(paths), self._sim.bullet
         for node in paths:
             outline, moving = self._outlines[node][1], dict.fromkeys(near[node])
@@ -138,9 +144,8 @@ class Sweeps(System):
                 share = max(share, least_share(outline, way, overlap))
                 paths[node] = _cut(node, paths[node].start, path.at(share))
                 self._stopped.append(node)
-                if node in before and share < HEADWAY:
-                    node.set_linear_velocity(node.get_linear_velocity() / 2)
-                    node.set_angular_velocity(node.get_angular_velocity() / 2)
+                if node in self._stopped_before and share < HEADWAY:
+                    self.wedged[node] = None
                 if partner is not None:
                     paths[partner] = _cut(partner, paths[partner].start, paths[partner].at(share))
 

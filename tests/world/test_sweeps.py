@@ -50,6 +50,26 @@ def test_a_swung_blade_never_crosses_a_post(rate, drive, kind, seed):
     assert np.abs(y).min() < 0.05
 
 
+@pytest.mark.parametrize("seed", [0, 1, 2, 27, 84, 147, 180, 231])
+@pytest.mark.parametrize("rate", [60, 120])
+def test_a_blade_that_has_struck_a_mesh_post_can_be_drawn_back(rate, seed):
+    random = np.random.default_rng(seed)
+    distance, heading, twist = random.uniform((0.4, 0.7, 0), (0.9, 1.6, 90))
+    with World(rate=rate) as world:
+        size = (1, (0.01, 0.02, 0.04)[seed % 3], 0.06)
+        blade = world.add_body(box_mesh(size, centre=(0.5, 0, 0)), mass=1.5)
+        post = box_mesh((0.05, 0.05, 2))
+        post.set_pos_hpr(distance * math.cos(heading), distance * math.sin(heading), 0, twist, 0, 0)
+        world.add_body(post, mass=0, shape="mesh")
+        follower = FloatingFollow(world, blade, marker(world), Drive.preset("hand"))
+        for frame in range(150):
+            time = frame / 60
+            follower.target.set_h(130 * (ease((time - 0.1) / 0.15) - ease((time - 1) / 0.4)))
+            world.advance(1 / 60)
+        assert follower.error < 0.001
+        assert abs(follower.body.get_h()) < 1
+
+
 @pytest.mark.parametrize("rate", [60, 120])
 @pytest.mark.parametrize("fps", [30, 144])
 @pytest.mark.parametrize("heading", [0.6, 1.1, 1.5])
