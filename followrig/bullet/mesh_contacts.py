@@ -148,12 +148,13 @@ class MeshStep:
         for *_, point in self._found:
             _set_impulse(point, 0.0)
 
-    def mend(self, held: Velocities | None, grip: Grip | None) -> Sequence[Footing]:
+    def mend(self, held: Velocities | None, grip: Grip | None, linked: bool) -> Sequence[Footing]:
         """Solve it again if the body tripped on a seam, or a corner of it sank.
 
         A body that a motor or a joint holds has its velocities from before Bullet's solver in
         `held`. A motor's `grip` is solved again too. A joint cannot be, so a body that has only
-        joints is mended only while it slides, or if it plainly rocks.
+        joints is mended only while it slides, or if it plainly rocks. One that is `linked`
+        by joints in a group with a motor has to sink further: mended alone, it shakes the group.
         """
         footings = self._footings or self._before
         lowest = list(self._corners(footings, 0.0))
@@ -165,12 +166,10 @@ class MeshStep:
             lowest = list(self._corners(footings, 0.0))
         sunk = max((min(-corner.gap, self._closed(corner)) for corner in lowest), default=0.0)
         sunk = max([sunk, *(self._closed(edge) - max(edge.gap, 0) for edge in self._edges)])
-        resting = (
-            held is not None
-            and grip is None
-            and (self._centre - self._start).length() < SLIDING * self._h
-        )
-        if not (sunk > REACH if resting else sunk > self._slop or self.jolt):
+        jointed = linked or (held is not None and grip is None)
+        resting = jointed and (self._centre - self._start).length() < SLIDING * self._h
+        rocks = sunk > (SHALLOW if linked else REACH)
+        if not (rocks if resting else sunk > self._slop or self.jolt):
             return self._footings
         solver = self._solve([*lowest, *self._corners(footings, TILT)], held, grip)
         if held:
@@ -203,13 +202,13 @@ class MeshStep:
         """Where a triangle's edge meets the side of a blade, Bullet may give the triangle's normal,
         along which the blade slides on in. This is the contact with the blade's own."""
         turn = _turn(self._node.get_angular_velocity() * self._h)
-        outside = self._now(local) - turn.xform(contact.normal) * NEAR
+        outside = self._now(local) - LVector3f(turn.xform(contact.normal)) * NEAR
         if normal := surface_normal(self._bullet, self._node, outside, 2 * NEAR):
             return replace(contact, normal=-LVector3f(turn.conjugate().xform(normal)))
         return None
 
     def _now(self, local: LPoint3f) -> LPoint3f:
-        return self._centre + self._path.get_quat(NodePath()).xform(local)
+        return self._centre + LVector3f(self._path.get_quat(NodePath()).xform(local))
 
     def _stand(self, part: int, up: LVector3f) -> None:
         if not any(part == other and up.dot(way) > ALIKE for other, way in self._footings):

@@ -33,6 +33,8 @@ from followrig.world.system import Feature, System
 HARD = 0.2
 """Metres a second. A trip that takes more than this off a body's speed is a hard one."""
 
+Ends = tuple[BulletRigidBodyNode, BulletRigidBodyNode]
+
 
 @saved
 @dataclass
@@ -60,7 +62,7 @@ class MeshLevels(System):
         """Whether bodies begin in this step, and so may be in a mesh already."""
         self._velocities: dict[BulletRigidBodyNode, tuple[LVector3f, LVector3f]] = {}
         """Of the bodies that constraints hold, as this step began."""
-        self._joined: list[tuple[BulletRigidBodyNode, BulletRigidBodyNode]] = []
+        self._joined: list[Ends] = []
         self._grips: dict[BulletRigidBodyNode, Grip] = {}
         self._safe_speeds: dict[BulletRigidBodyNode, float] = {}
         """At which each body's centre cannot cross a mesh unnoticed. Measured once it moves."""
@@ -92,9 +94,7 @@ class MeshLevels(System):
         if not (self.state.footings or self._arrivals):
             self._joined, self._velocities = [], {}
             return
-        self._joined = _ends(
-            filter(BulletConstraint.is_enabled, self._sim.bullet.get_constraints())
-        )
+        self._joined = self._joints()
         self._velocities = {
             node: (node.get_linear_velocity(), node.get_angular_velocity())
             for node in filter(_moves, set(chain.from_iterable(self._joined)))
@@ -124,12 +124,15 @@ class MeshLevels(System):
         # Joints have spread a hard trip over other bodies, so all of them lose this step's forces.
         # One that goes on is a body pressed into the mesh, and must not rob them of all forces.
         tripped = [node for node, step in steps.items() if step.jolt > HARD]
-        for node in self._joined_to([node for node in tripped if node not in self.state.tripped]):
+        fresh = [node for node in tripped if node not in self.state.tripped]
+        for node in self._joined_to(fresh, self._joined):
             step_of(node).coast(*self._velocities[node])
         self.state.tripped = set(tripped)
+        # The motors have been taken off by now, so the constraints that are left are joints.
+        linked = self._joined_to(list(self._grips), self._joints()) if self._grips else {}
         for node, step in steps.items():
             held, grip = self._velocities.get(node), self._grips.get(node)
-            if footings := step.mend(held, grip):
+            if footings := step.mend(held, grip, node in linked):
                 self.state.footings[node] = footings
         self._sweeps.sweep_again(node for node, step in steps.items() if step.moved)
         for node in self._sweeps.wedged:
@@ -168,10 +171,15 @@ class MeshLevels(System):
                 if hit and blocks(sim.bullet, node)(hit.node) and not self._sweeps.swept(node):
                     yield node, hit
 
-    def _joined_to(self, nodes: list[BulletRigidBodyNode]) -> dict[BulletRigidBodyNode, None]:
+    def _joints(self) -> list[Ends]:
+        return _ends(filter(BulletConstraint.is_enabled, self._sim.bullet.get_constraints()))
+
+    def _joined_to(
+        self, nodes: list[BulletRigidBodyNode], joints: list[Ends]
+    ) -> dict[BulletRigidBodyNode, None]:
         """Those of some bodies that are joined to others that move, and those others."""
         partners = defaultdict(list)
-        for a, b in self._joined if nodes else ():
+        for a, b in joints if nodes else ():
             if a in self._velocities and b in self._velocities:
                 partners[a].append(b)
                 partners[b].append(a)
@@ -190,9 +198,7 @@ class MeshLevels(System):
             mesh.set_contact_processing_threshold(min(threshold, REACH))
 
 
-def _ends(
-    constraints: Iterable[BulletConstraint],
-) -> list[tuple[BulletRigidBodyNode, BulletRigidBodyNode]]:
+def _ends(constraints: Iterable[BulletConstraint]) -> list[Ends]:
     return [(one.get_rigid_body_a(), one.get_rigid_body_b()) for one in constraints]
 
 
