@@ -44,7 +44,8 @@ def powers(parts, alive):
     cdef double own
     for i in range(n):
         for row in range(2):
-            own = cell(&level, 0, row, i)[0] * most(1 - number(&weakness, i), 0) * number(&living, i)
+            own = cell(&level, 0, row, i)[0] * most(1 - number(&weakness, i), 0)
+            own *= number(&living, i)
             cell(&full, 0, row, i)[0] = own
             cell(&less, 0, row, i)[0] = own * (1 - number(&flinch, i))
     return power, unflinching[0], unflinching[1]
