@@ -46,13 +46,18 @@ def test_only_solid_wanted_things_are_hit(world, cast):
     ghost.add_shape(BulletBoxShape((0.2, 1, 1)))
     world.root.attach_new_node(ghost).set_x(1)
     world.bullet.attach(ghost)
-    sensor, masked, ignored, refused, wanted = (w.node() for w in walls(world, 2, 4, 6, 7.5, 9))
+    sensor, ignored, refused, wanted = (w.node() for w in walls(world, 2, 6, 7.5, 9))
     sensor.set_collision_response(False)
-    masked.set_into_collide_mask(BitMask32.bit(2))
     assert world.bullet.ray_test_closest(START, END).get_node() == ghost
-    options = {"mask": BitMask32.bit(1), "ignore": [ignored], "accept": lambda n: n != refused}
+    options = {"ignore": [ignored], "accept": lambda n: n != refused}
     assert cast(world.bullet, START, END, **options).node == wanted
     assert ignored.get_into_collide_mask() == ghost.get_into_collide_mask() == BitMask32.all_on()
+
+
+def test_a_ray_passes_what_its_mask_leaves_out(world):
+    masked, wanted = (w.node() for w in walls(world, 4, 9))
+    masked.set_into_collide_mask(BitMask32.bit(2))
+    assert ray(world.bullet, START, END, mask=BitMask32.bit(1)).node == wanted
 
 
 @pytest.mark.parametrize("cast", [ray, swept])
