@@ -280,9 +280,8 @@ class MeshStep:
 
     def _keep_side(self, contact: _Contact, local: LPoint3f) -> None:
         """Bullet parts bodies that overlap deeply by moving them, heedless of what is behind."""
-        if (gap := (self._now(local) - contact.place).dot(contact.normal)) < min(
-            contact.gap, 0
-        ) - FAR:
+        gap = (self._now(local) - contact.place).dot(contact.normal)
+        if gap < min(contact.gap, 0) - FAR:
             self._push_out(contact.normal, -gap - self._lean)
 
     def _keep_above(self, footings: Sequence[Footing], faces: Sequence[_Contact]) -> None:

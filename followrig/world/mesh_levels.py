@@ -129,7 +129,7 @@ class MeshLevels(System):
             step_of(node).coast(*self._velocities[node])
         self.state.tripped = set(tripped)
         # The motors have been taken off by now, so the constraints that are left are joints.
-        linked = self._joined_to(list(self._grips), self._joints()) if self._grips else {}
+        linked = self._joined_to([*self._grips], self._joints()) if steps and self._grips else {}
         for node, step in steps.items():
             held, grip = self._velocities.get(node), self._grips.get(node)
             if footings := step.mend(held, grip, node in linked):

@@ -66,8 +66,9 @@ class Sweeps(System):
     def collect(self) -> None:
         guarded, self._guarded, starts = self._guarded, {}, self._starts
         self._swept, self.wedged = {}, {}
+        self._stopped_before, self._stopped = set(self._stopped), []
         if not (guarded or starts):
-            self._outlines, self._stopped = {}, []
+            self._outlines = {}
             return
         contacts = self._sim.manifolds.graph()
         pressed = self._reach(list(guarded), contacts)
@@ -89,7 +90,6 @@ class Sweeps(System):
             if max(room, 0) < path.distance + path.turn * outline.radius < np.inf:
                 paths[node] = path
         self._watched = [node for node in dict.fromkeys([*pressed, *paths]) if node not in guarded]
-        self._stopped_before, self._stopped = set(self._stopped), []
         self._put_back(paths)
         for node in self.wedged:
             node.set_linear_velocity(node.get_linear_velocity() / 2)
