@@ -108,7 +108,9 @@ def _cut(geometry: Geometry, name: str) -> list[Array]:
 
 def _folder() -> Path:
     """In Panda3D's own cache of models, or else in the user's folder for applications' data."""
-    cache = ConfigVariableFilename("model-cache-dir").get_value()
+    # The default must be given. Without one Panda3D logs a warning while it holds the lock on
+    # all filename variables, and the log's first use waits for that same lock.
+    cache = ConfigVariableFilename("model-cache-dir", Filename()).get_value()
     folder = Filename.get_user_appdata_directory() if cache.empty() else cache
     return Path(folder.to_os_specific()) / "followrig"
 

@@ -7,6 +7,7 @@ from typing import Any
 from panda3d.core import (
     ConfigVariableString,
     GraphicsEngine,
+    GraphicsStateGuardianBase,
     PNMImage,
     PNMImageHeader,
     SamplerState,
@@ -123,7 +124,9 @@ def adapt_to_renderer(textures: Iterable[Texture]) -> None:
 
 def software_renderer() -> tuple[bool, bool]:
     """Whether tinydisplay, which refuses sRGB textures, draws; and whether into an sRGB buffer."""
-    outputs = GraphicsEngine.get_global_ptr().get_windows()
+    # Asking for the engine makes one, and without a ShowBase to stop it, it can crash at exit.
+    drawing = GraphicsStateGuardianBase.get_num_gsgs() > 0
+    outputs = GraphicsEngine.get_global_ptr().get_windows() if drawing else ()
     tiny = [output for output in outputs if output.get_pipe().interface_name == "TinyPanda"]
     chosen = not outputs and "tinydisplay" in ConfigVariableString("load-display", "*").get_value()
     return bool(tiny) or chosen, any(output.get_fb_properties().srgb_color for output in tiny)
