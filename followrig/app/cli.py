@@ -11,6 +11,7 @@ from collections.abc import Sequence
 
 from followrig.app.console import Parser, report
 from followrig.base.compiled import COMPILED
+from followrig.bullet.versions import BULLET_VERSION
 
 COMMANDS = ("demo", "view", "check.command", "bake", "addon", "soak")
 
@@ -31,7 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _version() -> str:
     kind = "compiled" if COMPILED else "plain Python"
+    bullet = "Bullet {}.{:02}".format(*BULLET_VERSION)
     try:
-        return f"followrig {importlib.metadata.version('followrig')} ({kind})"
+        return f"followrig {importlib.metadata.version('followrig')} ({kind}), {bullet}"
     except importlib.metadata.PackageNotFoundError:
-        return f"followrig (not installed, {kind})"
+        return f"followrig (not installed, {kind}), {bullet}"

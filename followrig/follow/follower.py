@@ -63,7 +63,7 @@ class Follower:
     def motor(self) -> Motor:
         holder = self.holder if self.holder and self.holder.dynamic else None
         if self._motor is None or self._motor.holder is not holder:
-            self._motor = Motor(self.body, holder)
+            self._motor = Motor(self.body, holder, self.sim.step_size)
         return self._motor
 
     def drop_caches(self) -> None:

@@ -14,6 +14,7 @@ from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath
 from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import lever_arm, point_velocity
 from followrig.bullet.impulses import Grip
+from followrig.bullet.versions import motor_limit_per_impulse
 from followrig.kernel.drive_motor import Effort
 
 _CFM: Final = BulletConstraint.CP_cfm
@@ -25,8 +26,9 @@ _FINE = 10_000
 class Motor:
     """Its constraint is attached for one step at a time, so it can outlive nothing."""
 
-    def __init__(self, body: Body, holder: Body | None) -> None:
+    def __init__(self, body: Body, holder: Body | None, h: float) -> None:
         self._body, self.holder = body, holder
+        self._limit_per_impulse = motor_limit_per_impulse(h)
         self._inertia: LVecBase3f | None = None
         self._softness = [-1.0] * 6
         self._framed: object = None
@@ -85,16 +87,17 @@ class Motor:
             x, y, z = LVector3f(x, y, z) - point_velocity(node, lever_arm(node, point))
             about_x, about_y, about_z = map(sub, effort.speed[3:], node.get_angular_velocity())
             constraint.set_frames(_within(self.holder.path, point), _within(self._body.path, point))
-        # Bullet's speeds are the first body's, as seen from the second. Its forces are impulses.
+        # Bullet's speeds are the first body's, as seen from the second.
         linear, (first, second, third), most = self._linear, self._angular, effort.most
         linear.set_target_velocity((-x, -y, -z))
         first.set_target_velocity(-about_x)
         second.set_target_velocity(-about_y)
         third.set_target_velocity(-about_z)
-        linear.set_max_motor_force((most[0], most[1], most[2]))
-        first.set_max_motor_force(most[3])
-        second.set_max_motor_force(most[4])
-        third.set_max_motor_force(most[5])
+        scale = self._limit_per_impulse
+        linear.set_max_motor_force((most[0] * scale, most[1] * scale, most[2] * scale))
+        first.set_max_motor_force(most[3] * scale)
+        second.set_max_motor_force(most[4] * scale)
+        third.set_max_motor_force(most[5] * scale)
         known, self._softness = self._softness, effort.softness
         for axis in range(6) if known != effort.softness else ():
             if known[axis] != effort.softness[axis]:

@@ -10,6 +10,7 @@ from panda3d.core import TransformState
 from followrig.base.spatial import Array
 from followrig.bullet.bodies import Body
 from followrig.bullet.transfer import run, to_matrix
+from followrig.bullet.versions import motor_limit_per_impulse
 from followrig.joints.six_axis import LOCKED, SixAxis
 
 PIVOT_ERP = 0.5
@@ -59,17 +60,18 @@ class BallJoint(SixAxis):
 class Motors:
     """Drives the motors of many joints at once."""
 
-    def __init__(self, joints: Sequence[BallJoint]) -> None:
+    def __init__(self, joints: Sequence[BallJoint], h: float) -> None:
+        self._limit_per_impulse = motor_limit_per_impulse(h)
         self._motors = [joint.motors[axis] for axis in range(3) for joint in joints]
         self._most: list[float] = []
 
     def set(self, speeds: Array, most: Array) -> None:
         """`speeds` (3, joints) is the second body's spin from the first, about each motor's axis.
 
-        `most` (joints,) is an angular impulse: Bullet's "force" limit is one for each step.
+        `most` (joints,) is the largest angular impulse that each joint's motors apply in a step.
         """
         values = (-speeds).ravel().tolist()
         run(map(BulletRotationalLimitMotor.set_target_velocity, self._motors, values))
-        if (values := most.tolist()) != self._most:
+        if (values := (most * self._limit_per_impulse).tolist()) != self._most:
             self._most = values
             run(map(BulletRotationalLimitMotor.set_max_motor_force, self._motors, values * 3))

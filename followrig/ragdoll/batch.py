@@ -60,7 +60,7 @@ class Batch:
         self._parents = renumber([each.parents for each in ragdolls], counts)[self._children]
         parents = np.full(len(bodies), -1)
         parents[self._children] = self._parents
-        self._motors = Motors(self._joints)
+        self._motors = Motors(self._joints, self._sim.step_size)
         self.physical = PhysicalPose(ragdolls, settings.centre, self._parts, parents)
 
         self._bindings = [binding for each in ragdolls for binding in each.driver.bindings]

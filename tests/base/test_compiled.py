@@ -4,6 +4,7 @@ import os
 
 import numpy as np
 import pytest
+from panda3d.bullet import get_bullet_version
 from support import both_ways
 from support.programs import REPO, followrig, python
 
@@ -29,8 +30,10 @@ def test_both_ways_give_the_same_motion(tmp_path):
 
 
 def test_the_version_says_which_is_in_use():
-    assert ("(compiled)" in followrig("--version").stdout) == COMPILED
-    assert "(plain Python)" in followrig("--version", FOLLOWRIG_PLAIN="1").stdout
+    version = followrig("--version").stdout
+    assert ("compiled)" in version) == COMPILED
+    assert f"Bullet {get_bullet_version() / 100:.2f}" in version
+    assert "plain Python)" in followrig("--version", FOLLOWRIG_PLAIN="1").stdout
 
 
 @compiled
