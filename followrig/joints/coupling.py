@@ -149,8 +149,8 @@ class Coupling:
         return LMatrix4f(a.get_mat()), LMatrix4f(b.get_mat())
 
     def stretch(self) -> float:
-        """Metres by which its rigid linear limits are passed."""
-        values = ((limit, self.measure(limit.axes)) for limit in self._rigid_linear())
+        """Metres by which its linear limits are passed, whether they are rigid or soft."""
+        values = ((one, self.measure(one.axes)) for one in self.limits if one.axes[0] in LINEAR)
         return math.hypot(*(max(x - limit.high, limit.low - x, 0) for limit, x in values))
 
     def slack(self) -> float:

@@ -1,11 +1,13 @@
 """Records how a rig's joints and tethers bear their loads."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from followrig.app.commands.check.findings import Finding
 from followrig.joints.joint import Joint
+from followrig.joints.settings import LINEAR
 from followrig.rig.scene import RigScene
 from followrig.rope.tether import Tether
 
@@ -69,6 +71,12 @@ class JointWatch:
                 yield Finding(
                     name,
                     f"{name} stretches by {record.stretch * 1000:.0f} mm at"
-                    f" {record.stretch_time:.2f} s: it is forced where it cannot go, or holds a"
-                    " body far heavier than its own",
+                    f" {record.stretch_time:.2f} s: {_cause_of_stretch(record.joint)}",
                 )
+
+
+def _cause_of_stretch(joint: Joint) -> str:
+    linear = [limit for limit in joint._impl.limits if limit.axes[0] in LINEAR]
+    if (stiffness := min(limit.stiffness for limit in linear)) < math.inf:
+        return f"its limit is a spring of {stiffness:g} N/m"
+    return "it is forced where it cannot go, or holds a body far heavier than its own"
