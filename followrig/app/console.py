@@ -1,7 +1,8 @@
-"""What every command shares: one-line errors, checked numbers, and the `tools` extra."""
+"""What every command shares: printing, one-line errors, checked numbers, and the `tools` extra."""
 
 import argparse
 import importlib
+import io
 import math
 import os
 import shlex
@@ -13,6 +14,7 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 from followrig.base.errors import FollowRigError
+from followrig.base.text import printable
 
 _TOOLS = {"PIL": "pillow", "matplotlib": "matplotlib", "tqdm": "tqdm"}  # import name: package
 
@@ -26,7 +28,7 @@ class Parser(argparse.ArgumentParser):
         super().__init__(*args, **options)
 
     def error(self, message: str) -> NoReturn:
-        self.exit(2, f"{self.prog}: {message} (see --help)\n")
+        self.exit(2, f"{self.prog}: {printable(message)} (see --help)\n")
 
 
 def positive(text: str) -> float:
@@ -42,6 +44,9 @@ def positive(text: str) -> float:
 
 def report(run: Callable[[], int | None]) -> int:
     """Call `run`, with warnings and bad input each told in one line. Returns the exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Its code page may lack some letters of a name.
+        sys.stdout.reconfigure(errors="backslashreplace")
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
         try:
@@ -57,9 +62,14 @@ def report(run: Callable[[], int | None]) -> int:
             return 130
 
 
+def show(*lines: str) -> None:
+    """Lines on standard output. Each stays one line, whatever the names in it hold."""
+    print(*map(printable, lines), sep="\n", flush=True)
+
+
 def say(message: str) -> None:
     """One line on standard error."""
-    print("followrig:", " ".join(message.splitlines()), file=sys.stderr)
+    print("followrig:", printable(message), file=sys.stderr)
 
 
 def require(module: str, purpose: str) -> ModuleType:

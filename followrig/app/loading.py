@@ -8,6 +8,7 @@ from followrig.app.console import positive
 from followrig.base.errors import FollowRigError
 from followrig.formats.baking import is_baked
 from followrig.formats.document import Document
+from followrig.formats.files import check_writable
 from followrig.formats.repack import source_files
 from followrig.rig.building import asks_for_physics
 from followrig.rig.properties import read_properties
@@ -81,6 +82,4 @@ def check_output(path: Path, document: Document, suffixes: tuple[str, ...]) -> N
         raise FollowRigError(f"{str(path)!r} is part of the input, which is never overwritten")
     if path.suffix.lower() not in suffixes:
         raise FollowRigError(f"the name {str(path)!r} must end in {' or '.join(suffixes)}")
-    if path.is_dir() or not path.parent.is_dir():
-        cause = "it is a folder" if path.is_dir() else f"there is no folder {str(path.parent)!r}"
-        raise FollowRigError(f"cannot write {str(path)!r}: {cause}")
+    check_writable(path)

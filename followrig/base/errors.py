@@ -4,6 +4,8 @@ import difflib
 import numbers
 from collections.abc import Iterable, Sequence
 
+from followrig.base.text import printable
+
 
 class FollowRigError(Exception):
     """Base of every error raised for bad input.
@@ -13,6 +15,9 @@ class FollowRigError(Exception):
     except FollowRigError as error: ...
     """
 
+    def __str__(self) -> str:
+        return printable(super().__str__())
+
 
 class FollowRigWarning(UserWarning):
     """Something is wrong, but the work can go on.
@@ -21,6 +26,9 @@ class FollowRigWarning(UserWarning):
         warnings.simplefilter("error", FollowRigWarning)
         load_rig(world, "door.glb")
     """
+
+    def __str__(self) -> str:
+        return printable(super().__str__())
 
 
 def nearest(name: str, names: Iterable[str], count: int = 5) -> str:

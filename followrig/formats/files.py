@@ -60,13 +60,29 @@ def readable_size(path: Path, size: int, most: int | None) -> int:
     return size
 
 
+def check_writable(path: Path) -> None:
+    """Refuses a path where no file can be written, or where one must not be replaced."""
+    real = Path(os.path.realpath(path))
+    if not real.parent.is_dir():
+        cause = f"there is no folder {str(path.parent)!r}"
+    elif os.path.lexists(real) and not real.is_file():
+        cause = "it is a folder" if real.is_dir() else "it is not a regular file"
+    # A rename ignores the permissions of the file it replaces, and so does `access` for root.
+    elif real.exists() and not (os.access(real, os.W_OK) and real.stat().st_mode & 0o222):
+        cause = "it is read-only"
+    elif not os.access(real.parent, os.W_OK):
+        cause = "its folder is read-only"
+    else:
+        return
+    raise FollowRigError(f"cannot write {str(path)!r}: {cause}")
+
+
 def write_atomically(path: Path, data: bytes) -> None:
     """Leaves at `path` either all of `data` or what was there before. A file that is replaced
     keeps its permissions, and a symbolic link to it stays a link."""
     try:
+        check_writable(path)
         real = Path(os.path.realpath(path))
-        if os.path.lexists(real) and not real.is_file():
-            raise FollowRigError(f"cannot write {str(path)!r}: it is not a regular file")
         scratch = real.parent / f".{uuid.uuid4().hex}.tmp"
         file = scratch.open("xb")
         try:

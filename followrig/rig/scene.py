@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 from weakref import WeakValueDictionary
 
 from followrig.animation.motion import Motion
+from followrig.base.text import printable
 from followrig.bullet.coordinates import game_axes
 from followrig.formats.document import Document
 from followrig.joints.joint import Joint
@@ -75,7 +76,8 @@ class RigScene(System):
         hidden: Iterable[int] = (),
     ) -> None:
         self.sim, self.asset, self.motion = sim, asset, asset.motion
-        self.name, self.root = asset.path.name, sim.root.attach_new_node(asset.path.stem)
+        self.name = printable(asset.path.name)
+        self.root = sim.root.attach_new_node(printable(asset.path.stem))
         feed = sim.shared(Targets).clips
         self.now: Callable[[], float] = lambda: sim.time
         self.player = ClipPlayer(self.name, self.motion, self.root, feed, self.now)

@@ -24,6 +24,7 @@ from followrig.animation.motion import Motion, levels
 from followrig.animation.pose import sample_locals
 from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.base.spatial import Array, Indices, local_poses, to_matrices
+from followrig.base.text import printable
 from followrig.bullet.coordinates import game_axes
 from followrig.formats.document import Document
 from followrig.formats.extensions import VISIBILITY
@@ -129,7 +130,7 @@ def _unique(names: Mapping[int, str]) -> dict[int, str]:
 class _Builder:
     def __init__(self, document: Document, motion: Motion, meshes: Meshes) -> None:
         self._motion, self._meshes = motion, meshes
-        self._character = Character(document.path.stem)
+        self._character = Character(printable(document.path.stem))
         self._bundle = self._character.get_bundle(0)
         self._root_xform = np.eye(4)
         self._hidden = motion.hidden(motion.rest)

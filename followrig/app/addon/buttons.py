@@ -10,6 +10,7 @@ import bpy
 from followrig.app.addon import baking, keys, program, report
 from followrig.app.addon.baked_file import BakedFile
 from followrig.app.addon.settings import AddonError
+from followrig.base.text import printable
 
 _JOINTS = (
     ("HINGE", "Hinge", "Turns about the new Empty's Z"),
@@ -68,7 +69,7 @@ class _Button:
             self.report({"INFO"}, self.press(context.scene))
         except AddonError as error:
             report.show([report.Line("", str(error), problem=True)])
-            self.report({"ERROR"}, str(error))
+            self.report({"ERROR"}, printable(str(error)))
             return {"CANCELLED"}
         return {"FINISHED"}
 

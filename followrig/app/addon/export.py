@@ -13,6 +13,7 @@ import bpy
 from followrig.app.addon import baking, constraints, keys, report, rigid_bodies, settings
 from followrig.app.addon.settings import AddonError, Reference
 from followrig.app.addon.tree import File, Scene
+from followrig.base.text import printable
 
 Options = dict[str, Any]
 
@@ -143,7 +144,9 @@ class Extension:
             self._channels.aim(file)
         report.show(self._notes)
         for line in self._notes:
-            print(f"followrig: {line.name or 'warning'}: {line.text}")
+            # The code page of Blender's console may lack a name's letters.
+            text = printable(f"followrig: {line.name or 'warning'}: {line.text}")
+            print(text.encode("ascii", "backslashreplace").decode())
 
     def _write_joint(self, file: File, scene: Scene, entry: Any, extras: dict[str, Any]) -> None:
         obj = entry.blender_object

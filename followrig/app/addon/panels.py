@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from followrig.app.addon import baking, settings
+from followrig.base.text import printable
 
 _UP_FRONT = ("follow_target", "follow_preset", "follow_strength")
 """The rest of a follower's settings fold away."""
@@ -108,10 +109,12 @@ class FOLLOWRIG_PT_buttons(bpy.types.Panel):
         for line in context.window_manager.followrig_report:
             if line.name != name:
                 name, box = line.name, self.layout.box().column(align=True)
+                # Blender would translate a name such as "Cube" into the user's language.
+                title = {"text": printable(name), "translate": False}
                 if name in context.view_layer.objects:
-                    box.operator("followrig.select", text=name, icon="OBJECT_DATA").name = name
+                    box.operator("followrig.select", icon="OBJECT_DATA", **title).name = name
                 elif name:
-                    box.label(text=name)
+                    box.label(**title)
             for i, text in enumerate(textwrap.wrap(line.text, max(int(width), 10))):
                 box.label(text=text, icon="BLANK1" if i else "ERROR" if line.problem else "DOT")
 

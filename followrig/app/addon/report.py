@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 
 import bpy
 
+from followrig.base.text import printable
+
 
 class Line(NamedTuple):
     name: str
@@ -25,7 +27,7 @@ def show(new: Iterable[Line]) -> None:
     _shown().clear()
     for line in sorted(new, key=lambda line: order[line.name]):
         item = _shown().add()
-        item.name, item.text, item.problem = line
+        item.name, item.text, item.problem = line.name, printable(line.text), line.problem
     for window in bpy.context.window_manager.windows:
         for area in window.screen.areas:
             area.tag_redraw()

@@ -4,11 +4,14 @@ import argparse
 import dataclasses
 import io
 import json
+import re
 import sys
 import zipfile
 from pathlib import Path
 from typing import Any
 
+from followrig.app.console import show
+from followrig.base import text
 from followrig.base.errors import FollowRigError
 from followrig.follow.drive import PRESETS
 from followrig.formats.files import write_atomically
@@ -44,12 +47,12 @@ def _run(arguments: argparse.Namespace) -> None:
         raise FollowRigError(f"the name {str(arguments.output)!r} must end in .zip")
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
-        for path in sorted(_SOURCE.glob("*.py")):
-            source = path.read_text(encoding="utf-8").replace("followrig.app.addon", MODULE)
+        for path in [*sorted(_SOURCE.glob("*.py")), Path(text.__file__)]:
+            source = re.sub(r"followrig\.(app\.addon|base)", MODULE, path.read_text("utf-8"))
             archive.writestr(f"{MODULE}/{path.name}", source)
         archive.writestr(f"{MODULE}/schema.json", json.dumps(_schema(), indent=1))
     write_atomically(arguments.output, data.getvalue())
-    print(f"Saved {arguments.output}. In Blender: Edit > Preferences > Add-ons > Install from Disk")
+    show(f"Saved {arguments.output}. In Blender: Edit > Preferences > Add-ons > Install from Disk")
 
 
 def _schema() -> dict[str, Any]:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from followrig.app.console import positive, require, say
+from followrig.app.console import positive, require, say, show
 from followrig.app.loading import LONGEST, add_playing_options, check_output, open_rig, play
 from followrig.base.checks import number
 from followrig.base.errors import FollowRigError
@@ -49,7 +49,7 @@ def run(arguments: argparse.Namespace) -> None:
         rig, note = open_rig(world, document, visuals=False, ragdoll=arguments.ragdoll)
         seconds = play(rig, arguments)
         if note:
-            print(note)
+            show(note)
         keys = bake(
             rig._impl,
             document,
@@ -60,7 +60,7 @@ def run(arguments: argparse.Namespace) -> None:
             progress=_progress,
         )
     builder.save(arguments.output)
-    print(f"Saved {arguments.output}: {seconds:.4g} s in {keys:,} keys")
+    show(f"Saved {arguments.output}: {seconds:.4g} s in {keys:,} keys")
 
 
 def _progress(work: list[float], doing: str) -> Iterable[float]:

@@ -17,8 +17,10 @@ from panda3d.core import (
 )
 
 from followrig.base.errors import FollowRigError
+from followrig.base.text import printable
 
 # Failing to open one kind of output is expected here, and is not worth the user's attention.
+_CENTRED = (-2, -2)
 _QUIET = "\n".join(
     f"notify-level-{name} fatal"
     for name in ("display", "x11display", "glxdisplay", "egldisplay", "tinydisplay", "device")
@@ -35,7 +37,7 @@ def open_display(title: str, size: tuple[int, int], headless: bool, software: bo
     quiet = load_prc_file_data("followrig", f"{_QUIET}\naudio-library-name null")
     base = ShowBase(windowType="none")
     try:
-        properties = WindowProperties(title=title, size=size, origin=(-2, -2))  # -2 is centred
+        properties = WindowProperties(title=printable(title), size=size, origin=_CENTRED)
         for pipe, onscreen in _pipes(headless, software):
             output = _open(pipe, properties, onscreen)
             if output is not None:

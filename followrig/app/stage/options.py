@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from followrig.app.console import positive
+from followrig.app.console import positive, show
 from followrig.app.stage.recorder import check_gif, check_picture
 from followrig.app.stage.stage import Stage
 
@@ -28,9 +28,9 @@ def _size(text: str) -> tuple[int, int]:
 
 
 def run_stage(
-    arguments: argparse.Namespace, name: str, show: Callable[[Stage], object], seconds: float
+    arguments: argparse.Namespace, name: str, fill: Callable[[Stage], object], seconds: float
 ) -> None:
-    """Open a stage, fill it through `show` and play it, for `seconds` if there is no window."""
+    """Open a stage, fill it through `fill` and play it, for `seconds` if there is no window."""
     screenshot, record = arguments.screenshot, arguments.record
     if screenshot:
         check_picture(screenshot)
@@ -43,11 +43,11 @@ def run_stage(
         software=arguments.software,
     ) as stage:
         if stage.headless and not arguments.headless:
-            print("There is no display, so this is drawn offscreen.")
+            show("There is no display, so this is drawn offscreen.")
         if stage.headless and not (screenshot or record):
             screenshot = check_picture(Path(f"followrig-{name}.png"))
-        show(stage)
+        fill(stage)
         length = arguments.seconds or (seconds if stage.headless else None)
         stage.run(length, screenshot=screenshot, record=record)
     for path in filter(None, (screenshot, record)):
-        print(f"Saved {path.resolve()}")
+        show(f"Saved {path.resolve()}")

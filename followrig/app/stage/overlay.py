@@ -1,5 +1,6 @@
 """The text on screen: key help along the bottom, and a status at the top left."""
 
+import re
 from typing import Any
 
 from panda3d.core import (
@@ -11,16 +12,13 @@ from panda3d.core import (
     TextPropertiesManager,
 )
 
+from followrig.base.text import printable
+
 TEXT_SIZE = 0.044  # of half the window's height
 MARGIN = 0.05
 INK = (0.95, 0.96, 0.98, 1.0)
 ACCENT = (1.0, 0.80, 0.30, 1.0)
 PANEL = (0.05, 0.07, 0.12, 0.78)
-
-
-def accent(text: str) -> str:
-    """`text`, marked up to be drawn in the accent colour."""
-    return f"\1followrig-accent\1{text}\2"
 
 
 class Overlay:
@@ -41,6 +39,15 @@ class Overlay:
         self._keys: dict[str, str] = {}
         self._width = 0.0
         self.help_height = 0.0
+        self.problem = ""
+        """Text under the status, in the accent colour."""
+
+    def markup(self, text: str, *, accent: bool = False) -> str:
+        """What to give a `TextNode` so that it draws `text` and obeys only its lines and tabs."""
+        pieces = re.split(r"([\n\t])", text)
+        pieces[::2] = [printable(piece, self._has_glyph) for piece in pieces[::2]]
+        text = "".join(pieces)
+        return f"\1followrig-accent\1{text}\2" if accent else text
 
     def color(self, color: tuple[float, float, float, float]) -> tuple[float, float, float, float]:
         red, green, blue, alpha = color
@@ -67,15 +74,22 @@ class Overlay:
             self._width = width
             self._status.node().set_wordwrap(width)
             self._lay_out_help()
+        status = self.markup(status)
+        if self.problem:
+            status += "\n" + self.markup(self.problem, accent=True)
         if status != self._status.node().text:
             self._status.node().text = status
+
+    def _has_glyph(self, code: int) -> bool:
+        glyph = self.font.get_glyph(code)
+        return glyph is not None and glyph.character != 0
 
     def _lay_out_help(self) -> None:
         """Fill lines with whole entries, and rest the last line on the bottom margin."""
         node = self._help.node()
         lines: list[str] = []
         for keys, text in self._keys.items():
-            entry = f"{accent(keys)}  {text}"
+            entry = f"{self.markup(keys, accent=True)}  {self.markup(text)}"
             if lines:
                 node.text = longer = f"{lines[-1]}      {entry}"
                 if node.get_width() < self._width:

@@ -1,13 +1,14 @@
 """Saves what a window shows, as a picture or as an animated GIF."""
 
-import os
+import io
 from pathlib import Path
 from typing import Any
 
-from panda3d.core import Filename, GraphicsOutput, PNMImage
+from panda3d.core import GraphicsOutput, PNMImage, StringStream
 
 from followrig.app.console import require
 from followrig.base.errors import FollowRigError
+from followrig.formats.files import check_writable, write_atomically
 
 GIF_RATE = 20  # frames a second: GIF counts in hundredths, so this plays at its true speed
 GIF_WIDTH = 800  # pixels, at most
@@ -16,10 +17,7 @@ GIF_WIDTH = 800  # pixels, at most
 def _check(path: Path, suffixes: tuple[str, ...]) -> Path:
     if path.suffix.lower() not in suffixes:
         raise FollowRigError(f"cannot save {str(path)!r}: it must end in {' or '.join(suffixes)}")
-    if not path.parent.is_dir():
-        raise FollowRigError(f"cannot save {str(path)!r}: there is no folder {str(path.parent)!r}")
-    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise FollowRigError(f"cannot save {str(path)!r}: it is a folder, or read-only")
+    check_writable(path)
     return path
 
 
@@ -35,11 +33,12 @@ def check_gif(path: Path) -> Path:
 
 
 def save_picture(window: GraphicsOutput, path: Path) -> None:
-    image = PNMImage()
+    image, encoded = PNMImage(), StringStream()
     window.get_screenshot(image)
     image.remove_alpha()
-    if not image.write(Filename.from_os_specific(str(path.resolve()))):
+    if not image.write(encoded, f"picture{path.suffix.lower()}"):
         raise FollowRigError(f"cannot save {str(path)!r}")
+    write_atomically(path, encoded.data)
 
 
 class Recording:
@@ -68,6 +67,8 @@ class Recording:
 
     def save(self) -> None:
         first, *rest = self._frames
+        encoded = io.BytesIO()
         first.save(
-            self._path, "GIF", save_all=True, append_images=rest, duration=1000 // GIF_RATE, loop=0
+            encoded, "GIF", save_all=True, append_images=rest, duration=1000 // GIF_RATE, loop=0
         )
+        write_atomically(self._path, encoded.getvalue())

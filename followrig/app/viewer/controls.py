@@ -5,13 +5,15 @@ from functools import partial
 
 from panda3d.core import LPlanef, LPoint3f
 
-from followrig.app.stage.overlay import MARGIN, accent
+from followrig.app.console import show
+from followrig.app.stage.overlay import MARGIN
 from followrig.app.stage.stage import Stage
 from followrig.app.viewer.cameras import CameraShot
 from followrig.app.viewer.gizmos import Gizmos
 from followrig.app.viewer.session import Session
 from followrig.app.viewer.tuning import SETTINGS, properties_text
-from followrig.app.viewer.widgets import ROW, Bar
+from followrig.app.viewer.widgets import ROW, Bar, Side
+from followrig.base.text import printable
 from followrig.meshes.textures import adapt_to_renderer
 
 FRAME = 1 / 24  # seconds that an arrow key moves the timeline
@@ -105,20 +107,19 @@ class Viewer:
             lines.append("no followers")
         else:
             bars["last follower"].show("<")
-            bars["follower"].show(accent(session.selected_label[:28]), ">")
+            bars["follower"].show(session.selected_label, ">", accent="left")
             for setting in SETTINGS:
-                text = setting.text(follower)
-                text = accent(text) if setting.name in follower.saturated else text
-                bars[setting.name].show(setting.name, text, setting.share(follower))
+                text, share = setting.text(follower), setting.share(follower)
+                accent: Side | None = "right" if setting.name in follower.saturated else None
+                bars[setting.name].show(setting.name, text, share, accent)
             error = follower.error
             distance = f"{error:.2f} m" if error > 0.1 else f"{1000 * error:.1f} mm"
             state = ", blocked" if follower.blocked else ""
             gap = f"{distance} and {follower.angle_error:.1f} degrees off"
             lines.append(f"{session.selected_label}: {gap}{state}")
-        if session.problem:
-            problem = textwrap.fill(f"Showing the last good scene. {session.problem}", 80)
-            lines.append(accent(problem))
-        self.stage.status = "\n".join(lines)
+        self.stage.status = "\n".join(map(printable, lines))
+        problem = session.problem and f"Showing the last good scene. {session.problem}"
+        self.stage._impl.overlay.problem = textwrap.fill(problem, 80)
 
     def _press(self) -> None:
         cursor, ray = self.stage.cursor, self.stage.cursor_ray()
@@ -146,7 +147,7 @@ class Viewer:
         if bar is self.timeline:
             session.playback.paused = self._was_paused
         elif bar and session.follower:
-            print(properties_text(session.selected_label, session.follower), flush=True)
+            show(*properties_text(session.selected_label, session.follower).splitlines())
 
     def _scrub(self, seconds: float) -> None:
         self.gizmos.clear_balls()

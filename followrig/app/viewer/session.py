@@ -6,7 +6,7 @@ from typing import Self
 
 from panda3d.core import NodePath
 
-from followrig.app.console import say
+from followrig.app.console import say, show
 from followrig.app.loading import clip_indices, open_rig
 from followrig.app.viewer.cameras import read_cameras
 from followrig.app.viewer.playback import Playback
@@ -134,7 +134,7 @@ class Session:
         if not restart:
             self.scrub(time)
         self.playback.paused = paused
-        print(f"Reloaded {self.path}", flush=True)
+        show(f"Reloaded {self.path}")
 
     def __enter__(self) -> Self:
         return self
@@ -170,7 +170,7 @@ class Session:
             world.close()
             raise
         if note:
-            print(note, flush=True)
+            show(note)
         world.root.reparent_to(self.root)
         self.world, self.rig, self.cameras = world, rig, cameras
         self._tuned: dict[tuple[FloatingFollow, Setting], float] = {}

@@ -1,16 +1,20 @@
 """Flat sliders and buttons, in the overlay's style. Sizes are in halves of the window's height."""
 
 from collections.abc import Callable
+from typing import Literal
 
 from panda3d.core import CardMaker, LPoint2f, NodePath, TextNode, TransparencyAttrib
 
 from followrig.app.stage.overlay import TEXT_SIZE, Overlay
+from followrig.base.text import printable
 
 ROW = 0.072
 TRACK = (0.09, 0.12, 0.19, 0.85)
 FILL = (0.20, 0.45, 0.80, 0.95)
 BUTTON = (0.22, 0.27, 0.38, 0.95)
 _PAD = 0.018
+
+Side = Literal["left", "right"]
 
 
 class Bar:
@@ -27,7 +31,7 @@ class Bar:
         *,
         slider: bool = False,
     ) -> None:
-        self.press, self.slider = press, slider
+        self.press, self.slider, self._overlay = press, slider, overlay
         self.root = parent.attach_new_node("bar")
         self._track = _card(self.root, overlay.color(TRACK if slider else BUTTON))
         self._fill = _card(self._track, overlay.color(FILL))
@@ -43,15 +47,19 @@ class Bar:
             label.set_pos(x, 0, 0.021)
             label.set_scale(0.85 * TEXT_SIZE)
 
-    def show(self, left: str, right: str = "", share: float = 0.0) -> None:
+    def show(
+        self, left: str, right: str = "", share: float = 0.0, accent: Side | None = None
+    ) -> None:
+        """`accent` is the side whose text has the accent colour."""
+        markup = self._overlay.markup
         self._fill.set_sx(max(share, 1e-4))
-        self._right.node().text = right
+        self._right.node().text = markup(right, accent=accent == "right")
         room = (self._width - 2 * _PAD) / self._left.get_sx() - self._right.node().get_width()
-        node, left = self._left.node(), left[:200]
-        node.text = left
+        node, left = self._left.node(), printable(left[:200])
+        node.text = markup(left, accent=accent == "left")
         while node.get_width() > room and len(left) > 1:
             left = left[:-1]
-            node.text = f"{left}..."
+            node.text = markup(f"{left}...", accent=accent == "left")
 
     def under(self, cursor: LPoint2f) -> bool:
         x, z = self._local(cursor)

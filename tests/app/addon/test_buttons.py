@@ -135,3 +135,18 @@ def test_it_says_how_to_point_to_followrig(blender, tmp_path):
         program=sys.executable,
     )
     assert found == [sys.executable, "-m", "followrig"]
+
+
+def test_the_report_shows_any_name_as_text(blender):
+    name = "Дверь\x1b[2J\n"
+    lines = blender.run(
+        """
+        box(name, (1, 1, 1), (0, 0, 0), "FREE")
+        box("Floor", (1, 1, 1), (9, 0, -2), "STATIC")
+        bpy.ops.followrig.check()
+        [(line.name, line.text) for line in bpy.context.window_manager.followrig_report]
+        """,
+        name=name,
+    )
+    assert lines[0][0] == name, "the button must still find its object"
+    assert r"Дверь\x1b[2J\n" in lines[0][1]

@@ -299,8 +299,8 @@ def test_real_keys_and_mouse(tmp_path, capfd):
         game.wait_until("session.selected == 'Lift' and session.rig.paused")
 
         path.write_text("half")
-        game.wait_until("'last good scene' in stage.status")
+        game.wait_until("'last good scene' in stage._impl.overlay.problem")
         export(path, height=5)
-        game.wait_until("not viewer.gizmos.balls and 'last good' not in stage.status")
+        game.wait_until("not viewer.gizmos.balls and not stage._impl.overlay.problem")
         assert game.ask("viewer.gizmos.debug.colliders and viewer.gizmos.ghost_root.is_hidden()")
     assert "follow_strength = 0.5" in capfd.readouterr().out

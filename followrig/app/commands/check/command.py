@@ -22,16 +22,20 @@ from followrig.app.commands.check.plot import plot
 from followrig.app.commands.check.scene import scene_findings
 from followrig.app.commands.check.strays import StrayWatch
 from followrig.app.commands.check.trace import FollowerWatch, Trace
-from followrig.app.console import positive, require, say
+from followrig.app.console import positive, require, say, show
 from followrig.app.loading import add_playing_options, check_output, open_rig, play
 from followrig.base.errors import FollowRigWarning
 from followrig.base.spatial import Array
 from followrig.formats.document import Document
+from followrig.formats.fields import quote
 from followrig.formats.reader import read_gltf
 from followrig.rig.scene import RigScene
 from followrig.world.world import World
 
 Report = dict[str, Any]
+
+# A string as `repr` writes it. Matches may overlap, since an apostrophe looks like an opening.
+_STRING = re.compile(r"""(?=('(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"))""")
 
 
 def add_parser(subparsers: Any) -> None:
@@ -67,7 +71,10 @@ def run(arguments: argparse.Namespace) -> int:
     report["passed"] = not failures
     if arguments.plot:
         plot(arguments.plot, report, traces)
-    print(json.dumps(report, indent=2) if arguments.json else "\n".join(_lines(report)))
+    if arguments.json:
+        print(json.dumps(report, indent=2))
+    else:
+        show(*_lines(report))
     if failures:
         say(failures[0] + (f" (and {len(failures) - 1} more)" if len(failures) > 1 else ""))
     return int(bool(failures))
@@ -98,7 +105,8 @@ def _check(document: Document, arguments: argparse.Namespace) -> tuple[Report, l
         ]
         found += [*joints.findings(), *strays.findings()]
         said = dict.fromkeys(str(warning.message) for warning in caught)
-        found[:0] = [Finding(_first_named(message, rig.nodes), message) for message in said]
+        quoted = {form(name): name for name in rig.nodes for form in (repr, quote)}
+        found[:0] = [Finding(_first_named(message, quoted), message) for message in said]
         report = {
             "file": str(arguments.file),
             "clips": list(rig.playing),
@@ -114,10 +122,9 @@ def _check(document: Document, arguments: argparse.Namespace) -> tuple[Report, l
     return report, traces
 
 
-def _first_named(message: str, nodes: tuple[str, ...]) -> str:
-    """The node that one of the library's warnings is about."""
-    quoted = (match[2] for match in re.finditer(r"""(['"])(.+?)\1""", message))
-    return next((name for name in quoted if name in nodes), "")
+def _first_named(message: str, quoted: dict[str, str]) -> str:
+    """The node that one of the library's warnings is about, given the quoted names."""
+    return next((quoted[text] for text in _STRING.findall(message) if text in quoted), "")
 
 
 def _summary(scene: RigScene, trace: Trace, advice: Advice | None) -> Report:
@@ -176,14 +183,16 @@ def _lines(report: Report) -> list[str]:
         limits = [f"follow_{name} = {value:g}" for name, value in one["suggested_limits"].items()]
         target = "its own animation" if one["target"] == one["name"] else one["target"]
         lines += [
-            f"\n{one['name']} follows {target}",
+            "",
+            f"{one['name']} follows {target}",
             f"  position         worst {one['worst_error'] * 1000:.2f} mm"
             f" at {one['worst_error_time']:.2f} s, rms {one['rms_error'] * 1000:.2f} mm",
             f"  rotation         worst {one['worst_angle_error']:.2f} degrees"
             f" at {one['worst_angle_error_time']:.2f} s, rms {one['rms_angle_error']:.2f} degrees",
             f"  blocked by       {'; '.join(blockers) or 'nothing'}",
             f"  saturated        {'; '.join(saturated) or 'no limit'}",
-            "  smallest limits  " + ("\n" + " " * 19).join(limits or ["no advice"]),
+            f"  smallest limits  {limits[0] if limits else 'no advice'}",
+            *(" " * 19 + limit for limit in limits[1:]),
         ]
     if not report["followers"]:
         lines.append("There are no followers.")
@@ -192,14 +201,16 @@ def _lines(report: Report) -> list[str]:
             max(joints, key=itemgetter(key)) for key in ("worst_force", "worst_stretch")
         )
         lines += [
-            f"\n{len(joints)} joint{'s' * (len(joints) > 1)}",
+            "",
+            f"{len(joints)} joint{'s' * (len(joints) > 1)}",
             f"  force            worst {loaded['worst_force']:,.0f} N, in {loaded['name']}",
             f"  stretch          worst {wide['worst_stretch'] * 1000:.2f} mm"
             f" at {wide['worst_stretch_time']:.2f} s, in {wide['name']}",
         ]
     for one in report["characters"]:
         lines += [
-            f"\n{one['name']} is a character",
+            "",
+            f"{one['name']} is a character",
             f"  off its keys     worst {one['worst_error'] * 1000:.1f} mm"
             f" at {one['worst_error_time']:.2f} s, in {one['worst_bone']}",
         ]
