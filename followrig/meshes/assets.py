@@ -9,25 +9,34 @@ from panda3d.core import Filename, StreamReader, VirtualFile, VirtualFileSystem,
 
 from followrig.base.errors import FollowRigError
 from followrig.formats.document import Document
-from followrig.formats.files import FileSystem, as_path, readable_size
+from followrig.formats.files import DISK, FileSystem, as_path, readable_size
 from followrig.formats.reader import read_gltf
 
 
 class VirtualFiles(FileSystem):
-    """What is mounted, and the disk under it."""
+    """What is mounted, and the disk under it, as seen from one file.
+
+    That file's virtual name is kept as a `Filename`, and other paths are found relative to it.
+    A `Path` cannot stand in, since on Windows it would put a drive before "/assets".
+    """
+
+    def __init__(self, name: Filename) -> None:
+        self._folder = Filename(name.get_dirname())
+        self.path = as_path(name).absolute()
+        """What the reader and its messages call the file."""
 
     def find(self, path: Path) -> Path:
         spelt = Path(os.path.normpath(path.absolute()))
         real = super().find(path)
         # A mount point goes by its spelling, whatever links the disk has along that path.
-        return spelt if not os.path.lexists(real) and _entry(spelt) else real
+        return spelt if not os.path.lexists(real) and self._entry(spelt) else real
 
     def is_file(self, path: Path) -> bool:
-        entry = _entry(path)
+        entry = self._entry(path)
         return entry.is_regular_file() if entry else super().is_file(path)
 
     def read(self, path: Path, most: int | None = None) -> bytes:
-        entry = _entry(path)
+        entry = self._entry(path)
         stream = entry.open_read_file(False) if entry and entry.is_regular_file() else None
         if entry is None or stream is None:
             return super().read(path, most)  # which words the cause
@@ -40,31 +49,52 @@ class VirtualFiles(FileSystem):
             raise FollowRigError(f"cannot read {str(path)!r}: it is damaged or cut short")
         return data
 
-
-VIRTUAL_FILES = VirtualFiles()
+    def _entry(self, path: Path) -> VirtualFile | None:
+        try:
+            relative = _filename(Path(os.path.relpath(path, self.path.parent)))
+        except ValueError:  # It is on another drive.
+            return None
+        return None if relative is None else _entry(Filename(self._folder, relative))
 
 
 def read_model(path: Any) -> Document:
-    return read_gltf(find_asset(path), VIRTUAL_FILES)
+    return read_gltf(*find_asset(path))
 
 
 def read_asset(path: Any) -> bytes:
-    return VIRTUAL_FILES.read(find_asset(path))
+    found, files = find_asset(path)
+    return files.read(found)
 
 
-def find_asset(path: Any) -> Path:
-    """The path itself or, if it is relative and leads nowhere, where the model-path has it."""
+def find_asset(path: Any) -> tuple[Path, FileSystem]:
+    """Where a file is, and what to read it through. A relative path is tried in the process's
+    folder, in the virtual file system's, and then along the model-path."""
     given = as_path(path)
-    folders = [] if given.is_absolute() else get_model_path().get_directories()
-    places = (given, *(as_path(folder) / given for folder in folders))
-    return next(filter(VIRTUAL_FILES.is_file, places), given)
+    name = path if isinstance(path, Filename) else _filename(given)
+    if name is None:
+        return given, DISK
+    places = [name]
+    if name.is_local():
+        here = _filename(Path.cwd()), VirtualFileSystem.get_global_ptr().get_cwd()
+        folders = (*filter(None, here), *get_model_path().get_directories())
+        places = [Filename(folder, name) for folder in folders]
+    for place in places:
+        if (entry := _entry(place)) and entry.is_regular_file():
+            files = VirtualFiles(entry.get_filename())
+            return files.path, files
+    return given, DISK
 
 
-def _entry(path: Path) -> VirtualFile | None:
+def _filename(path: Path) -> Filename | None:
     try:
-        name = Filename.binary_filename(Filename.from_os_specific(str(path)))
-    except (TypeError, ValueError):  # Panda3D takes only valid Unicode
+        return None if "\0" in str(path) else Filename.from_os_specific(str(path))
+    except (TypeError, ValueError):  # Panda3D takes only valid Unicode.
         return None
-    entry = None if "\0" in str(path) else VirtualFileSystem.get_global_ptr().get_file(name, True)
+
+
+def _entry(name: Filename) -> VirtualFile | None:
+    name = Filename.binary_filename(name)
+    name.standardize()
+    entry = VirtualFileSystem.get_global_ptr().get_file(name, True)
     # For a missing "x" Panda3D offers "x.pz", whose size is not known before it is unpacked.
     return entry if entry and entry.get_filename().get_basename() == name.get_basename() else None

@@ -1,6 +1,7 @@
 """Files in Panda3D's virtual file system."""
 
 import os
+from pathlib import Path
 
 import pytest
 from panda3d.core import Filename, Multifile, VirtualFileSystem, get_model_path
@@ -9,7 +10,7 @@ from support.optimisers import sign
 
 from followrig import FollowRigError, load_actor, load_rig
 from followrig.formats.reader import read_gltf
-from followrig.meshes.assets import VIRTUAL_FILES, find_asset, read_asset
+from followrig.meshes.assets import find_asset, read_asset
 
 
 @pytest.fixture(params=["multifile", "folder"])
@@ -46,11 +47,28 @@ def test_a_model_loads_with_its_buffer_and_texture(world, mounted):
             assert [texture.get_x_size() for texture in model.find_all_textures()] == [16]
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_mounted_model_loads_where_absolute_paths_gain_a_drive(world, mounted, monkeypatch):
+    """As on Windows, where "/packed" is made absolute as "C:/packed"."""
+    monkeypatch.setattr(Path, "absolute", lambda path: Path("/C:" + str(path).removeprefix("/C:")))
+    root = load_rig(world, Filename("/packed/models/sign.gltf")).root
+    assert [texture.get_x_size() for texture in root.find_all_textures()] == [16]
+
+
+def test_a_relative_path_starts_from_the_present_folder(tmp_path, monkeypatch):
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "README.md").write_text(name)
+        monkeypatch.chdir(tmp_path / name)
+        assert read_asset("README.md") == read_asset(Filename("./README.md")) == name.encode()
+
+
 def test_reads_are_whole_or_bounded_and_faults_are_named(mounted):
     assert read_asset("big.bin") == bytes(range(256)) * 80_000
-    assert VIRTUAL_FILES.read(find_asset("big.bin"), 3) == b"\0\1\2"
+    found, files = find_asset("big.bin")
+    assert files.read(found, 3) == b"\0\1\2"
     for path in ("absent.glb", "/packed/models", "a\0b", "\ud800"):
-        with pytest.raises(FollowRigError, match=r"cannot read|is a folder"):
+        with pytest.raises(FollowRigError, match=r"cannot read"):
             read_asset(path)
 
 
