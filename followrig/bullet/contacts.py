@@ -95,6 +95,10 @@ class Manifolds:
             self._graph = _graph(pairs)
         return self._graph
 
+    def near(self) -> list[tuple[PandaNode, PandaNode]]:
+        """The pairs that Bullet keeps a manifold for, whether or not it has points."""
+        return [(found.get_node0(), found.get_node1()) for found in self._bullet.get_manifolds()]
+
     def of(self, among: Container[PandaNode]) -> Iterator[Touch]:
         """The contacts of any of `among`: who, with whom, a sign, and the points.
 

@@ -8,6 +8,16 @@ def is_moving(node: BulletRigidBodyNode) -> bool:
     return bool(node.linear_velocity.length_squared() or node.angular_velocity.length_squared())
 
 
+def is_conveyor(node: BulletRigidBodyNode) -> bool:
+    """Whether a body is static and has a velocity, which is then that of its surface alone."""
+    return not (node.get_inv_mass() or node.is_kinematic()) and is_moving(node)
+
+
+def travels(node: BulletRigidBodyNode) -> bool:
+    """Whether a body itself moves, and takes along what is tied to it."""
+    return is_moving(node) and not is_conveyor(node)
+
+
 def step_turn(node: BulletRigidBodyNode, h: float) -> LQuaternionf:
     spin, turn = node.get_angular_velocity(), LQuaternionf(LQuaternionf.ident_quat())
     if spin.length() > 1e-9:
@@ -25,6 +35,6 @@ def surface_velocity(
     """
     velocity = node.get_linear_velocity()
     lever = point - NodePath.any_path(node).get_pos(NodePath())
-    if stepped or node.is_kinematic():
+    if node.is_kinematic() or (stepped and not is_conveyor(node)):
         lever += velocity * h
     return LVector3f(velocity + (step_turn(node, h).xform(lever) - lever) / h)

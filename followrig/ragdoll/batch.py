@@ -10,6 +10,7 @@ from panda3d.core import LVector3f, PandaNode
 from followrig.base.spatial import TINY, Array, rigid
 from followrig.bullet.barriers import is_barrier, put_back
 from followrig.bullet.pose_reader import PoseReader
+from followrig.bullet.surface_motion import is_conveyor
 from followrig.bullet.transfer import read_velocities, write_velocities
 from followrig.ragdoll import muscles, tracking
 from followrig.ragdoll.articulation import Articulation
@@ -178,4 +179,6 @@ def _notice_fall(ragdoll: Articulation, squared: float, pinned: float) -> None:
 
 
 def _moves(node: PandaNode) -> TypeGuard[BulletRigidBodyNode]:
-    return isinstance(node, BulletRigidBodyNode) and (node.is_kinematic() or not node.is_static())
+    if not isinstance(node, BulletRigidBodyNode):
+        return False
+    return node.is_kinematic() or not node.is_static() or is_conveyor(node)

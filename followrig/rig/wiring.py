@@ -160,6 +160,8 @@ class Wiring(System):
                 continue
             body_edits.wake(built.body)  # Its floor may have gone from under it.
             if built.plan.static or not self.state.started:
+                if self.state.started:
+                    self._sim.waking.note_move(built.body.node)
                 if rescaled:
                     built.refit(after)
                 elif not built.plan.resized:

@@ -12,7 +12,7 @@ from panda3d.core import LPoint3f, LVector3f, PandaNode
 
 from followrig.base.saved import saved
 from followrig.bullet import queries
-from followrig.bullet.surface_motion import is_moving, step_turn, surface_velocity
+from followrig.bullet.surface_motion import step_turn, surface_velocity, travels
 from followrig.world.simulation import Simulation
 
 RADIUS = 0.02
@@ -56,12 +56,12 @@ class Bend:
 
     def velocity(self, h: float) -> LVector3f:
         """In the step that is about to be taken."""
-        return surface_velocity(self.node, self.point, h) if is_moving(self.node) else LVector3f()
+        return surface_velocity(self.node, self.point, h) if travels(self.node) else LVector3f()
 
     def ride(self, h: float) -> None:
         """Go with its body, through the step that has just been taken."""
         self.shift = LVector3f()
-        if is_moving(self.node):
+        if travels(self.node):
             turn = step_turn(self.node, h)
             self.shift = surface_velocity(self.node, self.point, h, stepped=True) * h
             self.point = self.point + self.shift
@@ -149,7 +149,7 @@ class Edges:
         return queries.is_rigid(node) and self._blocks(node)
 
     def _moves(self, node: PandaNode) -> bool:
-        return isinstance(node, BulletRigidBodyNode) and is_moving(node) and self._counts(node)
+        return isinstance(node, BulletRigidBodyNode) and travels(node) and self._counts(node)
 
 
 def _between(

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import nullcontext
 from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar, cast
@@ -24,6 +25,7 @@ from followrig.bullet.scene_graph import checked_path
 from followrig.bullet.shapes import make_body
 from followrig.bullet.worlds import make_bullet_world
 from followrig.world import scenes, ursina
+from followrig.world.conveyors import Conveyors
 from followrig.world.faults import MAX_MASS, Faults, too_heavy
 from followrig.world.frame_inputs import Controllers, Forces
 from followrig.world.kinematics import Kinematics
@@ -52,6 +54,7 @@ class Simulation:
         self.filters = Filters(self.bullet, self.bodies)
         self.waking = Waking(self.bullet, self.bodies, self.manifolds, self.suspended)
         self.kinematics = Kinematics(self.bodies, self.step_size)
+        self.conveyors = Conveyors(self.bodies, self.manifolds)
         self.smoothing = Smoothing(self.bullet, self.bodies)
         self.faults = Faults(self.bullet, self.bodies, self.events.warn)
         self._forces = Forces(self.bodies)
@@ -187,7 +190,9 @@ class Simulation:
 
     def show_restored(self) -> None:
         self.events.clear()  # They are of a future that is not to be.
-        self.waking.note_poses()
+        self.waking.note_restored()
+        self.conveyors.reset()
+        self.conveyors.find()
         self.smoothing.show(self.behind)
         self._run("pose")
         self._run("draw")
@@ -212,6 +217,7 @@ class Simulation:
         self.saved, self._after_frame = Register(), []
         self.kinematics.states = {}
         self.waking.close()
+        self.conveyors.reset()
         self._forces.close()
         self.smoothing.reset()
         self.events.clear()
@@ -265,6 +271,11 @@ class Simulation:
                 return
             self._disturbed = True
             self.bodies.audit(self.steps)
+        if self._disturbed:
+            self.conveyors.find()
+        if self.conveyors.running:
+            self.faults.check(self.conveyors.running)
+            self.waking.state.stirred.update(self.conveyors.loads())
         self.waking.look_for_changes(disturbed=self._disturbed)
         if self._disturbed:
             self.faults.check_motion(self.waking.awake)
@@ -293,7 +304,8 @@ class Simulation:
         self.manifolds.reset()
         try:
             # With substeps, Bullet would leave the NodePaths a step behind, and drop time.
-            self.bullet.do_physics(self.step_size, 0)
+            with self.conveyors.in_solver() if self.conveyors.running else nullcontext():
+                self.bullet.do_physics(self.step_size, 0)
         except AssertionError:  # Panda3D has met NaN, and raises once the step is over.
             if not self.faults.contain(self.bodies.attached):
                 raise
@@ -301,6 +313,7 @@ class Simulation:
         if sleepers := self.waking.fallen_asleep():
             self.faults.contain(sleepers)
             self.waking.wake_unsupported(sleepers)
+            self.waking.drop_supports()
 
     def _tick(self, time: float) -> bool:
         """Intervals hold the user's code, so they move from the queue. Says if any code ran."""

@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
-from itertools import compress, filterfalse
+from itertools import chain, compress, filterfalse
 from operator import ne
 
-from panda3d.bullet import BulletRigidBodyNode, BulletWorld
+from panda3d.bullet import BulletConstraint, BulletRigidBodyNode, BulletWorld
 from panda3d.core import LVector3f, PandaNode, TransformState
 
 from followrig.base.saved import saved
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.contacts import Manifolds
 from followrig.bullet.queries import is_dynamic, is_solid
+from followrig.world.supports import Supports
 
 LEAST_SLOPE = 0.02
 """A contact can hold a body up if this much of its normal points against gravity."""
@@ -47,6 +48,8 @@ class Waking:
         """As of the last step's end, or of the last user code."""
         self._poses: tuple[list[BulletRigidBodyNode], list[TransformState]] | None = None
         """Of those that the last step left awake. None if nothing rested on anything."""
+        self._supports: Supports | None = None
+        """A cache. None when it is due to be made anew."""
 
     def set_gravity(self, gravity: LVector3f) -> None:
         for node in self._bodies.attached if gravity != self._bullet.get_gravity() else ():
@@ -60,12 +63,32 @@ class Waking:
         self._poses = None
         if self._bullet.get_num_manifolds():
             self._poses = awake, list(map(PandaNode.get_transform, awake))
+        if self._supports is None:
+            self._supports = Supports(self._bodies, self._neighbours())
+
+    def note_restored(self) -> None:
+        self._supports = None
+        self.note_poses()
+
+    def drop_supports(self) -> None:
+        """Call this when bodies have fallen asleep, so that `note_poses` notes their supports."""
+        if self._supports is not None:
+            self.state.stirred.update(self._supports.abandoned())
+        self._supports = None
+
+    def note_move(self, node: PandaNode) -> None:
+        """Call this before a system moves or reshapes a body, within a step."""
+        for other in self._around({node}):
+            other.set_active(True)
+        self.state.arrived.add(node)
 
     def look_for_changes(self, *, disturbed: bool) -> None:
         """Before a step. If user code has run, it may have moved bodies or changed gravity."""
         if disturbed:
             self._spread_gravity()
             self.awake = self._list_awake()
+        if self._supports is not None:
+            self.state.stirred.update(self._supports.abandoned(forget=True))
         if (
             (disturbed and self._poses)
             or self.state.arrived
@@ -80,11 +103,14 @@ class Waking:
                 self.awake = self._list_awake()
 
     def save(self) -> WakingState:
-        return self._with_moves(self._list_awake())
+        state = self._with_moves(self._list_awake())
+        if self._supports is not None:
+            state.stirred.update(self._supports.abandoned())
+        return state
 
     def drop_caches(self) -> None:
         self.state = self.save()
-        self.note_poses()
+        self.note_restored()
 
     def fallen_asleep(self) -> list[BulletRigidBodyNode]:
         asleep = filter(is_dynamic, filterfalse(BulletRigidBodyNode.is_active, self.awake))
@@ -116,25 +142,33 @@ class Waking:
 
     def close(self) -> None:
         self.awake, self._poses, self.state = [], None, WakingState(self.state.gravity)
+        self._supports = None
 
     def _list_awake(self) -> list[BulletRigidBodyNode]:
         return list(filter(BulletRigidBodyNode.is_active, self._bodies.attached))
 
     def _with_moves(self, awake: list[BulletRigidBodyNode]) -> WakingState:
         """The state, given what user code has moved. Panda3D wakes those, even if static."""
-        state, moved, stirred = self.state, set[PandaNode](), set[BulletRigidBodyNode]()
+        state, moved = self.state, set[PandaNode]()
         if self._poses is not None:
             now = list(map(PandaNode.get_transform, awake))
             if (awake, now) != self._poses:
                 differ = map(ne, now, map(dict(zip(*self._poses, strict=True)).get, awake))
                 # Bullet itself keeps awake all that touches a kinematic body.
                 moved = {node for node in compress(awake, differ) if not node.is_kinematic()}
-        due = moved | state.arrived
-        for manifold in self._bullet.get_manifolds() if due else ():
-            pair = manifold.get_node0(), manifold.get_node1()
-            if pair[0] in due or pair[1] in due:
-                stirred.update(filter(is_dynamic, pair))
+        stirred = self._around(moved | state.arrived)
         return WakingState(state.gravity, state.moved | moved, state.stirred | stirred)
+
+    def _around(self, nodes: set[PandaNode]) -> set[BulletRigidBodyNode]:
+        """The dynamic bodies that are among some bodies, or near them."""
+        pairs = filterfalse(nodes.isdisjoint, self._manifolds.near() if nodes else ())
+        return set(filter(is_dynamic, chain.from_iterable(pairs)))
+
+    def _neighbours(self) -> list[tuple[PandaNode, PandaNode]]:
+        """The pairs of bodies that are near each other, or joined."""
+        joints = filter(BulletConstraint.is_enabled, self._bullet.get_constraints())
+        joined = [(joint.get_rigid_body_a(), joint.get_rigid_body_b()) for joint in joints]
+        return [*self._manifolds.near(), *joined]
 
     def _floats(self, node: BulletRigidBodyNode) -> bool:
         return self._held(node) or not _weight(node).length_squared()

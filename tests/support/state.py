@@ -17,8 +17,10 @@ _SCRATCH += " tie _way _levers"
 """Each step works these out before it reads them."""
 _STAND_INS = "restored _restored _noted _parted"
 """After a restore these make up for what Bullet cannot save."""
+_FROM_BULLET = "_supports"
+"""Read from Bullet's manifolds, whose order a restore does not keep."""
 _WARNED = "heavy"
-NOT_STATE = {*f"{_COUNTERS} {_SCRATCH} {_STAND_INS} {_WARNED}".split()}
+NOT_STATE = {*f"{_COUNTERS} {_SCRATCH} {_STAND_INS} {_FROM_BULLET} {_WARNED}".split()}
 
 
 def state_of(world):

@@ -20,6 +20,7 @@ from followrig.base.vectors import (
     unit,
 )
 from followrig.bullet.dynamics import inverse_mass, lever_arm, point_velocity
+from followrig.bullet.surface_motion import travels
 from followrig.character.capsule import Capsule
 from followrig.character.grapple import swing_law as laws
 from followrig.character.grapple.settings import GrappleSettings
@@ -104,7 +105,9 @@ class Swing:
         if bends := tether._impl.state.route.bends:
             # Round an edge, an anchor that moves feeds rope to the player.
             drawn = unit(as_vector(bends[0].point) - self.state.anchor.position)
-            feed = point_velocity(self.body.node, self._lever) - bends[0].shift / now.h
+            feed = -bends[0].shift / now.h
+            if travels(self.body.node):
+                feed += point_velocity(self.body.node, self._lever)
             pivot = pivot + outward * dot(as_vector(feed), drawn)
         if not grounded:
             velocity = self._assist(self._catch(velocity - pivot, now, outward), now, outward, reel)

@@ -1,0 +1,172 @@
+"""Conveyors, against Coulomb friction: a load gains mu * g each second until it keeps pace."""
+
+import numpy as np
+import pytest
+from panda3d.bullet import BulletPlaneShape, BulletSphereShape
+from support.ragdolls import astronaut
+from support.scenes import G, box, box_mesh, floor, marker, position, run, spin, velocity
+
+from followrig import (
+    Drive,
+    FloatingFollow,
+    FollowRigWarning,
+    Ragdoll,
+    Snapshot,
+    Tether,
+    Walker,
+    World,
+)
+
+FRICTION = 0.25
+"""Between two bodies that each have Bullet's default of 0.5."""
+SHAPES = ["box"]
+
+
+def belt(world, speed=(0, 0, 0), shape="box"):
+    """Its top is at a height of 0."""
+    if shape == "plane":
+        body = world.add_body(marker(world), mass=0, shape=BulletPlaneShape((0, 0, 1), 0))
+    else:
+        body = world.add_body(box_mesh((40, 8, 0.5), (0, 0, -0.25)), mass=0, shape=shape)
+    body.node().set_linear_velocity(speed)
+    return body
+
+
+@pytest.mark.parametrize("rate", [60, 120])
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_crate_is_dragged_up_to_speed_and_the_belt_stays_put(rate, shape):
+    with World(rate=rate) as world:
+        conveyor, crate = belt(world, (2, 0, 0), shape), box(world, (-5, 1, 0.25), mass=5)
+        placed = conveyor.get_transform()
+        speeds = run(world, 2, lambda: velocity(crate)[0])
+        assert speeds[: rate // 2].mean() == pytest.approx(FRICTION * G / 4, rel=0.05)
+        assert speeds[rate:].mean() == pytest.approx(2, rel=0.01)
+        travel = 2 * 2 - 2**2 / (2 * FRICTION * G)
+        assert position(crate) == pytest.approx((-5 + travel, 1, 0.25), abs=0.05)
+        node = conveyor.node()
+        assert conveyor.get_transform() == placed
+        assert (node.get_mass(), node.is_static(), node.is_kinematic()) == (0, True, False)
+        assert tuple(node.get_linear_velocity()) == (2, 0, 0)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_slow_belt_wakes_a_stack_keeps_it_going_and_lets_it_sleep_once_stopped(world, shape):
+    conveyor, _ = belt(world, shape=shape), floor(world, top=-0.5)
+    crates = [box(world, (0, 0, z)) for z in (0.25, 0.75)]
+    beside = box(world, (0, 5, -0.25))
+    run(world, 2.5)
+    assert not crates[0].node().is_active()
+    conveyor.node().set_linear_velocity((0.1, 0, 0))
+    run(world, 4)
+    assert [crate.get_x() for crate in crates] == pytest.approx([0.4, 0.4], abs=0.02)
+    assert not beside.node().is_active()
+    conveyor.node().set_linear_velocity((0, 0, 0))
+    run(world, 2.3)
+    assert not crates[0].node().is_active()
+
+
+def test_a_crate_that_was_put_to_sleep_as_it_was_made_is_carried_too(world):
+    belt(world, (1, 0, 0))
+    crate = box(world, (0, 0, 0.249))
+    crate.node().set_active(False)
+    run(world, 1)
+    assert velocity(crate)[0] == pytest.approx(1, rel=0.01)
+
+
+def test_a_ball_ends_up_rolling_at_two_sevenths_of_the_belts_speed(world):
+    belt(world, (2, 0, 0))
+    ball = world.add_body(marker(world, (0, 0, 0.2)), shape=BulletSphereShape(0.2))
+    run(world, 1)
+    assert velocity(ball)[0] == pytest.approx(2 * 2 / 7, rel=0.01)
+
+
+def test_a_static_body_with_a_spin_is_a_turntable(world):
+    table, crate = belt(world), box(world, (2, 0, 0.25))
+    table.node().set_angular_velocity((0, 0, 0.5))
+    run(world, 2)
+    assert spin(crate)[2] == pytest.approx(0.5, rel=0.05)
+    assert velocity(crate) == pytest.approx(np.cross((0, 0, 0.5), position(crate)), abs=0.03)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_limp_ragdoll_a_walker_and_a_followers_load_keep_pace(world, shape):
+    belt(world, (1.5, 0, 0), shape)
+    actor = astronaut()
+    actor.reparent_to(world.root)
+    ragdoll, walker = Ragdoll(world, actor), Walker(world, (0, 3, 0))
+    ragdoll.strength = 0
+    tray, load = box(world, (0, -3, 0.1), (1, 1, 0.2), mass=20), box(world, (0, -3, 0.45))
+    FloatingFollow(
+        world,
+        tray,
+        marker(world, (0, -3, 0.1)),
+        Drive(position_weights=(0, 1, 0), gravity_compensation=0, load_compensation=0),
+    )
+    run(world, 4)
+    riders = [*ragdoll.bodies.values(), tray, load]
+    before, walked = np.array([position(body) for body in riders]), walker.position.x
+    run(world, 2)
+    moved = np.array([position(body) for body in riders]) - before
+    assert moved == pytest.approx(np.tile((3, 0, 0), (len(riders), 1)), abs=0.05)
+    assert walker.position.x - walked == pytest.approx(3, abs=0.01)
+
+
+def test_a_tether_that_is_tied_to_a_belt_holds_a_crate_against_its_friction(world):
+    conveyor, crate = belt(world, (2, 0, 0)), box(world, (1, 0, 0.25), mass=4)
+    post = conveyor.attach_new_node("post")
+    post.set_pos(world.root, 0, 0, 0.25)
+    tether = Tether(world, crate, post, length=2)
+    run(world, 3)
+    assert crate.get_x() == pytest.approx(2, abs=0.01)
+    assert run(world, 0.5, lambda: tether.tension).mean() == pytest.approx(
+        FRICTION * 4 * G, rel=0.05
+    )
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_a_belt_runs_on_from_a_snapshot_in_a_world_where_it_never_started(shape):
+    with World() as first, World() as second:
+        (conveyor, crate), (_, twin) = (
+            (belt(world, shape=shape), box(world, (0, 0, 0.25))) for world in (first, second)
+        )
+        run(first, 2.3)
+        stopped = first.snapshot()
+        conveyor.node().set_linear_velocity((0.5, 0, 0))
+        second.restore(Snapshot.from_bytes(first.snapshot().to_bytes()))
+        for world in (first, second):
+            run(world, 1)
+        assert crate.get_x() == pytest.approx(0.5 - 0.5**2 / (2 * FRICTION * G), abs=0.02)
+        assert twin.get_x() == pytest.approx(crate.get_x(), abs=0.01)
+        first.restore(stopped)
+        run(first, 0.5)
+        assert crate.get_x() == pytest.approx(0, abs=0.001)
+
+
+def test_the_frame_rate_changes_nothing():
+    def ride(fps):
+        with World() as world:
+            belt(world, (0.3, 0.1, 0))
+            crate = box(world, (0, 0, 0.5))
+            for _ in range(3 * fps):
+                world.advance(1 / fps)
+            return tuple(crate.get_pos())
+
+    assert ride(20) == ride(60) == ride(240)
+
+
+def test_a_body_that_is_frozen_as_it_moves_is_no_conveyor(world):
+    raft = box(world, (0, 0, -0.25), (9, 9, 0.5), mass=100)
+    raft.node().set_linear_velocity((3, 0, 0))
+    world.step()
+    raft.node().set_mass(0)
+    crate = box(world, (0, 0, 0.25))
+    run(world, 1)
+    assert crate.get_x() == pytest.approx(0, abs=0.001)
+
+
+def test_an_infinite_belt_is_set_aside_and_spoils_nothing(world):
+    belt(world, (np.inf, 0, 0))
+    crate = box(world, (0, 0, 0.25))
+    with pytest.warns(FollowRigWarning, match="not finite"):
+        run(world, 0.5)
+    assert position(crate) == pytest.approx((0, 0, 0.25 - G / 8), abs=0.03)
