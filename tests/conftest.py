@@ -26,6 +26,15 @@ def shared_gltf():
     return Path(folder).resolve()
 
 
+@pytest.fixture(scope="session")
+def shared_physics():
+    """The folder of public files that carry physics."""
+    folder = os.environ.get("FOLLOWRIG_PHYSICS")
+    if not folder:
+        pytest.skip("set FOLLOWRIG_PHYSICS to the folder that holds khr/, omi/ and vrm/")
+    return Path(folder).resolve()
+
+
 @pytest.fixture
 def world():
     from followrig import World

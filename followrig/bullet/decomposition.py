@@ -12,9 +12,10 @@ from panda3d.core import ConfigVariableFilename, Filename
 
 from followrig.base.errors import FollowRigError
 from followrig.base.extra import meshes_extra
-from followrig.base.spatial import Array, Indices
+from followrig.base.spatial import Array
 from followrig.bullet.geometry import Geometry, joined
 from followrig.bullet.hulls import convex_hull, is_convex
+from followrig.bullet.islands import GRID, facing, islands, welded
 
 VERSION = 1
 """Of the cache's files, and of the settings that made them. It is part of each file's name."""
@@ -23,8 +24,6 @@ MOST_PARTS = 64
 """A mesh of more loose parts than this is cut as a whole."""
 
 _SETTINGS = {"threshold": 0.05, "mcts_nodes": 10, "mcts_iterations": 40, "mcts_max_depth": 2}
-_GRID = 2**16
-"""Points are snapped to this many steps of the model's size, so its place makes no difference."""
 _TICKS = 20
 _PATIENCE = 1.0
 """Seconds before progress is shown."""
@@ -44,43 +43,20 @@ def convex_pieces(geometry: Geometry, name: str) -> list[Geometry]:
     return pieces
 
 
-def _welded(geometry: Geometry) -> tuple[Indices, Indices]:
-    """Its points on the grid, each once, and its triangles. Exporters give each face its own."""
-    low, size = geometry.points.min(0), np.ptp(geometry.points, axis=0).max()
-    # Not by a half: the points of a regular model often lie just there.
-    snapped = np.floor((geometry.points - low) / size * _GRID + 0.382).astype(np.intp)
-    points, places = np.unique(snapped, axis=0, return_inverse=True)
-    return points, places.ravel()[geometry.triangles]
-
-
 def _loose_parts(geometry: Geometry) -> list[Geometry]:
-    """Its separate solids. It stays whole if any part is open, or lines a cavity in another."""
-    points, triangles = _welded(geometry)
-    labels = np.arange(len(points))
-    while (np.ptp(corners := labels[triangles], axis=1)).any():
-        np.minimum.at(labels, corners, corners.min(1, keepdims=True))
-        while not np.array_equal(labels, labels[labels]):
-            labels = labels[labels]
-    if len(found := np.unique(corners)) > MOST_PARTS:
-        return [geometry]
-    parts, facings = [], set()
-    for label in found:
-        used, own = np.unique(geometry.triangles[corners[:, 0] == label], return_inverse=True)
-        part = Geometry(geometry.points[used], own.reshape(-1, 3))
-        volume, centre = part.solid()
-        facings.add(np.sign(volume * np.linalg.det((part.points - centre)[part.triangles]).sum()))
-        parts.append(part)
-    return parts if facings in ({1}, {-1}) else [geometry]
+    """Its separate solids. It stays whole if any part is open, as the others may close it."""
+    parts = islands(geometry, MOST_PARTS)
+    return parts if parts and all(map(facing, parts)) else [geometry]
 
 
 def _cached_cut(geometry: Geometry, name: str) -> list[Array]:
     """The points of each piece."""
-    points, triangles = _welded(geometry)
+    points, triangles = welded(geometry)
     triangles = triangles[(triangles != np.roll(triangles, 1, 1)).all(1)]
     digest = hashlib.sha256(np.concatenate([points, triangles]).astype("<i4").tobytes())
     path = _folder() / f"pieces-{VERSION}-{digest.hexdigest()[:32]}.npz"
     if not (pieces := _read(path)):
-        pieces = _cut(Geometry(points / _GRID, triangles), name)
+        pieces = _cut(Geometry(points / GRID, triangles), name)
         _write(path, pieces)
     low, size = geometry.points.min(0), np.ptp(geometry.points, axis=0).max()
     return [low + piece * size for piece in pieces]

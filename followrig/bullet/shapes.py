@@ -1,6 +1,7 @@
 """Fits Bullet shapes to a model, and builds the body that carries them."""
 
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Final
@@ -18,11 +19,12 @@ from panda3d.core import (
 )
 
 from followrig.base.checks import choice, number
-from followrig.base.errors import FollowRigError
+from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.base.spatial import Array
 from followrig.bullet.decomposition import convex_pieces
 from followrig.bullet.geometry import Geometry, mesh_paths, moved, read_geometry, read_mesh
 from followrig.bullet.hulls import is_convex, outermost
+from followrig.bullet.islands import islands
 from followrig.bullet.mass import Bulk, combined, of_mesh, of_moments
 from followrig.bullet.transfer import rigid_matrix, write_vectors
 
@@ -33,6 +35,9 @@ HULL_MARGIN = 0.002
 LEAST_REACH = 0.2
 """Metres from the middle of a hull's bounds to a corner. Bullet finds one contact a step, and drops
 those that part by a fiftieth of this. A smaller hull would rock from corner to corner for ever."""
+
+MAX_ISLANDS = 1000
+"""Of one mesh in a compound. A static mesh that has more keeps its triangles, which are exact."""
 
 _CENTRED = (
     bullet.BulletBoxShape,
@@ -155,7 +160,16 @@ def _compound(model: NodePath, frame: LMatrix4f, whole: Geometry, mass: float) -
     for path in mesh_paths(model):
         own = rigid_matrix(path.get_mat(NodePath()))
         if len((mesh := read_mesh(path, own)).points):
-            parts.append(_part(mesh, whole, mass).moved(np.array(own, np.float64) @ into_frame))
+            into_model = np.array(own, np.float64) @ into_frame
+            found = islands(mesh, MAX_ISLANDS)
+            if found is None and mass:
+                warnings.warn(
+                    f"a mesh of the model {model} has more than {MAX_ISLANDS:,} separate parts,"
+                    " so it gets one hull round them all",
+                    FollowRigWarning,
+                    stacklevel=2,
+                )
+            parts += [_part(island, whole, mass).moved(into_model) for island in found or [mesh]]
     shapes = [one for part in parts for one in part.shapes]
     return Collider(shapes, combined([part.bulk for part in parts]))
 

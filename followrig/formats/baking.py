@@ -11,7 +11,7 @@ from followrig.base.spatial import Array
 from followrig.formats.builder import GltfBuilder
 from followrig.formats.document import INTERPOLATIONS, Document
 from followrig.formats.draco import DRACO
-from followrig.formats.extensions import INSTANCING, PHYSICS, POINTER, VISIBILITY
+from followrig.formats.extensions import INSTANCING, PHYSICS, POINTER, VISIBILITY, VRM_0
 from followrig.formats.fields import Fields
 from followrig.formats.limits import MAX_KEYS
 from followrig.formats.meshopt import MESHOPT
@@ -44,6 +44,9 @@ def unwire(builder: GltfBuilder, is_wiring: Callable[[str], bool]) -> None:
             extras[BAKED_KEY] = {key: extras.pop(key) for key in list(extras) if is_wiring(key)}
         drop_extensions(node, PHYSICS)
     drop_extensions(root, PHYSICS)
+    # The rest of VRM 0.x's one extension is the avatar's licence, humanoid and expressions.
+    springs = Fields(root).child("extensions").child(VRM_0).child("secondaryAnimation")
+    springs.data.update(boneGroups=[], colliderGroups=[])
     extras = root["asset"].get("extras")
     root["asset"]["extras"] = (extras if isinstance(extras, dict) else {}) | {BAKED_KEY: True}
 

@@ -9,7 +9,7 @@ from followrig.base.errors import FollowRigError
 from followrig.formats.fields import Fields, quote
 from followrig.formats.files import FileSystem, read_uri
 from followrig.formats.limits import MAX_BYTES, MAX_JSON_DEPTH, MAX_JSON_OBJECTS, MAX_JSON_VALUES
-from followrig.formats.meshopt import meshopt_extension
+from followrig.formats.meshopt import meshopt_extension, placeholder_buffers
 
 _LFS = b"version https://git-lfs"
 _LFS_ADVICE = "a Git LFS pointer, not the real file: run `git lfs pull`"
@@ -58,6 +58,7 @@ def read_buffers(
     """Each buffer's bytes. One that only stands in for meshopt-compressed data is empty."""
     buffers = []
     total = 0
+    placeholders = placeholder_buffers(root)
     for index, buffer in enumerate(root.children("buffers")):
         length = buffer.integer("byteLength")
         total += length
@@ -71,15 +72,15 @@ def read_buffers(
             try:
                 data = read_uri(files, path, buffer.text("uri"), buffer.at("uri"), most)
             except FollowRigError:
-                if not meshopt_extension(buffer):
+                if index not in placeholders:
                     raise
                 buffers.append(b"")  # a plain copy need not be shipped
                 continue
-        elif meshopt_extension(buffer):
+        elif index == 0 and binary is not None and not meshopt_extension(buffer):
+            data = binary
+        elif index in placeholders:
             buffers.append(b"")
             continue
-        elif index == 0 and binary is not None:
-            data = binary
         else:
             raise FollowRigError(f"{buffer.place} has no uri, and no binary chunk holds its data")
         if data.startswith(_LFS):
@@ -155,3 +156,9 @@ def _check_version(root: Fields) -> None:
         raise FollowRigError(_OLD_VERSION)
     if major != "2":
         raise asset.wrong("version", '"2.0" in a glTF file')
+    # A later 2.x file can be read as 2.0, unless it says that it cannot.
+    if "minVersion" in asset and str(asset.data["minVersion"]).strip() not in ("1.0", "2", "2.0"):
+        raise FollowRigError(
+            f"asset.minVersion is {quote(asset.data['minVersion'])}, and only glTF 2.0 is read:"
+            " export it as 2.0"
+        )

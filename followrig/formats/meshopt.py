@@ -27,6 +27,19 @@ def meshopt_extension(item: Fields) -> str:
     return next((name for name in MESHOPT if name in extensions), "")
 
 
+def placeholder_buffers(root: Fields) -> set[int]:
+    """The buffers that need no data: those that only compressed views use, tagged or not."""
+    buffers, compressed, needed = root.children("buffers"), set(), set()
+    for view in root.children("bufferViews"):
+        holder = view
+        if name := meshopt_extension(view):
+            compressed.add(view.index("buffer", len(buffers), "buffers"))
+            holder = view.child("extensions").child(name)
+        needed.add(holder.index("buffer", len(buffers), "buffers"))
+    tagged = {index for index, buffer in enumerate(buffers) if meshopt_extension(buffer)}
+    return tagged | (compressed - needed)
+
+
 class MeshoptStream:
     """One view's compressed bytes. Making this checks all that the JSON claims of them."""
 

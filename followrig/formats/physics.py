@@ -75,6 +75,7 @@ class BodyMotion:
     """What is None is worked out from the colliders. A mass or a moment may be infinite."""
     centre: Vector | None = None
     moments: Vector | None = None
+    """A single one that is NaN is worked out too."""
     principal_axes: Vector = (0.0, 0.0, 0.0, 1.0)
     """A unit quaternion, xyzw."""
     velocity: Vector = (0.0, 0.0, 0.0)
@@ -107,8 +108,10 @@ class JointDrive:
 
 @dataclass(frozen=True)
 class FileJoint:
-    connected: int
-    """The node whose frame is measured from that of the joint's own node."""
+    ends: tuple[int | None, int | None]
+    """It holds the nearest body at or above each of these nodes. None is the world."""
+    frames: tuple[int, int]
+    """The second of these nodes is measured from the first."""
     limits: tuple[JointLimit, ...]
     drives: tuple[JointDrive, ...]
     collide: bool

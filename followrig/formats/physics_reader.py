@@ -12,7 +12,7 @@ import numpy as np
 
 from followrig.base.errors import FollowRigError
 from followrig.formats.document import Document
-from followrig.formats.fields import FLOAT32_MAX, Fields, errors_in
+from followrig.formats.fields import Fields, errors_in
 from followrig.formats.physics import (
     COMBINE_RULES,
     BodyMotion,
@@ -20,21 +20,17 @@ from followrig.formats.physics import (
     Collider,
     FileJoint,
     Filter,
-    JointDrive,
-    JointLimit,
     Material,
     Physics,
     Shape,
-    Vector,
 )
+from followrig.formats.physics_joints import JointSettings, early_omi_joint, khr_joint, omi_joint
+from followrig.formats.physics_numbers import number, positive, vector
 
 T = TypeVar("T")
 
 KHR, KHR_SHAPES = "KHR_physics_rigid_bodies", "KHR_implicit_shapes"
 OMI, OMI_SHAPES, OMI_JOINT = "OMI_physics_body", "OMI_physics_shape", "OMI_physics_joint"
-
-LARGEST = 1e12
-"""Of any amount. Bullet's single precision overflows when it multiplies larger ones."""
 
 
 def read_physics(document: Document) -> Physics:
@@ -75,14 +71,19 @@ class _Reader:
             physics.triggers[node] = trigger.indices("nodes", self._count("nodes"), "nodes")
             if volume := self._collider(trigger):
                 physics.volumes[node] = volume
-        owner, key = (body, "joint") if self.JOINTS == KHR else (extensions, self.JOINTS)
-        if key in owner:
-            joint = owner.child(key)
-            limits, drives = self._pick(joint, "joint", self.JOINTS, "physicsJoints", self._joint)
-            connected = joint.index("connectedNode", self._count("nodes"), "nodes")
-            physics.joints[node] = FileJoint(
-                connected, limits, drives, joint.flag("enableCollision")
-            )
+        if joint := self._joint(node, extensions):
+            physics.joints[node] = joint
+
+    def _joint(self, node: int, extensions: Fields) -> FileJoint | None:
+        body = extensions.child(KHR)
+        return self._connect(node, body.child("joint"), khr_joint) if "joint" in body else None
+
+    def _connect(
+        self, node: int, joint: Fields, read: Callable[[Fields], JointSettings]
+    ) -> FileJoint:
+        settings = self._pick(joint, "joint", self.JOINTS, "physicsJoints", read)
+        ends = node, joint.index("connectedNode", self._count("nodes"), "nodes")
+        return FileJoint(ends, ends, *settings, joint.flag("enableCollision"))
 
     def _count(self, key: str) -> int:
         return len(self._root.array(key))
@@ -101,19 +102,19 @@ class _Reader:
 
     def _motion(self, data: Fields) -> BodyMotion:
         """As JSON has no infinity, a mass or a moment of 0 stands for it."""
-        moments = _vector(data, "inertiaDiagonal", low=0)
-        turn = _vector(data, "inertiaOrientation", size=4) or (0.0, 0.0, 0.0, 1.0)
+        moments = vector(data, "inertiaDiagonal", low=0)
+        turn = vector(data, "inertiaOrientation", size=4) or (0.0, 0.0, 0.0, 1.0)
         if (length := math.hypot(*turn)) < 1e-6:
             raise data.wrong("inertiaOrientation", "a unit quaternion")
         return BodyMotion(
             kind="kinematic" if data.flag("isKinematic") else "dynamic",
-            mass=_number(data, "mass", 0, low=0) or math.inf if "mass" in data else None,
-            centre=_vector(data, "centerOfMass"),
+            mass=number(data, "mass", 0, low=0) or math.inf if "mass" in data else None,
+            centre=vector(data, "centerOfMass"),
             moments=moments and tuple(moment or math.inf for moment in moments),
             principal_axes=tuple(part / length for part in turn),
-            velocity=_vector(data, "linearVelocity") or (0.0, 0.0, 0.0),
-            spin=_vector(data, "angularVelocity") or (0.0, 0.0, 0.0),
-            gravity_factor=_number(data, "gravityFactor", 1),
+            velocity=vector(data, "linearVelocity") or (0.0, 0.0, 0.0),
+            spin=vector(data, "angularVelocity") or (0.0, 0.0, 0.0),
+            gravity_factor=number(data, "gravityFactor", 1),
         )
 
     def _collider(self, data: Fields) -> Collider | None:
@@ -150,37 +151,30 @@ class _Reader:
             mesh = data.index("mesh", self._count("meshes"), "meshes")
             return Shape("hull" if kind == "convex" else "mesh", mesh=mesh)
         if kind == "box":
-            return Shape(kind, _vector(data, "size", low=0) or (1.0, 1.0, 1.0))
+            return Shape(kind, vector(data, "size", low=0) or (1.0, 1.0, 1.0))
         if kind == "sphere":
-            return Shape(kind, (_size(data, "radius", 0.5),))
+            return Shape(kind, (positive(data, "radius", 0.5),))
         if kind == "plane":
-            edges = (_size(data, "sizeX", math.inf), _size(data, "sizeZ", math.inf))
+            edges = (positive(data, "sizeX", math.inf), positive(data, "sizeZ", math.inf))
             return Shape(kind, edges, double_sided=data.flag("doubleSided"))
         height, radius = self._rod(kind, data)
-        radii = [_number(data, key, radius, low=0) for key in ("radiusBottom", "radiusTop")]
+        radii = [number(data, key, radius, low=0) for key in ("radiusBottom", "radiusTop")]
         if not max(radii):
             raise data.wrong("radiusTop", "above 0 where radiusBottom is 0")
         return Shape(kind, (height, *radii))
 
     def _rod(self, kind: str, data: Fields) -> tuple[float, float]:
         """A capsule's or cylinder's height, and the radius of an end that is not given."""
-        return _number(data, "height", 0.5, low=0), 0.25
+        return number(data, "height", 0.5, low=0), 0.25
 
     def _material(self, data: Fields) -> Material:
         def coefficient(key: str, default: float, rule: str) -> Coefficient:
             chosen = data.choice(rule, COMBINE_RULES) if rule in data else self.RULE
-            return Coefficient(_number(data, key, default, low=0), chosen)
+            return Coefficient(number(data, key, default, low=0), chosen)
 
         friction = coefficient("dynamicFriction", 0.6, "frictionCombine")
-        static = _number(data, "staticFriction", friction.value, low=0)
+        static = number(data, "staticFriction", friction.value, low=0)
         return Material(friction, coefficient("restitution", 0, "restitutionCombine"), static)
-
-    def _joint(self, data: Fields) -> tuple[tuple[JointLimit, ...], tuple[JointDrive, ...]]:
-        for key in ("limits", "drives"):
-            if len(data.array(key)) > 32:
-                raise data.wrong(key, "a list of at most 32")
-        limits = tuple(limit for item in data.children("limits") for limit in _limits(item))
-        return limits, tuple(map(_drive, data.children("drives")))
 
 
 class _OmiReader(_Reader):
@@ -188,25 +182,41 @@ class _OmiReader(_Reader):
     KINDS = ("box", "sphere", "capsule", "cylinder", "convex", "trimesh")
     RULE = "average"
 
+    def _joint(self, node: int, extensions: Fields) -> FileJoint | None:
+        if OMI_JOINT not in extensions:
+            return None
+        joint = extensions.child(OMI_JOINT)
+        if "constraints" not in joint:
+            return self._connect(node, joint, omi_joint)
+        # An earlier draft names the two bodies, and has one frame for both. The world is -1.
+        a, b = (
+            None if joint.data.get(key) == -1 else joint.index(key, self._count("nodes"), "nodes")
+            for key in ("nodeA", "nodeB")
+        )
+        settings = early_omi_joint(joint, self._root.child("extensions").child(OMI_JOINT))
+        return FileJoint((a, b), (node, node), *settings, collide=False)
+
     def _motion(self, data: Fields) -> BodyMotion:
-        """Here a mass is 1 kg, and its centre the origin, unless given. Moments of 0 are not."""
+        """Here a 0 is not infinite, but stands for the default: a mass of 1 kg, or a moment that
+        is worked out from the colliders. The default centre is the origin."""
         motion = super()._motion(data)
+        moments = vector(data, "inertiaDiagonal") or ()
         kinds: Any = ("static", "kinematic", "dynamic")
         return replace(
             motion,
             kind=data.choice("type", kinds, "dynamic"),
-            mass=motion.mass or 1.0,
+            mass=number(data, "mass", 0) or 1.0,
             centre=motion.centre or (0.0, 0.0, 0.0),
-            moments=None if motion.moments == (math.inf,) * 3 else motion.moments,
+            moments=tuple(moment or math.nan for moment in moments) if any(moments) else None,
             local=False,
         )
 
     def _rod(self, kind: str, data: Fields) -> tuple[float, float]:
-        radius = _size(data, "radius", 0.5)
+        radius = positive(data, "radius", 0.5)
         if kind == "capsule" and "radius" not in data:
-            return _number(data, "height", 1, low=0), radius
+            return number(data, "height", 1, low=0), radius
         # An older draft had one `radius`, and counted a capsule's caps in its height.
-        height = _number(data, "height", 2, low=0)
+        height = number(data, "height", 2, low=0)
         return max(height - 2 * radius * (kind == "capsule"), 0), radius
 
 
@@ -214,34 +224,6 @@ def _filter(data: Fields) -> Filter:
     keys = "collideWithSystems", "collisionSystems", "notCollideWithSystems"
     only, systems, never = (frozenset(data.names(key)) for key in keys)
     return Filter(systems, only or None, never)
-
-
-def _limits(data: Fields) -> list[JointLimit]:
-    low, high = _number(data, "min", -math.inf), _number(data, "max", math.inf)
-    if low > high:
-        raise data.wrong("max", f"at least its min, {low:g}")
-    spring = _unlimited(data, "stiffness"), _number(data, "damping", 0, low=0)
-    limits = [
-        JointLimit(tuple(first + axis for axis in sorted(set(axes))), low, high, *spring)
-        for first, key in ((0, "linearAxes"), (3, "angularAxes"))
-        if (axes := data.indices(key, 3, "axes"))
-    ]
-    if not limits:
-        raise FollowRigError(f"{data.place} must have linearAxes or angularAxes")
-    return limits
-
-
-def _drive(data: Fields) -> JointDrive:
-    angular = data.choice("type", ("linear", "angular")) == "angular"
-    return JointDrive(
-        axis=data.index("axis", 3, "axes") + 3 * angular,
-        position=_number(data, "positionTarget", 0),
-        speed=_number(data, "velocityTarget", 0),
-        stiffness=_number(data, "stiffness", 0, low=0) if "positionTarget" in data else 0.0,
-        damping=_number(data, "damping", 0, low=0),
-        max_force=_unlimited(data, "maxForce"),
-        per_mass=data.choice("mode", ("force", "acceleration")) == "acceleration",
-    )
 
 
 def _group_triggers(document: Document, physics: Physics) -> None:
@@ -267,34 +249,3 @@ def _group_triggers(document: Document, physics: Physics) -> None:
         while top in owners:
             top = owners[top]
         physics.triggers.setdefault(top, []).append(volume)
-
-
-def _number(data: Fields, key: str, default: float, low: float = -LARGEST) -> float:
-    """Exporters write the largest float for "no limit", so what is larger than we take is cut."""
-    if key not in data:
-        return float(default)
-    value = data.data[key]
-    if type(value) not in (int, float) or not abs(value) <= 1.01 * FLOAT32_MAX or value < 0 <= low:
-        raise data.wrong(key, "a number of at least 0" if low == 0 else "a finite number")
-    return float(min(max(value, low), LARGEST))
-
-
-def _size(data: Fields, key: str, default: float) -> float:
-    if (value := _number(data, key, default)) <= 0:
-        raise data.wrong(key, "a number above 0")
-    return value
-
-
-def _unlimited(data: Fields, key: str) -> float:
-    """Infinite if it is absent or, in OMI's spelling, negative."""
-    value = _number(data, key, math.inf)
-    return math.inf if not 0 <= value < LARGEST else value
-
-
-def _vector(data: Fields, key: str, size: int = 3, low: float = -LARGEST) -> Vector | None:
-    if key not in data:
-        return None
-    values = tuple(map(float, data.numbers(key, size)))
-    if not low <= min(values) <= max(values) <= LARGEST:
-        raise data.wrong(key, f"{size} numbers from {low:g} to {LARGEST:g}")
-    return values

@@ -1,12 +1,19 @@
-"""VRMC_springBone and VRMC_springBone_extended_collider, checked, in glTF's axes."""
+"""The springs of a VRM file, checked, in glTF's axes.
 
-from dataclasses import dataclass
+VRM 1.0 has them in VRMC_springBone and its extended colliders, and 0.x in VRM.secondaryAnimation.
+"""
+
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from followrig.formats.document import Document
+from followrig.formats.extensions import VRM_0
 from followrig.formats.fields import Fields, errors_in
 
 SPRINGS, EXTENDED = "VRMC_springBone", "VRMC_springBone_extended_collider"
+
+LEAF_LENGTH = 0.07
+"""Metres. In VRM 0.x the last joint of a chain swings too, as a bone of this length."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,7 @@ class VrmBone:
 
     head: int
     tail: int
+    """Or -1, if the bone goes on for `LEAF_LENGTH`, away from the head's parent."""
     radius: float
     stiffness: float
     gravity: list[float]
@@ -42,25 +50,82 @@ class VrmSprings:
 
 
 def read_springs(document: Document) -> VrmSprings | None:
-    """None if the file has no spring of two joints or more."""
-    count = len(document.names)
+    """None if the file has no bone that swings. A file that has both versions is read as 1.0."""
     with errors_in(document.path.name):
-        root = Fields(document.json).child("extensions").child(SPRINGS)
-        colliders = [_collider(entry, count) for entry in root.children("colliders")]
-        groups = [
-            group.indices("colliders", len(colliders), "collider")
-            for group in root.children("colliderGroups")
-        ]
-        bones: dict[int, VrmBone] = {}
-        for spring in root.children("springs"):
-            chosen = spring.indices("colliderGroups", len(groups), "collider group")
-            own = sorted({collider for group in chosen for collider in groups[group]})
-            centre = spring.index("center", count, "node") if "center" in spring else -1
-            for head, tail in pairwise(spring.children("joints")):
-                bone = _bone(document, head, tail, centre, own)
-                if bones.setdefault(bone.head, bone) is not bone:
-                    raise head.wrong("node", "in one spring only")
-    return VrmSprings(list(bones.values()), colliders) if bones else None
+        extensions = Fields(document.json).child("extensions")
+        if SPRINGS in extensions:
+            springs = _version_1(document, extensions.child(SPRINGS))
+        else:
+            springs = _version_0(document, extensions.child(VRM_0).child("secondaryAnimation"))
+    return springs if springs.bones else None
+
+
+def _version_1(document: Document, root: Fields) -> VrmSprings:
+    count = len(document.names)
+    colliders = [_collider(entry, count) for entry in root.children("colliders")]
+    groups = [
+        group.indices("colliders", len(colliders), "collider")
+        for group in root.children("colliderGroups")
+    ]
+    bones: dict[int, VrmBone] = {}
+    for spring in root.children("springs"):
+        chosen = spring.indices("colliderGroups", len(groups), "collider group")
+        own = sorted({collider for group in chosen for collider in groups[group]})
+        centre = spring.index("center", count, "node") if "center" in spring else -1
+        for head, tail in pairwise(spring.children("joints")):
+            bone = _bone(document, head, tail, centre, own)
+            if bones.setdefault(bone.head, bone) is not bone:
+                raise head.wrong("node", "in one spring only")
+    return VrmSprings(list(bones.values()), colliders)
+
+
+def _version_0(document: Document, root: Fields) -> VrmSprings:
+    """A group names only its roots. Every node from there down swings, and points at its first
+    child. Where groups overlap the later one holds, as it runs last in Unity."""
+    count, colliders, groups = len(document.names), list[VrmCollider](), []
+    for group in root.children("colliderGroups"):
+        first, node = len(colliders), _node_or_none(group, "node", count)
+        for ball in group.children("colliders") if node >= 0 else ():
+            at = _unity_vector(ball.child("offset"))
+            colliders.append(VrmCollider(node, "outside", at, at, _amount(ball, "radius", 0)))
+        groups.append(range(first, len(colliders)))
+    bones: dict[int, VrmBone] = {}
+    for group in reversed(root.children("boneGroups")):
+        chosen = _surviving(group, "colliderGroups", len(groups), "collider group")
+        down = _unity_vector(group.child("gravityDir")) if "gravityDir" in group else [0, -1, 0]
+        settings = VrmBone(
+            head=-1,
+            tail=-1,
+            radius=_amount(group, "hitRadius", 0),
+            stiffness=_amount(group, "stiffiness", 1),  # The specification spells it so.
+            gravity=[_amount(group, "gravityPower", 0, low=-1e6) * value for value in down],
+            drag=_amount(group, "dragForce", 0.4, high=1),
+            centre=_node_or_none(group, "center", count),
+            colliders=sorted({collider for index in chosen for collider in groups[index]}),
+        )
+        heads = _surviving(group, "bones", count, "node")
+        for head in heads:
+            if head not in bones:
+                children = document.json["nodes"][head].get("children") or []
+                bones[head] = replace(settings, head=head, tail=children[0] if children else -1)
+                heads += children
+    return VrmSprings(list(bones.values()), colliders)
+
+
+def _node_or_none(fields: Fields, key: str, count: int) -> int:
+    return -1 if fields.data.get(key) in (None, -1) else fields.index(key, count, "node")
+
+
+def _surviving(fields: Fields, key: str, count: int, kind: str) -> list[int]:
+    """A list of indices, less the -1 that Unity writes for an object that has been deleted."""
+    kept = [index for index in fields.array(key) if index != -1]
+    return Fields({key: kept}, fields.place).indices(key, count, kind)
+
+
+def _unity_vector(fields: Fields) -> list[float]:
+    """VRM 0.x leaves these in Unity's axes, whose Z is opposite to that of the file's nodes."""
+    x, y, z = (_amount(fields, key, 0, low=-1e6) for key in "xyz")
+    return [x, y, -z]
 
 
 def _bone(document: Document, head: Fields, tail: Fields, centre: int, own: list[int]) -> VrmBone:

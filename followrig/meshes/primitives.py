@@ -55,10 +55,17 @@ class Primitive:
 def shape_of(document: Document, node: int) -> Shape:
     """For a node that has a mesh. Its own morph weights replace the mesh's."""
     owner = Fields(document.json["nodes"][node], f"nodes[{node}]")
-    shape = Shape(owner.data["mesh"])
-    owner = owner if "weights" in owner else shape.source(document)
+    mesh = owner.data["mesh"]
+    return _morphed(mesh, owner) if "weights" in owner else shape_of_mesh(document, mesh)
+
+
+def shape_of_mesh(document: Document, mesh: int) -> Shape:
+    return _morphed(mesh, Shape(mesh).source(document))
+
+
+def _morphed(mesh: int, owner: Fields) -> Shape:
     count = len(owner.array("weights"))
-    return Shape(shape.mesh, tuple(owner.numbers("weights", count)) if count else ())
+    return Shape(mesh, tuple(owner.numbers("weights", count)) if count else ())
 
 
 def check_size(document: Document, shapes: Iterable[Shape]) -> None:

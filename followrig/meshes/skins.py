@@ -19,6 +19,7 @@ from panda3d.core import (
 
 from followrig.base.axes import GLTF
 from followrig.base.errors import FollowRigError
+from followrig.base.spatial import Array, Indices
 from followrig.bullet.coordinates import game_axes
 from followrig.formats.document import Document
 from followrig.formats.fields import Fields
@@ -72,13 +73,30 @@ def check_joints(primitive: Primitive, skin: Skin) -> None:
         )
 
 
-def _add_blends(
-    geom: Geom, primitive: Primitive, transform: Callable[[int], VertexTransform]
-) -> None:
+def posed_points(primitive: Primitive, skin: Skin, matrices: Array) -> Array:
+    """Where the skin puts the vertices, given every node's 4x4."""
+    check_joints(primitive, skin)
+    joints, weights = _influences(primitive)
+    bones, points = skin.inverse_binds @ matrices[skin.nodes], primitive.attributes["POSITION"]
+    posed = np.zeros(points.shape)
+    for joint, weight in zip(joints.T, weights.T, strict=True):
+        moved = np.einsum("vi,vij->vj", points, bones[joint, :3, :3]) + bones[joint, 3, :3]
+        posed += weight[:, None] * moved
+    return posed
+
+
+def _influences(primitive: Primitive) -> tuple[Indices, Array]:
+    """Each vertex's joints, and weights that add up to 1."""
     weights = np.maximum(primitive.weights, 0).astype(float)
     joints = np.where(weights > 0, primitive.joints, 0)
     weights[~weights.any(axis=1), 0] = 1  # a vertex with no weights goes with the first joint
-    weights /= weights.sum(axis=1, keepdims=True)
+    return joints, weights / weights.sum(axis=1, keepdims=True)
+
+
+def _add_blends(
+    geom: Geom, primitive: Primitive, transform: Callable[[int], VertexTransform]
+) -> None:
+    joints, weights = _influences(primitive)
     kinds, kind_of_vertex = np.unique(np.hstack([joints, weights]), axis=0, return_inverse=True)
     table, rows, width = TransformBlendTable(), [], joints.shape[1]
     for kind in kinds.tolist():

@@ -11,8 +11,9 @@ from followrig.base.spatial import Array
 from followrig.bullet.coordinates import game_axes
 from followrig.bullet.geometry import Geometry, joined
 from followrig.formats.document import Document
-from followrig.formats.fields import errors_in
+from followrig.formats.fields import Fields, errors_in
 from followrig.meshes.primitives import TRIANGLES, Shape, check_size, read_primitives, shape_of
+from followrig.meshes.skins import Skin, posed_points, read_skin
 
 _CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
 _QUADS = np.array(
@@ -57,11 +58,21 @@ def to_geom_node(solid: Geometry) -> GeomNode:
     return node
 
 
-def read_solid(document: Document, shape: Shape) -> Geometry:
+def read_skinned_solid(document: Document, node: int, matrices: Array) -> Geometry:
+    """Where a node's skin puts its mesh, given every node's 4x4. Its own does not count."""
+    with errors_in(f"cannot fit colliders to {document.path.name}"):
+        index = document.json["nodes"][node]["skin"]
+        skin = read_skin(document, Fields(document.json["skins"][index], f"skins[{index}]"))
+        return read_solid(document, shape_of(document, node), (skin, matrices))
+
+
+def read_solid(
+    document: Document, shape: Shape, pose: tuple[Skin, Array] | None = None
+) -> Geometry:
     check_size(document, [shape])
     parts = []
     for part in read_primitives(document, shape):
-        points = part.attributes["POSITION"].astype(np.float64)
+        points = posed_points(part, *pose) if pose else part.attributes["POSITION"].astype(float)
         corners = part.indices.astype(np.intp)
         # Points and lines become triangles with no area, so that hulls still reach them.
         triangles = (corners if part.mode == TRIANGLES else corners.repeat(3)).reshape(-1, 3)

@@ -65,7 +65,7 @@ class MassSpread:
     centre: Array | None = None
     """In the rig's space."""
     moments: Array | None = None
-    """For each kilogram, along `axes`. Infinite stops a turn."""
+    """For each kilogram, along `axes`. Infinite stops a turn, and NaN comes from its pieces."""
     axes: Array | None = None
     """The body's frame in the node's, as a 3x3, if it is turned."""
 
@@ -158,10 +158,12 @@ def fit(
         offset[3] = np.append(spread.centre, 1) @ placement @ into_node
     shapes = [one for piece in colliding for one in parts[piece].shapes]
     whole = Collider(shapes, bulk).moved(np.linalg.inv(offset).astype(float))
-    if spread.moments is not None:
-        return Fit(whole.shapes, offset, spread.moments * scale_of(placement) ** 2)
     arm = whole.bulk.centre  # The parallel axis theorem, for a centre that the file has moved.
-    return Fit(whole.shapes, offset, whole.bulk.moments + arm @ arm - arm**2)
+    moments = whole.bulk.moments + arm @ arm - arm**2
+    if spread.moments is not None:
+        given = spread.moments * scale_of(placement) ** 2
+        moments = np.where(np.isnan(given), moments, given)
+    return Fit(whole.shapes, offset, moments)
 
 
 def wear(world: BulletWorld, body: Body, fitted: Fit, frame: Array) -> None:

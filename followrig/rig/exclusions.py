@@ -22,9 +22,9 @@ def excluded_pairs(
     pairs: list[Iterable[tuple[int, ...]]] = [_filtered(survey, plans)]
     pairs += [product(own[1:], repeat=2) for own in parts.values()]
     pairs += [product(parts[a], parts[b]) for a, b in _ignored(survey, found, owners)]
-    for node, joint in physics.joints.items():
-        ends = [parts.get(owners.get(end), ()) for end in (node, joint.connected)]
-        if not joint.collide:
+    for joint in physics.joints.values():
+        ends = [parts.get(owners.get(end), []) for end in joint.ends if end is not None]
+        if len(ends) == 2 and not joint.collide:
             pairs.append(islice(product(*ends), 1, None))
     moving, excluded = {plan.node for plan in plans if not plan.static}, set()
     for a, b in chain(*pairs):

@@ -38,7 +38,7 @@ class FileBodies:
     def claim(self, wired: dict[int, Properties]) -> None:
         """Add the file's bodies to those that properties ask for."""
         survey, physics, owners = self._survey, self._physics, dict[int, int]()
-        anchors = {*physics.joints, *(joint.connected for joint in physics.joints.values())}
+        anchors = {end for joint in physics.joints.values() for end in joint.ends}
         for node in survey.top_down if physics else ():
             owner = owners.get(survey.parents[node])
             if owner is not None and node in survey.keyed and not self._is_free(owner, wired):
@@ -162,8 +162,9 @@ class FileBodies:
         # A follower's body has to stand as its node does.
         if abs(axes).max(1).min() < 0.99:
             self._survey.warn(plan.node, "is a follower, so its inertia lies along its own axes")
-        along = np.minimum(moments, 1e30) @ axes.round(6) ** 2
-        return MassSpread(centre, np.where(along > 1e24, math.inf, along))
+        shares = axes.round(6) ** 2
+        # Infinite and unknown moments must not spread to the axes that have no share in them.
+        return MassSpread(centre, (np.where(shares > 0, moments[:, None], 0) * shares).sum(0))
 
     def _split(self, plan: BodyPlan) -> list[BodyPlan]:
         """A Bullet body has one filter and one material, so unlike colliders get bodies of their

@@ -8,6 +8,7 @@ from followrig.base.axes import GLTF
 from followrig.base.spatial import Array, Indices
 from followrig.bullet.coordinates import game_axes
 from followrig.bullet.geometry import Geometry, joined, moved
+from followrig.formats.fields import errors_in
 from followrig.formats.physics import Collider, Shape
 from followrig.meshes import primitives, solids
 from followrig.rig.colliders import Piece, cut
@@ -23,8 +24,8 @@ MAX_POINTS = 20_000_000
 class FileShapes:
     def __init__(self, survey: Survey) -> None:
         self._survey = survey
-        self._solids: dict[Shape, Geometry] = {}
-        self._cuts: dict[Shape, list[Geometry]] = {}
+        self._solids: dict[tuple[Shape, int | None], Geometry] = {}
+        self._cuts: dict[tuple[Shape, int | None], list[Geometry]] = {}
         self._points = 0
 
     def piece(self, node: int, collider: Collider, *, static: bool) -> Piece | None:
@@ -32,9 +33,15 @@ class FileShapes:
         shape, matrix = collider.shape, self._survey.matrices[node]
         if not matrix[:3, :3].any():
             return None
-        if shape not in self._solids:
-            self._solids[shape] = self._meshes(shape) if not shape.size else _tessellated(shape)
-        solid = self._solids[shape]
+        sources = self._sources(node, shape)
+        # Colliders share a solid, unless a skin or morph weights of their own may tell them apart.
+        data = self._survey.document.json["nodes"]
+        own = any(map(self._bones, sources)) or (sources == [node] and "weights" in data[node])
+        key = shape, node if own else None
+        if key not in self._solids:
+            made = _tessellated(shape) if shape.size else self._meshes(node, shape, sources)
+            self._solids[key] = made
+        solid = self._solids[key]
         self._points += len(solid.points)
         if not len(solid.points):
             raise self._survey.error(node, "has a collider whose mesh has no vertices")
@@ -42,9 +49,9 @@ class FileShapes:
             raise self._survey.error(node, f"takes the colliders past {MAX_POINTS:,} points")
         kind = self._kind(node, shape, static)
         exact = kind in ("box", "sphere", "capsule", "cylinder")
-        if kind == "concave" and shape not in self._cuts:
-            self._cuts[shape] = cut(self._survey, node, solid)
-        cuts = [moved(one, matrix) for one in self._cuts[shape]] if kind == "concave" else []
+        if kind == "concave" and key not in self._cuts:
+            self._cuts[key] = cut(self._survey, node, solid)
+        cuts = [moved(one, matrix) for one in self._cuts[key]] if kind == "concave" else []
         solid = moved(solid, matrix)
         return Piece(node, kind, solid, matrix, exact, collider.material, collider.filter, cuts)
 
@@ -63,21 +70,40 @@ class FileShapes:
             self._survey.warn(node, "has a one-sided plane, but both of its sides will collide")
         return "mesh" if static else "box"
 
-    def _meshes(self, shape: Shape) -> Geometry:
-        """The named node's own transform does not count: the collider's node places it."""
-        document = self._survey.document
+    def _sources(self, node: int, shape: Shape) -> list[int]:
+        """The nodes whose meshes make up the shape of a collider, with their weights and skins."""
+        data = self._survey.document.json["nodes"]
         if shape.node is None:
-            assert shape.mesh is not None
-            return solids.read_solid(document, primitives.Shape(shape.mesh))
+            return [node] if shape.mesh is not None and data[node].get("mesh") == shape.mesh else []
         nodes = [shape.node]
-        for node in nodes:
-            nodes += document.json["nodes"][node].get("children") or ()
-        meshed = [node for node in nodes if document.json["nodes"][node].get("mesh") is not None]
-        into_top = np.linalg.pinv(np.nan_to_num(self._survey.matrices[shape.node]))
-        return joined(
-            solid if node == shape.node else moved(solid, self._survey.matrices[node] @ into_top)
-            for node, solid in solids.read_solids(document, meshed).items()
-        )
+        for part in nodes:
+            nodes += data[part].get("children") or ()
+        return [part for part in nodes if data[part].get("mesh") is not None]
+
+    def _meshes(self, node: int, shape: Shape, sources: list[int]) -> Geometry:
+        """In the frame of the collider's node. The named node's own transform does not count."""
+        document, matrices = self._survey.document, self._survey.matrices
+        if shape.mesh is not None and not sources:
+            with errors_in(f"cannot fit colliders to {document.path.name}"):
+                return solids.read_solid(document, primitives.shape_of_mesh(document, shape.mesh))
+        top = node if shape.node is None else shape.node
+        into_top, into_node = np.linalg.pinv(np.nan_to_num(matrices[[top, node]]))
+        rigid = [part for part in sources if not self._bones(part)]
+        parts = [
+            solid if part == top else moved(solid, matrices[part] @ into_top)
+            for part, solid in solids.read_solids(document, rigid).items()
+        ]
+        for part in filter(self._bones, sources):
+            parts.append(moved(solids.read_skinned_solid(document, part, matrices), into_node))
+            carriers = self._survey.keyed_above
+            if any(carriers.get(bone) != carriers.get(node) for bone in self._bones(part)):
+                self._survey.warn(node, "has a skinned collider, which does not bend with its keys")
+        return joined(parts)
+
+    def _bones(self, node: int) -> list[int]:
+        data = self._survey.document.json
+        skin = data["nodes"][node].get("skin")
+        return [] if skin is None else data["skins"][skin].get("joints") or []
 
 
 def _tessellated(shape: Shape) -> Geometry:

@@ -46,13 +46,14 @@ class RigJoints:
         ours = {node: found[node] for node in joints if node in found}
         keyed = scene.own(KeyedSettings(self._sim, scene.timeline, ours, ["joint"], self._apply))
         for node, joint in joints.items():
-            bodies = owners.get(node), owners.get(joint.connected)
+            first, second = (None if end is None else owners.get(end) for end in joint.ends)
+            bodies = first, second
             moving = [body for body in bodies if body is not None and self._moves(body)]
             if not moving or bodies[0] == bodies[1]:
                 why = "joins a body to itself" if moving else "has no moving body at either end"
                 survey.warn(node, f"has a joint that {why}, and is left out")
                 continue
-            matrices = survey.matrices[node], survey.matrices[joint.connected]
+            matrices = tuple(survey.matrices[frame] for frame in joint.frames)
             if not np.abs(matrices).max() < FARTHEST:
                 raise survey.error(node, f"has a joint beyond {FARTHEST:g} m from the origin")
             scene.joints[node] = self._join(_Ends(joint, bodies, matrices), scene.label(node))
@@ -62,7 +63,8 @@ class RigJoints:
             if whole is not None:
                 centre = scene.bodies[whole].body.path.get_mat(scene.root)
                 matrices = (np.array(centre, np.float64),) * 2
-                weld = _Ends(FileJoint(part, _WELD, (), False), (whole, part), matrices)
+                pair = whole, part
+                weld = _Ends(FileJoint(pair, pair, _WELD, (), False), pair, matrices)
                 self._join(weld, f"weld of {scene.label(part)}")
         keyed.update()
         if self._made:

@@ -28,7 +28,7 @@ class CharacterPlan:
     ragdolls: list[int] = field(default_factory=list)
     springs: list[int] = field(default_factory=list)
     vrm: list[int] = field(default_factory=list)
-    """All that the chains of VRMC_springBone name, a chain's root first."""
+    """All that the chains of a VRM file name, a chain's root first."""
     taken: set[int] = field(default_factory=set)
     """The nodes that they move."""
 
@@ -61,7 +61,7 @@ def plan_characters(survey: Survey, found: Mapping[int, Properties], every: bool
         plan.vrm = [n for group in (heads, named) for n in survey.top_down if n in group]
         bones |= heads
         for head in heads.intersection(plan.springs):
-            survey.warn(head, "has follow_spring, but VRMC_springBone sets its chain up")
+            survey.warn(head, "has follow_spring, but the file's VRM springs set its chain up")
             plan.springs.remove(head)
     if plan.ragdolls or plan.springs or plan.vrm:
         plan.taken = set(survey.owners({*tops, *bones, *plan.springs}))

@@ -120,7 +120,11 @@ class Planner:
                     used[node] = owner
         meshes: dict[int, dict[int, Geometry]] = {}
         for node, solid in solids.read_solids(survey.document, [*used]).items():
-            meshes.setdefault(used[node], {})[node] = moved(solid, survey.matrices[node])
+            if "skin" in self._nodes[node] and node in self._triggers:
+                placed = solids.read_skinned_solid(survey.document, node, survey.matrices)
+            else:
+                placed = moved(solid, survey.matrices[node])
+            meshes.setdefault(used[node], {})[node] = placed
         return meshes
 
     def _fitted(self, node: int, properties: Properties, empty: str = "auto") -> list[Piece]:

@@ -44,6 +44,11 @@ class Survey:
         return self._leaving_rest(range(SCALE.start))
 
     @cached_property
+    def keyed_above(self) -> dict[int, int]:
+        """For each node, the nearest of `keyed` at or above it."""
+        return self.owners(self.keyed)
+
+    @cached_property
     def moved(self) -> set[int]:
         """Those, and all under them."""
         return self._with_descendants(self.keyed)

@@ -5,7 +5,10 @@ import pytest
 from panda3d.core import Filename, NodePath, load_prc_file_data, unload_prc_file
 from support.scenes import box, box_mesh, floor, mesh, position, run
 
-from followrig import FloatingFollow, FollowRigError, Trigger
+from followrig import FloatingFollow, FollowRigError, FollowRigWarning, Trigger
+from followrig.bullet.geometry import Geometry, joined
+from followrig.bullet.shapes import MAX_ISLANDS
+from followrig.meshes import solids
 
 WALLS = [((1.2, 1.2, 0.1), (0, 0, 0.05))]
 WALLS += [((0.1, 1.2, 0.5), (x, 0, 0.35)) for x in (-0.55, 0.55)]
@@ -153,3 +156,38 @@ def test_a_compound_trigger_is_empty_between_its_parts(world):
     inside, _between = box(world, (2, 0, 0)), box(world, (0, 0, 0))
     run(world, 0.1)
     assert list(trigger.bodies) == [inside]
+
+
+def one_mesh(*parts):
+    """With a point for each corner of each face, as exporters write flat faces."""
+    solid = joined(parts)
+    points = solid.points[solid.triangles].reshape(-1, 3)
+    return mesh(points, np.arange(len(points)).reshape(-1, 3))
+
+
+@pytest.mark.parametrize("mass", [0, 50])
+@pytest.mark.parametrize("faces", [slice(None), slice(2, None)], ids=["closed", "open"])
+@pytest.mark.parametrize("winding", [1, -1], ids=["outward", "inside out"])
+def test_each_island_of_a_compound_gets_its_own_shape(world, mass, faces, winding):
+    left, right = (solids.box((0.1, 2, 0.3), (x, 0, 0)) for x in (-1, 1))
+    mirrored = Geometry(right.points, right.triangles[faces, ::winding])
+    stray_edge = Geometry(np.array([(-1.0, 5, 0), (1, 5, 0)]), np.array([(0, 1, 1)]))
+    body = world.add_body(one_mesh(left, mirrored, stray_edge), mass=mass, shape="compound")
+    hits = [world.bullet.ray_test_closest((x, 0.1, 5), (x, 0.1, -5)).has_hit() for x in (-1, 0, 1)]
+    assert (body.node().get_num_shapes(), hits) == (2, [True, False, True])
+
+
+def test_the_lining_of_a_cavity_is_no_island(world):
+    outer, inner = solids.box(1), solids.box(0.5)
+    lining = Geometry(inner.points, inner.triangles[:, ::-1])
+    node = world.add_body(one_mesh(outer, lining), mass=7, shape="compound").node()
+    assert node.get_num_shapes() == 1
+    assert tuple(node.get_inertia()) == pytest.approx([(8 * 4 - 1) / 6] * 3, rel=1e-3)
+
+
+def test_too_many_islands_are_told(world):
+    beads = [solids.box(0.1, (x, 0, 0)) for x in range(MAX_ISLANDS + 1)]
+    with pytest.warns(FollowRigWarning, match="more than 1,000 separate parts"):
+        assert (
+            world.add_body(one_mesh(*beads), mass=1, shape="compound").node().get_num_shapes() == 1
+        )

@@ -78,11 +78,21 @@ def test_without_the_extra_draco_keys_play_and_webp_costs_its_texture(monkeypatc
     assert load_rig(world, SAMPLES / "sign_draco.glb", visuals=False).clips == ("Clip",)
 
 
-def test_a_fallback_buffer_need_not_be_shipped():
+@pytest.mark.parametrize("tagged", [True, False])
+@pytest.mark.parametrize("uri", [None, "absent.fallback.bin"])
+def test_a_fallback_buffer_need_not_be_shipped(uri, tagged):
     root, binary = parts("meshopt")
-    root["buffers"][1]["uri"] = "absent.fallback.bin"
+    root["buffers"][1] |= {"uri": uri} if tagged else {"uri": uri, "extensions": {}}
     (found,) = solid(root, binary).values()
     assert np.ptp(found.points, axis=0) == pytest.approx((2, 0, 2), abs=1e-3)
+
+
+def test_a_buffer_that_a_plain_view_uses_is_no_placeholder():
+    root, binary = parts("meshopt")
+    del root["buffers"][1]["extensions"]
+    root["bufferViews"].append({"buffer": 1, "byteLength": 4})
+    with pytest.raises(FollowRigError, match=r"buffers\[1\] has no uri"):
+        solid(root, binary)
 
 
 @pytest.mark.parametrize("count", [10**5, 10**9, 2**50])

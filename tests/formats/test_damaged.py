@@ -62,6 +62,8 @@ def refused(path, *words):
         ("animations.0.samplers.0.input", 0, "SCALAR"),
         ("asset.version", "1.0", "glTF 1.0"),
         ("asset.version", "3.0", "asset.version"),
+        ("asset.minVersion", "2.1", "asset.minVersion is '2.1'"),
+        ("asset.minVersion", "2.10", "asset.minVersion"),
         ("asset", None, "asset.version is missing"),
     ],
 )
@@ -166,6 +168,13 @@ def test_buffers_that_cannot_be_read(tmp_path, uri, words):
     root, _ = split(sample())
     root["buffers"][0]["uri"] = uri
     refused(save_gltf(tmp_path / "model.gltf", root), "buffers[0]", words)
+
+
+@pytest.mark.parametrize("least", [None, "2.0"])
+def test_a_later_minor_version_is_read_if_it_can_do_with_2_0(tmp_path, least):
+    root, binary = split(sample())
+    root["asset"] = {"version": "2.1", "minVersion": least}
+    assert read_gltf(save_gltf(tmp_path / "model.gltf", root, binary)).clips
 
 
 def test_every_cut_is_refused(tmp_path):

@@ -214,3 +214,58 @@ def test_damage_is_refused(world, load, part, message):
     with pytest.raises(FollowRigError, match=f"scene.glb: .*{message}"):
         load(scene)
     assert (world.bullet.get_num_rigid_bodies(), world.root.get_num_children()) == (0, 0)
+
+
+@pytest.mark.parametrize("axis", range(3))
+def test_a_single_moment_of_zero_locks_that_turn_alone(world, load, axis):
+    scene, free = PhysicsScene(), np.arange(3) != axis
+    scene.solid("Wheel", motion={"inertiaDiagonal": (2.0 * free).tolist(), "gravityFactor": 0})
+    node = load(scene).body("Wheel").node()
+    node.apply_torque_impulse((1, 1, 1))
+    world.step()
+    assert tuple(node.get_angular_velocity()) == approx(free[[0, 2, 1]] / 2, abs=0.01)
+
+
+def skinned_deck(spelling):
+    """A 2 m square, whose left edge is on a bone 1 m up, and its right on two at 2 and 4 m."""
+    scene = PhysicsScene()
+    points = [(x, 0, z) for x in (-1, 1) for z in (-1, 1)]
+    joints, weights = [(0, 0, 0, 0), (1, 2, 0, 0)], [(1, 0, 0, 0), (0.5, 0.5, 0, 0)]
+    mesh = scene.add_mesh(
+        points, [0, 1, 2, 1, 3, 2], joints=np.repeat(joints, 2, 0), weights=np.repeat(weights, 2, 0)
+    )
+    bones = [scene.empty(f"Bone{z}", (0, 0, z + 5)) for z in (1, 2, 4)]
+    unbind = np.eye(4)
+    unbind[1, 3] = -5
+    skin = scene.add_skin(bones, [unbind] * 3)
+    deck = scene.add_node("Deck", mesh=mesh, skin=skin, translation=(7, 7, 7))
+    holder = scene.empty("Holder", (0, 3, 0)) if spelling == "other" else deck
+    geometry = {"mesh": mesh} if spelling == "mesh" else {"node": deck}
+    scene.physics(holder, collider={"geometry": geometry})
+    return scene, bones
+
+
+@pytest.mark.parametrize("spelling", ["node", "mesh", "other"])
+def test_a_skinned_collider_is_where_it_is_drawn(world, load, spelling):
+    load(skinned_deck(spelling)[0])
+    assert [top_at(world, x, 0.1) for x in (-0.5, 0.5)] == approx([1.5, 2.5], abs=1e-3)
+
+
+def test_a_skinned_collider_that_keys_would_bend_is_told(load):
+    scene, bones = skinned_deck("node")
+    scene.move(bones[0], [0, 1], [(0, 0, 6), (0, 0, 7)])
+    with pytest.warns(FollowRigWarning, match="'Deck' has a skinned collider, which does not bend"):
+        load(scene)
+
+
+def test_a_mesh_collider_takes_its_morph_weights(world, load):
+    scene = PhysicsScene()
+    mesh = scene.add_mesh([(-1, 0, -1), (0, 0, 1), (1, 0, -1)], [0, 1, 2])
+    data = scene.json["meshes"][mesh]
+    data["primitives"][0]["targets"] = [{"POSITION": scene.add_accessor([(0, 4, 0)] * 3)}]
+    data["weights"] = [0.5]
+    for x, more in ((0, {}), (3, {"mesh": mesh}), (6, {"mesh": mesh, "weights": [0.25]})):
+        node = scene.physics(scene.empty("Lid", (x, 0, 0)), collider={"geometry": {"mesh": mesh}})
+        scene.json["nodes"][node] |= more
+    load(scene)
+    assert [top_at(world, x) for x in (0, 3, 6)] == approx([2, 2, 1], abs=1e-3)

@@ -1,8 +1,6 @@
 """Ragdolls and spring bones that a file's properties ask for."""
 
 import copy
-import os
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -142,10 +140,8 @@ def test_settings_that_nothing_uses_are_told(load, key):
         load(antenna({key: 1}))
 
 
-def test_a_vrm_file_needs_no_code(world):
-    if not os.environ.get("FOLLOWRIG_PHYSICS"):
-        pytest.skip("set FOLLOWRIG_PHYSICS to the folder that holds vrm/")
-    rig = load_rig(world, Path(os.environ["FOLLOWRIG_PHYSICS"]) / "vrm/sphere-collider.gltf")
+def test_a_vrm_file_needs_no_code(world, shared_physics):
+    rig = load_rig(world, shared_physics / "vrm/sphere-collider.gltf")
     names = [f"Spring {letter}" for letter in "ABCDE"]
     rest = np.array([where(rig, name) for name in names])
     for step in range(30):

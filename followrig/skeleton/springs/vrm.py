@@ -13,7 +13,7 @@ from followrig.base.spatial import Array, Flags
 from followrig.bullet.coordinates import game_axes
 from followrig.bullet.transfer import net_matrix, read_poses
 from followrig.formats.document import Document
-from followrig.formats.vrm_springs import SPRINGS, VrmBone, VrmCollider, read_springs
+from followrig.formats.vrm_springs import LEAF_LENGTH, VrmBone, VrmCollider, read_springs
 from followrig.skeleton.skeleton import Skeleton
 from followrig.skeleton.springs.bones import SHORTEST, Bones, extent, scales
 from followrig.skeleton.springs.colliders import INSIDE, OUTSIDE, PLANE, Colliders
@@ -37,19 +37,28 @@ def springs_of_file(
     saved = json.loads(character.get_tag(_TAG) or '{"names": [], "bones": []}')
     joints = {node: skeleton.index(name) for node, name in saved["names"]}
     shortest, given, tips = SHORTEST * extent(poses[3]), dict[int, VrmBone](), dict[int, Array]()
+    scale = scales(read_poses([net_matrix(character)]))
     for bone in (VrmBone(**each) for each in saved["bones"]):
-        if bone.head in joints and bone.tail in joints:
-            head, tail = (poses[3, :, joints[node]] for node in (bone.head, bone.tail))
-            if np.linalg.norm(tail - head) > shortest:
-                given[joints[bone.head]], tips[joints[bone.head]] = bone, tail
+        if bone.head not in joints or not (bone.tail < 0 or bone.tail in joints):
+            continue
+        joint = joints[bone.head]
+        head = poses[3, :, joint]
+        if bone.tail >= 0:
+            offset = poses[3, :, joints[bone.tail]] - head
+        else:
+            parent = skeleton.parents[joint]
+            offset = head - poses[3, :, joint if parent < 0 else parent]
+        if (length := np.linalg.norm(offset)) > shortest:
+            given[joint] = bone
+            tips[joint] = head + offset * (1 if bone.tail >= 0 else LEAF_LENGTH * scale / length)
     if not tips:
         raise FollowRigError(
-            f"name the root of at least one chain: {skeleton.actor.name!r} has no {SPRINGS} springs"
+            f"name the root of at least one chain: {skeleton.actor.name!r} has no VRM springs"
         )
     bones, to_game = Bones.of(skeleton, poses, tips), GLTF.to(game_axes())
     own = [given[joint] for joint in bones.joint.tolist()]
     # The spec's lengths are in the file's metres, whatever the scale of their node.
-    metre = scales(read_poses([net_matrix(character)])) / scales(poses)
+    metre = scale / scales(poses)
     units = metre[bones.joint]
     bones.radius = units * [bone.radius for bone in own]
     settings = VrmSettings(

@@ -165,6 +165,16 @@ def test_a_joint_that_breaks_fails_any_bound(check):
     assert "Pin breaks" in check(scene, "--seconds", 0.6, "--max-error", 9, status=1).err
 
 
+def test_a_soft_joint_is_measured_too(check):
+    scene = PhysicsScene()
+    lamp = scene.solid("Lamp", motion={"mass": 1})
+    spring = {"linearAxes": [1], "min": 0, "max": 0, "stiffness": 100, "damping": 20}
+    scene.joint("Cord", None, (0, 0, 0), lamp, (0, 0, 0), [spring])
+    report = check(scene, "--json", "--seconds", 1)
+    assert report["joints"][0]["worst_stretch"] == pytest.approx(9.81 / 100, rel=0.02)
+    assert any("is a spring of 100 N/m" in warning for warning in report["warnings"])
+
+
 def test_a_joint_that_is_pulled_apart_fails_by_its_stretch(check):
     scene = pendulum()
     scene.joint("Stay", None, (4.2, 0, 0), 0, (2, 0, 0), HINGE_Y)  # 0.2 m out of reach

@@ -1,6 +1,4 @@
 import json
-import os
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -8,8 +6,10 @@ from support.actors import joint_matrices
 from support.axes import every_system, using
 from support.scenes import run
 
-from followrig import FollowRigError, SpringBones, World, load_actor
+from followrig import FollowRigError, SpringBones, World, load_actor, load_rig
+from followrig.app import cli
 from followrig.base.axes import BLENDER, GLTF
+from followrig.formats.reader import read_gltf
 
 JOINT = {"hitRadius": 0.05, "stiffness": 0.8, "dragForce": 0.3, "gravityPower": 0.4}
 BALL, RADIUS = np.array([0.27, -0.6, 0.05]), 0.2
@@ -104,10 +104,8 @@ def test_in_its_centres_space_travel_does_not_move_it(tmp_path):
         ("plane", lambda p: p[:, 0] + 0.25),
     ],
 )
-def test_the_public_samples_rest_against_their_colliders(world, name, gaps):
-    if not (folder := os.environ.get("FOLLOWRIG_PHYSICS")):
-        pytest.skip("set FOLLOWRIG_PHYSICS to the folder of public physics files")
-    actor = load_actor(Path(folder) / "vrm" / f"{name}-collider.gltf")
+def test_the_public_samples_rest_against_their_colliders(world, shared_physics, name, gaps):
+    actor = load_actor(shared_physics / "vrm" / f"{name}-collider.gltf")
     springs = SpringBones(world, actor)
     springs.wind = {"sphere": (10, 0, 0), "inside": (100, 0, 0), "plane": (-30, 0, 0)}[name]
     run(world, 3)
@@ -133,3 +131,58 @@ def test_a_fault_in_the_file_is_named(tmp_path, change, message):
 def test_a_setting_that_the_spec_has_no_use_for_is_refused(world, tmp_path):
     with pytest.raises(FollowRigError, match="have no frequency"):
         SpringBones(world, load_actor(vrm_file(tmp_path)), frequency=1)
+
+
+def vrm_0_file(folder, change=lambda group, nodes: None):
+    """`vrm_file` as VRM 0.x has it: vectors in Unity's axes, and only the chain's root named."""
+    path = vrm_file(folder)
+    file, (x, y, z) = json.loads(path.read_text()), BALL.tolist()
+    group = {"stiffiness" if key == "stiffness" else key: value for key, value in JOINT.items()}
+    group |= {"gravityDir": {"z": -1}, "center": -1, "bones": [-1, 1], "colliderGroups": [1]}
+    ball = {"offset": {"x": x, "y": y, "z": -z}, "radius": RADIUS}
+    groups = [{"node": -1, "colliders": [ball]}, {"node": 0, "colliders": [ball]}]
+    change(group, file["nodes"])
+    springs = {"boneGroups": [group], "colliderGroups": groups}
+    file["extensions"] = {"VRM": {"meta": {"title": "Chain"}, "secondaryAnimation": springs}}
+    path.write_text(json.dumps(file | {"extensionsUsed": ["VRM"]}))
+    return path
+
+
+@every_system
+def test_version_0_moves_as_version_1_does(tmp_path, axes):
+    with using(axes):
+        assert by_us(vrm_0_file(tmp_path), axes=axes) == pytest.approx(by_the_spec(90), abs=1e-4)
+
+
+@pytest.mark.parametrize("scale", [1, 3])
+def test_in_version_0_branches_swing_and_a_last_joint_is_7_cm_long(world, tmp_path, scale):
+    def branch(group, nodes):
+        nodes[1]["children"].append(5)
+        nodes.append({"name": "Twig", "translation": [-0.2, 0, 0]})
+        group.update(bones=[1, 2, 1], gravityPower=0, colliderGroups=[])
+
+    actor = load_actor(vrm_0_file(tmp_path, branch))
+    actor.set_scale(scale)
+    springs = SpringBones(world, actor)
+    assert set(springs.joints) == {"N0", "N1", "N2", "N3", "Twig"}
+    tips = dict(zip(springs.joints, springs._impl.bones.tip.T, strict=True))
+    assert tips["Twig"] == pytest.approx((-0.07, 0, 0), abs=1e-5)
+
+
+def test_version_0_plays_in_a_rig_and_is_baked_once(world, tmp_path):
+    path, baked = vrm_0_file(tmp_path), tmp_path / "baked.glb"
+    rig = load_rig(world, path)
+    assert cli.main(["bake", str(path), "-o", str(baked), "--seconds", "0.5"]) == 0
+    springs = {"boneGroups": [], "colliderGroups": []}
+    kept = {"meta": {"title": "Chain"}, "secondaryAnimation": springs}
+    assert read_gltf(baked).json["extensions"] == {"VRM": kept}
+    assert rig._impl.springs
+    played = load_rig(world, baked)
+    played.seek(0.5)
+    assert not played._impl.springs
+    assert played.target("N3").matrix.get_row3(3).y < -0.1
+
+
+def test_a_fault_in_version_0_is_named(tmp_path):
+    with pytest.raises(FollowRigError, match=r"boneGroups\[0\].bones\[0\] must be an index"):
+        load_actor(vrm_0_file(tmp_path, lambda group, _: group.update(bones=[9])))

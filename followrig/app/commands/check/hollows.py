@@ -7,7 +7,10 @@ import numpy as np
 from followrig.app.commands.check.findings import Finding
 from followrig.base.spatial import Array
 from followrig.bullet.geometry import Geometry
+from followrig.bullet.islands import islands
+from followrig.bullet.shapes import MAX_ISLANDS
 from followrig.meshes import solids
+from followrig.rig.colliders import Piece
 from followrig.rig.scene import RigScene
 
 WALLED = 0.55
@@ -19,13 +22,19 @@ _RAYS = 64
 def sealed_hollows(scene: RigScene) -> Iterator[Finding]:
     for node, built in scene.bodies.items():
         convex = ("hull",) if built.plan.static else ("hull", "auto", "compound")
-        if any(piece.kind in convex and is_hollow(piece.solid) for piece in built.plan.colliders):
+        pieces = [piece for piece in built.plan.colliders if piece.kind in convex]
+        if any(is_hollow(solid) for piece in pieces for solid in _wrapped(piece)):
             name = scene.label(node)
             yield Finding(
                 name,
                 f"{name} has a hollow, which its convex collider seals: to let things in, set"
-                " collider to compound if it is made of several meshes, or else to concave",
+                " collider to compound if it is made of several parts, or else to concave",
             )
+
+
+def _wrapped(piece: Piece) -> list[Geometry]:
+    """The solids that each get one convex shape."""
+    return (piece.kind == "compound" and islands(piece.solid, MAX_ISLANDS)) or [piece.solid]
 
 
 def is_hollow(solid: Geometry) -> bool:
