@@ -77,7 +77,7 @@ class Bodies:
         self._last: BulletRigidBodyNode | None = None
         self._departed: list[BulletRigidBodyNode] = []
         """Taken out of Bullet behind our back, and not yet dealt with."""
-        self._ties: dict[Body, NodePath] = {}
+        self._ties: dict[Body, Callable[[], bool]] = {}
         self._children = root.get_num_children()
         self._ids = itertools.count()
 
@@ -126,9 +126,9 @@ class Bodies:
         self._known[body.node] = body
         return body
 
-    def tie(self, body: Body, model: NodePath) -> None:
-        """Have the body go when `remove_node` is called on this very NodePath object."""
-        self._ties[body] = model
+    def tie(self, body: Body, gone: Callable[[], bool]) -> None:
+        """Have the body go at the first step at which `gone()` says that its owner has."""
+        self._ties[body] = gone
 
     def holds(self, name: str, given: object) -> bool:
         """Whether this rigid body is attached to the world. `name` words the errors."""
@@ -206,8 +206,8 @@ class Bodies:
             self.withdraw([node for node in gone if node in self._known], wake=False)
             for node in gone:
                 self.wake_near(node)
-        if any(map(NodePath.is_empty, self._ties.values())):
-            self.remove(*[body for body, model in self._ties.items() if model.is_empty()])
+        if orphans := [body for body, owner_gone in self._ties.items() if owner_gone()]:
+            self.remove(*orphans)
         if step is None or self._root.get_num_children() != self._children:
             due = list(self._known.values())
         else:

@@ -8,6 +8,7 @@ from followrig.ragdoll.batch import Batch
 from followrig.ragdoll.getting_up import get_up
 from followrig.ragdoll.player import bring_capsule, hand_over
 from followrig.ragdoll.saving import SavedRagdoll
+from followrig.world import ursina
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
@@ -33,7 +34,7 @@ class Ragdolls(System):
             batch.physical.hold()
 
     def prepare(self) -> None:
-        for ragdoll in [r for r in self.members if r.entity is not None and r.entity.is_empty()]:
+        for ragdoll in [r for r in self.members if ursina.destroyed(r.entity)]:
             self.discard(ragdoll)
         for ragdoll in [ragdoll for ragdoll in self.members if ragdoll.driver.rehomed]:
             ragdoll.bind()

@@ -19,6 +19,7 @@ from followrig.rig.colliders import FARTHEST, rigid, to_panda
 from followrig.rig.materials import Materials
 from followrig.rig.models import SMALLEST
 from followrig.rig.schema import AXES, changed_drive
+from followrig.world import ursina
 from followrig.world.simulation import Simulation
 
 RESIZE_STEP = 1e-3
@@ -51,6 +52,7 @@ class RigBody:
         """The node itself, with its scale. It holds the meshes, if they were loaded."""
         assert self.body.picture is not None
         model.reparent_to(self.body.picture)
+        ursina.keep_materials(self.body.picture)
         if not plain:
             self.body.node.set_kinematic(plan.kinematic and plan.static)
             self._wear(rigid(plan.matrix @ placement))

@@ -24,6 +24,7 @@ from followrig.skeleton.springs.spring_bones import SpringBones
 from followrig.targets.clip_player import ClipPlayer, ClipSource
 from followrig.targets.system import Targets
 from followrig.targets.target import Target
+from followrig.world import ursina
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 from followrig.world.trigger import Trigger
@@ -78,6 +79,7 @@ class RigScene(System):
         self.sim, self.asset, self.motion = sim, asset, asset.motion
         self.name = printable(asset.path.name)
         self.root = sim.root.attach_new_node(printable(asset.path.stem))
+        ursina.keep_materials(self.root)
         feed = sim.shared(Targets).clips
         self.now: Callable[[], float] = lambda: sim.time
         self.player = ClipPlayer(self.name, self.motion, self.root, feed, self.now)

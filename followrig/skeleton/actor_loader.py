@@ -35,6 +35,7 @@ from followrig.meshes.loader import Meshes, enclose, load_meshes
 from followrig.meshes.textures import software_renderer
 from followrig.skeleton.anim_tables import Tables
 from followrig.skeleton.springs.vrm import remember_springs
+from followrig.world import ursina
 
 _SMALLEST = 2e-4
 """Panda3D inverts each joint's rest pose, so one that is scaled to nothing gets this scale."""
@@ -48,7 +49,12 @@ def load_actor(path: Any) -> Actor:
 
     Every node is a joint under its own name, so a keyframed Empty can be a `JointTarget`.
     """
-    document = read_model(path)
+    actor = _prototype(read_model(path)).actor()
+    ursina.keep_materials(actor)
+    return actor
+
+
+def _prototype(document: Document) -> "Prototype":
     if not document.names or not (
         document.json.get("skins")
         or any(clip.channels for clip in document.clips)
@@ -67,13 +73,13 @@ def load_actor(path: Any) -> Actor:
         try:
             meshes = load_meshes(document)
         except FollowRigError as error:
-            warnings.warn(f"{error}; the Actor has only its joints", FollowRigWarning, stacklevel=2)
-            return Prototype(document, motion, Meshes()).actor()
+            warnings.warn(f"{error}; the Actor has only its joints", FollowRigWarning, stacklevel=3)
+            return Prototype(document, motion, Meshes())
         prototype = Prototype(document, motion, meshes)
         if len(document.remarks) > said:  # the next load must warn too
-            return prototype.actor()
+            return prototype
         kept.append(prototype)
-    return kept[0].actor()
+    return kept[0]
 
 
 @lru_cache(maxsize=4)

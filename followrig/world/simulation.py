@@ -141,7 +141,7 @@ class Simulation:
         if heavy:
             self.faults.heavy.add(body.id)
         if entity is not None:
-            self.bodies.tie(body, entity)
+            self.bodies.tie(body, lambda: ursina.destroyed(entity))
         if body.dynamic:
             self.smoothing.add(body)
         return body
