@@ -1,11 +1,13 @@
 """Tells when two bodies begin and cease to touch, and how hard they hit."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field
-from typing import Any, overload
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, cast, overload
 
 import numpy as np
-from panda3d.bullet import BulletManifoldPoint, BulletRigidBodyNode
+from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode, TransformState
 
 from followrig.base.events import Event, event
@@ -13,20 +15,29 @@ from followrig.base.saved import saved
 from followrig.bullet.bodies import Body
 from followrig.bullet.contacts import TOUCH, Pair, applied_impulse
 from followrig.bullet.queries import is_dynamic, is_solid
+from followrig.bullet.surface_motion import is_conveyor, travels
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
-
-APART, APART_TIME = 0.01, 0.03
-"""Bodies have separated when they have been this many metres apart for this many seconds. Bullet
-drops a resting contact for a step now and then."""
+from followrig.world.touches import (
+    APART,
+    APART_TIME,
+    Points,
+    TouchState,
+    around,
+    begin,
+    centre,
+    renew,
+    touching,
+)
 
 HIT_TIME, HIT_OVER = 0.04, 0.1
 """A hit can take several steps, as when one corner lands after another. It is over after HIT_TIME
 seconds, or when no more than the share HIT_OVER of the closing speed is left."""
 
 _Motion = tuple[TransformState, LVector3f, LVector3f]
-_Points = list[tuple[int, BulletManifoldPoint]]
-"""Each with the sign that turns its normal toward the first body."""
+_Pair = tuple[PandaNode, PandaNode]
+_News = tuple[bool, _Pair, TouchState]
+"""True for a hit, and False for a separation."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -48,17 +59,6 @@ class Contact:
     """N s that the hit passed between them, with friction, and without the weight of what rests."""
 
 
-@dataclass(slots=True)
-class TouchState:
-    point: LPoint3f
-    normal: LVector3f
-    speed: float = 0.0
-    impulse: LVector3f = field(default_factory=LVector3f)
-    hit_steps: int | None = None
-    """How long the hit has lasted, or None once it has been told."""
-    apart_steps: int = 0
-
-
 @saved
 class ContactEvents(System):
     feature = Feature.CONTACT_EVENTS
@@ -71,7 +71,7 @@ class ContactEvents(System):
         self._heard: set[PandaNode] = set()
         """Whose contacts are followed in this step, unless all are."""
         self._before: dict[PandaNode, _Motion] = {}
-        self.touches: dict[tuple[PandaNode, PandaNode], TouchState] = {}
+        self.touches: dict[_Pair, list[TouchState]] = {}
 
     def listen(self, hit: Event, body: Body, follower: object) -> None:
         if self._sim.followers.get(body) is follower:
@@ -100,63 +100,49 @@ class ContactEvents(System):
     def collect(self) -> None:
         if not (self._all or self._heard):
             return
-        near, fresh = self._sort(self._sim.manifolds.pairs())
-        for pair, points in fresh.items():
-            if pair not in self.touches and (begun := self._begin(pair, points)):
-                self.touches[pair] = begun
-        news = []
-        for pair, touch in self.touches.items():
-            if pair in near or self._asleep(pair, touch):
-                touch.apart_steps = 0
-                continue
-            if touch.hit_steps is not None and self._hit_is_over(pair, touch, fresh.get(pair, [])):
-                touch.hit_steps = None
-                news.append((True, pair, touch))
-            touch.apart_steps = 0 if fresh.get(pair) else touch.apart_steps + 1
-            if touch.apart_steps > APART_TIME * self._sim.rate:
-                news.append((False, pair, touch))
+        near = self._near_points(self._sim.manifolds.pairs())
+        news: list[_News] = []
+        for pair in {**self.touches, **near}:
+            if pair in near or not self._asleep(pair):
+                news += self._update(pair, near.get(pair, []))
         self._before = {}
         self._tell(news)
 
     def save(self) -> tuple[Any, ...]:
+        """One row, and two nodes, for each touch."""
         rows = [
             (*t.point, *t.normal, *t.impulse, t.speed, t.hit_steps or 0, t.apart_steps)
-            for t in self.touches.values()
+            for touches in self.touches.values()
+            for t in touches
         ]
-        nodes = [node for pair in self.touches for node in pair]
+        nodes = [node for pair, touches in self.touches.items() for node in pair * len(touches)]
         return self._all, self._heard, nodes, np.array(rows, np.float32)
 
     def load(self, state: tuple[Any, ...] | None) -> None:
         self._all, self._heard, nodes, rows = state or (False, set(), [], np.empty(0))
-        self.touches = {
-            (a, b): TouchState(
-                LPoint3f(*row[:3]),
-                LVector3f(*row[3:6]),
-                row[9],
-                LVector3f(*row[6:9]),
-                int(row[10]) or None,
-                int(row[11]),
-            )
-            for a, b, row in zip(nodes[::2], nodes[1::2], rows.tolist(), strict=True)
-            if a and b
-        }
+        self.touches = {}
+        for a, b, row in zip(nodes[::2], nodes[1::2], rows.tolist(), strict=True):
+            point, normal, impulse = LPoint3f(*row[:3]), LVector3f(*row[3:6]), LVector3f(*row[6:9])
+            touch = TouchState(point, normal, row[9], impulse, int(row[10]) or None, int(row[11]))
+            if a and b:
+                self.touches.setdefault((a, b), []).append(touch)
 
     def remove(self) -> None:
         self._hit_events, self._heard, self.touches = {}, set(), {}
 
     def _tune_in(self, everything: bool, heard: set[PandaNode]) -> None:
-        """What already touches as a listener comes has not just begun to."""
+        """Change whose contacts are followed. Bodies that already touch report no hit for that."""
         was_all, was_heard = self._all, self._heard
         self._all, self._heard = everything, heard
-        self.touches = {pair: touch for pair, touch in self.touches.items() if self._follows(*pair)}
-        for pair, points in self._sort(self._sim.manifolds.pairs())[1].items():
+        self.touches = {pair: known for pair, known in self.touches.items() if self._follows(*pair)}
+        for pair, points in self._near_points(self._sim.manifolds.pairs()).items():
             followed = was_all or pair[0] in was_heard or pair[1] in was_heard
-            if not followed and (touching := _touching(points)):
-                self.touches[pair] = TouchState(*_centre(touching))
+            if not followed and (points := touching(points)):
+                self.touches[pair] = [TouchState(centre([entry]), entry[0]) for entry in points]
 
-    def _asleep(self, pair: tuple[Any, Any], touch: TouchState) -> bool:
-        """Bullet does not look at such a pair, which stays as it was."""
-        if touch.apart_steps or touch.hit_steps is not None:
+    def _asleep(self, pair: tuple[Any, Any]) -> bool:
+        """Bullet does not look at such a pair, so its touches stay as they were."""
+        if any(touch.apart_steps or touch.hit_steps is not None for touch in self.touches[pair]):
             return False
         attached = self._sim.bodies.attached
         return all(n in attached and (not n.is_active() or n.is_static()) for n in pair)
@@ -164,61 +150,75 @@ class ContactEvents(System):
     def _follows(self, a: PandaNode, b: PandaNode) -> bool:
         return self._all or a in self._heard or b in self._heard
 
-    def _sort(self, pairs: list[Pair]) -> tuple[set[Any], dict[Any, _Points]]:
-        """The pairs that were told of and are still near, and the near points of the others."""
-        near, fresh, touches = set(), dict[Any, _Points](), self.touches
-        for a, b, manifold in pairs:
+    def _near_points(self, manifolds: list[Pair]) -> dict[_Pair, Points]:
+        """By pair, the points that push or are within `APART`. Sleeping pairs are left out."""
+        near, touches, awake = dict[_Pair, Points](), self.touches, self._before
+        for a, b, manifold in manifolds:
             if not self._follows(a, b):
                 continue
             pair, sign = ((a, b), 1) if (a, b) in touches else ((b, a), -1)
-            touch = touches.get(pair)
-            if touch and not (a in self._before or b in self._before) and self._asleep(pair, touch):
-                near.add(pair)
+            if pair in touches:
+                if not (a in awake or b in awake) and self._asleep(pair):
+                    continue
+            elif not _can_hit(a, b):
                 continue
-            points = manifold.get_manifold_points()
-            if touch is not None and touch.hit_steps is None:
-                for point in points:
-                    if point.get_distance() < APART or point.get_applied_impulse():
-                        touch.point = LPoint3f(point.get_position_world_on_b())
-                        touch.normal = point.get_normal_world_on_b() * sign
-                        near.add(pair)
-                        break
-            elif touch is not None or _can_hit(a, b):
-                if touch is None and self._rank(a) < self._rank(b):
-                    pair, sign = (a, b), 1
-                close = (p for p in points if p.get_distance() < APART or p.get_applied_impulse())
-                fresh.setdefault(pair, []).extend((sign, point) for point in close)
-        return near, fresh
+            elif self._rank(a) < self._rank(b):
+                pair, sign = (a, b), 1
+            near.setdefault(pair, []).extend(
+                (point.get_normal_world_on_b() * sign, point)
+                for point in manifold.get_manifold_points()
+                if point.get_applied_impulse() or point.get_distance() < APART
+            )
+        return near
 
-    def _begin(self, pair: tuple[PandaNode, PandaNode], points: _Points) -> TouchState | None:
-        if not (touching := _touching(points)):
-            return None
-        point, normal = _centre(touching)
-        velocities = [self._velocity_before(node, point) for node in pair]
-        speed = max((velocities[1] - velocities[0]).dot(normal), 0.0)
-        return TouchState(point, normal, speed, hit_steps=0)
+    def _update(self, pair: _Pair, points: Points) -> Iterator[_News]:
+        """Take in a pair's points of this step."""
+        touches = self.touches.get(pair, [])
+        if unknown := renew(touches, points):
+            begin(touches, unknown, partial(self._closing_speed, pair))
+        for touch in touches:
+            if touch.hit_steps is not None:
+                if involved := around(touch.normal, points):
+                    touch.apart_steps = 0
+                if self._hit_is_over(pair, touch, involved):
+                    touch.hit_steps = None
+                    yield True, pair, touch
+        limit = APART_TIME * self._sim.rate
+        if lasting := [touch for touch in touches if touch.apart_steps <= limit]:
+            self.touches[pair] = lasting
+        elif touches and points:  # They are still near somewhere else, so have not separated.
+            self.touches[pair] = touches[-1:]
+        elif touches:
+            del self.touches[pair]
+            yield False, pair, touches[-1]
+
+    def _closing_speed(self, pair: _Pair, touch: TouchState) -> float:
+        first, second = (self._velocity_before(node, touch.point) for node in pair)
+        return max((second - first).dot(touch.normal), 0.0)
 
     def _velocity_before(self, node: PandaNode, point: LPoint3f) -> LVector3f:
-        if node not in self._before:
+        if node not in self._before or is_conveyor(cast(BulletRigidBodyNode, node)):
             return LVector3f()
         pose, velocity, spin = self._before[node]
         parent = NodePath.any_path(node).get_parent()
-        centre = parent.get_net_transform().compose(pose).get_pos() if parent else pose.get_pos()
-        return velocity + spin.cross(point - centre)
+        origin = parent.get_net_transform().compose(pose).get_pos() if parent else pose.get_pos()
+        return velocity + spin.cross(point - origin)
 
-    def _hit_is_over(self, pair: tuple[PandaNode, ...], touch: TouchState, points: _Points) -> bool:
+    def _hit_is_over(self, pair: _Pair, touch: TouchState, points: Points) -> bool:
         """Add this step's impulse to a hit."""
-        impulse = sum((applied_impulse(point) * sign for sign, point in points), LVector3f())
+        impulse = LVector3f()
+        for normal, point in points:
+            sign = math.copysign(1, normal.dot(point.get_normal_world_on_b()))
+            impulse += applied_impulse(point) * sign
         weight = max(self._weight(pair[0], touch.normal), self._weight(pair[1], -touch.normal))
         borne = min(weight * self._sim.step_size, max(impulse.dot(touch.normal), 0.0))
         touch.impulse += impulse - touch.normal * borne
         touch.hit_steps = (touch.hit_steps or 0) + 1
         if not points or touch.hit_steps >= HIT_TIME * self._sim.rate:
             return True
-        first, second = (
-            node.get_linear_velocity() if isinstance(node, BulletRigidBodyNode) else LVector3f()
-            for node in pair
-        )
+        if all(point.get_distance() > TOUCH for _, point in points):
+            return False  # A contact that was made ahead has only slowed them. They meet next.
+        first, second = map(_velocity, pair)
         # Where the solver has yet to push, a spinning body may close with its centre at rest.
         waiting = touch.speed > 0 and not touch.impulse.length_squared()
         return not waiting and (second - first).dot(touch.normal) <= HIT_OVER * touch.speed
@@ -229,7 +229,7 @@ class ContactEvents(System):
             return 0.0
         return max(-node.get_gravity().dot(normal), 0.0) * node.get_mass()
 
-    def _tell(self, news: list[tuple[bool, tuple[PandaNode, PandaNode], TouchState]]) -> None:
+    def _tell(self, news: list[_News]) -> None:
         """Separations first, and each kind in the order in which the bodies were attached."""
         sim = self._sim
         news.sort(key=lambda item: (item[0], *(self._rank(node)[1:] for node in item[1])))
@@ -239,7 +239,6 @@ class ContactEvents(System):
             contact = Contact((a, b), touch.point, touch.normal, speed, impulse)
             sim.events.post(self._world_events[not begun], sim.world, contact)
             if not begun:
-                del self.touches[pair]
                 continue
             swapped = Contact((b, a), touch.point, -touch.normal, speed, impulse)
             for node, own in zip(pair, (contact, swapped), strict=True):
@@ -274,15 +273,7 @@ def _can_hit(a: PandaNode, b: PandaNode) -> bool:
     return (is_dynamic(a) or is_dynamic(b)) and is_solid(a) and is_solid(b)
 
 
-def _touching(points: _Points) -> _Points:
-    return [(s, p) for s, p in points if p.get_distance() < TOUCH or p.get_applied_impulse()]
-
-
-def _centre(points: _Points) -> tuple[LPoint3f, LVector3f]:
-    """The mean point, weighted by impulse, and the normal where that was greatest."""
-    weights = [point.get_applied_impulse() + 1e-9 for _, point in points]
-    total, mean = sum(weights), LPoint3f()
-    for weight, (_, point) in zip(weights, points, strict=True):
-        mean += (point.position_world_on_a + point.position_world_on_b) * (weight / total / 2)
-    sign, hardest = points[weights.index(max(weights))]
-    return mean, hardest.get_normal_world_on_b() * sign
+def _velocity(node: PandaNode) -> LVector3f:
+    if isinstance(node, BulletRigidBodyNode) and travels(node):
+        return node.get_linear_velocity()
+    return LVector3f()

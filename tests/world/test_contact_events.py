@@ -2,11 +2,12 @@
 
 import math
 
+import numpy as np
 import pytest
 from panda3d.bullet import BulletGhostNode, BulletSphereShape
 from support.scenes import G, box, box_mesh, floor, marker, mesh, run, velocity
 
-from followrig import World
+from followrig import FloatingFollow, World
 
 
 def listen(world):
@@ -119,3 +120,111 @@ def test_a_late_listener_is_not_told_of_old_contacts_nor_anyone_of_ghosts(world)
     crate.set_z(5)
     run(world, 0.1)
     assert [kind for kind, _ in told] == ["separated"]
+
+
+def room(world, shape):
+    """One body: a floor, and a wall whose face is at x = 4."""
+    level = world.root.attach_new_node("level")
+    box_mesh((18, 10, 1), (0, 0, -0.5)).reparent_to(level)
+    box_mesh((1, 10, 3), (4.5, 0, 1.5)).reparent_to(level)
+    return world.add_body(level, mass=0, shape=shape)
+
+
+def track(world, slopes, length):
+    """One mesh: level for x < 0, then facets of a length, each at so many degrees."""
+    angles = np.radians(slopes)
+    rises = np.cumsum(length * np.column_stack([np.cos(angles), np.sin(angles)]), 0)
+    profile = [(-6, 0), (-4, 0), (-2, 0), (0, 0), *rises]
+    corners = [(x, y, z) for x, z in profile for y in (-3, 3)]
+    ends = range(0, len(corners) - 2, 2)
+    triangles = [t for i in ends for t in ((i, i + 2, i + 1), (i + 1, i + 2, i + 3))]
+    return world.add_body(mesh(corners, triangles), mass=0, shape="mesh")
+
+
+def glider(world, thing, x, speed, y=0):
+    body = THINGS[thing](world, (x, y, 0.25))
+    body.node().set_friction(0)
+    body.node().set_linear_velocity((speed, 0, 0))
+    return body
+
+
+@pytest.mark.parametrize("rate", [60, 120])
+@pytest.mark.parametrize("shape", ["compound", "mesh"])
+@pytest.mark.parametrize("thing", ["ball"])
+@pytest.mark.parametrize("speed", [0.2, 6])
+def test_a_body_on_a_levels_floor_reports_its_hit_on_that_levels_wall(rate, shape, thing, speed):
+    with World(rate=rate) as world:
+        level, body = room(world, shape), glider(world, thing, 3.75 - 0.61 * speed, speed)
+        run(world, 0.2)
+        told = listen(world)
+        run(world, 1)
+        lost = speed - velocity(body)[0]
+    assert [(kind, contact.bodies) for kind, contact in told] == [("contact", (body, level))]
+    contact = told[0][1]
+    assert tuple(contact.normal) == pytest.approx((-1, 0, 0), abs=0.02)
+    assert contact.point.x == pytest.approx(4, abs=0.06)
+    assert contact.speed == pytest.approx(speed, rel=0.02)
+    assert contact.impulse == pytest.approx(2 * lost, rel=0.1)
+
+
+def test_each_return_to_the_wall_is_a_hit_but_leaning_on_it_is_none(world):
+    room(world, "compound")
+    told, body = listen(world), glider(world, "ball", 3, 0)
+    body.node().set_deactivation_enabled(False)
+    for push in (4, -4, 4):
+        world.gravity = (push, 0, -G)
+        run(world, 0.3 if push < 0 else 2.5)
+        world.restore(world.snapshot())
+    assert [round(contact.normal.x) for _, contact in told] == [0, -1, -1]
+    assert told[1][1].speed == pytest.approx(math.sqrt(2 * 4 * 0.75), abs=0.05)
+
+
+def test_cargo_reports_its_hit_on_the_cab_of_a_truck_that_brakes(world):
+    model, target = world.root.attach_new_node("truck"), marker(world)
+    box_mesh((6, 2, 0.4), (0, 0, -0.2)).reparent_to(model)
+    box_mesh((1, 2, 2), (2.5, 0, 1)).reparent_to(model)
+    truck = world.add_body(model, mass=2000, shape="compound")
+    truck.node().set_linear_velocity((3, 0, 0))
+    follower, cargo = FloatingFollow(world, truck, target), glider(world, "box", 0, 3)
+    target.set_pos(truck.get_pos())
+    hits = []
+    follower.on_hit.connect(lambda _, contact: hits.append(contact))
+    for step in range(240):
+        target.set_x(target.get_x() + max(3 - step / 20, 0) / 120)
+        world.step()
+    assert [contact.bodies for contact in hits] == [(truck, cargo)] * 2
+    assert [tuple(np.round(contact.normal, 1)) for contact in hits] == [(0, 0, -1), (1, 0, 0)]
+    assert hits[1].speed == pytest.approx(3, rel=0.03)
+
+
+@pytest.mark.parametrize("rate", [60, 120])
+@pytest.mark.parametrize("thing", ["ball"])
+@pytest.mark.parametrize(
+    ("slopes", "length"),
+    [([0] * 30, 0.4), (np.arange(3, 91, 3), 0.15), ([20, 40, 60, 80], 1.2)],
+    ids=["seams", "curve", "facets"],
+)
+def test_gliding_over_seams_and_up_and_down_a_ramp_reports_nothing(rate, thing, slopes, length):
+    for seed in range(3):
+        x, y, speed = np.random.default_rng(seed).uniform((-3, -1, 4), (-2, 1, 6.5))
+        with World(rate=rate) as world:
+            track(world, slopes, length)
+            glider(world, thing, x, speed, y)
+            run(world, 0.1)
+            told = listen(world)
+            run(world, 1.8)
+        # It may hop at a crease. Only then is there something to report: a parting and a landing.
+        kinds = [kind for kind, _ in told]
+        assert kinds == (["separated", "contact"] * len(kinds))[: len(kinds)]
+        assert not kinds or length > 1
+
+
+def test_a_steep_ramp_is_hit_at_the_speed_along_its_normal(world):
+    track(world, [60], 4)
+    glider(world, "ball", -2, 4)
+    run(world, 0.1)
+    told = listen(world)
+    run(world, 0.6)
+    assert [contact.speed for _, contact in told] == [
+        pytest.approx(4 * math.sin(math.pi / 3), 0.02)
+    ]

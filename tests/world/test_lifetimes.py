@@ -271,7 +271,7 @@ def test_random_sequences_never_crash_or_make_nan(tmp_path, seed):
 
 
 @pytest.mark.parametrize("seed", range(6))
-def test_contacts_and_triggers_alternate_whatever_is_done_to_the_bodies(seed):
+def test_only_what_has_begun_ends_and_triggers_alternate_whatever_is_done_to_the_bodies(seed):
     dice, world = random.Random(seed), World()
     bodies, open_pairs, count = [floor(world)], set(), itertools.count()
 
@@ -282,8 +282,10 @@ def test_contacts_and_triggers_alternate_whatever_is_done_to_the_bodies(seed):
         return dice.choice(bodies[-8:])
 
     def toggle(begun, *pair):
-        assert (frozenset(pair) in open_pairs) != begun
-        open_pairs.symmetric_difference_update([frozenset(pair)])
+        # Two bodies that touch may hit again on another surface.
+        if not begun or isinstance(pair[0], Trigger):
+            assert (frozenset(pair) in open_pairs) != begun
+        (open_pairs.add if begun else open_pairs.remove)(frozenset(pair))
         number = next(count)
         act(0.1 if number < 150 else 0)  # or new bodies would breed
 
