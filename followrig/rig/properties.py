@@ -134,6 +134,8 @@ class _Reader:
         elif KEYS[key].choices:
             spelling = SYNONYMS.get(word(value), value) if isinstance(value, str) else value
             properties.settings[key] = to_choice(spelling, KEYS[key].choices)
+        elif key == schema.SURFACE_VELOCITY and to_number(value):
+            raise FollowRigError(f"it needs a direction: give three values, or set {key}_x")
         elif key in VECTORS:
             for axis, part in zip(AXES, to_parts(value), strict=True):
                 self._number(properties, node, key + axis, part)
@@ -177,7 +179,9 @@ class _Reader:
             result = NUMBERS[key].clamp(float(self._document.translations[dial, 0]))
         if result is None or not low <= result <= high:
             wanted = "from 0 to 1" if high == 1 else "above 0" if low else "of at least 0"
-            if result is not None and 1 < high < result:
+            if low < 0:
+                wanted = f"from {low:g} to {high:g}"
+            elif result is not None and 1 < high < result:
                 wanted = f"of at most {high:g}"
             dialled = name if result is None and KEYS[key].keyable else None
             advice = f" or a dial's name{self._advice(dialled)}" if dialled else ""

@@ -20,6 +20,7 @@ VERSION_KEY = "followrig_version"
 
 PREFIX = "follow_"
 AXES = ("_x", "_y", "_z")
+SURFACE_VELOCITY = "follow_surface_velocity"
 
 
 class Range(NamedTuple):
@@ -100,6 +101,8 @@ PROPERTIES = (
     _number("angular_damping", "body", 0.0, _SHARE, "", "The share of spin lost in a second"),
     _lock("follow_lock_position", "The body cannot move along these world axes"),
     _lock("follow_lock_rotation", "The body cannot turn about these world axes"),
+    _number(SURFACE_VELOCITY, "body", (0.0, 0.0, 0.0), Range(-1e3, 1e3), "m/s",
+            "A static body carries things at this velocity, along its own axes"),
     Property("follow_ignore", "nodes", "body", None, "The bodies that this one passes through"),
 
     Property("follow_target", "node", "follower", None, "What it chases; self is its own keys"),

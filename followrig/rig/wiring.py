@@ -11,9 +11,11 @@ from followrig.base.errors import FollowRigError
 from followrig.base.saved import saved
 from followrig.base.spatial import Array, to_matrices
 from followrig.bullet import body_edits, contacts
+from followrig.bullet.surface_motion import is_conveyor
 from followrig.bullet.transfer import net_matrix
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.meshes import solids
+from followrig.rig import surface_velocity
 from followrig.rig.body_plan import MAX_PAIRS, BodyPlan
 from followrig.rig.colliders import rigid, to_panda
 from followrig.rig.keyed_settings import KeyedSettings
@@ -90,6 +92,7 @@ class Wiring(System):
                 drive = make_drive(built.plan.properties.settings)
                 built.follower = FloatingFollow(self._sim.world, built.body.path, goal, drive)
             built.start(placement)
+            self._convey(built, built.plan.properties.settings)
         self._static = any(plan.static for plan in plans)
         self._resized = [built for built in self.bodies.values() if built.plan.resized]
         self._floating = [b for b in self.bodies.values() if b.plan.gravity_factor != 1]
@@ -155,6 +158,11 @@ class Wiring(System):
         self.state.placement, old, new = placement, before[:3, :3], after[:3, :3]
         rescaled = not np.allclose(old @ old.T, new @ new.T, 1e-4, 1e-4 * abs(new).max() ** 2)
         rescaled |= bool(np.linalg.det(old @ new) < 0)
+        conveyors = {
+            built: surface_velocity.read(built, self._whole(built))
+            for built in self.bodies.values()
+            if built.body.alive and is_conveyor(built.body.node)
+        }
         for node, built in self.bodies.items():
             if not built.body.alive:
                 continue
@@ -168,6 +176,8 @@ class Wiring(System):
                     built.fitted = after  # The same size, and nothing for a snapshot to keep.
                 built.put(self.state.starts.get(node, built.plan.matrix) @ after)
                 built.launch(after)
+        for built, velocity in conveyors.items():
+            surface_velocity.write(built, self._whole(built), velocity)
         self._tell_watchers()
 
     def move_start(self) -> None:
@@ -204,6 +214,15 @@ class Wiring(System):
 
     def _apply(self, node: int, settings: Mapping[str, Any]) -> None:
         self.bodies[node].apply(settings)
+        self._convey(self.bodies[node], settings)
+
+    def _convey(self, built: RigBody, settings: Mapping[str, Any]) -> None:
+        if built.plan.static and built.body.alive and settings.keys() & surface_velocity.KEYS:
+            surface_velocity.apply(built, self._whole(built), settings)
+            self._sim.conveyors.find()
+
+    def _whole(self, built: RigBody) -> RigBody:
+        return built if built.plan.welded_to is None else self.bodies[built.plan.welded_to]
 
     def _keyed_matrices(self, time: float) -> list[tuple[RigBody, Array]]:
         """The bodies that have keyed scale, each with the world matrix that its keys give."""

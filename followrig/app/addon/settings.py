@@ -64,6 +64,11 @@ def is_body(owner: Any) -> bool:
     return owner.followrig.role != "NONE" or rigid_body(owner) is not None
 
 
+def is_static(owner: Any) -> bool:
+    body, role = rigid_body(owner), owner.followrig.role
+    return bool(body.type == "PASSIVE" and role != "FOLLOWER" if body else role == "STATIC")
+
+
 def rows_of(owner: Any, group: str) -> list[dict[str, Any]]:
     """The settings of a group that mean something for this owner, as it is now set."""
     settings = owner.followrig
@@ -75,6 +80,7 @@ def rows_of(owner: Any, group: str) -> list[dict[str, Any]]:
         if not is_body(owner):  # A trigger has a collider too, and a body's part can opt out.
             return [ROWS["collider"]]
         hidden = IN_RIGID_BODY if rigid_body(owner) else ("mass",) * (settings.role == "STATIC")
+        hidden += () if is_static(owner) else ("follow_surface_velocity",)
         return [row for row in rows if row["key"] not in hidden]
     if group == "follower":
         return rows if settings.role == "FOLLOWER" else []

@@ -191,3 +191,25 @@ def test_a_blend_file_of_version_1_opens_whole(blender):
     assert found["Tip"] == {"follow_spring": True, "follow_spring_frequency": 3}
     keyed = {channel.key for clip in read_gltf(path).clips for channel in clip.channels}
     assert "follow_strength" in keyed
+
+
+@pytest.mark.parametrize("rigid_body", [False, True])
+def test_a_static_body_with_a_surface_velocity_carries_a_crate(blender, world, rigid_body):
+    path = blender.run(
+        f"""
+        belt = box("Belt", (9, 9, 0.2), (0, 0, -0.1), "NONE" if {rigid_body} else "STATIC")
+        if {rigid_body}:
+            bpy.context.view_layer.objects.active = belt
+            bpy.ops.rigidbody.object_add(type="PASSIVE")
+            belt.rigid_body.collision_shape = "BOX"
+        belt.rotation_euler.z = 3.14159 / 2
+        crate = box("Crate", (0.4, 0.4, 0.4), (0, 0, 0.2), "FREE", mass=5)
+        for obj in belt, crate:
+            obj.followrig.follow_surface_velocity = (-1, 0, 0)
+        export(glb)
+        """
+    )
+    assert extras(path)["Crate"] == {"mass": 5}
+    rig = load_rig(world, path)
+    run(world, 1)
+    assert tuple(rig.body("Crate").node().linear_velocity.xy) == pytest.approx((0, -1), abs=0.02)
