@@ -22,7 +22,7 @@ from followrig.rig.body_plan import (
 from followrig.rig.colliders import FARTHEST, Piece, cut
 from followrig.rig.file_bodies import FileBodies
 from followrig.rig.properties import Properties
-from followrig.rig.schema import KEYS, NUMBERS
+from followrig.rig.schema import KEYS, NUMBERS, SURFACE_VELOCITY
 from followrig.rig.survey import Survey
 
 _BLEND2BAM = "BLENDER_physics"
@@ -212,6 +212,11 @@ class Planner:
                     self._survey.warn(
                         node, f"has {key}, which does nothing without {_NEEDS[group]}"
                     )
+            conveys = any(key.startswith(SURFACE_VELOCITY) for key in settings)
+            if conveys and not (body and body.static):
+                self._survey.warn(
+                    node, f"has {SURFACE_VELOCITY}, which does nothing without mass = 0"
+                )
             shaped = body or node in self._triggers or node in self._physics.colliders
             if self._wired and not shaped and settings.get("collider", "none") != "none":
                 self._survey.warn(node, "has a collider but no body: add mass = 0 for a static one")

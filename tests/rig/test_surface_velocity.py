@@ -6,7 +6,7 @@ from support.axes import every_system, using
 from support.scenes import run, turns, velocity
 from support.wired import Scene
 
-from followrig import FollowRigError, World, load_rig
+from followrig import FollowRigError, FollowRigWarning, World, load_rig
 from followrig.base.axes import BLENDER
 
 
@@ -64,3 +64,11 @@ def test_keys_start_reverse_and_stop_a_belt_and_a_snapshot_takes_it_back(world, 
 def test_a_bad_velocity_is_refused(world, tmp_path, value, advice):
     with pytest.raises(FollowRigError, match=f"Belt.*{advice}"):
         load_rig(world, factory(follow_surface_velocity=value).save(tmp_path / "a.glb"))
+
+
+@pytest.mark.parametrize("extras", [{}, {"mass": 2}])
+def test_it_is_not_ignored_in_silence_on_what_is_not_static(world, tmp_path, extras):
+    scene = Scene()
+    scene.box("Belt", follow_surface_velocity=[1, 0, 0], **extras)
+    with pytest.warns(FollowRigWarning, match="Belt.*does nothing without mass = 0"):
+        load_rig(world, scene.save(tmp_path / "a.glb"))
