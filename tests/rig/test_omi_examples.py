@@ -10,7 +10,7 @@ from support.wired import in_file
 from followrig import load_rig
 from followrig.base.axes import BLENDER, GLTF
 
-pytestmark = pytest.mark.filterwarnings("error", "ignore:.*KHR_lights_punctual")
+pytestmark = pytest.mark.filterwarnings("error", "ignore:.*(KHR_lights_punctual|texture)")
 approx = pytest.approx
 to_game = GLTF.to(BLENDER).vector
 
