@@ -3,6 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
+from followrig import _loading  # noqa: F401
 from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.character.course import Course
 from followrig.character.grapple.player import GrapplePlayer

@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from math import atan2, cos, expm1, pi, sin, sqrt
 from typing import Any
 
-from followrig.base.compiled import COMPILED
-
 
 class Vector:
     """A value, never changed in place. numpy takes five times as long over three numbers."""
@@ -19,19 +17,19 @@ class Vector:
         self.x, self.y, self.z = x, y, z
 
     def __add__(self, other: Vector) -> Vector:
-        return Vector(self.x + other.x, self.y + other.y, self.z + other.z)
+        return xyz(self.x + other.x, self.y + other.y, self.z + other.z)
 
     def __sub__(self, other: Vector) -> Vector:
-        return Vector(self.x - other.x, self.y - other.y, self.z - other.z)
+        return xyz(self.x - other.x, self.y - other.y, self.z - other.z)
 
     def __mul__(self, factor: float) -> Vector:
-        return Vector(self.x * factor, self.y * factor, self.z * factor)
+        return xyz(self.x * factor, self.y * factor, self.z * factor)
 
     def __truediv__(self, divisor: float) -> Vector:
-        return Vector(self.x / divisor, self.y / divisor, self.z / divisor)
+        return xyz(self.x / divisor, self.y / divisor, self.z / divisor)
 
     def __neg__(self) -> Vector:
-        return Vector(-self.x, -self.y, -self.z)
+        return xyz(-self.x, -self.y, -self.z)
 
     def __iter__(self) -> Iterator[float]:
         return iter((self.x, self.y, self.z))
@@ -49,6 +47,13 @@ class Vector:
         return self.x != 0 or self.y != 0 or self.z != 0
 
 
+def xyz(x: float, y: float, z: float) -> Vector:
+    """The same as `Vector(x, y, z)`. Compiled code calls this without making Python numbers."""
+    v: Vector = Vector.__new__(Vector)
+    v.x, v.y, v.z = x, y, z
+    return v
+
+
 ZERO = Vector(0.0, 0.0, 0.0)
 
 NOTHING = 1e-6
@@ -60,7 +65,7 @@ TIE = 1e-3
 
 def as_vector(values: Any) -> Vector:
     """From any sequence of three numbers."""
-    return Vector(float(values[0]), float(values[1]), float(values[2]))
+    return xyz(float(values[0]), float(values[1]), float(values[2]))
 
 
 def dot(a: Vector, b: Vector) -> float:
@@ -72,19 +77,38 @@ def norm(v: Vector) -> float:
 
 
 def cross(a: Vector, b: Vector) -> Vector:
-    return Vector(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
+    return xyz(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x)
+
+
+def along(start: Vector, direction: Vector, length: float) -> Vector:
+    """`start + direction * length`, in one step."""
+    return xyz(
+        start.x + direction.x * length,
+        start.y + direction.y * length,
+        start.z + direction.z * length,
+    )
+
+
+def height_over(point: Vector, origin: Vector, normal: Vector) -> float:
+    """`dot(point - origin, normal)`: how far a point is above the plane through `origin`."""
+    x, y, z = point.x - origin.x, point.y - origin.y, point.z - origin.z
+    return x * normal.x + y * normal.y + z * normal.z
+
+
+def distance(a: Vector, b: Vector) -> float:
+    x, y, z = a.x - b.x, a.y - b.y, a.z - b.z
+    return sqrt(x * x + y * y + z * z)
 
 
 def unit(v: Vector, least: float = NOTHING) -> Vector:
     """The direction of `v`, or zero if it is no longer than `least`."""
     size = norm(v)
-    return Vector(v.x / size, v.y / size, v.z / size) if size > least else ZERO
+    return xyz(v.x / size, v.y / size, v.z / size) if size > least else ZERO
 
 
 def across(v: Vector, axis: Vector) -> Vector:
     """`v` without its part along a unit axis. A zero axis takes nothing away."""
-    along = dot(v, axis)
-    return Vector(v.x - axis.x * along, v.y - axis.y * along, v.z - axis.z * along)
+    return along(v, axis, -dot(v, axis))
 
 
 def capped(v: Vector, limit: float) -> Vector:
@@ -133,7 +157,3 @@ def first_direction(*choices: Vector) -> Vector:
 def easing(dt: float, time: float) -> float:
     """The share of a gap that closes in `dt`, if 63% closes in `time`."""
     return -expm1(-dt / time) if time else 1.0
-
-
-if COMPILED:
-    from followrig.base._vectors import *  # noqa: F403

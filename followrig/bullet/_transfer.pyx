@@ -24,7 +24,7 @@ cdef object get_force = Node.get_total_force, get_torque = Node.get_total_torque
 
 probe = core.LVector3f(1, 2, 3)
 if <size_t>floats(probe, Triple) != probe.this or floats(probe, Triple)[2] != 3:
-    raise ImportError("this Panda3D keeps its vectors another way: set FOLLOWRIG_PLAIN=1")
+    raise ImportError("this Panda3D keeps its vectors another way")
 
 
 def read_poses(matrices):

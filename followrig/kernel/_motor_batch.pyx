@@ -4,8 +4,9 @@
 cimport numpy as cnp
 
 from followrig.base._arrays cimport Block, cell, count_of, get, put, whole
+from followrig.kernel.drive_motor cimport Effort, effort
 
-include "_drive_motor.pxi"
+from followrig.kernel import drive_table
 
 cnp.import_array()
 
@@ -13,6 +14,7 @@ cdef enum:
     TALLEST = 256
 
 cdef Py_ssize_t HEIGHT = drive_table.HEIGHT, LOAD_HEIGHT = drive_table.LOAD_HEIGHT
+cdef Py_ssize_t _TRIM = drive_table.STARTS["trim"], _YIELDS = drive_table.STARTS["yields"]
 assert HEIGHT <= TALLEST and LOAD_HEIGHT <= TALLEST
 
 

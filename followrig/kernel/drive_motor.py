@@ -17,6 +17,8 @@ from followrig.kernel.drive_table import BEHIND, STARTS
 
 Triple = tuple[float, float, float]
 Column = list[float]
+Index = int
+"""Cython takes `int` for a Python object. Under this name, the `.pxd` file gives it a C type."""
 
 SPARE = (77.0, 400.0)
 """m/s^2 and rad/s^2, times the body's own inertia: for friction, and whatever else resists."""
@@ -44,25 +46,25 @@ INERTIA_RATIO: float = 8.0
 """Bullet's iterations cannot hold a body that turns far more easily than its load, as a hand on a
 stick does, or about one axis than another, as a blade does. So the solver sees no greater ratio."""
 
-_CHANGE: int = 0
-_CHASE: int = 6
-_KICK: int = 12
-_ERROR: int = 18
-_OUTSIDE: int = 24
-_GAINED: int = 30
-_GAIN: int = STARTS["gain"]
-_FREE: int = STARTS["free"]
-_FALL: int = STARTS["fall"]
-_INERTIA: int = STARTS["inertia"]
-_OFFSET: int = STARTS["offset"]
-_LAST: int = STARTS["last"]
-_EXPECTED: int = STARTS["expected"]
-_TRIM: int = STARTS["trim"]
-_KEPT: int = STARTS["kept"]
-_LOAD_SHARE: int = STARTS["load_share"]
-_MAX_IMPULSE: int = STARTS["max_impulse"]
-_YIELDS: int = STARTS["yields"]
-_CATCH_UP_CHANGE: int = STARTS["catch_up_change"]
+_CHANGE = 0
+_CHASE = 6
+_KICK = 12
+_ERROR = 18
+_OUTSIDE = 24
+_GAINED = 30
+_GAIN = STARTS["gain"]
+_FREE = STARTS["free"]
+_FALL = STARTS["fall"]
+_INERTIA = STARTS["inertia"]
+_OFFSET = STARTS["offset"]
+_LAST = STARTS["last"]
+_EXPECTED = STARTS["expected"]
+_TRIM = STARTS["trim"]
+_KEPT = STARTS["kept"]
+_LOAD_SHARE = STARTS["load_share"]
+_MAX_IMPULSE = STARTS["max_impulse"]
+_YIELDS = STARTS["yields"]
+_CATCH_UP_CHANGE = STARTS["catch_up_change"]
 _SUNK: float = BEHIND / 5
 TINY: float = spatial.TINY
 UNLIMITED: float = drive_table.UNLIMITED
@@ -141,7 +143,7 @@ def effort(
 
 def _half(
     out: Effort,
-    side: int,
+    side: Index,
     column: Column,
     solved: Column,
     load: Column,
@@ -155,7 +157,7 @@ def _half(
 
     Gives the impulse with which the load may be made to share the chase.
     """
-    at: int = 3 * side
+    at = 3 * side
     error, gain, carried = _at(solved, _ERROR + at), _at(column, _GAIN + at), float(load[side])
     distance, shares = _length(error), _times(gain, column[_LOAD_SHARE + side])
     near: float = (RANGE / max(distance, RANGE)) ** 2
@@ -183,7 +185,6 @@ def _half(
     out.within.append(within if resisted else 1.0)
 
     reach: float = MOST_TRIM * (_length(borne) * bears + moment)
-    axis: int
     for axis in range(3):
         own, share, trim = inertia[axis], shares[axis], 0.0
         if reach and share == 1:
@@ -196,7 +197,7 @@ def _half(
     return _length(shared)
 
 
-def _shared(column: Column, solved: Column, axis: int, near: float) -> float:
+def _shared(column: Column, solved: Column, axis: Index, near: float) -> float:
     """The load shares all that is keyed, and all that slows it. Of the rest, only what it gained in
     the last step, which is nothing while it is blocked."""
     chase: float = solved[_CHASE + axis]
@@ -204,7 +205,7 @@ def _shared(column: Column, solved: Column, axis: int, near: float) -> float:
     return min(abs(chase), max(keyed, solved[_GAINED + axis] * way, -column[_LAST + axis] * way))
 
 
-def _about(pose: Column, moments: Triple, axis: int) -> float:
+def _about(pose: Column, moments: Triple, axis: Index) -> float:
     """The moment of inertia about a world axis."""
     x, y, z = pose[axis], pose[3 + axis], pose[6 + axis]
     return x * x * moments[0] + y * y * moments[1] + z * z * moments[2]
@@ -230,12 +231,12 @@ def _keep_grip(
             most[3 + axis] = min(most[3 + axis], YIELD * lever * ready * max(gain))
 
 
-def _allow(most: list[float], at: int, impulse: Triple, gain: Triple) -> None:
+def _allow(most: list[float], at: Index, impulse: Triple, gain: Triple) -> None:
     driven = float(gain[0] > 0), float(gain[1] > 0), float(gain[2] > 0)
     most[at : at + 3] = _plus(_of(most, at), _each(_sizes(impulse), driven))
 
 
-def _limit(most: list[float], at: int, left: float) -> None:
+def _limit(most: list[float], at: Index, left: float) -> None:
     bounds = _of(most, at)
     most[at : at + 3] = _times(bounds, _clip(left / (_length(bounds) + TINY), 0.0, 1.0))
 
@@ -266,11 +267,11 @@ def _to_world(pose: Column, v: Triple) -> Triple:
     )
 
 
-def _at(column: Column, start: int) -> Triple:
+def _at(column: Column, start: Index) -> Triple:
     return column[start], column[start + 1], column[start + 2]
 
 
-def _of(values: list[float], start: int) -> Triple:
+def _of(values: list[float], start: Index) -> Triple:
     """`_at`, for what stays a list when this is compiled."""
     return values[start], values[start + 1], values[start + 2]
 

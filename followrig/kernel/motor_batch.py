@@ -4,8 +4,9 @@ from collections.abc import Container
 
 from followrig.base.compiled import COMPILED
 from followrig.base.spatial import Array
+from followrig.kernel import drive_motor
 from followrig.kernel.drive_law import Solution
-from followrig.kernel.drive_motor import Effort, effort
+from followrig.kernel.drive_motor import Effort
 from followrig.kernel.drive_table import LOAD_HEIGHT, STARTS
 
 _TRIM = slice(STARTS["trim"], STARTS["trim"] + 6)
@@ -30,7 +31,7 @@ def efforts(
         alone = place in held or (touches and column[_YIELDS] > 0)
         solved, pose = out.solved[..., place].ravel().tolist(), poses[..., place].ravel().tolist()
         load = _NO_LOAD if loads is None else loads[:, place].tolist()
-        found.append(asked := effort(column, solved, pose, load, h, touches, alone))
+        found.append(asked := drive_motor.effort(column, solved, pose, load, h, touches, alone))
         if alone:
             out.velocity[..., place] = velocity[..., place]
         if min(asked.within) < 1:

@@ -1,6 +1,7 @@
 """The compiled twins give what plain Python gives, and refuse arrays that do not fit."""
 
 import os
+import shutil
 
 import numpy as np
 import pytest
@@ -34,6 +35,34 @@ def test_the_version_says_which_is_in_use():
     assert ("compiled)" in version) == COMPILED
     assert f"Bullet {get_bullet_version() / 100:.2f}" in version
     assert "plain Python)" in followrig("--version", FOLLOWRIG_PLAIN="1").stdout
+
+
+def compiled_modules():
+    """As dotted names. A twin goes by the name of the module that imports it."""
+    files = [*REPO.glob("followrig/**/*.pyx"), *REPO.glob("followrig/**/[!_]*.pxd")]
+    parts = (path.relative_to(REPO).with_name(path.stem.lstrip("_")).parts for path in files)
+    return {".".join(names) for names in parts}
+
+
+def test_every_compiled_module_is_loaded_first():
+    lines = (REPO / "followrig" / "_loading.py").read_text(encoding="utf-8").splitlines()
+    listed = {line.split()[1] for line in lines if line.startswith("    import followrig")}
+    assert listed == compiled_modules()
+
+
+@compiled
+@pytest.mark.parametrize("damaged", ["vectors", "_transfer", "_tracking"])
+def test_a_compiled_module_that_cannot_load_leaves_all_as_plain_python(damaged, tmp_path):
+    package = shutil.copytree(REPO / "followrig", tmp_path / "followrig")
+    (library,) = (path for path in package.rglob(f"{damaged}.*.*") if path.suffix != ".pyc")
+    library.write_bytes(b"not a library")
+    program = (
+        "import sys, followrig; followrig.World().step()\n"
+        "print({m.__file__[-3:] for n, m in sys.modules.items() if n.startswith('followrig')})"
+    )
+    result = python("-c", program, cwd=tmp_path, PYTHONPATH=str(tmp_path))
+    assert result.stdout.strip() == "{'.py'}", result.stderr
+    assert result.stderr.count("runs as plain Python") == 1
 
 
 @compiled

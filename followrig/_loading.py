@@ -1,0 +1,44 @@
+"""Loads the compiled part before anything uses it. If any of it fails, none of it is used."""
+
+import sys
+import warnings
+
+from followrig.base import compiled
+
+
+def _import_compiled() -> None:
+    """These are statements, so that a tool that freezes a game finds the modules too."""
+    # ruff: noqa: F401
+    import followrig.base.spatial
+    import followrig.base.vectors
+    import followrig.bullet.contacts
+    import followrig.bullet.stacks
+    import followrig.bullet.transfer
+    import followrig.draw.tube
+    import followrig.kernel.drive_law
+    import followrig.kernel.drive_motor
+    import followrig.kernel.drive_status
+    import followrig.kernel.motor_batch
+    import followrig.ragdoll.muscles
+    import followrig.ragdoll.tracking
+
+
+def _start_again_plain(error: Exception) -> None:
+    for name in [name for name in sys.modules if name.startswith("followrig.")]:
+        if name not in (__name__, "followrig.base", compiled.__name__):
+            del sys.modules[name]
+            package, _, module = name.rpartition(".")
+            if package in sys.modules:
+                vars(sys.modules[package]).pop(module, None)
+    compiled.use_plain_python()
+    from followrig.base.errors import FollowRigWarning
+
+    message = f"followrig runs as plain Python, since its compiled part cannot load: {error}"
+    warnings.warn(message, FollowRigWarning, stacklevel=2)
+
+
+if compiled.COMPILED:
+    try:
+        _import_compiled()
+    except (ImportError, ValueError) as error:  # Cython's check of a type's size is a ValueError.
+        _start_again_plain(error)
