@@ -13,18 +13,20 @@ from followrig.skeleton.springs.spring_bones import SpringBones
 from followrig.world.world import World, simulation_of
 
 SPEEDS = {"run": 6.0, "climb": 1.2}
-"""m/s at which a clip's feet keep to the ground, or its hands to the rope."""
-FASTEST = 2.5
-"""Times a clip's own rate. Any faster, limbs are a blur."""
+"""By clip, the speed in m/s at which its feet do not slip on the ground, or its hands on a rope."""
+MAX_PLAY_RATE = 2.5
+"""A clip plays at most this many times faster than it was made. Beyond that, limbs are a blur."""
 ONCE = ("jump", "land", "ledge")
-FADE = 0.04
+"""The clips that play once. All others loop."""
+FADE_TIME = 0.04
 """Seconds in which a clip that has ended loses 63% of its weight."""
-STUMBLE = 2.0, 0.2
-"""Over so many m/s it runs out of a landing, unless that lasts so many seconds, as a slide does."""
-DAZED, RECOVERY = 0.8, 0.4
-"""Seconds for which a crash leaves it limp, and in which its strength then returns."""
+RUNNING_LANDING_SPEED, SLIDE_TIME = 2.0, 0.2
+"""A hero that lands at more than this many m/s shows the run clip. If the landing lasts for more
+than this many seconds, it is a slide, and shows the landing clip after all."""
+DAZED, RECOVERY_TIME = 0.8, 0.4
+"""The seconds for which a crash leaves the hero limp, and those in which its strength returns."""
 CHEST = {"points": list(product((-0.17, 0.17), (-0.33, 0.1), (0.08, 0.28))), "radius": 0.1}
-"""Its collider, which would otherwise hold the scarf too."""
+"""The collider of the chest. One that was fitted to the mesh would enclose the scarf too."""
 
 
 class Hero:
@@ -49,16 +51,16 @@ class Hero:
         loose = {joint.name: {"body": False} for joint in self.actor.getJoints(jointName="Scarf*")}
         setup = RagdollSetup.fit(self.actor, joints={**loose, "Chest": CHEST})
         self.ragdoll = Ragdoll(world, self.actor, setup)
-        """Enabled from a crash until it is up again."""
-        self.ragdoll.enabled, self.ragdoll.recovery_time = False, RECOVERY
+        """It is enabled only from a crash until the hero is up again."""
+        self.ragdoll.enabled, self.ragdoll.recovery_time = False, RECOVERY_TIME
         self.ragdoll.on_recovered.connect(self._stand)
         self.scarf = SpringBones(
             world, self.ragdoll, "Scarf", frequency=0.7, gravity=0.7, drag=9, max_angle=150
         )
 
     def animate(self, player: Walker) -> None:
-        own = isinstance(player, Walker) and player.body.is_ancestor_of(self.actor)
-        if self._player or not own:
+        is_own = isinstance(player, Walker) and player.body.is_ancestor_of(self.actor)
+        if self._player or not is_own:
             raise FollowRigError("animate takes, once, the player whose model is this hero's actor")
         self._player = player
         self._world.on_step.connect(self._blend)
@@ -77,19 +79,25 @@ class Hero:
         if player is None or actor.is_empty() or not player.body.is_ancestor_of(actor):
             return
         clip = "idle" if player.action == "down" else player.action
-        if clip == "land" and player.pace > STUMBLE[0] and player.action_time <= STUMBLE[1]:
+        running = player.pace > RUNNING_LANDING_SPEED and player.action_time <= SLIDE_TIME
+        if clip == "land" and running:
             clip = "run"
         playing = self._controls[clip]
         if clip in SPEEDS:
-            actor.setPlayRate(min(max(player.pace / SPEEDS[clip], -FASTEST), FASTEST), clip)
+            actor.setPlayRate(
+                min(max(player.pace / SPEEDS[clip], -MAX_PLAY_RATE), MAX_PLAY_RATE), clip
+            )
         if clip in ONCE and player.action_time == 0:
             actor.play(clip)
         elif clip not in ONCE and not playing.is_playing():
             actor.loop(clip)
-        kept, bundle = math.exp(-world.step_size / FADE), playing.get_part()
+        kept, bundle = math.exp(-world.step_size / FADE_TIME), playing.get_part()
         for control in self._controls.values():
-            weight = bundle.get_control_effect(control) * kept + (control is playing) * (1 - kept)
-            bundle.set_control_effect(control, weight * (weight > 0.01 * (1 - kept)))
+            weight = bundle.get_control_effect(control) * kept
+            if control is playing:
+                weight += 1 - kept
+            # A weight that has almost faded is set to zero, so that Panda3D skips its clip.
+            bundle.set_control_effect(control, weight if weight > 0.01 * (1 - kept) else 0.0)
 
     def _knock_down(self, player: Walker, speed: float) -> None:
         self.ragdoll.enabled = True

@@ -22,28 +22,31 @@ cdef inline Vec _vec(value) except *:
 
 def riders(node, dict contacts, up):
     cdef list found = []
-    cdef Vec way = _vec(up)
+    cdef Vec upward = _vec(up)
     cdef double sign
     for other, sign, manifold in contacts.get(node, ()) if is_solid(node) else ():
         if is_solid(other):
             found.append(None)
             for point in get_points(manifold) if is_dynamic(other) else ():
-                if dot(_vec(get_normal(point)), way) * sign < -RESTING:
+                if dot(_vec(get_normal(point)), upward) * sign < -RESTING:
                     found[-1] = other
                     break
     return found
 
 
 def weigh(nodes, point, double h):
-    cdef double mass = 0, inertia = 0, widest = 0, own
+    cdef double mass = 0, inertia = 0, max_moment = 0, body_mass
     cdef Vec origin = vec(point[0], point[1], point[2]), weight = zero(), moment = zero()
-    cdef Vec lever, fall, spin
+    cdef Vec lever, impulse, moments
     for node in nodes:
         if is_dynamic(node):
-            own, pose = get_mass(node), get_net_transform(any_path(node))
-            lever, spin = minus(_vec(pose.get_pos()), origin), _vec(get_inertia(node))
-            fall = times(_vec(get_gravity(node)), own * h)
-            mass, weight, moment = mass + own, plus(weight, fall), plus(moment, cross(lever, fall))
-            inertia += own * dot(lever, lever) + most(most(spin.x, spin.y), spin.z)
-            widest += length(lever) * length(fall)
-    return [mass, inertia, weight.x, weight.y, weight.z, moment.x, moment.y, moment.z, 0.0, widest]
+            body_mass, pose = get_mass(node), get_net_transform(any_path(node))
+            lever, moments = minus(_vec(pose.get_pos()), origin), _vec(get_inertia(node))
+            impulse = times(_vec(get_gravity(node)), body_mass * h)
+            mass, weight = mass + body_mass, plus(weight, impulse)
+            moment = plus(moment, cross(lever, impulse))
+            inertia += body_mass * dot(lever, lever) + most(most(moments.x, moments.y), moments.z)
+            max_moment += length(lever) * length(impulse)
+    return [
+        mass, inertia, weight.x, weight.y, weight.z, moment.x, moment.y, moment.z, 0.0, max_moment
+    ]

@@ -19,9 +19,9 @@ _INDEX_TYPES = {Geom.NT_uint8: np.uint8, Geom.NT_uint16: np.uint16, Geom.NT_uint
 @dataclass(frozen=True)
 class Geometry:
     points: Array
-    """(n, 3)"""
+    """(n, 3) positions."""
     triangles: Indices
-    """(m, 3). The cross product of a triangle's first two sides points out of its front."""
+    """(m, 3) indices. The cross product of a triangle's first two sides points out of its front."""
 
     def bounds(self) -> tuple[Array, Array]:
         """The middle of its bounding box, and half of its size."""
@@ -29,14 +29,15 @@ class Geometry:
         return (low + high) / 2, np.maximum((high - low) / 2, MIN_HALF_SIZE)
 
     def solid(self) -> tuple[float, Array]:
-        """The enclosed volume and its centroid. An open surface has no volume: it is a shell."""
+        """The enclosed volume and its centroid. An open mesh gives 0 and its surface's centroid."""
         middle = (self.points.min(0) + self.points.max(0)) / 2
         a, b, c = (self.points - middle)[self.triangles.T]
         normals = np.cross(b - a, c - a)
         areas = np.linalg.norm(normals, axis=1)
         if not areas.any():
             return 0.0, middle
-        # Each triangle makes a signed tetrahedron with the middle. Closed, the normals cancel.
+        # Each triangle makes a signed tetrahedron with the middle. The mesh is closed if its
+        # normals, weighted by area, add up to zero.
         volumes = (a * normals).sum(1) / 6
         closed = np.linalg.norm(normals.sum(0)) < 1e-4 * areas.sum()
         if closed and abs(volumes.sum()) > 1e-5 * areas.sum() ** 1.5:
@@ -54,13 +55,13 @@ def joined(solids: Iterable[Geometry]) -> Geometry:
 
 
 def moved(solid: Geometry, matrix: Array) -> Geometry:
-    """`matrix` is 4x4, in Panda3D's layout."""
+    """Transform by a 4x4 for row vectors. Under a mirror, the triangles still face outward."""
     triangles = solid.triangles[:, ::-1] if np.linalg.det(matrix) < 0 else solid.triangles
     return Geometry(solid.points @ matrix[:3, :3] + matrix[3, :3], triangles)
 
 
 def read_geometry(model: NodePath, frame: LMatrix4f) -> Geometry:
-    """All that is drawn at or under `model`, in a frame given in world space."""
+    """All that is drawn at or under `model`, as seen from `frame`, which is in world space."""
     return joined(read_mesh(path, frame) for path in mesh_paths(model))
 
 
@@ -70,7 +71,7 @@ def mesh_paths(model: NodePath) -> list["NodePath[GeomNode]"]:
 
 
 def read_mesh(path: "NodePath[GeomNode]", frame: LMatrix4f) -> Geometry:
-    """What one node draws, in a frame given in world space."""
+    """What one node draws, as seen from `frame`, which is in world space."""
     into_frame = np.linalg.inv(np.array(frame, np.float64))
     solid = joined(Geometry(*_read_geom(geom)) for geom in path.node().get_geoms())
     outward = Geometry(solid.points, solid.triangles[:, :: int(game_axes().handedness)])

@@ -1,4 +1,7 @@
-"""The points of a hull and the triangles of a mesh. Panda3D tells them only to a bam file."""
+"""Reads back the points of a hull and the triangles of a mesh.
+
+Panda3D has no getters for these, so the shape is written to a bam stream, which is then parsed.
+"""
 
 import struct
 
@@ -9,28 +12,34 @@ from panda3d.core import Datagram, DatagramIterator
 from followrig.base.spatial import Array
 from followrig.bullet.geometry import Geometry
 
-_MAGIC = 6
-"""Bytes before the first datagram, which is the file's header."""
+_MAGIC_SIZE = 6
+"""The bytes of a bam stream's magic number. The header's datagram comes next."""
 
 
 def hull_points(shape: BulletConvexHullShape) -> Array:
-    """(n, 3), without the margin."""
-    real, record = _last_record(shape)
-    return np.frombuffer(record, real, offset=real.itemsize + 4).reshape(-1, 3).astype(float)
+    """The hull's (n, 3) points, which do not include its margin."""
+    float_type, record = _last_record(shape)
+    return (
+        np.frombuffer(record, float_type, offset=float_type.itemsize + 4)
+        .reshape(-1, 3)
+        .astype(float)
+    )
 
 
 def mesh_geometry(shape: BulletTriangleMeshShape) -> Geometry:
-    real, record = _last_record(shape)
-    layout = struct.Struct(f"<{real.char}3i?")  # welding distance, meshes, counts, index width
+    float_type, record = _last_record(shape)
+    # These are the welding distance, the counts of meshes, points and triangles, and a flag for
+    # 32-bit indices.
+    layout = struct.Struct(f"<{float_type.char}3i?")
     count = layout.unpack_from(record)[2]
-    points = np.frombuffer(record, real, 3 * count, layout.size)
+    points = np.frombuffer(record, float_type, 3 * count, layout.size)
     corners = np.frombuffer(record, "<i4", offset=layout.size + points.nbytes)
     return Geometry(points.reshape(-1, 3).astype(float), corners.reshape(-1, 3).astype(np.intp))
 
 
 def _last_record(shape: BulletShape) -> tuple["np.dtype[np.floating]", bytes]:
-    """The type of the stream's reals, and the fields of the last object that it holds."""
-    data = Datagram(shape.encode_to_bam_stream()[_MAGIC:])
+    """The stream's floating-point type, and the fields of the last object that it holds."""
+    data = Datagram(shape.encode_to_bam_stream()[_MAGIC_SIZE:])
     stream, records = DatagramIterator(data), []
     while stream.get_remaining_size():
         records.append(stream.get_blob32())
@@ -40,7 +49,7 @@ def _last_record(shape: BulletShape) -> tuple["np.dtype[np.floating]", bytes]:
         data = Datagram(record[1:])
         fields = DatagramIterator(data)
         _skip_type(fields, known)
-        fields.get_uint16()  # the object's id
+        fields.get_uint16()  # Skip the object's id.
     return np.dtype("<f8" if header[-1] else "<f4"), fields.get_remaining_bytes()
 
 

@@ -25,19 +25,22 @@ from followrig.bullet.decomposition import convex_pieces
 from followrig.bullet.geometry import Geometry, mesh_paths, moved, read_geometry, read_mesh
 from followrig.bullet.hulls import is_convex, outermost
 from followrig.bullet.islands import islands
-from followrig.bullet.mass import Bulk, combined, of_mesh, of_moments
+from followrig.bullet.mass import MassProperties, combined, mass_of_mesh, mass_of_moments
 from followrig.bullet.transfer import rigid_matrix, write_vectors
 
 DEFAULT_MARGIN = 0.04
 HULL_MARGIN = 0.002
 """Metres. Bullet grows a hull by its margin, so ours is small, and the hull is shrunk to match."""
 
-LEAST_REACH = 0.2
-"""Metres from the middle of a hull's bounds to a corner. Bullet finds one contact a step, and drops
-those that part by a fiftieth of this. A smaller hull would rock from corner to corner for ever."""
+MIN_BOUNDING_RADIUS = 0.2
+"""Metres from the middle of a hull's bounding box to a corner. A smaller hull gets its box padded.
+
+Bullet finds one contact point in each step, and drops an old one once it has parted by a fiftieth
+of this radius. With less, a small hull would lose its points and rock for ever."""
 
 MAX_ISLANDS = 1000
-"""Of one mesh in a compound. A static mesh that has more keeps its triangles, which are exact."""
+"""The most separate parts of one mesh that each get a shape in a compound. With more, a static
+mesh keeps its triangles, and a dynamic one gets a single hull."""
 
 _CENTRED = (
     bullet.BulletBoxShape,
@@ -49,21 +52,23 @@ _CENTRED = (
 _AXES: Final = (bullet.X_up, bullet.Y_up, bullet.Z_up)
 _STATIC_ONLY = (bullet.BulletPlaneShape, bullet.BulletHeightfieldShape)
 
-Fit = tuple[BulletShape, Array]
+FittedShape = tuple[BulletShape, Array]
 """A shape, and where its origin (the centre of mass) lies in the model."""
 
-Placed = tuple[BulletShape, Array]
+PlacedShape = tuple[BulletShape, Array]
 """A shape, and its frame as a rigid 4x4."""
 
 
 @dataclass(frozen=True)
-class Collider:
-    shapes: list[Placed]
-    bulk: Bulk
+class FittedCollider:
+    """The shapes of a body, and how its mass is spread among them."""
 
-    def moved(self, frame: Array) -> "Collider":
-        return Collider(
-            [(shape, own @ frame) for shape, own in self.shapes], self.bulk.moved(frame)
+    shapes: list[PlacedShape]
+    mass_properties: MassProperties
+
+    def moved(self, frame: Array) -> "FittedCollider":
+        return FittedCollider(
+            [(shape, own @ frame) for shape, own in self.shapes], self.mass_properties.moved(frame)
         )
 
 
@@ -82,10 +87,15 @@ def make_body(
         raise FollowRigError(f"the transform of the model {model} is not finite: {placement}")
     frame = rigid_matrix(placement)
     collider = fit_model(model, frame, shape, kilograms)
-    centre = collider.bulk.centre
+    centre = collider.mass_properties.centre
 
     node = BulletRigidBodyNode(model.get_name())
-    dress(node, collider.moved(_shift(-centre)).shapes, kilograms, collider.bulk.moments)
+    set_shapes(
+        node,
+        collider.moved(_translation(-centre)).shapes,
+        kilograms,
+        collider.mass_properties.moments,
+    )
     # Bullet cannot keep a body rigid under a parent that is stretched along one axis.
     parent = root if root.get_net_transform().has_uniform_scale() else root.get_top()
     body = parent.attach_new_node(node)
@@ -100,14 +110,16 @@ def make_body(
     return body, picture, LPoint3f(*-centre)
 
 
-def fit_model(model: NodePath, frame: LMatrix4f, shape: str | BulletShape, mass: float) -> Collider:
-    """In a rigid frame that is given in world space."""
+def fit_model(
+    model: NodePath, frame: LMatrix4f, shape: str | BulletShape, mass: float
+) -> FittedCollider:
+    """Fit shapes to a model. They are placed in `frame`, which is rigid and in world space."""
     geometry = read_geometry(model, frame)
     if not np.isfinite(geometry.points).all():
         raise FollowRigError(f"the model {model} has vertices that are not finite")
     if isinstance(shape, BulletShape):
-        still_mesh = isinstance(shape, bullet.BulletTriangleMeshShape) and not shape.dynamic
-        if mass and (still_mesh or isinstance(shape, _STATIC_ONLY)):
+        static_mesh = isinstance(shape, bullet.BulletTriangleMeshShape) and not shape.dynamic
+        if mass and (static_mesh or isinstance(shape, _STATIC_ONLY)):
             raise FollowRigError(f"a {shape.get_type()} can only be static, but mass is {mass:g}")
         centred = isinstance(shape, _CENTRED) and len(geometry.points)
         return _single(shape, geometry.bounds()[0] if centred else np.zeros(3))
@@ -122,40 +134,50 @@ def fit_model(model: NodePath, frame: LMatrix4f, shape: str | BulletShape, mass:
         return _compound(model, frame, geometry, mass)
     if kind == "concave":
         parts = [_part(piece, geometry, 1) for piece in convex_pieces(geometry, model.get_name())]
-        return Collider([one for part in parts for one in part.shapes], of_mesh(geometry))
-    kind = _choose(geometry, mass) if kind == "auto" else kind
-    return _single(*_FITS[kind](geometry), of_mesh(geometry) if kind == "hull" else None)
+        return FittedCollider(
+            [one for part in parts for one in part.shapes], mass_of_mesh(geometry)
+        )
+    kind = _simplest_kind(geometry, mass) if kind == "auto" else kind
+    return _single(*_FITS[kind](geometry), mass_of_mesh(geometry) if kind == "hull" else None)
 
 
-def dress(node: BulletRigidBodyNode, shapes: Sequence[Placed], mass: float, moments: Array) -> None:
-    """Give a body that has no shapes these. `moments` are for each kilogram, and may be endless."""
+def set_shapes(
+    node: BulletRigidBodyNode, shapes: Sequence[PlacedShape], mass: float, moments: Array
+) -> None:
+    """Add shapes to a body that has none. `moments` are for each kilogram, and may be infinite."""
     for shape, frame in shapes:
         node.add_shape(shape, rigid_transform(frame))
     node.set_mass(mass)
-    # Last, as those two discard it. To Panda3D a moment of 0 is an endless one.
+    # Inertia is set last, because adding a shape or setting the mass discards it. Panda3D takes a
+    # moment of zero for an infinite one.
     node.set_inertia(tuple(np.nan_to_num(moments, posinf=0) * mass))
 
 
 def rigid_transform(matrix: Array) -> TransformState:
-    """With no rounding noise: Panda3D makes a compound, or a scaled shape, for the least of it."""
+    """A rigid 4x4 as a transform, with its rounding errors removed.
+
+    Panda3D makes a compound for the smallest offset, and scales a shape for the smallest scale.
+    """
     if np.abs(matrix - np.eye(4)).max() < 1e-5:
         return TransformState.make_identity()
     state = TransformState.make_mat(LMatrix4f(*matrix.ravel().tolist()))
     return TransformState.make_pos_quat_scale(state.get_pos(), state.get_norm_quat(), (1, 1, 1))
 
 
-def _single(shape: BulletShape, centre: Array, bulk: Bulk | None = None) -> Collider:
-    """With no `bulk`, Bullet's own inertia is taken."""
-    if bulk is None:
+def _single(
+    shape: BulletShape, centre: Array, mass_properties: MassProperties | None = None
+) -> FittedCollider:
+    """A collider of one shape. By default it has the inertia that Bullet gives that shape."""
+    if mass_properties is None:
         probe = BulletRigidBodyNode("probe")
         moves = not isinstance(shape, _STATIC_ONLY) and getattr(shape, "dynamic", True)
         probe.add_shape(shape)
         probe.set_mass(float(moves))
-        bulk = of_moments(1.0, centre, np.array(probe.get_inertia(), np.float64))
-    return Collider([(shape, _shift(centre))], bulk)
+        mass_properties = mass_of_moments(1.0, centre, np.array(probe.get_inertia(), np.float64))
+    return FittedCollider([(shape, _translation(centre))], mass_properties)
 
 
-def _compound(model: NodePath, frame: LMatrix4f, whole: Geometry, mass: float) -> Collider:
+def _compound(model: NodePath, frame: LMatrix4f, whole: Geometry, mass: float) -> FittedCollider:
     parts, into_frame = [], np.linalg.inv(np.array(frame, np.float64))
     for path in mesh_paths(model):
         own = rigid_matrix(path.get_mat(NodePath()))
@@ -171,31 +193,34 @@ def _compound(model: NodePath, frame: LMatrix4f, whole: Geometry, mass: float) -
                 )
             parts += [_part(island, whole, mass).moved(into_model) for island in found or [mesh]]
     shapes = [one for part in parts for one in part.shapes]
-    return Collider(shapes, combined([part.bulk for part in parts]))
+    return FittedCollider(shapes, combined([part.mass_properties for part in parts]))
 
 
-def _part(mesh: Geometry, whole: Geometry, mass: float) -> Collider:
-    """As `auto` would fit it, but one that is convex keeps an inside when it is static."""
-    kind, bulk = _choose(mesh, mass), of_mesh(mesh)
+def _part(mesh: Geometry, whole: Geometry, mass: float) -> FittedCollider:
+    """Fit one part of a compound as `auto` would, except that a static convex part stays solid."""
+    kind, mass_properties = _simplest_kind(mesh, mass), mass_of_mesh(mesh)
     if kind in ("box", "sphere"):
         fitted = _single(*_FITS[kind](mesh))
-        return Collider(fitted.shapes, replace(fitted.bulk, volume=bulk.volume))
+        return FittedCollider(
+            fitted.shapes, replace(fitted.mass_properties, volume=mass_properties.volume)
+        )
     if kind == "mesh" and not is_convex(mesh):
-        return _single(*_mesh(mesh), bulk)
-    # Along its own axes, as its thickness, and so how it is swept, is told from its bounds.
-    frame, axes = np.eye(4), np.linalg.eigh(bulk.spread)[1].T
+        return _single(*_mesh(mesh), mass_properties)
+    # The hull is made along its principal axes, because sweeps read its thickness from its
+    # bounding box.
+    frame, axes = np.eye(4), np.linalg.eigh(mass_properties.covariance)[1].T
     frame[:3, :3] = axes * np.linalg.det(axes)
     shape, centre = _hull(moved(mesh, frame.T), whole)
-    return Collider([(shape, _shift(centre) @ frame)], bulk)
+    return FittedCollider([(shape, _translation(centre) @ frame)], mass_properties)
 
 
-def _shift(by: Array) -> Array:
+def _translation(by: Array) -> Array:
     matrix = np.eye(4)
     matrix[3, :3] = by
     return matrix
 
 
-def _choose(geometry: Geometry, mass: float) -> str:
+def _simplest_kind(geometry: Geometry, mass: float) -> str:
     """The simplest shape that the model fills: primitives are faster, and roll and stack better."""
     middle, half = geometry.bounds()
     volume = geometry.solid()[0]
@@ -207,7 +232,7 @@ def _choose(geometry: Geometry, mass: float) -> str:
     return "hull" if mass or not len(geometry.triangles) else "mesh"
 
 
-def _box(geometry: Geometry) -> Fit:
+def _box(geometry: Geometry) -> FittedShape:
     middle, half = geometry.bounds()
     shape = bullet.BulletBoxShape(tuple(half))
     # A box's margin lies inside it, and rounds its edges. Under 4 mm, it rests badly on a mesh.
@@ -215,43 +240,45 @@ def _box(geometry: Geometry) -> Fit:
     return shape, middle
 
 
-def _sphere(geometry: Geometry) -> Fit:
+def _sphere(geometry: Geometry) -> FittedShape:
     middle, half = geometry.bounds()
     return bullet.BulletSphereShape(half.max()), middle
 
 
-def _capsule(geometry: Geometry) -> Fit:
+def _capsule(geometry: Geometry) -> FittedShape:
     middle, half = geometry.bounds()
     axis = 2 - int(half[::-1].argmax())
     radius = float(np.delete(half, axis).max())
-    reach = max(half[axis] - radius, 1e-6)
+    half_length = max(half[axis] - radius, 1e-6)
     if radius < DEFAULT_MARGIN:
         # Bullet's capsule is never thinner than its margin, but a padded line is a capsule too.
-        return _padded_hull(np.outer((-reach, reach), np.eye(3)[axis]), radius), middle
-    return bullet.BulletCapsuleShape(radius, 2 * reach, _AXES[axis]), middle
+        return _padded_hull(np.outer((-half_length, half_length), np.eye(3)[axis]), radius), middle
+    return bullet.BulletCapsuleShape(radius, 2 * half_length, _AXES[axis]), middle
 
 
-def _hull(geometry: Geometry, whole: Geometry | None = None) -> Fit:
+def _hull(geometry: Geometry, whole: Geometry | None = None) -> FittedShape:
+    """`whole` is the model that `geometry` is a part of, if it is only a part."""
     middle, half = geometry.bounds()
     centre = geometry.solid()[1]
     points = outermost(geometry.points) - middle
     margin = min(HULL_MARGIN, float(half.min()))
-    lack = LEAST_REACH - float(np.linalg.norm((whole or geometry).bounds()[1]))
+    shortfall = MIN_BOUNDING_RADIUS - float(np.linalg.norm((whole or geometry).bounds()[1]))
     points = points * (1 - margin / half) + (middle - centre)
-    return _padded_hull(points, margin, lack / math.sqrt(3)), centre
+    return _padded_hull(points, margin, shortfall / math.sqrt(3)), centre
 
 
-def _padded_hull(points: Array, margin: float, room: float = 0.0) -> BulletShape:
-    """`room` is added to each side of its bounds, but not of the shape."""
+def _padded_hull(points: Array, margin: float, padding: float = 0.0) -> BulletShape:
+    """A hull whose bounding box is larger by `padding` on each side. The shape itself is not."""
     shape = bullet.BulletConvexHullShape()
-    shape.set_margin(max(margin, room / 2))  # Each point fixes the bounds, with twice the margin.
+    # Bullet works out the bounding box as each point is added, and pads it by twice the margin.
+    shape.set_margin(max(margin, padding / 2))
     for point in points.tolist():
         shape.add_point(LPoint3f(*point))  # add_array would reset the margin.
     shape.set_margin(margin)
     return shape
 
 
-def _mesh(geometry: Geometry) -> Fit:
+def _mesh(geometry: Geometry) -> FittedShape:
     corners = PTA_int()
     corners.set_data(geometry.triangles.astype(np.intc).tobytes())
     mesh = bullet.BulletTriangleMesh()
@@ -261,7 +288,7 @@ def _mesh(geometry: Geometry) -> Fit:
     return shape, np.zeros(3)
 
 
-_FITS: dict[str, Callable[[Geometry], Fit]] = {
+_FITS: dict[str, Callable[[Geometry], FittedShape]] = {
     "box": _box,
     "sphere": _sphere,
     "capsule": _capsule,

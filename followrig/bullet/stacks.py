@@ -10,13 +10,13 @@ from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.bullet.scene_graph import net_transform
 
 RESTING = 0.3
-"""The least upward part of a contact's normal for a body to rest on another: a 72 degree slope."""
+"""A body rests on another if the upward part of their normal is above this: a 72 degree slope."""
 
 Point = Sequence[float]
 
 
 def riders(node: PandaNode, contacts: ContactGraph, up: LVector3f) -> list[PandaNode | None]:
-    """For each solid thing that a body touches: that, if it rests on the body, or else None."""
+    """One entry for each solid contact of a body: the other body if it rests on this, or None."""
     found: list[PandaNode | None] = []
     for other, sign, manifold in contacts.get(node, ()) if is_solid(node) else ():
         if is_solid(other):
@@ -29,16 +29,20 @@ def riders(node: PandaNode, contacts: ContactGraph, up: LVector3f) -> list[Panda
 
 
 def weigh(nodes: Iterable[PandaNode], point: Point, h: float) -> list[float]:
-    """Bodies as a load on a world point for `h` seconds: see `drive_table.LOAD_HEIGHT`."""
-    mass, inertia, most, weight, moment = 0.0, 0.0, 0.0, LVector3d(), LVector3d()
+    """The load that some bodies put on a world point over `h` seconds.
+
+    The ten numbers are a column of loads, whose rows `drive_table.LOAD_HEIGHT` describes.
+    """
+    mass, inertia, max_moment, weight, moment = 0.0, 0.0, 0.0, LVector3d(), LVector3d()
     origin = LVector3d(*point)
     for node in filter(is_dynamic, nodes):
-        own, lever = node.get_mass(), LVector3d(*net_transform(node).get_pos()) - origin
-        fall, spin = LVector3d(*node.get_gravity()) * (own * h), node.get_inertia()
-        mass, weight, moment = mass + own, weight + fall, moment + lever.cross(fall)
-        inertia += own * lever.length_squared() + max(spin[0], spin[1], spin[2])
-        most += lever.length() * fall.length()
-    return [mass, inertia, *weight, *moment, 0.0, most]
+        body_mass, lever = node.get_mass(), LVector3d(*net_transform(node).get_pos()) - origin
+        impulse, moments = LVector3d(*node.get_gravity()) * (body_mass * h), node.get_inertia()
+        mass, weight, moment = mass + body_mass, weight + impulse, moment + lever.cross(impulse)
+        inertia += body_mass * lever.length_squared() + max(moments[0], moments[1], moments[2])
+        max_moment += lever.length() * impulse.length()
+    only_resting = 0.0  # The caller knows what is joined, and sets this.
+    return [mass, inertia, *weight, *moment, only_resting, max_moment]
 
 
 if COMPILED:

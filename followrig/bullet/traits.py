@@ -8,15 +8,15 @@ from followrig.bullet.sweeps import SAFE_SHARE, Outline, measure_outline
 
 @dataclass(frozen=True, slots=True)
 class BodyTraits:
-    """What the law must know of a body."""
+    """What the drive law must know of a body."""
 
     mass: float
     inertia: tuple[float, ...]
     gravity: tuple[float, ...]
     damping: tuple[float, ...]
-    """Linear and angular: the share of velocity lost in a second."""
+    """The shares of linear and of angular velocity that are lost in a second."""
     factors: tuple[float, ...]
-    """Three linear and three angular: 0 locks an axis."""
+    """Bullet's three linear and three angular factors. A factor of 0 locks its axis."""
     safe_travel: float
     """Metres that it can move in a step with no risk of passing through anything."""
     radius: float
@@ -24,6 +24,8 @@ class BodyTraits:
 
 
 class Traits:
+    """Watches one body's settings, and measures its shapes again only when those change."""
+
     __slots__ = ("_body", "_digest", "_outline", "_radius", "_thickness", "dynamic")
 
     dynamic: bool
@@ -36,7 +38,7 @@ class Traits:
     def refresh(self) -> bool:
         """Look at the body again, and say whether anything has changed."""
         node = self._body.node
-        seen = (
+        settings = (
             node.get_mass(),
             node.get_inv_inertia_diag_local(),
             node.get_gravity(),
@@ -47,12 +49,13 @@ class Traits:
             node.is_kinematic(),
             self._body.path.get_parent(),
         )
-        digest = hash(seen)
+        digest = hash(settings)
         if digest == self._digest:
             return False
         self._digest, self.dynamic = digest, self._body.dynamic
         outline = measure_outline(node)
-        self._outline: Outline | None = None  # Most bodies never sweep, so it is not kept.
+        # Most bodies are never swept, so the outline is kept only once it is asked for.
+        self._outline: Outline | None = None
         self._thickness, self._radius = outline.thickness, outline.radius
         return True
 

@@ -38,18 +38,18 @@ def vertices(points, ring, double radius):
     rows = np.empty((count + 2, sides, 6))
     cdef Block line = whole(points, 0, count, 3), turns = whole(ring, 0, sides, 2)
     cdef Block out = whole(rows, count + 2, sides, 6)
-    cdef Vec before = vec(0, 0, 0), after, here, way, side, normal, cap
+    cdef Vec before = vec(0, 0, 0), after, here, tangent, side, normal, cap
     for i in range(count):
         here = point(&line, i)
         after = unit(minus(point(&line, i + 1), here)) if i + 1 < count else vec(0, 0, 0)
-        way, before = unit(plus(before, after)), after
-        side = along(side, way, -dot(side, way)) if i else perpendicular(way)
-        side = times(side, 1 / length(side)) if length(side) > 1e-6 else perpendicular(way)
+        tangent, before = unit(plus(before, after)), after
+        side = along(side, tangent, -dot(side, tangent)) if i else perpendicular(tangent)
+        side = times(side, 1 / length(side)) if length(side) > 1e-6 else perpendicular(tangent)
         for corner in range(sides):
             normal = times(side, cell(&turns, 0, corner, 0)[0])
-            normal = along(normal, cross(way, side), cell(&turns, 0, corner, 1)[0])
+            normal = along(normal, cross(tangent, side), cell(&turns, 0, corner, 1)[0])
             store(&out, i + 1, corner, along(here, normal, radius), normal)
             if i == 0 or i == count - 1:
-                cap = times(way, 1 if i else -1)
+                cap = times(tangent, 1 if i else -1)
                 store(&out, count + 1 if i else 0, corner, along(here, cap, radius / 2), cap)
     return rows

@@ -17,20 +17,23 @@ from panda3d.core import GeomNode, LineSegs, LPoint3f, NodePath, TransparencyAtt
 from followrig.bullet.scene_graph import net_transform
 
 AWAKE = (0.5, 0.1, 1.0, 0.8)
-ASLEEP = (0.1, 0.15, 0.3, 0.5)  # static bodies too
+ASLEEP = (0.1, 0.15, 0.3, 0.5)
+"""Static bodies have this colour too."""
 
 
-class Outlines:
-    """Bullet draws all shapes, but in hairlines that models hide and whose style cannot be set.
+class ColliderWireframes:
+    """The wireframes of all colliders.
+
+    Bullet draws all shapes, but in hairlines that models hide and whose style cannot be set.
     So boxes, spheres and capsules, whose sizes can be read back, are also drawn boldly here.
 
-    A BulletWorld has one debug node. A game's own is displaced only while this one shows.
+    A BulletWorld has one debug node. A game's own is replaced only while this one shows.
     Bullet collects its lines when the node is drawn, so a hidden one costs nothing.
     """
 
     def __init__(self, bullet: BulletWorld, parent: NodePath) -> None:
         self._bullet = bullet
-        self._displaced = bullet.get_debug_node() if bullet.has_debug_node() else None
+        self._games_node = bullet.get_debug_node() if bullet.has_debug_node() else None
         self._node = BulletDebugNode("hairlines")
         self._node.show_normals(False)
         self._node.show_constraints(False)
@@ -39,50 +42,55 @@ class Outlines:
         self._root = parent.attach_new_node("colliders")
         self._root.set_transparency(TransparencyAttrib.M_alpha)
         self._hairlines = self._root.attach_new_node(self._node)
-        self._wires: dict[tuple[BulletRigidBodyNode, tuple[BulletShape, ...]], NodePath] = {}
+        self._wireframes: dict[tuple[BulletRigidBodyNode, tuple[BulletShape, ...]], NodePath] = {}
         self.show(False)
 
     def show(self, shown: bool) -> None:
         """Bring the drawing up to date, or hide it."""
-        self._hairlines.show() if shown else self._hairlines.hide()
-        self._bullet.set_debug_node(self._node if shown else self._displaced or self._node)
-        old, self._wires = self._wires, {}
+        if shown:
+            self._hairlines.show()
+        else:
+            self._hairlines.hide()
+        self._bullet.set_debug_node(self._node if shown else self._games_node or self._node)
+        old, self._wireframes = self._wireframes, {}
         for body in self._bullet.get_rigid_bodies() if shown else ():
             key = body, tuple(body.get_shapes())
-            wire = old.pop(key) if key in old else self._root.attach_new_node(_wire(body))
-            self._wires[key] = wire
-            wire.set_transform(net_transform(body))
-            wire.set_color(AWAKE if body.is_active() and not body.is_static() else ASLEEP, 1)
-        for wire in old.values():
-            wire.remove_node()
+            wireframe = old.pop(key) if key in old else self._root.attach_new_node(_wireframe(body))
+            self._wireframes[key] = wireframe
+            wireframe.set_transform(net_transform(body))
+            wireframe.set_color(AWAKE if body.is_active() and not body.is_static() else ASLEEP, 1)
+        for wireframe in old.values():
+            wireframe.remove_node()
 
     def remove(self) -> None:
         self.show(False)
-        if self._displaced is None:
+        if self._games_node is None:
             self._bullet.clear_debug_node()
         self._node.clear_python_tag("world")
         self._root.remove_node()
 
 
-def _wire(body: BulletRigidBodyNode) -> GeomNode:
-    """Lines in the body's frame."""
+def _wireframe(body: BulletRigidBodyNode) -> GeomNode:
+    """The bold wireframe of a body, in the body's own frame."""
     lines = LineSegs()
     lines.set_thickness(1.5)
-    # Of a scaled body, some shapes report their size with the scale and some without.
+    # A scaled body is skipped, because only some kinds of shape include scale in their size.
     scale = net_transform(body).get_scale()
     for index, shape in enumerate(body.get_shapes() if scale.almost_equal((1, 1, 1), 1e-3) else ()):
         placement = body.get_shape_transform(index).get_mat()
-        for first, *rest in _strokes(shape):
+        for first, *rest in _polylines(shape):
             lines.move_to(placement.xform_point(first))
             for point in rest:
                 lines.draw_to(placement.xform_point(point))
     return lines.create()
 
 
-def _strokes(shape: BulletShape) -> list[list[LPoint3f]]:
+def _polylines(shape: BulletShape) -> list[list[LPoint3f]]:
+    """The polylines that outline a box, a sphere or a capsule. Other shapes have none."""
     if isinstance(shape, BulletBoxShape):
         half = shape.get_half_extents_with_margin()
         corners = list(itertools.product(*((-size, size) for size in half)))
+        # Two corners share an edge if their indices differ in exactly one bit.
         return [
             [LPoint3f(*corners[a]), LPoint3f(*corners[b])]
             for a, b in itertools.combinations(range(8), 2)
@@ -90,23 +98,23 @@ def _strokes(shape: BulletShape) -> list[list[LPoint3f]]:
         ]
     if not isinstance(shape, BulletSphereShape | BulletCapsuleShape):
         return []
-    reach = [0.0, 0.0, 0.0]  # from the middle to the centre of a cap
+    cap_offset = [0.0, 0.0, 0.0]  # This runs from the middle to the centre of an end cap.
     if isinstance(shape, BulletCapsuleShape):
-        reach[_axis(shape)] = shape.get_half_height()
-    strokes = []
+        cap_offset[_axis(shape)] = shape.get_half_height()
+    polylines = []
     for u, v in itertools.combinations(range(3), 2):
-        stroke = []
+        polyline = []
         for step in range(33):
             angle, point = math.tau * (step + 0.5) / 32, LPoint3f()
             for axis, part in ((u, math.cos(angle)), (v, math.sin(angle))):
-                point[axis] = shape.get_radius() * part + math.copysign(reach[axis], part)
-            stroke.append(point)
-        strokes.append(stroke)
-    return strokes
+                point[axis] = shape.get_radius() * part + math.copysign(cap_offset[axis], part)
+            polyline.append(point)
+        polylines.append(polyline)
+    return polylines
 
 
 def _axis(capsule: BulletCapsuleShape) -> int:
-    """Panda3D does not tell which way a capsule lies: it is the axis of least inertia."""
+    """The axis that a capsule lies along. Panda3D has no getter, but it has the least inertia."""
     probe = BulletRigidBodyNode()
     probe.add_shape(capsule)
     probe.set_mass(1)

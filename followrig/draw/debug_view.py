@@ -16,7 +16,7 @@ from panda3d.core import (
 
 from followrig.base.checks import number, vector
 from followrig.base.events import event
-from followrig.draw.colliders import Outlines
+from followrig.draw.colliders import ColliderWireframes
 from followrig.draw.joints import Color, joint_lines
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.joints.system import Joints
@@ -29,7 +29,8 @@ FREE: Color = (0.1, 0.85, 1.0)
 SATURATED: Color = (1.0, 0.7, 0.0)
 BLOCKED: Color = (1.0, 0.1, 0.6)
 IDLE: Color = (0.55, 0.55, 0.55)
-MOST_LABELS = 24  # more would hide the scene
+MAX_LABELS = 24
+"""More labels than this would hide the scene."""
 
 
 class DebugView:
@@ -92,22 +93,25 @@ class _Drawing(System):
         self._segments.set_thickness(2.5)
         self._labels: list[NodePath[TextNode]] = []
         self._lines = self.root.attach_new_node(GeomNode("lines"))
-        self._outlines, self._joints = Outlines(sim.bullet, self.root), sim.shared(Joints)
+        self._wireframes, self._joints = (
+            ColliderWireframes(sim.bullet, self.root),
+            sim.shared(Joints),
+        )
         sim.add(self)
 
     def remove(self) -> None:
         if not self.root.is_empty():
             self._sim.discard(self)
-            self._outlines.remove()
+            self._wireframes.remove()
             self.root.remove_node()
 
     def draw(self) -> None:
         view, labels = self._view, []
-        self._outlines.show(view.enabled and view.colliders)
+        self._wireframes.show(view.enabled and view.colliders)
         self._lines.node().remove_all_geoms()
         if view.enabled:
             self.root.set_mat(NodePath(), LMatrix4f.ident_mat())
-            # The world notices a `remove_node()` at its next step, and a frame may have none.
+            # A body may be gone already: the world notices `remove_node()` only at its next step.
             for follower in (f for f in self._sim.followers.values() if not f.body.is_empty()):
                 point = self._draw_follower(follower)
                 if view.saturation and follower.saturated:
@@ -117,27 +121,28 @@ class _Drawing(System):
                     self.line(*line)
             self._sim.events.post(view.on_draw, view)
             self._sim.events.defer(self._finish)
-        self._show_labels(labels[:MOST_LABELS])
+        self._show_labels(labels[:MAX_LABELS])
 
     def _finish(self) -> None:
+        """Make the lines into geometry, after `on_draw` callbacks have added theirs."""
         if not self.root.is_empty():
             self._segments.create(self._lines.node(), dynamic=True)
 
     def _draw_follower(self, follower: FloatingFollow) -> LPoint3f:
-        """Returns where its control point is."""
+        """Draw a follower's target and error, and return the position of its control point."""
         point = LPoint3f(follower.body.get_mat(NodePath()).xform_point(follower.control_point))
-        goal = target_matrix(follower)
-        if goal is None:
+        target = target_matrix(follower)
+        if target is None:
             return point
-        place = goal.get_row3(3)
+        position = target.get_row3(3)
         if self._view.targets and follower.active:
             for axis, color in enumerate(AXIS_COLORS):
-                way = LVector3f(goal.get_row3(axis)).normalized()
-                self.line(place, place + way * self._size, color)
+                direction = LVector3f(target.get_row3(axis)).normalized()
+                self.line(position, position + direction * self._size, color)
         if self._view.errors:
             color = SATURATED if self._view.saturation and follower.saturated else FREE
             color = BLOCKED if follower.blocked else color
-            self.line(point, place, color if follower.active else IDLE)
+            self.line(point, position, color if follower.active else IDLE)
         return point
 
     def line(self, start: LVecBase3f, end: LVecBase3f, color: Color) -> None:
@@ -176,7 +181,8 @@ def _overlay(parent: NodePath) -> NodePath:
     node.set_depth_test(False)
     node.set_depth_write(False)
     node.set_bin("fixed", 100)
-    node.hide(~BitMask32.bit(0) & BitMask32.lower_on(31))  # bit 31 would hide it from every camera
+    # Only cameras with bit 0 draw it. Bit 31 is left out, as that would hide it from every camera.
+    node.hide(~BitMask32.bit(0) & BitMask32.lower_on(31))
     return node
 
 

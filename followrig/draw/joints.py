@@ -1,4 +1,4 @@
-"""The lines that stand for a joint."""
+"""The lines with which the debug view draws a joint."""
 
 import itertools
 import math
@@ -12,30 +12,33 @@ Color = tuple[float, float, float]
 
 JOINT: Color = (0.75, 1.0, 0.2)
 STRETCHED: Color = (1.0, 0.1, 0.1)
-_ARM: Color = (0.4, 0.55, 0.15)
-_NOTICEABLE = 0.005
-"""Metres of stretch."""
+_LEVER_ARM: Color = (0.4, 0.55, 0.15)
+_MAX_STRETCH = 0.005
+"""Metres. A joint that is stretched by more than this is drawn in the colour `STRETCHED`."""
 _CIRCLE = [(math.cos(math.tau * i / 12), math.sin(math.tau * i / 12)) for i in range(13)]
 
 
 def joint_lines(joint: Coupling, size: float) -> Iterator[tuple[LVecBase3f, LVecBase3f, Color]]:
-    """A ring round each axis that it can turn about, a bar along each that it can slide on, and
-    a line to the centre of each body that moves."""
+    """The start, end and colour of each line.
+
+    There is a ring round each axis that the joint can turn about, a bar along each that it can
+    slide on, and a line to the centre of each dynamic body. A fixed joint is a small cross.
+    """
     frames = joint.frames()
-    here, there = (frame.get_row3(3) for frame in frames)
+    first_anchor, second_anchor = (frame.get_row3(3) for frame in frames)
     axes = [frames[0].get_row3(axis) * size for axis in range(3)]
     free = joint.free
-    color = STRETCHED if joint.stretch() > _NOTICEABLE else JOINT
-    for axis in free:
+    color = STRETCHED if joint.stretch() > _MAX_STRETCH else JOINT
+    for axis in free:  # Axes 0 to 2 are linear, and 3 to 5 are angular.
         if axis >= 3:
             u, v = axes[axis - 5] * 0.3, axes[axis - 4] * 0.3
-            ring = [here + u * cosine + v * sine for cosine, sine in _CIRCLE]
+            ring = [first_anchor + u * cosine + v * sine for cosine, sine in _CIRCLE]
             yield from ((a, b, color) for a, b in itertools.pairwise(ring))
         if axis < 3 or len(free) == 1:
-            yield here - axes[axis % 3], here + axes[axis % 3], color
-    for way in () if free else axes:
-        yield here - way * 0.3, here + way * 0.3, color
-    yield here, there, color
-    for place, body in zip((here, there), joint.bodies, strict=True):
+            yield first_anchor - axes[axis % 3], first_anchor + axes[axis % 3], color
+    for direction in () if free else axes:
+        yield first_anchor - direction * 0.3, first_anchor + direction * 0.3, color
+    yield first_anchor, second_anchor, color
+    for anchor, body in zip((first_anchor, second_anchor), joint.bodies, strict=True):
         if body and body.dynamic and not body.path.is_empty():
-            yield place, LPoint3f(body.path.get_pos(NodePath())), _ARM
+            yield anchor, LPoint3f(body.path.get_pos(NodePath())), _LEVER_ARM

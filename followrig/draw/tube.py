@@ -26,7 +26,7 @@ _RING = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1)
 
 
 class Tube:
-    """A line runs along it too, so that it is a pixel wide from any distance."""
+    """A tube of triangles. A line runs along it too, so that it is always a pixel wide."""
 
     def __init__(self, name: str) -> None:
         self.node = GeomNode(name)
@@ -35,15 +35,15 @@ class Tube:
         self._data = GeomVertexData(name, GeomVertexFormat.get_v3n3(), Geom.UH_dynamic)
 
     def shape(self, points: Array, radius: float) -> None:
-        """Lay it along two or more points, (n, 3), with both ends closed."""
+        """Lay the tube along two or more (n, 3) points, with both of its ends closed."""
         rows = vertices(points, self._ring, radius).astype(np.float32)
         self._data.modify_array(0).modify_handle().copy_data_from(rows)
         if len(rows) != self._rings:
             self._build(len(rows))
         corners = points.tolist()
         middle = corners[len(corners) // 2]
-        reach = max(map(math.dist, corners, repeat(middle))) + radius
-        bounds = BoundingSphere(LPoint3f(*middle), reach)
+        extent = max(map(math.dist, corners, repeat(middle))) + radius
+        bounds = BoundingSphere(LPoint3f(*middle), extent)
         for geom in map(self.node.modify_geom, (0, 1)):
             geom.set_vertex_data(self._data)
             geom.set_bounds(bounds)
@@ -69,19 +69,23 @@ class Tube:
 
 
 def vertices(points: Array, ring: Array, radius: float) -> Array:
-    """(n + 2, sides, 6) places and normals. `ring` has each side's cosine and sine."""
+    """The positions and normals of a tube's vertices, as (n + 2, sides, 6).
+
+    There is a ring at each point, and one for each end cap. `ring` has the cosine and sine of the
+    angle of each side.
+    """
     corners = list(map(as_vector, points.tolist()))
-    steps = [ZERO, *(unit(end - start, 0.0) for start, end in pairwise(corners)), ZERO]
-    ways = [unit(before + after, 0.0) for before, after in pairwise(steps)]
-    side, frames = perpendicular(ways[0]), []
-    for way in ways:  # One side is carried along the line, so that the tube does not twist.
-        side = unit(across(side, way))
-        side = side if side.any() else perpendicular(way)
-        frames.append([[*side], [*cross(way, side)]])
+    segments = [ZERO, *(unit(end - start, 0.0) for start, end in pairwise(corners)), ZERO]
+    tangents = [unit(before + after, 0.0) for before, after in pairwise(segments)]
+    side, frames = perpendicular(tangents[0]), []
+    for tangent in tangents:  # Parallel transport of `side` keeps the tube from twisting.
+        side = unit(across(side, tangent))
+        side = side if side.any() else perpendicular(tangent)
+        frames.append([[*side], [*cross(tangent, side)]])
     normals = ring @ np.array(frames)
     rows = np.empty((len(points) + 2, len(ring), 6))
     rows[1:-1, :, :3], rows[1:-1, :, 3:] = points[:, None] + normals * radius, normals
-    for end, cap in ((0, -ways[0]), (-1, ways[-1])):
+    for end, cap in ((0, -tangents[0]), (-1, tangents[-1])):
         rows[end] = [*corners[end] + cap * (radius / 2), *cap]
     return rows
 

@@ -17,14 +17,14 @@ from followrig.bullet.coordinates import game_axes
 from followrig.bullet.decomposition import convex_pieces
 from followrig.bullet.geometry import Geometry, moved
 from followrig.bullet.hulls import convex_hull, outermost
-from followrig.bullet.mass import combined, of_mesh, shell_volume
+from followrig.bullet.mass import combined, mass_of_mesh, shell_volume
 from followrig.bullet.shapes import (
     DEFAULT_MARGIN,
-    Collider,
-    Placed,
-    dress,
+    FittedCollider,
+    PlacedShape,
     fit_model,
     rigid_transform,
+    set_shapes,
 )
 from followrig.bullet.transfer import rigid_matrix
 from followrig.formats.physics import Filter, Material
@@ -76,7 +76,7 @@ class MassSpread:
 
 @dataclass(frozen=True)
 class Fit:
-    shapes: list[Placed]
+    shapes: list[PlacedShape]
     offset: Array
     """The body's frame in the node's."""
     moments: Array
@@ -147,19 +147,24 @@ def fit(
         model, shape = stand_in(piece, placement, "piece")
         part = fit_model(model, model.get_mat(), shape, float(not static))
         part = part.moved(np.array(model.get_mat(), np.float64) @ into_node)
-        bulk = of_mesh(moved(piece.solid, placement @ into_node)) if piece.cuts else part.bulk
-        parts[piece] = Collider(part.shapes, replace(bulk, volume=piece.volume))
-    bulk = combined([part.bulk for part in parts.values()])
+        mass_properties = (
+            mass_of_mesh(moved(piece.solid, placement @ into_node))
+            if piece.cuts
+            else part.mass_properties
+        )
+        parts[piece] = FittedCollider(part.shapes, replace(mass_properties, volume=piece.volume))
+    mass_properties = combined([part.mass_properties for part in parts.values()])
 
     offset = np.eye(4)
     offset[:3, :3] = np.eye(3) if spread.axes is None else spread.axes
-    offset[3, :3] = bulk.centre
+    offset[3, :3] = mass_properties.centre
     if spread.centre is not None:
         offset[3] = np.append(spread.centre, 1) @ placement @ into_node
     shapes = [one for piece in colliding for one in parts[piece].shapes]
-    whole = Collider(shapes, bulk).moved(np.linalg.inv(offset).astype(float))
-    arm = whole.bulk.centre  # The parallel axis theorem, for a centre that the file has moved.
-    moments = whole.bulk.moments + arm @ arm - arm**2
+    whole = FittedCollider(shapes, mass_properties).moved(np.linalg.inv(offset).astype(float))
+    # This is the parallel axis theorem, for a centre of mass that the file has moved.
+    arm = whole.mass_properties.centre
+    moments = whole.mass_properties.moments + arm @ arm - arm**2
     if spread.moments is not None:
         given = spread.moments * scale_of(placement) ** 2
         moments = np.where(np.isnan(given), moments, given)
@@ -172,7 +177,7 @@ def wear(world: BulletWorld, body: Body, fitted: Fit, frame: Array) -> None:
     world.remove(node)  # Bullet keeps a routine for each pair, made for the old shape's type.
     for shape in node.get_shapes():
         node.remove_shape(shape)
-    dress(node, fitted.shapes, node.get_mass(), fitted.moments)
+    set_shapes(node, fitted.shapes, node.get_mass(), fitted.moments)
     body.path.set_transform(NodePath(), rigid_transform(fitted.offset @ frame))
     body.origin = LPoint3f(*np.linalg.inv(fitted.offset)[3, :3])
     world.attach(node)

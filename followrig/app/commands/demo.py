@@ -34,13 +34,13 @@ def run_demo(
         epilog=f"example: {command} --headless --seconds 3 --screenshot {file.stem}.png",
     )
     add_stage_options(parser)
-    own = []
+    own_options = []
     for flag, text in (flags or {}).items():
         option, _, value = flag.partition(" ")
         kind: dict[str, Any] = {"metavar": value} if value else {"action": "store_true"}
-        own.append(parser.add_argument(option, help=text, **kind).dest)
+        own_options.append(parser.add_argument(option, help=text, **kind).dest)
     arguments = parser.parse_args()
-    values = {name: getattr(arguments, name) for name in own}
+    values = {name: getattr(arguments, name) for name in own_options}
     status = report(
         lambda: run_stage(arguments, file.stem, lambda stage: show(stage, **values), seconds)
     )
@@ -57,7 +57,7 @@ def demos() -> dict[str, Path]:
 
 
 class _DemoParser(Parser):
-    """Leaves the options that it does not know to the demo."""
+    """Picks out the demo's name and --list, and passes all other options on to the demo."""
 
     def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
         words = list(args)
@@ -78,7 +78,7 @@ def add_parser(subparsers: Any) -> None:
         description="Play a demo. `followrig demo NAME --help` adds the options of that demo.",
         epilog="examples:\n  followrig demo\n  followrig demo crowd --headless --record crowd.gif",
     )
-    parser.__class__ = _DemoParser  # argparse makes all subparsers of one class
+    parser.__class__ = _DemoParser  # argparse gives all subparsers the same class.
     parser.add_argument("name", nargs="?", metavar="NAME", help=f"the demo (default: {DEFAULT})")
     parser.add_argument("--list", action="store_true", help="list the demos")
     add_stage_options(parser)
@@ -94,8 +94,8 @@ def _run(arguments: argparse.Namespace) -> None:
     if arguments.name not in files:
         raise FollowRigError(f"no demo named {arguments.name!r}; there are: {', '.join(files)}")
     file = files[arguments.name]
-    outer, sys.argv = sys.argv, [str(file), *arguments.options]
+    original, sys.argv = sys.argv, [str(file), *arguments.options]
     try:
         runpy.run_path(str(file), {"__command__": f"followrig demo {file.stem}"}, "__main__")
     finally:
-        sys.argv = outer
+        sys.argv = original
