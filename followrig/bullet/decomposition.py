@@ -13,6 +13,7 @@ from panda3d.core import ConfigVariableFilename, Filename
 from followrig.base.errors import FollowRigError
 from followrig.base.extra import meshes_extra
 from followrig.base.spatial import Array
+from followrig.base.text import printable
 from followrig.bullet.geometry import Geometry, joined
 from followrig.bullet.hulls import convex_hull, is_convex
 from followrig.bullet.islands import GRID, facing, islands, welded
@@ -71,7 +72,12 @@ def _cut(geometry: Geometry, name: str) -> list[Array]:
     # CoACD does not say how far it has got, so the bar goes round until it is done.
     layout = "Cutting {desc} into convex pieces, once |{bar:20}| {elapsed}"
     bar = tqdm(
-        desc=name, total=_TICKS, bar_format=layout, delay=_PATIENCE, miniters=0, disable=None
+        desc=printable(name),
+        total=_TICKS,
+        bar_format=layout,
+        delay=_PATIENCE,
+        miniters=0,
+        disable=None,
     )
     with ThreadPoolExecutor(1) as pool, bar:
         work = pool.submit(coacd.run_coacd, mesh, seed=0, **_SETTINGS)
