@@ -14,7 +14,7 @@ from support.wired import Scene
 from followrig import model_path
 from followrig.app import cli
 from followrig.app.commands.demo import demos
-from followrig.rig.schema import PROPERTIES
+from followrig.rig.plan.schema import PROPERTIES
 
 TIME_LIMIT = 120  # seconds: only a hang takes this long
 COLLIDERS = next(row.choices for row in PROPERTIES if row.key == "collider")

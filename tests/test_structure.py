@@ -149,6 +149,12 @@ def test_a_folder_imports_only_what_the_table_allows():
     assert wrong == []
 
 
+def test_planning_a_file_touches_no_world():
+    running = ("followrig.rig.live", "followrig.world")
+    planning = [module for module in MODULES if module.startswith("followrig.rig.plan")]
+    assert [name for one in planning for name in our_imports(one) if name.startswith(running)] == []
+
+
 def test_imports_have_no_cycles():
     graphlib.TopologicalSorter({module: our_imports(module) for module in MODULES}).prepare()
 

@@ -11,7 +11,7 @@ from followrig.formats.document import Document
 from followrig.formats.files import check_writable
 from followrig.formats.repack import source_files
 from followrig.rig.building import asks_for_physics
-from followrig.rig.properties import read_properties
+from followrig.rig.plan.properties import read_properties
 from followrig.rig.rig import Rig, build_rig
 from followrig.world.world import World
 

@@ -13,8 +13,8 @@ from followrig.formats.builder import GltfBuilder
 from followrig.formats.document import Document
 from followrig.formats.limits import MAX_KEYS
 from followrig.kernel.keys import ROTATION, SCALE, TRANSLATION
-from followrig.rig.scene import RigScene
-from followrig.rig.schema import is_ours
+from followrig.rig.live.scene import RigScene
+from followrig.rig.plan.schema import is_ours
 
 Progress = Callable[[list[float], str], Iterable[float]]
 """Given pieces of work and a word for them, yields each in turn."""

@@ -8,17 +8,18 @@ from followrig.formats.document import Document
 from followrig.formats.physics_reader import read_physics
 from followrig.formats.vrm_springs import read_springs
 from followrig.meshes.loader import Meshes, load_meshes
-from followrig.rig.duplicates import warn_of_duplicates
-from followrig.rig.exclusions import excluded_pairs
-from followrig.rig.joints import RigJoints
-from followrig.rig.modifiers import RigModifiers, plan_characters
-from followrig.rig.origins import warn_of_moved_origins
-from followrig.rig.plan import Planner
-from followrig.rig.properties import Properties
-from followrig.rig.scene import Assets, RigScene
-from followrig.rig.survey import Survey
-from followrig.rig.tethers import RigTethers
-from followrig.rig.triggers import RigTriggers
+from followrig.rig.live.joints import RigJoints
+from followrig.rig.live.modifiers import RigModifiers
+from followrig.rig.live.scene import Assets, RigScene
+from followrig.rig.live.tethers import RigTethers
+from followrig.rig.live.triggers import RigTriggers
+from followrig.rig.plan.characters import plan_characters
+from followrig.rig.plan.duplicates import warn_of_duplicates
+from followrig.rig.plan.exclusions import excluded_pairs
+from followrig.rig.plan.origins import warn_of_moved_origins
+from followrig.rig.plan.planner import Planner
+from followrig.rig.plan.properties import Properties
+from followrig.rig.plan.survey import FileSurvey
 from followrig.world.simulation import Simulation
 
 
@@ -40,7 +41,7 @@ def build_scene(
     asset, physics = sim.shared(Assets).of(document), read_physics(document)
     if not (found or physics or physical or ragdoll or read_springs(document)):
         return RigScene(sim, asset, _meshes(document, visuals), [])
-    survey = Survey(document, asset.motion)
+    survey = FileSurvey(document, asset.motion)
     characters = plan_characters(survey, found, ragdoll)
     planner = Planner(survey, physics, found, physical, characters.taken)
     bodies, triggers = planner.bodies(), planner.triggers()

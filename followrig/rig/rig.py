@@ -17,8 +17,8 @@ from followrig.formats.document import Document
 from followrig.joints.joint import Joint
 from followrig.meshes.assets import read_model
 from followrig.rig.building import build_scene
-from followrig.rig.properties import Properties, read_properties
-from followrig.rig.scene import RigScene
+from followrig.rig.live.scene import RigScene
+from followrig.rig.plan.properties import Properties, read_properties
 from followrig.targets.target import Target
 from followrig.world.simulation import Simulation
 from followrig.world.trigger import Trigger

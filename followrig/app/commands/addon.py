@@ -15,7 +15,7 @@ from followrig.base import text
 from followrig.base.errors import FollowRigError
 from followrig.follow.drive import PRESETS
 from followrig.formats.files import write_atomically
-from followrig.rig import schema
+from followrig.rig.plan import schema
 
 MODULE = "followrig_blender"
 """Its name in Blender, whose Python may have followrig itself as well."""
@@ -66,6 +66,6 @@ def _schema() -> dict[str, Any]:
     }
 
 
-def _row(row: schema.Property) -> dict[str, Any]:
-    span = row.range or schema.Range(0, 1)
+def _row(row: schema.KeySpec) -> dict[str, Any]:
+    span = row.range or schema.NumberRange(0, 1)
     return dataclasses.asdict(row) | dict(zip(("low", "high", "unlimited"), span, strict=True))

@@ -20,7 +20,7 @@ from followrig.base.spatial import rigid
 from followrig.bullet.transfer import to_matrix
 from followrig.formats.document import Document
 from followrig.formats.fields import Fields, errors_in
-from followrig.rig.scene import RigScene
+from followrig.rig.live.scene import RigScene
 
 _DEPTH = 1e5
 """How many times farther than its near plane a camera with no far plane sees."""

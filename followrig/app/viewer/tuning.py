@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
-from followrig.rig.schema import drive_properties
+from followrig.rig.plan.schema import drive_properties
 
 
 @dataclass(frozen=True)

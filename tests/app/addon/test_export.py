@@ -10,7 +10,7 @@ from support.wired import where
 
 from followrig import Drive, load_rig
 from followrig.formats.reader import read_gltf
-from followrig.rig.schema import PROPERTIES
+from followrig.rig.plan.schema import PROPERTIES
 
 LIFT = """
 floor = box("Floor", (6, 6, 0.2), (0, 0, -0.1), "STATIC")

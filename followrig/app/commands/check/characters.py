@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from followrig.base.spatial import length
-from followrig.rig.characters import Character
-from followrig.rig.scene import RigScene
+from followrig.rig.live.characters import RigCharacter
+from followrig.rig.live.scene import RigScene
 
 EVERY = 4
 """Steps between looks."""
@@ -40,6 +40,6 @@ class CharacterWatch:
         ]
 
 
-def top_of(scene: RigScene, character: Character) -> int:
+def top_of(scene: RigScene, character: RigCharacter) -> int:
     """The node that it goes by: in a file from Blender, its armature."""
     return int(character.nodes[np.argmin(scene.motion.depths[character.nodes])])

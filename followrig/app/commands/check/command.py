@@ -29,7 +29,7 @@ from followrig.base.spatial import Array
 from followrig.formats.document import Document
 from followrig.formats.fields import quote
 from followrig.formats.reader import read_gltf
-from followrig.rig.scene import RigScene
+from followrig.rig.live.scene import RigScene
 from followrig.world.world import World
 
 Report = dict[str, Any]

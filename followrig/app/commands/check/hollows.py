@@ -10,8 +10,8 @@ from followrig.bullet.geometry import Geometry
 from followrig.bullet.islands import islands
 from followrig.bullet.shapes import MAX_ISLANDS
 from followrig.meshes import solids
-from followrig.rig.colliders import Piece
-from followrig.rig.scene import RigScene
+from followrig.rig.live.scene import RigScene
+from followrig.rig.plan.pieces import Piece
 
 WALLED = 0.55
 """The share of all directions that walls must close. A table has 0.3, and a scoop over 0.6."""

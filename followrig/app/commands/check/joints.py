@@ -8,7 +8,7 @@ from typing import Any
 from followrig.app.commands.check.findings import Finding
 from followrig.joints.joint import Joint
 from followrig.joints.settings import LINEAR
-from followrig.rig.scene import RigScene
+from followrig.rig.live.scene import RigScene
 from followrig.rope.tether import Tether
 
 EVERY = 4

@@ -23,7 +23,7 @@ from followrig.base.spatial import (
 )
 from followrig.follow.constants import spring_gains
 from followrig.follow.drive import Drive
-from followrig.rig.scene import RigScene
+from followrig.rig.live.scene import RigScene
 from followrig.targets.clip_feed import without_jumps
 
 LIMITS = (

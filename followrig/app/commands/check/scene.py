@@ -8,7 +8,7 @@ from panda3d.core import NodePath
 from followrig.app.commands.check.findings import Finding
 from followrig.base.spatial import displacement, length, rigid
 from followrig.bullet.contacts import TOUCH
-from followrig.rig.scene import RigScene
+from followrig.rig.live.scene import RigScene
 
 APART = np.array([0.001, 0.1])
 """Metres and degrees beyond which two poses differ."""

@@ -9,7 +9,7 @@ from followrig.app.commands.check.findings import Finding
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
 from followrig.bullet.transfer import net_poses
-from followrig.rig.scene import RigScene
+from followrig.rig.live.scene import RigScene
 
 EVERY = 0.1
 """Seconds between looks."""

@@ -14,8 +14,8 @@ from followrig.base.spatial import Array, Flags, Indices, displacement, length, 
 from followrig.bullet.transfer import net_poses
 from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
-from followrig.rig.rig_body import RigBody
-from followrig.rig.scene import RigScene
+from followrig.rig.live.rig_body import RigBody
+from followrig.rig.live.scene import RigScene
 
 HELD = 0.001
 """Metres. A contact holds a follower back once the point of contact is this far from its goal."""

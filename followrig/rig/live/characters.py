@@ -1,0 +1,75 @@
+"""A skeleton within a rig, as an Actor that ragdolls and spring bones can be put on."""
+
+import numpy as np
+
+from followrig.animation.motion import Motion
+from followrig.base.spatial import Array, Indices
+from followrig.formats.document import Document
+from followrig.formats.fields import Fields
+from followrig.meshes.loader import load_meshes
+from followrig.skeleton.actor_loader import Prototype
+from followrig.skeleton.posing import Posing
+from followrig.skeleton.skeleton import Skeleton
+from followrig.targets.clip_player import ClipPlayer
+from followrig.world.simulation import Simulation
+
+
+class RigCharacter:
+    """The rig's timeline poses `actor`, and the rig's own meshes show what becomes of that pose.
+    So the Actor is never drawn, and has its meshes only for colliders to be fitted to."""
+
+    def __init__(
+        self, sim: Simulation, document: Document, player: ClipPlayer, tops: list[int]
+    ) -> None:
+        self._sim, self._player, self._posing = sim, player, sim.shared(Posing)
+        motion = player.timeline.motion
+        self.nodes, skinned = _members(document, motion, tops)
+        """Its bones, and all that hangs from them."""
+        meshes = load_meshes(document, {*self.nodes.tolist(), *skinned})
+        prototype = Prototype(document, motion, meshes, np.union1d(self.nodes, skinned).astype(int))
+        bones = [node for skin in meshes.bindings.values() for node in skin.nodes]
+        holders = set(motion.with_ancestors(np.array(bones, np.intp)).tolist())
+        still = holders.difference(bones, meshes.models).union(skinned)
+        self.moved = np.setdiff1d(self.nodes, np.array([*still], np.intp))
+        """Those that physics may move: a fall goes into the root bone, not into the armature."""
+        self.actor, self._names = prototype.actor(), prototype.names
+        self.actor.reparent_to(player.root.path)
+        self.actor.hide()
+        skeleton = Skeleton(self.actor)
+        self._joints = np.array([skeleton.index(self._names[n]) for n in self.moved.tolist()])
+        self._sources = np.array(sorted(self._names, key=lambda n: skeleton.index(self._names[n])))
+        self.showing = False
+        """Whether its pose is now being read to be shown, and not to be simulated."""
+        self._posing.set_source(self.actor, self._keyed)
+
+    def joint_name(self, node: int) -> str:
+        return self._names[node]
+
+    def shown(self) -> Array | None:
+        """Where its modifiers last showed `moved`, in world space; None if it has none."""
+        stack = self._posing.stack_of(self.actor)
+        if stack is None:
+            return None
+        stack.visible.hide()
+        return stack.shown[..., self._joints]
+
+    def close(self) -> None:
+        self.actor.cleanup()
+
+    def _keyed(self, time: float) -> Array:
+        timeline = self._player.timeline
+        # An Actor's clock runs to the frame's end, but the rest of the rig is shown a step late.
+        time = self._sim.display_time if self.showing else time
+        locals_ = self._player.locals(max(time, timeline.started))
+        return timeline.motion.exact_poses(locals_)[..., self._sources]
+
+
+def _members(document: Document, motion: Motion, tops: list[int]) -> tuple[Indices, list[int]]:
+    """The nodes under `tops` and the rest of their skins' bones; and those skins' meshes."""
+    root, nodes = Fields(document.json), motion.with_descendants(np.array(tops))
+    bones = [set(skin.array("joints")) for skin in root.children("skins")]
+    wearers = {i: n.data["skin"] for i, n in enumerate(root.children("nodes")) if "skin" in n}
+    inside = set(nodes.tolist())
+    skins = {skin for node, skin in wearers.items() if node in inside or bones[skin] & inside}
+    every = np.array([*tops, *(bone for skin in skins for bone in bones[skin])])
+    return motion.with_descendants(every), [node for node in wearers if wearers[node] in skins]

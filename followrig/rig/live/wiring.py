@@ -1,0 +1,286 @@
+"""The bodies and followers that a rig's custom properties and physics ask for, alive in a world."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from panda3d.core import LMatrix4f, NodePath
+
+from followrig.base.errors import FollowRigError
+from followrig.base.saved import saved
+from followrig.base.spatial import Array, to_matrices
+from followrig.bullet import body_edits, contacts
+from followrig.bullet.surface_motion import is_conveyor
+from followrig.bullet.transfer import net_matrix
+from followrig.follow.floating_follow import FloatingFollow
+from followrig.meshes import solids
+from followrig.rig.live import surface_velocity
+from followrig.rig.live.colliders import rigid, to_panda
+from followrig.rig.live.keyed_settings import KeyedSettings
+from followrig.rig.live.rig_body import RigBody
+from followrig.rig.plan.body_plan import MAX_PAIRS, BodyPlan
+from followrig.rig.plan.schema import make_drive
+from followrig.targets.clip_player import ClipPlayer
+from followrig.targets.target import Target
+from followrig.world.simulation import Simulation
+from followrig.world.system import Feature, System
+
+_ON_TARGET = 1e-3
+"""Metres or radians."""
+
+
+@saved
+@dataclass
+class WiringState:
+    placement: LMatrix4f
+    """Of the rig's root, when the bodies last went with it."""
+    started: bool = False
+    cued: Array | None = None
+    """Until it has started: the timeline's poses, as the bodies last saw them."""
+    starts: dict[int, Array] = field(default_factory=dict)
+    """By node, its 4x4 in the rig's space, if a seek has moved where its body starts."""
+
+
+class Wiring(System):
+    feature = Feature.RIGS
+
+    def __init__(self, sim: Simulation, player: ClipPlayer, names: tuple[str, ...]) -> None:
+        self._sim, self._player, self._names = sim, player, names
+        self.state = WiringState(net_matrix(player.root.path))
+        self.bodies: dict[int, RigBody] = {}
+        self.by_collider: dict[int, RigBody] = {}
+        """Those, and also by the node of each collider that a body has."""
+        self.ignored: set[tuple[int, int]] = set()
+        """Pairs of nodes that pass through each other."""
+        self._resized: list[RigBody] = []
+        self._floating: list[RigBody] = []
+        self._static = False
+        self._keyed: KeyedSettings | None = None
+        self._watchers: list[Callable[[], object]] = []
+
+    @property
+    def label(self) -> str:
+        return f"the wiring of {self._player.name}"
+
+    @property
+    def placement(self) -> Array:
+        """From the rig's space to the world's."""
+        return np.array(self.state.placement, np.float64)
+
+    def build(
+        self, plans: list[BodyPlan], models: Mapping[int, NodePath], target: Callable[[int], Target]
+    ) -> None:
+        """If this raises, `remove` takes out what it had made."""
+        if not plans:
+            return
+        self._check_crowding(plans)
+        self._join()
+        self.state.cued, placement = self._player.poses(), self.placement
+        found, timeline = {plan.node: plan.properties for plan in plans}, self._player.timeline
+        self._keyed = KeyedSettings(self._sim, timeline, found, ("body", "follower"), self._apply)
+        for plan in plans:
+            name, model = self._names[plan.node] or f"node{plan.node}", models.get(plan.node)
+            built = RigBody(self._sim, plan, name, model or NodePath("model"), placement)
+            self.bodies[plan.node] = built
+            self.by_collider |= {piece.node: built for piece in plan.colliders}
+        self.by_collider |= self.bodies
+        for built in self.bodies.values():
+            if (chased := built.plan.properties.target) is not None:
+                other = self.bodies.get(chased, built)
+                goal = target(chased) if other is built or other.plan.static else other.frame
+                drive = make_drive(built.plan.properties.settings)
+                built.follower = FloatingFollow(self._sim.world, built.body.path, goal, drive)
+            built.start(placement)
+            self._convey(built, built.plan.properties.settings)
+        self._static = any(plan.static for plan in plans)
+        self._resized = [built for built in self.bodies.values() if built.plan.resized]
+        self._floating = [b for b in self.bodies.values() if b.plan.gravity_factor != 1]
+        self._keyed.update()
+        self._ignore_overlaps()
+
+    def watch(self, call: Callable[[], object]) -> None:
+        """Call this whenever the rig is placed, a body is resized, or the start is cued."""
+        self._watchers.append(call)
+        self._join()
+
+    def ignore(self, first: int, second: int) -> None:
+        self.ignored.add((first, second))
+        self._sim.filters.exclude(self.bodies[first].body, self.bodies[second].body.node)
+
+    def prepare(self) -> None:
+        self.follow_root()
+        self.state.started, self.state.cued = True, None
+        if self._resized and self._resize(self._sim.time + self._sim.step_size):
+            self._tell_watchers()
+        for built in self._floating:
+            built.scale_gravity()
+        if not (self._static or self._floating or self._resized or self._watchers):
+            self._sim.discard(self)
+
+    def pose(self) -> None:
+        time = max(self._sim.display_time, self._player.timeline.started)
+        for built, matrix in self._keyed_matrices(time):
+            built.show(matrix)
+
+    def save(self) -> tuple[WiringState, dict[int, Array]]:
+        placement, fits = self.placement, {node: b.fitted for node, b in self.bodies.items()}
+        return self.state, {node: fit for node, fit in fits.items() if (fit != placement).any()}
+
+    def load(self, state: tuple[WiringState, dict[int, Array]]) -> None:
+        self.state, placement = state[0], np.array(state[0].placement, np.float64)
+        for node, built in self.bodies.items():
+            fitted = state[1].get(node, placement)
+            if built.body.alive and (fitted != built.fitted).any():
+                restored = built.body.path.get_transform()
+                built.refit(fitted)
+                built.body.path.set_transform(restored)
+        self._sim.add(self)
+
+    def remove(self) -> None:
+        self._sim.discard(self)
+        self._sim.saved.discard(self)
+        if self._keyed:
+            self._keyed.remove()
+        self._sim.bodies.remove(*(built.body for built in reversed(self.bodies.values())))
+        self.bodies.clear()
+        self.by_collider.clear()
+        self._resized, self._floating = [], []
+
+    def follow_root(self) -> None:
+        """Take bodies along if the rig was placed: all until the first step, then static ones."""
+        placement = net_matrix(self._player.root.path)
+        if placement == self.state.placement:
+            return
+        before, after = self.placement, np.array(placement, np.float64)
+        if not np.isfinite(after).all() or abs(np.linalg.det(after)) < 1e-12:
+            return
+        self.state.placement, old, new = placement, before[:3, :3], after[:3, :3]
+        rescaled = not np.allclose(old @ old.T, new @ new.T, 1e-4, 1e-4 * abs(new).max() ** 2)
+        rescaled |= bool(np.linalg.det(old @ new) < 0)
+        conveyors = {
+            built: surface_velocity.read(built, self._whole(built))
+            for built in self.bodies.values()
+            if built.body.alive and is_conveyor(built.body.node)
+        }
+        for node, built in self.bodies.items():
+            if not built.body.alive:
+                continue
+            body_edits.wake(built.body)  # Its floor may have gone from under it.
+            if built.plan.static or not self.state.started:
+                if self.state.started:
+                    self._sim.waking.note_move(built.body.node)
+                if rescaled:
+                    built.refit(after)
+                elif not built.plan.resized:
+                    built.fitted = after  # The same size, and nothing for a snapshot to keep.
+                built.put(self.state.starts.get(node, built.plan.matrix) @ after)
+                built.launch(after)
+        for built, velocity in conveyors.items():
+            surface_velocity.write(built, self._whole(built), velocity)
+        self._tell_watchers()
+
+    def move_start(self) -> None:
+        """The timeline has jumped. Before the first step that sets where the scene starts, so a
+        body that stood on its target goes with it."""
+        if not self.state.started:
+            self.follow_root()
+            if self._keyed:
+                self._keyed.update()
+                self._resize(self._sim.time)
+                self._go_with_targets()
+            self._tell_watchers()
+
+    def gaps(self) -> Iterator[tuple[RigBody, RigBody, float]]:
+        """Pairs that are close, not both static, and the metres between them: below 0 inside."""
+        alive = [built for built in self.bodies.values() if built.body.alive]
+        bounds = np.array([built.bounds() for built in alive]).reshape(-1, 2, 3)
+        moves = np.array([not built.plan.static for built in alive])
+        for first, others in contacts.near_pairs(bounds[:, 0], bounds[:, 1], moves):
+            for second in others.tolist():
+                a, b = alive[min(first, second)], alive[max(first, second)]
+                gap = contacts.gap(self._sim.bullet, a.body, b.body)
+                buried = gap > 0 and (self._buries(a, b) or self._buries(b, a))
+                yield a, b, -np.inf if buried else gap
+
+    def _join(self) -> None:
+        self._sim.add(self)
+        if self not in self._sim.saved.things:
+            self._sim.saved.add(self)
+
+    def _tell_watchers(self) -> None:
+        for call in self._watchers:
+            call()
+
+    def _apply(self, node: int, settings: Mapping[str, Any]) -> None:
+        self.bodies[node].apply(settings)
+        self._convey(self.bodies[node], settings)
+
+    def _convey(self, built: RigBody, settings: Mapping[str, Any]) -> None:
+        if built.plan.static and built.body.alive and settings.keys() & surface_velocity.KEYS:
+            surface_velocity.apply(built, self._whole(built), settings)
+            self._sim.conveyors.find()
+
+    def _whole(self, built: RigBody) -> RigBody:
+        return built if built.plan.welded_to is None else self.bodies[built.plan.welded_to]
+
+    def _keyed_matrices(self, time: float) -> list[tuple[RigBody, Array]]:
+        """The bodies that have keyed scale, each with the world matrix that its keys give."""
+        alive = [built for built in self._resized if built.body.alive]
+        if not alive:
+            return []
+        poses = self._player.poses(time)[..., [built.plan.node for built in alive]]
+        return list(zip(alive, to_matrices(poses) @ self.placement, strict=True))
+
+    def _resize(self, time: float) -> bool:
+        changes = [built.resize(matrix) for built, matrix in self._keyed_matrices(time)]
+        return any(changes)
+
+    def _go_with_targets(self) -> None:
+        before, now = self.state.cued, self._player.poses()
+        assert before is not None
+        self.state.cued, jumped = now, np.abs(before - now).max((0, 1)) > 1e-5
+        placed, moved = to_matrices(before) @ self.placement, False
+        for node, built in self.bodies.items():
+            follower = built.follower
+            if follower is None or follower.target is None:
+                continue
+            target = built.plan.target
+            if jumped[target] and (follower.active or target == node):
+                stood = to_panda(rigid(placed[target]))
+                if stood.almost_equal(built.frame.get_mat(NodePath()), _ON_TARGET):
+                    follower.teleport()
+                    self.state.starts[node], moved = to_matrices(now[..., [target]])[0], True
+        if moved:
+            self._ignore_overlaps()
+
+    def _buries(self, outer: RigBody, inner: RigBody) -> bool:
+        """A mesh collider is only a surface, and does not notice what is wholly inside it."""
+        if not outer.plan.static:
+            return False
+        point = self._player.root.path.get_relative_point(inner.body.path, (0, 0, 0))
+        return solids.encloses(outer.plan.solid, np.array(point))
+
+    def _ignore_overlaps(self) -> None:
+        """Let automatic bodies pass through what they overlap: the artist drew them that way."""
+        if not any(built.plan.automatic for built in self.bodies.values()):
+            return
+        for a, b, gap in list(self.gaps()):
+            pair = a.plan.node, b.plan.node
+            free = any(not (built.follower or built.plan.static) for built in (a, b))
+            if pair in self.ignored or free or not (a.plan.automatic or b.plan.automatic):
+                continue
+            # What only stands on a floor must still be held by it.
+            if gap < (contacts.TOUCH if a.follower and b.follower else -contacts.TOUCH):
+                self.ignore(*pair)
+
+    def _check_crowding(self, plans: list[BodyPlan]) -> None:
+        bounds = np.array([(p.solid.points.min(0), p.solid.points.max(0)) for p in plans])
+        moves, pairs = np.array([not plan.static for plan in plans]), 0
+        for _, others in contacts.near_pairs(bounds[:, 0], bounds[:, 1], moves):
+            pairs += len(others)
+            if pairs > MAX_PAIRS:
+                raise FollowRigError(
+                    f"{self._player.name}: more than {MAX_PAIRS:,} pairs of bodies start on top of"
+                    " each other, which is the limit"
+                )
