@@ -15,7 +15,8 @@ from panda3d.core import LVector3f
 from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import point_velocity
 from followrig.joints.coupling import Coupling
-from followrig.joints.rows import Frame, Row, closing
+from followrig.joints.frames import Frame
+from followrig.joints.rows import Row, closing_speed
 
 LOAD = 2.0
 """A body this many times as heavy as one that is joined to it is a load, and ends a run."""
@@ -70,22 +71,24 @@ class Tie:
         self._bodies = first.bodies[start], last.bodies[1 - end]
         self._ends = first.local[start], last.local[1 - end]
         self._links = [
-            (link.node, (before.local[1 - out].place - after.local[side].place).length())
+            (link.node, (before.local[1 - out].position - after.local[side].position).length())
             for (before, out), (after, side) in pairwise(run)
             if (link := after.bodies[side])
         ]
         length = sum(joint.slack() for joint, _ in run) + sum(span for _, span in self._links)
         self._length = length * (1 + GIVE)
         self._true_inertias: list[tuple[BulletRigidBodyNode, LVector3f]] = []
-        self._row = Row(self._sim.bullet, *self._bodies, angular=False, one_way=True)
+        self._row = Row(self._sim.bullet, *self._bodies)
         for joint, side in run:
             joint.tie = self._row, -1 if side else 1
 
     def aim(self) -> None:
         poses, h = (Frame.of(self._bodies[0]), Frame.of(self._bodies[1])), self._sim.step_size
-        start, end = (frame.on(pose).place for frame, pose in zip(self._ends, poses, strict=True))
+        start, end = (
+            frame.on(pose).position for frame, pose in zip(self._ends, poses, strict=True)
+        )
         first, last = (
-            point_velocity(body.node, point - pose.place) if body else LVector3f()
+            point_velocity(body.node, point - pose.position) if body else LVector3f()
             for body, point, pose in zip(self._bodies, (start, end), poses, strict=True)
         )
         distance, inward = (start - end).length(), (start - end).normalized()
@@ -97,7 +100,7 @@ class Tie:
         drift = math.hypot(distance, aside) - distance
         most = min(joint.breaking[0] for joint, _ in self._run)
         self._row.place(poses, end, inward)
-        self._row.hold(drift / h - closing(self._length - distance, h), most, h)
+        self._row.hold(drift - closing_speed(self._length - distance, h) * h, most * h)
 
     def steady(self) -> None:
         """Until `restore`, slow down and damp the links that would ring too fast for the step."""

@@ -1,21 +1,31 @@
-"""What a `Joint` is inside: two frames, and the solver's rows between them."""
+"""What a `Joint` is inside: two frames, and the solver's rows between them.
+
+An axis that is held at 0 is a *lock*: a constraint that Bullet keeps up by itself. Limits and
+motors are rows that are *aimed* in each step.
+"""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
 from panda3d.core import LMatrix4f, LQuaternionf, LVector3f
 
 from followrig.bullet.bodies import Body
 from followrig.bullet.filters import Release
-from followrig.joints.rows import ERP, Frame, Row, closing
+from followrig.joints.frames import Frame
+from followrig.joints.rows import ERP, Row, closing_speed
 from followrig.joints.settings import ANGULAR, LINEAR, Limit, Motor
 from followrig.joints.six_axis import LOCKED, SixAxis
 from followrig.world.simulation import Simulation
 
 LOCK_ERP = 0.8
 """The share of a gap at a pivot that one step closes. A long chain's gaps add up."""
+
+MAX_CATCH_UP = 1.0
+"""m/s or rad/s. Under a load that comes through a contact, Bullet's iterations leave a motor a
+little short of its speed. So that it does not creep, it makes up the lag, but no faster than this.
+"""
 
 _CYCLES = LQuaternionf(), LQuaternionf(0.5, 0.5, 0.5, 0.5), LQuaternionf(0.5, -0.5, -0.5, -0.5)
 """Turns that take X to X, Y and Z, and the other axes round with it."""
@@ -26,10 +36,29 @@ class JointState:
     angle: float = 0.0
     """Radians about a hinge at the last step, whole turns included."""
     broken: bool = False
+    lags: list[float] = field(default_factory=lambda: [0.0] * 6)
+    """Metres or radians by which the motor of each axis has fallen behind its speed."""
 
 
 Readings = tuple[float, float, float]
 """The force, the torque and the pivot's impulse in the last step."""
+
+
+class Task(NamedTuple):
+    """What an aimed row is to do in one step: push with resistance * (speed - its speed after it).
+
+    For a spring of stiffness k and damping c, the resistance is c + k h. A rigid row's is infinite.
+    """
+
+    speed: float = 0.0
+    resistance: float = math.inf
+    damping: float = 0.0
+    min_impulse: float = 0.0
+    max_impulse: float = 0.0
+    per_mass: bool = False
+
+
+IDLE = Task()
 
 
 class Coupling:
@@ -54,9 +83,16 @@ class Coupling:
         """Bullet's impulses cannot be set, so these stand in until it next solves the joint."""
         self.tie: tuple[Row, int] | None = None
         """The row that takes the pull off this joint's chain, and its sign on the second body."""
-        self._locks: dict[int, SixAxis] = {}
+        self.warm_start: list[float] | None = None
+        """The linear and the angular impulse that the second body got ahead of Bullet's solver.
+        It is None while the rows have yet to be aimed."""
+        self._asked: list[tuple[int, Row, float]] = []
+        """During a step: the axis, the row and the speed of each motor that keeps to a speed."""
+        self.locks: dict[int, SixAxis] = {}
         self._stops: list[tuple[Limit, Row]] = []
         self._motors: list[tuple[Motor, Row]] = []
+        self.rows: list[Row] = []
+        """Those that are aimed: the limits', and then the motors'. A change makes a new list."""
         self._filter: Release | None = None
         self.local = self.on_bodies(frames)
         """The two frames, each on its body."""
@@ -71,16 +107,18 @@ class Coupling:
         locked = {axis for limit in limits if limit.locks for axis in limit.axes}
         self.free = [axis for axis in range(6) if axis not in locked]
         turning = [axis for axis in self.free if axis in ANGULAR]
-        self._hinge = turning[0] if len(turning) == 1 else None
+        self.hinge = turning[0] if len(turning) == 1 else None
+        """The axis that it turns about, if there is just one."""
         self._remove_limits()
         # Bullet's own locks are right only for a whole pivot, and for a hinge or a weld. Each has a
         # constraint to itself, as only so can its impulse be read.
         plain = [axis for axis in LINEAR if locked >= set(LINEAR)]
         plain += [axis for axis in ANGULAR if axis in locked and len(turning) < 2]
-        self._locks = {axis: self._lock(axis) for axis in plain}
+        self.locks = {axis: self._lock(axis) for axis in plain}
         stops = [Limit((axis,), 0, 0) for axis in sorted(locked - set(plain))]
         stops += [limit for limit in limits if not limit.locks]
-        self._stops = [(one, self._row(one.axes[0], one_way=one.low < one.high)) for one in stops]
+        self._stops = [(stop, self._row(stop.axes[0])) for stop in stops]
+        self._list_rows()
         if a and b and not (self._collide or self._filter):
             self._filter = self.sim.filters.exclude(a, b.node)
         self.wake()
@@ -90,43 +128,66 @@ class Coupling:
         return [motor for motor, _ in self._motors]
 
     def set_motors(self, motors: Sequence[Motor]) -> None:
-        if [motor.axis for motor in motors] == [motor.axis for motor in self.motors]:
-            rows = [row for _, row in self._motors]
+        old = self._motors
+        if [motor.axis for motor in motors] == [motor.axis for motor, _ in old]:
+            self._motors = [(motor, row) for motor, (_, row) in zip(motors, old, strict=True)]
         else:
-            for _, row in self._motors:
+            for _, row in old:
                 row.remove()
-            rows = [self._row(motor.axis, one_way=False) for motor in motors]
-        new = list(zip(motors, rows, strict=True))
-        if new != self._motors:
-            self._motors = new
+            self._motors = [(motor, self._row(motor.axis)) for motor in motors]
+            self._list_rows()
+        if self._motors != old:
             self.wake()
 
     def set_breaking(self, force: float, torque: float) -> None:
         self.breaking = force, torque
-        self._cap_locks()
+        self.cap_locks([0.0] * len(self.locks))
         self.wake()
 
-    def aim(self) -> None:
-        """Set the rows for this step."""
-        if self.breakable:
-            self._cap_locks()
-        if not (self._stops or self._motors or self._hinge):
+    def cap_locks(self, spent: Sequence[float]) -> None:
+        """Leave each lock what is left of its breaking load, after the impulse that it `spent`."""
+        for (axis, lock), impulse in zip(self.locks.items(), spent, strict=True):
+            lock.cap(self.breaking[axis in ANGULAR] * self.sim.step_size - abs(impulse))
+
+    def aim(self) -> Iterator[tuple[float, ...]]:
+        """Place its `rows` for this step. Yields the direction, the point and the task of each."""
+        if not (self.rows or self.hinge):
             return
         poses = Frame.of(self.bodies[0]), Frame.of(self.bodies[1])
         a, b = self.local[0].on(poses[0]), self.local[1].on(poses[1])
-        if self._hinge:
-            self.state.angle = self._measure((self._hinge,), a, b)[0]
+        if self.hinge:
+            self.state.angle = self._measure((self.hinge,), a, b)[0]
+        barriers = []
         for stop, row in self._stops:
-            value, way = self._measure(stop.axes, a, b)
+            value, direction = self._measure(stop.axes, a, b, stop.cone_axis)
             # A distance or a swing cannot go under 0, so there it needs no stop.
             low = stop.low if len(stop.axes) == 1 or stop.low > 0 else -math.inf
-            upper = low < stop.high and stop.high - value < value - low
-            gap = stop.high - value if upper else value - (stop.high if low > stop.high else low)
-            row.place(poses, b.place, -way if upper else way)
-            self._stop(stop, row, gap if way.length_squared() else math.inf)
+            if low < stop.high and stop.high - value < value - low:
+                gap, direction = stop.high - value, -direction
+            else:
+                gap = value - min(low, stop.high)
+            task = self._stop_task(stop, gap) if direction.length_squared() else IDLE
+            if task.max_impulse and task.resistance == math.inf:
+                barriers.append((stop.axes[0] in ANGULAR, direction, task.speed))
+            row.place(poses, b.position, direction)
+            yield *direction, *b.position, *task
         for motor, row in self._motors:
-            row.place(poses, b.place, a.axis(motor.axis % 3))
-            self._drive(motor, row, self._measure((motor.axis,), a, b)[0])
+            direction = a.axis(motor.axis % 3)
+            row.place(poses, b.position, direction)
+            speed, *rest = self._motor_task(motor, a, b, barriers)
+            if motor.damping == math.inf:
+                self._asked.append((motor.axis, row, speed))
+                speed += ERP * self.state.lags[motor.axis] * self.sim.rate
+            yield *direction, *b.position, speed, *rest
+
+    def note_lags(self) -> None:
+        """After a step in which it was aimed. A motor that is at its force limit just slips."""
+        h, lags = self.sim.step_size, self.state.lags
+        limit = MAX_CATCH_UP * h / ERP
+        while self._asked:
+            axis, row, speed = self._asked.pop()
+            lag = min(max(lags[axis] + (speed - row.speed()) * h, -limit), limit)
+            lags[axis] = min(lag, lags[axis], key=abs) if row.saturated else lag
 
     @property
     def breakable(self) -> bool:
@@ -134,7 +195,7 @@ class Coupling:
 
     def overloaded(self) -> bool:
         """Bullet stops each row at the breaking load, to within single precision."""
-        return any(x >= 0.9999 * most for x, most in zip(self.load(), self.breaking, strict=True))
+        return any(x >= 0.9999 * limit for x, limit in zip(self.load(), self.breaking, strict=True))
 
     @property
     def driven(self) -> bool:
@@ -148,6 +209,10 @@ class Coupling:
         a, b = (frame.transform() for frame in self.world_frames())
         return LMatrix4f(a.get_mat()), LMatrix4f(b.get_mat())
 
+    def world_frames(self) -> tuple[Frame, Frame]:
+        a, b = (f.on(Frame.of(body)) for f, body in zip(self.local, self.bodies, strict=True))
+        return a, b
+
     def stretch(self) -> float:
         """Metres by which its linear limits are passed, whether they are rigid or soft."""
         values = ((one, self.measure(one.axes)) for one in self.limits if one.axes[0] in LINEAR)
@@ -155,7 +220,7 @@ class Coupling:
 
     def slack(self) -> float:
         """Metres that its two frames can be apart. Infinite if they are free to part."""
-        limits = self._rigid_linear()
+        limits = [one for one in self.limits if one.axes[0] in LINEAR and one.stiffness == math.inf]
         if {axis for limit in limits for axis in limit.axes} != set(LINEAR):
             return math.inf
         return math.hypot(*(max(one.high, -one.low if len(one.axes) == 1 else 0) for one in limits))
@@ -164,28 +229,14 @@ class Coupling:
         """The force and the torque that it passed on in the last step."""
         if self.restored:
             return self.restored[:2]
-        impulses = [LVector3f(), LVector3f()]
-        swapped = self.bodies[1] is None
-        frame = self.world_frames()[swapped]
-        for axis, lock in self._locks.items():
-            turning = axis in ANGULAR
-            way = (
-                lock.constraint.get_axis(self._lock_axis(axis) - 3) if turning else frame.axis(axis)
-            )
-            impulses[turning] += way * (-lock.impulse if swapped else lock.impulse)
-        for stop, row in self._stops:
-            impulses[stop.axes[0] in ANGULAR] += row.impulse
-        for motor, row in self._motors:
-            impulses[motor.axis in ANGULAR] += row.impulse
+        linear, angular = self._impulses()
         if self.tie:
-            impulses[0] += self.tie[0].impulse * self.tie[1]
-        return impulses[0].length() * self.sim.rate, impulses[1].length() * self.sim.rate
+            linear += self.tie[0].impulse * self.tie[1]
+        return linear.length() * self.sim.rate, angular.length() * self.sim.rate
 
     def pivot_impulse(self) -> float:
         """The size of what its own pivot, and not its chain's tie, took in the last step."""
-        if self.restored:
-            return self.restored[2]
-        return math.hypot(*(lock.impulse for axis, lock in self._locks.items() if axis in LINEAR))
+        return self.restored[2] if self.restored else self._impulses()[0].length()
 
     def wake(self) -> None:
         for body in self.bodies:
@@ -198,84 +249,111 @@ class Coupling:
         if self._filter:
             self._filter()
         self.tie = self.restored = self._filter = None
+        self._list_rows()
         self.wake()
 
+    def _list_rows(self) -> None:
+        self.rows = [row for _, row in (*self._stops, *self._motors)]
+        self.warm_start = None
+
     def _remove_limits(self) -> None:
-        for lock in self._locks.values():
+        for lock in self.locks.values():
             lock.remove()
         for _, row in self._stops:
             row.remove()
-        self._locks, self._stops = {}, []
+        self.locks, self._stops = {}, []
 
-    def _cap_locks(self) -> None:
-        for axis, lock in self._locks.items():
-            lock.cap(self.breaking[axis in ANGULAR] * self.sim.step_size)
+    def _impulses(self) -> list[LVector3f]:
+        """The linear and the angular one on the second body, in the last step."""
+        start = self.warm_start or [0.0] * 6
+        impulses = [LVector3f(*start[:3]), LVector3f(*start[3:])]
+        swapped = self.bodies[1] is None
+        frame = self.local[swapped].on(Frame.of(self.bodies[swapped]))
+        for axis, lock in self.locks.items():
+            if axis in ANGULAR:
+                direction = lock.constraint.get_axis(self._lock_axis(axis) - 3)
+            else:
+                direction = frame.axis(axis)
+            impulses[axis in ANGULAR] += direction * (-lock.impulse if swapped else lock.impulse)
+        for row in self.rows:
+            impulses[row.angular] += row.impulse
+        return impulses
 
-    def world_frames(self) -> tuple[Frame, Frame]:
-        a, b = (f.on(Frame.of(body)) for f, body in zip(self.local, self.bodies, strict=True))
-        return a, b
-
-    def _rigid_linear(self) -> list[Limit]:
-        return [one for one in self.limits if one.axes[0] in LINEAR and one.stiffness == math.inf]
-
-    def _measure(self, axes: Sequence[int], a: Frame, b: Frame) -> tuple[float, LVector3f]:
+    def _measure(
+        self, axes: Sequence[int], a: Frame, b: Frame, cone_axis: Sequence[float] | None = None
+    ) -> tuple[float, LVector3f]:
         """A measure, and the unit vector in the world along or about which it grows."""
         if axes[0] in LINEAR:
-            ways, offset = [a.axis(axis) for axis in axes], b.place - a.place
+            directions, offset = [a.axis(axis) for axis in axes], b.position - a.position
             if len(axes) == 1:
-                return offset.dot(ways[0]), ways[0]
-            offset = sum((way * offset.dot(way) for way in ways), LVector3f())
+                return offset.dot(directions[0]), directions[0]
+            offset = sum((one * offset.dot(one) for one in directions), LVector3f())
             return offset.length(), offset.normalized()
         if len(axes) == 2:
-            third = sum(ANGULAR) - sum(axes) - 3
-            first, second = a.axis(third), b.axis(third)
-            way = first.cross(second)
-            return math.atan2(way.length(), first.dot(second)), way.normalized()
-        turn = b.turn * a.turn.conjugate()
+            middle = LVector3f(*cone_axis or (axis not in axes for axis in ANGULAR))
+            first, second = a.rotation.xform(middle), b.rotation.xform(middle)
+            normal = LVector3f(first.cross(second))
+            return math.atan2(normal.length(), first.dot(second)), normal.normalized()
+        turn = b.rotation * a.rotation.conjugate()
         sign = math.copysign(1, turn[0])
         real, vector = turn[0] * sign, LVector3f(turn[1], turn[2], turn[3]) * sign
         if len(axes) == 3:
-            return 2 * math.atan2(vector.length(), real), LVector3f(
-                a.turn.xform(vector.normalized())
-            )
+            direction = LVector3f(a.rotation.xform(vector.normalized()))
+            return 2 * math.atan2(vector.length(), real), direction
         index = axes[0] - 3
         twist = 2 * math.atan2(vector[index], real)
-        if axes[0] == self._hinge:
+        if axes[0] == self.hinge:
             twist = self.state.angle + math.remainder(twist - self.state.angle, math.tau)
         return twist, (a.axis(index) + b.axis(index)).normalized()
 
-    def _stop(self, stop: Limit, row: Row, gap: float) -> None:
-        most, h = self.breaking[stop.axes[0] in ANGULAR], self.sim.step_size
-        two_way = stop.low >= stop.high
-        if gap == math.inf or (stop.stiffness < math.inf and gap > 0 and not two_way):
-            row.rest()
-        elif stop.stiffness < math.inf:
-            row.spring(-stop.stiffness * gap, stop.stiffness, stop.damping, most, h)
-        else:
-            row.hold(-ERP * gap / h if two_way else -closing(gap, h), most, h)
+    def _stop_task(self, stop: Limit, gap: float) -> Task:
+        """`gap` is how far the limit is from being reached, and is negative once it is passed."""
+        h = self.sim.step_size
+        cap, two_way = self.breaking[stop.axes[0] in ANGULAR] * h, stop.low >= stop.high
+        bounds = (-cap if two_way else 0.0), cap
+        if gap == math.inf:
+            return IDLE
+        if stop.stiffness == math.inf:
+            return Task(-ERP * gap / h if two_way else -closing_speed(gap, h), math.inf, 0, *bounds)
+        resistance = stop.damping + stop.stiffness * h
+        if not resistance or (gap > 0 and not two_way):
+            return IDLE
+        return Task(-stop.stiffness * gap / resistance, resistance, stop.damping, *bounds)
 
-    def _drive(self, motor: Motor, row: Row, value: float) -> None:
-        most, h = min(motor.max_force, self.breaking[motor.axis in ANGULAR]), self.sim.step_size
-        if not (give := row.inverse_mass()):
-            row.rest()
-        elif motor.damping == math.inf:
-            row.hold(motor.speed, most, h)
-        else:
-            scale = 1 / give if motor.per_mass else 1.0
-            stiffness, damping = motor.stiffness * scale, motor.damping * scale
-            force = stiffness * (motor.position - value) + damping * motor.speed
-            row.spring(force, stiffness, damping, most, h)
+    def _motor_task(
+        self, motor: Motor, a: Frame, b: Frame, barriers: list[tuple[bool, LVector3f, float]]
+    ) -> Task:
+        """`barriers` are the rigid stops: whether each is angular, its direction and its speed."""
+        h, angular = self.sim.step_size, motor.axis in ANGULAR
+        cap = min(motor.max_force, self.breaking[angular]) * h
+        resistance = motor.damping + motor.stiffness * h
+        if not resistance or motor.axis not in self.free:
+            return IDLE
+        if resistance < math.inf:
+            offset = motor.position - self._measure((motor.axis,), a, b)[0]
+            speed = (motor.stiffness * offset + motor.damping * motor.speed) / resistance
+            return Task(speed, resistance, motor.damping, -cap, cap, motor.per_mass)
+        speed = motor.speed
+        if motor.max_force == math.inf and barriers:
+            # No stop could hold a motor of unlimited force, so it asks only for what they allow.
+            peers = [one for one in self.motors if (one.axis in ANGULAR) == angular]
+            velocity = sum((a.axis(one.axis % 3) * one.speed for one in peers), LVector3f())
+            for kind, direction, least in barriers:
+                if kind == angular:
+                    velocity += direction * max(least - velocity.dot(direction), 0.0)
+            speed = velocity.dot(a.axis(motor.axis % 3))
+        return Task(speed, math.inf, 0, -cap, cap)
 
-    def _row(self, axis: int, *, one_way: bool) -> Row:
-        return Row(self.sim.bullet, *self.bodies, angular=axis in ANGULAR, one_way=one_way)
+    def _row(self, axis: int) -> Row:
+        return Row(self.sim.bullet, *self.bodies, angular=axis in ANGULAR, reversible=True)
 
     def _lock_axis(self, axis: int) -> int:
         """Bullet's angles let only the first turn freely, so a hinge is made the first."""
-        return 3 + (axis - (self._hinge or 3)) % 3 if axis in ANGULAR else axis
+        return 3 + (axis - (self.hinge or 3)) % 3 if axis in ANGULAR else axis
 
     def _lock(self, axis: int) -> SixAxis:
-        cycle = _CYCLES[(self._hinge or 3) - 3 if axis in ANGULAR else 0]
-        on_a, on_b = (Frame(frame.place, cycle * frame.turn).transform() for frame in self.local)
+        cycle = _CYCLES[(self.hinge or 3) - 3 if axis in ANGULAR else 0]
+        on_a, on_b = (Frame(f.position, cycle * f.rotation).transform() for f in self.local)
         (a, b), ranges = self.bodies, {self._lock_axis(axis): LOCKED}
         if b is None:
             a, b, on_a, on_b = None, a, on_b, on_a

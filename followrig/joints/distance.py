@@ -10,7 +10,7 @@ from typing import Protocol
 from panda3d.bullet import BulletGenericConstraint, BulletRigidBodyNode, BulletWorld
 from panda3d.core import LPoint3f, LQuaternionf, LVector3f, TransformState
 
-from followrig.joints.rows import Frame, turn_x_to
+from followrig.joints.frames import Frame, turn_x_to
 from followrig.joints.six_axis import FREE, NO_CAP
 
 

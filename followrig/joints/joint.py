@@ -10,7 +10,7 @@ from followrig.base.errors import FollowRigError
 from followrig.base.events import event
 from followrig.bullet.bodies import Body
 from followrig.joints.coupling import Coupling
-from followrig.joints.rows import Frame, turn_x_to
+from followrig.joints.frames import Frame, turn_x_to
 from followrig.joints.settings import ANGULAR, LINEAR, Limit, Motor
 from followrig.joints.system import Joints
 from followrig.world.simulation import Simulation
@@ -19,6 +19,9 @@ from followrig.world.world import World, simulation_of
 Vector = Sequence[float] | LVecBase3f
 
 _PIVOT, _WELD = Limit(LINEAR, 0, 0), Limit(ANGULAR, 0, 0)
+
+CENTRED = 0.001
+"""Metres. A pivot this near to a body's centre gives a cone no axis, so it limits every turn."""
 
 
 class Joint:
@@ -68,10 +71,24 @@ class Joint:
 
     @classmethod
     def ball(
-        cls, world: World, body: NodePath, other: NodePath | None = None, *, pivot: Vector
+        cls,
+        world: World,
+        body: NodePath,
+        other: NodePath | None = None,
+        *,
+        pivot: Vector,
+        cone: float | None = None,
+        axis: Vector | None = None,
     ) -> "Joint":
-        """Turns any way about `pivot`."""
-        return _make("ball joint", world, body, other, vector("pivot", pivot), ..., [_PIVOT])
+        """Turns any way about `pivot`. `cone` is how many degrees `axis` may swing from where it
+        is now. By default that runs from the pivot to the body's centre of mass."""
+        point, limits = vector("pivot", pivot), [_PIVOT]
+        if cone is not None:
+            centre = Frame.of(simulation_of(world).bodies.track("body", body)).position
+            limits.append(_cone(cone, axis, centre - LPoint3f(*point)))
+        elif axis is not None:
+            raise FollowRigError("a ball joint's axis is that of its cone, so it needs a cone too")
+        return _make("ball joint", world, body, other, point, ..., limits)
 
     @classmethod
     def fixed(cls, world: World, body: NodePath, other: NodePath | None = None) -> "Joint":
@@ -223,7 +240,7 @@ def _make(
     turn = LQuaternionf() if axis is ... else turn_x_to(_direction(axis))
     # With no pivot, it acts at the lighter body's centre, which the solver then need not lever.
     lighter = max(b, a or b, key=lambda one: one.dynamic * one.node.get_inv_mass())
-    place = Frame.of(lighter).place if pivot is None else LPoint3f(*pivot)
+    place = Frame.of(lighter).position if pivot is None else LPoint3f(*pivot)
     placement = Frame(place, turn).transform()
     frame = LMatrix4f(placement.get_mat())
     return join(sim, a, b, frame, frame, limits, name=f"{kind} of {b.node.get_name()}")
@@ -250,6 +267,14 @@ def _limit(axis: int, limits: Sequence[float] | None) -> list[Limit]:
     if low > high:
         raise FollowRigError(f"limits must be the low one and then the high one, not {limits!r}")
     return [Limit((axis,), low * _unit(axis), high * _unit(axis))]
+
+
+def _cone(degrees: float, axis: Vector | None, to_centre: LVector3f) -> Limit:
+    angle = math.radians(number("cone", degrees, 0, 180, positive=True))
+    if axis is None and to_centre.length() < CENTRED:
+        return Limit(ANGULAR, high=angle)
+    x, y, z = to_centre.normalized() if axis is None else _direction(axis)
+    return Limit((4, 5), high=angle, cone_axis=(x, y, z))
 
 
 def _unit(axis: int) -> float:

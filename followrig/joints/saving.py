@@ -7,7 +7,7 @@ from panda3d.core import LPoint3f, LQuaternionf
 
 from followrig.base.saved import saved
 from followrig.joints.coupling import Coupling, JointState, Readings
-from followrig.joints.rows import Frame
+from followrig.joints.frames import Frame
 from followrig.joints.settings import Limit
 
 
@@ -22,6 +22,7 @@ class SavedJoint:
     limits: list[tuple[Any, ...]]
     motors: list[tuple[Any, ...]]
     """These two hold the fields of each, in order."""
+    lags: tuple[float, ...] = (0.0,) * 6
 
 
 def save(joint: Coupling) -> SavedJoint:
@@ -30,9 +31,10 @@ def save(joint: Coupling) -> SavedJoint:
         joint.state.broken,
         joint.breaking,
         (*joint.load(), joint.pivot_impulse()),
-        [(frame.place, frame.turn) for frame in joint.local],
+        [(frame.position, frame.rotation) for frame in joint.local],
         [tuple(vars(limit).values()) for limit in joint.limits],
         [tuple(vars(motor).values()) for motor in joint.motors],
+        tuple(joint.state.lags),
     )
 
 
@@ -42,5 +44,5 @@ def load_shape(joint: Coupling, state: SavedJoint) -> bool:
     limits = tuple(Limit(*limit) for limit in state.limits)
     changed = (frames, limits) != (joint.local, joint.limits) or joint.state.broken
     joint.local, joint.limits = frames, limits
-    joint.state = JointState(state.angle, state.broken)
+    joint.state = JointState(state.angle, state.broken, list(state.lags))
     return changed

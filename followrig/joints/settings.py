@@ -24,6 +24,8 @@ class Limit:
     stiffness: float = math.inf
     """If finite, a spring acts beyond the limit instead of a stop."""
     damping: float = 0.0
+    cone_axis: tuple[float, float, float] | None = None
+    """For two angular axes: a unit vector in the frames, whose swing is measured instead."""
 
     @property
     def locks(self) -> bool:

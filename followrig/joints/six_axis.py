@@ -69,8 +69,8 @@ class SixAxis(Link):
 
     def cap(self, impulse: float) -> None:
         """The most on any axis in a step. Bullet turns a constraint off when it gets there."""
-        self.constraint.set_breaking_threshold(min(impulse, NO_CAP))
-        self.constraint.set_enabled(impulse > 0)
+        self.constraint.set_breaking_threshold(min(max(impulse, 0.0), NO_CAP))
+        self.constraint.set_enabled(True)
 
     @property
     def impulse(self) -> float:

@@ -1,10 +1,14 @@
 """All the joints of a world, in the step."""
 
+from panda3d.bullet import BulletRigidBodyNode
+
 from followrig.bullet.bodies import Body
 from followrig.joints import saving
 from followrig.joints.chains import Run, Tie, find_runs
 from followrig.joints.coupling import Coupling, Readings
+from followrig.joints.islands import Island, find_islands
 from followrig.joints.settings import Motor
+from followrig.joints.warm_start import WarmStarter
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
@@ -24,8 +28,10 @@ class Joints(System):
         """Broken ones too, which a snapshot can mend."""
         self._restored: list[Coupling] = []
         self._ties: dict[Run, Tie] = {}
-        self._bodies: list[Body] = []
-        self._changed = False
+        self._awake: list[Coupling] = []
+        """Those that are solved in this step."""
+        self._starter: WarmStarter | None = None
+        self.drop_caches()
 
     def add(self, joint: Coupling) -> None:
         record = self._records[joint] = JointRecord(self, joint)
@@ -58,33 +64,39 @@ class Joints(System):
     def restore_readings(self, joint: Coupling, readings: Readings) -> None:
         if not joint.restored:
             self._restored.append(joint)
-        joint.restored = readings
+        joint.restored, joint.warm_start = readings, None
 
     def survey_after_load(self) -> None:
         if self.survey not in self._sim.saved.afterwards:
             self._sim.saved.afterwards.append(self.survey)
 
     def constrain(self) -> None:
+        self._changed |= self._dynamic != [body.dynamic for body in self._bodies]
         self.survey()
-        for body in self._bodies:
-            node = body.node
-            if (
-                max(node.get_linear_velocity().length(), node.get_angular_velocity().length())
-                > STILL
-            ):
-                node.set_active(True)
         for joint in self.joints:
             if joint.driven or any(map(_carries, joint.bodies)):
                 joint.wake()
-            # One that sleeps is aimed too: a hit can wake it within the step.
-            joint.aim()
+        # The rows of one that sleeps stay as they are, ready for a hit that wakes it within a step.
+        self._awake = [
+            joint
+            for island in self._islands
+            if _stays_awake(island) or not all(joint.warm_start for joint in island.joints)
+            for joint in island.joints
+        ]
         for tie in self._ties.values():
             tie.aim()
             tie.steady()
+        if self._awake:
+            if not (self._starter and self._starter.serves(self._awake)):
+                self._starter = WarmStarter(self._awake, self._sim.step_size)
+            self._starter.start_step()
 
     def collect(self) -> None:
         for tie in self._ties.values():
             tie.restore()
+        for joint in self._awake:
+            joint.note_lags()
+        self._awake = []
         if self._restored:
             for joint in self._restored:
                 if any(body and body.dynamic and body.node.is_active() for body in joint.bodies):
@@ -98,7 +110,11 @@ class Joints(System):
             self._sim.events.post(joint.handle.on_broken, joint.handle)
 
     def drop_caches(self) -> None:
-        self._bodies, self._changed = [], True
+        self._bodies: list[Body] = []
+        self._dynamic: list[bool] = []
+        self._islands: list[Island] = []
+        self._starter = None
+        self._changed = True
 
     def remove(self) -> None:
         for joint in list(self._records):
@@ -106,12 +122,14 @@ class Joints(System):
         self.survey()
 
     def survey(self) -> None:
-        """Tie the runs, if any joint has come or gone."""
+        """Find the islands and tie the runs, if any joint has come or gone."""
         if not self._changed:
             return
         self.joints = {joint: None for joint in self._records if joint in self.joints}
         bodies = (body for joint in self.joints for body in joint.bodies)
-        self._bodies = list(dict.fromkeys(body for body in bodies if body and body.dynamic))
+        self._bodies = list(dict.fromkeys(filter(None, bodies)))
+        self._dynamic = [body.dynamic for body in self._bodies]
+        self._islands, self._starter = find_islands(self.joints), None
         runs = dict.fromkeys(find_runs(self.joints))
         for run in [run for run in self._ties if run not in runs]:
             self._ties.pop(run).remove()
@@ -155,4 +173,20 @@ def _carries(body: Body | None) -> bool:
         return False
     return bool(
         body.node.get_linear_velocity().length() or body.node.get_angular_velocity().length()
+    )
+
+
+def _stays_awake(island: Island) -> bool:
+    """Whether any of its bodies is awake. All of them then are, so that each feels its weight."""
+    nodes = [body.node for body in island.bodies]
+    awake = [node for node in nodes if node.is_active()]
+    if awake and (len(awake) < len(nodes) or any(map(_moves, nodes))):
+        for node in nodes:
+            node.set_active(True)
+    return bool(awake)
+
+
+def _moves(node: BulletRigidBodyNode) -> bool:
+    return (
+        node.get_linear_velocity().length() > STILL or node.get_angular_velocity().length() > STILL
     )

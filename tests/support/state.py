@@ -13,7 +13,7 @@ from followrig.targets.target import Binding
 
 _COUNTERS = "layout _layout changes _changes losses _losses column _looks links _links"
 _SCRATCH = "motion _parts _attending _disturbed stalled last_target ties _ties latest"
-_SCRATCH += " tie _way _levers"
+_SCRATCH += " tie _direction _levers warm_start"
 """Each step works these out before it reads them."""
 _STAND_INS = "restored _restored _noted _parted"
 """After a restore these make up for what Bullet cannot save."""

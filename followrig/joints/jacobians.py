@@ -1,0 +1,156 @@
+"""The rows of many joints as arrays: their directions, and how their bodies answer an impulse.
+
+Arrays of rows have all the locks first, and then the rows that are aimed. Each row has two ends.
+Arrays of ends have all the first ones, and then all the second ones.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from panda3d.bullet import BulletRigidBodyNode as Node
+from panda3d.core import LVector3f, NodePath, TransformState
+
+from followrig.base.spatial import Array, Indices, compose, cross, to_local, to_world, within
+from followrig.bullet.transfer import MOTION, read_rigid_poses, read_vectors, run, write_vectors
+from followrig.joints.coupling import Coupling
+from followrig.joints.settings import ANGULAR
+
+_PROPERTIES = (
+    *MOTION,
+    Node.get_gravity,
+    Node.get_inv_inertia_diag_local,
+    Node.get_linear_factor,
+    Node.get_angular_factor,
+)
+_WORLD = TransformState.make_identity()
+
+
+class Jacobians:
+    """Serves some joints for as long as their frames and rows, and which bodies are dynamic, stay.
+
+    In each step, call `read_bodies`, `place_rows` and then `apply`.
+    """
+
+    def __init__(self, joints: Sequence[Coupling]) -> None:
+        self.bodies = list(dict.fromkeys(body for one in joints for body in one.bodies if body))
+        self._paths = [body.path for body in self.bodies]
+        # The world is the last body.
+        self._nodes = [*(body.node for body in self.bodies), Node("world")]
+        self.dynamic = np.array([*(body.dynamic for body in self.bodies), False])
+        places = {body: place for place, body in enumerate([*self.bodies, None])}
+
+        # As in Bullet, a lock measures from the world even where that is the joint's second end.
+        swapped = np.array([joint.bodies[1] is None for joint in joints])
+        sides = [(joint, end ^ (joint.bodies[1] is None)) for end in (0, 1) for joint in joints]
+        self._frames = read_rigid_poses([joint.local[side].transform() for joint, side in sides])
+        self._frame_bodies = np.array([places[joint.bodies[side]] for joint, side in sides])
+
+        locks = [(n, axis) for n, joint in enumerate(joints) for axis in joint.locks]
+        aimed = [(n, 3 * row.angular) for n, joint in enumerate(joints) for row in joint.rows]
+        self.owners, axes = np.array(locks + aimed, np.intp).reshape(-1, 2).T
+        """The place of each row's joint."""
+        self.is_lock, self.angular = np.arange(len(axes)) < len(locks), axes >= ANGULAR[0]
+        ends, swapped = self._frame_bodies.reshape(2, -1)[:, self.owners], swapped[self.owners]
+        self.ends = np.where(swapped & ~self.is_lock, ends[::-1], ends).ravel()
+        """The place of each end's body."""
+        self._lock_owners, self._lock_axes = self.owners[self.is_lock], axes[self.is_lock] % 3
+        terms = [_error_term(axis, joints[n].hinge) for n, axis in locks]
+        self._error_terms = np.array(terms, np.intp).reshape(-1, 3).T
+
+        self._angular_ends = np.tile(self.angular, 2) * 1.0
+        self._signs = np.where(swapped & self.is_lock, -1.0, 1.0)
+        self._body_slots = (self.ends + len(places) * np.arange(6)[:, None]).ravel()
+        self._joint_slots = (self.owners * 6 + self.angular * 3 + np.arange(3)[:, None]).ravel()
+        self._joint_count = len(joints)
+
+    def read_bodies(self, h: float) -> None:
+        self._poses = read_rigid_poses([*map(NodePath.get_net_transform, self._paths), _WORLD])
+        values = read_vectors(*(map(get, self._nodes) for get in _PROPERTIES))
+        self._velocities, self._factors = values[:2], values[6:]
+        force, torque, gravity, self._inverse_inertias = values[2:6] * self.dynamic
+        self._inverse_masses = np.array(list(map(Node.get_inv_mass, self._nodes))) * self.dynamic
+        accelerations = (
+            force * self._inverse_masses + gravity * self._factors[0],
+            _spin(torque, self._inverse_inertias, self._poses),
+        )
+        self._free_velocities = self._velocities + np.array(accelerations) * h
+        limited = (self._factors != 1).any((0, 1)) | (self._inverse_inertias == 0).any(0)
+        self.restrained = limited & self.dynamic
+        """Which bodies have an axis of their own that is locked."""
+
+    def place_rows(self, directions: Array, points: Array) -> Array:
+        """The arguments are those of the aimed rows. Gives each lock's error."""
+        ends, owners, count = self.ends, self._lock_owners, self._joint_count
+        frames = compose(self._frames, self._poses.take(self._frame_bodies, -1))
+        first, second = frames[..., :count], frames[..., count:]
+        self._directions = np.concatenate([first[self._lock_axes, :, owners].T, directions], 1)
+        points = np.concatenate([first[3][:, owners], points, second[3][:, owners], points], 1)
+        poses = self._poses.take(ends, -1)
+        signed = np.concatenate([-self._directions, self._directions], 1)
+        twists = signed * self._angular_ends
+        pushes = signed - twists
+        self.impulses = np.array([pushes, twists + cross(points - poses[3], pushes)])
+        """(2, 3, ends): the linear and the angular impulse on each end, for a unit of its row's."""
+        masses, inertias = self._inverse_masses.take(ends), self._inverse_inertias.take(ends, -1)
+
+        def response(impulses: Array) -> Array:
+            return np.array([impulses[0] * masses, _spin(impulses[1], inertias, poses)])
+
+        self.responses = response(self.impulses)
+        """(2, 3, ends): the changes of velocity that those make."""
+        self.inverse_masses = self._speeds(self.responses)
+        """Of each row alone. As in Bullet, this takes no notice of a body's locked axes."""
+        if self.restrained.any():
+            factors = self._factors.take(ends, -1)
+            self.responses = response(self.impulses * factors) * factors
+        vector, component, sign = self._error_terms
+        errors: Array = within(second, first)[vector, component, owners] * sign
+        return errors
+
+    def speeds(self) -> Array:
+        """Of each row now."""
+        return self._speeds(self._velocities.take(self.ends, -1))
+
+    def free_speeds(self) -> Array:
+        """Of each row after a step of gravity and applied forces alone."""
+        return self._speeds(self._free_velocities.take(self.ends, -1))
+
+    def apply(self, impulses: Array, h: float) -> Array:
+        """Apply the rows' impulses. Gives (joints, 6): their sum on each joint's second body.
+
+        They go in as forces, since Bullet would take a change of velocity for a reason to bounce.
+        """
+        nodes, on_ends = self._nodes, np.concatenate([impulses, impulses])
+        sums = sum_into(self._body_slots, self.impulses * on_ends, 6 * len(nodes))
+        forces, torques = sums.reshape(2, 3, -1) * (self.dynamic / h)
+        # Bullet lets a torque turn a body about an axis that its angular factor locks.
+        for place in self.restrained.nonzero()[0].tolist():
+            spin = LVector3f(*(self.responses[1] * on_ends)[:, self.ends == place].sum(1))
+            nodes[place].set_angular_velocity(nodes[place].get_angular_velocity() + spin)
+            torques[:, place] = 0
+        run(map(Node.apply_central_force, nodes, iter(write_vectors(forces))))
+        run(map(Node.apply_torque, nodes, iter(write_vectors(torques))))
+        vectors = self._directions * (impulses * self._signs)
+        return sum_into(self._joint_slots, vectors, 6 * self._joint_count).reshape(-1, 6)
+
+    def _speeds(self, velocities: Array) -> Array:
+        speeds: Array = (self.impulses * velocities).reshape(12, -1).sum(0)
+        return speeds
+
+
+def sum_into(slots: Indices, values: Array, size: int) -> Array:
+    """An array of `size` zeros, with each value added at its slot."""
+    return np.asarray(np.bincount(slots, values.ravel(), size), np.float64)
+
+
+def _spin(torques: Array, inverse_inertias: Array, poses: Array) -> Array:
+    return to_world(to_local(torques, poses) * inverse_inertias, poses)
+
+
+def _error_term(axis: int, hinge: int | None) -> tuple[int, int, int]:
+    """A lock's error is one entry of the second frame as seen from the first. This gives its
+    vector, component and sign. A hinge must be judged by its own axis, as the other two turn."""
+    if axis not in ANGULAR:
+        return 3, axis, 1
+    following, last = (axis + 1) % 3, (axis + 2) % 3
+    return (last, following, -1) if hinge == 3 + last else (following, last, 1)
