@@ -19,39 +19,39 @@ from followrig.bullet.hulls import convex_hull, is_convex
 from followrig.bullet.islands import GRID, facing, islands, welded
 
 VERSION = 1
-"""Of the cache's files, and of the settings that made them. It is part of each file's name."""
+"""The version of the cached files and of the settings that made them. It is in their names."""
 
-MOST_PARTS = 64
-"""A mesh of more loose parts than this is cut as a whole."""
+MAX_PARTS = 64
+"""A mesh that has more separate parts than this is cut as a whole."""
 
 _SETTINGS = {"threshold": 0.05, "mcts_nodes": 10, "mcts_iterations": 40, "mcts_max_depth": 2}
-_TICKS = 20
-_PATIENCE = 1.0
-"""Seconds before progress is shown."""
+_BAR_STEPS = 20
+_BAR_DELAY = 1.0
+"""Seconds before the progress bar is shown."""
 
 
 def convex_pieces(geometry: Geometry, name: str) -> list[Geometry]:
-    """Solids that together make up a mesh. Loose parts of it that are convex stay as they are."""
+    """Convex solids that make up a mesh. Its separate convex parts are kept as they are."""
     if is_convex(geometry):
         return [geometry]
-    whole: list[Geometry] = []
-    rest: list[Geometry] = []
-    for part in _loose_parts(geometry):
-        (whole if is_convex(part) else rest).append(part)
-    hulls = map(convex_hull, _cached_cut(joined(rest), name) if rest else ())
-    if not (pieces := whole + [hull for hull in hulls if hull]):
+    convex: list[Geometry] = []
+    concave: list[Geometry] = []
+    for part in _separate_parts(geometry):
+        (convex if is_convex(part) else concave).append(part)
+    hulls = map(convex_hull, _cached_cut(joined(concave), name) if concave else ())
+    if not (pieces := convex + [hull for hull in hulls if hull]):
         raise FollowRigError(f"the model {name} cannot be cut into convex pieces: use 'hull'")
     return pieces
 
 
-def _loose_parts(geometry: Geometry) -> list[Geometry]:
-    """Its separate solids. It stays whole if any part is open, as the others may close it."""
-    parts = islands(geometry, MOST_PARTS)
+def _separate_parts(geometry: Geometry) -> list[Geometry]:
+    """A mesh's separate solids. With an open part it is not split, as others may close that."""
+    parts = islands(geometry, MAX_PARTS)
     return parts if parts and all(map(facing, parts)) else [geometry]
 
 
 def _cached_cut(geometry: Geometry, name: str) -> list[Array]:
-    """The points of each piece."""
+    """The points of each convex piece, from the cache if they are there."""
     points, triangles = welded(geometry)
     triangles = triangles[(triangles != np.roll(triangles, 1, 1)).all(1)]
     digest = hashlib.sha256(np.concatenate([points, triangles]).astype("<i4").tobytes())
@@ -73,23 +73,23 @@ def _cut(geometry: Geometry, name: str) -> list[Array]:
     layout = "Cutting {desc} into convex pieces, once |{bar:20}| {elapsed}"
     bar = tqdm(
         desc=printable(name),
-        total=_TICKS,
+        total=_BAR_STEPS,
         bar_format=layout,
-        delay=_PATIENCE,
+        delay=_BAR_DELAY,
         miniters=0,
         disable=None,
     )
     with ThreadPoolExecutor(1) as pool, bar:
         work = pool.submit(coacd.run_coacd, mesh, seed=0, **_SETTINGS)
         while wait([work], 0.25).not_done:
-            bar.update(1 if bar.n < _TICKS else -bar.n)
-        bar.n = _TICKS
-    # Its threads hand the pieces in as they finish.
+            bar.update(1 if bar.n < _BAR_STEPS else -bar.n)
+        bar.n = _BAR_STEPS
+    # CoACD's threads return the pieces in no fixed order, so they are sorted.
     return sorted((points for points, _ in work.result() if len(points)), key=np.ndarray.tolist)
 
 
 def _folder() -> Path:
-    """In Panda3D's own cache of models, or else in the user's folder for applications' data."""
+    """The cache is in Panda3D's model cache, or else in the user's folder for application data."""
     # The default must be given. Without one Panda3D logs a warning while it holds the lock on
     # all filename variables, and the log's first use waits for that same lock.
     cache = ConfigVariableFilename("model-cache-dir", Filename()).get_value()
@@ -98,7 +98,7 @@ def _folder() -> Path:
 
 
 def _read(path: Path) -> list[Array]:
-    """A file that is missing or damaged is made again."""
+    """The cached pieces. A missing or damaged file gives none, and so is made again."""
     try:
         with np.load(path) as stored:
             return list(stored.values())

@@ -14,7 +14,7 @@ AT_ONCE = 2.0
 """Seconds that one frame may simulate, on the way to a time that is far ahead."""
 
 
-class Playback:
+class Scrubber:
     """`restored` is called whenever the world has been put back."""
 
     def __init__(self, world: World, rig: Rig, restored: Callable[[], None]) -> None:

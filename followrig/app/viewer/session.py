@@ -9,7 +9,7 @@ from panda3d.core import NodePath
 from followrig.app.console import say, show
 from followrig.app.loading import clip_indices, open_rig
 from followrig.app.viewer.cameras import read_cameras
-from followrig.app.viewer.playback import Playback
+from followrig.app.viewer.playback import Scrubber
 from followrig.app.viewer.tuning import Setting
 from followrig.base.errors import FollowRigError, nearest
 from followrig.follow.floating_follow import FloatingFollow
@@ -26,7 +26,7 @@ Stamp = list[tuple[int, int] | None]
 class Session:
     world: World
     rig: Rig
-    playback: Playback
+    playback: Scrubber
 
     def __init__(
         self,
@@ -174,7 +174,7 @@ class Session:
         world.root.reparent_to(self.root)
         self.world, self.rig, self.cameras = world, rig, cameras
         self._tuned: dict[tuple[FloatingFollow, Setting], float] = {}
-        self.playback = Playback(world, rig, self._tune_again)
+        self.playback = Scrubber(world, rig, self._tune_again)
         self.camera = self.camera if self.camera in cameras else None
         if self.selected not in rig.followers:
             driven = (key for key, follower in rig.followers.items() if follower.active)

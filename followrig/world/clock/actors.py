@@ -1,7 +1,7 @@
 """An Actor's clips, played by the world's time.
 
-Panda3D plays a clip by the global clock and offers no other. So the Actor is given controls that
-hold each clip on one frame, and note how it was asked to play; `advance` then moves that frame.
+Panda3D can play a clip only by the global clock. So the Actor's controls are replaced by ones that
+hold each clip on a frame, and remember how it was asked to play. `advance` then moves that frame.
 """
 
 import math
@@ -16,21 +16,24 @@ from followrig.base.saved import saved
 from followrig.base.spatial import Array
 
 _GETTERS = ("getAnimControl", "getAnimControls", "get_anim_control", "get_anim_controls")
-"""Every way of playing an Actor gets its controls from these, which bind clips on first use."""
+"""Every method that plays a clip gets its controls from these, which bind clips on first use."""
 _MARK = "followrig_sync"
+"""The attribute by which a synced Actor points to its `SyncedActor`."""
 
 
 @saved
 @dataclass
 class Playback:
+    """How one clip is playing. `first` and `last` are the frames at the ends of its range."""
+
     mode: str
     """"play", "loop" or "pingpong"."""
     first: float
     last: float
     progress: float
-    """Frames since `first`."""
+    """The frames that have been played since `first`, without wrapping round."""
     time: float
-    """When that was, or will be."""
+    """The world's time at which `progress` holds. For a clip that starts next step, it is ahead."""
 
     @property
     def span(self) -> float:
@@ -44,10 +47,10 @@ class Playback:
             return self.first + self.progress % self.span
         return self.first + self.span - abs(self.progress % (2 * self.span) - self.span)
 
-    def over(self, rate: float) -> bool:
-        return self.mode == "play" and (
-            self.progress <= 0 if rate < 0 else self.progress >= self.span
-        )
+    def finished(self, rate: float) -> bool:
+        if self.mode != "play":
+            return False
+        return self.progress <= 0 if rate < 0 else self.progress >= self.span
 
 
 @saved
@@ -61,22 +64,22 @@ class ClipState:
 
 
 class SyncedControl(AnimControl):
-    """The same C++ object as `own`, so it goes wherever Panda3D takes an `AnimControl`."""
+    """It wraps the same C++ object as `original`, so Panda3D accepts it as an `AnimControl`."""
 
-    own: AnimControl
+    original: AnimControl
     bundle: PartBundle
     actor: "SyncedActor"
     playback: Playback | None
 
     @classmethod
-    def over(cls, own: AnimControl, actor: "SyncedActor") -> Self:
+    def wrap(cls, original: AnimControl, actor: "SyncedActor") -> Self:
         control = cls.__new__(cls)
-        Dtool_BorrowThisReference(control, own)
-        control.own, control.actor, control.playback = own, actor, None
-        control.bundle = own.get_part()
-        if own.is_playing():
-            control.playback = _observed(own, actor.now())
-            own.pose(control.playback.frame)
+        Dtool_BorrowThisReference(control, original)
+        control.original, control.actor, control.playback = original, actor, None
+        control.bundle = original.get_part()
+        if original.is_playing():
+            control.playback = _observed_playback(original, actor.now())
+            original.pose(control.playback.frame)
         return control
 
     def play(self, *frames: float) -> None:
@@ -89,17 +92,17 @@ class SyncedControl(AnimControl):
         self._begin("pingpong", restart, *frames)
 
     def pose(self, frame: float) -> None:
-        self.own.pose(frame)
+        self.original.pose(frame)
         self.playback = None
         self.actor.changes += 1
         self.actor.note_stopped()
 
     def stop(self) -> None:
-        self.own.stop()
+        self.original.stop()
         self.playback = None
 
     def is_playing(self) -> bool:
-        return self.playback is not None or self.own.is_playing()
+        return self.playback is not None or self.original.is_playing()
 
     isPlaying = is_playing
     playing = property(is_playing)
@@ -108,23 +111,27 @@ class SyncedControl(AnimControl):
         rate = self.get_frame_rate() * self.get_play_rate()
         playback.progress += (time - playback.time) * rate
         playback.time = time
-        self.own.pose(playback.frame)
-        if playback.over(rate):
+        self.original.pose(playback.frame)
+        if playback.finished(rate):
             self.playback = None
 
     def release(self) -> None:
-        """Play on by the global clock."""
+        """Hand the clip back to the global clock, which plays it on from where it is."""
         playback, self.playback = self.playback, None
         if playback is not None and playback.mode != "play":
-            getattr(self.own, playback.mode)(False, playback.first, playback.last)
+            getattr(self.original, playback.mode)(False, playback.first, playback.last)
         elif playback is not None and self.get_play_rate() < 0:
-            self.own.play(playback.first, playback.frame)
+            self.original.play(playback.first, playback.frame)
         elif playback is not None:
-            self.own.play(playback.frame, playback.last)
+            self.original.play(playback.frame, playback.last)
 
     def _begin(self, mode: str, restart: bool, *frames: float) -> None:
-        if self.actor.released:  # An ActorInterval, for one, keeps the controls that it got.
-            getattr(self.own, mode)(*[restart][: mode != "play"], *frames)
+        # A control can outlive the syncing of its Actor, since an ActorInterval keeps hold of it.
+        if self.actor.released:
+            if mode == "play":
+                self.original.play(*frames)
+            else:
+                getattr(self.original, mode)(restart, *frames)
             return
         first, last = frames or (0, self.get_num_frames() - 1)
         playback = Playback(mode, first, last, 0.0, self.actor.now())
@@ -132,19 +139,20 @@ class SyncedControl(AnimControl):
             playback.progress = min(max(self.get_full_fframe(), first), last) - first
         elif mode == "play" and self.get_play_rate() < 0:
             playback.progress = playback.span
-        self.own.pose(playback.frame if first < last else first)
+        self.original.pose(playback.frame if first < last else first)
         self.playback = playback if first < last else None
         self.actor.note_stopped()
 
 
 class SyncedActor:
     def __init__(self, actor: Actor, now: Callable[[], float]) -> None:
-        """`now` gives the time at which a clip that is started begins."""
+        """`now` gives the world's time at which a clip begins, if it is started at this moment."""
         self.actor, self.now, self.released = actor, now, False
         self.changes = 0
         """Counts the times that the clock, or a call of `pose`, has moved a clip."""
         self.source: Callable[[], Array] | None = None
-        """Stands in for its clips: gives (4, 3, joints), each in its parent, for the present."""
+        """If set, it poses the Actor instead of the clips. It returns the present pose of each
+        joint in its parent, as (4, 3, joints)."""
         self._controls: list[SyncedControl] = []
         vars(actor).update({name: self._getter(getattr(actor, name)) for name in _GETTERS})
         vars(actor)[_MARK] = self
@@ -162,7 +170,7 @@ class SyncedActor:
                 self.changes += 1
 
     def weights(self) -> list[float]:
-        """Of the clips, on the parts that blend them."""
+        """The weight of each clip, on those parts of the Actor that blend their clips."""
         return [c.bundle.get_control_effect(c) for c in self._controls if c.bundle.anim_blend_flag]
 
     def note_stopped(self) -> None:
@@ -178,7 +186,7 @@ class SyncedActor:
         return f"the Actor {self.actor.name!r}"
 
     def save(self) -> tuple[Any, ...]:
-        """Its node's place, and by level of detail, part and name each clip that has been used."""
+        """The Actor's transform, and each clip that was used, by level of detail, part and name."""
         clips = {
             key: ClipState(
                 c.playback,
@@ -193,17 +201,17 @@ class SyncedActor:
         return self.actor.get_transform(), clips
 
     def load(self, state: tuple[Any, ...]) -> None:
-        place, clips = state
-        self.actor.set_transform(place)
+        transform, clips = state
+        self.actor.set_transform(transform)
         for level, part, name in clips:
-            self.actor.getAnimControls(name, part, level)  # which binds it
+            self.actor.getAnimControls(name, part, level)  # This binds the clip.
         bound = {key: clip.animControl for key, clip in self._clips().items() if clip.animControl}
         blending = {control.bundle: control.bundle.anim_blend_flag for control in bound.values()}
         for bundle in blending:
-            bundle.anim_blend_flag = True  # so that no clip stops another
+            bundle.anim_blend_flag = True  # Otherwise, posing one clip would stop the others.
         for key, control in bound.items():
             clip = clips.get(key) or ClipState(None, 0, 1, 0, blending[control.bundle])
-            control.own.pose(clip.frame)
+            control.original.pose(clip.frame)
             control.set_play_rate(clip.rate)
             control.bundle.set_control_effect(control, clip.weight)
             control.playback, blending[control.bundle] = clip.playback, clip.blending
@@ -212,7 +220,7 @@ class SyncedActor:
         self.changes += 1
 
     def resume(self) -> None:
-        """Play on from where it is, though the world's time has jumped."""
+        """Play each clip on from its present frame, after the world's time has jumped."""
         for control in self._controls:
             if control.playback is not None:
                 control.playback.time = self.now()
@@ -224,9 +232,11 @@ class SyncedActor:
         for clip in self._clips().values():
             if isinstance(control := clip.animControl, SyncedControl):
                 control.release()
-                clip.animControl = control.own
+                clip.animControl = control.original
 
     def _getter(self, get: Callable[..., Any]) -> Callable[..., Any]:
+        """Wrap a getter of the Actor, so that a clip which it binds is synced too."""
+
         def synced(*arguments: Any, **keywords: Any) -> Any:
             found = get(*arguments, **keywords)
             if AnimControl not in map(type, found if isinstance(found, list) else [found]):
@@ -240,7 +250,7 @@ class SyncedActor:
         clips = [clip for clip in self._clips().values() if clip.animControl is not None]
         for clip in clips:
             if not isinstance(clip.animControl, SyncedControl):
-                clip.animControl = SyncedControl.over(clip.animControl, self)
+                clip.animControl = SyncedControl.wrap(clip.animControl, self)
         self._controls = [clip.animControl for clip in clips]
 
     def _clips(self) -> dict[tuple[str, str, str], Any]:
@@ -252,21 +262,25 @@ class SyncedActor:
         }
 
 
-def _observed(control: AnimControl, now: float) -> Playback:
-    """How a clip is playing already. Panda3D tells only its frame, so we watch that change."""
+def _observed_playback(control: AnimControl, now: float) -> Playback:
+    """How a clip was playing before its Actor was synced.
+
+    Panda3D has no getter for a clip's range. So the global clock is run backward and forward for a
+    moment, and the range is taken from the frames that the clip then shows.
+    """
     mode = next(word for word in ("pingpong", "loop", "play") if f"{word}, frame" in str(control))
     clock, play_rate = ClockObject.get_global_clock(), control.get_play_rate()
     clock_mode, time, frame = clock.mode, clock.frame_time, control.get_full_fframe()
     control.set_play_rate(1)
     clock.mode = ClockObject.M_slave
 
-    def after(frames: float) -> float:
+    def frame_after(frames: float) -> float:
         clock.frame_time = time + frames / control.get_frame_rate()
         return control.get_full_fframe()
 
-    reach = 2 * control.get_num_frames()
-    seen = [after(frames + 0.5 - frame % 1) for frames in range(-reach, reach)]
-    returning = mode == "pingpong" and after(1e-3) < frame
+    window = 2 * control.get_num_frames()
+    seen = [frame_after(frames + 0.5 - frame % 1) for frames in range(-window, window)]
+    returning = mode == "pingpong" and frame_after(1e-3) < frame
     clock.frame_time, clock.mode = time, clock_mode
     control.set_play_rate(play_rate)
     playback = Playback(mode, math.floor(min(seen)), math.ceil(max(seen)) - 1, 0.0, now)

@@ -1,7 +1,7 @@
 """An interval, played by the world's time.
 
-It is taken from Panda3D's own manager, and its time is moved by hand. Panda3D is then asked what
-that time calls for, so ranges, loops, rates and done events keep Panda3D's own rules.
+The interval is taken out of Panda3D's own manager, and its time is set here. Panda3D then acts on
+that time, so ranges, loops, rates and done events follow Panda3D's own rules.
 """
 
 from collections.abc import Callable
@@ -23,14 +23,17 @@ from followrig.base.saved import saved
 
 _STARTERS = ("start", "loop", "resume", "resumeUntil", "resume_until")
 _MARK = "followrig_sync"
+"""The attribute by which a synced interval points to its `SyncedInterval`."""
 _ROUNDING = 1e-9
 """Seconds. Steps that add up to an interval's duration must not miss its end."""
 _TICKS = 2.0**30
-"""A Sequence counts in whole ticks, of 32 bits. Its own 1,000 a second would jolt a follower."""
-_DEEDS = (Func, FunctionInterval, EventInterval, AcceptInterval, IgnoreInterval)
-"""Parts of a Sequence that do something once, and not again as a snapshot is restored."""
+"""The ticks that a Sequence's duration is divided into. It counts time in whole ticks, in 32 bits,
+and its default of 1,000 a second is coarse enough to jolt a follower."""
+_SIDE_EFFECTS = (Func, FunctionInterval, EventInterval, AcceptInterval, IgnoreInterval)
+"""The parts of a Sequence that have side effects. Restoring a snapshot does not run them."""
 
 Call = tuple[str, tuple[float, ...], dict[str, float]]
+"""The name of one of an interval's methods, with its arguments and keywords."""
 
 
 @saved
@@ -39,18 +42,22 @@ class IntervalState:
     calls: list[Call]
     playing: bool
     going: bool
+    """False once it has reached its end, even if it still counts as playing."""
     stage: int
-    """One of Panda3D's: initial, started, paused or final."""
+    """Panda3D's state for it: initial, started, paused or final."""
     t: float
     rate: float
     time: float
 
 
 class _Manager(IntervalManager):
-    """Never stepped. It tells whether an interval is playing, and carries its done events."""
+    """This manager is never stepped. It knows if its interval plays, and sends its events."""
 
     def __del__(self) -> None:
-        """Panda3D asserts that none is left. This may run at exit, when the builtins are gone."""
+        """Remove all intervals, since Panda3D asserts that a manager dies empty.
+
+        This may run as Python exits, so it must use no builtins.
+        """
         index = self.getMaxIndex()
         while (index := index - 1) >= 0:
             if self.getCInterval(index) is not None:
@@ -62,20 +69,20 @@ class SyncedInterval:
         self.interval, self.started = interval, started
         self.time = 0.0
         """The world's time that the interval stands at."""
-        self._going = playing = bool(interval.isPlaying())
+        self._unfinished = playing = bool(interval.isPlaying())
         self._calls: list[Call] = []
-        """Those that gave it its range, and made it loop or not. Panda3D does not tell."""
+        """The calls that set its range and whether it loops. Panda3D has no getters for those."""
         self._manager = _Manager()
         if isinstance(interval, CInterval):
-            self._home = interval.getManager()
+            self._original_manager = interval.getManager()
             self._move_to(self._manager)
         else:  # A Python interval is stepped by a task of its own.
-            interval.stepPlay = lambda: self._going
+            interval.stepPlay = lambda: self._unfinished
         starters = [name for name in _STARTERS if hasattr(interval, name)]
         vars(interval).update({name: self._starter(name) for name in starters})
         vars(interval)[_MARK] = self
         if playing:
-            self._begin(settle=interval.isStopped())
+            self._begin(step_play=interval.isStopped())
 
     @staticmethod
     def of(interval: object) -> "SyncedInterval | None":
@@ -86,31 +93,34 @@ class SyncedInterval:
         return bool(self.interval.isPlaying())
 
     def advance(self, time: float) -> None:
-        """This runs the user's code: Funcs, and LerpFuncs."""
+        """Play up to a time of the world. This runs the user's code, in Funcs and LerpFuncs."""
         interval = self.interval
         if time <= self.time or not self.playing:
             return
         rate, passed, self.time = interval.getPlayRate(), time - self.time, time
-        if self._going and rate:
+        if self._unfinished and rate:
             t = interval.getT() + passed * rate
             for end in (0.0, interval.getDuration()):
                 t = end + rate * _ROUNDING if abs(t - end) < _ROUNDING else t
-            (interval.privInitialize if interval.isStopped() else interval.privStep)(t)
+            if interval.isStopped():
+                interval.privInitialize(t)
+            else:
+                interval.privStep(t)
             interval.setupResume()
-            self._settle()
-            if self._going and abs(interval.getT() - t) > _ROUNDING / 2:
-                self._settle()  # It was held at its end, and now wraps round.
-        if not self._going:
+            self._step_play()
+            if self._unfinished and abs(interval.getT() - t) > _ROUNDING / 2:
+                self._step_play()  # A loop stops at its end, and wraps round at a second call.
+        if not self._unfinished:
             self._end()
         interval.privPostEvent()
 
     def save(self) -> IntervalState:
-        own = self.interval
-        progress = own.getState(), own.getT(), own.getPlayRate()
-        return IntervalState(self._calls, self.playing, self._going, *progress, self.time)
+        interval = self.interval
+        progress = interval.getState(), interval.getT(), interval.getPlayRate()
+        return IntervalState(self._calls, self.playing, self._unfinished, *progress, self.time)
 
     def load(self, state: IntervalState | None) -> None:
-        """With None, it goes back to before it was started."""
+        """With None for a state, the interval is put back to before it was started."""
         state = state or IntervalState([], False, False, CInterval.S_initial, 0.0, 1.0, 0.0)
         interval, stage = self.interval, self.interval.getState()
         for call in state.calls if state.calls != self._calls else ():
@@ -123,7 +133,7 @@ class SyncedInterval:
             self._seek(state.stage, state.t)
         if state.playing:
             self._call(("resume", (), {}))
-        self._going, self.time = state.going, state.time
+        self._unfinished, self.time = state.going, state.time
 
     def send_events(self) -> None:
         while self._manager.getNextRemoval() >= 0:
@@ -131,18 +141,18 @@ class SyncedInterval:
         self._manager.MyEventmanager.doEvents()
 
     def release(self) -> None:
-        """Play on by the global clock."""
+        """Hand the interval back to the global clock, which plays it on from where it is."""
         for name in (*_STARTERS, "stepPlay", _MARK):
             vars(self.interval).pop(name, None)
         if isinstance(self.interval, CInterval):
-            self._move_to(self._home)
+            self._move_to(self._original_manager)
         elif self.playing:
             self.interval.setupResume()
 
     def _starter(self, name: str) -> Callable[..., Any]:
         def synced(*arguments: Any, **keywords: Any) -> Any:
             result = self._call((name, arguments, keywords))
-            self._begin(settle=True)
+            self._begin(step_play=True)
             return result
 
         return synced
@@ -150,32 +160,34 @@ class SyncedInterval:
     def _call(self, call: Call) -> Any:
         name, arguments, keywords = call
         result = getattr(type(self.interval), name)(self.interval, *arguments, **keywords)
-        if name != "resume":
-            self._calls = [*self._calls[: name not in ("start", "loop")], call]
+        if name in ("start", "loop"):
+            self._calls = [call]
+        elif name != "resume":  # `resumeUntil` changes only the end of the first call's range.
+            self._calls = [*self._calls[:1], call]
         return result
 
-    def _begin(self, *, settle: bool) -> None:
-        self._refine()
-        if settle:
-            self._settle()
+    def _begin(self, *, step_play: bool) -> None:
+        self._raise_precision()
+        if step_play:
+            self._step_play()
         self.started(self)
 
-    def _refine(self) -> None:
+    def _raise_precision(self) -> None:
         interval = self.interval
         if isinstance(interval, MetaInterval) and interval.isStopped():
             interval.setPrecision(min(1e7, _TICKS / (interval.getDuration() + 1)))
 
     def _seek(self, stage: int, t: float) -> None:
-        """Move all that it moves, but do none of its deeds, and send no done event."""
-        interval, was = self.interval, self.interval.getState()
-        self._refine()
+        """Jump to a time. Lerps take effect, but no side effect runs and no done event is sent."""
+        interval, old_stage = self.interval, self.interval.getState()
+        self._raise_precision()
         done = interval.getDoneEvent()
         interval.setDoneEvent("")
         begin = {
             CInterval.S_initial: interval.privInitialize,
             CInterval.S_final: interval.privReverseInitialize,
         }
-        begin.get(was, interval.privStep)(t)
+        begin.get(old_stage, interval.privStep)(t)
         end = {
             CInterval.S_initial: interval.privReverseFinalize,
             CInterval.S_final: interval.privFinalize,
@@ -186,18 +198,18 @@ class SyncedInterval:
             part = interval.pythonIvals[interval.getEventIndex()]
             event = interval.getEventT(), interval.getEventType()
             interval.popEvent()
-            if type(part) not in _DEEDS:
+            if type(part) not in _SIDE_EFFECTS:
                 part.privDoEvent(*event)
         interval.setDoneEvent(done)
 
-    def _settle(self) -> None:
-        """Let Panda3D take the interval to where it should be, if no global time has passed."""
-        self._going = bool(type(self.interval).stepPlay(self.interval))
+    def _step_play(self) -> None:
+        """Let Panda3D act on the interval's present time: it may finish, or start its next loop."""
+        self._unfinished = bool(type(self.interval).stepPlay(self.interval))
 
     def _end(self) -> None:
         if isinstance(self.interval, CInterval):
             self.interval.pause()
-        else:  # Pausing one of these forgets that it had finished.
+        else:  # Pausing a Python interval would erase the fact that it has finished.
             state = self.interval.state
             self.interval.pause()
             self.interval.state = state

@@ -1,4 +1,4 @@
-"""Moves the synced Actors and intervals: to the end of each step, and then to that of the frame."""
+"""Advances the synced Actors and intervals to the end of each step, and then of the frame."""
 
 from typing import Any
 from weakref import WeakKeyDictionary
@@ -23,14 +23,15 @@ class Clock(System):
 
     def __init__(self, sim: Simulation) -> None:
         self._sim, sim.clocked = sim, True
-        # What the game has dropped is let go, but for an interval that is still playing.
+        # These hold weak references, so that what the game has dropped is freed. An interval that
+        # is still playing is kept alive by `_playing`.
         self._actors: WeakKeyDictionary[SyncedActor, int] = WeakKeyDictionary()
         self._intervals: WeakKeyDictionary[SyncedInterval, int] = WeakKeyDictionary()
-        """Each with its place in the order of syncing."""
-        self._counts = [0, 0]
+        """Each has a number, which counts up in the order of syncing and names it in a snapshot."""
+        self._actor_count = self._interval_count = 0
         self._playing: dict[SyncedInterval, None] = {}
         self._noted: set[SyncedInterval] = set()
-        """Those that a snapshot may have to bring back."""
+        """Intervals that were playing in some snapshot. They are kept alive for its restoring."""
         self._ticking = False
 
     def add(self, thing: object) -> None:
@@ -38,7 +39,8 @@ class Clock(System):
             self.add_actor(thing)
         elif isinstance(thing, Interval | CInterval) and hasattr(thing, "__dict__"):
             if (known := SyncedInterval.of(thing)) is None:
-                self._intervals[SyncedInterval(thing, self._started)] = self._number(1)
+                self._interval_count += 1
+                self._intervals[SyncedInterval(thing, self._started)] = self._interval_count
             elif known not in self._intervals:
                 raise FollowRigError(f"the interval {thing.getName()!r} {_TAKEN}")
         else:
@@ -49,7 +51,9 @@ class Clock(System):
         if actor.is_empty():
             raise FollowRigError("the Actor has been cleaned up or removed")
         if (synced := SyncedActor.of(actor)) is None:
-            self._actors[synced := SyncedActor(actor, self._now)] = self._number(0)
+            synced = SyncedActor(actor, self._now)
+            self._actor_count += 1
+            self._actors[synced] = self._actor_count
         elif synced not in self._actors:
             raise FollowRigError(f"the Actor {actor.name!r} {_TAKEN}")
         return synced
@@ -71,7 +75,7 @@ class Clock(System):
         return actors, intervals, [self._intervals[interval] for interval in self._playing]
 
     def differences(self, state: tuple[Any, ...] | None) -> list[str]:
-        """An interval that was synced later is no obstacle: it is only taken back."""
+        """What stops a snapshot from fitting. An interval that was synced later is just rewound."""
         actors, _, playing = state or ({}, {}, [])
         then = {(number, label) for number, (label, _) in actors.items()}
         now = {(n, a.label) for a, n in self._actors.items() if not a.actor.is_empty()}
@@ -84,15 +88,15 @@ class Clock(System):
     def load(self, state: tuple[Any, ...] | None) -> None:
         actors, intervals, playing = state or ({}, {}, [])
         by_number = {number: interval for interval, number in self._intervals.items()}
-        # Where several have moved one node, the last word goes to those that were playing.
+        # Several may move the same node, so those that were playing are loaded last.
         for number in sorted(by_number, key=lambda n: (n in playing, n if n in playing else -n)):
             by_number[number].load(intervals.get(number))
         self._playing = {by_number[number]: None for number in playing if number in by_number}
         for synced, number in self._actors.items():
             if not synced.actor.is_empty():
-                label, own = actors.get(number, (None, None))
+                label, clips = actors.get(number, (None, None))
                 if label == synced.label:
-                    synced.load(own)
+                    synced.load(clips)
                 else:
                     synced.resume()
 
@@ -106,12 +110,11 @@ class Clock(System):
         self._playing.clear()
         self._noted.clear()
 
-    def _number(self, kind: int) -> int:
-        self._counts[kind] += 1
-        return self._counts[kind]
-
     def _now(self) -> float:
-        """What an interval starts, begins with the next step, wherever the frames fall."""
+        """The time at which something that is started at this moment begins.
+
+        If an interval starts it, that is the end of the coming step, whatever the frame rate.
+        """
         sim = self._sim
         return (sim.steps + 1) / sim.rate if self._ticking else sim.clock_time
 
@@ -122,7 +125,7 @@ class Clock(System):
         self._sim.clock_time, self._ticking = time, True
         for actor in self._actors:
             actor.advance(time)
-        for interval in self._playing:  # One call each, so that an exception stops no other.
+        for interval in self._playing:  # With a call each, one that raises stops no other.
             self._sim.events.defer(interval.advance, time)
             self._sim.events.defer(interval.send_events)
         self._sim.events.defer(self._end_tick)
