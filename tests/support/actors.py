@@ -4,16 +4,15 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import panda3d
 import pytest
 from direct.actor.Actor import Actor
-from panda3d.core import AnimBundleNode, ClockObject, Filename, NodePath
+from panda3d.core import AnimBundleNode, ClockObject, Filename, LMatrix4f, NodePath, get_model_path
 from support.scenes import turns
 
 from followrig import load_actor
 from followrig.formats.builder import GltfBuilder
 
-MODELS = Path(panda3d.__file__).parent / "models"
+MODELS = Path(get_model_path().find_file("panda-model.egg.pz").to_os_specific()).parent
 
 
 def panda_file(name):
@@ -42,7 +41,7 @@ def joint_matrices(actor, names=None):
     part = actor.getPart("modelRoot").get_mat(NodePath())
     bundle, matrices = actor.getPartBundle("modelRoot"), []
     for name in names or sorted(j.name for j in actor.getJoints() if j.is_character_joint()):
-        matrix = panda3d.core.LMatrix4f()
+        matrix = LMatrix4f()
         bundle.find_child(name).get_net_transform(matrix)
         matrices.append(np.array(matrix * part))
     return np.array(matrices, float)
