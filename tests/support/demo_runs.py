@@ -11,7 +11,16 @@ from pathlib import Path
 from panda3d.core import ClockObject, LPoint3f, LVector3f
 
 DEMOS = Path(__file__).resolve().parents[2] / "demos"
-SECONDS = {"follow": 8, "crowd": 1.5, "ragdoll": 9, "rope": 17, "grapple": 20, "grapple2d": 20}
+SECONDS = {
+    "follow": 8,
+    "crowd": 1.5,
+    "ragdoll": 9,
+    "rope": 17,
+    "grapple": 20,
+    "grapple2d": 20,
+    "hands": 9,
+    "machines": 14,
+}
 FRAME = 1 / 50  # not a whole number of steps
 
 
@@ -31,6 +40,7 @@ def trajectory_hash(name, seconds=None, each_step=None):
         with scene.world as world:
             if "Pilot" in demo:
                 demo["Pilot"](scene)
+            tour = demo["tour"](scene) if "tour" in demo else iter(())
             if each_step:
                 world.on_step.connect(each_step)
             for frame in range(round((seconds or SECONDS[name]) / FRAME)):
@@ -38,6 +48,7 @@ def trajectory_hash(name, seconds=None, each_step=None):
                 clock.frame_count += 1
                 if name == "ragdoll" and frame in (40, 45, 50):
                     scene.throw(scene.actor.get_pos() + LPoint3f(0, -3, 1.3), LVector3f(0, 1, 0))
+                next(tour, None)
                 getattr(scene, "advance", world.advance)(FRAME)
                 note(world)
     finally:
@@ -46,5 +57,5 @@ def trajectory_hash(name, seconds=None, each_step=None):
 
 
 if __name__ == "__main__":
-    for demo in SECONDS:
-        print(f"{demo:<10} {trajectory_hash(demo)}")
+    for path in sorted(DEMOS.glob("[!_]*.py")):
+        print(f"{path.stem:<10} {trajectory_hash(path.stem)}")
