@@ -1,7 +1,4 @@
-"""Two levels such as games have: a whole frame's cost, against Bullet's own share of it.
-
-It keeps to the names of the first release, so that any release can be timed on the same levels.
-"""
+"""Two levels such as games have: a whole frame's cost, against Bullet's own share of it."""
 
 import math
 import random

@@ -3,7 +3,6 @@
 import argparse
 import multiprocessing
 from collections.abc import Callable
-from subprocess import CalledProcessError
 
 from benchmarks.rivals import RIVALS, tracking_error
 from benchmarks.scenes import bare
@@ -13,10 +12,7 @@ from benchmarks.work import FIGURES
 
 def figure(name: str) -> str:
     entry = FIGURES[name]
-    try:
-        value = entry.measure()
-    except CalledProcessError:
-        return f"{entry.work:<46}needs a clone with its history"
+    value = entry.measure()
     verdict = "" if value <= entry.at_most else "  OVER"
     return f"{entry.work:<46}{value:6.2f} {entry.unit:<14}(at most {entry.at_most}){verdict}"
 

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from benchmarks import first_release, levels, ragdolls, scenes, snapshots, spring_bones
+from benchmarks import levels, ragdolls, scenes, snapshots, spring_bones
 from benchmarks.timing import ratio
 from followrig import FloatingFollow, World, load_rig
 
@@ -90,22 +90,18 @@ def set_up() -> float:
     return seconds(10_000) / seconds(1000)
 
 
-def level_figures(name: str, over_bullet: float, over_first: float) -> dict[str, Figure]:
-    level, against = getattr(levels, name), partial(first_release.frame_ratio, name)
+def level_figures(name: str, over_bullet: float) -> dict[str, Figure]:
+    level = getattr(levels, name)
     cost, worst = partial(levels.over_bullet, level), partial(levels.worst_frame, level)
     return {
         name: Figure(f"advance(1/60), a {name} level", cost, over_bullet, "x Bullet"),
         f"{name}-worst": Figure("  its worst frame", worst, 2, "x median"),
-        f"{name}-first": Figure("  against the first release", against, over_first, "x first"),
-        f"{name}-plain": Figure(
-            "  the same, uncompiled", partial(against, plain=True), 1, "x first"
-        ),
     }
 
 
 FIGURES = {
-    **level_figures("small", 3.5, 0.5),
-    **level_figures("large", 2.8, 0.65),
+    **level_figures("small", 3.5),
+    **level_figures("large", 2.8),
     "clips": Figure("step(), 1,000 clip-driven followers", partial(clips, 1000), 1.6),
     "clips10k": Figure("step(), 10,000 clip-driven followers", partial(clips, 10_000), 1.4),
     "rigs": Figure("the 1,000 as 250 rigs, each at its own time", rigs, 2.2),
