@@ -7,9 +7,11 @@ import numpy as np
 from panda3d.core import NodePath
 
 from followrig.base.spatial import IDENTITY, Array, displacement, length, rigid
+from followrig.base.teleports import teleported
 from followrig.bullet.pose_reader import PoseReader
 from followrig.targets.clip_player import ClipPlayer
-from followrig.targets.polled_feed import SURGE, jumped
+from followrig.targets.polled_feed import SURGE
+from followrig.targets.target import JUMP_SPEED
 
 
 class Placements:
@@ -82,7 +84,7 @@ class Placements:
             return False
         speeds = length(displacement(rigid(old), rigid(new))) * (old != new).any((0, 1)) / dt
         surges = SURGE * np.fromiter(map(surge, self.places), float)
-        jumps = jumped(speeds, self._speeds, surges).any((0, 1)) | stalled
+        jumps = teleported(speeds, self._speeds, surges, JUMP_SPEED).any((0, 1)) | stalled
         drift = np.where(jumps, 0.0 if self.drift is None else self.drift, (new - old) / dt)
         self._set(new)
         self._speeds, self.drift = speeds, drift if drift.any() else None

@@ -14,7 +14,6 @@ from panda3d.core import LMatrix4f, NodePath
 from followrig.base.spatial import (
     IDENTITY,
     Array,
-    Flags,
     displacement,
     length,
     moved,
@@ -22,15 +21,14 @@ from followrig.base.spatial import (
     turn_between,
     turned,
 )
+from followrig.base.teleports import teleported
 from followrig.bullet.pose_reader import PoseReader
 from followrig.bullet.scene_graph import Watched
 from followrig.bullet.transfer import read_poses, to_matrix
 from followrig.targets.target import JUMP_SPEED, JUMP_SURGE, Binding, Source
 
 SURGE = np.array([1.0, 3.9])[:, None, None]
-SURGE_GAIN = 1.25
-"""A target has jumped if it outruns SURGE_GAIN times its last speed by its binding's surge, times
-SURGE (for m/s and rad/s). If it keeps that pace, it is fast."""
+"""Times a binding's surge, this gives a target's margins for `teleported`, in m/s and rad/s."""
 
 NUDGE = 0.4
 """m/s. The default surge up or down under a rider: it throws one by v^2 / 2g, under 1 cm."""
@@ -45,12 +43,6 @@ FIRST_SPEED = np.array([6.5, 18.0])[:, None, None]
 SAVED_ROWS = 40
 
 _LEAST_SURGE = SURGE * 1e-3
-
-
-def jumped(speed: Array, last_speed: Array, surge: Array) -> Flags:
-    """Which of these (2, 1, n) speeds are jumps and not motion."""
-    result: Flags = speed > np.minimum(SURGE_GAIN * last_speed + surge, JUMP_SPEED)
-    return result
 
 
 class PolledFeed:
@@ -206,7 +198,7 @@ class PolledFeed:
         """The velocity, which over a jump is the `last` one, and the speed as measured."""
         velocity = move / dt
         speed = length(velocity)
-        if count(jumped(speed, last_speed, _LEAST_SURGE)):
+        if count(teleported(speed, last_speed, _LEAST_SURGE, JUMP_SPEED)):
             surge = SURGE * np.fromiter(map(attrgetter("surge"), self._bindings), float)
             joints = surge[..., len(self._given) :]
             np.maximum(joints, np.minimum(JOINT_LEAP / dt, JOINT_SURGE), out=joints)
@@ -214,7 +206,8 @@ class PolledFeed:
                 down = binding.down
                 if down is not None and abs(velocity[0, :, column] @ tuple(down)) > NUDGE:
                     surge[0, 0, column] *= NUDGE / JUMP_SURGE
-            velocity = np.where(jumped(speed, last_speed, surge).any(0), last, velocity)
+            jumps = teleported(speed, last_speed, surge, JUMP_SPEED).any(0)
+            velocity = np.where(jumps, last, velocity)
         return velocity, speed
 
     def _tidy(self) -> None:

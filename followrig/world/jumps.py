@@ -1,4 +1,4 @@
-"""Tells a teleport from motion, for things that the game moves by setting their transform."""
+"""The velocity of a body or a trigger that the game moves by setting its transform."""
 
 import math
 from dataclasses import dataclass, field
@@ -7,6 +7,7 @@ from typing import NamedTuple
 from panda3d.core import LQuaternionf, LVector3f, TransformState
 
 from followrig.base.saved import saved
+from followrig.base.teleports import teleported
 
 SURGE = 10.0, 30.0
 LEAP = 0.15, 0.5
@@ -61,11 +62,15 @@ class Pace:
     def jumped(self, move: Move, dt: float) -> bool:
         """Take in a move of `dt` seconds. Across a teleport, `velocity` stays as it was."""
         measured = move.times(1 / dt)
+        # Stopping, or going on at either known velocity, is no surprise. The rest is judged as
+        # a start from rest, so that a sudden change of direction counts too.
+        surprises = (
+            min(now.length(), (now - kept).length(), (now - last).length())
+            for now, kept, last in zip(measured, self.velocity, self.measured, strict=True)
+        )
         jumped = any(
-            min(now.length(), (now - kept).length(), (now - last).length()) > max(surge, leap / dt)
-            for now, kept, last, surge, leap in zip(
-                measured, self.velocity, self.measured, SURGE, LEAP, strict=True
-            )
+            teleported(surprise, 0.0, max(surge, leap / dt))
+            for surprise, surge, leap in zip(surprises, SURGE, LEAP, strict=True)
         )
         self.measured = measured
         if not jumped:

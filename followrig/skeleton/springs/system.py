@@ -6,6 +6,7 @@ import numpy as np
 
 from followrig.base.saved import saved
 from followrig.base.spatial import Array, Flags, Indices, length
+from followrig.base.teleports import teleported
 from followrig.bullet.transfer import UNKNOWN, read_poses
 from followrig.skeleton.columns import shared
 from followrig.skeleton.posing import PoseStack, Posing
@@ -19,9 +20,9 @@ from followrig.skeleton.springs.vrm_solver import VrmSolver
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
-SURGE, SURGE_GAIN, SURGE_TURN = 10.0, 1.25, 3.0
-"""A character has been teleported if a root outruns SURGE_GAIN times its last pace by SURGE sizes a
-second. A turn of SURGE_TURN radians counts as one size."""
+SURGE, SURGE_TURN = 10.0, 3.0
+"""A root's margin for `teleported` is SURGE times the character's size a second. A turn of
+SURGE_TURN radians counts as one size."""
 REST_RATE = 1e-4
 """rad/s under which a bone is still."""
 LEAST_RATE = 60
@@ -189,7 +190,7 @@ class _Batch:
             self._sizes * scale[self._root_starts]
         )
         pace = np.maximum(turn, travel) / dt
-        jumped: Flags = pace > SURGE_GAIN * last_pace + SURGE
+        jumped = teleported(pace, last_pace, SURGE)
         last_pace[:] = pace
         return jumped
 
