@@ -75,6 +75,32 @@ def surface():
     return [line for name in sorted(followrig.__all__) for line in describe(name)]
 
 
+def names_shown(title, page):
+    """The names in a page's code spans, with each member under its class, as "Tether.span".
+
+    A member belongs to what stands before its dot: `Rig.time` or `rig.time`. A bare one belongs to
+    the last class that began a heading, a line or a table's row in its section, or else to the
+    class that the page is named after.
+    """
+    classes = {name.lower(): name for name in followrig.__all__ if name[0].isupper()}
+    subject = topic = classes.get(title.replace("-", "")) or classes.get(title.removesuffix("s"))
+    for line in re.sub(r"(?s)```.*?```", "", page).splitlines():
+        opening = re.match(r"(?:#+ `?|\| `|`)(\w+)", line)
+        if opening and opening[1] in classes.values():
+            subject = opening[1]
+        elif line.startswith("#"):
+            subject = topic
+        for name, member in re.findall(r"`(\w+)(?:\.(\w+))?[^`]*`", line):
+            if name in followrig.__all__:
+                yield name
+            elif subject and not member:
+                yield f"{subject}.{name}"
+            if member and name.lower() in classes:
+                yield f"{classes[name.lower()]}.{member}"
+            elif member and subject and subject.lower().endswith(name):
+                yield f"{subject}.{member}"  # `settings.replace`, under WalkerSettings
+
+
 def parsed(path):
     return ast.parse(path.read_text(encoding="utf-8"))
 
@@ -118,10 +144,22 @@ def test_the_public_names_and_signatures_are_those_of_the_snapshot():
 
 
 def test_every_public_name_is_in_the_manual():
-    manual = " ".join(page.read_text(encoding="utf-8") for page in (REPO / "docs").glob("*.md"))
-    words = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", manual))))
-    names = {re.match(r"[\w.]+", line)[0] for line in surface()}
-    assert sorted(name for name in names if name.split(".")[-1] not in words) == []
+    pages = {path.stem: path.read_text(encoding="utf-8") for path in (REPO / "docs").glob("*.md")}
+    shown = {name for title, page in pages.items() for name in names_shown(title, page)}
+    missing = []
+    for line in surface():
+        name, dot, member = re.match(r"(\w+)(\.?)(\w*)", line).groups()
+        thing = getattr(followrig, name)
+        owners = [kind.__name__ for kind in thing.__mro__] if member else [name]
+        if not any(owner + dot + member in shown for owner in owners):
+            missing.append(name + dot + member)
+    assert not missing, " ".join(missing)
+
+
+def test_one_class_does_not_vouch_for_the_member_of_another():
+    page = "### Rewind\n`span` and `Rig.time`\n\n`Tether(world)` has\n| `length`, `world.rate` |"
+    members = {name for name in names_shown("ropes", page) if "." in name}
+    assert members == {"Rewind.span", "Rig.time", "Tether.length", "World.rate"}
 
 
 def test_every_public_class_has_an_example():
