@@ -8,6 +8,9 @@ from panda3d.bullet import get_bullet_version
 BULLET_VERSION = divmod(get_bullet_version(), 100)
 """Major and minor, such as (3, 25)."""
 
+HIDES_BAD_SPIN = BULLET_VERSION >= (2, 87)
+"""Whether a body whose spin is not finite keeps its rotation, so that its pose shows no fault."""
+
 
 def motor_limit_per_impulse(h: float) -> float:
     """The `max_motor_force` that lets a 6-DoF motor apply a unit impulse in a step of `h` seconds.

@@ -3,7 +3,15 @@
 import math
 
 from panda3d.bullet import BulletCapsuleShape, BulletSphereShape, Y_up, Z_up
-from panda3d.core import LPoint3f, LQuaternionf, LVector3f, NodePath, PandaNode, look_at
+from panda3d.core import (
+    LPoint3f,
+    LQuaternionf,
+    LVector3f,
+    NodePath,
+    PandaNode,
+    TransformState,
+    look_at,
+)
 
 from followrig.base.vectors import ZERO, Vector, across, as_vector, cross, dot, level_axes, norm
 from followrig.bullet.coordinates import game_axes
@@ -11,6 +19,8 @@ from followrig.bullet.dynamics import lever_arm, point_velocity
 from followrig.bullet.queries import Accept, Hit, blocks, contacts, is_solid, sweep
 from followrig.bullet.sweeps import SAFE_SHARE
 from followrig.character.settings import WalkerSettings
+from followrig.joints.frames import Frame, turn_x_to
+from followrig.joints.six_axis import LOCKED, SixAxis
 from followrig.world.simulation import Simulation
 from followrig.world.sweeps import Sweeps
 
@@ -62,6 +72,8 @@ class Capsule:
         self.up = ZERO
         self.stand_up()
         self.place(feet)
+        if plane.any() and sum(free) < 2:
+            self._lock_to_plane()
 
     @property
     def centre(self) -> Vector:
@@ -174,10 +186,16 @@ class Capsule:
             self.sim.shared(Sweeps).guard(self.body)
 
     def keep_in_plane(self) -> None:
-        """Bullet's linear factor can only hold a plane that is square to an axis."""
+        """Undo what a push out of an overlap, or the solver's error, has left."""
         if self.plane.any() and abs(dot(self.centre, self.plane) - self._plane_offset) > 1e-5:
             self._move_to(self.centre)
             self.velocity = self.velocity
+
+    def _lock_to_plane(self) -> None:
+        """Bullet's linear factor can only hold a plane that is square to an axis."""
+        on_plane = Frame(LPoint3f(*self.centre), turn_x_to(LVector3f(*self.plane))).transform()
+        frames = on_plane, TransformState.make_identity()
+        SixAxis(self.sim.bullet, None, self.body, frames, {0: LOCKED})
 
     def _sweep_ball(self, start: Vector, end: Vector, accept: Accept) -> Hit | None:
         ends = LPoint3f(*start), LPoint3f(*end)

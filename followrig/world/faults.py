@@ -11,6 +11,7 @@ from followrig.bullet.bodies import Bodies
 from followrig.bullet.queries import is_dynamic
 from followrig.bullet.scene_graph import in_turn
 from followrig.bullet.transfer import MOTION, sum_of_squares
+from followrig.bullet.versions import HIDES_BAD_SPIN
 
 MAX_MASS = 8e6
 """Kilograms. Bullet takes an inverse mass under 1.2e-7 for none, and then solves no contact."""
@@ -47,7 +48,8 @@ class Faults:
         """
         bullet, known, self._changes = self._bullet, self._changes, self._bodies.changes
         crowded = 4 * bullet.get_num_manifolds() > len(awake) or bullet.get_num_constraints()
-        if not crowded and known == self._changes:
+        bad_spin = HIDES_BAD_SPIN and not sum_of_squares(MOTION[1:2], awake) < MAX_SPEED**2
+        if not (crowded or bad_spin) and known == self._changes:
             near = (node for m in bullet.get_manifolds() for node in (m.get_node0(), m.get_node1()))
             awake = list(filter(is_dynamic, dict.fromkeys(near)))
         self.check(awake)

@@ -319,7 +319,7 @@ def test_it_stays_in_its_plane_whatever_it_hits(rate, normal):
     walker.move(along + normal * 0.3)
     strays += list(run(world, 2, lambda: walker.position.dot(normal)))
     assert np.abs(strays).max() < 0.001
-    assert wall.get_relative_point(world.root, walker.body.get_pos()).x < -0.75
+    assert wall.get_relative_point(world.root, walker.body.get_pos()).x < -0.79
 
 
 @pytest.mark.parametrize(
