@@ -14,27 +14,37 @@ Callback = TypeVar("Callback", bound=Callable[..., object])
 class Event:
     """Something that happens to an object. Callbacks get that object, then any details."""
 
-    __slots__ = ("callbacks",)
+    __slots__ = ("_impl",)
 
     def __init__(self) -> None:
-        self.callbacks: tuple[Callable[..., object], ...] = ()
+        self._impl: tuple[Callable[..., object], ...] = ()
+        """The callbacks."""
 
     def connect(self, callback: Callback) -> Callback:
         """Call `callback` each time. Returns it, so this also works as a decorator."""
         if not callable(callback):
             raise FollowRigError(f"a callback must be callable, not {callback!r}")
-        self.callbacks += (callback,)
+        self._impl += (callback,)
         return callback
 
     def disconnect(self, callback: Callable[..., object]) -> None:
         """Stop calling `callback`, if it is connected."""
-        self.callbacks = tuple(other for other in self.callbacks if other != callback)
+        self._impl = tuple(other for other in self._impl if other != callback)
 
     def to_messenger(self, name: str) -> Callable[..., None]:
         """Also send the event to Panda3D's messenger. Returns the callback that does it."""
         # Looked up on use: nothing else in base/ needs Panda3D.
         messenger = importlib.import_module("direct.showbase.MessengerGlobal").messenger
         return self.connect(lambda *details: messenger.send(name, list(details)))
+
+
+def callbacks_of(source: Event) -> tuple[Callable[..., object], ...]:
+    return source._impl
+
+
+def disconnect_all(*sources: Event) -> None:
+    for source in sources:
+        source._impl = ()
 
 
 class event:
@@ -68,7 +78,7 @@ class EventQueue:
         self._failure: Exception | None = None
 
     def post(self, what: Event, *details: object) -> None:
-        for callback in what.callbacks:
+        for callback in what._impl:
             self._calls.append((what, callback, details))
 
     def defer(self, call: Callable[..., object], *arguments: object) -> None:
@@ -83,7 +93,7 @@ class EventQueue:
         busy = bool(self._calls)
         while self._calls:
             source, call, arguments = self._calls.popleft()
-            if source is not None and call not in source.callbacks:
+            if source is not None and call not in source._impl:
                 continue
             try:
                 call(*arguments)

@@ -6,6 +6,7 @@ import numpy as np
 from panda3d.core import LPoint3f, LQuaternionf, NodePath
 
 from followrig.base.errors import FollowRigError
+from followrig.base.events import callbacks_of
 from followrig.base.spatial import rigid
 from followrig.bullet.bodies import Body
 from followrig.bullet.traits import Traits
@@ -141,7 +142,7 @@ class Follower:
 
     def _target_gone(self) -> None:
         self._release("target gone")
-        if not self.handle.on_released.callbacks:
+        if not callbacks_of(self.handle.on_released):
             self.sim.events.warn(f"{self.handle!r} lets go, because its target is gone")
 
     def _holder_gone(self) -> None:

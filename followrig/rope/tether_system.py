@@ -9,6 +9,7 @@ from typing import Any
 from panda3d.core import LPoint3f, LVector3f
 
 from followrig.base.checks import flag
+from followrig.base.events import callbacks_of
 from followrig.base.saved import saved
 from followrig.base.settings import Settings, amount, optional, setting
 from followrig.bullet.bodies import Body
@@ -222,5 +223,5 @@ class TetherSystem(System):
             self.remove()
         if attached:
             events.post(handle.on_released, handle, why)
-            if why == "anchor gone" and not (handle.on_released.callbacks or self._tell_owner):
+            if why == "anchor gone" and not (callbacks_of(handle.on_released) or self._tell_owner):
                 events.warn(f"{handle!r} lets go, because its anchor is gone")

@@ -27,7 +27,7 @@ from followrig.bullet.scene_graph import Watched
 from followrig.bullet.transfer import read_poses, to_matrix
 from followrig.targets.target import JUMP_SPEED, JUMP_SURGE, Binding, Source
 
-SURGE = np.array([1.0, 3.9])[:, None, None]
+SURGE = np.array([1.0, 4.0])[:, None, None]
 """Times a binding's surge, this gives a target's margins for `teleported`, in m/s and rad/s."""
 
 NUDGE = 0.4

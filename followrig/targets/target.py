@@ -13,7 +13,7 @@ from followrig.bullet.transfer import UNKNOWN, net_matrix
 JUMP_SPEED = 100.0
 """m/s or rad/s. Anything faster has jumped, however many steps in a row it does so."""
 
-JUMP_SURGE = 2.05
+JUMP_SURGE = 2.0
 """m/s by which a target may outrun its last speed in a frame, unless its user says otherwise."""
 
 

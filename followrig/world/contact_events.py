@@ -10,7 +10,7 @@ import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode, TransformState
 
-from followrig.base.events import Event, event
+from followrig.base.events import Event, callbacks_of, event
 from followrig.base.saved import saved
 from followrig.bullet.bodies import Body
 from followrig.bullet.contacts import TOUCH, Pair, applied_impulse
@@ -78,12 +78,12 @@ class ContactEvents(System):
             self._hit_events[body.node] = hit, body, follower
 
     def constrain(self) -> None:
-        everything = bool(self._world_events[0].callbacks or self._world_events[1].callbacks)
+        everything = any(map(callbacks_of, self._world_events))
         if not (everything or self._all or self._hit_events):
             return
         followers = self._sim.followers
         kept = {n: e for n, e in self._hit_events.items() if followers.get(e[1]) is e[2]}
-        heard = {node for node, entry in kept.items() if entry[0].callbacks}
+        heard = {node for node, entry in kept.items() if callbacks_of(entry[0])}
         self._hit_events = kept
         if everything != self._all or heard != self._heard:
             self._tune_in(everything, heard)

@@ -10,7 +10,7 @@ from panda3d.bullet import BulletRigidBodyNode, BulletShape, BulletWorld
 from panda3d.core import NodePath, PandaNode, TransformState
 
 from followrig.base.errors import FollowRigError
-from followrig.base.events import event
+from followrig.base.events import disconnect_all, event
 from followrig.base.saved import saved
 from followrig.base.spatial import TINY, Array
 from followrig.bullet.contacts import TOUCH
@@ -141,7 +141,7 @@ class Triggers(System):
         self.sensors.pop(sensor, None)
         self._sim.saved.discard(sensor)
         sensor.state.inside = {}
-        sensor.handle.on_entered.callbacks = sensor.handle.on_exited.callbacks = ()
+        disconnect_all(sensor.handle.on_entered, sensor.handle.on_exited)
 
     def constrain(self) -> None:
         if not self.sensors:

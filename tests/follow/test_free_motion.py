@@ -159,6 +159,18 @@ def test_a_node_path_moved_once_a_frame_gives_steady_speeds(world, frames):
     assert body.get_x() == pytest.approx(2 * world.time, abs=1e-4)
 
 
+@pytest.mark.parametrize("start", [0, 0.7, 13.1, 57.3])
+@pytest.mark.parametrize(("speed", "followed"), [(2, True), (2.02, False)])
+def test_a_start_at_just_the_jump_speed_is_a_move(world, start, speed, followed):
+    target, body = marker(world), box(world)
+    target.set_x(start)
+    FloatingFollow(world, body, target).teleport()
+    run(world, 0.1)
+    target.set_x(start + speed * H)
+    world.step()
+    assert velocity(body)[0] == pytest.approx(speed * followed, abs=0.3)
+
+
 def test_a_fast_node_path_is_not_taken_for_one_that_jumps(world):
     target = marker(world)
     follower = FloatingFollow(world, box(world), target)

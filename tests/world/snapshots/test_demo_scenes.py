@@ -8,6 +8,7 @@ from support.demo_runs import DEMOS, FRAME
 from support.state import differences, state_of
 
 from followrig import Snapshot
+from followrig.base.events import callbacks_of
 
 LONGEST = {
     "crowd": 0.4,
@@ -69,7 +70,8 @@ def test_a_demo_comes_back_whole(name, seed=0):
             taken.append((world.snapshot(), state_of(world)))
         snapshot = taken[-1][0]
 
-        for callback in world.before_step.callbacks:  # A script's progress is the game's to save.
+        # A script's progress is the game's to save.
+        for callback in callbacks_of(world.before_step):
             world.before_step.disconnect(callback)
         first, tumbled = replay(world)
         world.restore(snapshot)
