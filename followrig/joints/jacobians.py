@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode as Node
-from panda3d.core import LVector3f, NodePath, TransformState
+from panda3d.core import NodePath, TransformState
 
 from followrig.base.spatial import Array, Indices, compose, cross, to_local, to_world, within
 from followrig.bullet.transfer import MOTION, read_rigid_poses, read_vectors, run, write_vectors
@@ -118,18 +118,15 @@ class Jacobians:
     def apply(self, impulses: Array, h: float) -> Array:
         """Apply the rows' impulses. Gives (joints, 6): their sum on each joint's second body.
 
-        They go in as forces, since Bullet would take a change of velocity for a reason to bounce.
+        The linear part is a force, since Bullet would take a body that starts a step by rising for
+        one that hits its load, and bounce it. The angular part cannot be a torque, which Bullet's
+        friction leaves out of account, so that a load would creep.
         """
         nodes, on_ends = self._nodes, np.concatenate([impulses, impulses])
-        sums = sum_into(self._body_slots, self.impulses * on_ends, 6 * len(nodes))
-        forces, torques = sums.reshape(2, 3, -1) * (self.dynamic / h)
-        # Bullet lets a torque turn a body about an axis that its angular factor locks.
-        for place in self.restrained.nonzero()[0].tolist():
-            spin = LVector3f(*(self.responses[1] * on_ends)[:, self.ends == place].sum(1))
-            nodes[place].set_angular_velocity(nodes[place].get_angular_velocity() + spin)
-            torques[:, place] = 0
-        run(map(Node.apply_central_force, nodes, iter(write_vectors(forces))))
-        run(map(Node.apply_torque, nodes, iter(write_vectors(torques))))
+        parts = np.array([self.impulses[0] / h, self.responses[1]]) * on_ends
+        forces, spins = sum_into(self._body_slots, parts, 6 * len(nodes)).reshape(2, 3, -1)
+        run(map(Node.apply_central_force, nodes, iter(write_vectors(forces * self.dynamic))))
+        run(map(Node.set_angular_velocity, nodes, iter(write_vectors(self._velocities[1] + spins))))
         vectors = self._directions * (impulses * self._signs)
         return sum_into(self._joint_slots, vectors, 6 * self._joint_count).reshape(-1, 6)
 
