@@ -72,8 +72,24 @@ class FittedCollider:
         )
 
 
+@dataclass(frozen=True)
+class BodyShapes:
+    """Shapes that are ready for a body: in its own frame, whose origin is its centre of mass."""
+
+    shapes: list[PlacedShape]
+    offset: Array
+    """The body's frame in its model's, as a rigid 4x4."""
+    moments: Array
+    """Of inertia, for each kilogram. They may be infinite."""
+
+    @property
+    def origin(self) -> LPoint3f:
+        """The model's origin in the body's frame."""
+        return LPoint3f(*-self.offset[:3, :3] @ self.offset[3, :3])
+
+
 def make_body(
-    root: NodePath, model: NodePath, mass: object, shape: str | BulletShape
+    root: NodePath, model: NodePath, mass: object, shape: str | BulletShape | BodyShapes
 ) -> tuple["NodePath[BulletRigidBodyNode]", NodePath, LPoint3f]:
     """A body under `root`, its child that now holds `model`, and the model's origin within it."""
     kilograms = number("mass", mass, 0, 1e12)
@@ -86,31 +102,31 @@ def make_body(
     if not np.isfinite(np.array(placement)).all():
         raise FollowRigError(f"the transform of the model {model} is not finite: {placement}")
     frame = rigid_matrix(placement)
-    collider = fit_model(model, frame, shape, kilograms)
-    centre = collider.mass_properties.centre
+    if isinstance(shape, BodyShapes):
+        fitted = shape
+    else:
+        collider = _fit_model(model, frame, shape, kilograms)
+        centre, moments = collider.mass_properties.centre, collider.mass_properties.moments
+        centred = collider.moved(_translation(-centre)).shapes
+        fitted = BodyShapes(centred, _translation(centre), moments)
 
     node = BulletRigidBodyNode(model.get_name())
-    set_shapes(
-        node,
-        collider.moved(_translation(-centre)).shapes,
-        kilograms,
-        collider.mass_properties.moments,
-    )
+    set_shapes(node, fitted, kilograms)
     # Bullet cannot keep a body rigid under a parent that is stretched along one axis.
     parent = root if root.get_net_transform().has_uniform_scale() else root.get_top()
     body = parent.attach_new_node(node)
     rotation = LQuaternionf()
-    rotation.set_from_matrix(frame.get_upper_3())
-    position = frame.xform_point(LPoint3f(*centre))
+    rotation.set_from_matrix((LMatrix4f(*fitted.offset.ravel().tolist()) * frame).get_upper_3())
+    position = frame.xform_point(LPoint3f(*fitted.offset[3, :3]))
     body.set_transform(
         NodePath(), TransformState.make_pos_quat_scale(position, rotation, (1, 1, 1))
     )
     picture = body.attach_new_node("smoothed")
     model.wrt_reparent_to(picture)
-    return body, picture, LPoint3f(*-centre)
+    return body, picture, fitted.origin
 
 
-def fit_model(
+def _fit_model(
     model: NodePath, frame: LMatrix4f, shape: str | BulletShape, mass: float
 ) -> FittedCollider:
     """Fit shapes to a model. They are placed in `frame`, which is rigid and in world space."""
@@ -122,7 +138,7 @@ def fit_model(
         if mass and (static_mesh or isinstance(shape, _STATIC_ONLY)):
             raise FollowRigError(f"a {shape.get_type()} can only be static, but mass is {mass:g}")
         centred = isinstance(shape, _CENTRED) and len(geometry.points)
-        return _single(shape, geometry.bounds()[0] if centred else np.zeros(3))
+        return single_shape(shape, geometry.bounds()[0] if centred else np.zeros(3))
     kind = choice("shape, if not a BulletShape,", shape, ("auto", *_FITS, "compound", "concave"))
     if not len(geometry.points):
         raise FollowRigError(f"the model {model} has no geometry to fit: pass a BulletShape")
@@ -130,27 +146,42 @@ def fit_model(
         raise FollowRigError(f"shape 'mesh' can only be static, but mass is {mass:g}: use 'hull'")
     if kind in ("mesh", "concave") and not len(geometry.triangles):
         raise FollowRigError(f"the model {model} has no triangles for shape {kind!r}")
+    if kind != "compound":
+        return fit_solid(geometry, kind, mass, model.get_name())
+    parts, into_frame = [], np.linalg.inv(np.array(frame, np.float64))
+    for path in mesh_paths(model):
+        own = rigid_matrix(path.get_mat(NodePath()))
+        if len((mesh := read_mesh(path, own)).points):
+            part = _fit_islands(mesh, geometry, mass, model.get_name())
+            parts.append(part.moved(np.array(own, np.float64) @ into_frame))
+    return _together(parts)
+
+
+def fit_solid(solid: Geometry, kind: str, mass: float, name: str) -> FittedCollider:
+    """Fit one of `add_body`'s kinds of shape to some triangles, in their own frame."""
     if kind == "compound":
-        return _compound(model, frame, geometry, mass)
+        return _fit_islands(solid, solid, mass, name)
     if kind == "concave":
-        parts = [_part(piece, geometry, 1) for piece in convex_pieces(geometry, model.get_name())]
-        return FittedCollider(
-            [one for part in parts for one in part.shapes], mass_of_mesh(geometry)
-        )
-    kind = _simplest_kind(geometry, mass) if kind == "auto" else kind
-    return _single(*_FITS[kind](geometry), mass_of_mesh(geometry) if kind == "hull" else None)
+        return fit_convex_parts(convex_pieces(solid, name), solid)
+    kind = _simplest_kind(solid, mass) if kind == "auto" else kind
+    moves_as_solid = kind == "hull" or (kind == "mesh" and mass)
+    return single_shape(*_FITS[kind](solid), mass_of_mesh(solid) if moves_as_solid else None)
 
 
-def set_shapes(
-    node: BulletRigidBodyNode, shapes: Sequence[PlacedShape], mass: float, moments: Array
-) -> None:
-    """Add shapes to a body that has none. `moments` are for each kilogram, and may be infinite."""
-    for shape, frame in shapes:
+def fit_convex_parts(parts: Sequence[Geometry], whole: Geometry) -> FittedCollider:
+    """A shape for each of the parts that a solid was cut into. The mass is that of the whole."""
+    shapes = [one for part in parts for one in _part(part, whole, 1).shapes]
+    return FittedCollider(shapes, mass_of_mesh(whole))
+
+
+def set_shapes(node: BulletRigidBodyNode, fitted: BodyShapes, mass: float) -> None:
+    """Give shapes, a mass and an inertia to a body that has no shapes."""
+    for shape, frame in fitted.shapes:
         node.add_shape(shape, rigid_transform(frame))
     node.set_mass(mass)
     # Inertia is set last, because adding a shape or setting the mass discards it. Panda3D takes a
     # moment of zero for an infinite one.
-    node.set_inertia(tuple(np.nan_to_num(moments, posinf=0) * mass))
+    node.set_inertia(tuple(np.nan_to_num(fitted.moments, posinf=0) * mass))
 
 
 def rigid_transform(matrix: Array) -> TransformState:
@@ -164,7 +195,7 @@ def rigid_transform(matrix: Array) -> TransformState:
     return TransformState.make_pos_quat_scale(state.get_pos(), state.get_norm_quat(), (1, 1, 1))
 
 
-def _single(
+def single_shape(
     shape: BulletShape, centre: Array, mass_properties: MassProperties | None = None
 ) -> FittedCollider:
     """A collider of one shape. By default it has the inertia that Bullet gives that shape."""
@@ -177,21 +208,19 @@ def _single(
     return FittedCollider([(shape, _translation(centre))], mass_properties)
 
 
-def _compound(model: NodePath, frame: LMatrix4f, whole: Geometry, mass: float) -> FittedCollider:
-    parts, into_frame = [], np.linalg.inv(np.array(frame, np.float64))
-    for path in mesh_paths(model):
-        own = rigid_matrix(path.get_mat(NodePath()))
-        if len((mesh := read_mesh(path, own)).points):
-            into_model = np.array(own, np.float64) @ into_frame
-            found = islands(mesh, MAX_ISLANDS)
-            if found is None and mass:
-                warnings.warn(
-                    f"a mesh of the model {model} has more than {MAX_ISLANDS:,} separate parts,"
-                    " so it gets one hull round them all",
-                    FollowRigWarning,
-                    stacklevel=2,
-                )
-            parts += [_part(island, whole, mass).moved(into_model) for island in found or [mesh]]
+def _fit_islands(mesh: Geometry, whole: Geometry, mass: float, name: str) -> FittedCollider:
+    found = islands(mesh, MAX_ISLANDS)
+    if found is None and mass:
+        warnings.warn(
+            f"a mesh of the model {name} has more than {MAX_ISLANDS:,} separate parts, so it gets"
+            " one hull round them all",
+            FollowRigWarning,
+            stacklevel=2,
+        )
+    return _together([_part(island, whole, mass) for island in found or [mesh]])
+
+
+def _together(parts: Sequence[FittedCollider]) -> FittedCollider:
     shapes = [one for part in parts for one in part.shapes]
     return FittedCollider(shapes, combined([part.mass_properties for part in parts]))
 
@@ -200,12 +229,12 @@ def _part(mesh: Geometry, whole: Geometry, mass: float) -> FittedCollider:
     """Fit one part of a compound as `auto` would, except that a static convex part stays solid."""
     kind, mass_properties = _simplest_kind(mesh, mass), mass_of_mesh(mesh)
     if kind in ("box", "sphere"):
-        fitted = _single(*_FITS[kind](mesh))
+        fitted = single_shape(*_FITS[kind](mesh))
         return FittedCollider(
             fitted.shapes, replace(fitted.mass_properties, volume=mass_properties.volume)
         )
     if kind == "mesh" and not is_convex(mesh):
-        return _single(*_mesh(mesh), mass_properties)
+        return single_shape(*_mesh(mesh), mass_properties)
     # The hull is made along its principal axes, because sweeps read its thickness from its
     # bounding box.
     frame, axes = np.eye(4), np.linalg.eigh(mass_properties.covariance)[1].T

@@ -22,7 +22,7 @@ from followrig.bullet.bodies import Bodies, Body
 from followrig.bullet.contacts import Manifolds
 from followrig.bullet.filters import Filters, checked_mask
 from followrig.bullet.scene_graph import checked_path
-from followrig.bullet.shapes import make_body
+from followrig.bullet.shapes import BodyShapes, make_body
 from followrig.bullet.worlds import make_bullet_world
 from followrig.world import scenes, ursina
 from followrig.world.conveyors import Conveyors
@@ -122,7 +122,11 @@ class Simulation:
         return body.suspended > 0 or (body in self.followers and self.followers[body].active)
 
     def add_body(
-        self, model: NodePath, mass: float, shape: str | BulletShape, mask: object = None
+        self,
+        model: NodePath,
+        mass: float,
+        shape: str | BulletShape | BodyShapes,
+        mask: object = None,
     ) -> Body:
         self.check_open()
         if self.bodies.carries(checked_path("model", model)):

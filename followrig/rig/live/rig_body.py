@@ -5,12 +5,12 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from panda3d.bullet import BulletShape, BulletSphereShape
 from panda3d.core import LMatrix4f, NodePath
 
 from followrig.base.spatial import Array
 from followrig.bullet import body_edits
 from followrig.bullet.geometry import moved
+from followrig.bullet.shapes import rigid_transform, set_shapes
 from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.rig.live import colliders
@@ -38,26 +38,19 @@ class RigBody:
         """State: what the plan's pieces were last multiplied by, which gives the body its size."""
         self.follower: FloatingFollow | None = None
         mass = 0.0 if plan.static else max(plan.properties.settings["mass"], body_edits.MIN_MASS)
-        plain = [p.node for p in plan.pieces] == [plan.node] and plan.colliders == plan.pieces
-        plain &= plan.spread.computed and not (plan.kinematic or plan.pieces[0].cuts)
-        shape: str | BulletShape
-        if plain:
-            stand_in, shape = colliders.stand_in(plan.pieces[0], placement, name)
-        else:
-            stand_in, shape = NodePath(name), BulletSphereShape(1)
-        self.body = sim.add_body(stand_in, mass, shape)
-        stand_in.remove_node()
-        self.frame = self.body.path.attach_new_node("origin")
+        self.frame = NodePath(name)
         """Under the body: the node's position and rotation, with no smoothing."""
+        self.frame.set_mat(to_panda(rigid(plan.matrix @ placement)))
+        self.body = sim.add_body(self.frame, mass, colliders.body_shapes(plan, placement, name))
+        self.body.node.set_kinematic(plan.kinematic and plan.static)
+        self.frame.reparent_to(self.body.path)
+        self.frame.name = "origin"
         self.model = model
         """The node itself, with its scale. It holds the meshes, if they were loaded."""
         assert self.body.picture is not None
         model.reparent_to(self.body.picture)
         ursina.keep_materials(self.body.picture)
-        if not plain:
-            self.body.node.set_kinematic(plan.kinematic and plan.static)
-            self._wear(rigid(plan.matrix @ placement))
-        self._seat()
+        self._place_node()
 
     def carried(self, matrix: Array) -> Array:
         """Where a matrix of the rig's space at rest now is in the world, riding on this body."""
@@ -74,8 +67,8 @@ class RigBody:
     def refit(self, fitted: Array) -> None:
         """Take another size. The node stays where it is."""
         self.fitted = fitted
-        self._wear(self._frame_now())
-        self._seat()
+        self._replace_shapes()
+        self._place_node()
         if (follower := self.follower) and not follower._impl.removed:
             follower._impl.refresh()
             follower.control_point = self.body.origin
@@ -148,17 +141,25 @@ class RigBody:
     def _frame_now(self) -> Array:
         return np.array(self.frame.get_mat(NodePath()), np.float64)
 
-    def _wear(self, frame: Array) -> None:
-        plan = self.plan
-        fit = colliders.fit(
-            plan.pieces, plan.colliders, plan.spread, plan.matrix, self.fitted, plan.static
-        )
-        colliders.wear(self._sim.bullet, self.body, fit, frame)
+    def _replace_shapes(self) -> None:
+        body, node, frame = self.body, self.body.node, self._frame_now()
+        shapes = colliders.body_shapes(self.plan, self.fitted, node.name)
+        # The body leaves the world meanwhile, because Bullet keeps a collision algorithm for each
+        # pair of bodies that suits only the old shape's type.
+        self._sim.bullet.remove(node)
+        for shape in node.get_shapes():
+            node.remove_shape(shape)
+        set_shapes(node, shapes, node.get_mass())
+        body.path.set_transform(NodePath(), rigid_transform(shapes.offset @ frame))
+        body.origin = shapes.origin
+        self._sim.bullet.attach(node)
 
-    def _seat(self) -> None:
+    def _place_node(self) -> None:
         """Put the frame and the model where the node is on the body."""
         if (axes := self.plan.spread.axes) is not None:
             self.frame.set_mat(to_panda(rigid(np.pad(axes.T, (0, 1)))))
+        else:
+            self.frame.clear_transform()
         self.frame.set_pos(self.body.origin)
         self.show(self.plan.matrix @ self.fitted)
 

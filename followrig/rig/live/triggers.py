@@ -1,4 +1,4 @@
-"""The triggers of a rig. Each follows an unseen stand-in, which goes where its node does."""
+"""The triggers of a rig. Each has a hidden model of its volume, which goes with its node."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -9,8 +9,10 @@ import numpy as np
 from panda3d.core import NodePath, PandaNode
 
 from followrig.base.spatial import Array, to_matrices
+from followrig.bullet.geometry import moved
 from followrig.formats.physics import Filter
-from followrig.rig.live import colliders
+from followrig.meshes import solids
+from followrig.rig.live.colliders import placed_kind, rigid, to_panda
 from followrig.rig.live.scene import RigScene
 from followrig.rig.plan.body_plan import TriggerPlan
 from followrig.rig.plan.pieces import FARTHEST
@@ -40,7 +42,7 @@ class RigTriggers(System):
         carriers = survey.owners({n for n, built in scene.bodies.items() if not built.plan.static})
         filters = {built.body.node: built.plan.filter for built in scene.bodies.values()}
         for node, plan in plans.items():
-            model, shape = _stand_in(plan, survey.matrices[node], scene.label(node))
+            model, shape = _volume_model(plan, survey.matrices[node], scene.label(node))
             carrier = carriers.get(node)
             offset = np.array(model.get_mat(), np.float64) @ np.linalg.pinv(survey.matrices[node])
             keyed = _Keyed(model, offset, node, carrier)
@@ -65,17 +67,24 @@ class RigTriggers(System):
             self._scene.triggers.popitem()[1].remove()
 
 
-def _stand_in(plan: TriggerPlan, matrix: Array, name: str) -> tuple[NodePath, str]:
-    """In the rig's space. Its shape goes by name, so that the trigger can refit it when scaled."""
-    models = [colliders.stand_in(piece, np.eye(4), name) for piece in plan.pieces]
-    model, shape = models[0]
-    if len(models) > 1:
-        model, shape = NodePath(name), "compound"
-        model.set_mat(colliders.to_panda(colliders.rigid(matrix)))
-        for part, _ in models:
-            part.wrt_reparent_to(model)
+def _volume_model(plan: TriggerPlan, matrix: Array, name: str) -> tuple[NodePath, str]:
+    """A hidden model of the volume in the rig's space, and the kind of shape to fit to it.
+
+    A `Trigger` takes a model, so that it can fit its shape again when the model is scaled.
+    """
+    first, *others = plan.pieces
+    model = NodePath(name)
+    model.set_mat(to_panda(rigid(matrix if others else first.matrix)))
+    for piece in plan.pieces:
+        frame = rigid(piece.matrix)
+        for solid in piece.cuts or [piece.solid]:
+            part = model.attach_new_node(
+                solids.to_geom_node(moved(solid, np.linalg.inv(frame).astype(float)))
+            )
+            part.set_mat(NodePath(), to_panda(frame))
     model.hide()
-    return model, shape if isinstance(shape, str) else "hull"
+    kind = "compound" if others or first.cuts else placed_kind(first, np.eye(4))
+    return model, "hull" if kind == "cylinder" else kind
 
 
 def _place(keyed: _Keyed, matrices: Array) -> None:
@@ -84,7 +93,7 @@ def _place(keyed: _Keyed, matrices: Array) -> None:
         matrix = matrix @ np.linalg.pinv(matrices[keyed.carrier])
     if np.abs(matrix).max() < FARTHEST and abs(np.linalg.det(matrix)) > 1e-12:
         matrix[:, 3] = 0, 0, 0, 1
-        keyed.model.set_mat(colliders.to_panda(matrix))
+        keyed.model.set_mat(to_panda(matrix))
 
 
 def _accepts(own: Filter, filters: Mapping[Any, Filter], node: PandaNode) -> bool:

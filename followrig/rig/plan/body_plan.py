@@ -1,6 +1,6 @@
 """All that is needed to build one node's body or trigger."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,17 +8,12 @@ import numpy as np
 from followrig.base.spatial import Array
 from followrig.bullet.geometry import Geometry, joined, moved
 from followrig.formats.physics import Filter, Material
-from followrig.meshes import solids
 from followrig.rig.plan.pieces import MassSpread, Piece
 from followrig.rig.plan.properties import Properties
 from followrig.rig.plan.survey import FileSurvey
 
-DENSITY = 250.0
-"""kg/m^3, for a body that has no mass given."""
-
-AUTOMATIC_MASS = (1.0, 10_000.0)
-EMPTY_RADIUS = 0.1
-"""Metres. A node with no mesh and no collider named gets a ball this big."""
+MAX_PARTS = 16
+"""Of the welded bodies that stand for one whose colliders differ."""
 
 MAX_PAIRS = 50_000
 """Of bodies that touch at rest, or that ignore each other. Bullet's work grows with both."""
@@ -29,13 +24,14 @@ class BodyPlan:
     node: int
     properties: Properties
     pieces: list[Piece]
-    """All that shares in its mass."""
+    """The colliders that give it its centre of mass and inertia."""
     colliders: list[Piece]
-    """Those of them that collide as this body."""
+    """Those of the pieces that collide as this body. The rest belong to its welded parts."""
     matrix: Array
     """The node's 4x4 at rest, in the rig's space."""
     automatic: bool = False
-    """Whether nobody asked for a follower here, so that it ignores what it starts inside."""
+    """Whether followrig made this static body or follower unasked. Such a body passes through what
+    it starts inside."""
     resized: bool = False
     """Whether a clip changes its scale."""
     spread: MassSpread = field(default_factory=MassSpread)
@@ -43,13 +39,13 @@ class BodyPlan:
     """(2, 3): its first velocity and spin, in the rig's space."""
     gravity_factor: float = 1.0
     kinematic: bool = False
-    """Whether nothing can push it. With a `launch` it has a mass all the same."""
+    """Whether nothing can push it. With a `launch`, it is a very heavy body with locked axes."""
     welded_to: int | None = None
     """The body that this is a part of, where colliders differ in filter or material."""
 
     @cached_property
     def solid(self) -> Geometry:
-        """In the rig's space."""
+        """The triangles of its colliders, in the rig's space."""
         return joined(piece.solid for piece in self.colliders or self.pieces)
 
     @cached_property
@@ -91,10 +87,34 @@ def whole_bodies(survey: FileSurvey, plans: list[BodyPlan]) -> dict[int, int]:
     return {node: wholes[body] for node, body in survey.owners(wholes).items()}
 
 
-def ball(node: int, matrix: Array) -> Piece:
-    """For a node that has nothing to fit a shape to."""
-    return Piece(node, "sphere", solids.box(EMPTY_RADIUS, matrix[3, :3]), matrix)
+def split_by_surface(survey: FileSurvey, plan: BodyPlan) -> list[BodyPlan]:
+    """The body, and then any parts that are to be welded to it.
 
-
-def automatic_mass(solid: Geometry) -> float:
-    return float(np.clip(DENSITY * np.ptp(solid.points, axis=0).prod(), *AUTOMATIC_MASS))
+    A Bullet body has one filter and one material, so colliders that differ in either get bodies of
+    their own. Each has an equal share of the whole's mass, at the whole's centre.
+    """
+    groups: dict[tuple[Filter, Material | None], list[Piece]] = {}
+    for piece in plan.colliders:
+        groups.setdefault((piece.filter, piece.material), []).append(piece)
+    if len(groups) < 2:
+        return [plan]
+    properties = plan.properties
+    driven = properties.target is not None or properties.keyed or plan.kinematic
+    if driven or plan.spread.axes is not None or len(groups) > MAX_PARTS:
+        survey.warn(plan.node, "has unlike materials or filters, and takes the first's")
+        return [plan]
+    properties.settings["mass"] /= len(groups)
+    plan.colliders, *others = groups.values()
+    parts = [
+        replace(
+            plan,
+            node=group[0].node,
+            properties=Properties(settings=properties.group("body")),
+            colliders=group,
+            matrix=survey.matrices[group[0].node],
+            resized=group[0].node in survey.resized,
+            welded_to=plan.node,
+        )
+        for group in others
+    ]
+    return [plan, *parts]

@@ -8,10 +8,11 @@ from followrig.base.axes import GLTF
 from followrig.base.spatial import Array, Indices
 from followrig.bullet.coordinates import game_axes
 from followrig.bullet.geometry import Geometry, joined, moved
+from followrig.bullet.hulls import is_convex
 from followrig.formats.fields import errors_in
 from followrig.formats.physics import Collider, Shape
 from followrig.meshes import primitives, solids
-from followrig.rig.plan.pieces import Piece, cut
+from followrig.rig.plan.pieces import FARTHEST, Piece, convex_cuts
 from followrig.rig.plan.survey import FileSurvey
 
 WIDEST_PLANE = 200.0
@@ -28,8 +29,14 @@ class FileShapes:
         self._cuts: dict[tuple[Shape, int | None], list[Geometry]] = {}
         self._points = 0
 
-    def piece(self, node: int, collider: Collider, *, static: bool) -> Piece | None:
-        """None for one that is scaled to nothing, which switches it off."""
+    def piece(
+        self, node: int, collider: Collider, mobility: str | None, fit: str | None = None
+    ) -> Piece | None:
+        """None for a collider that is scaled to nothing, which switches it off.
+
+        `mobility` says whether its body is "static", "kinematic" or "dynamic". `fit` is a kind of
+        shape to fit round the collider, in place of its own.
+        """
         shape, matrix = collider.shape, self._survey.matrices[node]
         if not matrix[:3, :3].any():
             return None
@@ -47,19 +54,23 @@ class FileShapes:
             raise self._survey.error(node, "has a collider whose mesh has no vertices")
         if self._points > MAX_POINTS:
             raise self._survey.error(node, f"takes the colliders past {MAX_POINTS:,} points")
-        kind = self._kind(node, shape, static)
-        exact = kind in ("box", "sphere", "capsule", "cylinder")
+        kind = fit or self._kind(node, shape, solid, mobility)
+        exact = not fit and kind in ("box", "sphere", "capsule", "cylinder")
         if kind == "concave" and key not in self._cuts:
-            self._cuts[key] = cut(self._survey, node, solid)
+            self._cuts[key] = convex_cuts(self._survey, node, solid)
         cuts = [moved(one, matrix) for one in self._cuts[key]] if kind == "concave" else []
         solid = moved(solid, matrix)
         return Piece(node, kind, solid, matrix, exact, collider.material, collider.filter, cuts)
 
-    def _kind(self, node: int, shape: Shape, static: bool) -> str:
+    def _kind(self, node: int, shape: Shape, solid: Geometry, mobility: str | None) -> str:
+        static = mobility == "static"
         if shape.kind in ("capsule", "cylinder") and shape.size[1] != shape.size[2]:
             return "hull"
-        if shape.kind == "mesh" and not static:
+        if shape.kind == "mesh" and mobility == "dynamic":
             return "concave"
+        if shape.kind == "mesh" and mobility == "kinematic":
+            # Nothing moves it, so it can keep its triangles. Cutting would fill a screw's thread.
+            return "hull" if np.abs(solid.points).max() < FARTHEST and is_convex(solid) else "mesh"
         if shape.kind != "plane":
             return shape.kind
         if static and min(shape.size) == math.inf and not shape.double_sided:

@@ -33,7 +33,7 @@ class Piece:
     material: Material | None = None
     filter: Filter = field(default_factory=Filter)
     cuts: Sequence[Geometry] = ()
-    """The convex pieces of a concave one, in the rig's space. A new size does not cut it again."""
+    """A concave piece's convex parts, in the rig's space. They are kept, as cutting is slow."""
 
     @property
     def volume(self) -> float:
@@ -51,14 +51,10 @@ class MassSpread:
     axes: Array | None = None
     """The body's frame in the node's, as a 3x3, if it is turned."""
 
-    @property
-    def computed(self) -> bool:
-        return self.centre is None and self.moments is None
 
-
-def cut(survey: FileSurvey, node: int, solid: Geometry) -> list[Geometry]:
-    """For `Piece.cuts`."""
+def convex_cuts(survey: FileSurvey, node: int, solid: Geometry) -> list[Geometry]:
+    """Cut a concave solid into convex ones, for `Piece.cuts`."""
     if not np.abs(solid.points).max() < FARTHEST:
-        return []  # The plan refuses it.
+        return []  # The planner is about to refuse it.
     pieces = convex_pieces(solid, repr(survey.document.names[node] or node))
     return [convex_hull(outermost(piece.points)) or piece for piece in pieces]

@@ -1,32 +1,31 @@
-"""Decides which nodes of a file become bodies and triggers. All that can be wrong is found before
-the world is touched."""
+"""Turns the descriptions of a file's bodies and triggers into plans that can be built.
 
+Everything that can be wrong with them is found here, before the world is touched.
+"""
+
+import math
 from collections.abc import Collection
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from followrig.base.axes import BLENDER
-from followrig.bullet.coordinates import game_axes
 from followrig.bullet.geometry import Geometry, joined, moved
-from followrig.formats.fields import Fields, errors_in
-from followrig.formats.physics import Physics
+from followrig.formats.fields import Fields
+from followrig.formats.physics import BodyMotion, Coefficient, Physics
 from followrig.meshes import solids
-from followrig.rig.plan.body_plan import (
-    EMPTY_RADIUS,
-    BodyPlan,
-    TriggerPlan,
-    automatic_mass,
-    ball,
-)
-from followrig.rig.plan.file_bodies import FileBodies
-from followrig.rig.plan.pieces import FARTHEST, Piece, cut
+from followrig.rig.plan import dialects, motions
+from followrig.rig.plan.body_plan import BodyPlan, TriggerPlan, split_by_surface
+from followrig.rig.plan.dialects import IMMOVABLE, BodyDescription, FittedTo, MassEstimate
+from followrig.rig.plan.file_shapes import FileShapes
+from followrig.rig.plan.pieces import FARTHEST, Piece, convex_cuts
 from followrig.rig.plan.properties import Properties
-from followrig.rig.plan.schema import KEYS, NUMBERS, SURFACE_VELOCITY
+from followrig.rig.plan.schema import AXES, KEYS, SURFACE_VELOCITY
 from followrig.rig.plan.survey import FileSurvey
 
-_BLEND2BAM = "BLENDER_physics"
-_BLENDER_SHAPES = {"BOX": "box", "SPHERE": "sphere", "CAPSULE": "capsule", "MESH": "auto"}
+EMPTY_RADIUS = 0.1
+"""Metres. A node with no mesh and no collider named gets a ball this big."""
+
 _NEEDS = {"follower": "follow_target", "tether": "follow_tether", "joint": "a joint"}
 
 
@@ -40,83 +39,104 @@ class Planner:
         taken: Collection[int],
     ) -> None:
         """`taken` are the nodes that ragdolls and spring bones move."""
-        self._survey, self._physics, self._found, self._physical = survey, physics, found, physical
+        self._survey, self._physics, self._found = survey, physics, found
         self._nodes = Fields(survey.document.json).children("nodes")
-        self._file = FileBodies(survey, physics, found)
-        self._stand_ins: dict[int, Geometry] = {}
-        """For a node whose collider is not fitted to meshes: a box, in its own frame."""
-        self._wired = {node: p for node, p in found.items() if p.wired}
-        self._asked = set(self._wired)
-        if self._wired or physical:
-            for node in sorted(survey.top_down):
-                if _BLEND2BAM in self._nodes[node].child("extensions"):
-                    self._wired[node] = self._from_blend2bam(node)
-        self._file.claim(self._wired)
-        self._triggers = [n for n, p in found.items() if p.flag("follow_trigger")]
-        self._meshes = self._gather_meshes(taken)
+        self._shapes = FileShapes(survey)
+        self._triggers = [node for node, own in found.items() if own.flag("follow_trigger")]
+        ours, blender = dialects.from_properties(found), {}
+        if physical or any(own.wired for own in found.values()):
+            blender = dialects.from_blend2bam(survey, found, physical)
+        theirs = dialects.from_physics(survey, physics, found, dialects.merged(ours, blender))
+        described = dialects.merged(ours, theirs, blender)
+        self._asked = {node: body for node, body in described.items() if body.kind}
+        """The bodies that the file itself asks for."""
+        self._meshes = self._gather_meshes(physical, taken)
+        loose = self._meshes.keys() - self._asked.keys() - {*self._triggers}
+        self._described = dialects.merged(described, dialects.from_loose_meshes(survey, loose))
 
     def bodies(self) -> list[BodyPlan]:
         """In the order of the file's nodes."""
-        plans, survey = [], self._survey
-        for node in sorted({*self._wired, *(self._meshes.keys() - self._triggers)}):
-            properties = self._wired.get(node) or self._found.get(node) or Properties()
-            if self._fits_meshes(node):
-                pieces = self._fitted(node, properties)
-            else:
-                pieces = self._file.pieces(node, properties)
-            if node in self._file.colliders:
-                plans += self._file.plans(node, properties, pieces)
-                continue
-            plans.append(BodyPlan(node, properties, pieces, pieces, survey.matrices[node]))
-            if node not in self._wired:
-                self._automate(plans[-1])
-            properties.settings.setdefault("mass", 1.0)
-        for plan in plans:
-            plan.resized = plan.node in survey.resized
-            self._check(plan)
+        plans = []
+        for node, body in self._described.items():
+            if body.kind:
+                plans += split_by_surface(self._survey, self._plan(node, body))
         self._warn_of_idle_properties({plan.node: plan for plan in plans})
         return plans
 
     def triggers(self) -> dict[int, TriggerPlan]:
         plans = {}
-        for node, volumes in self._physics.triggers.items():
-            shapes, given = self._file.shapes, self._physics.volumes
-            pieces = [p for part in volumes if (p := shapes.piece(part, given[part], static=False))]
-            if pieces and self._found.get(node, Properties()).settings.get("follow_trigger", 1):
+        for node, parts in self._physics.triggers.items():
+            volumes = (self._shapes.piece(n, self._physics.volumes[n], "dynamic") for n in parts)
+            if (pieces := [*filter(None, volumes)]) and self._settings(node).get(
+                "follow_trigger", 1
+            ):
                 plans[node] = TriggerPlan(pieces, [])
         for node in self._triggers:
-            properties, marks = self._found[node], [*self._meshes.get(node, ())]
-            if properties.settings.get("collider") in ("mesh", "none"):
+            kind = self._settings(node).get("collider")
+            if kind in ("mesh", "none"):
                 raise self._survey.error(node, "is a trigger, so its collider needs an inside")
-            if node not in plans or "collider" in properties.settings:
-                pieces = self._fitted(node, properties, empty="box")
-                plans[node] = TriggerPlan(pieces, [] if node in self._wired else marks)
+            if node not in plans or kind:
+                pieces = self._fitted(node, FittedTo(kind), empty="box")
+                markers = [] if node in self._asked else [*self._meshes.get(node, ())]
+                plans[node] = TriggerPlan(pieces, markers)
         for node, plan in plans.items():
             self._check_reach(node, plan.pieces)
         return plans
 
-    def _fits_meshes(self, node: int) -> bool:
-        """Whether a body's shape comes from its meshes, and not from the file's colliders."""
-        given = self._found.get(node) or Properties()
-        if node not in self._file.colliders or given.settings.get("collider", "none") != "none":
-            return True
-        return node in self._asked and not self._file.colliders[node]
+    def _plan(self, node: int, body: BodyDescription) -> BodyPlan:
+        survey, motion = self._survey, body.motion or BodyMotion()
+        if isinstance(body.shape, tuple):
+            pieces = self._file_pieces(node, body, body.shape)
+        else:
+            pieces = self._fitted(node, body.shape or FittedTo())
+        settings = dict(self._settings(node))
+        plan = BodyPlan(
+            node,
+            replace(self._found.get(node, Properties()), target=body.target, settings=settings),
+            pieces or [self._ball(node)],
+            pieces,
+            survey.matrices[node],
+            automatic=bool(body.automatic),
+            resized=node in survey.resized,
+            gravity_factor=motion.gravity_factor,
+            kinematic=body.kind == "kinematic",
+        )
+        settings["mass"] = _mass(plan, body)
+        if not body.static:
+            plan.spread = motions.mass_spread(survey, plan, motion)
+            plan.launch = motions.first_velocities(motion, plan.matrix)
+            # An infinite mass cannot be pushed along, and a kinematic body cannot be turned either.
+            locks = ["position"] if body.mass == math.inf and body.target is None else []
+            for lock in ("position", "rotation") if plan.kinematic else locks:
+                for axis in AXES:
+                    settings.setdefault(f"follow_lock_{lock}{axis}", 1.0)
+        self._check(plan, fitted=not isinstance(body.shape, tuple))
+        return plan
 
-    def _gather_meshes(self, taken: Collection[int]) -> dict[int, dict[int, Geometry]]:
-        """By body or trigger, the meshes that it is fitted to, in the rig's space."""
-        survey, tops = self._survey, {*self._wired, *self._triggers}
+    def _settings(self, node: int) -> dict[str, Any]:
+        return self._found[node].settings if node in self._found else {}
+
+    def _gather_meshes(
+        self, physical: bool, taken: Collection[int]
+    ) -> dict[int, dict[int, Geometry]]:
+        """By body or trigger, the meshes that it is fitted to, in the rig's space.
+
+        With `physical`, a mesh that belongs to neither is listed under its own node.
+        """
+        survey, tops = self._survey, {*self._asked, *self._triggers}
         owners = survey.owners(tops, survey.changing)
         # The meshes of targets, dials and KHR triggers are only there to be seen.
         unseen = {p.target for node, p in self._found.items() if p.target != node}
         unseen |= {d for node, p in self._found.items() for d in p.dials.values() if d != node}
         unseen |= {n for n, p in self._found.items() if p.settings.get("collider") == "none"}
         unseen |= survey.owners(self._physics.volumes).keys()
+        unfitted = {node for node, body in self._asked.items() if isinstance(body.shape, tuple)}
         used = {}
         for node in sorted(survey.top_down):
             data = self._nodes[node]
             if "mesh" in data and (node in tops or not ("skin" in data or node in unseen)):
-                owner = owners.get(node, node if self._physical and node not in taken else None)
-                if owner is not None and self._fits_meshes(owner):
+                owner = owners.get(node, node if physical and node not in taken else None)
+                if owner is not None and owner not in unfitted:
                     used[node] = owner
         meshes: dict[int, dict[int, Geometry]] = {}
         for node, solid in solids.read_solids(survey.document, [*used]).items():
@@ -127,70 +147,65 @@ class Planner:
             meshes.setdefault(used[node], {})[node] = placed
         return meshes
 
-    def _fitted(self, node: int, properties: Properties, empty: str = "auto") -> list[Piece]:
+    def _fitted(self, node: int, shape: FittedTo, empty: str = "auto") -> list[Piece]:
+        """`empty` is the kind of collider for a node with no meshes, if none is named."""
         matrices, meshes = self._survey.matrices, self._meshes.get(node)
-        kind = properties.settings.get("collider", "auto" if meshes else empty)
-        if node in self._stand_ins:
-            solid = moved(self._stand_ins[node], matrices[node])
+        kind = shape.kind or ("auto" if meshes else empty)
+        if shape.box:
+            solid = moved(shape.box, matrices[node])
         elif meshes and kind == "compound":
             return [Piece(part, kind, solid, matrices[part]) for part, solid in meshes.items()]
         elif meshes:
             solid = joined(meshes.values())
         elif kind in ("box", "sphere", "capsule"):
-            solid = moved(solids.box(1), matrices[node])  # as Blender draws an Empty
+            solid = moved(solids.box(1), matrices[node])  # Blender draws an Empty this large.
         else:
             self._survey.warn(
                 node, f"has no mesh, so its collider is a ball of radius {EMPTY_RADIUS} m"
             )
-            properties.settings["collider"] = "sphere"
-            return [ball(node, matrices[node])]
-        cuts = cut(self._survey, node, solid) if kind == "concave" else []
+            return [self._ball(node)]
+        cuts = convex_cuts(self._survey, node, solid) if kind == "concave" else []
         return [Piece(node, kind, solid, matrices[node], cuts=cuts)]
 
-    def _automate(self, plan: BodyPlan) -> None:
-        plan.automatic, plan.properties.settings["mass"] = True, 0.0
-        if plan.node in self._survey.animated:
-            plan.properties.target = plan.node
-            plan.properties.settings["mass"] = automatic_mass(plan.solid)
+    def _file_pieces(self, node: int, body: BodyDescription, parts: tuple[int, ...]) -> list[Piece]:
+        """The KHR or OMI colliders of these nodes, with what our properties change in them."""
+        pieces = []
+        for part in parts:
+            collider, settings = self._physics.colliders[part], self._settings(part)
+            material = collider.material
+            if abs(material.static_friction - material.friction.value) > 1e-6:
+                self._survey.warn(part, "has two frictions, and only the dynamic one is used")
+            ours: dict[str, Any] = {
+                key: Coefficient(value, "multiply")
+                for key, value in (settings | self._settings(node)).items()
+                if key in ("friction", "restitution")
+            }
+            collider = replace(collider, material=replace(material, **ours))
+            mobility = "static" if body.static else body.kind
+            pieces.append(self._shapes.piece(part, collider, mobility, settings.get("collider")))
+        return [*filter(None, pieces)]
 
-    def _from_blend2bam(self, node: int) -> Properties:
-        """Blender's rigid body settings, as blend2bam writes them. Custom properties win."""
-        properties = self._found.get(node) or Properties()
-        given: dict[str, Any] = {}
-        with errors_in(self._survey.document.path.name):
-            physics = self._nodes[node].child("extensions").child(_BLEND2BAM)
-            mass = physics.data.get("mass", 1.0)
-            if type(mass) not in (int, float) or not 0 <= mass <= NUMBERS["mass"].high:
-                raise physics.wrong("mass", "a number of at least 0")
-            given["mass"] = 0.0 if physics.flag("static") else float(mass)
-            for shape in physics.children("collisionShapes")[:1]:
-                given["collider"] = _BLENDER_SHAPES.get(shape.text("shapeType"), "hull")
-                sized = given["collider"] not in ("auto", "hull") or "mesh" not in self._nodes[node]
-                if sized and "collider" not in properties.settings:
-                    size = BLENDER.to(game_axes()).size(shape.numbers("boundingBox", 3))
-                    self._stand_ins[node] = solids.box(np.abs(size) / 2)
-        properties.settings = given | properties.settings
-        if self._physical and not self._found.get(node) and node in self._survey.animated:
-            properties.target = node
-            properties.settings["mass"] = float(mass) or 1.0
-        return properties
+    def _ball(self, node: int) -> Piece:
+        """For a node that has nothing to fit a shape to."""
+        matrix = self._survey.matrices[node]
+        return Piece(node, "sphere", solids.box(EMPTY_RADIUS, matrix[3, :3]), matrix)
 
     def _check_reach(self, node: int, pieces: list[Piece]) -> None:
         if not all(np.abs(piece.solid.points).max() < FARTHEST for piece in pieces):
             raise self._survey.error(node, f"reaches farther than {FARTHEST:g} m from the origin")
 
-    def _check(self, plan: BodyPlan) -> None:
+    def _check(self, plan: BodyPlan, fitted: bool) -> None:
         node, properties = plan.node, plan.properties
         collider, mass = properties.settings.get("collider"), properties.settings["mass"]
         self._check_reach(node, plan.pieces)
-        fault = ""
-        if "skin" in self._nodes[node] and self._fits_meshes(node):
+        fault, pushable = "", not (plan.static or plan.kinematic)
+        if "skin" in self._nodes[node] and fitted:
             fault = "is a skinned mesh, which cannot be one rigid body: use a Ragdoll"
         elif plan.static and properties.target is not None:
             fault = "has mass = 0, which is static, and a follow_target: give it a mass above 0"
-        elif not plan.static and any(piece.kind == "mesh" for piece in plan.pieces):
+        elif pushable and any(piece.kind == "mesh" for piece in plan.pieces):
             fault = f"has collider = 'mesh', which is static only, and mass = {mass:g}: use 'hull'"
-        elif collider == "none" and node not in self._file.colliders:
+        elif collider == "none" and node in self._meshes:
             fault = f"has collider = 'none', but a body (mass = {mass:g}) needs a collider"
         if fault:
             raise self._survey.error(node, fault)
@@ -203,7 +218,7 @@ class Planner:
         for node, properties in self._found.items():
             settings, body = properties.settings, bodies.get(node)
             lacking = {
-                "follower": properties.target is None and not (body and body.automatic),
+                "follower": not (body and (body.automatic or body.properties.target is not None)),
                 "tether": "follow_tether" not in settings,
                 "joint": node not in self._physics.joints,
             }
@@ -218,5 +233,15 @@ class Planner:
                     node, f"has {SURFACE_VELOCITY}, which does nothing without mass = 0"
                 )
             shaped = body or node in self._triggers or node in self._physics.colliders
-            if self._wired and not shaped and settings.get("collider", "none") != "none":
+            if self._asked and not shaped and settings.get("collider", "none") != "none":
                 self._survey.warn(node, "has a collider but no body: add mass = 0 for a static one")
+
+
+def _mass(plan: BodyPlan, body: BodyDescription) -> float:
+    if body.static:
+        return 0.0
+    if plan.kinematic or body.mass == math.inf:
+        return IMMOVABLE
+    if isinstance(body.mass, MassEstimate):
+        return body.mass.of(plan)
+    return 1.0 if body.mass is None else body.mass

@@ -1,6 +1,7 @@
 """The bodies and colliders of KHR physics, alone and with our properties."""
 
 import math
+import sys
 
 import numpy as np
 import pytest
@@ -269,3 +270,18 @@ def test_a_mesh_collider_takes_its_morph_weights(world, load):
         scene.json["nodes"][node] |= more
     load(scene)
     assert [top_at(world, x) for x in (0, 3, 6)] == approx([2, 2, 1], abs=1e-3)
+
+
+def test_a_kinematic_mesh_that_moves_keeps_its_triangles(world, load, monkeypatch):
+    """A rising V of two thin sheets lifts the ball that lies in it, and needs no cutting."""
+    monkeypatch.setitem(sys.modules, "coacd", None)
+    scene = PhysicsScene()
+    points = [(x, y, z) for x, y in ((-1, 1), (0, 0), (1, 1)) for z in (-1, 1)]
+    geometry = {"mesh": scene.add_mesh(points, [0, 1, 2, 1, 3, 2, 2, 3, 4, 3, 5, 4])}
+    motion = {"isKinematic": True, "linearVelocity": [0, 0.5, 0]}
+    scene.physics(scene.empty("Scoop"), motion=motion, collider={"geometry": geometry})
+    scene.solid("Ball", (0, 0, 0.3), 0.2, motion={"mass": 1})
+    rig = load(scene)
+    run(world, 2)
+    assert in_file(rig, "Scoop")[3, :3] == approx((0, 1, 0), abs=1e-3)
+    assert in_file(rig, "Ball")[3, :3] == approx((0, 1 + 0.2 * 2**0.5, 0), abs=0.01)

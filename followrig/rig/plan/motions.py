@@ -1,0 +1,47 @@
+"""Puts what a KHR or OMI `motion` says of inertia and velocity into the game's axes."""
+
+import math
+
+import numpy as np
+
+from followrig.base.axes import GLTF
+from followrig.base.spatial import Array, quaternion_axes
+from followrig.bullet.coordinates import game_axes
+from followrig.formats.physics import BodyMotion
+from followrig.rig.plan.body_plan import BodyPlan
+from followrig.rig.plan.pieces import MassSpread
+from followrig.rig.plan.survey import FileSurvey
+
+
+def first_velocities(motion: BodyMotion, matrix: Array) -> Array | None:
+    """For `BodyPlan.launch`, given the node's 4x4."""
+    if not any((*motion.velocity, *motion.spin)):
+        return None
+    convert = GLTF.to(game_axes())
+    velocities = np.array([convert.vector(motion.velocity), convert.spin(motion.spin)])
+    axes = matrix[:3, :3] / (np.linalg.norm(matrix[:3, :3], axis=1, keepdims=True) + 1e-30)
+    return velocities @ axes if motion.local else velocities
+
+
+def mass_spread(survey: FileSurvey, plan: BodyPlan, motion: BodyMotion) -> MassSpread:
+    convert, centre = GLTF.to(game_axes()), None
+    if motion.centre is not None:
+        centre = (np.append(convert.vector(motion.centre), 1) @ plan.matrix)[:3]
+    if plan.kinematic:
+        return MassSpread(centre, np.ones(3))  # Equal moments keep a spin from wobbling.
+    if motion.moments is None:
+        return MassSpread(centre)
+    mass = motion.mass if motion.mass and motion.mass < math.inf else None
+    order = np.abs(convert.matrix).argmax(0)
+    moments = np.array(motion.moments)[order] / (mass or plan.properties.settings["mass"] or 1)
+    rotation = convert.quaternion(np.roll(motion.principal_axes, 1))
+    axes = quaternion_axes(rotation[:, None])[..., 0]
+    alignment = abs(axes).max(1).min()  # It is 1 if each principal axis is one of the node's.
+    if plan.properties.target is None and alignment < 0.9999:
+        return MassSpread(centre, moments, axes)
+    # A follower's body must have the same axes as its node, which is what its target turns.
+    if alignment < 0.99:
+        survey.warn(plan.node, "is a follower, so its inertia lies along its own axes")
+    shares = axes.round(6) ** 2
+    # Infinite and unknown moments must not spread to the axes that have no share in them.
+    return MassSpread(centre, (np.where(shares > 0, moments[:, None], 0) * shares).sum(0))
