@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support.actors import panda
 from support.ragdolls import astronaut, centre_of_mass, ground, play
+from support.rates import assert_rate, seed_counts
 from support.scenes import box, position
 
 from followrig import FollowRigError, Ragdoll, RagdollSetup, World
@@ -24,26 +25,31 @@ def fallen(world, push, heading=0):
     return ragdoll
 
 
+@seed_counts(1, 10)
 @pytest.mark.parametrize(
-    ("push", "face_up", "floor", "rate", "fps"),
-    [(250, True, "box", 120, 60), (-250, False, "mesh", 60, 30), (200, True, "mesh", 120, 144)],
+    ("face_up", "floor", "rate", "fps"),
+    [(True, "box", 120, 60), (False, "mesh", 60, 30), (True, "mesh", 120, 144)],
 )
-def test_it_gets_up_where_it_lies_by_the_clip_that_suits(push, face_up, floor, rate, fps):
-    with World(rate=rate) as world:
-        ground(world, floor)
-        ragdoll, recovered = fallen(world, (0, push, 0), heading=push), []
-        ragdoll.on_recovered.connect(lambda _: recovered.append(world.time))
-        assert ragdoll.face_up == face_up
-        lying, began, actor = centre_of_mass(ragdoll), world.time, ragdoll.actor
-        ragdoll.get_up(*CLIPS)
-        assert actor.getCurrentAnim() == CLIPS[not face_up]
-        assert actor.get_z() == 0
-        start = play(world, 0.4, lambda: centre_of_mass(ragdoll), fps)
-        assert np.linalg.norm(start - lying, axis=1).max() < 0.1  # neither hoisted nor slid
-        feet = play(world, 2.6, lambda: position(ragdoll.bodies["Foot.L"]), fps)
-        assert np.ptp(feet[-round(0.9 * fps) :], axis=0).max() < 0.05
-        assert recovered == pytest.approx([began + 2.5], abs=0.05)
-        assert position(ragdoll.bodies["Head"])[2] == pytest.approx(1.53, abs=0.03)
+def test_it_gets_up_where_it_lies_by_the_clip_that_suits(face_up, floor, rate, fps, count):
+    def trial(random):
+        push, heading = random.uniform(200, 250) * (1 if face_up else -1), random.uniform(0, 360)
+        with World(rate=rate) as world:
+            ground(world, floor)
+            ragdoll, recovered = fallen(world, (0, push, 0), heading), []
+            ragdoll.on_recovered.connect(lambda _: recovered.append(world.time))
+            assert ragdoll.face_up == face_up
+            lying, began, actor = centre_of_mass(ragdoll), world.time, ragdoll.actor
+            ragdoll.get_up(*CLIPS)
+            assert actor.getCurrentAnim() == CLIPS[not face_up]
+            assert actor.get_z() == 0
+            start = play(world, 0.4, lambda: centre_of_mass(ragdoll), fps)
+            assert np.linalg.norm(start - lying, axis=1).max() < 0.1  # neither hoisted nor slid
+            feet = play(world, 2.6, lambda: position(ragdoll.bodies["Foot.L"]), fps)
+            assert np.ptp(feet[-round(0.9 * fps) :], axis=0).max() < 0.05
+            assert recovered == pytest.approx([began + 2.5], abs=0.05)
+            assert position(ragdoll.bodies["Head"])[2] == pytest.approx(1.53, abs=0.03)
+
+    assert_rate(trial, count)
 
 
 def test_after_a_fall_from_a_ledge_it_gets_up_below(world):

@@ -4,26 +4,29 @@ import numpy as np
 import pytest
 from support.actors import panda, tick  # noqa: F401
 from support.ragdolls import Trial, astronaut, ground, rms
+from support.rates import assert_rate, seed_counts
 from support.scenes import box, box_mesh, mesh, position, run
 from support.skinning import drawn_vertices
 
 from followrig import load_actor
 
 SCALES = {"Fox": 0.01, "RiggedFigure": 1, "panda": 0.002, "astronaut": 1}
-PINCHED = pytest.mark.xfail(reason="a hand pinched between hip and wall trembles by up to 1.5 mm")
 
 
 @pytest.fixture
 def stand(request, tick):  # noqa: F811
-    """Makes a trial of a rig that holds the first frame of a clip."""
+    """Makes a trial of a rig that holds the first frame of a clip, and closes the one before."""
     trials = []
 
-    def make(name, factor=1):
+    def make(name, factor=1, heading=0):
+        while trials:
+            trials.pop().world.close()
         if name in ("panda", "astronaut"):
             actor = panda() if name == "panda" else astronaut()
         else:
             actor = load_actor(request.getfixturevalue("shared_gltf") / "khronos" / f"{name}.glb")
         actor.set_scale(SCALES[name] * factor)
+        actor.set_h(heading)
         actor.pose(max(actor.getAnimNames()), 0)
         trials.append(Trial(tick, actor))
         return trials[-1]
@@ -49,38 +52,34 @@ def centres(trial):
     return np.array([position(body) for body in trial.ragdoll.bodies.values()])
 
 
-@pytest.mark.parametrize(
-    ("name", "factor", "height", "cells"),
-    [
-        ("astronaut", 1, 10, 1),
-        ("astronaut", 0.25, 3, 40),
-        ("panda", 0.25, 10, 1),
-        ("RiggedFigure", 1, 1, 1),
-        ("RiggedFigure", 0.25, 3, 1),
-        ("Fox", 1, 3, 1),
-        ("Fox", 0.25, 1, 1),
-        ("Fox", 1, 10, 40),
-    ],
-)
-def test_a_limp_body_stays_on_top_of_a_mesh_floor(stand, name, factor, height, cells):
-    trial = stand(name, factor)
-    sheet(trial.world, (0.1, 0.2, -height), 8 * trial.size, cells)
-    trial.ragdoll.strength = 0
-    lowest = run(trial.world, 4, lambda: centres(trial)[:, 2].min())
-    assert lowest.min() > -height
-    assert trial.top_speed() < 0.2 * factor
-    skin = drawn_vertices(trial.ragdoll.visible)[:, 2].min()
-    assert skin == pytest.approx(-height, abs=0.015 * trial.size)
+@seed_counts(1, 12)
+@pytest.mark.parametrize("name", SCALES)
+def test_a_limp_body_stays_on_top_of_a_mesh_floor(stand, name, count):
+    def fall(random):
+        factor, cells = random.choice([0.25, 1]), random.choice([1, 40])
+        height, trial = random.uniform(1, 10), stand(name, factor, random.uniform(0, 360))
+        sheet(trial.world, (0.1, 0.2, -height), 8 * trial.size, cells)
+        trial.ragdoll.strength = 0
+        lowest = run(trial.world, 4, lambda: centres(trial)[:, 2].min())
+        assert lowest.min() > -height
+        assert trial.top_speed() < 0.2 * factor
+        skin = drawn_vertices(trial.ragdoll.visible)[:, 2].min()
+        assert skin == pytest.approx(-height, abs=0.015 * trial.size)
+
+    assert_rate(fall, count)
 
 
-@pytest.mark.parametrize("height", [0.3, 1])
-def test_a_small_body_stays_on_top_of_a_thin_slab(stand, height):
-    trial = stand("RiggedFigure", 0.25)
-    slab = box_mesh((40, 40, 0.02), (0, 0, -height - 0.01))
-    slab.reparent_to(trial.world.root)
-    trial.world.add_body(slab, mass=0)
-    trial.ragdoll.strength = 0
-    assert run(trial.world, 2, lambda: centres(trial)[:, 2].min()).min() > -height
+@seed_counts(2, 20)
+def test_a_small_body_stays_on_top_of_a_thin_slab(stand, count):
+    def fall(random):
+        height, trial = random.uniform(0.3, 1), stand("RiggedFigure", 0.25, random.uniform(0, 360))
+        slab = box_mesh((40, 40, 0.02), (0, 0, -height - 0.01))
+        slab.reparent_to(trial.world.root)
+        trial.world.add_body(slab, mass=0)
+        trial.ragdoll.strength = 0
+        assert run(trial.world, 2, lambda: centres(trial)[:, 2].min()).min() > -height
+
+    assert_rate(fall, count)
 
 
 @pytest.mark.parametrize(("kind", "depth"), [("box", 0.2), ("mesh", 0.1), ("mesh", 0.5)])
@@ -111,15 +110,19 @@ def test_a_sleeping_body_falls_whichever_step_takes_its_floor_away(stand):
         assert centres(trial)[0, 2] < height - 0.15
 
 
-def test_a_blast_throws_no_part_through_a_corner(stand):
-    trial = stand("astronaut")
-    sheet(trial.world, (0, 0, -0.1), 40)
-    sheet(trial.world, (1, 0, 0), 40, roll=90)
-    trial.ragdoll.strength = 0
-    trial.ragdoll.hit("Hips", (70 * 30, 0, 70 * -20))
-    path = run(trial.world, 1, lambda: centres(trial))
-    assert path[..., 0].max() < 1
-    assert path[..., 2].min() > -0.1
+@seed_counts(2, 20)
+def test_a_blast_throws_no_part_through_a_corner(stand, count):
+    def blast(random):
+        trial = stand("astronaut", heading=random.uniform(0, 360))
+        sheet(trial.world, (0, 0, -0.1), 40)
+        sheet(trial.world, (1, 0, 0), 40, roll=90)
+        trial.ragdoll.strength = 0
+        trial.ragdoll.hit("Hips", 70 * random.uniform((20, -5, -25), (35, 5, -10)))
+        path = run(trial.world, 1, lambda: centres(trial))
+        assert path[..., 0].max() < 1
+        assert path[..., 2].min() > -0.1
+
+    assert_rate(blast, count)
 
 
 def test_a_mesh_that_its_mask_passes_does_not_stop_it(stand):
@@ -162,35 +165,34 @@ def test_a_wall_holds_the_body_until_its_driver_is_clear_of_it(stand, thickness)
     assert rms(trial.gaps()) < 0.015
 
 
-@pytest.mark.parametrize(
-    ("name", "factor", "depth"),
-    [
-        ("RiggedFigure", 1, 0.05),
-        pytest.param("RiggedFigure", 1, 0.1, marks=PINCHED),
-        ("RiggedFigure", 4, 0.1),
-        ("astronaut", 1, 0.05),
-        ("astronaut", 1, 0.1),
-    ],
-)
-def test_an_arm_rests_on_a_wall_without_jitter(stand, name, factor, depth):
-    trial = stand(name, factor)
-    face = drawn_vertices(trial.actor)[:, 0].max() + 0.05 * factor
-    box(trial.world, (face + 0.5, 0, 0), (1, 9, 19), mass=0)
-    for x in np.linspace(0, (0.05 + depth) * factor, 60):
-        trial.actor.set_x(x)
-        trial.world.step()
-    run(trial.world, 2.5)
-    assert trial.gaps().max() * trial.size > 0.5 * depth * factor
-    assert run(trial.world, 0.5, trial.top_speed).max() < 0.05 * factor
-    assert np.ptp(run(trial.world, 0.5, lambda: centres(trial)), axis=0).max() < 0.0005 * factor
+@seed_counts(2, 20)
+@pytest.mark.parametrize("name", ["RiggedFigure", "astronaut"])
+def test_an_arm_rests_on_a_wall_without_jitter(stand, name, count):
+    def lean(random):
+        factor, depth = random.choice([1, 4]), random.choice([0.05, 0.1])
+        trial = stand(name, factor)
+        face = drawn_vertices(trial.actor)[:, 0].max() + 0.05 * factor
+        box(trial.world, (face + 0.5, 0, 0), (1, 9, 19), mass=0)
+        for x in np.linspace(0, (0.05 + depth) * factor, random.integers(30, 120)):
+            trial.actor.set_x(x)
+            trial.world.step()
+        run(trial.world, 2.5)
+        assert trial.gaps().max() * trial.size > 0.5 * depth * factor
+        assert run(trial.world, 0.5, trial.top_speed).max() < 0.05 * factor
+        tremble = np.ptp(run(trial.world, 0.5, lambda: centres(trial)), axis=0).max() / factor
+        assert tremble < 0.0005
+
+    assert_rate(lean, count)
 
 
-@pytest.mark.parametrize(("name", "heading"), [("RiggedFigure", 116), ("astronaut", 54)])
-def test_a_giant_that_lands_on_its_feet_is_at_rest_in_time(stand, name, heading):
-    trial = stand(name, 4)
-    box(trial.world, (0, 0, -3), (100, 100, 2), mass=0)
-    trial.actor.set_h(heading)
-    trial.ragdoll.teleport()
-    trial.ragdoll.strength = 0
-    run(trial.world, 4)
-    assert trial.top_speed() < 0.2
+@seed_counts(1, 12)
+@pytest.mark.parametrize("name", ["RiggedFigure", "astronaut"])
+def test_a_giant_that_lands_on_its_feet_is_at_rest_in_time(stand, name, count):
+    def land(random):
+        trial = stand(name, 4, random.uniform(0, 360))
+        box(trial.world, (0, 0, -3), (100, 100, 2), mass=0)
+        trial.ragdoll.strength = 0
+        run(trial.world, 4)
+        assert trial.top_speed() < 0.2
+
+    assert_rate(land, count)
