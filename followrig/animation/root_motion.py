@@ -21,7 +21,7 @@ from followrig.base.spatial import (
 from followrig.kernel.keys import ROTATION, SCALE, TRANSLATION
 
 
-@saved
+@saved("timeline.root_motion")
 @dataclass(frozen=True, eq=False)
 class RootMotion:
     """Each vector is (3, roots), in the frame of that root's parent."""

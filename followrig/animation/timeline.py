@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -18,7 +18,7 @@ _FADED_OUT = 1e-6
 """Layers that together have less weight than this are dropped."""
 
 
-@saved
+@saved("timeline.layer")
 @dataclass(frozen=True)
 class Layer:
     """Clips that play together on one clock, which reads `reading` at the world time `since`."""
@@ -101,6 +101,15 @@ class Layer:
         return [r for r in readings if low <= r <= high and (closed or r != start)]
 
 
+@saved("timeline")
+class SavedTimeline(NamedTuple):
+    layers: tuple[Layer, ...]
+    started: float
+    heard: float
+    fresh: bool
+    finishing: bool
+
+
 class Timeline:
     def __init__(
         self, motion: Motion, now: Callable[[], float], changed: Callable[[], None]
@@ -125,11 +134,17 @@ class Timeline:
     def paused(self) -> bool:
         return self.layers[-1].paused
 
-    def save(self) -> tuple[Any, ...]:
-        return self.layers, self.started, self._heard, self._fresh, self.finishing
+    def save(self) -> SavedTimeline:
+        return SavedTimeline(self.layers, self.started, self._heard, self._fresh, self.finishing)
 
-    def load(self, state: tuple[Any, ...]) -> None:
+    def load(self, state: SavedTimeline) -> None:
         self.layers, self.started, self._heard, self._fresh, self.finishing = state
+        self._changed()
+
+    def skip_time(self, seconds: float) -> None:
+        """Play on from where it is, though the world's time has jumped."""
+        self.layers = tuple(replace(layer, since=layer.since + seconds) for layer in self.layers)
+        self.started += seconds
         self._changed()
 
     def default_clips(self) -> tuple[int, ...]:

@@ -8,7 +8,6 @@ from typing import Any, Self
 
 from followrig.base.checks import number
 from followrig.base.errors import FollowRigError, nearest
-from followrig.base.saved import saved
 
 Check = Callable[[str, Any], Any]
 """Takes a setting's name and value. Returns the value as it is kept, or raises FollowRigError."""
@@ -32,9 +31,6 @@ def optional(high: float = math.inf, **rules: bool) -> Any:
 
 @dataclasses.dataclass(frozen=True, kw_only=True)
 class Settings:
-    def __init_subclass__(cls) -> None:
-        saved(cls)
-
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
             value = field.metadata["check"](field.name, getattr(self, field.name))

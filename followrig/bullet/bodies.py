@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Collection
-from typing import Any
+from typing import Any, Protocol
 
 from panda3d.bullet import BulletConstraint, BulletRigidBodyNode, BulletSphereShape, BulletWorld
 from panda3d.core import LPoint3f, NodePath, PandaNode
@@ -63,9 +63,16 @@ class Body(Watched):
         return self.node.get_mass() > 0 and not (self.node.is_static() or self.node.is_kinematic())
 
 
+class Roll(Protocol):
+    """Is told of each rigid body that enters or leaves the Bullet world, as that is noticed."""
+
+    def node_arrived(self, node: PandaNode) -> None: ...
+    def node_left(self, node: PandaNode) -> None: ...
+
+
 class Bodies:
-    def __init__(self, bullet: BulletWorld, root: NodePath) -> None:
-        self._bullet, self._root = bullet, root
+    def __init__(self, bullet: BulletWorld, root: NodePath, roll: Roll) -> None:
+        self._bullet, self._root, self._roll = bullet, root, roll
         self._known: dict[PandaNode, Body] = {}
         self.vehicles = Vehicles(bullet)
         self.links: Links = {}
@@ -89,10 +96,12 @@ class Bodies:
         count, size = bullet.get_num_rigid_bodies(), len(old)
         if size and (count < size or bullet.get_rigid_body(size - 1) != self._last):
             nodes = bullet.get_rigid_bodies()
-            self._attached = {n: old.pop(n) if n in old else next(self._ids) for n in nodes}
+            self._attached = {n: old.pop(n) if n in old else self._admit(n) for n in nodes}
             self._departed += old
+            for node in old:
+                self._roll.node_left(node)
         elif count > size:
-            old.update(zip(map(bullet.get_rigid_body, range(size, count)), self._ids, strict=False))
+            old |= {n: self._admit(n) for n in map(bullet.get_rigid_body, range(size, count))}
         else:
             return old
         self._changed()
@@ -174,6 +183,7 @@ class Bodies:
                 self._bullet.remove(constraint)
         for node in nodes:
             present = attached.pop(node, None) is not None
+            self._roll.node_left(node)
             if self.vehicles.remove_from(node, attached=present):
                 continue  # Panda3D takes the chassis out with its vehicle.
             if present:
@@ -228,6 +238,10 @@ class Bodies:
             if not body.made:
                 self._forget(body)
         self.remove(*bodies, wake=wake)
+
+    def _admit(self, node: BulletRigidBodyNode) -> int:
+        self._roll.node_arrived(node)
+        return next(self._ids)
 
     def _forget(self, body: Body) -> None:
         body.alive = False

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from panda3d.bullet import BulletRigidBodyNode, BulletVehicle, BulletWorld
 from panda3d.core import LMatrix4f, NodePath
 
-WheelState = list[float | LMatrix4f]
+WheelState = dict[str, float | LMatrix4f]
 _WHEEL_STATE = (
     *("steering", "engine_force", "brake", "rotation", "delta_rotation"),
     *("skid_info", "wheels_suspension_force", "world_transform"),
@@ -33,7 +33,10 @@ class Vehicles:
 
     def save(self) -> list[tuple[BulletRigidBodyNode, list[WheelState]]]:
         return [
-            (v.get_chassis(), [[getattr(w, name) for name in _WHEEL_STATE] for w in v.get_wheels()])
+            (
+                v.get_chassis(),
+                [{key: getattr(w, key) for key in _WHEEL_STATE} for w in v.get_wheels()],
+            )
             for v in self._bullet.get_vehicles()
         ]
 
@@ -42,8 +45,8 @@ class Vehicles:
         for vehicle in self._bullet.get_vehicles():
             rows = saved.get(vehicle.get_chassis(), ())
             for wheel, values in zip(vehicle.get_wheels(), rows, strict=False):
-                for name, value in zip(_WHEEL_STATE, values, strict=True):
-                    setattr(wheel, name, value)
+                for key in filter(values.__contains__, _WHEEL_STATE):
+                    setattr(wheel, key, values[key])
             for model, matrix in wheels(vehicle):
                 model.set_mat(NodePath(), matrix)
 

@@ -11,7 +11,7 @@ LAND_SPEED, LAND_TIME = 2.0, 0.2
 """A landing at over so many m/s is shown as one, for so many seconds."""
 
 
-@saved
+@saved("walker.action")
 @dataclass(slots=True)
 class Action:
     name: str = "idle"

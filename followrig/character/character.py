@@ -1,10 +1,11 @@
 """A walker's part in the step."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from panda3d.core import LVector3f, NodePath
 
 from followrig.base import vectors
+from followrig.base.saved import saved
 from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, easing, norm, unit
 from followrig.bullet.bodies import Body
 from followrig.bullet.queries import Hit
@@ -18,6 +19,7 @@ from followrig.character.settings import WalkerSettings
 from followrig.character.state import CharacterState, Ride
 from followrig.follow.props import Props
 from followrig.rope.pendulum.pendulum_rope import PendulumRope
+from followrig.rope.pendulum.system import PendulumSystem
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
@@ -31,6 +33,14 @@ ROOM = 0.3
 """Metres by which it may be moved, to find the room to stand up."""
 
 
+@saved("walker")
+class SavedWalker(NamedTuple):
+    settings: WalkerSettings
+    state: CharacterState
+    up: Vector
+    rope: PendulumSystem | None
+
+
 class Characters(System):
     """A world's characters, by the capsule of each: for ragdolls and cameras to find them."""
 
@@ -42,6 +52,7 @@ class Characters(System):
 
 class Character(System):
     feature = Feature.WALKERS
+    kind = "walker"
     label = "a walker"
     # Worked out anew in each step:
     _ground: GroundHit | None
@@ -156,10 +167,10 @@ class Character(System):
 
     def save(self) -> Any:
         rope = self.ride._impl if isinstance(self.ride, PendulumRope) else None
-        return self.settings, self.state, self.capsule.up, rope
+        return SavedWalker(self.settings, self.state, self.capsule.up, rope)
 
-    def load(self, saved: Any) -> None:
-        self.settings, state, self.capsule.up, rope = saved
+    def load(self, record: Any) -> None:
+        self.settings, state, self.capsule.up, rope = record
         self._set_down(state.down)
         self.state, self._probe.state, self.ride = state, state.support, rope and rope.handle
         if state.ledge and not state.ledge.top.body:

@@ -83,7 +83,7 @@ class Course:
         self._impl.remove()
 
 
-@saved
+@saved("course")
 @dataclass(slots=True)
 class Progress:
     reached: int = 0
@@ -93,6 +93,7 @@ class Progress:
 
 class CourseSystem(System):
     feature = Feature.COURSES
+    kind = "course"
     label = "a course"
 
     def __init__(

@@ -17,7 +17,7 @@ UPSIDE_DOWN = -0.95
 """The cosine of a tilt too near to straight down to have a steady axis."""
 
 
-@saved
+@saved("walker.facing")
 @dataclass(slots=True)
 class Facing:
     forward: Vector

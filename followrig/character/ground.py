@@ -54,7 +54,7 @@ class GroundHit:
     """The normal of a slope at the toes that is too steep to walk and too high to step on."""
 
 
-@saved
+@saved("spot")
 @dataclass(frozen=True, slots=True)
 class Spot:
     """A point in a body's own frame."""
@@ -67,7 +67,7 @@ class Spot:
         return as_vector(NodePath().get_relative_point(self.body.path, self.point))
 
 
-@saved
+@saved("walker.support")
 @dataclass(slots=True)
 class Support:
     platform: Body | None = None

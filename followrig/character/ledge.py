@@ -28,7 +28,7 @@ PATIENCE = 2.0
 """Times as long as a climb should take. After that, something has got in the way."""
 
 
-@saved
+@saved("walker.ledge")
 @dataclass(slots=True)
 class LedgeClimb:
     top: Spot

@@ -51,7 +51,7 @@ class StepInput:
     """Whether it is on a rope. The feet then do not follow the ground down."""
 
 
-@saved
+@saved("walker.locomotion")
 @dataclass(slots=True)
 class Locomotion:
     grounded: bool = False

@@ -4,12 +4,14 @@ import math
 from dataclasses import dataclass
 
 from followrig.base.errors import FollowRigError
+from followrig.base.saved import saved
 from followrig.base.settings import Settings, amount
 
 BODY_SETTINGS = ("height", "radius", "mass", "step_height")
 """These shape the capsule, so they cannot change once it is made."""
 
 
+@saved("walker.settings")
 @dataclass(frozen=True, kw_only=True)
 class WalkerSettings(Settings):
     """How a `Walker` is built and moves. All is per second, so the world's rate does not matter.

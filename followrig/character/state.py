@@ -27,7 +27,7 @@ class Ride(Protocol):
     def release(self) -> None: ...
 
 
-@saved
+@saved("walker.state")
 @dataclass(slots=True)
 class CharacterState:
     facing: Facing

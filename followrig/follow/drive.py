@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from followrig.base.checks import choice, flag, vector
 from followrig.base.errors import FollowRigError
+from followrig.base.saved import saved
 from followrig.base.settings import Settings, amount, setting
 from followrig.targets.target import JUMP_SURGE
 
@@ -66,6 +67,7 @@ class _AnyDrive(Settings):
     """What a lost follower does: "chase" on, "release" the body, or "teleport" it."""
 
 
+@saved("drive")
 @dataclass(frozen=True, kw_only=True)
 class Drive(_AnyDrive):
     """Matches the target's motion, and closes any gap with a spring.
@@ -129,6 +131,7 @@ class Drive(_AnyDrive):
         return cls(**PRESETS[choice("a preset", name, PRESETS)]).replace(**changes)
 
 
+@saved("drive.classic")
 @dataclass(frozen=True, kw_only=True)
 class ClassicDrive(_AnyDrive):
     """The original loose, floating law. It moves the body, but neither turns nor carries it.

@@ -1,6 +1,7 @@
 """FloatingFollow: the user's handle on one follower."""
 
 from collections.abc import Sequence
+from typing import cast
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
@@ -10,12 +11,15 @@ from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.events import event
 from followrig.base.spatial import length, rigid, turn_between
+from followrig.bullet.bodies import Body
 from followrig.bullet.transfer import read_poses
 from followrig.follow.drive import ClassicDrive, Drive
 from followrig.follow.follower import Follower
 from followrig.follow.system import Followers
 from followrig.targets.target import Target
 from followrig.world.contact_events import hit_event
+from followrig.world.saved import remakes
+from followrig.world.simulation import Simulation
 from followrig.world.world import World, simulation_of
 
 _DEFAULT_DRIVE = Drive()
@@ -66,10 +70,14 @@ class FloatingFollow:
         if base and isinstance(drive, ClassicDrive):
             raise FollowRigError("a holder needs a Drive: a ClassicDrive has no reaction")
         rival = sim.followers.get(held)
-        if rival is not None and rival.target is not None:
+        # A restore calls spawners while the followers that it will remove are still there.
+        if rival is not None and rival.target is not None and not sim.saved.respawning:
             raise FollowRigError(f"the body {body} already has a follower: retarget or remove it")
-        self._system = sim.shared(Followers)
-        self._impl = Follower(sim, self, held, target, drive, point, base, self._system)
+        if target is None:
+            raise FollowRigError(
+                "target must be a NodePath, rig.target(...) or a JointTarget, not None"
+            )
+        self._impl = Follower(sim, self, held, target, drive, point, base, sim.shared(Followers))
         if rival is not None:
             rival.remove()
         sim.followers[held] = self
@@ -180,10 +188,29 @@ class FloatingFollow:
         """Stop for good. The body stays in the world, free."""
         self._impl.remove()
 
+    @property
+    def _system(self) -> Followers:
+        return cast(Followers, self._impl.owner)
+
     def _present(self) -> Follower:
         if self._impl.removed:
             raise FollowRigError(f"{self!r} has been removed")
         return self._impl
+
+
+@remakes("follower")
+def _remake(
+    sim: Simulation, ends: tuple[Body, NodePath | Target | None], handle: FloatingFollow | None
+) -> Follower:
+    """Its settings are loaded next."""
+    (body, target), system = ends, sim.shared(Followers)
+    handle = sim.followers[body] = handle or FloatingFollow.__new__(FloatingFollow)
+    follower = Follower(sim, handle, body, target, _DEFAULT_DRIVE, LPoint3f(), None, system)
+    handle._impl = follower
+    system.update(follower)
+    if "on_hit" in vars(handle):
+        handle.on_hit  # noqa: B018 - Looking it up has it listen to the body.
+    return follower
 
 
 def _checked_drive(drive: object) -> Drive | ClassicDrive:

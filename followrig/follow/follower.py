@@ -27,7 +27,7 @@ class Follower:
     """`handle` is its `FloatingFollow`. `owner` is told of every change."""
 
     __slots__ = (
-        *("_motor", "_owner", "binding", "body", "control_point", "drive", "handle", "holder"),
+        *("_motor", "owner", "binding", "body", "control_point", "drive", "handle", "holder"),
         *("internal", "last_target", "may_sleep", "removed", "sim", "strength", "traits"),
     )
 
@@ -36,25 +36,25 @@ class Follower:
         sim: Simulation,
         handle: Any,
         body: Body,
-        target: NodePath | Target,
+        target: NodePath | Target | None,
         drive: Drive | ClassicDrive,
         control_point: LPoint3f,
         holder: Body | None,
         owner: Owner,
     ) -> None:
-        self.sim, self.handle, self.body, self._owner = sim, handle, body, owner
+        self.sim, self.handle, self.body, self.owner = sim, handle, body, owner
         self.drive, self.control_point, self.strength = drive, control_point, 1.0
-        self.binding: Binding | None = self._bind(target)
+        self.binding: Binding | None = None if target is None else self._bind(target)
         self.last_target: NodePath | Target | None = None
         """The one before the present one, which a snapshot may ask for again."""
         self.removed = self.internal = False
         self.may_sleep = body.node.is_deactivation_enabled()
         self.traits = Traits(body)
-        self.holder = holder
+        self.holder: Body | None = None
         self._motor: Motor | None = None
         body.depend(self._body_gone)
-        if holder is not None:
-            holder.depend(self._holder_gone)
+        self.set_holder(holder)
+        sim.saved.own(self)
 
     @property
     def active(self) -> bool:
@@ -70,13 +70,20 @@ class Follower:
     def drop_caches(self) -> None:
         self._motor = None
 
+    def set_holder(self, holder: Body | None) -> None:
+        if self.holder is not None:
+            self.holder.undepend(self._holder_gone)
+        self.holder, self._motor = holder, None
+        if holder is not None:
+            holder.depend(self._holder_gone)
+
     def retarget(self, target: NodePath | Target | None) -> None:
         binding = None if target is None else self._bind(target)
         if self.binding:
             self.last_target = self.binding.target
             self.binding.release()
         self.binding = binding
-        self._owner.update(self)
+        self.owner.update(self)
 
     def teleport(self) -> None:
         assert self.binding is not None
@@ -89,15 +96,20 @@ class Follower:
         self.body.path.set_pos_quat(NodePath(), position, rotation)
         self.body.node.set_linear_velocity((0, 0, 0))
         self.body.node.set_angular_velocity((0, 0, 0))
-        self._owner.update(self, restart=True)
+        self.owner.update(self, restart=True)
 
     def remove(self) -> None:
         if not self.removed:
             self.retarget(None)
             self.removed, self.last_target = True, None
             self.body.undepend(self._body_gone)
-            self._holder_gone()
+            self.set_holder(None)
             del self.sim.followers[self.body]
+            register = self.sim.saved
+            register.disown(self)
+            if (identity := register.nodes.get(self.body.node)) and not self.internal:
+                register.handles[identity.key, "follower"] = self.handle
+            self.handle = None
 
     def constants(self) -> list[float]:
         traits = self.traits.values
@@ -106,7 +118,7 @@ class Follower:
     def refresh(self) -> None:
         """Take up any change to the body's mass, inertia, damping, gravity or factors."""
         if not self.removed and self.traits.refresh():
-            self._owner.update(self)
+            self.owner.update(self)
 
     def announce(self, name: str) -> None:
         self.sim.events.post(getattr(self.handle, name), self.handle)
@@ -146,9 +158,7 @@ class Follower:
             self.sim.events.warn(f"{self.handle!r} lets go, because its target is gone")
 
     def _holder_gone(self) -> None:
-        if self.holder is not None:
-            self.holder.undepend(self._holder_gone)
-        self.holder = self._motor = None
+        self.set_holder(None)
 
     def _body_gone(self) -> None:
         self._release("body gone")

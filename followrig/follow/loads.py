@@ -19,7 +19,7 @@ from followrig.world.simulation import Simulation
 T = TypeVar("T")
 
 
-@saved
+@saved("followers.tie")
 class Tie(NamedTuple):
     """From one body to another, or to the world."""
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from panda3d.core import PandaNode
 
-from followrig.base.saved import saved
+from followrig.base.saved import saved_system
 from followrig.bullet.bodies import Body
 from followrig.bullet.filters import Release
 from followrig.bullet.queries import last_contact
@@ -18,7 +18,7 @@ Figure = Callable[[], Sequence[Body]]
 """Gives the bodies that stand for a character."""
 
 
-@saved
+@saved_system("props")
 class Props(System):
     feature = Feature.FOLLOWERS
 

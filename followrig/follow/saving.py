@@ -1,27 +1,36 @@
-"""The followers' part of a snapshot."""
+"""The followers' part of a snapshot. A follower is known by its body, which has one at most."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 import numpy as np
-from panda3d.core import LPoint3f, NodePath, PandaNode
+from panda3d.core import LPoint3f, PandaNode
 
 from followrig.base.saved import saved
 from followrig.base.spatial import Array, Indices
+from followrig.bullet.bodies import Body
 from followrig.bullet.transfer import read_vectors
 from followrig.follow.drive import ClassicDrive, Drive
 from followrig.follow.follower import Follower
-from followrig.targets.clip_player import ClipPlayer, ClipSource
-from followrig.targets.target import Binding, Target
+from followrig.follow.loads import Tie
+from followrig.follow.sleep import SavedSleepers
+from followrig.follow.table import SavedTable
+from followrig.targets.clip_player import ClipAddress
+from followrig.targets.system import BindingStates
+from followrig.targets.target import address_of
+from followrig.world.saved import REMAKERS
+from followrig.world.simulation import Simulation
+from followrig.world.spawning import Spawns
 
 LENT = "lent"
 """Stands for a target that another feature made, and puts back itself."""
 
 
-@saved
+@saved("followers.settings")
 @dataclass(slots=True)
 class FollowerSettings:
-    """All that the game, a clip or a release may have changed. The last axis counts followers."""
+    """All that it takes to make them again. The last axis counts followers."""
 
     bodies: list[PandaNode | None]
     internal: list[int]
@@ -31,19 +40,27 @@ class FollowerSettings:
     numbers: Array
     """(4, n): the strength, and the control point."""
     targets: list[Any]
-    """The rigs, and the names of other targets. None is no target."""
+    """Addresses, LENT, or None for no target. All the nodes of a rig share one address."""
     target_places: Indices
     """(2, n): the place in `targets`, and a rig's node."""
+    holders: dict[int, Body | None] | None = None
+    """By place. If this is None, each follower keeps the holder that it has."""
+    owners: dict[int, str] = field(default_factory=dict)
+    """By place, the key of the spawn that made it."""
 
     @classmethod
-    def read(cls, followers: list[Follower]) -> Self:
+    def read(cls, sim: Simulation, followers: Sequence[Follower]) -> Self:
         drives: dict[int, tuple[int, Any]] = {}
         targets: dict[Any, int] = {}
-        places = []
+        places, owners = [], sim.saved.owners
         for follower in followers:
-            name, node = _name(follower.binding)
+            address, node = None, -1
+            if follower.binding:
+                address = address_of(sim, follower.binding.target) or LENT
+            if isinstance(address, ClipAddress):
+                address, node = ClipAddress(address.rig, 0, address.hides), address.node
             drive = drives.setdefault(id(follower.drive), (len(drives), follower.drive))[0]
-            places.append((drive, targets.setdefault(name, len(targets)), node))
+            places.append((drive, targets.setdefault(address, len(targets)), node))
         numbers = np.empty((4, len(followers)))
         if followers:
             numbers[0] = [follower.strength for follower in followers]
@@ -57,21 +74,36 @@ class FollowerSettings:
             numbers,
             list(targets),
             table[1:],
+            {place: one.holder for place, one in enumerate(followers) if one.holder},
+            {place: owners[one].key for place, one in enumerate(followers) if one in owners},
         )
 
-    def differences(self, present: dict[PandaNode, Follower], root: NodePath) -> list[str]:
-        internal = set(self.internal)
-        listed = {node: i for i, node in enumerate(self.bodies) if node and i not in internal}
-        found = [f"the follower of {node.name!r} is gone" for node in listed if node not in present]
-        for node, follower in present.items():
-            if node not in listed:
-                found += [f"the follower of {node.name!r} is new"] * (not follower.internal)
-            elif self._target(listed[node], follower, root) is False:
-                name = self.targets[self.target_places[0, listed[node]]]
-                found.append(f"the target {name} of {node.name!r} is gone")
-        return found
+    def differences(self, sim: Simulation, present: dict[PandaNode, Follower]) -> list[str]:
+        return [
+            f"the target {self.targets[self.target_places[0, place]]} of {node.name!r} is gone"
+            for node, place in self._own().items()
+            if self._target(sim, place, present.get(node)) is False
+        ]
 
-    def apply(self, followers: list[Follower | None], root: NodePath) -> list[Follower]:
+    def make_and_remove(self, sim: Simulation, present: dict[PandaNode, Follower]) -> None:
+        """Leave each body with a follower of the game's if it had one, and with none if not."""
+        wanted, register = self._own(), sim.saved
+        for node, follower in present.items():
+            if follower.internal == (node in wanted) and node not in register.left_alone:
+                follower.remove()
+        spawns = {spawn.key: spawn for spawn in sim.shared(Spawns).alive if self.owners}
+        for node, place in wanted.items():
+            own = present.get(node)
+            if own is None or own.removed:
+                if (target := self._target(sim, place, None)) is False:
+                    continue
+                handle = register.handles.pop((register.nodes[node].key, "follower"), None)
+                body = sim.bodies.find(node) or sim.bodies.track("body", sim.bodies.path_of(node))
+                own = REMAKERS["follower"](sim, (body, target), handle)
+            if self.owners or register.owners:
+                register.own(own, spawns.get(self.owners.get(place, "")))
+
+    def apply(self, sim: Simulation, followers: list[Follower | None]) -> list[Follower]:
         """Returns those whose settings changed."""
         changed, rows = [], zip(self.drive_places.tolist(), self.numbers.T.tolist(), strict=True)
         for place, (follower, (drive, (strength, *point))) in enumerate(
@@ -79,41 +111,44 @@ class FollowerSettings:
         ):
             if follower is None:
                 continue
-            target = self._target(place, follower, root)
+            target = self._target(sim, place, follower)
             if target is not False and target is not (follower.binding and follower.binding.target):
                 follower.retarget(target)
+            holder = follower.holder if self.holders is None else self.holders.get(place)
             settings = self.drives[drive], strength, LPoint3f(*point)
-            if settings != (follower.drive, follower.strength, follower.control_point):
+            now = follower.drive, follower.strength, follower.control_point
+            if settings != now or holder is not follower.holder:
                 follower.drive, follower.strength, follower.control_point = settings
+                follower.set_holder(holder)
                 changed.append(follower)
         return changed
 
-    def _target(self, place: int, follower: Follower, root: NodePath) -> Any:
+    def _own(self) -> dict[PandaNode, int]:
+        """The places of the game's own followers, for the bodies that are there."""
+        internal = set(self.internal)
+        return {node: i for i, node in enumerate(self.bodies) if node and i not in internal}
+
+    def _target(self, sim: Simulation, place: int, follower: Follower | None) -> Any:
         """The target that a follower had, None if it had none, or False if it cannot be found."""
-        name, node = self.targets[self.target_places[0, place]], self.target_places[1, place]
-        if name is None:
-            return None if node < 0 else False
-        for target in (follower.binding and follower.binding.target, follower.last_target):
-            source = target._impl if isinstance(target, Target) else None
-            if isinstance(source, ClipSource):
-                if source.player is name and source.node == node:
-                    return target
-            elif target and str(target) == name and (source is None or source.alive):
-                return target
-        if isinstance(name, ClipPlayer):
-            return Target(ClipSource(name, int(node), "", None))
-        if name == LENT:
-            return follower.binding and follower.binding.target
-        matches = [
-            p for p in root.get_top().find_all_matches(name.partition("/")[2]) if str(p) == name
-        ]
-        return matches[0] if len(matches) == 1 else False
+        which, node = self.target_places[:, place].tolist()
+        address = self.targets[which]
+        present = follower.binding.target if follower and follower.binding else None
+        if address is None or address == LENT:
+            return None if address is None else present
+        if isinstance(address, ClipAddress):
+            address = ClipAddress(address.rig, node, address.hides)
+        found = address.find(sim, (present, follower and follower.last_target))
+        return False if found is None else found
 
 
-def _name(binding: Binding | None) -> tuple[ClipPlayer | str | None, int]:
-    """How a target is known in any world that is built in the same way."""
-    if binding is None:
-        return None, -1
-    if isinstance(binding.source, ClipSource):
-        return binding.source.player, binding.source.node
-    return LENT if type(binding.target) is Target else str(binding.target), -1
+@saved("followers")
+@dataclass(slots=True)
+class SavedFollowers:
+    settings: FollowerSettings
+    bindings: BindingStates
+    awake: SavedTable
+    asleep: SavedSleepers
+    scales: dict[PandaNode, Array]
+    """Of those that a limit held back: see `drive_law.Solution.scales`."""
+    ridden: list[PandaNode]
+    ties: list[tuple[PandaNode, Tie]] = field(default_factory=list)

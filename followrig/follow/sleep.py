@@ -2,17 +2,29 @@
 
 from itertools import compress
 from operator import or_
+from typing import NamedTuple
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LVector3f, PandaNode
 
+from followrig.base.saved import join_rows, saved, split_rows
 from followrig.base.spatial import Array
 from followrig.follow.follower import Follower
+from followrig.kernel.drive_table import RUNNING_ROWS
 from followrig.targets.system import Targets
 
 STIR = 1e-5
 """Metres or radians that a target must move to wake its follower."""
+
+
+_ROWS = {"goal": 12} | RUNNING_ROWS
+
+
+@saved("followers.asleep")
+class SavedSleepers(NamedTuple):
+    nodes: list[PandaNode]
+    rows: dict[str, Array]
 
 
 class Sleepers:
@@ -31,14 +43,16 @@ class Sleepers:
         self._poses = np.empty((4, 3, 0))
         self._checked: Array | None = None
 
-    def save(self) -> tuple[list[PandaNode], Array]:
-        return [follower.body.node for follower in self._kept], np.array([*self._kept.values()])
+    def save(self) -> SavedSleepers:
+        table = np.array([*self._kept.values()]).reshape(-1, sum(_ROWS.values())).T
+        return SavedSleepers(
+            [follower.body.node for follower in self._kept], split_rows(table, _ROWS)
+        )
 
-    def load(
-        self, state: tuple[list[PandaNode], Array], present: dict[PandaNode, Follower]
-    ) -> None:
+    def load(self, state: SavedSleepers, present: dict[PandaNode, Follower]) -> None:
+        columns = zip(state.nodes, join_rows(state.rows, _ROWS).T.copy(), strict=True)
         self._kept = {f: kept for f, kept in self._kept.items() if f.body.node not in present}
-        self._kept |= {present[n]: kept for n, kept in zip(*state, strict=True) if n in present}
+        self._kept |= {present[node]: kept for node, kept in columns if node in present}
         self._layout = None
 
     def add(self, follower: Follower, state: Array, goal: Array) -> None:

@@ -1,11 +1,9 @@
 """Drives all of a world's followers in one pass: read the bodies, solve, set their velocities."""
 
-from typing import Any
-
 import numpy as np
 from panda3d.core import PandaNode
 
-from followrig.base.saved import saved
+from followrig.base.saved import saved_system
 from followrig.base.spatial import Array, Flags, rigid
 from followrig.bullet.scene_graph import in_turn
 from followrig.bullet.transfer import read_motion, write_velocities
@@ -15,12 +13,12 @@ from followrig.follow.follower import Follower
 from followrig.follow.loads import LoadGraph
 from followrig.follow.motor import Motor
 from followrig.follow.props import Props
-from followrig.follow.saving import FollowerSettings
+from followrig.follow.saving import FollowerSettings, SavedFollowers
 from followrig.follow.sleep import Sleepers
 from followrig.follow.table import Table
 from followrig.kernel import drive_law, drive_status
 from followrig.kernel.drive_table import LIMITS
-from followrig.targets.system import BindingStates, Targets
+from followrig.targets.system import Targets
 from followrig.targets.target import Binding
 from followrig.world.faults import MAX_SPEED
 from followrig.world.mesh_levels import MeshLevels
@@ -35,7 +33,7 @@ HEAD_START = 1.5
 """Of the two seconds that Bullet waits before a calm body sleeps, those that we skip."""
 
 
-@saved
+@saved_system("followers")
 class Followers(System):
     """Each follower is awake (in the table), asleep, or idle (see its `active`)."""
 
@@ -105,27 +103,30 @@ class Followers(System):
                 goal = self._targets.motion[:4, :, table.columns[place]]
                 self._sleepers.add(follower, state, goal)
 
-    def save(self) -> tuple[Any, ...]:
+    def save(self) -> SavedFollowers:
         followers, table = list(self._by_node().values()), self._table
         limited = np.flatnonzero((self._scales < 1).any((0, 1)))
-        return (
-            FollowerSettings.read(followers),
+        return SavedFollowers(
+            FollowerSettings.read(self._sim, followers),
             self._targets.save_bindings([follower.binding for follower in followers]),
             table.save(),
             self._sleepers.save(),
-            self.loads.save(follower.body.node for follower in followers),
             {table.nodes[place]: self._scales[..., place] for place in limited},
             [f.body.node for f in followers if f.binding and f.binding.down is not None],
+            self.loads.save(follower.body.node for follower in followers),
         )
 
-    def differences(self, state: tuple[Any, ...] | None) -> list[str]:
-        settings = state[0] if state else FollowerSettings.read([])
-        return settings.differences(self._by_node(), self._sim.root)
+    def differences(self, state: SavedFollowers | None) -> list[str]:
+        return state.settings.differences(self._sim, self._by_node()) if state else []
 
-    def load(self, state: tuple[Any, ...] | None) -> None:
+    def arrange(self, state: SavedFollowers | None) -> None:
+        settings = state.settings if state else FollowerSettings.read(self._sim, [])
+        settings.make_and_remove(self._sim, self._by_node())
+
+    def load(self, state: SavedFollowers | None) -> None:
         if state is not None:
             # Last, since other features lend followers, and make their own.
-            self._sim.saved.afterwards.insert(0, lambda: self._load(*state))
+            self._sim.saved.afterwards.insert(0, lambda: self._load(state))
 
     def drop_caches(self) -> None:
         for follower in self._by_node().values():
@@ -141,31 +142,25 @@ class Followers(System):
     def _by_node(self) -> dict[PandaNode, Follower]:
         return {body.node: handle._impl for body, handle in self._sim.followers.items()}
 
-    def _load(
-        self,
-        settings: FollowerSettings,
-        bindings: BindingStates,
-        awake: tuple[Any, ...],
-        asleep: tuple[Any, ...],
-        ties: list[Any],
-        scales: dict[PandaNode, Array],
-        ridden: list[PandaNode],
-    ) -> None:
-        everyone, table = self._by_node(), self._table
-        followers = [everyone.get(node) if node else None for node in settings.bodies]
-        for follower in settings.apply(followers, self._sim.root):
+    def _load(self, state: SavedFollowers) -> None:
+        sim, everyone, table = self._sim, self._by_node(), self._table
+        followers = [everyone.get(node) if node else None for node in state.settings.bodies]
+        # In the saved order, as that decides whose turn it is to be looked at in each step.
+        sim.followers = {f.body: f.handle for f in followers if f} | sim.followers
+        for follower in state.settings.apply(sim, followers):
             self.update(follower)
-        self._targets.load_bindings([f.binding if f else None for f in followers], bindings)
+        self._targets.load_bindings([f.binding if f else None for f in followers], state.bindings)
         present: dict[PandaNode, Follower] = {f.body.node: f for f in followers if f and f.active}
-        self._sleepers.load(asleep, present)
-        table.load(awake, present)
-        self.loads.load(ties)
+        self._sleepers.load(state.asleep, present)
+        table.load(state.awake, present)
+        self.loads.load(state.ties)
         self._scales = np.ones((3, 2, len(table.nodes)))
-        for node in scales.keys() & table.by_node.keys():
-            self._scales[..., table.by_node[node]] = scales[node]
-        self._note_riders([table.by_node[node] for node in ridden if node in table.by_node])
+        for node in state.scales.keys() & table.by_node.keys():
+            self._scales[..., table.by_node[node]] = state.scales[node]
+        self._note_riders([table.by_node[node] for node in state.ridden if node in table.by_node])
         self._any_drowsy = bool(table.drowsy.any())
-        for node in present.keys() - {*awake[0], *awake[3], *asleep[0]}:
+        placed = {*state.awake.nodes, *state.awake.joining, *state.asleep.nodes}
+        for node in present.keys() - placed:
             self.update(present[node])
 
     def _solve(self, table: Table) -> Array:

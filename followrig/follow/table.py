@@ -1,19 +1,29 @@
 """The followers that are awake, each with its place in the law's table and in parallel lists."""
 
 from itertools import compress
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import PandaNode
 
+from followrig.base.saved import join_rows, saved, split_rows
 from followrig.base.spatial import Array, Flags, Indices
 from followrig.bullet.pose_reader import PoseReader
 from followrig.bullet.transfer import read_velocities, reordered
 from followrig.follow.follower import Follower
 from followrig.kernel.drive_law import start
-from followrig.kernel.drive_table import CONSTANTS, HEIGHT, Features, Rows
+from followrig.kernel.drive_table import CONSTANTS, HEIGHT, RUNNING_ROWS, Features, Rows
 from followrig.targets.system import Targets
+
+
+@saved("followers.awake")
+class SavedTable(NamedTuple):
+    nodes: list[BulletRigidBodyNode]
+    running: dict[str, Array]
+    drowsy: Flags
+    joining: dict[BulletRigidBodyNode, dict[str, Array] | None]
+    """Those about to join, each with any running state that it kept."""
 
 
 class Table:
@@ -66,15 +76,17 @@ class Table:
         del self.by_node[follower.body.node]
         return self.rows.table[CONSTANTS:, place].copy()
 
-    def save(self) -> tuple[Any, ...]:
-        """Those that are in, their running state and who may sleep; and those about to join."""
+    def save(self) -> SavedTable:
         kept = [place for place, f in enumerate(self.followers) if self.places.get(f) == place]
         drowsy = self.drowsy & np.array([f not in self._changed for f in self.followers], np.bool_)
-        joining = {follower.body.node: state for follower, state in self._joining.items()}
-        running = self.rows.table[CONSTANTS:].take(kept, 1)
-        return [self.nodes[place] for place in kept], running, drowsy[kept], joining
+        joining = {
+            follower.body.node: None if state is None else split_rows(state, RUNNING_ROWS)
+            for follower, state in self._joining.items()
+        }
+        running = split_rows(self.rows.table[CONSTANTS:].take(kept, 1), RUNNING_ROWS)
+        return SavedTable([self.nodes[place] for place in kept], running, drowsy[kept], joining)
 
-    def load(self, state: tuple[Any, ...], present: dict[PandaNode, Follower]) -> None:
+    def load(self, state: SavedTable, present: dict[PandaNode, Follower]) -> None:
         """For the followers in `present`, which are all out of the sleepers."""
         nodes, running, drowsy, joining = state
         kept = [node in present for node in nodes]
@@ -83,12 +95,14 @@ class Table:
         followers, table = saved + others, self.rows.table
         old = [self.places.get(follower, -1) for follower in followers]
         new = np.concatenate([table, np.zeros((HEIGHT, 1))], 1).take(old, 1)
-        new[CONSTANTS:, : len(saved)] = running[:, kept]
+        new[CONSTANTS:, : len(saved)] = join_rows(running, RUNNING_ROWS)[:, kept]
         for place, follower in enumerate(followers):
             if old[place] < 0 or follower in self._changed:
                 new[:CONSTANTS, place] = follower.constants()
         self._joining = {f: s for f, s in self._joining.items() if f.body.node not in present}
-        self._joining |= {present[node]: s for node, s in joining.items() if node in present}
+        for node, own in joining.items():
+            if node in present:
+                self._joining[present[node]] = None if own is None else join_rows(own, RUNNING_ROWS)
         if followers != self.followers:
             self.reader = PoseReader([follower.body.path for follower in followers], simulated=True)
         self.followers, self.nodes = followers, [follower.body.node for follower in followers]

@@ -96,7 +96,7 @@ class Coupling:
         self._filter: Release | None = None
         self.local = self.on_bodies(frames)
         """The two frames, each on its body."""
-        self.limits, self._collide = tuple(limits), collide
+        self.limits, self.collide = tuple(limits), collide
 
     def on_bodies(self, frames: Sequence[Frame]) -> list[Frame]:
         return [f.within(Frame.of(body)) for f, body in zip(frames, self.bodies, strict=True)]
@@ -119,7 +119,7 @@ class Coupling:
         stops += [limit for limit in limits if not limit.locks]
         self._stops = [(stop, self._row(stop.axes[0])) for stop in stops]
         self._list_rows()
-        if a and b and not (self._collide or self._filter):
+        if a and b and not (self.collide or self._filter):
             self._filter = self.sim.filters.exclude(a, b.node)
         self.wake()
 

@@ -11,8 +11,10 @@ from followrig.base.events import event
 from followrig.bullet.bodies import Body
 from followrig.joints.coupling import Coupling
 from followrig.joints.frames import Frame, turn_x_to
+from followrig.joints.saving import SavedJoint
 from followrig.joints.settings import ANGULAR, LINEAR, Limit, Motor
-from followrig.joints.system import Joints
+from followrig.joints.system import JointRecord, Joints
+from followrig.world.saved import remakes
 from followrig.world.simulation import Simulation
 from followrig.world.world import World, simulation_of
 
@@ -217,6 +219,17 @@ def rejoin(
         impl.sim.shared(Joints).engage(impl)
         if motors is not None:
             impl.set_motors(motors)
+
+
+@remakes("joint")
+def _remake(sim: Simulation, state: SavedJoint, handle: Joint | None) -> JointRecord:
+    """Its frames and motors are loaded next."""
+    assert state.ends is not None
+    first, second, collide, name = state.ends
+    bodies, frame = (first[0] if first else None, second[0] if second else None), Frame.of(None)
+    impl = Coupling(sim, bodies, (frame, frame), state.limits, collide=collide, name=name)
+    Joint.__init__(handle or Joint.__new__(Joint), impl)
+    return sim.shared(Joints).add(impl)
 
 
 def _is_there(impl: Coupling) -> bool:

@@ -1,17 +1,33 @@
 """A joint's part of a snapshot."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 from panda3d.core import LPoint3f, LQuaternionf
 
 from followrig.base.saved import saved
+from followrig.bullet.bodies import Body
 from followrig.joints.coupling import Coupling, JointState, Readings
 from followrig.joints.frames import Frame
-from followrig.joints.settings import Limit
+from followrig.joints.settings import Limit, Motor
+from followrig.world.simulation import Simulation
 
 
-@saved
+@saved("joint.ends")
+class JointEnds(NamedTuple):
+    first: tuple[Body | None, ...]
+    second: tuple[Body | None, ...]
+    """Each is empty for the world, or has the body, which is None if it has gone."""
+    collide: bool
+    name: str
+
+    @classmethod
+    def of(cls, joint: Coupling) -> "JointEnds":
+        first, second = ((body,) if body else () for body in joint.bodies)
+        return cls(first, second, joint.collide, joint.name)
+
+
+@saved("joint")
 @dataclass(slots=True)
 class SavedJoint:
     angle: float
@@ -19,10 +35,13 @@ class SavedJoint:
     breaking: tuple[float, float]
     readings: Readings
     frames: list[tuple[LPoint3f, LQuaternionf]]
-    limits: list[tuple[Any, ...]]
-    motors: list[tuple[Any, ...]]
-    """These two hold the fields of each, in order."""
+    limits: list[Limit]
+    motors: list[Motor]
+    ends: JointEnds | None = None
     lags: tuple[float, ...] = (0.0,) * 6
+
+    def can_be_remade(self, sim: Simulation) -> bool:
+        return self.ends is not None and None not in (*self.ends.first, *self.ends.second)
 
 
 def save(joint: Coupling) -> SavedJoint:
@@ -32,8 +51,9 @@ def save(joint: Coupling) -> SavedJoint:
         joint.breaking,
         (*joint.load(), joint.pivot_impulse()),
         [(frame.position, frame.rotation) for frame in joint.local],
-        [tuple(vars(limit).values()) for limit in joint.limits],
-        [tuple(vars(motor).values()) for motor in joint.motors],
+        list(joint.limits),
+        joint.motors,
+        JointEnds.of(joint),
         tuple(joint.state.lags),
     )
 
@@ -41,7 +61,7 @@ def save(joint: Coupling) -> SavedJoint:
 def load_shape(joint: Coupling, state: SavedJoint) -> bool:
     """Put back all but its motors and readings. Says whether it must be engaged anew."""
     frames = [Frame(*frame) for frame in state.frames]
-    limits = tuple(Limit(*limit) for limit in state.limits)
+    limits = tuple(state.limits)
     changed = (frames, limits) != (joint.local, joint.limits) or joint.state.broken
     joint.local, joint.limits = frames, limits
     joint.state = JointState(state.angle, state.broken, list(state.lags))

@@ -7,9 +7,12 @@ They measure the second body's frame from the first's, in metres and radians.
 import math
 from dataclasses import dataclass
 
+from followrig.base.saved import saved
+
 LINEAR, ANGULAR = (0, 1, 2), (3, 4, 5)
 
 
+@saved("joint.limit")
 @dataclass(frozen=True)
 class Limit:
     """Keeps a measure between `low` and `high`.
@@ -34,6 +37,7 @@ class Limit:
         return closed and self.high == 0 and self.stiffness == math.inf
 
 
+@saved("joint.motor")
 @dataclass(frozen=True)
 class Motor:
     """Pushes along one axis with stiffness * (position - x) + damping * (speed - v)."""

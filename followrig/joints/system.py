@@ -1,13 +1,15 @@
 """All the joints of a world, in the step."""
 
+from typing import Any
+
 from panda3d.bullet import BulletRigidBodyNode
+from panda3d.core import PandaNode
 
 from followrig.bullet.bodies import Body
 from followrig.joints import saving
 from followrig.joints.chains import Run, Tie, find_runs
 from followrig.joints.coupling import Coupling, Readings
 from followrig.joints.islands import Island, find_islands
-from followrig.joints.settings import Motor
 from followrig.joints.warm_start import WarmStarter
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
@@ -33,19 +35,21 @@ class Joints(System):
         self._starter: WarmStarter | None = None
         self.drop_caches()
 
-    def add(self, joint: Coupling) -> None:
+    def add(self, joint: Coupling) -> "JointRecord":
         record = self._records[joint] = JointRecord(self, joint)
         self._sim.saved.add(record)
         for body in filter(None, joint.bodies):
-            body.depend(record.discard)
+            body.depend(record.remove)
         self.engage(joint)
+        return record
 
     def discard(self, joint: Coupling) -> None:
         if record := self._records.pop(joint, None):
             self._sim.saved.discard(record)
             for body in filter(None, joint.bodies):
-                body.undepend(record.discard)
+                body.undepend(record.remove)
             self.release(joint)
+            joint.handle = None
 
     def engage(self, joint: Coupling) -> None:
         """Have a joint hold, with its present frames and limits."""
@@ -140,6 +144,8 @@ class Joints(System):
 class JointRecord:
     """A joint, as one of the things that a snapshot holds."""
 
+    kind = "joint"
+
     def __init__(self, joints: Joints, joint: Coupling) -> None:
         self._joints, self._joint = joints, joint
 
@@ -147,7 +153,18 @@ class JointRecord:
     def label(self) -> str:
         return f"the joint {self._joint.name!r}"
 
-    def discard(self) -> None:
+    @property
+    def handle(self) -> Any:
+        return self._joint.handle
+
+    @property
+    def nodes(self) -> list[PandaNode]:
+        return [body.node for body in self._joint.bodies if body]
+
+    def fits(self, state: saving.SavedJoint) -> bool:
+        return state.ends is None or state.ends[:3] == saving.JointEnds.of(self._joint)[:3]
+
+    def remove(self) -> None:
         self._joints.discard(self._joint)
 
     def save(self) -> saving.SavedJoint:
@@ -161,7 +178,7 @@ class JointRecord:
         else:
             if changed:
                 joints.engage(joint)
-            joint.set_motors([Motor(*motor) for motor in state.motors])
+            joint.set_motors(state.motors)
             joints.restore_readings(joint, state.readings)
         joint.set_breaking(*state.breaking)
         joints.survey_after_load()

@@ -38,6 +38,9 @@ STARTS = dict(zip(_WIDTHS, accumulate(2 * width for width in (0, *_WIDTHS.values
 CONSTANTS = STARTS["expected"]
 """A column's entries before this one come from `constants`; the rest is running state."""
 
+RUNNING_ROWS = {name: 2 * width for name, width in _WIDTHS.items() if STARTS[name] >= CONSTANTS}
+"""The heights of that state's blocks, by the names under which a snapshot stores them."""
+
 LOAD_HEIGHT = 10
 """What a follower carries or is joined to is a column too. It bounds the effort, so may overstate:
 

@@ -1,5 +1,6 @@
 """A ragdoll's part of a snapshot."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
@@ -8,14 +9,16 @@ import numpy as np
 from panda3d.core import PandaNode, TransformState
 
 from followrig.base.saved import saved
+from followrig.base.spatial import Array
 from followrig.ragdoll.articulation import Articulation
+from followrig.ragdoll.refitting import fits, refit
 from followrig.ragdoll.state import RagdollState
 from followrig.targets.system import BindingStates, Targets
 
 _IN_PLACE = ("parts", "joints", "carrier")
 
 
-@saved
+@saved("ragdoll")
 @dataclass(slots=True)
 class RagdollRecord:
     state: RagdollState
@@ -24,13 +27,21 @@ class RagdollRecord:
     carrier: PandaNode | None
     bindings: BindingStates
     """Of the driver's joints, in the carrier's frame."""
+    names: list[str | None] | None
+    """The joint of each part. None stands for a name, or all of them, that is not known."""
+    centres: Array | None = None
+    """Of each part's mass, in its joint's frame."""
 
 
 class SavedRagdoll:
-    def __init__(self, ragdoll: Articulation) -> None:
-        self._ragdoll = ragdoll
-        parts, joints = len(ragdoll.names), len(ragdoll.owners)
-        self.label = f"the ragdoll of {parts} parts and {joints} joints from {ragdoll.names[0]!r}"
+    kind = "ragdoll"
+
+    def __init__(self, ragdoll: Articulation, discard: Callable[[Articulation], None]) -> None:
+        self._ragdoll, self._discard = ragdoll, discard
+        self.label = f"the ragdoll of {len(ragdoll.owners)} joints"
+
+    def remove(self) -> None:
+        self._discard(self._ragdoll)
 
     def save(self) -> RagdollRecord:
         ragdoll, driver, skeleton = self._ragdoll, self._ragdoll.driver, self._ragdoll.skeleton
@@ -39,18 +50,33 @@ class SavedRagdoll:
             skeleton.actor.get_transform() if skeleton.alive else None,
             driver.carrier_node,
             ragdoll.sim.shared(Targets).save_bindings(driver.bindings),
+            list(ragdoll.names),
+            ragdoll.settings.centre,
         )
 
     def differences(self, record: RagdollRecord) -> list[str]:
         alive = self._ragdoll.skeleton.alive
+        if not self._same_skeleton(record):
+            return [f"{self.label} has another skeleton"]
         changed = alive == (record.place is None)
         return [f"the Actor of {self.label} is {'new' if alive else 'gone'}"] * changed
 
+    def arrange(self, record: RagdollRecord) -> None:
+        ragdoll, names = self._ragdoll, record.names
+        if names and self._same_skeleton(record) and not fits(ragdoll, names, record.centres):
+            refit(ragdoll, names, record.state)
+            record.names = None
+
     def load(self, record: RagdollRecord) -> None:
         ragdoll = self._ragdoll
+        if not self._same_skeleton(record):
+            return
         if record.place is not None and ragdoll.skeleton.alive:
             ragdoll.skeleton.actor.set_transform(record.place)
         ragdoll.sim.saved.afterwards.append(partial(self._load, record))
+
+    def _same_skeleton(self, record: RagdollRecord) -> bool:
+        return record.state.joints.held.shape == self._ragdoll.state.joints.held.shape
 
     def _load(self, record: RagdollRecord) -> None:
         """Once the driver is posed, and whatever carries it is in place."""
@@ -72,10 +98,14 @@ class SavedRagdoll:
             ragdoll.set_sleep_speeds()
         state.driven = ragdoll.skeleton.alive
         state.parts.strength *= state.driven
-        if record.carrier == driver.carrier_node and record.place is not None and state.driven:
+        driven = record.place is not None and state.driven
+        if record.carrier == driver.carrier_node and driven and record.names:
             ragdoll.sim.shared(Targets).load_bindings(driver.bindings, record.bindings)
         else:
             ragdoll.bind()
+        if driven and not record.names:
+            ragdoll.acted()  # Reads the driver.
+            state.parts.target[:4] = ragdoll.driver_poses()
 
     def _tell_bullet(self, new: RagdollState) -> None:
         ragdoll, old = self._ragdoll, self._ragdoll.state.parts

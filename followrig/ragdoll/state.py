@@ -33,7 +33,7 @@ class PartSettings:
     """The X axis of the limits."""
 
 
-@saved
+@saved("ragdoll.parts")
 @dataclass(slots=True)
 class PartState:
     """The last axis counts parts. What holds for a whole ragdoll is repeated for each."""
@@ -99,7 +99,7 @@ class PartState:
         return self.level * np.maximum(1 - self.weakness, 0)
 
 
-@saved
+@saved("ragdoll.joints")
 @dataclass(slots=True)
 class JointState:
     """(4, 3, n) poses of all joints of the skeleton, with a body or without."""
@@ -108,7 +108,7 @@ class JointState:
     """In the frame of the part that carries the joint."""
 
 
-@saved
+@saved("ragdoll.escape")
 @dataclass(slots=True)
 class Escape:
     """Lasts while some pinned part of a ragdoll is far from the driver's."""
@@ -119,7 +119,7 @@ class Escape:
     """The bodies that are being let through everything."""
 
 
-@saved
+@saved("ragdoll.carrier")
 @dataclass(slots=True)
 class CarrierState:
     """Of what the Actor hangs under, at the last step."""
@@ -130,7 +130,7 @@ class CarrierState:
     """Of a walker, that the body has gone along with."""
 
 
-@saved
+@saved("ragdoll.state")
 @dataclass(slots=True)
 class RagdollState:
     parts: PartState

@@ -25,17 +25,21 @@ class Ragdolls(System):
         self._batch: Batch | None = None
 
     def add(self, member: Articulation) -> None:
-        self.members[member] = SavedRagdoll(member)
-        self._sim.saved.add(self.members[member])
+        record = self.members[member] = SavedRagdoll(member, self.discard)
+        self._sim.saved.add(record)
+        self._sim.saved.name_parts(record, dict(zip(member.names, member.nodes, strict=True)))
         self.drop_caches()
 
     def read_frame(self, end: float) -> None:
         if batch := self._batched():
             batch.physical.hold()
 
-    def prepare(self) -> None:
+    def audit(self) -> None:
         for ragdoll in [r for r in self.members if ursina.destroyed(r.entity)]:
             self.discard(ragdoll)
+
+    def prepare(self) -> None:
+        self.audit()
         for ragdoll in [ragdoll for ragdoll in self.members if ragdoll.driver.rehomed]:
             ragdoll.bind()
         for ragdoll in self._enabled():

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath
 
@@ -16,7 +16,7 @@ from followrig.bullet.queries import is_rigid
 from followrig.bullet.scene_graph import Watched, checked_path
 from followrig.bullet.traits import Traits
 from followrig.bullet.transfer import rigid_matrix
-from followrig.targets.system import Targets
+from followrig.targets.system import BindingStates, Targets
 from followrig.targets.target import Target
 from followrig.world.simulation import Simulation
 
@@ -25,7 +25,7 @@ Point = Sequence[float] | LVecBase3f
 _TOP = NodePath()
 
 
-@saved
+@saved("attachment.sample")
 @dataclass(slots=True)
 class LastSample:
     """Where the last step left a point that no rope can move, and its velocity in that step."""
@@ -33,6 +33,15 @@ class LastSample:
     position: LPoint3f
     velocity: LVector3f
     stepped: bool = False
+
+
+@saved("attachment")
+class SavedAttachment(NamedTuple):
+    sample: LastSample
+    point: LPoint3f | None = None
+    """In the frame of its target or its body."""
+    arm: tuple[float, ...] = ()
+    target: BindingStates | None = None
 
 
 class Attachment:
@@ -72,11 +81,11 @@ class Attachment:
         """Where it is drawn."""
         return self.now()
 
-    def save(self) -> Any:
-        return self.state
+    def save(self) -> SavedAttachment:
+        return SavedAttachment(self.state)
 
-    def load(self, state: Any) -> None:
-        self.state = state
+    def load(self, record: SavedAttachment) -> None:
+        self.state = record.sample
 
     def release(self) -> None:
         pass
@@ -128,13 +137,19 @@ class TargetAttachment(Attachment):
         point = LPoint3f(self._binding.matrix.xform_point(self._point))
         return point if point.length() < 1e30 else super().now()
 
-    def save(self) -> Any:
-        return self.state, self._arm, self._sim.shared(Targets).save_bindings([self._binding])
+    def save(self) -> SavedAttachment:
+        target = self._sim.shared(Targets).save_bindings([self._binding])
+        return SavedAttachment(self.state, self._point, self._arm, target)
 
-    def load(self, state: Any) -> None:
-        (self.state, self._arm, target), targets = state, self._sim.shared(Targets)
-        # What carries the target may have yet to load.
-        self._sim.saved.afterwards.append(lambda: targets.load_bindings([self._binding], target))
+    def load(self, record: SavedAttachment) -> None:
+        super().load(record)
+        if (target := record.target) is not None:
+            self._arm, targets = record.arm, self._sim.shared(Targets)
+            self._point = self._point if record.point is None else record.point
+            # What carries the target may have yet to load.
+            self._sim.saved.afterwards.append(
+                lambda: targets.load_bindings([self._binding], target)
+            )
 
     def release(self) -> None:
         self._binding.release()
@@ -224,6 +239,13 @@ class BodyAttachment(Attachment):
     def shown(self) -> LPoint3f:
         path = self.body.path if self.body.picture is None else self.body.picture
         return self.now() if path.is_empty() else _TOP.get_relative_point(path, self.point)
+
+    def save(self) -> SavedAttachment:
+        return SavedAttachment(self.state, self.point)
+
+    def load(self, record: SavedAttachment) -> None:
+        super().load(record)
+        self.point = self.point if record.point is None else record.point
 
     def release(self) -> None:
         self.body.undepend(self._gone)

@@ -3,20 +3,23 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from panda3d.core import LPoint3f, NodePath, TransformState
+from panda3d.core import LPoint3f, NodePath, PandaNode, TransformState
 
 from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.saved import saved
 from followrig.base.spatial import Array
 from followrig.base.vectors import across, as_vector, first_direction, perpendicular, unit
+from followrig.bullet.bodies import Body
 from followrig.draw.tube import Tube
 from followrig.rope import sag
 from followrig.rope.attachments import Point
 from followrig.rope.tether import Tether
+from followrig.rope.tether_system import TetherSystem
+from followrig.world.saved import remakes
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 from followrig.world.world import World, simulation_of
@@ -54,9 +57,10 @@ class DrawnRope:
     ) -> None:
         sim, radius = simulation_of(world), number("radius", radius, positive=True)
         self._impl = RopePicture(sim, radius, vector("color", color))
-        self.tail, self.tether = tail, tether
-        self._impl.start()
+        self.tail, tether, self._impl.handle = tail, _checked(tether), self
         sim.saved.add(self._impl)
+        self._impl.start()
+        self.tether = tether
 
     @property
     def path(self) -> NodePath:
@@ -65,14 +69,15 @@ class DrawnRope:
 
     @property
     def tether(self) -> Tether | None:
-        """What it shows on every frame. Nothing is drawn once that tether has let go."""
+        """What it shows on every frame. It hides once that lets go, and goes with its body."""
         return self._impl.tether
 
     @tether.setter
     def tether(self, tether: Tether | None) -> None:
-        if not isinstance(tether, Tether | None):
-            raise FollowRigError(f"tether must be a Tether or None, not {tether!r}")
-        self._impl.tether = tether
+        if self._impl.removed and _checked(tether):
+            raise FollowRigError("this DrawnRope has been removed")
+        self._impl.show_tether(_checked(tether))
+        self._impl.draw()
 
     @property
     def tail(self) -> float:
@@ -103,7 +108,13 @@ class DrawnRope:
         self._impl.remove()
 
 
-@saved
+def _checked(tether: object) -> Tether | None:
+    if not isinstance(tether, Tether | None):
+        raise FollowRigError(f"tether must be a Tether or None, not {tether!r}")
+    return tether
+
+
+@saved("drawn_rope.look")
 @dataclass(slots=True)
 class RopeLook:
     time: float
@@ -116,19 +127,52 @@ class RopeLook:
     tail: sag.Tail | None = None
 
 
+@saved("drawn_rope")
+class SavedRope(NamedTuple):
+    look: RopeLook
+    radius: float | None = None
+    """None if only the look is known."""
+    color: Sequence[float] = HEMP
+    tether: TetherSystem | None = None
+    bodies: tuple[Body | None, ...] = ()
+    """The one that it goes with, if any. It is None if that has gone."""
+
+    def can_be_remade(self, sim: Simulation) -> bool:
+        return self.radius is not None and None not in self.bodies
+
+
+@remakes("drawn_rope")
+def _remake(sim: Simulation, record: SavedRope, handle: DrawnRope | None) -> "RopePicture":
+    handle = handle or DrawnRope.__new__(DrawnRope)
+    DrawnRope.__init__(handle, sim.world, radius=record.radius or 0.0, color=record.color)
+    return handle._impl
+
+
 class RopePicture(System):
     feature = Feature.DRAWING
+    kind = "drawn_rope"
     label = "a drawn rope"
 
     def __init__(self, sim: Simulation, radius: float, color: Sequence[float]) -> None:
         self._sim, self.radius, self._tube = sim, radius, Tube("rope")
         self.path = NodePath(self._tube.node)
         self.path.set_color(color[0], color[1], color[2])
+        self.handle: DrawnRope | None = None
         self.tether: Tether | None = None
+        self._body: Body | None = None
         self.state = RopeLook(sim.display_time)
         self._still = False
         """Whether the tube shows `state.line`, and would not change with time."""
         self.removed = False
+
+    @property
+    def nodes(self) -> list[PandaNode]:
+        tether = self._listed_tether()
+        return tether.nodes if tether else [self._body.node] if self._body else []
+
+    def show_tether(self, tether: Tether | None) -> None:
+        self.tether = tether
+        self._go_with(tether._impl.body.body if tether else None)
 
     def start(self) -> None:
         self.path.reparent_to(self._sim.root)
@@ -136,7 +180,7 @@ class RopePicture(System):
         self.draw()
 
     def draw(self) -> None:
-        if self.tether and self.tether.attached:
+        if self.tether and self.tether.attached and not self.removed:
             self.show(self.tether.points, self.tether._impl.slack)
         elif self.tether:
             self.hide()
@@ -159,11 +203,27 @@ class RopePicture(System):
         self._tube.clear()
         self.state.line, self.state.tail, self._still = None, None, False
 
-    def save(self) -> Any:
-        return self.state
+    def audit(self) -> None:
+        if self.handle and self.path.is_empty():
+            self.remove()
 
-    def load(self, state: Any) -> None:
-        self.state, self._still = state, False
+    def save(self) -> SavedRope:
+        color = tuple(self.path.get_color())[:3] if self.path.has_color() else HEMP
+        bodies = (self._body,) if self._body else ()
+        return SavedRope(self.state, self.radius, color, self._listed_tether(), bodies)
+
+    def fits(self, record: SavedRope) -> bool:
+        return record.radius in (None, self.radius)
+
+    def load(self, record: SavedRope) -> None:
+        if record.radius is not None:
+            if record.tether or self._listed_tether() or not record.bodies:
+                self.tether = record.tether.handle if record.tether else None
+            self._go_with(record.bodies[0] if record.bodies else None)
+        self.load_look(record.look)
+
+    def load_look(self, look: RopeLook) -> None:
+        self.state, self._still = look, False
         self._update(0.0)
 
     def drop_caches(self) -> None:
@@ -174,6 +234,22 @@ class RopePicture(System):
         self._sim.discard(self)
         self._sim.saved.discard(self)
         self.path.remove_node()
+        self._go_with(None)
+        self.handle = None
+
+    def _go_with(self, body: Body | None) -> None:
+        if self._body:
+            self._body.undepend(self.remove)
+        self._body = body
+        if body and body.alive:
+            body.depend(self.remove)
+        elif body:
+            self.remove()
+
+    def _listed_tether(self) -> TetherSystem | None:
+        """Its tether, unless that has been removed or belongs to another feature."""
+        own = self.tether._impl if self.tether else None
+        return own if own is not None and own in self._sim.saved.things else None
 
     def _update(self, dt: float) -> None:
         if self.state.line is None or self.path.is_empty():

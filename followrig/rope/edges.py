@@ -38,7 +38,7 @@ DRIFT = 0.007
 """Metres by which the surface under a sliding bend may rise or fall, and be the same edge."""
 
 
-@saved
+@saved("tether.bend")
 @dataclass(slots=True)
 class Bend:
     """Where the middle of a rope turns round an edge."""

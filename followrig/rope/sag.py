@@ -51,7 +51,7 @@ def wave(count: int, time: float) -> Array:
     return result
 
 
-@saved
+@saved("drawn_rope.tail")
 @dataclass(slots=True)
 class Tail:
     """A loose end: a chain that trails behind its top, and comes to hang straight down."""

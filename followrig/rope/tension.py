@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import NamedTuple
 
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LPoint3f, LVector3f
@@ -33,13 +33,19 @@ WHIRL = 0.25
 """rad/s. A faster anchor is left alone: Bullet's contact spins up a pair that turns as one."""
 
 
-@saved
+@saved("tether.warm_start")
 @dataclass(slots=True)
 class WarmStart:
     """N s, in the last step: the rope's pull, and what else held a wrapped rope's far side."""
 
     impulse: float = 0.0
     resistance: float = 0.0
+
+
+@saved("tether.solver")
+class SavedSolver(NamedTuple):
+    warm_start: WarmStart
+    rows: list[tuple[str, bool]]
 
 
 class TensionSolver:
@@ -191,11 +197,11 @@ class TensionSolver:
         if any(hit.normal.dot(self._outward) > STALL_FACING for hit in touching):
             self._damp(min(resisted, self.state.impulse))
 
-    def save(self) -> Any:
-        return self.state, list(self._rows)
+    def save(self) -> SavedSolver:
+        return SavedSolver(self.state, list(self._rows))
 
-    def load(self, state: Any) -> None:
-        self.state, rows = state
+    def load(self, state: SavedSolver | None) -> None:
+        self.state, rows = state or SavedSolver(WarmStart(), [])
         if rows != list(self._rows):
             self.remove()
             for row in rows:

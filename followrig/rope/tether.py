@@ -9,8 +9,10 @@ from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.events import event
 from followrig.rope.attachments import Point
-from followrig.rope.tether_system import TetherSettings, TetherSystem
+from followrig.rope.tether_system import SavedTether, TetherSettings, TetherSystem
 from followrig.targets.target import Target
+from followrig.world.saved import remakes
+from followrig.world.simulation import Simulation
 from followrig.world.world import World, simulation_of
 
 LONGEST = 1e6
@@ -144,3 +146,14 @@ class Tether:
     def remove(self) -> None:
         """Let go for good. The body keeps its velocity."""
         self._impl.remove()
+
+
+@remakes("tether")
+def _remake(sim: Simulation, record: SavedTether, handle: Tether | None) -> TetherSystem:
+    """Where its ends are tied, and its length, are loaded next."""
+    assert record.ends is not None
+    (body, point, address), handle = record.ends, handle or Tether.__new__(Tether)
+    anchor = address.find(sim) if address else record.anchor.sample.position
+    assert body is not None
+    handle._impl = TetherSystem(sim, handle, record.settings, (body, point), (anchor, LPoint3f()))
+    return handle._impl

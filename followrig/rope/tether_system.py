@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
-from panda3d.core import LPoint3f, LVector3f
+from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode
 
 from followrig.base.checks import flag
 from followrig.base.events import callbacks_of
@@ -14,14 +14,16 @@ from followrig.base.saved import saved
 from followrig.base.settings import Settings, amount, optional, setting
 from followrig.bullet.bodies import Body
 from followrig.rope import tether_law as maths
-from followrig.rope.attachments import BodyAttachment, attach
+from followrig.rope.attachments import BodyAttachment, SavedAttachment, attach
 from followrig.rope.edges import Edges
-from followrig.rope.tension import TensionSolver
+from followrig.rope.tension import SavedSolver, TensionSolver
 from followrig.rope.wrapping import GRAZE, Route, Wrapping
+from followrig.targets.target import Address, Target, address_of
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
 
+@saved("tether.settings")
 @dataclass(frozen=True, kw_only=True)
 class TetherSettings(Settings):
     winch_speed: float = amount(5.0, infinite=True)
@@ -32,7 +34,7 @@ class TetherSettings(Settings):
     wrap: bool = setting(False, flag)
 
 
-@saved
+@saved("tether.state")
 @dataclass(slots=True)
 class TetherState:
     route: Route
@@ -43,8 +45,32 @@ class TetherState:
     tension: float = 0.0
 
 
+@saved("tether.ends")
+class TetherEnds(NamedTuple):
+    body: Body | None
+    point: LPoint3f
+    anchor: Address | None
+    """None for a fixed point."""
+
+
+@saved("tether")
+class SavedTether(NamedTuple):
+    settings: TetherSettings
+    state: TetherState
+    attached: bool
+    anchor: SavedAttachment
+    ends: TetherEnds | None = None
+    """None if another feature makes it."""
+    solver: SavedSolver | None = None
+
+    def can_be_remade(self, sim: Simulation) -> bool:
+        ends = self.ends
+        return bool(ends and ends.body and (not ends.anchor or ends.anchor.find(sim) is not None))
+
+
 class TetherSystem(System):
     feature = Feature.TETHERS
+    kind = "tether"
 
     def __init__(
         self,
@@ -54,8 +80,10 @@ class TetherSystem(System):
         body: tuple[Body, LPoint3f],
         anchor: tuple[object, LPoint3f],
     ) -> None:
-        self._sim, self._handle, self.settings = sim, handle, settings
+        self._sim, self.handle, self.settings = sim, handle, settings
         self.anchor = attach(sim, "anchor", *anchor, partial(self._release, "anchor gone"))
+        self._target = anchor[0] if isinstance(anchor[0], NodePath | Target) else None
+        """The anchor as it was given, unless it is a fixed point."""
         self.body = BodyAttachment(*body, partial(self._release, "body gone"))
         self.state = TetherState(Route(self.anchor.now(), self.body.now()))
         self._edges = Edges(sim, self.body.node, getattr(self.anchor, "node", None))
@@ -71,7 +99,13 @@ class TetherSystem(System):
     def own(self, tell: Callable[[str], object]) -> None:
         """For a feature that made it, and saves it. `tell` is called with why it has let go."""
         self._tell_owner = tell
-        self._sim.saved.discard(self)
+        self._sim.saved.unlist(self)
+
+    @property
+    def nodes(self) -> list[PandaNode]:
+        """All that it hangs on."""
+        above = self._target.get_nodes() if isinstance(self._target, NodePath) else ()
+        return [self.body.node, *above]
 
     @property
     def span(self) -> float:
@@ -92,9 +126,12 @@ class TetherSystem(System):
         bends = (bend.point - bend.shift * self._sim.behind for bend in self.state.route.bends)
         return [self.anchor.shown(), *bends, self.body.shown()]
 
-    def constrain(self) -> None:
+    def audit(self) -> None:
         if self.anchor.gone(self._sim.root):
             self._release("anchor gone")
+
+    def constrain(self) -> None:
+        self.audit()
         if not self.attached:
             return
         h, solver, state, settings = self._sim.step_size, self._solver, self.state, self.settings
@@ -122,21 +159,33 @@ class TetherSystem(System):
         if stalled or self._bounce:
             self._solver.damp_stall()
         if state.tension >= self.settings.break_tension * (1 - 1e-6):
-            self._sim.events.post(self._handle.on_broken, self._handle)
+            self._sim.events.post(self.handle.on_broken, self.handle)
             self._release("broken")
 
     def finish(self) -> None:
         if self.attached and self.settings.wrap:
             self._follow(self.anchor.now(), self.body.now())
 
-    def save(self) -> Any:
-        return self.settings, self.state, self.attached, self.anchor.save(), self._solver.save()
+    def save(self) -> SavedTether:
+        ends, anchor, solver = None, self.anchor.save(), self._solver.save()
+        if self._tell_owner is None:
+            address = None if self._target is None else address_of(self._sim, self._target)
+            ends = TetherEnds(self.body.body, self.body.point, address)
+        return SavedTether(self.settings, self.state, self.attached, anchor, ends, solver)
 
-    def load(self, state: Any) -> None:
-        self.settings, self.state, self.attached, anchor, solver = state
+    def fits(self, record: SavedTether) -> bool:
+        if (ends := record.ends) is None:
+            return True
+        if ends.body is not self.body.body or (ends.anchor is None) != (self._target is None):
+            return False
+        return ends.anchor is None or ends.anchor.find(self._sim, [self._target]) is self._target
+
+    def load(self, record: SavedTether) -> None:
+        self.settings, self.state, self.attached = record.settings, record.state, record.attached
         self.state.route.bends = [bend for bend in self.state.route.bends if bend.node]
-        self.anchor.load(anchor)
-        self._solver.load(solver)
+        self.body.point = record.ends.point if record.ends else self.body.point
+        self.anchor.load(record.anchor)
+        self._solver.load(record.solver)
 
     def drop_caches(self) -> None:
         self._pulling = False
@@ -151,6 +200,7 @@ class TetherSystem(System):
             self.anchor.release()
             self._sim.discard(self)
             self._sim.saved.discard(self)
+            self.handle = None
 
     def _let_go(self, why: str) -> None:
         if self.attached:
@@ -217,7 +267,7 @@ class TetherSystem(System):
         return min(needed * self.body.node.get_mass(), maths.WINCH_SAFETY * settings.break_tension)
 
     def _release(self, why: str) -> None:
-        handle, events, attached = self._handle, self._sim.events, self.attached
+        handle, events, attached = self.handle, self._sim.events, self.attached
         self._let_go(why)
         if why != "broken":
             self.remove()

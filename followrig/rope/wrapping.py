@@ -39,7 +39,7 @@ MAX_BENDS = 64
 Line = tuple[LPoint3f, LPoint3f]
 
 
-@saved
+@saved("tether.route")
 @dataclass(slots=True)
 class Route:
     anchor: LPoint3f

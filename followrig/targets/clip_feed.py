@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from panda3d.core import LMatrix4f
+from panda3d.core import LMatrix4f, NodePath
 
 from followrig.animation.batch import Batch
 from followrig.base.errors import FollowRigError
@@ -50,7 +50,7 @@ class ClipFeed:
 
     def add(self, player: ClipPlayer) -> None:
         self._players[player] = None
-        self._saved.add(player)
+        self._saved.add(player, player.root.path.node())
 
     def remove(self, player: ClipPlayer) -> None:
         del self._players[player]
@@ -61,6 +61,10 @@ class ClipFeed:
         if self._wanted.pop(player, None) is not None:
             del self._bindings[player]
             self._batch = None
+
+    def audit(self, root: NodePath) -> None:
+        for player in [player for player in self._players if player.root.gone(root)]:
+            player.close()
 
     def save(self) -> Any:
         return self._placements.save()

@@ -1,19 +1,21 @@
 """A timeline that runs on a world's clock, at a place in its scene graph."""
 
-from collections.abc import Callable
-from typing import Any, Protocol
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
-from panda3d.core import LMatrix4f, NodePath
+from panda3d.core import LMatrix4f, NodePath, TransformState
 
 from followrig.animation.batch import Batch
 from followrig.animation.motion import Motion
-from followrig.animation.timeline import Layer, Timeline
+from followrig.animation.timeline import Layer, SavedTimeline, Timeline
 from followrig.base.events import Event, EventQueue
+from followrig.base.saved import saved
 from followrig.base.spatial import Array
 from followrig.bullet.scene_graph import Watched
 from followrig.bullet.transfer import net_matrix, to_matrix
-from followrig.targets.target import Source
+from followrig.targets.target import Source, Target
+from followrig.world.simulation import Simulation
 
 
 class Listener(Protocol):
@@ -23,14 +25,22 @@ class Listener(Protocol):
     def remove(self, player: "ClipPlayer") -> None: ...
 
 
+@saved("rig")
+class SavedRig(NamedTuple):
+    timeline: SavedTimeline
+    place: TransformState
+
+
 class ClipPlayer:
+    kind = "rig"
+
     def __init__(
         self, name: str, motion: Motion, root: NodePath, feed: Listener, now: Callable[[], float]
     ) -> None:
         self.name, self.root, self._feed, self._now = name, Watched(root), feed, now
         self.timeline = Timeline(motion, lambda: self._now(), lambda: feed.changed(self))
         self.closed = False
-        self.owner: object = None
+        self.owner: Any = None
         """What callbacks get."""
         self.close: Callable[[], object] = self.leave
         """How the owner wants to be closed, if its root leaves the scene graph."""
@@ -53,12 +63,18 @@ class ClipPlayer:
     def label(self) -> str:
         return f"the rig {self.name}"
 
-    def save(self) -> tuple[Any, ...]:
-        return self.timeline.save(), self.root.path.get_transform()
+    def save(self) -> SavedRig:
+        return SavedRig(self.timeline.save(), self.root.path.get_transform())
 
-    def load(self, state: tuple[Any, ...]) -> None:
-        self.timeline.load(state[0])
-        self.root.path.set_transform(state[1])
+    def load(self, state: SavedRig) -> None:
+        self.timeline.load(state.timeline)
+        self.root.path.set_transform(state.place)
+
+    def skip_time(self, seconds: float) -> None:
+        self.timeline.skip_time(seconds)
+
+    def remove(self) -> None:
+        self.close()
 
     def add_marker(self, time: float, marker: Event) -> None:
         if not self.markers:
@@ -103,6 +119,26 @@ class ClipPlayer:
         return self._batch
 
 
+@saved("address.clip")
+class ClipAddress(NamedTuple):
+    rig: ClipPlayer | None
+    node: int
+    hides: bool
+    """Whether the node's own mesh is hidden once it has a follower."""
+
+    def __str__(self) -> str:
+        return f"of the rig {self.rig.name}" if self.rig else "of a rig"
+
+    def find(self, sim: Simulation, known: Sequence[Any] = ()) -> Any:
+        if self.rig is None:
+            return None
+        for target in known:
+            source = target._impl if isinstance(target, Target) else None
+            if isinstance(source, ClipSource) and (source.player, source.node) == self[:2]:
+                return target
+        return self.rig.owner.target(self.node, visible=not self.hides)
+
+
 class ClipSource(Source):
     """A node of a rig, as something to chase."""
 
@@ -124,6 +160,9 @@ class ClipSource(Source):
     @property
     def alive(self) -> bool:
         return not self.player.closed
+
+    def address(self, sim: Simulation) -> ClipAddress:
+        return ClipAddress(self.player, self.node, self._hide is not None)
 
     def followed(self) -> None:
         if self._hide is not None:

@@ -1,17 +1,27 @@
 """Where rigs stand, and how fast the game is moving them."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from panda3d.core import NodePath
 
+from followrig.base.saved import saved
 from followrig.base.spatial import IDENTITY, Array, displacement, length, rigid
 from followrig.base.teleports import teleported
 from followrig.bullet.pose_reader import PoseReader
 from followrig.targets.clip_player import ClipPlayer
 from followrig.targets.polled_feed import SURGE
 from followrig.targets.target import JUMP_SPEED
+
+
+@saved("rig.placements")
+class SavedPlacements(NamedTuple):
+    rigs: list[Any]
+    """Each a `ClipPlayer`, or None for one that has gone."""
+    poses: Array
+    speeds: Array
+    drift: Array | None
 
 
 class Placements:
@@ -33,12 +43,13 @@ class Placements:
         self._given, self._unchecked = [player.root.given for player in self.places], True
         self._raw: Array | None = None
 
-    def save(self) -> tuple[Any, ...]:
-        return list(self.places), self._poses, self._speeds, self.drift
+    def save(self) -> SavedPlacements:
+        rigs = [None if player.closed else player for player in self.places]
+        return SavedPlacements(rigs, self._poses, self._speeds, self.drift)
 
-    def load(self, state: tuple[Any, ...] | None, time: float) -> None:
+    def load(self, state: SavedPlacements | None, time: float) -> None:
         """A rig that the state knows nothing of is at rest where it stands."""
-        present, players = list(self.places), state[0] if state else []
+        present, players = list(self.places), state.rigs if state else []
         self.places = {player: place for place, player in enumerate(players)}
         if state:
             _, self._poses, self._speeds, self.drift = state

@@ -40,7 +40,9 @@ JOINT_LEAP = np.array([0.15, 0.8])[:, None, None]
 FIRST_SPEED = np.array([6.5, 18.0])[:, None, None]
 """Taken for the last speed of a new target, which may well be under way."""
 
-SAVED_ROWS = 40
+SAVED_ROWS = {"pose": 12, "velocity": 6, "speed": 2, "travel": 6}
+SAVED_ROWS |= {"clock_velocity": 6, "clock_speed": 2, "clocked": 6}
+SAVED_HEIGHT = sum(SAVED_ROWS.values())
 
 _LEAST_SURGE = SURGE * 1e-3
 
@@ -88,9 +90,12 @@ class PolledFeed:
         self._faulty.discard(binding)
         self._stale = True
 
+    def audit(self) -> None:
+        self._drop_gone([*self._bindings, *self._joining])
+
     def save(self, bindings: Sequence[Binding]) -> Array:
-        """(SAVED_ROWS, n), and NaN for those that have yet to be read."""
-        saved = np.full((SAVED_ROWS, len(bindings)), np.nan)
+        """(SAVED_HEIGHT, n), and NaN for those that have yet to be read."""
+        saved = np.full((SAVED_HEIGHT, len(bindings)), np.nan)
         known = [binding not in self._joining for binding in bindings]
         columns = [binding.column for binding in compress(bindings, known)]
         parts = [array.take(columns, -1) for array in self._saved_arrays()]
@@ -220,12 +225,15 @@ class PolledFeed:
             suspects += self._bindings[len(self._given) :]
         suspects += self._unchecked
         self._unchecked = []
+        self._drop_gone(suspects)
+        if self._stale:
+            self.arrange()
+
+    def _drop_gone(self, suspects: Sequence[Binding]) -> None:
         for binding in suspects:
             source = binding.source
             if source.gone(self._root) if isinstance(source, Watched) else not source.alive:
                 binding.lose()
-        if self._stale:
-            self.arrange()
 
     def arrange(self) -> None:
         """Give columns to the bindings that there are now."""

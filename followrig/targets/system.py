@@ -8,27 +8,27 @@ import numpy as np
 from panda3d.core import NodePath, TransformState
 
 from followrig.base.errors import FollowRigError
-from followrig.base.saved import saved
+from followrig.base.saved import join_rows, saved, saved_system, split_rows
 from followrig.base.spatial import Array, Indices
 from followrig.bullet.queries import is_dynamic, is_rigid
 from followrig.bullet.scene_graph import Watched, checked_path
 from followrig.targets.clip_feed import ClipFeed
 from followrig.targets.clip_player import ClipSource
-from followrig.targets.polled_feed import SAVED_ROWS, PolledFeed
+from followrig.targets.polled_feed import SAVED_HEIGHT, SAVED_ROWS, PolledFeed
 from followrig.targets.target import Binding, Feed, Target
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
 
-@saved
+@saved("bindings")
 class BindingStates(NamedTuple):
     places: Indices
     """Of those that are polled. A clip's pose follows from its timeline."""
-    rows: Array
+    rows: dict[str, Array]
     poses: dict[int, TransformState]
 
 
-@saved
+@saved_system("targets")
 class Targets(System):
     feature = Feature.TARGETS
 
@@ -75,6 +75,11 @@ class Targets(System):
         starts: dict[Feed, int] = dict(zip(self._all, np.cumsum(widths).tolist(), strict=False))
         return np.array([starts[b.feed] + b.column for b in bindings], np.intp)
 
+    def audit(self) -> None:
+        self.clips.audit(self._sim.root)
+        self._by_frame.audit()
+        self._by_step.audit()
+
     def save(self) -> Any:
         return self.clips.save()
 
@@ -87,7 +92,7 @@ class Targets(System):
     def save_bindings(self, bindings: Sequence[Binding | None]) -> BindingStates:
         """How these targets stand and move. Whoever holds a binding saves it."""
         places: list[int] = []
-        poses, rows = {}, [np.empty((SAVED_ROWS, 0))]
+        poses, rows = {}, [np.empty((SAVED_HEIGHT, 0))]
         for feed in (self._by_frame, self._by_step):
             own = {i: b for i, b in enumerate(bindings) if b is not None and b.feed is feed}
             places += own
@@ -98,7 +103,8 @@ class Targets(System):
                     source.path.node()
                 ):
                     poses[place] = source.path.get_transform()
-        return BindingStates(np.array(places, np.intp), np.concatenate(rows, 1), poses)
+        table = split_rows(np.concatenate(rows, 1), SAVED_ROWS)
+        return BindingStates(np.array(places, np.intp), table, poses)
 
     def load_bindings(self, bindings: Sequence[Binding | None], saved: BindingStates) -> None:
         """For bindings of the same targets, in the same order. A NodePath is put back too."""
@@ -108,7 +114,7 @@ class Targets(System):
         found = [bindings[place] for place in saved.places.tolist()]
         for feed in (self._by_frame, self._by_step):
             if own := {i: b for i, b in enumerate(found) if b is not None and b.feed is feed}:
-                feed.load(list(own.values()), saved.rows[:, list(own)])
+                feed.load(list(own.values()), join_rows(saved.rows, SAVED_ROWS)[:, list(own)])
 
     def drop_caches(self) -> None:
         for feed in self._all:

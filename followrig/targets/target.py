@@ -9,12 +9,22 @@ from panda3d.core import LMatrix4f, LVector3f, NodePath
 from followrig.base.spatial import Array
 from followrig.bullet.scene_graph import Watched
 from followrig.bullet.transfer import UNKNOWN, net_matrix
+from followrig.world.simulation import Simulation
 
 JUMP_SPEED = 100.0
 """m/s or rad/s. Anything faster has jumped, however many steps in a row it does so."""
 
 JUMP_SURGE = 2.0
 """m/s by which a target may outrun its last speed in a frame, unless its user says otherwise."""
+
+
+class Address(Protocol):
+    """How a snapshot names a target, in any world that is built in the same way."""
+
+    def find(
+        self, sim: Simulation, known: Sequence["NodePath | Target | None"] = ()
+    ) -> "NodePath | Target | None":
+        """The target, or None if it is gone. One of `known` is preferred to an equal one."""
 
 
 class Source(ABC):
@@ -37,6 +47,10 @@ class Source(ABC):
     @property
     def actor(self) -> NodePath | None:
         """The Actor that it is a joint of."""
+        return None
+
+    def address(self, sim: Simulation) -> Address | None:
+        """None for a target that another feature made, and puts back itself."""
         return None
 
     def followed(self) -> None:  # noqa: B027
@@ -67,6 +81,12 @@ class Target:
     def matrix(self) -> LMatrix4f:
         """The pose in world space, for the present time."""
         return self._impl.matrix
+
+
+def address_of(sim: Simulation, target: NodePath | Target) -> Address | None:
+    if isinstance(target, Target):
+        return target._impl.address(sim) if target._impl.alive else None
+    return None if target.is_empty() else sim.addresses.of(target)
 
 
 class Feed(Protocol):

@@ -4,14 +4,15 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, cast, overload
+from typing import Any, NamedTuple, cast, overload
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode, TransformState
 
 from followrig.base.events import Event, callbacks_of, event
-from followrig.base.saved import saved
+from followrig.base.saved import join_rows, saved, saved_system, split_rows
+from followrig.base.spatial import Array
 from followrig.bullet.bodies import Body
 from followrig.bullet.contacts import TOUCH, Pair, applied_impulse
 from followrig.bullet.queries import is_dynamic, is_solid
@@ -59,7 +60,19 @@ class Contact:
     """N s that the hit passed between them, with friction, and without the weight of what rests."""
 
 
-@saved
+_TOUCH_ROWS = {"point": 3, "normal": 3, "impulse": 3, "speed": 1, "hit_steps": 1, "apart_steps": 1}
+
+
+@saved("contacts")
+class SavedContacts(NamedTuple):
+    everything: bool
+    heard: set[PandaNode]
+    nodes: list[PandaNode]
+    """Two for each touch."""
+    touches: dict[str, Array]
+
+
+@saved_system("contacts")
 class ContactEvents(System):
     feature = Feature.CONTACT_EVENTS
 
@@ -108,7 +121,7 @@ class ContactEvents(System):
         self._before = {}
         self._tell(news)
 
-    def save(self) -> tuple[Any, ...]:
+    def save(self) -> SavedContacts:
         """One row, and two nodes, for each touch."""
         rows = [
             (*t.point, *t.normal, *t.impulse, t.speed, t.hit_steps or 0, t.apart_steps)
@@ -116,10 +129,12 @@ class ContactEvents(System):
             for t in touches
         ]
         nodes = [node for pair, touches in self.touches.items() for node in pair * len(touches)]
-        return self._all, self._heard, nodes, np.array(rows, np.float32)
+        table = np.array(rows, np.float32).reshape(-1, sum(_TOUCH_ROWS.values())).T
+        return SavedContacts(self._all, self._heard, nodes, split_rows(table, _TOUCH_ROWS))
 
-    def load(self, state: tuple[Any, ...] | None) -> None:
-        self._all, self._heard, nodes, rows = state or (False, set(), [], np.empty(0))
+    def load(self, state: SavedContacts | None) -> None:
+        self._all, self._heard, nodes, touches = state or SavedContacts(False, set(), [], {})
+        rows = join_rows(touches, _TOUCH_ROWS).T if nodes else np.empty(0)
         self.touches = {}
         for a, b, row in zip(nodes[::2], nodes[1::2], rows.tolist(), strict=True):
             point, normal, impulse = LPoint3f(*row[:3]), LVector3f(*row[3:6]), LVector3f(*row[6:9])

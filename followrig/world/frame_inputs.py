@@ -4,6 +4,7 @@ Here each step is a call of its own, which clears forces and a character control
 """
 
 import math
+from typing import NamedTuple
 
 from panda3d.bullet import (
     BulletCharacterControllerNode,
@@ -13,6 +14,7 @@ from panda3d.bullet import (
 )
 from panda3d.core import LVector3f, NodePath, TransformState
 
+from followrig.base.saved import saved
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.scene_graph import net_transform
 from followrig.bullet.transfer import MOTION, sum_of_squares
@@ -66,6 +68,13 @@ class Forces:
         }
 
 
+@saved("controllers")
+class SavedControllers(NamedTuple):
+    transforms: ControllerPoses
+    stepped: ControllerPoses
+    """In the world, as the last step left them."""
+
+
 class Controllers:
     """Panda3D does not tell a controller's rate of turn, so it is measured in the first step."""
 
@@ -98,10 +107,10 @@ class Controllers:
         for controller, rate in self._rates.items():
             controller.set_angular_movement(rate)
 
-    def save(self) -> tuple[ControllerPoses, ControllerPoses]:
-        return {controller: controller.get_transform() for controller in self._read()}, self._poses
+    def save(self) -> SavedControllers:
+        return SavedControllers({node: node.get_transform() for node in self._read()}, self._poses)
 
-    def load(self, state: tuple[ControllerPoses, ControllerPoses]) -> None:
+    def load(self, state: SavedControllers) -> None:
         transforms, self._poses = state
         for controller, transform in transforms.items():
             if controller.get_transform() != transform:

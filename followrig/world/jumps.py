@@ -15,7 +15,7 @@ LEAP = 0.15, 0.5
 LEAP (m, rad). A thing that keeps up such a pace is fast, and moves from the second time on."""
 
 
-@saved
+@saved("move")
 class Move(NamedTuple):
     """In world space. Also serves for a velocity."""
 
@@ -52,7 +52,7 @@ class Move(NamedTuple):
         return TransformState.make_pos_quat_scale(pose.get_pos() + self.shift, rotation, (1, 1, 1))
 
 
-@saved
+@saved("pace")
 @dataclass(slots=True)
 class Pace:
     velocity: Move = field(default_factory=Move.none)

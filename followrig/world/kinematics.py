@@ -16,7 +16,7 @@ from followrig.bullet.scene_graph import net_transform
 from followrig.world.jumps import Move, Pace
 
 
-@saved
+@saved("kinematic")
 @dataclass(slots=True)
 class KinematicState:
     """Poses are in world space."""

@@ -17,7 +17,7 @@ from panda3d.bullet import (
 )
 from panda3d.core import LVector3f
 
-from followrig.base.saved import saved
+from followrig.base.saved import saved, saved_system
 from followrig.bullet.impulses import Grip
 from followrig.bullet.mesh_contacts import REACH, Footing, MeshStep
 from followrig.bullet.queries import Hit, blocks, is_dynamic, is_solid, ray
@@ -36,7 +36,7 @@ HARD = 0.2
 Ends = tuple[BulletRigidBodyNode, BulletRigidBodyNode]
 
 
-@saved
+@saved("meshes")
 @dataclass
 class MeshState:
     newest: int = -1
@@ -47,7 +47,7 @@ class MeshState:
     """Those that had a hard trip in the last step."""
 
 
-@saved
+@saved_system("meshes")
 class MeshLevels(System):
     feature = Feature.MESH_CONTACTS
 

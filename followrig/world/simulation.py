@@ -25,12 +25,14 @@ from followrig.bullet.scene_graph import checked_path
 from followrig.bullet.shapes import BodyShapes, make_body
 from followrig.bullet.worlds import make_bullet_world
 from followrig.world import scenes, ursina
+from followrig.world.addresses import Addresses
 from followrig.world.conveyors import Conveyors
 from followrig.world.faults import MAX_MASS, Faults, too_heavy
 from followrig.world.frame_inputs import Controllers, Forces
 from followrig.world.kinematics import Kinematics
 from followrig.world.saved import Register
 from followrig.world.smoothing import Smoothing
+from followrig.world.state import WorldState
 from followrig.world.system import System
 from followrig.world.waking import Waking
 
@@ -49,7 +51,9 @@ class Simulation:
         self._marked = root.node()
         scenes.mark(self._marked, self.bullet)
         self.events = EventQueue()
-        self.bodies = Bodies(self.bullet, root)
+        self.saved = Register()
+        self.addresses = Addresses(root, self.saved)
+        self.bodies = Bodies(self.bullet, root, self.saved)
         self.manifolds = Manifolds(self.bullet)
         self.filters = Filters(self.bullet, self.bodies)
         self.waking = Waking(self.bullet, self.bodies, self.manifolds, self.suspended)
@@ -60,7 +64,6 @@ class Simulation:
         self._forces = Forces(self.bodies)
         self._controllers = Controllers(self.bullet, self.step_size)
         self._no_gravity_up = LVector3f.up()
-        self.saved = Register()
         self._after_frame: list[Callable[[], object]] = []
         self.followers: dict[Body, Any] = {}
         """The `FloatingFollow` of each body that has one."""
@@ -155,6 +158,8 @@ class Simulation:
         self.check_open()
         if self.busy:
             raise FollowRigError("a world cannot be stepped from one of its own callbacks")
+        if self.saved.scope is not self.saved.level:
+            raise FollowRigError("a world cannot be stepped from within a spawner")
         self.busy, self.stalled = True, stalled
         try:
             self._pass_time(passed)
@@ -173,24 +178,50 @@ class Simulation:
     def after_frame(self, call: Callable[[], object]) -> None:
         self._after_frame.append(call)
 
-    def save(self) -> tuple[Any, ...]:
+    def note_arrivals(self) -> None:
+        """Give an identity to each body that the game has attached since the last look."""
+        self.bodies.attached  # noqa: B018
+        self.saved.settle(self.bullet.get_characters())
+
+    def audit(self) -> None:
+        """Notice now all that the next steps would find to have been removed."""
+        self.bodies.audit()
+        for system in reversed(self.in_order()):  # A spawn's members go before it can.
+            if system in self._systems:
+                system.audit()
+        self.note_arrivals()
+        self.addresses.audit()
+
+    def save(self) -> WorldState:
         # From within a frame, the rest of that frame's steps are still to come.
         spare = self.spare + max(round(self.frame_end * self.rate - self.spare) - self.steps, 0)
-        times = spare, self.frame_end, self.clock_time, self.behind
-        return times, self.gravity, self.smoothing.save(), self._save_host()
+        return WorldState(
+            spare=spare,
+            frame_end=self.frame_end,
+            clock_time=self.clock_time,
+            behind=self.behind,
+            gravity=self.gravity,
+            smoothing=self.smoothing.save(),
+            waking=self.waking.save(),
+            forces=self._forces.for_one_step,
+            filters=self.filters.save(),
+            controllers=self._controllers.save(),
+            kinematics=self.kinematics.save(),
+            vehicles=self.bodies.vehicles.save(),
+        )
 
-    def load(self, steps: int, state: tuple[Any, ...]) -> None:
+    def load(self, steps: int, state: WorldState) -> None:
         """Before Bullet finds its contacts again. What that disturbs is loaded afterwards."""
-        times, gravity, shown, host = state
-        self.steps, (self.spare, self.frame_end, self.clock_time, self.behind) = steps, times
-        self.bullet.set_gravity(gravity)
-        self.smoothing.load(shown)
-        self.waking.state, self._forces.for_one_step = host["waking"], host["forces"]
-        self.filters.load(host["filters"])
-        self._controllers.load(host["controllers"])
-        self.kinematics.load(host["kinematics"])
-        self.saved.afterwards.append(partial(self.kinematics.load, host["kinematics"]))
-        self.saved.afterwards.append(partial(self.bodies.vehicles.load, host["vehicles"]))
+        self.steps, self.spare, self.behind = steps, state.spare, state.behind
+        self.frame_end, self.clock_time = state.frame_end, state.clock_time
+        self.bullet.set_gravity(state.gravity)
+        self.smoothing.load(state.smoothing)
+        self.waking.state, self._forces.for_one_step = state.waking, state.forces
+        self.filters.load(state.filters)
+        self._controllers.load(state.controllers)
+        self.kinematics.load(state.kinematics)
+        self.saved.afterwards.append(partial(self.kinematics.load, state.kinematics))
+        self.saved.afterwards.append(partial(self.bodies.vehicles.load, state.vehicles))
 
     def show_restored(self) -> None:
         self.events.clear()  # They are of a future that is not to be.
@@ -218,7 +249,9 @@ class Simulation:
         self.manifolds.reset()
         # Let go of everything now: Python's collector does not know how large a mesh is.
         self._systems, self._shared, self._phases = {}, {}, {}
-        self.saved, self._after_frame = Register(), []
+        self._after_frame = []
+        self.saved.close()
+        self.addresses.forget_layout()
         self.kinematics.states = {}
         self.waking.close()
         self.conveyors.reset()
@@ -229,16 +262,6 @@ class Simulation:
     def check_open(self) -> None:
         if self.closed:
             raise FollowRigError("this world is closed")
-
-    def _save_host(self) -> dict[str, Any]:
-        return {
-            "waking": self.waking.save(),
-            "forces": self._forces.for_one_step,
-            "filters": self.filters.save(),
-            "controllers": self._controllers.save(),
-            "kinematics": self.kinematics.save(),
-            "vehicles": self.bodies.vehicles.save(),
-        }
 
     def _pass_time(self, passed: float | None) -> None:
         total = 1.0 if passed is None else self.spare + passed
@@ -269,6 +292,9 @@ class Simulation:
     def _step(self, *, first: bool, last: bool, smoothed: bool) -> None:
         """`first` and `last` are within the frame."""
         self.bodies.audit(self.steps)
+        if self.saved.built is None:
+            self.note_arrivals()
+            self.saved.start_play()
         self.events.post(self.world.before_step, self.world)
         if self._tick((self.steps + 1) / self.rate):
             if self.closed:
@@ -276,6 +302,7 @@ class Simulation:
             self._disturbed = True
             self.bodies.audit(self.steps)
         if self._disturbed:
+            self.note_arrivals()
             self.conveyors.find()
         if self.conveyors.running:
             self.faults.check(self.conveyors.running)

@@ -2,15 +2,25 @@
 
 from itertools import chain, compress
 from operator import ne
+from typing import NamedTuple
 
 import numpy as np
 from panda3d.bullet import BulletWorld
 from panda3d.core import NodePath, PandaNode, TransformState, invert
 
+from followrig.base.saved import saved
 from followrig.base.spatial import Array, displaced, displacement, to_local
 from followrig.bullet.bodies import Bodies, Body
 from followrig.bullet.transfer import read_rigid_poses, run, write_transforms
 from followrig.bullet.vehicles import wheels
+
+
+@saved("smoothing")
+class SavedSmoothing(NamedTuple):
+    """The bodies whose models are shown behind them, and how."""
+
+    nodes: list[PandaNode]
+    way_back: Array
 
 
 class Smoothing:
@@ -72,13 +82,12 @@ class Smoothing:
                 return above.get_net_transform().compose(model.get_transform(body.picture))
         return model.get_net_transform()
 
-    def save(self) -> tuple[list[PandaNode], Array]:
-        """The bodies whose models are shown behind them, and how."""
+    def save(self) -> SavedSmoothing:
         self._list()
         nodes = dict(zip(self._pictures, self._nodes, strict=True))
-        return [nodes[picture] for picture in self._moving], self._way_back
+        return SavedSmoothing([nodes[picture] for picture in self._moving], self._way_back)
 
-    def load(self, state: tuple[list[PandaNode], Array]) -> None:
+    def load(self, state: SavedSmoothing) -> None:
         self.reset()
         (nodes, way_back), pictures = state, dict(zip(self._nodes, self._pictures, strict=True))
         self._moving = [pictures[node] for node in nodes if node in pictures]

@@ -11,7 +11,7 @@ import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LVecBase3f, NodePath, PandaNode, TransformState
 
-from followrig.base.saved import saved
+from followrig.base.saved import saved_system
 from followrig.bullet.bodies import Body
 from followrig.bullet.contacts import ContactGraph, depth, near_pairs
 from followrig.bullet.queries import is_dynamic, is_solid
@@ -27,7 +27,7 @@ HEADWAY = 0.25
 refused motion, such as a spin against an edge. It loses half its speed, or it would hang."""
 
 
-@saved
+@saved_system("sweeps")
 class Sweeps(System):
     feature = Feature.SWEEPS
 

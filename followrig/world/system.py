@@ -68,6 +68,9 @@ class System:
     def draw(self) -> None:
         """Once a frame, last: draw what hangs on posed models, such as ropes."""
 
+    def audit(self) -> None:
+        """Before a snapshot or a restore: let go of what the game has removed unannounced."""
+
     def drop_caches(self) -> None:
         """Forget all that can be worked out again. It must change no motion."""
 

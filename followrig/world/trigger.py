@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode, BulletShape, BulletWorld
@@ -64,7 +65,7 @@ class Trigger:
         self._system.discard(self._impl)
 
 
-@saved
+@saved("trigger.state")
 @dataclass(slots=True)
 class SensorState:
     pose: TransformState
@@ -76,7 +77,16 @@ class SensorState:
     """Each with its pose in the shape's frame, as of when it was last found to overlap."""
 
 
+@saved("trigger")
+class SavedTrigger(NamedTuple):
+    place: TransformState
+    """Of the model, in its parent."""
+    state: SensorState
+
+
 class Sensor:
+    kind = "trigger"
+
     def __init__(
         self, sim: Simulation, handle: Trigger, model: NodePath, shape: str | BulletShape
     ) -> None:
@@ -89,13 +99,20 @@ class Sensor:
     def label(self) -> str:
         return f"the trigger of {self.model.path.get_name()!r}"
 
-    def save(self) -> tuple[TransformState, SensorState]:
-        return self.model.path.get_transform(), self.state
+    def save(self) -> SavedTrigger:
+        return SavedTrigger(self.model.path.get_transform(), self.state)
 
-    def load(self, state: tuple[TransformState, SensorState]) -> None:
-        transform, self.state = state
-        self.model.path.set_transform(transform)
+    def load(self, record: SavedTrigger) -> None:
+        self.state = record.state
+        self.model.path.set_transform(record.place)
         self._refit()
+
+    def skip_time(self, seconds: float) -> None:
+        if self.state.moved_at is not None:
+            self.state.moved_at += seconds
+
+    def remove(self) -> None:
+        self.sim.shared(Triggers).discard(self)
 
     def move(self) -> TransformState:
         """Take up the model's pose. Returns where the shape came from, which a teleport hides."""
@@ -153,9 +170,12 @@ class Triggers(System):
             velocity = Move(node.get_linear_velocity(), node.get_angular_velocity())
             self._starts[node] = velocity.times(-sim.step_size).applied(net_transform(node))
 
-    def finish(self) -> None:
+    def audit(self) -> None:
         for sensor in [s for s in self.sensors if s.model.gone(self._sim.root)]:
             self.discard(sensor)
+
+    def finish(self) -> None:
+        self.audit()
         starts, self._starts = self._starts, {}
         if not self.sensors:
             return

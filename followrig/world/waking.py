@@ -19,7 +19,7 @@ LEAST_SLOPE = 0.02
 """A contact can hold a body up if this much of its normal points against gravity."""
 
 
-@saved
+@saved("waking")
 @dataclass(slots=True)
 class WakingState:
     gravity: LVector3f

@@ -1,7 +1,7 @@
 """`World`: the public face of a simulation."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from panda3d.bullet import (
@@ -30,10 +30,12 @@ from followrig.world.clock.system import Clock
 from followrig.world.contact_events import ContactEvents
 from followrig.world.mesh_levels import MeshLevels
 from followrig.world.simulation import Simulation
-from followrig.world.snapshots.snapshot import Snapshot, restore, take
+from followrig.world.snapshots.restoring import restore
+from followrig.world.snapshots.snapshot import Snapshot, take
+from followrig.world.spawning import Spawns
 
 if TYPE_CHECKING:
-    from followrig import FloatingFollow
+    from followrig import FloatingFollow, Joint, Tether
 
 MAX_FRAME = 0.25
 """Seconds. Of a longer frame, the rest is dropped, so that a stall cannot snowball."""
@@ -42,6 +44,7 @@ TASK_SORT = 30
 """After ShowBase's intervals (20) have moved the targets, and before it draws (50)."""
 
 Timed = TypeVar("Timed")
+Spawner = TypeVar("Spawner", bound=Callable[..., object])
 
 
 class World:
@@ -139,6 +142,16 @@ class World:
     def followers(self) -> tuple["FloatingFollow", ...]:
         return tuple(self._impl.followers.values())
 
+    @property
+    def joints(self) -> tuple["Joint", ...]:
+        """Broken ones too."""
+        return tuple(self._impl.saved.handles_of("joint"))
+
+    @property
+    def tethers(self) -> tuple["Tether", ...]:
+        """Broken ones too, but not those of hooks and pendulum ropes."""
+        return tuple(self._impl.saved.handles_of("tether"))
+
     def add_body(
         self,
         model: NodePath,
@@ -200,19 +213,38 @@ class World:
         passed = 0.0 if self.paused else kept * self._time_scale * self._impl.rate
         self._impl.frame(passed, stalled=kept < dt)
 
-    def snapshot(self) -> Snapshot:
-        """The state of all that this world simulates. Taking it changes nothing."""
-        return take(simulation_of(self))
+    def spawner(self, function: Spawner) -> Spawner:
+        """A decorator that registers `function(world, **values)` under its name, for `spawn`."""
+        simulation_of(self).shared(Spawns).register(function)
+        return function
+
+    def spawn(self, name: str, /, **values: Any) -> Any:
+        """Call a spawner with plain data, and return what it returns. A restore can do so again."""
+        return simulation_of(self).shared(Spawns).spawn(name, values)
+
+    def despawn(self, thing: object) -> None:
+        """Take what `spawn` returned, and remove all that the call made, if it is still there."""
+        if not self._impl.closed:
+            self._impl.shared(Spawns).despawn(thing)
+
+    def spawned(self, name: str | None = None) -> tuple[Any, ...]:
+        """What `spawn` returned for each living spawn, or for one spawner's. Oldest first."""
+        return () if self._impl.closed else self._impl.shared(Spawns).results(name)
+
+    def snapshot(self, extra: Any = None) -> Snapshot:
+        """The state of all that this world simulates, with any plain data of the game's own."""
+        return take(simulation_of(self), extra)
 
     def restore(self, snapshot: Snapshot, *, partial: bool = False) -> None:
         """Go back to a snapshot of this world, or of one that was built in the same way.
 
-        If things were added or removed, it raises and changes nothing, unless `partial`. From a
-        callback, it takes effect as the frame ends.
+        It spawns and despawns as need be. If anything else cannot be matched, it raises and changes
+        nothing, unless `partial`. From a callback, it takes effect as the frame ends.
         """
         if not isinstance(snapshot, Snapshot):
             raise FollowRigError(f"snapshot must be a Snapshot, not a {type(snapshot).__name__}")
-        restore(simulation_of(self), snapshot, partial=flag("partial", partial))
+        content, trusted = snapshot._impl
+        restore(simulation_of(self), content, partial=flag("partial", partial), trusted=trusted)
 
     def start(self) -> None:
         """Call `advance` once a frame, as a Panda3D task."""

@@ -3,7 +3,7 @@ import pytest
 from support.scenes import box, position, run
 from support.state import differences, state_of
 
-from followrig import FollowRigError, Joint, Snapshot, World
+from followrig import Joint, Snapshot, World
 
 
 def machine(world):
@@ -71,10 +71,11 @@ def test_a_joint_that_sleeps_still_reads_its_load():
             assert joint.force == pytest.approx(3 * world.gravity.length(), rel=1e-3)
 
 
-def test_joints_that_the_game_added_or_removed_are_listed(world):
+def test_a_restore_undoes_the_adding_and_removing_of_joints(world):
     body = box(world, (0, 0, 0))
     joint, snapshot = Joint.fixed(world, body), world.snapshot()
     joint.remove()
-    Joint.ball(world, body, pivot=(0, 0, 1))
-    with pytest.raises(FollowRigError, match=r"'fixed joint of .* is gone.*'ball joint .* is new"):
-        world.restore(snapshot)
+    Joint.ball(world, body, pivot=(1, 0, 0))
+    world.restore(snapshot)
+    assert world.joints == (joint,)
+    assert np.abs(places(world, [body], 0.5)).max() < 1e-4

@@ -20,7 +20,10 @@ _STAND_INS = "restored _restored _noted _parted"
 _FROM_BULLET = "_supports"
 """Read from Bullet's manifolds, whose order a restore does not keep."""
 _WARNED = "heavy"
+_IDENTITIES = "made built handles emptied _addresses _paths _siblings _by_key _despawned"
+"""A restore gives no number out again, and forgets no address."""
 NOT_STATE = {*f"{_COUNTERS} {_SCRATCH} {_STAND_INS} {_FROM_BULLET} {_WARNED}".split()}
+NOT_STATE |= {*_IDENTITIES.split()}
 
 
 def state_of(world):

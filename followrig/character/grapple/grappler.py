@@ -2,23 +2,25 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from panda3d.core import NodePath
 
 from followrig.base.saved import saved
 from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, first_direction, norm, unit
-from followrig.character.character import Character
+from followrig.character.character import Character, SavedWalker
 from followrig.character.grapple import swing_law as laws
 from followrig.character.grapple.aiming import Aimer
 from followrig.character.grapple.hook import Hook
 from followrig.character.grapple.picture import WHIP, Picture
 from followrig.character.grapple.settings import GrappleSettings
-from followrig.character.grapple.swing import Swing
+from followrig.character.grapple.swing import Swing, SwingState
 from followrig.character.locomotion import StepInput
+from followrig.rope.drawn_rope import RopeLook
+from followrig.rope.tether_system import SavedTether
 
 
-@saved
+@saved("grapple.state")
 @dataclass(slots=True)
 class GrappleState:
     hook: Hook | None = None
@@ -26,6 +28,15 @@ class GrappleState:
     """The point of a shot that was asked for while the hook was coming back."""
     dashed_at: float = -math.inf
     dashes: int = 0
+
+
+@saved("grapple")
+class SavedGrappler(NamedTuple):
+    walker: SavedWalker
+    state: GrappleState
+    swing: SwingState | None
+    tether: SavedTether | None
+    look: RopeLook
 
 
 class Grappler(Character):
@@ -71,23 +82,27 @@ class Grappler(Character):
     def draw(self) -> None:
         self.picture.show(self.grapple.hook, self.swing)
 
-    def save(self) -> Any:
-        swing = self.swing and (self.swing.state, self.swing.tether._impl.save())
-        return super().save(), self.grapple, swing, self.picture.rope._impl.save()
+    def save(self) -> SavedGrappler:
+        swing, look = self.swing, self.picture.rope._impl.state
+        state, tether = (swing.state, swing.tether._impl.save()) if swing else (None, None)
+        return SavedGrappler(super().save(), self.grapple, state, tether, look)
 
-    def load(self, saved: Any) -> None:
-        walker, self.grapple, hold, rope = saved
-        super().load(walker)
-        self.picture.rope._impl.load(rope)
+    def skip_time(self, seconds: float) -> None:
+        self.grapple.dashed_at += seconds
+
+    def load(self, record: SavedGrappler) -> None:
+        self.grapple, hold = record.state, record.swing
+        super().load(record.walker)
+        self.picture.rope._impl.load_look(record.look)
         if (hook := self.grapple.hook) and hook.mark and not hook.mark.body:
             hook.mark = None
         swing, self.swing = self.swing, None
-        if swing and not (hold and hold[0].anchor == swing.state.anchor):
+        if swing and not (hold and hold.anchor == swing.state.anchor):
             swing.tether.remove()
             swing = None
         if hold:
-            self.swing = swing or Swing(self.capsule, hold[0].anchor, self.settings, self._let_go)
-            self.swing.load(self.settings, *hold)
+            self.swing = swing or Swing(self.capsule, hold.anchor, self.settings, self._let_go)
+            self.swing.load(self.settings, hold, record.tether)
 
     def toward(self, point: Vector) -> Vector:
         return first_direction(self.aimer.toward(point), self.state.facing.forward)

@@ -12,7 +12,7 @@ HOMING = 0.9
 """The cosine of the sharpest turn that a hook makes in one step, after a moving mark."""
 
 
-@saved
+@saved("grapple.hook")
 @dataclass(slots=True)
 class Hook:
     """One that is away from the hand. After a release it still is, though ready to fire."""

@@ -32,7 +32,7 @@ class Picture:
     def __init__(self, sim: Simulation, hand: NodePath) -> None:
         self._sim, self.hand = sim, hand
         self.rope = DrawnRope(sim.world, radius=0.045, color=ROPE_COLOR)
-        sim.saved.discard(self.rope._impl)  # It is saved with its player.
+        sim.saved.unlist(self.rope._impl)  # It is saved with its player.
         self._root = sim.root.attach_new_node("grapple")
         self.tip = self._root.attach_new_node("hook")
         barb = Tube("barb")

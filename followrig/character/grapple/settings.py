@@ -5,6 +5,7 @@ from functools import partial
 
 from followrig.base.checks import choice, flag
 from followrig.base.errors import FollowRigError
+from followrig.base.saved import saved
 from followrig.base.settings import amount, setting
 from followrig.character.settings import WalkerSettings
 
@@ -12,6 +13,7 @@ ROPES = ("rigid", "spring", "arcade")
 STEERING = ("plane", "direct")
 
 
+@saved("grapple.settings")
 @dataclass(frozen=True, kw_only=True)
 class GrappleSettings(WalkerSettings):
     """All of `WalkerSettings`, and those of the hook, the swing and the dash.

@@ -37,7 +37,7 @@ EASE, CREEP = 0.05, 0.3
 m/s at which reeling goes on from there while they are apart."""
 
 
-@saved
+@saved("grapple.swing")
 @dataclass(slots=True)
 class SwingState:
     anchor: Spot

@@ -25,6 +25,7 @@ class KeyedSettings(System):
     """
 
     feature = Feature.RIGS
+    kind = "keyed"
 
     def __init__(
         self,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from panda3d.core import LMatrix4f, NodePath
@@ -30,7 +30,7 @@ _ON_TARGET = 1e-3
 """Metres or radians."""
 
 
-@saved
+@saved("rig.wiring.state")
 @dataclass
 class WiringState:
     placement: LMatrix4f
@@ -42,8 +42,16 @@ class WiringState:
     """By node, its 4x4 in the rig's space, if a seek has moved where its body starts."""
 
 
+@saved("rig.wiring")
+class SavedWiring(NamedTuple):
+    state: WiringState
+    fits: dict[int, Array]
+    """By node, the 4x4 that a body's shape was fitted to, unless that is the rig's placement."""
+
+
 class Wiring(System):
     feature = Feature.RIGS
+    kind = "wiring"
 
     def __init__(self, sim: Simulation, player: ClipPlayer, names: tuple[str, ...]) -> None:
         self._sim, self._player, self._names = sim, player, names
@@ -123,14 +131,15 @@ class Wiring(System):
         for built, matrix in self._keyed_matrices(time):
             built.show(matrix)
 
-    def save(self) -> tuple[WiringState, dict[int, Array]]:
+    def save(self) -> SavedWiring:
         placement, fits = self.placement, {node: b.fitted for node, b in self.bodies.items()}
-        return self.state, {node: fit for node, fit in fits.items() if (fit != placement).any()}
+        odd = {node: fit for node, fit in fits.items() if (fit != placement).any()}
+        return SavedWiring(self.state, odd)
 
-    def load(self, state: tuple[WiringState, dict[int, Array]]) -> None:
-        self.state, placement = state[0], np.array(state[0].placement, np.float64)
+    def load(self, record: SavedWiring) -> None:
+        self.state, placement = record.state, np.array(record.state.placement, np.float64)
         for node, built in self.bodies.items():
-            fitted = state[1].get(node, placement)
+            fitted = record.fits.get(node, placement)
             if built.body.alive and (fitted != built.fitted).any():
                 restored = built.body.path.get_transform()
                 built.refit(fitted)

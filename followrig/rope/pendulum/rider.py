@@ -16,7 +16,7 @@ MAX_TESTS = 16
 """Of one body in one step."""
 
 
-@saved
+@saved("pendulum.cooldown")
 @dataclass(slots=True)
 class Cooldown:
     until: float = 0.0

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 from functools import partial
 
 from followrig.base.checks import choice
+from followrig.base.saved import saved
 from followrig.base.settings import Settings, amount, optional, setting
 
 
+@saved("pendulum.settings")
 @dataclass(frozen=True, kw_only=True)
 class RopeSettings(Settings):
     """How a `PendulumRope` swings.

@@ -54,7 +54,7 @@ def _fastest(offset: Vector, gravity: Vector, max_angle: float) -> float:
     return math.sqrt(2 * max(spare, 0.0))
 
 
-@saved
+@saved("pendulum.loose")
 @dataclass(slots=True)
 class LooseRope:
     """A rope with no rider, as a damped rod: omega^2 = 3 g / (2 length)."""

@@ -4,21 +4,22 @@ import contextlib
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
-from panda3d.core import LMatrix4f
+from panda3d.core import LMatrix4f, LPoint3f
 
 from followrig.base.errors import FollowRigError
 from followrig.base.saved import saved
 from followrig.base.vectors import ZERO, Vector, as_vector, dot, norm, unit
-from followrig.follow.drive import Drive
+from followrig.follow.drive import ClassicDrive, Drive
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.rope.attachments import Attachment
 from followrig.rope.pendulum.rider import Rider
 from followrig.rope.pendulum.settings import RopeSettings
 from followrig.rope.pendulum.swing_law import climbed, pumped, scripted_way
 from followrig.rope.tether import Tether
-from followrig.targets.target import Source, Target
+from followrig.rope.tether_system import SavedTether
+from followrig.targets.target import Address, Source, Target, address_of
 from followrig.world.simulation import Simulation
 
 HIGHEST = 0.5
@@ -30,7 +31,7 @@ JOIN_RATE = 2.0
 DRIVE = Drive(frequency=5, catch_up_acceleration=120, max_speed=100, rotation_weights=(0, 0, 0))
 
 
-@saved
+@saved("pendulum.script")
 @dataclass(frozen=True, slots=True)
 class Script:
     """angle = amplitude sin(phase + rate t), in radians toward `along`, at `distance` metres."""
@@ -58,6 +59,23 @@ class Script:
         way = scripted_way(self.amplitude * math.sin(self.phase + turn), self.along, self.up)
         fade = (1 + JOIN_RATE * turn) * math.exp(-JOIN_RATE * turn)
         return unit(way + self.stray * fade) * self.distance
+
+
+@saved("pendulum.borrowed")
+class Borrowed(NamedTuple):
+    """What a rider's own follower gets back after the swing."""
+
+    drive: Drive | ClassicDrive
+    strength: float
+    control_point: LPoint3f
+    target: Address | None = None
+
+
+@saved("pendulum.scripted")
+class SavedSwing(NamedTuple):
+    script: Script
+    may_sleep: bool
+    borrowed: Borrowed | None
 
 
 class ScriptedSwing(Source):
@@ -111,13 +129,20 @@ class ScriptedSwing(Source):
     def holding(self) -> bool:
         return self._follower.target is self._target
 
-    def save(self) -> Any:
-        return self.state, self._follower._impl.may_sleep, self._borrowed and self._borrowed[:3]
+    def save(self) -> SavedSwing:
+        borrowed = None
+        if self._borrowed:
+            drive, strength, point, target = self._borrowed
+            address = None if target is None else address_of(self._sim, target)
+            borrowed = Borrowed(drive, strength, point, address)
+        return SavedSwing(self.state, self._follower._impl.may_sleep, borrowed)
 
-    def load(self, state: Any) -> None:
-        self.state, self._follower._impl.may_sleep, borrowed = state
+    def load(self, record: SavedSwing) -> None:
+        self.state, self._follower._impl.may_sleep, borrowed = record
         if borrowed and self._borrowed:
-            self._borrowed = (*borrowed, self._borrowed[3])
+            target = self._borrowed[3]
+            target = borrowed.target.find(self._sim, [target]) if borrowed.target else target
+            self._borrowed = (borrowed.drive, borrowed.strength, borrowed.control_point, target)
 
     def end(self) -> None:
         if self.holding and not self._follower.blocked:
@@ -182,10 +207,10 @@ class PhysicalSwing:
             velocity = climbed(velocity, offset, gravity, bound, h)
         rider.velocity = carried + velocity
 
-    def save(self) -> Any:
+    def save(self) -> SavedTether:
         return self._tether._impl.save()
 
-    def load(self, state: Any) -> None:
+    def load(self, state: SavedTether) -> None:
         self._tether._impl.load(state)
 
     def end(self) -> None:

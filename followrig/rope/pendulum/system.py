@@ -1,8 +1,8 @@
 """A pendulum rope's part in the step: swinging loose, being grabbed, and letting go."""
 
 import math
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from panda3d.core import LPoint3f, LVector3f, NodePath
 
@@ -11,13 +11,14 @@ from followrig.base.saved import saved
 from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, easing, norm, unit
 from followrig.bullet.bodies import Body
 from followrig.bullet.queries import is_solid
-from followrig.rope.attachments import attach
-from followrig.rope.drawn_rope import RopePicture
-from followrig.rope.pendulum.rider import GrabVolume, Rider, is_character
+from followrig.rope.attachments import SavedAttachment, attach
+from followrig.rope.drawn_rope import RopeLook, RopePicture
+from followrig.rope.pendulum.rider import Cooldown, GrabVolume, Rider, is_character
 from followrig.rope.pendulum.settings import RopeSettings
 from followrig.rope.pendulum.swing_law import LooseRope
-from followrig.rope.pendulum.swings import PhysicalSwing, Script, ScriptedSwing
+from followrig.rope.pendulum.swings import PhysicalSwing, SavedSwing, Script, ScriptedSwing
 from followrig.rope.tether import Tether
+from followrig.rope.tether_system import SavedTether
 from followrig.targets.target import Target
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
@@ -29,7 +30,7 @@ _STILL = 0.05
 """m/s. Slower travel than this gives a swing no direction."""
 
 
-@saved
+@saved("pendulum.state")
 @dataclass(slots=True)
 class PendulumState:
     loose: LooseRope
@@ -40,6 +41,18 @@ class PendulumState:
     last_climb: float = 0.0
     pivot_velocity: Vector | None = None
     rider: Body | None = None
+
+
+@saved("pendulum")
+class SavedPendulum(NamedTuple):
+    cooldowns: dict[Body, Cooldown]
+    settings: RopeSettings
+    state: PendulumState
+    scripted: SavedSwing | None
+    physical: SavedTether | None
+    """One of these two holds the swing, if there is a rider."""
+    pivot: SavedAttachment
+    look: RopeLook
 
 
 class Hanging(System):
@@ -53,6 +66,7 @@ class Hanging(System):
 
 class PendulumSystem(System):
     feature = Feature.PENDULUM_ROPES
+    kind = "pendulum"
 
     def __init__(
         self, sim: Simulation, handle: Any, pivot: object, length: float, picture: RopePicture
@@ -155,21 +169,39 @@ class PendulumSystem(System):
         self._sim.discard(self)
         self._sim.saved.discard(self)
 
-    def save(self) -> Any:
-        cooldowns = {body: rider.state for body, rider in self.riders.items()}
-        swing = self.swing and (isinstance(self.swing, ScriptedSwing), self.swing.save())
-        return cooldowns, self.settings, self.state, swing, self.pivot.save(), self.picture.save()
+    def audit(self) -> None:
+        if self.pivot.gone(self._sim.root):
+            self.remove()
 
-    def differences(self, state: Any) -> list[str]:
-        changes = [(body, "gone") for body in state[0] if body not in self.riders]
-        changes += [(body, "new") for body in self.riders if body not in state[0]]
+    def save(self) -> SavedPendulum:
+        swing = self.swing
+        return SavedPendulum(
+            {body: rider.state for body, rider in self.riders.items()},
+            self.settings,
+            self.state,
+            swing.save() if isinstance(swing, ScriptedSwing) else None,
+            swing.save() if isinstance(swing, PhysicalSwing) else None,
+            self.pivot.save(),
+            self.picture.state,
+        )
+
+    def differences(self, record: SavedPendulum) -> list[str]:
+        staying = [body for body in self.riders if body.node not in self._sim.saved.going]
+        changes = [(body, "gone") for body in record.cooldowns if body not in self.riders]
+        changes += [(body, "new") for body in staying if body not in record.cooldowns]
         return [f"the rider {body.node.name!r} of {self.label} is {how}" for body, how in changes]
 
-    def load(self, saved: Any) -> None:
-        cooldowns, self.settings, state, swing, pivot, picture = saved
-        self.pivot.load(pivot)
-        self.picture.load(picture)
-        rider, state.rider = self.riders.get(state.rider), None
+    def skip_time(self, seconds: float) -> None:
+        for rider in self.riders.values():
+            rider.state.until += seconds
+        if isinstance(swing := self.swing, ScriptedSwing):
+            swing.state = replace(swing.state, start=swing.state.start + seconds)
+
+    def load(self, record: SavedPendulum) -> None:
+        cooldowns, self.settings, state = record.cooldowns, record.settings, record.state
+        self.pivot.load(record.pivot)
+        self.picture.load_look(record.look)
+        rider, state.rider = self.riders.get(state.rider) if state.rider else None, None
         self.end_swing()
         if rider and rider.body in self._hanging:
             self._hanging[rider.body].end_swing()
@@ -177,8 +209,10 @@ class PendulumSystem(System):
         for body in cooldowns.keys() & self.riders.keys():
             self.riders[body].state = cooldowns[body]
         if rider:
-            scripted, motion = swing
-            self._begin_swing(rider, motion[0] if scripted else None).load(motion)
+            swing: Any = self._begin_swing(
+                rider, record.scripted.script if record.scripted else None
+            )
+            swing.load(record.scripted or record.physical)
         self._sim.saved.afterwards.append(self._tell_riders)
 
     def drop_caches(self) -> None:

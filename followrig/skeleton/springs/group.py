@@ -1,11 +1,12 @@
 """The chains of one `SpringBones`: their settings, their set-up and their state."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from panda3d.core import NodePath
+from panda3d.core import NodePath, TransformState
 
 from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
@@ -31,6 +32,7 @@ def _push(name: str, value: object) -> tuple[float, ...]:
     return tuple(number(name, part, -1e6, 1e6) for part in vector(name, value))
 
 
+@saved("springs.settings")
 @dataclass(frozen=True, kw_only=True)
 class SpringSettings(Settings):
     frequency: float = amount(2.5, 1000, positive=True)
@@ -53,7 +55,7 @@ class VrmSettings:
     """A joint, or -1."""
 
 
-@saved
+@saved("springs.bones")
 @dataclass
 class SpringBoneState:
     """(3, n) vectors in world space, but for the first two."""
@@ -73,7 +75,7 @@ class SpringBoneState:
     blend: Array
 
 
-@saved
+@saved("springs.frames")
 @dataclass
 class SpringFrames:
     """(4, 3, n) of the skeleton's joints, and then of the NodePaths that hold colliders."""
@@ -86,7 +88,7 @@ class SpringFrames:
     """At the end of the last step."""
 
 
-@saved
+@saved("springs.group")
 @dataclass
 class SpringGroupState:
     """Each array has one column, so that groups can lie side by side."""
@@ -104,7 +106,7 @@ class SpringGroupState:
     gravity: Array
 
 
-@saved
+@saved("springs.state")
 @dataclass
 class SpringState:
     bones: SpringBoneState
@@ -112,9 +114,20 @@ class SpringState:
     group: SpringGroupState
 
 
+@saved("springs")
+class SavedSprings(NamedTuple):
+    state: SpringState
+    settings: SpringSettings
+    radii: Array
+    place: TransformState | None
+    """Of the Actor's node. None if the Actor had gone."""
+
+
 class Group:
+    kind = "springs"
     stack: PoseStack
-    """From when the system takes it in."""
+    on_remove: Callable[["Group"], None]
+    """These two are set as the system takes it in."""
 
     def __init__(
         self,
@@ -161,18 +174,25 @@ class Group:
         first, count = self.skeleton.names[self.bones.joint[0]], len(self.bones.joint)
         return f"the {count} spring bones from {first!r}"
 
-    def save(self) -> tuple[Any, ...]:
+    def save(self) -> SavedSprings:
         place = self.skeleton.actor.get_transform() if self.skeleton.alive else None
-        return self.state, self.settings, self.bones.radius, place
+        return SavedSprings(self.state, self.settings, self.bones.radius, place)
 
-    def differences(self, state: tuple[Any, ...]) -> list[str]:
-        same = state[0].frames.read.shape == self.state.frames.read.shape
+    def differences(self, record: SavedSprings) -> list[str]:
+        same = record.state.frames.read.shape == self.state.frames.read.shape
         return [] if same else [f"{self.label} have other colliders"]
 
-    def load(self, state: tuple[Any, ...]) -> None:
+    def skip_time(self, seconds: float) -> None:
+        self.state.group.teleported[:] += seconds
+        self.state.group.floor_due[:] += seconds
+
+    def remove(self) -> None:
+        self.on_remove(self)
+
+    def load(self, record: SavedSprings) -> None:
         """The Actor's node is put back too, as a follower's target is."""
-        if not self.differences(state):
-            self.state, self.settings, self.bones.radius, place = state
+        if not self.differences(record):
+            self.state, self.settings, self.bones.radius, place = record
             if place is not None and self.skeleton.alive:
                 self.skeleton.actor.set_transform(place)
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from followrig.base.saved import saved
+from followrig.base.saved import saved_system
 from followrig.base.spatial import Array, Flags, Indices, length
 from followrig.base.teleports import teleported
 from followrig.bullet.transfer import UNKNOWN, read_poses
@@ -29,7 +29,7 @@ LEAST_RATE = 60
 """Hz. Bones push nothing, so they take several of the world's steps as one, down to this rate."""
 
 
-@saved
+@saved_system("springs")
 class Springs(System):
     feature = Feature.SPRING_BONES
 
@@ -48,6 +48,7 @@ class Springs(System):
         if not self.stacks:
             self._read_at = self._sim.frame_end
         self.stacks.setdefault(group.stack, []).append(group)
+        group.on_remove = self.discard
         self._sim.saved.add(group)
         self.drop_caches()
 
@@ -75,10 +76,13 @@ class Springs(System):
         for group in [group for groups in self.stacks.values() for group in groups]:
             self.discard(group)
 
-    def read_frame(self, end: float) -> None:
+    def audit(self) -> None:
         for stack in [s for s in self.stacks if not s.skeleton.alive and len(s.modifiers) == 1]:
             for group in list(self.stacks[stack]):
                 self.discard(group)
+
+    def read_frame(self, end: float) -> None:
+        self.audit()
         dt, self._read_at = max(end - self._read_at, 1e-9), end
         if self.stacks:
             self._batched().spread(self._read(frame=True), dt, end)

@@ -7,10 +7,16 @@ hold each clip on a frame, and remember how it was asked to play. `advance` then
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 from direct.actor.Actor import Actor
-from panda3d.core import AnimControl, ClockObject, Dtool_BorrowThisReference, PartBundle
+from panda3d.core import (
+    AnimControl,
+    ClockObject,
+    Dtool_BorrowThisReference,
+    PartBundle,
+    TransformState,
+)
 
 from followrig.base.saved import saved
 from followrig.base.spatial import Array
@@ -21,7 +27,7 @@ _MARK = "followrig_sync"
 """The attribute by which a synced Actor points to its `SyncedActor`."""
 
 
-@saved
+@saved("actor.playback")
 @dataclass
 class Playback:
     """How one clip is playing. `first` and `last` are the frames at the ends of its range."""
@@ -53,7 +59,7 @@ class Playback:
         return self.progress <= 0 if rate < 0 else self.progress >= self.span
 
 
-@saved
+@saved("actor.clip")
 @dataclass
 class ClipState:
     playback: Playback | None
@@ -61,6 +67,13 @@ class ClipState:
     rate: float
     weight: float
     blending: bool
+
+
+@saved("actor")
+class SavedActor(NamedTuple):
+    place: TransformState
+    clips: dict[tuple[str, str, str], ClipState]
+    """Those that have been used, by level of detail, part and name."""
 
 
 class SyncedControl(AnimControl):
@@ -181,12 +194,7 @@ class SyncedActor:
                 if not (bundle.get_anim_blend_flag() or bundle.get_control_effect(control)):
                     control.playback = None
 
-    @property
-    def label(self) -> str:
-        return f"the Actor {self.actor.name!r}"
-
-    def save(self) -> tuple[Any, ...]:
-        """The Actor's transform, and each clip that was used, by level of detail, part and name."""
+    def save(self) -> SavedActor:
         clips = {
             key: ClipState(
                 c.playback,
@@ -198,9 +206,9 @@ class SyncedActor:
             for key, clip in self._clips().items()
             if isinstance(c := clip.animControl, SyncedControl)
         }
-        return self.actor.get_transform(), clips
+        return SavedActor(self.actor.get_transform(), clips)
 
-    def load(self, state: tuple[Any, ...]) -> None:
+    def load(self, state: SavedActor) -> None:
         transform, clips = state
         self.actor.set_transform(transform)
         for level, part, name in clips:

@@ -36,7 +36,7 @@ Call = tuple[str, tuple[float, ...], dict[str, float]]
 """The name of one of an interval's methods, with its arguments and keywords."""
 
 
-@saved
+@saved("interval")
 @dataclass
 class IntervalState:
     calls: list[Call]

@@ -1,23 +1,31 @@
 """Advances the synced Actors and intervals to the end of each step, and then of the frame."""
 
-from typing import Any
-from weakref import WeakKeyDictionary
+from dataclasses import dataclass
+from typing import NamedTuple
+from weakref import WeakKeyDictionary, ref
 
 from direct.actor.Actor import Actor
 from direct.interval.Interval import Interval
+from panda3d.core import NodePath
 from panda3d.direct import CInterval
 
 from followrig.base.errors import FollowRigError
-from followrig.base.saved import saved
-from followrig.world.clock.actors import SyncedActor
-from followrig.world.clock.intervals import SyncedInterval
+from followrig.base.saved import saved, saved_system
+from followrig.world.clock.actors import SavedActor, SyncedActor
+from followrig.world.clock.intervals import IntervalState, SyncedInterval
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
 _TAKEN = "is synced to another world, until that is closed"
 
 
-@saved
+@saved("clock")
+class SavedClock(NamedTuple):
+    intervals: dict[str, IntervalState]
+    playing: list[str]
+
+
+@saved_system("clock")
 class Clock(System):
     feature = Feature.CLOCKS
 
@@ -25,22 +33,27 @@ class Clock(System):
         self._sim, sim.clocked = sim, True
         # These hold weak references, so that what the game has dropped is freed. An interval that
         # is still playing is kept alive by `_playing`.
-        self._actors: WeakKeyDictionary[SyncedActor, int] = WeakKeyDictionary()
-        self._intervals: WeakKeyDictionary[SyncedInterval, int] = WeakKeyDictionary()
-        """Each has a number, which counts up in the order of syncing and names it in a snapshot."""
-        self._actor_count = self._interval_count = 0
+        self._actors: WeakKeyDictionary[SyncedActor, None] = WeakKeyDictionary()
+        self._intervals: WeakKeyDictionary[SyncedInterval, str] = WeakKeyDictionary()
+        """Each with its key, in the order of syncing."""
+        self._records: dict[ActorRecord, None] = {}
         self._playing: dict[SyncedInterval, None] = {}
         self._noted: set[SyncedInterval] = set()
         """Intervals that were playing in some snapshot. They are kept alive for its restoring."""
         self._ticking = False
+
+    @property
+    def actors(self) -> list[Actor]:
+        return [synced.actor for synced in self._actors]
 
     def add(self, thing: object) -> None:
         if isinstance(thing, Actor):
             self.add_actor(thing)
         elif isinstance(thing, Interval | CInterval) and hasattr(thing, "__dict__"):
             if (known := SyncedInterval.of(thing)) is None:
-                self._interval_count += 1
-                self._intervals[SyncedInterval(thing, self._started)] = self._interval_count
+                synced, register = SyncedInterval(thing, self._started), self._sim.saved
+                self._intervals[synced] = register.scope.next_key("interval")
+                register.own(_SpawnedInterval(self, synced))
             elif known not in self._intervals:
                 raise FollowRigError(f"the interval {thing.getName()!r} {_TAKEN}")
         else:
@@ -51,54 +64,61 @@ class Clock(System):
         if actor.is_empty():
             raise FollowRigError("the Actor has been cleaned up or removed")
         if (synced := SyncedActor.of(actor)) is None:
-            synced = SyncedActor(actor, self._now)
-            self._actor_count += 1
-            self._actors[synced] = self._actor_count
+            self._actors[synced := SyncedActor(actor, self._now)] = None
+            self._records[record := ActorRecord(self, synced)] = None
+            self._sim.saved.add(record, actor.node())
+            if self._sim.saved.scope is not self._sim.saved.level:
+                record.kept = synced
         elif synced not in self._actors:
             raise FollowRigError(f"the Actor {actor.name!r} {_TAKEN}")
         return synced
+
+    def discard_actor(self, record: "ActorRecord") -> None:
+        self._records.pop(record, None)
+        self._sim.saved.discard(record)
+
+    def discard_interval(self, synced: SyncedInterval) -> None:
+        if self._intervals.pop(synced, None):
+            self._playing.pop(synced, None)
+            self._noted.discard(synced)
+            synced.interval.pause()
+            synced.release()
+
+    def audit(self) -> None:
+        for record in [record for record in self._records if record.gone(self._sim.root)]:
+            self.discard_actor(record)
 
     def tick(self, time: float) -> None:
         if time > self._sim.clock_time or self._playing:
             self._sim.events.defer(self._advance, time)
 
     def pose(self) -> None:
+        self.audit()
         # Panda3D updates an Actor only as it draws it, and only if the global clock has moved.
         for synced in self._actors:
             if not (synced.actor.is_empty() or synced.actor.is_hidden()):
                 synced.actor.update(force=True)
 
-    def save(self) -> tuple[Any, ...]:
+    def save(self) -> SavedClock:
         self._noted.update(self._playing)
-        actors = {n: (a.label, a.save()) for a, n in self._actors.items() if not a.actor.is_empty()}
-        intervals = {number: interval.save() for interval, number in self._intervals.items()}
-        return actors, intervals, [self._intervals[interval] for interval in self._playing]
+        intervals = {key: interval.save() for interval, key in self._intervals.items()}
+        return SavedClock(intervals, [self._intervals[interval] for interval in self._playing])
 
-    def differences(self, state: tuple[Any, ...] | None) -> list[str]:
+    def differences(self, state: SavedClock | None) -> list[str]:
         """What stops a snapshot from fitting. An interval that was synced later is just rewound."""
-        actors, _, playing = state or ({}, {}, [])
-        then = {(number, label) for number, (label, _) in actors.items()}
-        now = {(n, a.label) for a, n in self._actors.items() if not a.actor.is_empty()}
-        return [
-            *(f"{label} is gone" for _, label in sorted(then - now)),
-            *(f"{label} is newly synced" for _, label in sorted(now - then)),
-            *("a synced interval is gone" for _ in set(playing) - set(self._intervals.values())),
-        ]
+        lost = set(state.playing if state else ()) - set(self._intervals.values())
+        return ["a synced interval is gone"] * len(lost)
 
-    def load(self, state: tuple[Any, ...] | None) -> None:
-        actors, intervals, playing = state or ({}, {}, [])
-        by_number = {number: interval for interval, number in self._intervals.items()}
+    def load(self, state: SavedClock | None) -> None:
+        intervals, playing = state or SavedClock({}, [])
+        by_key = {key: interval for interval, key in self._intervals.items()}
         # Several may move the same node, so those that were playing are loaded last.
-        for number in sorted(by_number, key=lambda n: (n in playing, n if n in playing else -n)):
-            by_number[number].load(intervals.get(number))
-        self._playing = {by_number[number]: None for number in playing if number in by_number}
-        for synced, number in self._actors.items():
-            if not synced.actor.is_empty():
-                label, clips = actors.get(number, (None, None))
-                if label == synced.label:
-                    synced.load(clips)
-                else:
-                    synced.resume()
+        stopped = [key for key in reversed(by_key) if key not in playing]
+        for key in stopped + [key for key in by_key if key in playing]:
+            by_key[key].load(intervals.get(key))
+        self._playing = {by_key[key]: None for key in playing if key in by_key}
+        for record in self._records:
+            record.apply()
 
     def remove(self) -> None:
         for actor in self._actors:
@@ -106,6 +126,7 @@ class Clock(System):
         for interval in self._intervals:
             interval.release()
         self._actors.clear()
+        self._records.clear()
         self._intervals.clear()
         self._playing.clear()
         self._noted.clear()
@@ -133,3 +154,54 @@ class Clock(System):
     def _end_tick(self) -> None:
         self._ticking = False
         self._playing = {interval: None for interval in self._playing if interval.playing}
+
+
+class ActorRecord:
+    """A synced Actor, as one of the things that a snapshot holds. The game keeps it alive."""
+
+    kind = "actor"
+
+    def __init__(self, clock: Clock, synced: SyncedActor) -> None:
+        self._clock, self._synced, self._node = clock, ref(synced), synced.actor.node()
+        self._loaded: SavedActor | None = None
+        self.kept: SyncedActor | None = None
+        """Set for one that a spawner made, which lives as long as its spawn."""
+
+    @property
+    def label(self) -> str:
+        return f"the Actor {self._node.name!r}"
+
+    def gone(self, root: NodePath) -> bool:
+        """One that the game has dropped, but left in the scene, was not destroyed."""
+        if synced := self._synced():
+            return bool(synced.actor.is_empty())
+        return bool(NodePath.any_path(self._node).get_top() != root.get_top())
+
+    def save(self) -> SavedActor | None:
+        return synced.save() if (synced := self._synced()) else None
+
+    def load(self, state: SavedActor | None) -> None:
+        self._loaded = state
+
+    def apply(self) -> None:
+        """Take up what was loaded. That waits for the intervals, which may also pose an Actor."""
+        synced, state, self._loaded = self._synced(), self._loaded, None
+        if synced and not synced.actor.is_empty():
+            synced.load(state) if state else synced.resume()
+
+    def remove(self) -> None:
+        self._clock.discard_actor(self)
+        if (synced := self._synced()) and not synced.actor.is_empty():
+            synced.actor.cleanup()
+        NodePath.any_path(self._node).detach_node()
+
+
+@dataclass(eq=False)
+class _SpawnedInterval:
+    """Keeps an interval for as long as the spawn that synced it, and stops it then."""
+
+    clock: Clock
+    synced: SyncedInterval
+
+    def remove(self) -> None:
+        self.clock.discard_interval(self.synced)

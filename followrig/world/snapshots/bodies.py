@@ -30,7 +30,7 @@ _GRAVITY = (Node.get_gravity,)
 _UNSCALED, _UNSHEARED = LVecBase3f(1), LVecBase3f(0)
 
 
-@saved
+@saved("bodies.table")
 @dataclass(slots=True)
 class BodyTable:
     """The last axis counts bodies."""

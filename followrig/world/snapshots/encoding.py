@@ -4,7 +4,6 @@ The header is MAGIC, and three little-endian 32-bit numbers: the version, the le
 and the length of all that the stream holds. zlib's checksum tells damage.
 """
 
-import dataclasses
 import json
 import math
 import struct
@@ -15,15 +14,27 @@ import numpy as np
 from panda3d.core import LMatrix4f, LQuaternionf, TransformState
 
 from followrig.base.errors import FollowRigError
-from followrig.base.saved import SAVED
+from followrig.base.saved import TAG
 from followrig.base.settings import Settings
+from followrig.world.snapshots.packing import Packer
 
-MAGIC, VERSION = b"followrig snapshot\n", 1
-LARGEST = 2**29
-"""Bytes, unpacked: room for a million bodies."""
+MAGIC, VERSION = b"followrig snapshot\n", 2
+
+MAX_BYTES = 128_000_000
+"""Of the file, and of all that it holds once it is unpacked."""
+MAX_TEXT = 32_000_000
+"""Bytes of that which are JSON."""
+MAX_VALUES = 2_000_000
+"""In the JSON. Each may become a Python object of 60 bytes or so."""
+MAX_NESTING = 64
 
 _HEADER = struct.Struct(f"<{len(MAGIC)}sIII")
+HEADER_SIZE = _HEADER.size
 _TYPES = ("<f8", "<f4", "<i8", "<i4", "|b1", "|i1", "|u1")
+_CHUNK = 4096
+"""Bytes that are inflated at a time. zlib makes up to 1,032 of each."""
+_NOT_PUNCTUATION = bytes(set(range(256)).difference(b'"[]{},'))
+_DAMAGE = (struct.error, zlib.error, ValueError, TypeError, LookupError, OverflowError)
 
 
 def encode(tree: Any) -> bytes:
@@ -35,59 +46,113 @@ def encode(tree: Any) -> bytes:
             # Like bytes of each number side by side: exponents and zeros then compress well.
             arrays.append(array.reshape(-1, 1).view(np.uint8).T.tobytes())
             return {"array": array.dtype.str, "shape": leaf.shape}
-        if isinstance(leaf, Settings):
-            return {
-                "settings": type(leaf).__name__,
-                "values": list(dataclasses.asdict(leaf).items()),
-            }
-        return _plain_transform(leaf)
+        return Packer({}, {}).record(leaf) if isinstance(leaf, Settings) else _plain_transform(leaf)
 
     text = json.dumps(tree, default=plain, separators=(",", ":")).encode()
     content = b"".join([text, *arrays])
-    return _HEADER.pack(MAGIC, VERSION, len(text), len(content)) + zlib.compress(content, 3)
+    # What could not be opened again must not replace an earlier save.
+    _check_sizes(len(text), len(content))
+    _check_structure(text)
+    data = _HEADER.pack(MAGIC, VERSION, len(text), len(content)) + zlib.compress(content, 3)
+    check_size(len(data))
+    return data
 
 
-def decode(data: bytes) -> Any:
+def decode(data: bytes | memoryview) -> tuple[int, Any]:
+    """The version, and the tree."""
     if not data or not MAGIC.startswith(data[: len(MAGIC)]):
-        raise FollowRigError(f"this is not a followrig snapshot: it starts with {data[:20]!r}")
+        start = bytes(data[:20])
+        raise FollowRigError(f"this is not a followrig snapshot: it starts with {start!r}")
+    check_size(len(data))
     try:
-        _, version, split, size = _HEADER.unpack_from(data)
-        if version != VERSION:
+        _, version, text_size, size = _HEADER.unpack_from(data)
+        if not 1 <= version <= VERSION:
             raise FollowRigError(
-                f"this snapshot is of version {version}, and this followrig reads {VERSION}"
+                f"this snapshot is of version {version}, and this followrig reads 1 to {VERSION}"
             )
-        if not split <= size <= LARGEST:
-            raise ValueError(f"it claims {size:,} bytes")
-        stream = zlib.decompressobj()
-        content = stream.decompress(data[_HEADER.size :], size + 1)
-        if len(content) != size or not stream.eof or stream.unused_data:
-            raise ValueError("it is not as long as it says")
-        return _Reader(content, split).tree(json.loads(content[:split]))
-    except (struct.error, zlib.error, ValueError, TypeError, LookupError, RecursionError) as error:
+        _check_sizes(text_size, size)
+        stream = _Stream(memoryview(data)[HEADER_SIZE:], size)
+        _check_structure(text := stream.read(text_size))
+        tree = json.loads(text.decode(), object_hook=stream.leaf)
+        stream.check_end()
+    except _DAMAGE as error:
         raise FollowRigError(f"this snapshot is damaged or cut short: {error}") from None
+    return version, tree
 
 
-class _Reader:
-    def __init__(self, content: bytes, offset: int) -> None:
-        self._content, self._offset = content, offset
+def check_size(size: int) -> None:
+    _check_limit("bytes", size, MAX_BYTES)
 
-    def tree(self, value: Any) -> Any:
-        if isinstance(value, list):
-            return tuple(map(self.tree, value))
-        if not isinstance(value, dict):
+
+def _check_sizes(text_size: int, size: int) -> None:
+    check_size(size)
+    _check_limit("bytes of text", text_size, MAX_TEXT)
+
+
+def _check_structure(text: bytes | bytearray) -> None:
+    """Count values and nesting from the punctuation alone, before any object is made."""
+    bare = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_PUNCTUATION)
+    marks = np.frombuffer(bare, np.uint8)
+    marks = marks[~np.logical_xor.accumulate(marks == ord('"'))]
+    opening = np.isin(marks, tuple(b"[{"), kind="sort")
+    values = int(np.count_nonzero(opening) + np.count_nonzero(marks == ord(",")))
+    _check_limit("values", values, MAX_VALUES)
+    steps = opening.view(np.int8) - np.isin(marks, tuple(b"]}"), kind="sort").view(np.int8)
+    depths = np.cumsum(steps[steps != 0][: 2 * MAX_VALUES], dtype=np.int32)
+    _check_limit("levels of nesting", int(depths.max(initial=0)), MAX_NESTING)
+
+
+def _check_limit(what: str, count: int, limit: int) -> None:
+    if count > limit:
+        raise FollowRigError(f"this snapshot has {count:,} {what}; the limit is {limit:,}")
+
+
+class _Stream:
+    """Inflates only as much as is read, and never more than the `size` that the header gave."""
+
+    def __init__(self, data: memoryview, size: int) -> None:
+        self._data, self._left = data, size
+        self._zlib, self._ready = zlib.decompressobj(), bytearray()
+
+    def read(self, size: int) -> bytearray:
+        if size <= self._left:
+            self._inflate(size)
+        if not size <= min(self._left, len(self._ready)):
+            raise ValueError("it is not as long as it says")
+        self._left -= size
+        if size > len(self._ready) // 2:  # Copy the smaller part.
+            result, self._ready = self._ready, self._ready[size:]
+            del result[size:]
+        else:
+            result = self._ready[:size]
+            del self._ready[:size]
+        return result
+
+    def check_end(self) -> None:
+        self._inflate(1)
+        if self._left or self._ready or self._data or self._zlib.unused_data or not self._zlib.eof:
+            raise ValueError("it is not as long as it says")
+
+    def leaf(self, value: dict[str, Any]) -> Any:
+        """An array or a transform, or else a record as it is."""
+        if TAG in value:
             return value
         if "array" in value:
             return self._array(np.dtype(_TYPES[_TYPES.index(value["array"])]), value["shape"])
-        if "settings" in value:
-            if not issubclass(kind := SAVED[value["settings"]], Settings):
-                raise ValueError(f"{value['settings']} is no kind of settings")
-            return kind(**dict(self.tree(value["values"])))
-        return _transform(value)
+        return _transform(value) if "matrix" in value or "parts" in value else value
+
+    def _inflate(self, size: int) -> None:
+        while len(self._ready) < size and self._data and not self._zlib.eof:
+            self._ready += self._zlib.decompress(self._data[:_CHUNK])
+            self._data = self._data[_CHUNK:]
 
     def _array(self, kind: np.dtype[Any], shape: list[int]) -> Any:
-        size = max(math.prod(shape), 0) * kind.itemsize
-        planes = np.frombuffer(self._content, np.uint8, size, self._offset)
-        self._offset += size
+        if len(shape) > 8 or not all(type(side) is int and side >= 0 for side in shape):
+            raise ValueError("an array's shape is not a few whole numbers")
+        # An empty array takes no bytes, but its other sides still cost whoever loops over them.
+        if not math.prod(shape):
+            _check_limit("values", math.prod(filter(None, shape)), MAX_VALUES)
+        planes = np.frombuffer(self.read(math.prod(shape) * kind.itemsize), np.uint8)
         return planes.reshape(kind.itemsize, -1).T.copy().view(kind).reshape(shape)
 
 

@@ -6,7 +6,8 @@ from collections import deque
 from followrig.base.checks import number
 from followrig.base.errors import FollowRigError
 from followrig.world.simulation import Simulation
-from followrig.world.snapshots.snapshot import Snapshot, restore, take
+from followrig.world.snapshots.restoring import restore
+from followrig.world.snapshots.snapshot import Snapshot, take
 from followrig.world.system import Feature, System
 from followrig.world.world import World, simulation_of
 
@@ -100,7 +101,8 @@ class History(System):
             )
         place = max(bisect_right(self.times, time + 1e-9) - 1, 0)
         if self.sought is None or self.times[place] != self.sim.time:
-            restore(self.sim, Snapshot.from_bytes(self._snapshots[place]), partial=True)
+            content = Snapshot.from_bytes(self._snapshots[place])._impl.content
+            restore(self.sim, content, partial=True, trusted=True)
         self.sought = max(time, self.times[0])
 
     def remove(self) -> None:

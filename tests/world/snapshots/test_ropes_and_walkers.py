@@ -65,15 +65,15 @@ def test_a_tether_that_had_broken_is_broken_in_a_fresh_world(world):
 
 
 def test_what_the_game_added_or_removed_is_named(world):
-    tether, weight, _ = wrapped_swing(world)
-    rope = PendulumRope(world, (9, 0, 5), 4)
+    _, weight, _ = wrapped_swing(world)
+    rope, other = PendulumRope(world, (9, 0, 5), 4), PendulumRope(world, (19, 0, 5), 3)
     snapshot = world.snapshot()
-    tether.remove()
+    other.remove()
     rope.add_rider(weight)
     Walker(world)
     with pytest.raises(FollowRigError) as error:
         world.restore(snapshot)
-    for words in ("tether of 'box' is gone", "a walker is new", "rider 'box' of the pendulum"):
+    for words in ("rope of 3 m is gone", "a walker is new", "rider 'box' of the pendulum"):
         assert words in str(error.value)
 
 

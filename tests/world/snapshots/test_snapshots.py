@@ -138,9 +138,7 @@ def test_what_was_added_or_removed_is_listed_and_nothing_changes(tmp_path):
     world.remove_body(NodePath.any_path(world.bullet.get_rigid_body(3)))
     before = readings(world, rig)
     for given in (snapshot, Snapshot.from_bytes(snapshot.to_bytes())):
-        with pytest.raises(
-            FollowRigError, match=r"follower of 'box' is gone.*'box' is gone.*'ball' is new"
-        ):
+        with pytest.raises(FollowRigError, match=r"'box' is gone.*'ball' is new"):
             world.restore(given)
         assert readings(world, rig) == before
     ball.node().set_linear_velocity((1, 0, 0))
@@ -177,21 +175,21 @@ def test_damaged_cut_and_foreign_data_is_refused(tmp_path):
     for given in bad:
         with pytest.raises(FollowRigError):
             Snapshot.from_bytes(given)
-    with pytest.raises(FollowRigError, match="version 2"):
-        Snapshot.from_bytes(MAGIC + struct.pack("<I", 2) + data[len(MAGIC) + 4 :])
+    with pytest.raises(FollowRigError, match="version 3"):
+        Snapshot.from_bytes(MAGIC + struct.pack("<I", 3) + data[len(MAGIC) + 4 :])
 
 
-@pytest.mark.parametrize("part", [7, 8, 9, 10])
+@pytest.mark.parametrize("part", ["world", "bodies", "things", "systems", "spawns"])
 def test_made_up_content_is_refused_and_leaves_the_world_as_it_was(tmp_path, part):
     world, rig = yard(tmp_path)
-    tree = list(decode(world.snapshot().to_bytes()))
-    tree[part] = (
-        (("tuple", 1, 2),) if part == 9 else ("os.system", "x") if part == 10 else ("tuple", 1)
+    tree = decode(world.snapshot().to_bytes())[1]
+    tree[part] = {"things": [["tuple", 1, 2]], "systems": {"$": "systems", "os.system": 1}}.get(
+        part, ["tuple", 1]
     )
     play(world, 0.5)
     before = readings(world, rig)
     with pytest.raises(FollowRigError, match="does not fit"):
-        world.restore(Snapshot.from_bytes(encode(tuple(tree))))
+        world.restore(Snapshot.from_bytes(encode(tree)))
     assert readings(world, rig) == before
 
 
