@@ -16,6 +16,7 @@ from followrig.rig.live.triggers import RigTriggers
 from followrig.rig.plan.characters import plan_characters
 from followrig.rig.plan.duplicates import warn_of_duplicates
 from followrig.rig.plan.exclusions import excluded_pairs
+from followrig.rig.plan.links import plan_joints, plan_tethers
 from followrig.rig.plan.origins import warn_of_moved_origins
 from followrig.rig.plan.planner import Planner
 from followrig.rig.plan.properties import Properties
@@ -46,6 +47,8 @@ def build_scene(
     planner = Planner(survey, physics, found, physical, characters.taken)
     bodies, triggers = planner.bodies(), planner.triggers()
     excluded = excluded_pairs(survey, bodies, physics, found)
+    joints = plan_joints(survey, bodies, physics.joints)
+    tethers = plan_tethers(survey, bodies, found)
     warn_of_duplicates(survey, found)
     warn_of_moved_origins(document, asset.motion, found)
 
@@ -54,8 +57,8 @@ def build_scene(
     try:
         for pair in excluded:
             scene.wiring.ignore(*pair)
-        scene.own(RigJoints(scene)).build(survey, physics.joints, found)
-        scene.own(RigTethers(scene, drawn=visuals)).build(survey, found)
+        scene.own(RigJoints(scene)).build(joints, physics.joints, found)
+        scene.own(RigTethers(scene, drawn=visuals)).build(tethers, found)
         scene.own(RigTriggers(scene)).build(survey, triggers)
         scene.own(RigModifiers(scene)).build(survey, characters, found)
     except BaseException:

@@ -15,8 +15,10 @@ from followrig.world.simulation import Simulation
 
 
 class RigCharacter:
-    """The rig's timeline poses `actor`, and the rig's own meshes show what becomes of that pose.
-    So the Actor is never drawn, and has its meshes only for colliders to be fitted to."""
+    """A hidden Actor that the rig's timeline poses, and that ragdolls and spring bones then change.
+
+    The rig's own meshes show the result. The Actor has meshes only for colliders to be fitted to.
+    """
 
     def __init__(
         self, sim: Simulation, document: Document, player: ClipPlayer, tops: list[int]
@@ -31,7 +33,7 @@ class RigCharacter:
         holders = set(motion.with_ancestors(np.array(bones, np.intp)).tolist())
         still = holders.difference(bones, meshes.models).union(skinned)
         self.moved = np.setdiff1d(self.nodes, np.array([*still], np.intp))
-        """Those that physics may move: a fall goes into the root bone, not into the armature."""
+        """The nodes that physics may move. The armature stays put, and the root bone falls."""
         self.actor, self._names = prototype.actor(), prototype.names
         self.actor.reparent_to(player.root.path)
         self.actor.hide()
@@ -46,7 +48,7 @@ class RigCharacter:
         return self._names[node]
 
     def shown(self) -> Array | None:
-        """Where its modifiers last showed `moved`, in world space; None if it has none."""
+        """The world poses of the `moved` nodes, or None if it has no ragdoll or spring bones."""
         stack = self._posing.stack_of(self.actor)
         if stack is None:
             return None
@@ -65,11 +67,11 @@ class RigCharacter:
 
 
 def _members(document: Document, motion: Motion, tops: list[int]) -> tuple[Indices, list[int]]:
-    """The nodes under `tops` and the rest of their skins' bones; and those skins' meshes."""
+    """The nodes under `tops`, with all bones of their skins; and the nodes that have those skins."""
     root, nodes = Fields(document.json), motion.with_descendants(np.array(tops))
     bones = [set(skin.array("joints")) for skin in root.children("skins")]
-    wearers = {i: n.data["skin"] for i, n in enumerate(root.children("nodes")) if "skin" in n}
+    skinned = {i: n.data["skin"] for i, n in enumerate(root.children("nodes")) if "skin" in n}
     inside = set(nodes.tolist())
-    skins = {skin for node, skin in wearers.items() if node in inside or bones[skin] & inside}
-    every = np.array([*tops, *(bone for skin in skins for bone in bones[skin])])
-    return motion.with_descendants(every), [node for node in wearers if wearers[node] in skins]
+    skins = {skin for node, skin in skinned.items() if node in inside or bones[skin] & inside}
+    roots = np.array([*tops, *(bone for skin in skins for bone in bones[skin])])
+    return motion.with_descendants(roots), [node for node in skinned if skinned[node] in skins]

@@ -1,8 +1,9 @@
 """Gives pairs of bodies the friction and bounce that their materials' combine rules ask for.
 
-Bullet multiplies a factor of each body. With one material, or one rule of "multiply", fixed factors
-do that. Otherwise each moving body's factor is chosen before each step, to suit what it touches or
-is about to: Bullet pairs bodies up a step before they meet.
+Bullet always multiplies a factor of one body by a factor of the other. If all bodies have one
+material, or all use the rule "multiply", fixed factors give the right products. Otherwise each
+moving body's factor is chosen before each step, to suit what it touches. Bullet makes a manifold
+for a pair a step before they meet, so the factor is ready for the first contact.
 """
 
 import math
@@ -18,8 +19,8 @@ from followrig.formats.physics import Coefficient
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
-LEAST_FACTOR = 0.3
-"""Of a static body whose rule lets the other side raise the result: 0 times anything is 0."""
+MIN_STATIC_FACTOR = 0.3
+"""The least factor of a static body. At 0, no factor on the other body could raise the product."""
 
 Node = BulletRigidBodyNode
 
@@ -30,7 +31,7 @@ class Materials(System):
     def __init__(self, sim: Simulation) -> None:
         self._bullet = sim.bullet
         self._kinds = {
-            "friction": _Factors(Node.get_friction, Node.set_friction, _load),
+            "friction": _Factors(Node.get_friction, Node.set_friction, _impulse),
             "restitution": _Factors(Node.get_restitution, Node.set_restitution, _relative_speed),
         }
 
@@ -48,22 +49,25 @@ class Materials(System):
 
 
 class _Factors:
-    """`need` ranks pairs, for a body that touches two materials at once can suit only one."""
+    """The friction factors, or the restitution factors, of all bodies that have a material.
+
+    A body that touches two materials can suit only one: that of the pair with higher `priority`.
+    """
 
     def __init__(
         self,
         read: Callable[[Node], float],
         write: Callable[[Node, float], None],
-        need: Callable[[Any], float],
+        priority: Callable[[Any], float],
     ) -> None:
-        self._read, self._write, self._need = read, write, need
+        self._read, self._write, self._priority = read, write, priority
         self._bodies: dict[Node, Coefficient] = {}
         self._written: dict[Node, float] = {}
         self.current = False
-        """Whether these caches are up to date."""
+        """Whether the two tables below are up to date."""
         self._static: dict[Node, float] = {}
         self._moving: dict[Node, float] = {}
-        """Empty unless materials are mixed. Each with its factor while it touches nothing."""
+        """Each moving body's factor while it touches nothing. Empty if fixed factors will do."""
 
     def add(self, node: Node, coefficient: Coefficient) -> None:
         self._bodies[node], self._written[node], self.current = coefficient, self._read(node), False
@@ -76,13 +80,13 @@ class _Factors:
 
     def update(self, bullet: BulletWorld) -> None:
         if not self.current:
-            self._arrange()
+            self._rebuild()
         if not any(map(Node.is_active, self._moving)):
             return
         bodies, chosen = self._bodies, dict[Any, float]()
         pairs: list[Any] = [(m, m.get_node0(), m.get_node1()) for m in bullet.get_manifolds()]
         pairs = [pair for pair in pairs if pair[1] in bodies and pair[2] in bodies]
-        for _, a, b in sorted(pairs, key=lambda pair: -self._need(pair[0])):
+        for _, a, b in sorted(pairs, key=lambda pair: -self._priority(pair[0])):
             if b in self._static or b in chosen:
                 a, b = b, a
             if b in self._moving and b not in chosen:
@@ -94,7 +98,7 @@ class _Factors:
         for node, resting in self._moving.items():
             self._set(node, chosen.get(node, resting))
 
-    def _arrange(self) -> None:
+    def _rebuild(self) -> None:
         self.current, self._static, self._moving = True, {}, {}
         kinds = set(self._bodies.values())
         multiplied = {kind.rule == "multiply" for kind in kinds}
@@ -115,7 +119,7 @@ class _Factors:
 
     def _set(self, node: Node, factor: float) -> None:
         if node in self._bodies and self._read(node) != self._written[node]:
-            self.discard(node)  # The game has set its own.
+            self.discard(node)  # The game has set a value of its own, which is left alone.
         elif node in self._bodies:
             self._write(node, factor)
             self._written[node] = self._read(node)
@@ -126,10 +130,10 @@ def _own_factor(coefficient: Coefficient) -> float:
 
 
 def _static_factor(coefficient: Coefficient) -> float:
-    return max(_own_factor(coefficient), LEAST_FACTOR)
+    return max(_own_factor(coefficient), MIN_STATIC_FACTOR)
 
 
-def _load(manifold: BulletPersistentManifold) -> float:
+def _impulse(manifold: BulletPersistentManifold) -> float:
     return sum(point.get_applied_impulse() for point in manifold.get_manifold_points())
 
 

@@ -34,9 +34,10 @@ class ModelBatch(System):
         self.drop_caches()
 
     def pose(self) -> None:
-        taken = any(map(NodePath.is_empty, self._paths))
-        if self._batch is None or taken or self._parents != [p.get_parent() for p in self._paths]:
-            self._arrange()
+        # A game may have removed a model, or given it to a body, since the last frame.
+        removed = any(map(NodePath.is_empty, self._paths))
+        if self._batch is None or removed or self._parents != [p.get_parent() for p in self._paths]:
+            self._rebuild()
         if self._batch is None or not self._moving:
             return
         time, timelines = self._sim.display_time, [p.timeline for p in self._moving]
@@ -51,14 +52,14 @@ class ModelBatch(System):
         for models in self._moving:
             if models.timeline.started > time:
                 models.show(time)
-            elif models.posed_alone:
-                models.show_own(time)
+            elif models.has_unbatched:
+                models.show_unbatched(time)
 
-    def _arrange(self) -> None:
-        loose = {models: models.loose() for models in self._models}
-        self._moving = [p for p, nodes in loose.items() if nodes.size or p.posed_alone]
-        batch = Batch([p.timeline for p in self._moving], [loose[p] for p in self._moving])
-        columns = [own[loose[p]] for p, own in zip(self._moving, batch.columns, strict=True)]
+    def _rebuild(self) -> None:
+        unclaimed = {models: models.unclaimed() for models in self._models}
+        self._moving = [p for p, nodes in unclaimed.items() if nodes.size or p.has_unbatched]
+        batch = Batch([p.timeline for p in self._moving], [unclaimed[p] for p in self._moving])
+        columns = [own[unclaimed[p]] for p, own in zip(self._moving, batch.columns, strict=True)]
         self._batch, self._columns = batch, np.concatenate([np.empty(0, np.intp), *columns])
-        self._paths = [p.paths[node] for p in self._moving for node in loose[p].tolist()]
+        self._paths = [p.paths[node] for p in self._moving for node in unclaimed[p].tolist()]
         self._parents, self._layers = [path.get_parent() for path in self._paths], []

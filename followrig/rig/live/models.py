@@ -42,8 +42,8 @@ class RigModels:
             self._geometry |= zip(meshes.skinned, meshes.skins.get_children(), strict=True)
         self._keyed = np.intersect1d(nodes, motion.keyed_nodes)
         self.followed: set[int] = set()
-        """The nodes that `hide` was asked for."""
-        self._targets: set[int] = set()
+        """The nodes that followers chase, or that mark out triggers. `bake` hides these too."""
+        self._hidden_targets: set[int] = set()
         self._invisible: set[int] = set()
         self._set_invisible(motion.hidden(motion.rest))
         self.joints = {node for skin in meshes.bindings.values() for node in skin.nodes}
@@ -51,19 +51,19 @@ class RigModels:
         """Whether physics moves any bone, so that `ShownPose` poses the skins."""
 
     @property
-    def posed_alone(self) -> bool:
-        """Whether there is more to show each frame than `loose` nodes."""
+    def has_unbatched(self) -> bool:
+        """Whether it has skins or keyed visibility, which `ModelBatch` cannot do for many rigs."""
         return self.skinned or self.timeline.motion.keys_visibility
 
     def hide(self, node: int) -> None:
         """Hide a node's own rigid mesh, unless a body carries it."""
         self.followed.add(node)
         if node in self._meshes.models and self._player.root.path.is_ancestor_of(self.paths[node]):
-            self._targets.add(node)
+            self._hidden_targets.add(node)
             self._geometry[node].hide()
 
-    def loose(self, nodes: Indices | None = None) -> Indices:
-        """Of these nodes or the keyed ones, those that are ours to move: not given to a body."""
+    def unclaimed(self, nodes: Indices | None = None) -> Indices:
+        """Those of `nodes`, or of all keyed nodes, whose models no body has taken over."""
         nodes = self._keyed if nodes is None else nodes
         ours = [
             (path := self.paths.get(node)) and path.get_parent() == self._parents[node]
@@ -72,15 +72,15 @@ class RigModels:
         return nodes.compress(list(map(bool, ours)))
 
     def show(self, time: float) -> None:
-        """Pose this rig's meshes alone, for a world time."""
-        time, nodes = max(time, self.timeline.started), self.loose()
+        """Pose this rig's meshes for a world time, without waiting for `ModelBatch`."""
+        time, nodes = max(time, self.timeline.started), self.unclaimed()
         if nodes.size:
             paths = [self.paths[node] for node in nodes.tolist()]
             place_locals(paths, self._player.locals(time)[:, nodes])
-        self.show_own(time)
+        self.show_unbatched(time)
 
-    def show_own(self, time: float) -> None:
-        """The part of `show` that is not done for all rigs at once."""
+    def show_unbatched(self, time: float) -> None:
+        """Pose the skins, and apply keyed visibility."""
         if self.skinned and not self.simulated:
             self._meshes.pose(to_matrices(self._player.poses(time)))
         if self.timeline.motion.keys_visibility:
@@ -89,14 +89,14 @@ class RigModels:
     def show_poses(self, poses: Array, nodes: Indices) -> None:
         """Pose the skins, and the rigid meshes on `nodes`, from all poses in the rig's space."""
         self._meshes.pose(to_matrices(poses))
-        if (nodes := self.loose(nodes)).size:
+        if (nodes := self.unclaimed(nodes)).size:
             matrices = np.concatenate([to_matrices(poses), np.eye(4)[None]])
             above = matrices[self.timeline.motion.parents[nodes]]
             own = (matrices[nodes] @ np.linalg.pinv(above))[..., :3]
             _place([self.paths[node] for node in nodes.tolist()], np.moveaxis(own, 0, -1))
 
     def _set_invisible(self, nodes: set[int]) -> None:
-        for node in (nodes ^ self._invisible).intersection(self._geometry) - self._targets:
+        for node in (nodes ^ self._invisible).intersection(self._geometry) - self._hidden_targets:
             (NodePath.hide if node in nodes else NodePath.show)(self._geometry[node])
         self._invisible = nodes
 

@@ -26,7 +26,7 @@ class RigModifiers:
         self._springs: dict[int, RigCharacter] = {}
         self._settings: dict[int, dict[str, Any]] = {}
         self._above: dict[int, int | None] = {}
-        """For each chain, the node above it that has a strength for all."""
+        """For each chain, the nearest node above it whose strength applies to all chains."""
         self._limbs: dict[int, list[int]] = {}
         """For each ragdoll, the nodes that have a strength of their own, from the top down."""
         self._scale = 1.0
@@ -41,7 +41,7 @@ class RigModifiers:
         found = {n: found[n] for n in survey.top_down if n in found}
         self._settings = {n: own for n, p in found.items() if (own := p.group("ragdoll", "spring"))}
         if plan.vrm:
-            # First, as its chains and colliders must all be in one character.
+            # This goes first, because VRM's chains and colliders must all be in one character.
             self._vrm = plan.vrm[0]
             self._springs[self._vrm] = scene.shown.character(
                 survey.document, *plan.vrm, *plan.ragdolls[:1]
@@ -85,7 +85,7 @@ class RigModifiers:
                     survey.warn(node, f"has {key}, which does nothing without {flag}")
 
     def _restart(self) -> None:
-        """Until the first step, they go with the rig's place, size and pose."""
+        """Before the first step, move ragdolls and chains to the rig's place, size and pose."""
         scene = self._scene
         if scene.wiring.state.started:
             return
@@ -130,7 +130,7 @@ class RigModifiers:
         self._set_strengths()
 
     def _set_strengths(self) -> None:
-        """That of a limb or a chain is multiplied by the one for all."""
+        """A limb's or a chain's strength is multiplied by that of its whole character."""
 
         def strength(node: int | None, key: str) -> float:
             return float(self._settings.get(-1 if node is None else node, {}).get(key, 1))

@@ -35,11 +35,11 @@ class RigBody:
     ) -> None:
         self._sim, self.plan = sim, plan
         self.fitted = placement
-        """State: what the plan's pieces were last multiplied by, which gives the body its size."""
+        """The matrix that the plan's pieces were last fitted with, which sets the body's size."""
         self.follower: FloatingFollow | None = None
         mass = 0.0 if plan.static else max(plan.properties.settings["mass"], body_edits.MIN_MASS)
         self.frame = NodePath(name)
-        """Under the body: the node's position and rotation, with no smoothing."""
+        """A child of the body that has the node's position and rotation, with no smoothing."""
         self.frame.set_mat(to_panda(rigid(plan.matrix @ placement)))
         self.body = sim.add_body(self.frame, mass, colliders.body_shapes(plan, placement, name))
         self.body.node.set_kinematic(plan.kinematic and plan.static)
@@ -53,7 +53,7 @@ class RigBody:
         self._place_node()
 
     def carried(self, matrix: Array) -> Array:
-        """Where a matrix of the rig's space at rest now is in the world, riding on this body."""
+        """The world matrix of something fixed to this body, from its rest matrix in the rig."""
         rest = rigid(self.plan.matrix @ self.fitted)
         result: Array = matrix @ self.fitted @ np.linalg.inv(rest) @ self._frame_now()
         return result
@@ -65,7 +65,7 @@ class RigBody:
         self.body.path.set_mat(NodePath(), centre * to_panda(rigid(matrix)))
 
     def refit(self, fitted: Array) -> None:
-        """Take another size. The node stays where it is."""
+        """Fit the shapes again for another size. The node stays where it is."""
         self.fitted = fitted
         self._replace_shapes()
         self._place_node()
@@ -74,7 +74,7 @@ class RigBody:
             follower.control_point = self.body.origin
 
     def resize(self, matrix: Array) -> bool:
-        """Take the scale of the node's keyed world matrix. Says whether that was a change."""
+        """Take on the scale of the node's keyed world matrix. Returns whether it had changed."""
         stretch, plan = _stretch_of(matrix), self.plan
         if stretch is None:
             return False
@@ -155,7 +155,7 @@ class RigBody:
         self._sim.bullet.attach(node)
 
     def _place_node(self) -> None:
-        """Put the frame and the model where the node is on the body."""
+        """Put `frame` and `model` at the node's origin, which is off the centre of mass."""
         if (axes := self.plan.spread.axes) is not None:
             self.frame.set_mat(to_panda(rigid(np.pad(axes.T, (0, 1)))))
         else:
@@ -165,7 +165,7 @@ class RigBody:
 
 
 def _stretch_of(matrix: Array) -> Array | None:
-    """A matrix less its place and rotation, or None if it is beyond use."""
+    """The scale, shear and mirror of a matrix, or None if it is too large or not finite."""
     if not np.abs(matrix).max() < FARTHEST:
         return None
     stretch: Array = matrix @ np.linalg.inv(rigid(matrix))

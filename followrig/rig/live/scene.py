@@ -39,7 +39,7 @@ R = TypeVar("R", bound=Removable)
 
 @dataclass(frozen=True)
 class Asset:
-    """All that a rig keeps of its document."""
+    """The part of a file that a rig keeps after loading."""
 
     path: Path
     clips: tuple[str, ...]
@@ -86,7 +86,7 @@ class RigScene(System):
         self.player.close, self.timeline = self.remove, self.player.timeline
         feed.add(self.player)
         self.models = RigModels(self.player, meshes, asset.nodes)
-        self._hide = self.models.hide  # One object for all its targets, which may be thousands.
+        self._hide = self.models.hide  # Its targets, which may be thousands, share this object.
         for node in hidden:
             self.models.hide(node)
         self.wiring = Wiring(sim, self.player, asset.nodes)
@@ -123,7 +123,7 @@ class RigScene(System):
         return Target(ClipSource(self.player, node, self.asset.nodes[node], hide))
 
     def jumped(self) -> None:
-        """Take up where the timeline stands after a `play` or a `seek`."""
+        """Bring bodies and models to the timeline's new time, after a `play` or a `seek`."""
         self.wiring.move_start()
         self.models.show(self.sim.display_time)
         self.wiring.pose()

@@ -1,6 +1,6 @@
 """A rig's pose as it is seen: its clips, overruled by its bodies and its characters.
 
-Skins are drawn from it and `bake` records it, so the two cannot differ.
+Skins are drawn from this pose and `bake` records it, so a baked clip looks as the scene did.
 """
 
 from collections.abc import Mapping
@@ -28,11 +28,11 @@ class ShownPose(System):
         self._sim, self._player, self._models, self._bodies = sim, player, models, bodies
         self._motion = player.timeline.motion
         self.characters: list[RigCharacter] = []
-        self._bones: list[int] = []
+        self._bone_bodies: list[int] = []
         """The bodies that carry part of a skin, or that a character carries."""
 
     def character(self, document: Document, node: int, *more: int) -> RigCharacter:
-        """The one that a node is part of, or else a new one of it, `more`, and all under them."""
+        """The character that has this node. If none has, make one of it and the `more` nodes."""
         for known in self.characters:
             if node in known.nodes:
                 return known
@@ -41,23 +41,23 @@ class ShownPose(System):
         return self.characters[-1]
 
     def refresh(self) -> None:
-        """Show the pose now, and each frame if physics has a part in it."""
+        """If physics moves any bone, show the pose now and from then on in each frame."""
         carrying = self._motion.with_ancestors(np.array([*self._models.joints], np.intp))
         nodes = np.unique(np.concatenate([carrying, *(own.nodes for own in self.characters)]))
-        self._bones = [node for node in nodes.tolist() if node in self._bodies]
-        if self._bones or self.characters:
+        self._bone_bodies = [node for node in nodes.tolist() if node in self._bodies]
+        if self._bone_bodies or self.characters:
             self._models.simulated = True
             self._sim.add(self)
             self.draw()
 
     def placed(self, bodies: list[int]) -> Placed:
-        """Where physics shows the characters' nodes, and these bodies."""
+        """The nodes of the characters and of these bodies, and their poses in the rig's space."""
         alive = np.array([node for node in bodies if self._bodies[node].body.alive], np.intp)
         nodes = [alive]
         poses = [read_poses(net_matrix(self._bodies[node].model) for node in alive.tolist())]
         for character in self.characters:
             if (own := character.shown()) is not None:
-                # What hangs from a body goes with that body.
+                # A bone under a rigid body moves with that body, not with the character.
                 free = ~np.isin(character.moved, self._motion.with_descendants(alive))
                 nodes.append(character.moved[free])
                 poses.append(own[..., free])
@@ -65,7 +65,7 @@ class ShownPose(System):
         return np.concatenate(nodes), relative(np.concatenate(poses, -1), root)
 
     def poses(self, bodies: list[int]) -> Array:
-        """(4, 3, nodes) in the rig's space, as its characters and these bodies carry them."""
+        """All nodes' poses, as (4, 3, nodes), after the characters and these bodies move them."""
         time = max(self._sim.display_time, self._player.timeline.started)
         keyed = self._motion.exact_poses(self._player.locals(time))
         return self._motion.in_file(keyed, self.placed(bodies))
@@ -78,7 +78,7 @@ class ShownPose(System):
         for character in self.characters:
             character.showing = False
         nodes = np.concatenate([np.empty(0, np.intp), *(own.nodes for own in self.characters)])
-        self._models.show_poses(self.poses(self._bones), nodes)
+        self._models.show_poses(self.poses(self._bone_bodies), nodes)
 
     def remove(self) -> None:
         self._sim.discard(self)

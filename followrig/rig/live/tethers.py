@@ -9,10 +9,9 @@ from panda3d.core import LPoint3f, NodePath
 from followrig.rig.live.colliders import scale_of
 from followrig.rig.live.keyed_settings import KeyedSettings
 from followrig.rig.live.scene import RigScene
-from followrig.rig.plan.body_plan import whole_bodies
+from followrig.rig.plan.links import LinkEnds
 from followrig.rig.plan.properties import Properties
 from followrig.rig.plan.schema import KEYS
-from followrig.rig.plan.survey import FileSurvey
 from followrig.rope.drawn_rope import DrawnRope
 from followrig.rope.tether import LONGEST, Tether
 
@@ -21,32 +20,19 @@ class RigTethers:
     def __init__(self, scene: RigScene, drawn: bool) -> None:
         self._scene, self._sim, self._drawn = scene, scene.sim, drawn
         self._settings: dict[int, dict[str, Any]] = {}
-        self._ends: dict[int, list[tuple[int | None, Any]]] = {}
-        """For each end, the node of the body that carries it, and its own 4x4 at rest."""
+        self._ends: Mapping[int, LinkEnds] = {}
         self._scale = 1.0
         self._ropes: list[DrawnRope] = []
         self._keyed: KeyedSettings | None = None
 
-    def build(self, survey: FileSurvey, found: Mapping[int, Properties]) -> None:
-        scene = self._scene
-        found = {node: own for node, own in found.items() if "follow_tether" in own.settings}
-        moving = [built.plan for built in scene.bodies.values() if not built.plan.static]
-        owners = whole_bodies(survey, moving) if found else {}
-        for node, properties in found.items():
-            ends = [node, properties.settings["follow_tether"]]
-            if owners.get(ends[0]) == owners.get(ends[1]):
-                fault = (
-                    "one body" if node in owners else "things that have no mass, and cannot move"
-                )
-                raise survey.error(node, f"has a follow_tether whose ends are both on {fault}")
-            # It may as well be given on the hook, and name the load.
-            ends = ends if node in owners else ends[::-1]
-            self._settings[node] = properties.group("tether") | {"anchor": ends[1]}
-            self._ends[node] = [(owners.get(end), survey.matrices[end]) for end in ends]
+    def build(self, links: Mapping[int, LinkEnds], found: Mapping[int, Properties]) -> None:
+        scene, self._ends = self._scene, links
+        found = {node: found[node] for node in links}
+        self._settings = {node: own.group("tether") for node, own in found.items()}
         if found:
             self._keyed = KeyedSettings(self._sim, scene.timeline, found, ["tether"], self._apply)
             scene.own(self._keyed).update()
-            self._tie()
+            self._make()
             scene.wiring.watch(self._restart)
 
     def remove(self) -> None:
@@ -56,23 +42,24 @@ class RigTethers:
             self._scene.tethers.popitem()[1].remove()
 
     def _restart(self) -> None:
-        """Until the first step, each is as long as it now stands, and of the rig's present size."""
+        """Before the first step, fit each tether to the rig's size and to where its ends are."""
         if self._scene.wiring.state.started:
             return
         if self._keyed:
             self._keyed.update()
         if not math.isclose(self._scale, scale_of(self._scene.wiring.placement), rel_tol=1e-4):
             self.remove()
-            self._tie()
+            self._make()
         for node, tether in self._scene.tethers.items():
             if tether.attached:
                 tether.reset_length(self._length(self._settings[node]))
 
-    def _tie(self) -> None:
+    def _make(self) -> None:
         scene, world = self._scene, self._sim.world
         self._scale = scale_of(scene.wiring.placement)
         for node, settings in self._settings.items():
-            held = [(scene.bodies[n], matrix) for n, matrix in self._ends[node] if n is not None]
+            ends = self._ends[node]
+            held = [(scene.bodies[end.body], end.matrix) for end in ends if end.body is not None]
             if not all(built.body.alive for built, _ in held):
                 continue
             paths = [built.body.path for built, _ in held]
@@ -80,7 +67,7 @@ class RigTethers:
                 path.get_relative_point(NodePath(), LPoint3f(*built.carried(matrix)[3, :3]))
                 for path, (built, matrix) in zip(paths, held, strict=True)
             ]
-            anchor = paths[1] if paths[1:] else scene.target(settings["anchor"], visible=True)
+            anchor = paths[1] if paths[1:] else scene.target(ends[1].node, visible=True)
             far = points[1] if paths[1:] else (0, 0, 0)
             length = self._length(settings)
             tether = Tether(world, paths[0], anchor, length, point=points[0], anchor_point=far)

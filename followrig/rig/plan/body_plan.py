@@ -13,10 +13,10 @@ from followrig.rig.plan.properties import Properties
 from followrig.rig.plan.survey import FileSurvey
 
 MAX_PARTS = 16
-"""Of the welded bodies that stand for one whose colliders differ."""
+"""The most welded bodies that may stand for one whose colliders differ."""
 
 MAX_PAIRS = 50_000
-"""Of bodies that touch at rest, or that ignore each other. Bullet's work grows with both."""
+"""The most pairs of bodies that touch at rest, or ignore each other. Each costs Bullet time."""
 
 
 @dataclass
@@ -82,7 +82,7 @@ class TriggerPlan:
 
 
 def whole_bodies(survey: FileSurvey, plans: list[BodyPlan]) -> dict[int, int]:
-    """For each node, the nearest of these bodies at or above it. A part stands for its whole."""
+    """For each node, the nearest of these bodies at or above it. A welded part gives its whole."""
     wholes = {p.node: p.node if p.welded_to is None else p.welded_to for p in plans}
     return {node: wholes[body] for node, body in survey.owners(wholes).items()}
 

@@ -12,14 +12,14 @@ from followrig.rig.plan.survey import FileSurvey
 
 @dataclass
 class CharacterPlan:
-    """By node, from the top of the hierarchy down."""
+    """Each list is of nodes, from the top of the hierarchy down."""
 
     ragdolls: list[int] = field(default_factory=list)
     springs: list[int] = field(default_factory=list)
     vrm: list[int] = field(default_factory=list)
-    """All that the chains of a VRM file name, a chain's root first."""
+    """The bones of a VRM file's chains, and then the nodes of their colliders and centres."""
     taken: set[int] = field(default_factory=set)
-    """The nodes that they move."""
+    """All the nodes that ragdolls and spring bones move."""
 
 
 def plan_characters(
@@ -32,14 +32,14 @@ def plan_characters(
     }
     tops = {node for node, flag in flags.items() if flag}
     plan.springs = [n for n in survey.top_down if n in found and found[n].flag("follow_spring")]
-    bones, told = set(), survey.owners(flags) if flags else {}
+    bones, flagged_above = set(), survey.owners(flags) if flags else {}
     for node in survey.top_down if every or tops else ():
         if (skin := root.data["nodes"][node].get("skin")) is not None:
             joints = root.children("skins")[skin].array("joints")
             top = min(joints, key=survey.document.depths.__getitem__, default=node)
-            if every and node not in told and top not in told:
+            if every and node not in flagged_above and top not in flagged_above:
                 tops.add(top)
-            if not tops.isdisjoint((top, told.get(node), told.get(top))):
+            if not tops.isdisjoint((top, flagged_above.get(node), flagged_above.get(top))):
                 bones.update(joints)
     if every and not flags and not tops:
         raise FollowRigError(

@@ -1,4 +1,4 @@
-"""Notices a duplicate that still names what its original does, as Blender copies text unchanged."""
+"""Warns of a duplicated object that still names its original's target, as Blender leaves it."""
 
 import re
 from collections import defaultdict
@@ -11,8 +11,8 @@ from followrig.rig.plan.survey import FileSurvey
 
 _COPY = re.compile(r"\.[0-9]{3,}$")
 _NEARER = 1e-3
-"""Metres."""
-_MOST_CHECKED = 1000
+"""Metres by which another node must be nearer, to be a better guess at what was meant."""
+_MAX_CHECKED = 1000
 
 
 def warn_of_duplicates(survey: FileSurvey, found: Mapping[int, Properties]) -> None:
@@ -32,14 +32,16 @@ def _check(survey: FileSurvey, key: str, named: dict[int, int]) -> None:
             twins[stems[node], named[node]].append(node)
         elif node not in used:
             spares[stems[node]].append(node)
-    for node in [node for node in named if stems[node] != names[node]][:_MOST_CHECKED]:
+    for node in [node for node in named if stems[node] != names[node]][:_MAX_CHECKED]:
         other = named[node]
         gap = np.linalg.norm(places[node] - places[other]) - _NEARER
         copies, alike = spares[stems[other]], twins[stems[node], other]
-        offs = np.linalg.norm(places[copies] - places[node], axis=1)
+        distances = np.linalg.norm(places[copies] - places[node], axis=1)
         start = f"has {key} = {names[other]!r}, as if copied from its original"
-        if copies and offs.min() < gap:
-            survey.warn(node, f"{start}; {names[copies[offs.argmin()]]!r} is nearer, and unused")
+        if copies and distances.min() < gap:
+            survey.warn(
+                node, f"{start}; {names[copies[distances.argmin()]]!r} is nearer, and unused"
+            )
         elif (
             key == "follow_target"
             and np.linalg.norm(places[alike] - places[other], axis=1).min() < gap

@@ -15,7 +15,8 @@ MAX_FILTERS = 500
 def excluded_pairs(
     survey: FileSurvey, plans: list[BodyPlan], physics: Physics, found: Mapping[int, Properties]
 ) -> list[tuple[int, int]]:
-    """A joint parts its own two bodies, so that they collide again if it breaks."""
+    """A joint's own two bodies are not among these. The joint keeps them from colliding, so that
+    they collide again if it breaks. The pairs of their welded parts are."""
     owners, parts = whole_bodies(survey, plans), dict[int | None, list[int]]()
     for plan in plans:
         parts.setdefault(owners[plan.node], []).append(plan.node)

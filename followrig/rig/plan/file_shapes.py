@@ -19,7 +19,7 @@ WIDEST_PLANE = 200.0
 """Metres. A plane with no end is cut to this, unless Bullet's own endless one will do."""
 
 MAX_POINTS = 20_000_000
-"""Of all colliders together. A mesh counts each time that it is used."""
+"""The most points in all colliders together. A mesh counts each time that it is used."""
 
 
 class FileShapes:
@@ -118,7 +118,7 @@ class FileShapes:
 
 
 def _tessellated(shape: Shape) -> Geometry:
-    """Its bounds are exact, and Bullet's own shape is fitted to those if there is one."""
+    """Triangles for an implicit shape. Their bounds are exact, so Bullet's own shape fits them."""
     convert = GLTF.to(game_axes())
     if shape.kind == "box":
         return solids.box(convert.size(shape.size) / 2)

@@ -12,6 +12,11 @@ from followrig.rig.plan.body_plan import BodyPlan
 from followrig.rig.plan.pieces import MassSpread
 from followrig.rig.plan.survey import FileSurvey
 
+SHAPELESS_MOMENT = 0.4
+"""Square metres: the inertia for each kilogram of a body with no collider, which the drafts leave
+open. It is a ball's of radius 1 m. Such a body is mostly a crank, whose acceleration drive is only
+as strong as its inertia is large."""
+
 
 def first_velocities(motion: BodyMotion, matrix: Array) -> Array | None:
     """For `BodyPlan.launch`, given the node's 4x4."""
@@ -30,7 +35,7 @@ def mass_spread(survey: FileSurvey, plan: BodyPlan, motion: BodyMotion) -> MassS
     if plan.kinematic:
         return MassSpread(centre, np.ones(3))  # Equal moments keep a spin from wobbling.
     if motion.moments is None:
-        return MassSpread(centre)
+        return MassSpread(centre, None if plan.colliders else np.full(3, SHAPELESS_MOMENT))
     mass = motion.mass if motion.mass and motion.mass < math.inf else None
     order = np.abs(convert.matrix).argmax(0)
     moments = np.array(motion.moments)[order] / (mass or plan.properties.settings["mass"] or 1)

@@ -12,14 +12,14 @@ class NodeNames:
     def __init__(self, document: Document) -> None:
         self._names, self._in_scene = document.names, document.in_scene
         self._parents = [*document.parents.tolist(), -1]
-        self._alike: dict[str, list[int]] = defaultdict(list)
+        self._by_word: dict[str, list[int]] = defaultdict(list)
         for node, name in enumerate(document.names):
             if name:
-                self._alike[word(name)].append(node)
-        self._homes: dict[str, tuple[dict[int, list[int]], dict[int, list[int]]]] = {}
+                self._by_word[word(name)].append(node)
+        self._indexed: dict[str, tuple[dict[int, list[int]], dict[int, list[int]]]] = {}
 
     def __contains__(self, name: str) -> bool:
-        return word(name) in self._alike
+        return word(name) in self._by_word
 
     def find(self, name: str, asker: int) -> int | None:
         """The node of that name or, failing any, of that name in another letter case.
@@ -29,7 +29,7 @@ class NodeNames:
         """
         if name not in self:
             return None
-        children, descendants = self._homes.get(name) or self._index(name)
+        children, descendants = self._indexed.get(name) or self._index(name)
         while asker not in descendants:
             asker = self._parents[asker]
         found = children.get(asker) or descendants[asker]
@@ -40,8 +40,9 @@ class NodeNames:
         return found[0]
 
     def _index(self, name: str) -> tuple[dict[int, list[int]], dict[int, list[int]]]:
-        """By node, or -1 for the scene: its children of that name, and up to two from it down."""
-        nodes = self._alike[word(name)]
+        """Two tables by node, with -1 for the scene: its children of that name, and the nodes of
+        that name at or under it. Two of those are enough to show that the name is ambiguous."""
+        nodes = self._by_word[word(name)]
         nodes = [node for node in nodes if self._names[node] == name] or nodes
         children: dict[int, list[int]] = {}
         descendants: dict[int, list[int]] = {}
@@ -51,4 +52,4 @@ class NodeNames:
             while node not in (found := descendants.setdefault(above, [])) and len(found) < 2:
                 found.append(node)
                 above = self._parents[above]
-        return self._homes.setdefault(name, (children, descendants))
+        return self._indexed.setdefault(name, (children, descendants))

@@ -13,7 +13,7 @@ from followrig.rig.plan.node_names import NodeNames
 from followrig.rig.plan.schema import AXES, KEYS, NUMBERS, PREFIX, SYNONYMS, VECTORS, in_game_axes
 from followrig.rig.plan.values import to_choice, to_name, to_number, to_parts, word
 
-_MOST_WARNINGS = 20
+_MAX_WARNINGS = 20
 _EXPORT_HINT = (
     "If it is in the Blender scene, export with Include > Limit to > Selected Objects,"
     " Visible Objects and Renderable Objects turned off"
@@ -52,12 +52,12 @@ class Properties:
 
 
 def read_properties(document: Document) -> dict[int, Properties]:
-    """By node, for each node of the default scene that has any of ours."""
+    """By node, for each node of the default scene that has any of followrig's properties."""
     return _PropertyReader(document).read()
 
 
 def label(document: Document, node: int) -> str:
-    """A node as a message names it."""
+    """The file and the node, as a message names them."""
     name = document.names[node]
     return f"{document.path.name}: node {quote(name) if name else node}"
 
@@ -103,11 +103,11 @@ class _PropertyReader:
         for given, value in sorted(extras.items(), key=lambda item: word(item[0]) not in VECTORS):
             key = word(given)
             if key not in KEYS:
-                if key.startswith("follow") and self._unknown < _MOST_WARNINGS:
+                if key.startswith("follow") and self._unknown < _MAX_WARNINGS:
                     self._misspelt(node, given, key)
                 continue
             if value is None or (KEYS[key].kind in ("node", "nodes") and value in ("", [])):
-                continue  # Blender's empty object field
+                continue  # This is an object field that was left empty in Blender.
             try:
                 twin, other = seen.setdefault(key, (given, value))
                 if twin != given and str(other).strip().lower() != str(value).strip().lower():

@@ -16,8 +16,8 @@ from followrig.rig.plan.properties import label, warn
 SMALLEST = 1e-4
 """Panda3D cannot draw what is scaled to nothing, so no axis is shown shorter than this."""
 
-_MOST_ALIKE = 10
-"""Warnings of one wording. A file may have the same fault on thousands of nodes."""
+_MAX_REPEATS = 10
+"""The most warnings of one wording. A file may have the same fault on thousands of nodes."""
 
 
 class FileSurvey:
@@ -26,7 +26,7 @@ class FileSurvey:
         self.parents: list[int] = document.parents.tolist()
         order = np.argsort(document.depths, kind="stable")
         self.top_down: list[int] = order[document.in_scene[order]].tolist()
-        self._said = Counter[str]()
+        self._warned = Counter[str]()
 
     @cached_property
     def matrices(self) -> Array:
@@ -52,11 +52,12 @@ class FileSurvey:
 
     @cached_property
     def moved(self) -> set[int]:
-        """Those, and all under them."""
+        """The `keyed` nodes, and all under them."""
         return self._with_descendants(self.keyed)
 
     @cached_property
     def resized(self) -> set[int]:
+        """The nodes whose scale is keyed, and all under them."""
         return self._with_descendants(self._scaled)
 
     @cached_property
@@ -65,7 +66,7 @@ class FileSurvey:
 
     @cached_property
     def changing(self) -> set[int]:
-        """The nodes whose own keys differ from each other."""
+        """The nodes that move during a clip, as against being held off their rest pose."""
         return {node for keys in self._motion.clips for node in keys.node[keys.moves].tolist()}
 
     def owners(self, tops: Container[int], stops: Container[int] = ()) -> dict[int, int]:
@@ -79,8 +80,8 @@ class FileSurvey:
         return owners
 
     def warn(self, node: int, message: str) -> None:
-        self._said[message] += 1
-        if self._said[message] <= _MOST_ALIKE:
+        self._warned[message] += 1
+        if self._warned[message] <= _MAX_REPEATS:
             warn(self.document, node, message)
 
     def error(self, node: int, message: str) -> FollowRigError:
@@ -94,6 +95,7 @@ class FileSurvey:
         return set(self._motion.with_descendants(np.array([*nodes], np.intp)).tolist())
 
     def _leaving_rest(self, first_rows: range) -> set[int]:
+        """The nodes with a channel, starting in one of these rows, that leaves its rest value."""
         found, at_rest = set(), self._motion.rest
         for keys in self._motion.clips:
             first, turns = keys.values[keys.start + keys.cubic], keys.row == ROTATION.start

@@ -285,3 +285,10 @@ def test_a_kinematic_mesh_that_moves_keeps_its_triangles(world, load, monkeypatc
     run(world, 2)
     assert in_file(rig, "Scoop")[3, :3] == approx((0, 1, 0), abs=1e-3)
     assert in_file(rig, "Ball")[3, :3] == approx((0, 1 + 0.2 * 2**0.5, 0), abs=0.01)
+
+
+def test_a_body_with_no_collider_turns_as_a_ball_of_radius_one_metre(load):
+    scene = PhysicsScene()
+    scene.physics(scene.empty("Crank"), motion={"mass": 2})
+    node = load(scene).body("Crank").node()
+    assert (node.get_num_shapes(), *node.get_inertia()) == approx((0, 0.8, 0.8, 0.8))
