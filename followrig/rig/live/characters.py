@@ -67,7 +67,7 @@ class RigCharacter:
 
 
 def _members(document: Document, motion: Motion, tops: list[int]) -> tuple[Indices, list[int]]:
-    """The nodes under `tops`, with all bones of their skins; and the nodes that have those skins."""
+    """The nodes under `tops`, with all bones of their skins; and the nodes with those skins."""
     root, nodes = Fields(document.json), motion.with_descendants(np.array(tops))
     bones = [set(skin.array("joints")) for skin in root.children("skins")]
     skinned = {i: n.data["skin"] for i, n in enumerate(root.children("nodes")) if "skin" in n}

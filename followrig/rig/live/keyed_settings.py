@@ -21,7 +21,8 @@ _UNLIMITED = 1e30
 class KeyedSettings(System):
     """Calls `apply(node, settings)` with those of some groups of properties that have changed.
 
-    Make it before what it sets. A snapshot then loads those later, with what a game had set.
+    Make it before the things that it sets. A snapshot then restores those after it, so a value
+    that the game had set by itself is not overwritten.
     """
 
     feature = Feature.RIGS
@@ -46,14 +47,14 @@ class KeyedSettings(System):
                     nodes.append(properties.dials[key])
                 else:
                     nodes.append(motion.dials[node, properties.channels[key]])
-                    # The motion knows the value as typed, which may be text or a list.
+                    # The motion has the value as it was typed, maybe as text. This is the number.
                     rest = properties.settings.get(key, KEYS[key].default)
                     motion.rest[0, nodes[-1]] = min(rest, _UNLIMITED)
         if not nodes:
             return
         self._nodes = np.array(nodes, np.intp)
         self.values = np.full(len(nodes), np.nan)
-        """State: those last given. Between changes, a game may set its own."""
+        """The values last applied. Until one changes, the game may set that setting itself."""
         self.drop_caches()
         sim.add(self)
         sim.saved.add(self)

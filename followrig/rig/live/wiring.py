@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from panda3d.core import LMatrix4f, NodePath
 
-from followrig.base.errors import FollowRigError
 from followrig.base.saved import saved
 from followrig.base.spatial import Array, to_matrices
 from followrig.bullet import body_edits, contacts
@@ -19,7 +18,7 @@ from followrig.rig.live import surface_velocity
 from followrig.rig.live.colliders import rigid, to_panda
 from followrig.rig.live.keyed_settings import KeyedSettings
 from followrig.rig.live.rig_body import RigBody
-from followrig.rig.plan.body_plan import MAX_PAIRS, BodyPlan
+from followrig.rig.plan.body_plan import BodyPlan
 from followrig.rig.plan.schema import make_drive
 from followrig.targets.clip_player import ClipPlayer
 from followrig.targets.target import Target
@@ -27,17 +26,17 @@ from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
 _ON_TARGET = 1e-3
-"""Metres or radians."""
+"""Metres or radians. A follower this near to its target counts as standing on it."""
 
 
 @saved("rig.wiring.state")
 @dataclass
 class WiringState:
     placement: LMatrix4f
-    """Of the rig's root, when the bodies last went with it."""
+    """The world matrix of the rig's root, when the bodies were last moved to match it."""
     started: bool = False
     cued: Array | None = None
-    """Until it has started: the timeline's poses, as the bodies last saw them."""
+    """Until the first step: the timeline's poses when the bodies were last put on their targets."""
     starts: dict[int, Array] = field(default_factory=dict)
     """By node, its 4x4 in the rig's space, if a seek has moved where its body starts."""
 
@@ -58,12 +57,12 @@ class Wiring(System):
         self.state = WiringState(net_matrix(player.root.path))
         self.bodies: dict[int, RigBody] = {}
         self.by_collider: dict[int, RigBody] = {}
-        """Those, and also by the node of each collider that a body has."""
+        """The same bodies, by their own nodes and by the nodes of their colliders."""
         self.ignored: set[tuple[int, int]] = set()
         """Pairs of nodes that pass through each other."""
         self._resized: list[RigBody] = []
-        self._floating: list[RigBody] = []
-        self._static = False
+        self._own_gravity: list[RigBody] = []
+        self._has_static = False
         self._keyed: KeyedSettings | None = None
         self._watchers: list[Callable[[], object]] = []
 
@@ -82,8 +81,7 @@ class Wiring(System):
         """If this raises, `remove` takes out what it had made."""
         if not plans:
             return
-        self._check_crowding(plans)
-        self._join()
+        self._register()
         self.state.cued, placement = self._player.poses(), self.placement
         found, timeline = {plan.node: plan.properties for plan in plans}, self._player.timeline
         self._keyed = KeyedSettings(self._sim, timeline, found, ("body", "follower"), self._apply)
@@ -100,17 +98,17 @@ class Wiring(System):
                 drive = make_drive(built.plan.properties.settings)
                 built.follower = FloatingFollow(self._sim.world, built.body.path, goal, drive)
             built.start(placement)
-            self._convey(built, built.plan.properties.settings)
-        self._static = any(plan.static for plan in plans)
+            self._set_surface_velocity(built, built.plan.properties.settings)
+        self._has_static = any(plan.static for plan in plans)
         self._resized = [built for built in self.bodies.values() if built.plan.resized]
-        self._floating = [b for b in self.bodies.values() if b.plan.gravity_factor != 1]
+        self._own_gravity = [b for b in self.bodies.values() if b.plan.gravity_factor != 1]
         self._keyed.update()
         self._ignore_overlaps()
 
     def watch(self, call: Callable[[], object]) -> None:
-        """Call this whenever the rig is placed, a body is resized, or the start is cued."""
+        """Call `call` when the rig is placed, a body is resized, or a seek moves the start."""
         self._watchers.append(call)
-        self._join()
+        self._register()
 
     def ignore(self, first: int, second: int) -> None:
         self.ignored.add((first, second))
@@ -121,9 +119,9 @@ class Wiring(System):
         self.state.started, self.state.cued = True, None
         if self._resized and self._resize(self._sim.time + self._sim.step_size):
             self._tell_watchers()
-        for built in self._floating:
+        for built in self._own_gravity:
             built.scale_gravity()
-        if not (self._static or self._floating or self._resized or self._watchers):
+        if not (self._has_static or self._own_gravity or self._resized or self._watchers):
             self._sim.discard(self)
 
     def pose(self) -> None:
@@ -133,8 +131,8 @@ class Wiring(System):
 
     def save(self) -> SavedWiring:
         placement, fits = self.placement, {node: b.fitted for node, b in self.bodies.items()}
-        odd = {node: fit for node, fit in fits.items() if (fit != placement).any()}
-        return SavedWiring(self.state, odd)
+        refitted = {node: fit for node, fit in fits.items() if (fit != placement).any()}
+        return SavedWiring(self.state, refitted)
 
     def load(self, record: SavedWiring) -> None:
         self.state, placement = record.state, np.array(record.state.placement, np.float64)
@@ -154,10 +152,11 @@ class Wiring(System):
         self._sim.bodies.remove(*(built.body for built in reversed(self.bodies.values())))
         self.bodies.clear()
         self.by_collider.clear()
-        self._resized, self._floating = [], []
+        self._resized, self._own_gravity = [], []
 
     def follow_root(self) -> None:
-        """Take bodies along if the rig was placed: all until the first step, then static ones."""
+        """If the rig's root has moved, move its bodies too. After the first step, only the static
+        ones are moved."""
         placement = net_matrix(self._player.root.path)
         if placement == self.state.placement:
             return
@@ -182,7 +181,7 @@ class Wiring(System):
                 if rescaled:
                     built.refit(after)
                 elif not built.plan.resized:
-                    built.fitted = after  # The same size, and nothing for a snapshot to keep.
+                    built.fitted = after  # Its size is the same, so a snapshot need not keep it.
                 built.put(self.state.starts.get(node, built.plan.matrix) @ after)
                 built.launch(after)
         for built, velocity in conveyors.items():
@@ -190,18 +189,18 @@ class Wiring(System):
         self._tell_watchers()
 
     def move_start(self) -> None:
-        """The timeline has jumped. Before the first step that sets where the scene starts, so a
-        body that stood on its target goes with it."""
+        """Call this when the timeline has jumped. Before the first step, a jump changes where the
+        scene starts, so a follower that stood on its target is moved along with it."""
         if not self.state.started:
             self.follow_root()
             if self._keyed:
                 self._keyed.update()
                 self._resize(self._sim.time)
-                self._go_with_targets()
+                self._move_with_targets()
             self._tell_watchers()
 
     def gaps(self) -> Iterator[tuple[RigBody, RigBody, float]]:
-        """Pairs that are close, not both static, and the metres between them: below 0 inside."""
+        """Nearby pairs, not both static, with their gap in metres. An overlap is negative."""
         alive = [built for built in self.bodies.values() if built.body.alive]
         bounds = np.array([built.bounds() for built in alive]).reshape(-1, 2, 3)
         moves = np.array([not built.plan.static for built in alive])
@@ -212,7 +211,7 @@ class Wiring(System):
                 buried = gap > 0 and (self._buries(a, b) or self._buries(b, a))
                 yield a, b, -np.inf if buried else gap
 
-    def _join(self) -> None:
+    def _register(self) -> None:
         self._sim.add(self)
         if self not in self._sim.saved.things:
             self._sim.saved.add(self)
@@ -223,9 +222,9 @@ class Wiring(System):
 
     def _apply(self, node: int, settings: Mapping[str, Any]) -> None:
         self.bodies[node].apply(settings)
-        self._convey(self.bodies[node], settings)
+        self._set_surface_velocity(self.bodies[node], settings)
 
-    def _convey(self, built: RigBody, settings: Mapping[str, Any]) -> None:
+    def _set_surface_velocity(self, built: RigBody, settings: Mapping[str, Any]) -> None:
         if built.plan.static and built.body.alive and settings.keys() & surface_velocity.KEYS:
             surface_velocity.apply(built, self._whole(built), settings)
             self._sim.conveyors.find()
@@ -245,7 +244,7 @@ class Wiring(System):
         changes = [built.resize(matrix) for built, matrix in self._keyed_matrices(time)]
         return any(changes)
 
-    def _go_with_targets(self) -> None:
+    def _move_with_targets(self) -> None:
         before, now = self.state.cued, self._player.poses()
         assert before is not None
         self.state.cued, jumped = now, np.abs(before - now).max((0, 1)) > 1e-5
@@ -264,7 +263,7 @@ class Wiring(System):
             self._ignore_overlaps()
 
     def _buries(self, outer: RigBody, inner: RigBody) -> bool:
-        """A mesh collider is only a surface, and does not notice what is wholly inside it."""
+        """Whether `inner` is inside a static mesh, which to Bullet is only a surface."""
         if not outer.plan.static:
             return False
         point = self._player.root.path.get_relative_point(inner.body.path, (0, 0, 0))
@@ -279,17 +278,6 @@ class Wiring(System):
             free = any(not (built.follower or built.plan.static) for built in (a, b))
             if pair in self.ignored or free or not (a.plan.automatic or b.plan.automatic):
                 continue
-            # What only stands on a floor must still be held by it.
+            # A follower that only touches a static body still collides with it, as with a floor.
             if gap < (contacts.TOUCH if a.follower and b.follower else -contacts.TOUCH):
                 self.ignore(*pair)
-
-    def _check_crowding(self, plans: list[BodyPlan]) -> None:
-        bounds = np.array([(p.solid.points.min(0), p.solid.points.max(0)) for p in plans])
-        moves, pairs = np.array([not plan.static for plan in plans]), 0
-        for _, others in contacts.near_pairs(bounds[:, 0], bounds[:, 1], moves):
-            pairs += len(others)
-            if pairs > MAX_PAIRS:
-                raise FollowRigError(
-                    f"{self._player.name}: more than {MAX_PAIRS:,} pairs of bodies start on top of"
-                    " each other, which is the limit"
-                )

@@ -6,16 +6,19 @@ Everything that can be wrong with them is found here, before the world is touche
 import math
 from collections.abc import Collection
 from dataclasses import replace
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
 
+from followrig.base.errors import FollowRigError
+from followrig.bullet.contacts import near_pairs
 from followrig.bullet.geometry import Geometry, joined, moved
 from followrig.formats.fields import Fields
 from followrig.formats.physics import BodyMotion, Coefficient, Physics
 from followrig.meshes import solids
 from followrig.rig.plan import dialects, motions
-from followrig.rig.plan.body_plan import BodyPlan, TriggerPlan, split_by_surface
+from followrig.rig.plan.body_plan import MAX_PAIRS, BodyPlan, TriggerPlan, split_by_surface
 from followrig.rig.plan.dialects import IMMOVABLE, BodyDescription, FittedTo, MassEstimate
 from followrig.rig.plan.file_shapes import FileShapes
 from followrig.rig.plan.pieces import FARTHEST, Piece, convex_cuts
@@ -60,6 +63,7 @@ class Planner:
         for node, body in self._described.items():
             if body.kind:
                 plans += split_by_surface(self._survey, self._plan(node, body))
+        self._check_crowding(plans)
         self._warn_of_idle_properties({plan.node: plan for plan in plans})
         return plans
 
@@ -212,6 +216,16 @@ class Planner:
         if plan.static and node in self._survey.moved and not plan.automatic:
             self._survey.warn(
                 node, "is animated, but mass = 0 holds it still: set follow_target = self"
+            )
+
+    def _check_crowding(self, plans: list[BodyPlan]) -> None:
+        corners = [(plan.solid.points.min(0), plan.solid.points.max(0)) for plan in plans]
+        low, high = np.reshape(corners, (-1, 2, 3)).swapaxes(0, 1)
+        nearby = near_pairs(low, high, np.array([not plan.static for plan in plans], bool))
+        if any(count > MAX_PAIRS for count in accumulate(len(others) for _, others in nearby)):
+            raise FollowRigError(
+                f"{self._survey.document.path.name}: more than {MAX_PAIRS:,} pairs of bodies start"
+                " on top of each other, which is the limit"
             )
 
     def _warn_of_idle_properties(self, bodies: dict[int, BodyPlan]) -> None:
