@@ -43,11 +43,12 @@ def solve_bounded(
             known = np.where(free, _times(matrices, impulses) + compliance * impulses, known)
             least = compliance + SELF_STRESS * (matrices.diagonal(0, 1, 2) + slack)
             impulses = _solve(_pinned(matrices, least, free), known)
-        impulses = np.where(free, impulses, known)
-        wrong = (impulses < low) | (impulses > high)
-        if rounds < RELEASE_ROUNDS and not free.all():
-            short = _times(matrices, impulses) + compliance * impulses < changes
-            wrong |= ~free & np.where(short, impulses < high, impulses > low)
+        wrong = free & ((impulses < low) | (impulses > high))
+        if not free.all():
+            impulses = np.where(free, impulses, known)
+            if rounds < RELEASE_ROUNDS:
+                short = _times(matrices, impulses) + compliance * impulses < changes
+                wrong |= ~free & np.where(short, impulses < high, impulses > low)
         if not wrong.any():
             return impulses
         free, impulses, rounds = free ^ wrong, impulses.clip(low, high), rounds + 1

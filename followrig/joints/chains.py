@@ -1,7 +1,7 @@
-"""Makes runs of joints hold their length.
+"""Makes chains hold their length.
 
-The solver passes a pull on by about one light link an iteration, so a chain under a heavy load
-stretches, and whips. One more row, from end to end, keeps the ends within the run's length.
+Bullet passes a pull on by about one light link an iteration, so a chain under a heavy load would
+stretch and whip. One more row, from end to end, keeps the ends within the chain's length.
 """
 
 import math
@@ -21,21 +21,21 @@ from followrig.joints.rows import Row, closing_speed
 LOAD = 2.0
 """A body this many times as heavy as one that is joined to it is a load, and ends a run."""
 
-GIVE = 0.004
-"""Of a run's length, how far it may stretch. Its links sag a little, and would else buckle."""
+STRETCH = 0.004
+"""The share of its length that a run may gain. With none, its sagging links would buckle."""
 
 STEADY = 10.0
 """A link of length l under a pull T rings at sqrt(T l / I) radians a second. For a step of h to
 follow that, I must be at least this many times T l h^2."""
 CALMING = 0.25
-"""The most that a step takes off the difference between the spins of two links."""
+"""The largest share of the difference between two links' spins that a step takes away."""
 
 Run = tuple[tuple[Coupling, int], ...]
 """Joints in a row, each with the side (0 or 1) on which the run enters it."""
 
 
 def find_runs(joints: Collection[Coupling]) -> Iterator[Run]:
-    """Rows of two joints or more, with nothing between them but plain links."""
+    """Rows of joints with only plain links between them, of which at least two can turn."""
     holding = [joint for joint in joints if joint.slack() < math.inf]
     sides: dict[Body | None, list[tuple[Coupling, int]]] = defaultdict(list)
     for joint in holding:
@@ -58,25 +58,26 @@ def find_runs(joints: Collection[Coupling]) -> Iterator[Run]:
                     run += [entry for entry in sides[link] if entry[0] is not run[-1][0]]
                 taken.update(member for member, _ in run)
                 ends = {joint.bodies[side], link}
-                if len(run) > 1 and len(ends) == 2 and any(end and end.dynamic for end in ends):
+                flexible = sum(member.turns for member, _ in run) > 1
+                if flexible and len(ends) == 2 and any(end and end.dynamic for end in ends):
                     yield tuple(run)
 
 
-class Tie:
+class ChainTie:
     """A pull-only row between the first and the last pivot of a run."""
 
     def __init__(self, run: Run) -> None:
         (first, start), (last, end) = run[0], run[-1]
         self._run, self._sim = run, first.sim
-        self._bodies = first.bodies[start], last.bodies[1 - end]
-        self._ends = first.local[start], last.local[1 - end]
+        self._bodies = first.anchors[start], last.anchors[1 - end]
+        self._ends = first.anchor_frames[start], last.anchor_frames[1 - end]
         self._links = [
             (link.node, (before.local[1 - out].position - after.local[side].position).length())
             for (before, out), (after, side) in pairwise(run)
             if (link := after.bodies[side])
         ]
         length = sum(joint.slack() for joint, _ in run) + sum(span for _, span in self._links)
-        self._length = length * (1 + GIVE)
+        self._length = length * (1 + STRETCH)
         self._true_inertias: list[tuple[BulletRigidBodyNode, LVector3f]] = []
         self._row = Row(self._sim.bullet, *self._bodies)
         for joint, side in run:
@@ -95,24 +96,24 @@ class Tie:
         if not inward.length_squared():
             self._row.rest()
             return
-        # Swinging, the end moves along a tangent, and it is where it gets to that must be in reach.
+        # A swinging end moves along a tangent, and must still be in reach where it gets to.
         aside = (last - first).cross(inward).length() * h
         drift = math.hypot(distance, aside) - distance
-        most = min(joint.breaking[0] for joint, _ in self._run)
+        max_force = min(joint.breaking[0] for joint, _ in self._run)
         self._row.place(poses, end, inward)
-        self._row.hold(drift - closing_speed(self._length - distance, h) * h, most * h)
+        self._row.hold(drift - closing_speed(self._length - distance, h) * h, max_force * h)
 
     def steady(self) -> None:
         """Until `restore`, slow down and damp the links that would ring too fast for the step."""
         pull = max(joint.pivot_impulse() for joint, _ in self._run) * self._sim.step_size * STEADY
         shares = []
         for node, span in self._links:
-            inertia, least = node.get_inertia(), pull * span
-            # An inertia of 0 is an endless one.
-            shares.append(CALMING * (1 - max(inertia) / least) if least > max(inertia) > 0 else 0.0)
+            inertia, needed = node.get_inertia(), pull * span
+            own = max(inertia.x, inertia.y, inertia.z)  # To Bullet, an inertia of 0 is infinite.
+            shares.append(CALMING * (1 - own / needed) if needed > own > 0 else 0.0)
             if shares[-1]:
                 self._true_inertias.append((node, inertia))
-                node.set_inertia(LVector3f(least))
+                node.set_inertia(LVector3f(needed))
         if self._true_inertias:
             nodes = [node for node, _ in self._links]
             spins = [node.get_angular_velocity() for node in nodes]

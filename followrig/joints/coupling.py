@@ -7,20 +7,23 @@ motors are rows that are *aimed* in each step.
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import repeat
 from typing import Any, NamedTuple
 
 from panda3d.core import LMatrix4f, LQuaternionf, LVector3f
 
 from followrig.bullet.bodies import Body
 from followrig.bullet.filters import Release
+from followrig.bullet.surface_motion import is_conveyor
 from followrig.joints.frames import Frame
 from followrig.joints.rows import ERP, Row, closing_speed
 from followrig.joints.settings import ANGULAR, LINEAR, Limit, Motor
 from followrig.joints.six_axis import LOCKED, SixAxis
 from followrig.world.simulation import Simulation
 
-LOCK_ERP = 0.8
-"""The share of a gap at a pivot that one step closes. A long chain's gaps add up."""
+CHAIN_ERP = 0.8
+"""The ERP of a limp ball joint, since the gaps of a long chain add up. For other joints so much
+would set a crate bouncing on a beam."""
 
 MAX_CATCH_UP = 1.0
 """m/s or rad/s. Under a load that comes through a contact, Bullet's iterations leave a motor a
@@ -32,7 +35,7 @@ _CYCLES = LQuaternionf(), LQuaternionf(0.5, 0.5, 0.5, 0.5), LQuaternionf(0.5, -0
 
 
 @dataclass
-class JointState:
+class CouplingState:
     angle: float = 0.0
     """Radians about a hinge at the last step, whole turns included."""
     broken: bool = False
@@ -76,7 +79,7 @@ class Coupling:
     ) -> None:
         self.sim, self.bodies, self.name = sim, bodies, name
         self.handle: Any = None
-        self.state = JointState()
+        self.state = CouplingState()
         self.breaking = (math.inf, math.inf)
         """Force and torque."""
         self.restored: Readings | None = None
@@ -84,8 +87,7 @@ class Coupling:
         self.tie: tuple[Row, int] | None = None
         """The row that takes the pull off this joint's chain, and its sign on the second body."""
         self.warm_start: list[float] | None = None
-        """The linear and the angular impulse that the second body got ahead of Bullet's solver.
-        It is None while the rows have yet to be aimed."""
+        """The impulse that each lock gave ahead of Bullet's solver, or None until it is aimed."""
         self._asked: list[tuple[int, Row, float]] = []
         """During a step: the axis, the row and the speed of each motor that keeps to a speed."""
         self.locks: dict[int, SixAxis] = {}
@@ -96,6 +98,8 @@ class Coupling:
         self._filter: Release | None = None
         self.local = self.on_bodies(frames)
         """The two frames, each on its body."""
+        self.anchors, self.anchor_frames = self._find_anchors()
+        """The bodies and frames that the solver is given."""
         self.limits, self.collide = tuple(limits), collide
 
     def on_bodies(self, frames: Sequence[Frame]) -> list[Frame]:
@@ -107,9 +111,15 @@ class Coupling:
         locked = {axis for limit in limits if limit.locks for axis in limit.axes}
         self.free = [axis for axis in range(6) if axis not in locked]
         turning = [axis for axis in self.free if axis in ANGULAR]
+        self.turns = bool(turning)
         self.hinge = turning[0] if len(turning) == 1 else None
         """The axis that it turns about, if there is just one."""
         self._remove_limits()
+        earlier, (self.anchors, self.anchor_frames) = self.anchors, self._find_anchors()
+        if self.anchors != earlier:
+            motors = self.motors
+            self.set_motors(())
+            self.set_motors(motors)
         # Bullet's own locks are right only for a whole pivot, and for a hinge or a weld. Each has a
         # constraint to itself, as only so can its impulse be read.
         plain = [axis for axis in LINEAR if locked >= set(LINEAR)]
@@ -122,6 +132,10 @@ class Coupling:
         if a and b and not (self.collide or self._filter):
             self._filter = self.sim.filters.exclude(a, b.node)
         self.wake()
+
+    @property
+    def misanchored(self) -> bool:
+        return (self.anchors, self.anchor_frames) != self._find_anchors()
 
     @property
     def motors(self) -> list[Motor]:
@@ -141,22 +155,23 @@ class Coupling:
 
     def set_breaking(self, force: float, torque: float) -> None:
         self.breaking = force, torque
-        self.cap_locks([0.0] * len(self.locks))
+        self._cap_locks([0.0] * len(self.locks))
         self.wake()
 
-    def cap_locks(self, spent: Sequence[float]) -> None:
-        """Leave each lock what is left of its breaking load, after the impulse that it `spent`."""
-        for (axis, lock), impulse in zip(self.locks.items(), spent, strict=True):
-            lock.cap(self.breaking[axis in ANGULAR] * self.sim.step_size - abs(impulse))
+    def start_locks(self, impulses: list[float]) -> None:
+        """Note the impulse that each lock has given ahead of this step."""
+        self.warm_start = impulses
+        if self.breakable:
+            self._cap_locks(impulses)
 
     def aim(self) -> Iterator[tuple[float, ...]]:
         """Place its `rows` for this step. Yields the direction, the point and the task of each."""
         if not (self.rows or self.hinge):
             return
-        poses = Frame.of(self.bodies[0]), Frame.of(self.bodies[1])
-        a, b = self.local[0].on(poses[0]), self.local[1].on(poses[1])
+        poses = Frame.of(self.anchors[0]), Frame.of(self.anchors[1])
+        a, b = self.anchor_frames[0].on(poses[0]), self.anchor_frames[1].on(poses[1])
         if self.hinge:
-            self.state.angle = self._measure((self.hinge,), a, b)[0]
+            self.state.angle = self._twist(self.hinge, a, b)
         barriers = []
         for stop, row in self._stops:
             value, direction = self._measure(stop.axes, a, b, stop.cone_axis)
@@ -198,6 +213,11 @@ class Coupling:
         return any(x >= 0.9999 * limit for x, limit in zip(self.load(), self.breaking, strict=True))
 
     @property
+    def limp(self) -> bool:
+        """Whether it turns, with no limit, spring or motor."""
+        return self.turns and not self.rows
+
+    @property
     def driven(self) -> bool:
         return any(motor.speed and motor.damping and motor.max_force for motor, _ in self._motors)
 
@@ -229,14 +249,30 @@ class Coupling:
         """The force and the torque that it passed on in the last step."""
         if self.restored:
             return self.restored[:2]
-        linear, angular = self._impulses()
+        swapped, impulses = self.anchors[1] is None, [LVector3f(), LVector3f()]
+        frame = self.anchor_frames[swapped].on(Frame.of(self.anchors[swapped]))
+        starts = self.warm_start or repeat(0.0)
+        for (axis, lock), start in zip(self.locks.items(), starts, strict=False):
+            impulse = lock.impulse + start
+            if axis in ANGULAR:
+                direction = lock.constraint.get_axis(self._lock_axis(axis) - 3)
+            else:
+                direction = frame.axis(axis)
+            impulses[axis in ANGULAR] += direction * (-impulse if swapped else impulse)
+        for row in self.rows:
+            impulses[row.angular] += row.impulse
         if self.tie:
-            linear += self.tie[0].impulse * self.tie[1]
-        return linear.length() * self.sim.rate, angular.length() * self.sim.rate
+            impulses[0] += self.tie[0].impulse * self.tie[1]
+        return impulses[0].length() * self.sim.rate, impulses[1].length() * self.sim.rate
 
     def pivot_impulse(self) -> float:
         """The size of what its own pivot, and not its chain's tie, took in the last step."""
-        return self.restored[2] if self.restored else self._impulses()[0].length()
+        if self.restored:
+            return self.restored[2]
+        if LINEAR[0] not in self.locks:
+            return 0.0
+        locks, start = self.locks, self.warm_start or (0.0, 0.0, 0.0)
+        return math.hypot(*[locks[axis].impulse + start[axis] for axis in LINEAR])
 
     def wake(self) -> None:
         for body in self.bodies:
@@ -254,7 +290,9 @@ class Coupling:
 
     def _list_rows(self) -> None:
         self.rows = [row for _, row in (*self._stops, *self._motors)]
-        self.warm_start = None
+        self.warm_start, self.erp = None, CHAIN_ERP if self.limp and not self.hinge else ERP
+        for axis, lock in self.locks.items():
+            lock.soften(self._lock_axis(axis), self.erp)
 
     def _remove_limits(self) -> None:
         for lock in self.locks.values():
@@ -263,21 +301,19 @@ class Coupling:
             row.remove()
         self.locks, self._stops = {}, []
 
-    def _impulses(self) -> list[LVector3f]:
-        """The linear and the angular one on the second body, in the last step."""
-        start = self.warm_start or [0.0] * 6
-        impulses = [LVector3f(*start[:3]), LVector3f(*start[3:])]
-        swapped = self.bodies[1] is None
-        frame = self.local[swapped].on(Frame.of(self.bodies[swapped]))
-        for axis, lock in self.locks.items():
-            if axis in ANGULAR:
-                direction = lock.constraint.get_axis(self._lock_axis(axis) - 3)
-            else:
-                direction = frame.axis(axis)
-            impulses[axis in ANGULAR] += direction * (-lock.impulse if swapped else lock.impulse)
-        for row in self.rows:
-            impulses[row.angular] += row.impulse
-        return impulses
+    def _find_anchors(self) -> tuple[tuple[Body | None, Body | None], list[Frame]]:
+        """Bullet's rows would take a conveyor's surface velocity for motion, so the world stands in
+        for one that holds a dynamic body."""
+        anchors, frames = list(self.bodies), list(self.local)
+        for side, (body, other) in enumerate((self.bodies, self.bodies[::-1])):
+            if body and other and other.dynamic and is_conveyor(body.node):
+                anchors[side], frames[side] = None, frames[side].on(Frame.of(body))
+        return (anchors[0], anchors[1]), frames
+
+    def _cap_locks(self, spent: Sequence[float]) -> None:
+        """Leave each lock what remains of its breaking load, after the impulse that it `spent`."""
+        for (axis, lock), impulse in zip(self.locks.items(), spent, strict=True):
+            lock.cap(self.breaking[axis in ANGULAR] * self.sim.step_size - abs(impulse))
 
     def _measure(
         self, axes: Sequence[int], a: Frame, b: Frame, cone_axis: Sequence[float] | None = None
@@ -294,17 +330,20 @@ class Coupling:
             first, second = a.rotation.xform(middle), b.rotation.xform(middle)
             normal = LVector3f(first.cross(second))
             return math.atan2(normal.length(), first.dot(second)), normal.normalized()
-        turn = b.rotation * a.rotation.conjugate()
-        sign = math.copysign(1, turn[0])
-        real, vector = turn[0] * sign, LVector3f(turn[1], turn[2], turn[3]) * sign
         if len(axes) == 3:
+            turn = _turn_between(a, b)
+            vector = LVector3f(turn[1], turn[2], turn[3])
             direction = LVector3f(a.rotation.xform(vector.normalized()))
-            return 2 * math.atan2(vector.length(), real), direction
+            return 2 * math.atan2(vector.length(), turn[0]), direction
         index = axes[0] - 3
-        twist = 2 * math.atan2(vector[index], real)
-        if axes[0] == self.hinge:
-            twist = self.state.angle + math.remainder(twist - self.state.angle, math.tau)
-        return twist, (a.axis(index) + b.axis(index)).normalized()
+        return self._twist(axes[0], a, b), (a.axis(index) + b.axis(index)).normalized()
+
+    def _twist(self, axis: int, a: Frame, b: Frame) -> float:
+        turn = _turn_between(a, b)
+        twist = 2 * math.atan2(turn[axis - 2], turn[0])
+        if axis == self.hinge:
+            return self.state.angle + math.remainder(twist - self.state.angle, math.tau)
+        return twist
 
     def _stop_task(self, stop: Limit, gap: float) -> Task:
         """`gap` is how far the limit is from being reached, and is negative once it is passed."""
@@ -331,6 +370,9 @@ class Coupling:
             return IDLE
         if resistance < math.inf:
             offset = motor.position - self._measure((motor.axis,), a, b)[0]
+            if motor.speed and angular:
+                # Whole turns would wind up the spring of a drive that is meant to keep turning.
+                offset = math.remainder(offset, math.tau)
             speed = (motor.stiffness * offset + motor.damping * motor.speed) / resistance
             return Task(speed, resistance, motor.damping, -cap, cap, motor.per_mass)
         speed = motor.speed
@@ -345,7 +387,7 @@ class Coupling:
         return Task(speed, math.inf, 0, -cap, cap)
 
     def _row(self, axis: int) -> Row:
-        return Row(self.sim.bullet, *self.bodies, angular=axis in ANGULAR, reversible=True)
+        return Row(self.sim.bullet, *self.anchors, angular=axis in ANGULAR, reversible=True)
 
     def _lock_axis(self, axis: int) -> int:
         """Bullet's angles let only the first turn freely, so a hinge is made the first."""
@@ -353,11 +395,15 @@ class Coupling:
 
     def _lock(self, axis: int) -> SixAxis:
         cycle = _CYCLES[(self.hinge or 3) - 3 if axis in ANGULAR else 0]
-        on_a, on_b = (Frame(f.position, cycle * f.rotation).transform() for f in self.local)
-        (a, b), ranges = self.bodies, {self._lock_axis(axis): LOCKED}
+        on_a, on_b = (Frame(f.position, cycle * f.rotation).transform() for f in self.anchor_frames)
+        (a, b), ranges = self.anchors, {self._lock_axis(axis): LOCKED}
         if b is None:
             a, b, on_a, on_b = None, a, on_b, on_a
         assert b
-        lock = SixAxis(self.sim.bullet, a, b, (on_a, on_b), ranges, collide=True)
-        lock.soften(self._lock_axis(axis), LOCK_ERP)
-        return lock
+        return SixAxis(self.sim.bullet, a, b, (on_a, on_b), ranges, collide=True)
+
+
+def _turn_between(a: Frame, b: Frame) -> LQuaternionf:
+    """In the first frame, and by the short arc."""
+    turn = b.rotation * a.rotation.conjugate()
+    return -turn if turn[0] < 0 else turn

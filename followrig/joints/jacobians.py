@@ -32,7 +32,7 @@ class Jacobians:
     """
 
     def __init__(self, joints: Sequence[Coupling]) -> None:
-        self.bodies = list(dict.fromkeys(body for one in joints for body in one.bodies if body))
+        self.bodies = list(dict.fromkeys(body for one in joints for body in one.anchors if body))
         self._paths = [body.path for body in self.bodies]
         # The world is the last body.
         self._nodes = [*(body.node for body in self.bodies), Node("world")]
@@ -40,10 +40,12 @@ class Jacobians:
         places = {body: place for place, body in enumerate([*self.bodies, None])}
 
         # As in Bullet, a lock measures from the world even where that is the joint's second end.
-        swapped = np.array([joint.bodies[1] is None for joint in joints])
-        sides = [(joint, end ^ (joint.bodies[1] is None)) for end in (0, 1) for joint in joints]
-        self._frames = read_rigid_poses([joint.local[side].transform() for joint, side in sides])
-        self._frame_bodies = np.array([places[joint.bodies[side]] for joint, side in sides])
+        swapped = np.array([joint.anchors[1] is None for joint in joints])
+        sides = [(joint, end ^ (joint.anchors[1] is None)) for end in (0, 1) for joint in joints]
+        self._frames = read_rigid_poses(
+            [joint.anchor_frames[side].transform() for joint, side in sides]
+        )
+        self._frame_bodies = np.array([places[joint.anchors[side]] for joint, side in sides])
 
         locks = [(n, axis) for n, joint in enumerate(joints) for axis in joint.locks]
         aimed = [(n, 3 * row.angular) for n, joint in enumerate(joints) for row in joint.rows]
@@ -58,9 +60,7 @@ class Jacobians:
         self._error_terms = np.array(terms, np.intp).reshape(-1, 3).T
 
         self._angular_ends = np.tile(self.angular, 2) * 1.0
-        self._signs = np.where(swapped & self.is_lock, -1.0, 1.0)
         self._body_slots = (self.ends + len(places) * np.arange(6)[:, None]).ravel()
-        self._joint_slots = (self.owners * 6 + self.angular * 3 + np.arange(3)[:, None]).ravel()
         self._joint_count = len(joints)
 
     def read_bodies(self, h: float) -> None:
@@ -83,10 +83,10 @@ class Jacobians:
         ends, owners, count = self.ends, self._lock_owners, self._joint_count
         frames = compose(self._frames, self._poses.take(self._frame_bodies, -1))
         first, second = frames[..., :count], frames[..., count:]
-        self._directions = np.concatenate([first[self._lock_axes, :, owners].T, directions], 1)
+        directions = np.concatenate([first[self._lock_axes, :, owners].T, directions], 1)
         points = np.concatenate([first[3][:, owners], points, second[3][:, owners], points], 1)
         poses = self._poses.take(ends, -1)
-        signed = np.concatenate([-self._directions, self._directions], 1)
+        signed = np.concatenate([-directions, directions], 1)
         twists = signed * self._angular_ends
         pushes = signed - twists
         self.impulses = np.array([pushes, twists + cross(points - poses[3], pushes)])
@@ -115,8 +115,8 @@ class Jacobians:
         """Of each row after a step of gravity and applied forces alone."""
         return self._speeds(self._free_velocities.take(self.ends, -1))
 
-    def apply(self, impulses: Array, h: float) -> Array:
-        """Apply the rows' impulses. Gives (joints, 6): their sum on each joint's second body.
+    def apply(self, impulses: Array, h: float) -> None:
+        """Apply the rows' impulses to the bodies.
 
         The linear part is a force, since Bullet would take a body that starts a step by rising for
         one that hits its load, and bounce it. The angular part cannot be a torque, which Bullet's
@@ -127,8 +127,6 @@ class Jacobians:
         forces, spins = sum_into(self._body_slots, parts, 6 * len(nodes)).reshape(2, 3, -1)
         run(map(Node.apply_central_force, nodes, iter(write_vectors(forces * self.dynamic))))
         run(map(Node.set_angular_velocity, nodes, iter(write_vectors(self._velocities[1] + spins))))
-        vectors = self._directions * (impulses * self._signs)
-        return sum_into(self._joint_slots, vectors, 6 * self._joint_count).reshape(-1, 6)
 
     def _speeds(self, velocities: Array) -> Array:
         speeds: Array = (self.impulses * velocities).reshape(12, -1).sum(0)

@@ -14,7 +14,7 @@ from followrig.joints.frames import Frame, turn_x_to
 from followrig.joints.six_axis import SixAxis
 
 ERP = 0.5
-"""The share of a stop's error that one step undoes."""
+"""The share of a joint's error that one step undoes."""
 
 _PASSED_BELOW, _PASSED_ABOVE = (1.0, 2.0), (-2.0, -1.0)
 """Ranges that a coordinate of 0 misses by 1. The first pushes it forward, and the second back."""
@@ -47,17 +47,38 @@ class Row:
         ]
         self.rest()
 
-    def place(self, poses: tuple[Frame, Frame], point: LPoint3f, direction: LVector3f) -> None:
-        """At a point, and along or about a unit vector. `poses` are those of the two bodies."""
+    def place(
+        self,
+        poses: tuple[Frame, Frame],
+        point: LPoint3f,
+        direction: LVector3f,
+        reaction_at: LPoint3f | None = None,
+    ) -> None:
+        """At a point, and along or about a unit vector. `poses` are those of the two bodies.
+
+        The first body is pushed on the same line, or on a parallel one through `reaction_at`.
+        """
         self._direction = direction
         self._levers = point - poses[0].position, point - poses[1].position
-        frame = Frame(point, turn_x_to(-direction if self._swapped else direction))
-        on_a, on_b = frame.within(poses[0]).transform(), frame.within(poses[1]).transform()
+        frame = first = Frame(point, turn_x_to(-direction if self._swapped else direction))
+        if reaction_at is not None:
+            level = reaction_at + direction * direction.dot(point - reaction_at)
+            first = Frame(level, frame.rotation)
+        on_a, on_b = first.within(poses[0]).transform(), frame.within(poses[1]).transform()
         for link in self._links:
             link.constraint.set_frames(*((on_b, on_a) if self._swapped else (on_a, on_b)))
 
-    def hold(self, travel: float, max_push: float, max_pull: float = 0.0, cfm: float = 0.0) -> None:
-        """Ask for `travel` metres or radians in this step, within these two impulses."""
+    def hold(
+        self,
+        travel: float,
+        max_push: float,
+        max_pull: float = 0.0,
+        cfm: float = 0.0,
+        warm_start: float = 0.0,
+    ) -> None:
+        """Ask for `travel` metres or radians in this step, within two impulses. Those are on top
+        of `warm_start`, the impulse that was applied for it beforehand."""
+        self.warm_start = warm_start
         self._links[0].soften(self._axis, travel, cfm)
         self._links[0].cap(max_push)
         for link in self._links[1:]:
@@ -66,14 +87,14 @@ class Row:
 
     def rest(self) -> None:
         """Do nothing until it is placed and held again."""
-        self._direction = LVector3f()
+        self._direction, self.warm_start = LVector3f(), 0.0
         for link in self._links:
             link.constraint.set_enabled(False)
 
     @property
     def impulse(self) -> LVector3f:
         """On the second body in the last step."""
-        return self._direction * sum(link.impulse for link in self._links)
+        return self._direction * sum((link.impulse for link in self._links), self.warm_start)
 
     @property
     def saturated(self) -> bool:

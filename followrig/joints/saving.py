@@ -7,7 +7,7 @@ from panda3d.core import LPoint3f, LQuaternionf
 
 from followrig.base.saved import saved
 from followrig.bullet.bodies import Body
-from followrig.joints.coupling import Coupling, JointState, Readings
+from followrig.joints.coupling import Coupling, CouplingState, Readings
 from followrig.joints.frames import Frame
 from followrig.joints.settings import Limit, Motor
 from followrig.world.simulation import Simulation
@@ -64,5 +64,5 @@ def load_shape(joint: Coupling, state: SavedJoint) -> bool:
     limits = tuple(state.limits)
     changed = (frames, limits) != (joint.local, joint.limits) or joint.state.broken
     joint.local, joint.limits = frames, limits
-    joint.state = JointState(state.angle, state.broken, list(state.lags))
+    joint.state = CouplingState(state.angle, state.broken, list(state.lags))
     return changed

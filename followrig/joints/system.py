@@ -6,8 +6,10 @@ from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import PandaNode
 
 from followrig.bullet.bodies import Body
+from followrig.bullet.scene_graph import net_transform
+from followrig.bullet.surface_motion import is_conveyor, is_moving
 from followrig.joints import saving
-from followrig.joints.chains import Run, Tie, find_runs
+from followrig.joints.chains import ChainTie, Run, find_runs
 from followrig.joints.coupling import Coupling, Readings
 from followrig.joints.islands import Island, find_islands
 from followrig.joints.warm_start import WarmStarter
@@ -29,7 +31,7 @@ class Joints(System):
         self._records: dict[Coupling, JointRecord] = {}
         """Broken ones too, which a snapshot can mend."""
         self._restored: list[Coupling] = []
-        self._ties: dict[Run, Tie] = {}
+        self._ties: dict[Run, ChainTie] = {}
         self._awake: list[Coupling] = []
         """Those that are solved in this step."""
         self._starter: WarmStarter | None = None
@@ -75,18 +77,22 @@ class Joints(System):
             self._sim.saved.afterwards.append(self.survey)
 
     def constrain(self) -> None:
-        self._changed |= self._dynamic != [body.dynamic for body in self._bodies]
+        self._changed |= self._kinds != list(map(_kind, self._bodies))
         self.survey()
+        carrying = set(filter(_carries, self._bodies))
         for joint in self.joints:
-            if joint.driven or any(map(_carries, joint.bodies)):
+            if (joint.rows and joint.driven) or not carrying.isdisjoint(joint.bodies):
                 joint.wake()
         # The rows of one that sleeps stay as they are, ready for a hit that wakes it within a step.
-        self._awake = [
-            joint
-            for island in self._islands
-            if _stays_awake(island) or not all(joint.warm_start for joint in island.joints)
-            for joint in island.joints
-        ]
+        self._awake = []
+        for island in self._islands:
+            if _stays_awake(island) or any(joint.warm_start is None for joint in island.joints):
+                for joint in island.joints:
+                    if joint.tie and joint.limp and not joint.hinge:
+                        # A chain of plain ball joints bears only a pull, which its tie takes.
+                        joint.start_locks([0.0] * len(joint.locks))
+                    else:
+                        self._awake.append(joint)
         for tie in self._ties.values():
             tie.aim()
             tie.steady()
@@ -115,7 +121,7 @@ class Joints(System):
 
     def drop_caches(self) -> None:
         self._bodies: list[Body] = []
-        self._dynamic: list[bool] = []
+        self._kinds: list[object] = []
         self._islands: list[Island] = []
         self._starter = None
         self._changed = True
@@ -129,15 +135,17 @@ class Joints(System):
         """Find the islands and tie the runs, if any joint has come or gone."""
         if not self._changed:
             return
+        for joint in [joint for joint in self.joints if joint.misanchored]:
+            self.engage(joint)
         self.joints = {joint: None for joint in self._records if joint in self.joints}
         bodies = (body for joint in self.joints for body in joint.bodies)
         self._bodies = list(dict.fromkeys(filter(None, bodies)))
-        self._dynamic = [body.dynamic for body in self._bodies]
+        self._kinds = list(map(_kind, self._bodies))
         self._islands, self._starter = find_islands(self.joints), None
         runs = dict.fromkeys(find_runs(self.joints))
         for run in [run for run in self._ties if run not in runs]:
             self._ties.pop(run).remove()
-        self._ties = {run: self._ties.get(run) or Tie(run) for run in runs}
+        self._ties = {run: self._ties.get(run) or ChainTie(run) for run in runs}
         self._changed = False
 
 
@@ -184,13 +192,14 @@ class JointRecord:
         joints.survey_after_load()
 
 
-def _carries(body: Body | None) -> bool:
+def _kind(body: Body) -> object:
+    """Changes when a body's joints must be surveyed again."""
+    return body.dynamic or (is_conveyor(body.node) and net_transform(body.node))
+
+
+def _carries(body: Body) -> bool:
     """Whether a body is kinematic and on the move. Bullet does not wake what is joined to it."""
-    if not (body and body.node.is_kinematic()):
-        return False
-    return bool(
-        body.node.get_linear_velocity().length() or body.node.get_angular_velocity().length()
-    )
+    return body.node.is_kinematic() and is_moving(body.node)
 
 
 def _stays_awake(island: Island) -> bool:

@@ -17,7 +17,7 @@ import numpy as np
 
 from followrig.base.spatial import Array, Indices
 from followrig.joints.bounded import inverse_masses, solve_bounded
-from followrig.joints.coupling import IDLE, LOCK_ERP, Coupling
+from followrig.joints.coupling import IDLE, Coupling
 from followrig.joints.islands import closing_loops, find_islands
 from followrig.joints.jacobians import Jacobians, sum_into
 
@@ -27,6 +27,9 @@ MAX_ROWS = 200
 SLACK, LOOP_SLACK = 1e-10, 1e-3
 """The compliance of a rigid row, as a share of its inverse mass. The rows that close a loop have
 more, or a linkage whose hinges are not quite parallel would jam."""
+
+CHAIN_SLACK = 1e-4
+"""The same for a chain's limp joints. Quite rigid, they would pump energy into a flailing load."""
 
 MAX_CFM = 0.8
 """Bullet's iterations diverge from a CFM of 1. A softer spring is applied as a plain impulse."""
@@ -46,6 +49,7 @@ class WarmStarter:
         self._rows = rows = Jacobians(joints)
         self._lock_caps = (rows.owners * 2 + rows.angular)[rows.is_lock]
         """Where each lock's breaking load is among those of all the joints."""
+        self._lock_rates = np.array([-one.erp / h for one in joints])[rows.owners[rows.is_lock]]
         self._restrained = b""
 
     def serves(self, joints: Sequence[Coupling]) -> bool:
@@ -84,14 +88,13 @@ class WarmStarter:
             impulses[members] = solve_bounded(matrices, *problem[:, members], redundant=looped)
 
         travel, cfm = (target - compliance * impulses) * h, compliance / inverse_mass
-        rests = np.array([travel, high - impulses, impulses - low, cfm])[:, locks:].T.tolist()
-        for row, rest in zip(self._aimed_rows, rests, strict=True):
+        rests = np.array([travel, high - impulses, impulses - low, cfm, impulses])
+        for row, rest in zip(self._aimed_rows, rests[:, locks:].T.tolist(), strict=True):
             row.hold(*rest)
-        totals = rows.apply(impulses, h).tolist()
-        for joint, total, start in zip(self._joints, totals, self._lock_starts, strict=False):
-            joint.warm_start = total
-            if joint.breakable:
-                joint.cap_locks(impulses[start : start + len(joint.locks)].tolist())
+        rows.apply(impulses, h)
+        listed = impulses.tolist()
+        for joint, start in zip(self._joints, self._lock_starts, strict=False):
+            joint.start_locks(listed[start : start + len(joint.locks)])
 
     def _aim(self) -> Array:
         """Place all the rows. Gives the fields of each one's `Task`."""
@@ -100,7 +103,7 @@ class WarmStarter:
         errors = self._rows.place_rows(aims[:3], aims[3:6])
         caps = np.array([joint.breaking for joint in self._joints]).take(self._lock_caps) * self._h
         locks = np.zeros((len(IDLE), len(errors)))
-        locks[0], locks[1], locks[3], locks[4] = errors * -LOCK_ERP / self._h, math.inf, -caps, caps
+        locks[0], locks[1], locks[3], locks[4] = errors * self._lock_rates, math.inf, -caps, caps
         return np.concatenate([locks, aims[6:]], 1)
 
     def _systems(self) -> Iterator[tuple[Indices, Array, bool]]:
@@ -117,9 +120,9 @@ class WarmStarter:
         rows, joints = self._rows, self._joints
         self._restrained = rows.restrained.tobytes()
         closing = closing_loops(joints, {rows.bodies[i] for i in rows.restrained.nonzero()[0]})
-        self._slack = np.where([joint in closing for joint in joints], LOOP_SLACK, SLACK)[
-            rows.owners
-        ]
+        slack = [CHAIN_SLACK if joint.tie and joint.limp else SLACK for joint in joints]
+        slack = [LOOP_SLACK if j in closing else s for j, s in zip(joints, slack, strict=True)]
+        self._slack = np.array(slack)[rows.owners]
         rows_of: dict[Coupling, list[int]] = defaultdict(list)
         for row, owner in enumerate(rows.owners.tolist()):
             rows_of[joints[owner]].append(row)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support.scenes import run
 
 from demos.machines import Scene
 from models.machines import BALLS, DECK, LINTEL, LOOP, RAISED, SILL
@@ -42,9 +43,24 @@ def test_the_load_is_lifted_swings_and_is_put_back(film):
     assert load[-1, 2] == pytest.approx(0.6, abs=0.02)
 
 
-def test_the_digger_scoops_most_of_the_balls_and_they_all_roll_back(film):
+@pytest.mark.slow
+def test_the_digger_usually_scoops_nearly_all_of_the_balls():
+    """A nudge of 1 cm/s changes how they tumble, and now and then the bucket spills them."""
+    counts = []
+    for seed in range(9):
+        scene, random = Scene(), np.random.default_rng(seed)
+        with scene.world as world:
+            balls = [scene.rig.body(f"Ball {i + 1}") for i in range(BALLS)]
+            for ball in balls:
+                ball.node().set_linear_velocity((*random.normal(0, 0.01, 2), 0))
+            run(world, 6.5)
+            counts.append(sum(ball.get_z() > 2 for ball in balls))
+    assert np.median(counts) >= 7
+
+
+def test_the_balls_that_the_digger_lifts_all_roll_back(film):
     heights = np.array([film[f"Ball {i + 1}"][:, 2] for i in range(BALLS)])
-    assert (heights[:, 65] > 2).sum() >= 7
+    assert (heights[:, 65] > 2).any()
     assert (heights[:, -1] < 0.6).all()
     for i in range(BALLS):
         assert (

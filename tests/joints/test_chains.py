@@ -74,3 +74,10 @@ def test_a_chain_between_two_free_bodies_keeps_their_momentum():
         tug.node().set_linear_velocity((-3.1, 0, 0))
         assert run(world, 1, stretch).max() < 0.02
         assert velocity(bodies[-1]) == pytest.approx((-2, 0, 0), abs=0.05)
+
+
+@pytest.mark.parametrize("hinged", [False, True])
+def test_a_very_heavy_load_gains_no_height_as_it_swings(world, hinged):
+    load = chain(world, (1, 0, 0), [1] * 20 + [1000], hinged=hinged)[0][-1]
+    heights = run(world, 5, lambda: position(load)[2] + velocity(load) @ velocity(load) / (2 * G))
+    assert abs(heights).max() < 0.05 * 20 * LINK

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from panda3d.core import LMatrix4f
 from support.axes import every_system, using
-from support.scenes import G, box, marker, position, run, spin, velocity
+from support.scenes import G, box, floor, marker, position, run, spin, velocity
 
 from followrig import FloatingFollow, Joint, World
 from followrig.joints.joint import join
@@ -32,7 +32,7 @@ def arm(world, kind, count, length, mass, load, base=None, along=X, up=Z):
         if kind in ("motor", "sideways"):
             joint.set_motor(0, max_force=strength * (2 if kind == "motor" else 0.01))
         elif kind == "spring":
-            joint.set_spring(100 * strength, damping=10 * strength)
+            joint.set_spring(1000 * strength, damping=200 * strength)
         bodies.append(link)
         joints.append(joint)
     if load:
@@ -152,3 +152,55 @@ def test_a_four_bar_linkage_swings_freely_even_if_its_hinges_are_not_quite_paral
     seen = run(world, 4, lambda: (spin(cranks[0])[1], top.force))
     assert seen[-240:, 0].max() > 0.9 * abs(seen[:10, 0]).max()
     assert seen[10:, 1].max() < 22 * G
+
+
+@pytest.mark.parametrize(("rate", "count", "mass"), [(120, 4, 20), (60, 4, 40), (120, 1, 200)])
+def test_a_crate_rests_on_a_welded_shelf_without_creeping(rate, count, mass):
+    with World(rate=rate) as world:
+        bodies, joints = arm(world, "weld", count, 2, 2, 0)
+        start = (2 * count - 1, 0, 0.35)
+        crate = box(world, start, (0.3, 0.3, 0.3), mass)
+        run(world, 3)
+        assert_at_rest(world, [*bodies, crate], joints, 0.02)
+        assert position(crate)[:2] == pytest.approx(start[:2], abs=0.01)
+
+
+@pytest.mark.parametrize("kind", ["weld", "motor"])
+def test_an_arm_on_a_loose_base_comes_to_rest(world, kind):
+    floor(world, -0.5)
+    base = box(world, (-1, 0, 0), (2, 2, 1), 500)
+    bodies, joints = arm(world, kind, 3, 0.5, 2, 40, base)
+    run(world, 2)
+    assert_at_rest(world, bodies, joints, 0.02)
+    assert position(base) == pytest.approx((-1, 0, 0), abs=0.002)
+
+
+def test_a_folding_door_of_free_hinges_hangs_still(world):
+    bodies, joints = arm(world, "sideways", 6, 0.5, 5, 20)
+    for joint in joints[:-1]:
+        joint.relax()
+    run(world, 2)
+    assert_at_rest(world, bodies, joints, 0.02)
+    assert position(bodies[-1])[2] == pytest.approx(0, abs=0.01)
+
+
+def test_a_drive_with_a_speed_and_a_weak_spring_keeps_turning(world):
+    sim, frame = world._impl, LMatrix4f.ident_mat()
+    key = box(world)
+    drive = Motor(5, speed=10, stiffness=10, damping=10, per_mass=True)
+    limits = [Limit(LINEAR, 0, 0), Limit((3, 4), 0, 0)]
+    join(sim, None, sim.bodies.track("body", key), frame, frame, limits, [drive])
+    assert run(world, 3, lambda: spin(key)[2])[-120:].min() > 10 - math.pi
+
+
+def test_a_flap_on_a_conveyor_keeps_to_its_pivot_as_that_starts_moves_and_stops(world):
+    belt, flap = box(world, (0, 0, 2), mass=0), box(world, (0.5, 0, 0))
+    hinge = Joint.hinge(world, flap, belt, pivot=(0, 0, 0), axis=Y)
+    hinge.set_motor(0)
+    for speed, x in ((3, 0), (3, 0.01), (0, 0.02)):
+        belt.node().set_linear_velocity((speed, 0, 0))
+        belt.set_x(x)
+        flap.node().set_active(True)
+        run(world, 0.3)
+        assert position(flap) == pytest.approx((0.5 + x, 0, 0), abs=1e-4)
+        assert (hinge.force, hinge.torque) == pytest.approx((G, G / 2), rel=0.01)
