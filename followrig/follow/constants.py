@@ -13,11 +13,11 @@ from followrig.kernel.drive_table import (
     UNLIMITED,
 )
 
-Vector = tuple[float, ...]
+Numbers = tuple[float, ...]
 
 
 def constants(
-    drive: Drive | ClassicDrive, strength: float, body: BodyTraits, offset: Vector, h: float
+    drive: Drive | ClassicDrive, strength: float, body: BodyTraits, offset: Numbers, h: float
 ) -> list[float]:
     """The first CONSTANTS entries of a follower's column, for steps of `h` seconds."""
     weights = (
@@ -57,20 +57,20 @@ def _spring(drive: Drive) -> tuple[float, float]:
 
 
 @lru_cache(maxsize=64)
-def _settings(given: Drive | ClassicDrive, h: float) -> Vector:
+def _settings(given: Drive | ClassicDrive, h: float) -> Numbers:
     drive = given if isinstance(given, Drive) else Drive()
     omega, ratio = _spring(drive)
-    pull, drag = spring_gains(drive, h)
+    position_gain, velocity_gain = spring_gains(drive, h)
     acceleration = (drive.max_acceleration, drive.max_angular_acceleration)
     catch_up = (drive.catch_up_acceleration, drive.catch_up_angular_acceleration)
 
-    def limits(values: Vector, scale: float = 1.0) -> Vector:
+    def limits(values: Numbers, scale: float = 1.0) -> Numbers:
         return tuple(min(max(value * scale, TINY), UNLIMITED) for value in values)
 
     braking = limits(tuple(map(min, acceleration, catch_up)), 2 * BRAKING_SHARE)
-    fields: dict[str, float | Vector] = {
-        "pull": pull,
-        "drag": drag,
+    fields: dict[str, float | Numbers] = {
+        "position_gain": position_gain,
+        "velocity_gain": velocity_gain,
         "closing_rate": omega / (max(2 * ratio, 1) + omega * h),
         "braking": braking,
         "crossing": tuple(max(1 - ratio**2, 0) * (b / 2 / omega) ** 2 for b in braking),

@@ -9,14 +9,14 @@ from followrig.follow.loads import LoadGraph
 from followrig.follow.motor import Motor
 from followrig.follow.table import Table
 from followrig.kernel.drive_law import Solution
-from followrig.kernel.drive_table import LOAD_HEIGHT
+from followrig.kernel.drive_table import LOAD_HEIGHT, LOAD_RIDES
 from followrig.kernel.motor_batch import efforts
 
 
 class Coupling:
     def __init__(self, table: Table, graph: LoadGraph, poses: Array, h: float) -> None:
         self._table, self._poses, self._h = table, poses, h
-        self.touching = graph.tied(table.by_node)
+        self.touching = graph.connected(table.by_node)
         """Places in the table."""
         self.loads: Array | None = None
         self.ridden: list[int] = []
@@ -56,7 +56,7 @@ class Coupling:
                 if self.loads is None:
                     self.loads = np.zeros((LOAD_HEIGHT, len(table.nodes)))
                 self.loads[:, place] = load
-                if load[8]:
+                if load[LOAD_RIDES]:
                     self.ridden.append(place)
 
     def _follow_holder(self, place: int) -> None:

@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self
 
-from followrig.base.checks import choice, flag, vector
-from followrig.base.errors import FollowRigError
+from followrig.base.checks import choice, flag
 from followrig.base.saved import saved
-from followrig.base.settings import Settings, amount, setting
+from followrig.base.settings import Settings, amount, setting, shares
 from followrig.targets.target import JUMP_SURGE
 
 WHEN_LOST = ("chase", "release", "teleport")
@@ -47,13 +46,6 @@ PRESETS: dict[str, dict[str, Any]] = {
 
 def _limit(default: float) -> Any:
     return amount(default, infinite=True)
-
-
-def _weights(name: str, value: object) -> tuple[float, ...]:
-    weights = vector(name, value)
-    if min(weights) < 0 or max(weights) > 1:
-        raise FollowRigError(f"{name} must each be from 0 to 1, not {value!r}")
-    return weights
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -114,9 +106,9 @@ class Drive(_AnyDrive):
     load_compensation: float = amount(1.0, 1)
     """Share of steady outside load, such as a rider, that is cancelled."""
 
-    position_weights: tuple[float, float, float] = setting((1.0, 1.0, 1.0), _weights)
+    position_weights: tuple[float, float, float] = shares((1.0, 1.0, 1.0))
     """Strength along the world's X, Y and Z. At 0 the body is free along that axis."""
-    rotation_weights: tuple[float, float, float] = setting((1.0, 1.0, 1.0), _weights)
+    rotation_weights: tuple[float, float, float] = shares((1.0, 1.0, 1.0))
     """Strength about the world's X, Y and Z."""
     dead_zone: float = amount(0.0)
     """Metres. The body stays put while the target is this near, as if on a leash."""

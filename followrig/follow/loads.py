@@ -14,14 +14,15 @@ from followrig.base.saved import saved
 from followrig.bullet.contacts import ContactGraph
 from followrig.bullet.queries import is_dynamic
 from followrig.bullet.stacks import Point, riders, weigh
+from followrig.kernel.drive_table import LOAD_INERTIA, LOAD_RIDES
 from followrig.world.simulation import Simulation
 
 T = TypeVar("T")
 
 
 @saved("followers.tie")
-class Tie(NamedTuple):
-    """From one body to another, or to the world."""
+class Connection(NamedTuple):
+    """A contact, joint or rope from one body to another, or to the world."""
 
     other: PandaNode | None
     joined: bool
@@ -29,70 +30,75 @@ class Tie(NamedTuple):
     """Whether the first may have to hold the other up."""
 
 
-_BLOCKED = Tie(None, False, False)
+_BLOCKED = Connection(None, False, False)
 
 
 class LoadGraph:
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
-        self._noted: list[tuple[PandaNode, Tie]] = []
+        self._noted: list[tuple[PandaNode, Connection]] = []
         self._restored = False
         """Whether `_noted` stands in for Bullet's contacts."""
         self.drop_caches()
 
     def drop_caches(self) -> None:
         self._constraints: Sequence[BulletConstraint] = ()
-        self._joints: dict[PandaNode, list[tuple[BulletConstraint, Tie]]] = {}
-        self._told: dict[PandaNode, list[Tie]] = {}
+        self._joints: dict[PandaNode, list[tuple[BulletConstraint, Connection]]] = {}
+        self._current_notes: dict[PandaNode, list[Connection]] = {}
         self._trusts_bullet, self._up = True, self._sim.up
         self._contacts: ContactGraph = {}
-        self._ties: dict[PandaNode, list[Tie]] = {}
+        self._connections: dict[PandaNode, list[Connection]] = {}
 
-    def save(self, nodes: Iterable[PandaNode]) -> list[tuple[PandaNode, Tie]]:
+    def save(self, nodes: Iterable[PandaNode]) -> list[tuple[PandaNode, Connection]]:
         """The contacts that matter to these bodies in the next step. Bullet cannot save its own."""
         contacts = {} if self._restored else self._sim.manifolds.graph()
         self._up = self._sim.up
-        noted, found = _by_node(self._noted), list[tuple[PandaNode, Tie]]()
+        noted, found = _by_node(self._noted), list[tuple[PandaNode, Connection]]()
         reached = dict.fromkeys(node for node in nodes if node in contacts or node in noted)
         for node in (waiting := list(reached)):  # grows as it goes
-            for tie in dict.fromkeys([*noted.get(node, ()), *self._resting(node, contacts)]):
-                found.append((node, tie))
-                if tie.other is not None and tie.other not in reached:
-                    reached[tie.other] = None
-                    waiting.append(tie.other)
+            for connection in dict.fromkeys([*noted.get(node, ()), *self._resting(node, contacts)]):
+                found.append((node, connection))
+                if connection.other is not None and connection.other not in reached:
+                    reached[connection.other] = None
+                    waiting.append(connection.other)
         return found
 
-    def load(self, ties: list[tuple[PandaNode, Tie]]) -> None:
-        self._noted, self._restored = [(node, tie) for node, tie in ties if node is not None], True
+    def load(self, connections: list[tuple[PandaNode, Connection]]) -> None:
+        self._noted, self._restored = (
+            [(node, connection) for node, connection in connections if node is not None],
+            True,
+        )
 
     def note(self, node: PandaNode, other: PandaNode | None, *, joined: bool = False) -> None:
         """Count `other` as on, or joined to, `node` in the next step, as legs and ropes need."""
-        self._noted.append((node, Tie(other, joined, True)))
+        self._noted.append((node, Connection(other, joined, True)))
         if joined and other is not None:
-            self._noted.append((other, Tie(node, joined, True)))
+            self._noted.append((other, Connection(node, joined, True)))
 
     def update(self) -> None:
         """Before each step."""
-        self._told, self._noted = _by_node(self._noted) if self._noted else {}, []
+        self._current_notes, self._noted = _by_node(self._noted) if self._noted else {}, []
         self._trusts_bullet, self._restored = not self._restored, False
-        self._contacts, self._ties = {}, {}
+        self._contacts, self._connections = {}, {}
 
-    def tied(self, places: Mapping[PandaNode, int]) -> list[int]:
+    def connected(self, places: Mapping[PandaNode, int]) -> list[int]:
         """The places of those that touch or are joined. Ask this first in a step."""
         if self._trusts_bullet:
             self._contacts = self._sim.manifolds.graph()
         constraints = self._sim.bullet.get_constraints()
         if constraints != self._constraints:
             self._constraints = constraints
-            self._joints = _by_node((n, (c, tie)) for c in constraints for n, tie in _ends(c))
+            self._joints = _by_node(
+                (n, (c, connection)) for c in constraints for n, connection in _ends(c)
+            )
         known = places.keys()
         near = known & self._contacts.keys()
-        if self._joints or self._told:
-            near |= known & self._joints.keys() | known & self._told.keys()
+        if self._joints or self._current_notes:
+            near |= known & self._joints.keys() | known & self._current_notes.keys()
         if not near:
             return []
         self._up = self._sim.up
-        return sorted(map(places.__getitem__, filter(self._ties_of, near)))
+        return sorted(map(places.__getitem__, filter(self._connections_of, near)))
 
     def carried(self, node: PandaNode, stops: Container[PandaNode]) -> dict[PandaNode, bool]:
         """The bodies that a body may hold up, and whether each is joined to it, not only resting.
@@ -101,7 +107,7 @@ class LoadGraph:
         """
         found, waiting = {node: True}, [node]
         for near in waiting:  # grows as it goes
-            for other, joined, borne in self._ties_of(near):
+            for other, joined, borne in self._connections_of(near):
                 if borne and other is not None and other not in found and is_dynamic(other):
                     found[other] = joined and found[near]
                     waiting += [] if other in stops else [other]
@@ -120,24 +126,26 @@ class LoadGraph:
         if not (carried or inertia):
             return None
         load = weigh(carried, point, h)
-        load[1] += inertia
-        load[8] = float(not all(carried.values()))
+        load[LOAD_INERTIA] += inertia
+        load[LOAD_RIDES] = float(not all(carried.values()))
         return load
 
-    def _ties_of(self, node: PandaNode) -> list[Tie]:
-        if (ties := self._ties.get(node)) is None:
-            ties = self._ties[node] = self._resting(node, self._contacts)
+    def _connections_of(self, node: PandaNode) -> list[Connection]:
+        if (connections := self._connections.get(node)) is None:
+            connections = self._connections[node] = self._resting(node, self._contacts)
             if node in self._joints:
-                ties[:0] = [tie for joint, tie in self._joints[node] if joint.is_enabled()]
-            if node in self._told:
-                ties[:0] = self._told[node]
-        return ties
+                connections[:0] = [
+                    connection for joint, connection in self._joints[node] if joint.is_enabled()
+                ]
+            if node in self._current_notes:
+                connections[:0] = self._current_notes[node]
+        return connections
 
-    def _resting(self, node: PandaNode, contacts: ContactGraph) -> list[Tie]:
-        ties = []
+    def _resting(self, node: PandaNode, contacts: ContactGraph) -> list[Connection]:
+        connections = []
         for other in riders(node, contacts, self._up):
-            ties.append(_BLOCKED if other is None else Tie(other, False, True))
-        return ties
+            connections.append(_BLOCKED if other is None else Connection(other, False, True))
+        return connections
 
 
 def _by_node(items: Iterable[tuple[PandaNode, T]]) -> dict[PandaNode, list[T]]:
@@ -147,11 +155,11 @@ def _by_node(items: Iterable[tuple[PandaNode, T]]) -> dict[PandaNode, list[T]]:
     return grouped
 
 
-def _ends(constraint: BulletConstraint) -> Iterator[tuple[PandaNode, Tie]]:
+def _ends(constraint: BulletConstraint) -> Iterator[tuple[PandaNode, Connection]]:
     a, b = constraint.get_rigid_body_a(), constraint.get_rigid_body_b()
     for node, other in ((a, b), (b, a)):
         if node is not None:
-            yield node, Tie(other, True, True)
+            yield node, Connection(other, True, True)
 
 
 def _pivot(constraint: BulletConstraint, node: PandaNode) -> LVector3f:

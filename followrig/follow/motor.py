@@ -30,7 +30,7 @@ class Motor:
         self._body, self.holder = body, holder
         self._limit_per_impulse = motor_limit_per_impulse(h)
         self._inertia: LVecBase3f | None = None
-        self._softness = [-1.0] * 6
+        self._cfm = [-1.0] * 6
         self._framed: object = None
         frame = TransformState.make_identity()
         if holder is None:
@@ -51,9 +51,9 @@ class Motor:
         self._effort, node = effort, self._body.node
         self._aim(effort)
         bullet.attach_constraint(self._constraint)
-        if effort.least_inertia and min(inertia := node.get_inertia()) > 0:
+        if effort.min_inertia and min(inertia := node.get_inertia()) > 0:
             self._inertia = LVecBase3f(inertia)
-            node.set_inertia(inertia.fmax(LVecBase3f(effort.least_inertia)))
+            node.set_inertia(inertia.fmax(LVecBase3f(effort.min_inertia)))
 
     def detach(self, bullet: BulletWorld) -> None:
         bullet.remove(self._constraint)
@@ -65,7 +65,7 @@ class Motor:
         """While it is attached: its body, and how it holds it."""
         node, effort = self._body.node, self._effort
         inertia = LVecBase3f(node.get_inertia())
-        return node, Grip(self._arm(), effort.speed, effort.most, effort.softness, inertia)
+        return node, Grip(self._arm(), effort.speed, effort.max_impulse, effort.cfm, inertia)
 
     def _arm(self) -> LVector3f:
         """From the centre of mass to the control point, as the step began."""
@@ -88,20 +88,20 @@ class Motor:
             about_x, about_y, about_z = map(sub, effort.speed[3:], node.get_angular_velocity())
             constraint.set_frames(_within(self.holder.path, point), _within(self._body.path, point))
         # Bullet's speeds are the first body's, as seen from the second.
-        linear, (first, second, third), most = self._linear, self._angular, effort.most
+        linear, (first, second, third), bound = self._linear, self._angular, effort.max_impulse
         linear.set_target_velocity((-x, -y, -z))
         first.set_target_velocity(-about_x)
         second.set_target_velocity(-about_y)
         third.set_target_velocity(-about_z)
         scale = self._limit_per_impulse
-        linear.set_max_motor_force((most[0] * scale, most[1] * scale, most[2] * scale))
-        first.set_max_motor_force(most[3] * scale)
-        second.set_max_motor_force(most[4] * scale)
-        third.set_max_motor_force(most[5] * scale)
-        known, self._softness = self._softness, effort.softness
-        for axis in range(6) if known != effort.softness else ():
-            if known[axis] != effort.softness[axis]:
-                constraint.set_param(_CFM, effort.softness[axis], axis)
+        linear.set_max_motor_force((bound[0] * scale, bound[1] * scale, bound[2] * scale))
+        first.set_max_motor_force(bound[3] * scale)
+        second.set_max_motor_force(bound[4] * scale)
+        third.set_max_motor_force(bound[5] * scale)
+        known, self._cfm = self._cfm, effort.cfm
+        for axis in range(6) if known != effort.cfm else ():
+            if known[axis] != effort.cfm[axis]:
+                constraint.set_param(_CFM, effort.cfm[axis], axis)
 
 
 def _within(body: NodePath, point: LPoint3f) -> TransformState:

@@ -13,7 +13,7 @@ from followrig.bullet.bodies import Body
 from followrig.bullet.transfer import read_vectors
 from followrig.follow.drive import ClassicDrive, Drive
 from followrig.follow.follower import Follower
-from followrig.follow.loads import Tie
+from followrig.follow.loads import Connection
 from followrig.follow.sleep import SavedSleepers
 from followrig.follow.table import SavedTable
 from followrig.targets.clip_player import ClipAddress
@@ -151,4 +151,4 @@ class SavedFollowers:
     scales: dict[PandaNode, Array]
     """Of those that a limit held back: see `drive_law.Solution.scales`."""
     ridden: list[PandaNode]
-    ties: list[tuple[PandaNode, Tie]] = field(default_factory=list)
+    ties: list[tuple[PandaNode, Connection]] = field(default_factory=list)

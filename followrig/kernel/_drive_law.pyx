@@ -21,17 +21,20 @@ cdef double OVERLOADED_SHARE = plain.OVERLOADED_SHARE, RIDER_SHARE = plain.RIDER
 cdef double STEADY_TURN = plain.STEADY_TURN
 
 cdef struct Starts:
-    int pull, drag, closing_rate, braking, crossing, catch_up_speed, catch_up_change, max_speed
+    int position_gain, velocity_gain, closing_rate, braking, crossing
+    int catch_up_speed, catch_up_change, max_speed
     int max_change, max_impulse, feed, load_share, dead_zone, classic_step, gravity_share, kept
     int gain, driven, free, fall, inertia, offset, expected, last, fed, pushed
 
 cdef Starts AT = table.STARTS
-cdef Py_ssize_t HEIGHT = table.HEIGHT
+cdef Py_ssize_t HEIGHT = table.HEIGHT, LOAD_MASS = table.LOAD_MASS
+cdef Py_ssize_t LOAD_WEIGHT = table.LOAD_WEIGHT, LOAD_RIDES = table.LOAD_RIDES
 
 cdef struct Half:
     # The linear or the angular half of one follower: what is read, and then what is worked out.
     bint turns
-    double pull, drag, closing_rate, braking, crossing, catch_up_speed, catch_up_change, max_speed
+    double position_gain, velocity_gain, closing_rate, braking, crossing
+    double catch_up_speed, catch_up_change, max_speed
     double max_change, max_impulse, feed, load_share, dead_zone, gravity_share, kept
     double carried, ridden
     Vec gain, driven, fall, inertia, velocity, last_fed, weight
@@ -68,8 +71,9 @@ def solve(rows, uses, pose, velocity, target, forces, loads, double h):
             s.velocity, s.fed = get(&velocities, side, i), times(get(&targets, 4 + side, i), s.feed)
             s.carried, s.ridden, s.weight = 0, 0, zero()
             if loads is not None:
-                s.carried, s.ridden = cell(&carried, 0, side, i)[0], cell(&carried, 0, 8, i)[0]
-                s.weight = get_from(&carried, 0, 2 + 3 * side, i)
+                s.carried = cell(&carried, 0, LOAD_MASS + side, i)[0]
+                s.ridden = cell(&carried, 0, LOAD_RIDES, i)[0]
+                s.weight = get_from(&carried, 0, LOAD_WEIGHT + 3 * side, i)
         _aim(&halves[0], &halves[1], &body, get_pose(&targets, i), offset, h)
         for side in range(2):
             s = &halves[side]
@@ -106,7 +110,8 @@ def solve(rows, uses, pose, velocity, target, forces, loads, double h):
 
 cdef inline void _read(Half* s, Block* t, int side, Py_ssize_t i) noexcept:
     s.turns = side
-    s.pull, s.drag = cell(t, 0, AT.pull + side, i)[0], cell(t, 0, AT.drag + side, i)[0]
+    s.position_gain = cell(t, 0, AT.position_gain + side, i)[0]
+    s.velocity_gain = cell(t, 0, AT.velocity_gain + side, i)[0]
     s.closing_rate = cell(t, 0, AT.closing_rate + side, i)[0]
     s.braking = cell(t, 0, AT.braking + side, i)[0]
     s.crossing = cell(t, 0, AT.crossing + side, i)[0]
@@ -159,8 +164,8 @@ cdef inline void _close(Half* s, Vec gap, double h) noexcept:
 cdef inline Vec _relative(Half* s, Vec error, Vec velocity) noexcept:
     cdef Vec relative = minus(velocity, s.last_fed), kick = minus(s.fed, s.last_fed)
     cdef double distance = length(error) + TINY, size = length(kick) + TINY
-    cdef double top = least(sqrt(s.braking * distance), s.catch_up_speed)
-    cdef Vec ideal = times(error, least(s.closing_rate, top / distance))
+    cdef double top_speed = least(sqrt(s.braking * distance), s.catch_up_speed)
+    cdef Vec ideal = times(error, least(s.closing_rate, top_speed / distance))
     cdef double useless = (dot(minus(relative, ideal), kick) / size - SLACK) / size
     return along(relative, kick, -clip(useless, 0, 1))
 
@@ -241,9 +246,10 @@ cdef inline Vec _chase(
         rise = most(-dot(heading, down), 0) * h + TINY
         braking = least(braking, (2 * BRAKING_SHARE * weight + sqrt(TINY)) / rise)
     cdef double crossing = s.crossing * (braking / s.braking) ** 2 if s.crossing else 0
-    cdef double top = least(sqrt(braking * distance + crossing + SLACK * SLACK), s.catch_up_speed)
-    cdef Vec spring = along(times(s.error, s.pull), s.relative, -s.drag)
-    cdef double limit = least(top - dot(s.relative, heading), OVERASK * thrust)
+    cdef double stoppable = sqrt(braking * distance + crossing + SLACK * SLACK)
+    cdef double top_speed = least(stoppable, s.catch_up_speed)
+    cdef Vec spring = along(times(s.error, s.position_gain), s.relative, -s.velocity_gain)
+    cdef double limit = least(top_speed - dot(s.relative, heading), OVERASK * thrust)
     spring = along(spring, heading, -most(dot(spring, heading) - limit, 0))
     spring = times(spring, _share(spring, s.catch_up_change))
     spring = along(spring, down, -most(dot(spring, down) - RIDER_SHARE * weight, 0))

@@ -20,19 +20,27 @@ from followrig.base.spatial import (
     to_world,
     turned,
 )
-from followrig.kernel.drive_table import BRAKING_SHARE, SLACK, Features, Rows
+from followrig.kernel.drive_table import (
+    BRAKING_SHARE,
+    LOAD_RIDES,
+    LOAD_WEIGHT,
+    SLACK,
+    Features,
+    Rows,
+)
 
 NO_HEADING = 1e-3
 """Metres or radians. The direction of a smaller error is mostly rounding, so it is faded out."""
 
 OVERASK = 1.5
-"""How many times the available acceleration the pull toward the target may ask for."""
+"""The spring may ask for this many times the acceleration that is available."""
 
 OVERLOADED_SHARE = 0.8
-"""Of a force limit too low to hold the weight, the part spent trying. The chase gets the rest."""
+"""If a force limit cannot hold the weight, this share of it goes on weight, and the rest on the
+chase toward the target."""
 
 RIDER_SHARE = 0.9
-"""Of gravity, the most with which a chase draws a deck down from under its riders."""
+"""A deck that catches up drops at no more than this share of gravity, so its riders stay on."""
 
 STEADY_TURN = 0.4
 """Radians in a step. Bullet linearises the gyroscopic effect, so beyond this its size is a guess,
@@ -149,8 +157,10 @@ def _change_from(rows: Rows, pose: Array, impulse: Array) -> Array:
 def _aim(
     rows: Rows, uses: Features, pose: Array, velocity: Array, target: Array, h: float
 ) -> tuple[Array, Array, Array]:
-    """The gap that is left if each body moves at the velocity fed forward, that velocity, and
-    what the body has beyond it."""
+    """Gives the error, the velocity that is fed forward, and the body's velocity beyond that.
+
+    The error is the gap that would be left after a step at the velocity that is fed forward.
+    """
     gap = displacement(pose, target[:4])
     fed = target[4:] * rows.feed
     if uses.gains:
@@ -184,8 +194,8 @@ def _relative(rows: Rows, error: Array, fed: Array, velocity: Array) -> Array:
     target stopped.
     """
     relative, kick, distance = velocity - rows.fed, fed - rows.fed, length(error) + TINY
-    top = np.minimum(np.sqrt(rows.braking * distance), rows.catch_up_speed)
-    ideal = error * np.minimum(rows.closing_rate, top / distance)
+    top_speed = np.minimum(np.sqrt(rows.braking * distance), rows.catch_up_speed)
+    ideal = error * np.minimum(rows.closing_rate, top_speed / distance)
     size = length(kick) + TINY
     useless = (dot(relative - ideal, kick) / size - SLACK) / size
     return relative - kick * np.minimum(np.maximum(useless, 0.0), 1.0)
@@ -199,18 +209,18 @@ def _spring(
     if loads is not None:
         # Only gravity slows a rider that is on its way up.
         weight = length(rows.fall) + TINY
-        down = rows.fall * (loads[8] / weight)
+        down = rows.fall * (loads[LOAD_RIDES] / weight)
         rise = np.maximum(-dot(heading, down), 0) * h + TINY
         braking = np.minimum(braking, (2 * BRAKING_SHARE * weight + np.sqrt(TINY)) / rise)
-    # v^2 = 2 a d: no faster than it can stop from, so that limits cause no overshoot.
+    # It approaches no faster than it can stop from (v^2 = 2 a d), so limits cause no overshoot.
     crossing = rows.crossing * (braking / rows.braking) ** 2
-    top = np.minimum(np.sqrt(braking * distance + crossing + SLACK**2), rows.catch_up_speed)
+    top_speed = np.minimum(np.sqrt(braking * distance + crossing + SLACK**2), rows.catch_up_speed)
 
-    spring: Array = rows.pull * error - rows.drag * relative
-    # Far off, the pull would take all that the limits allow, and leave nothing to stop a drift to
+    spring: Array = rows.position_gain * error - rows.velocity_gain * relative
+    # Far off, the spring would take all that the limits allow, and leave nothing to stop a drift to
     # the side. So it asks for little more than it can have.
-    most = np.minimum(top - dot(relative, heading), OVERASK * thrust)
-    spring -= heading * np.maximum(dot(spring, heading) - most, 0.0)
+    limit = np.minimum(top_speed - dot(relative, heading), OVERASK * thrust)
+    spring -= heading * np.maximum(dot(spring, heading) - limit, 0.0)
     spring *= _share(spring, rows.catch_up_change)
     if loads is not None:
         spring -= down * np.maximum(dot(spring, down) - RIDER_SHARE * weight, 0.0)
@@ -245,24 +255,24 @@ def _drift(
     return drift + pushed, cancelled + pushed * (steady * rows.load_share)
 
 
-def _swing(rows: Rows, who: Indices, pose: Array, change: Array) -> None:
+def _swing(rows: Rows, places: Indices, pose: Array, change: Array) -> None:
     """Make these bodies' linear change by an impulse at the control point, so that they swing.
 
     Acting along the present arm keeps the energy, as for a tether. With r the arm and A the
     inverse inertia about the free axes, the impulse J solves J/m + (A (r x J)) x r = change.
     """
-    eye, axes = np.eye(3), pose[:3].take(who, -1)
-    driven, free = (eye * part[:, who].T[:, None] for part in (rows.driven[0], rows.free[1]))
-    inertia = np.einsum("kin,kn,kjn->nij", axes, rows.inertia[1][:, who], axes)
+    eye, axes = np.eye(3), pose[:3].take(places, -1)
+    driven, free = (eye * part[:, places].T[:, None] for part in (rows.driven[0], rows.free[1]))
+    inertia = np.einsum("kin,kn,kjn->nij", axes, rows.inertia[1][:, places], axes)
     inverse = np.linalg.solve(free @ inertia @ free + eye - free, free)
-    lever = np.cross(eye, to_world(rows.offset[0][:, who], axes).T[:, None])  # lever @ J = r x J
-    mass = rows.inertia[0, 0, who, None, None]
+    lever = np.cross(eye, to_world(rows.offset[0][:, places], axes).T[:, None])  # lever @ J = r x J
+    mass = rows.inertia[0, 0, places, None, None]
     response = driven @ (eye / mass - lever @ inverse @ lever) @ driven + eye - driven
-    impulse = np.linalg.solve(response, change[0][:, who].T[..., None])
+    impulse = np.linalg.solve(response, change[0][:, places].T[..., None])
     direct = (impulse / mass)[..., 0].T
-    rows.fed[0][:, who] -= change[0][:, who] - direct  # the part that turning now gives
-    change[0][:, who] = direct
-    change[1][:, who] += (inverse @ lever @ impulse)[..., 0].T
+    rows.fed[0][:, places] -= change[0][:, places] - direct  # Turning now gives this part.
+    change[0][:, places] = direct
+    change[1][:, places] += (inverse @ lever @ impulse)[..., 0].T
 
 
 class _Budget:
@@ -270,19 +280,21 @@ class _Budget:
 
     def __init__(self, rows: Rows, pose: Array, hold: Array, loads: Array | None) -> None:
         self._rows, self._pose, self._hold = rows, pose, hold
-        self._carried = 0.0 if loads is None else loads[:2, None]
+        self._carried = 0.0 if loads is None else loads[:LOAD_WEIGHT, None]
         impulse = self._impulse(hold)
         if loads is not None:
-            impulse -= loads[2:8].reshape(2, 3, -1) * (rows.load_share * rows.driven)
+            weight = loads[LOAD_WEIGHT : LOAD_WEIGHT + 6].reshape(2, 3, -1)
+            impulse -= weight * (rows.load_share * rows.driven)
         fits = _share(impulse, rows.max_impulse)
         self._held = np.where(fits < 1, OVERLOADED_SHARE * fits, 1.0)
         self._spent = impulse * self._held
 
     def narrowed(self, approach: _Approach, h: float) -> _Approach:
+        """The approach, with no more thrust or braking than the limit leaves for body and load."""
         heading, distance, thrust, braking = approach
         own = dot(self._impulse(heading), heading) + TINY
-        lightness = own / (own + self._carried * dot(heading, heading))
-        stopping = self._room(-heading) * self._rows.gain.max(1, keepdims=True) * lightness
+        own_share = own / (own + self._carried * dot(heading, heading))
+        stopping = self._room(-heading) * self._rows.gain.max(1, keepdims=True) * own_share
         braking = np.minimum(braking, stopping * (2 * BRAKING_SHARE / h))
         return _Approach(heading, distance, np.minimum(thrust, self._room(heading)), braking)
 
@@ -305,9 +317,9 @@ class _Budget:
 def _classic_change(rows: Rows, pose: Array, velocity: Array, target: Array) -> Array:
     """ClassicDrive's change of linear velocity."""
     gap = target[3] - pose[3] - to_world(rows.offset[0], pose)
-    most = np.maximum(rows.classic_step[0], TINY)
-    cancel = velocity * _share(velocity, most) * (dot(velocity, gap) < 0)
-    change: Array = gap * _share(gap, most) * (length(gap) >= rows.dead_zone[0]) - cancel
+    step = np.maximum(rows.classic_step[0], TINY)
+    cancel = velocity * _share(velocity, step) * (dot(velocity, gap) < 0)
+    change: Array = gap * _share(gap, step) * (length(gap) >= rows.dead_zone[0]) - cancel
     return change
 
 

@@ -31,7 +31,7 @@ IS_BEHIND, IS_BLOCKED, IS_LOST, _CHANGING_FOR, _FAR_FOR = range(5)
 
 
 def update(rows: Rows, out: Solution, h: float) -> list[tuple[str, int]]:
-    """Advance each status by a step. Tells the news: each an event's name, and whose it is."""
+    """Advance each status by a step. Gives each event that is due, and its follower's place."""
     status, distance = rows.status.reshape(6, -1), length(out.error)
     if not (count(status) or count(distance > np.minimum(rows.lost[0], BEHIND))):
         return []
@@ -58,7 +58,7 @@ def update(rows: Rows, out: Solution, h: float) -> list[tuple[str, int]]:
 
 
 def fast(rows: Rows) -> list[int]:
-    """Those that will go so far in this step that they could pass through something."""
+    """The places of those that go so far in this step that they could pass through something."""
     travel = length(rows.expected) * rows.reach
     places: list[int] = (travel[0, 0] + travel[1, 0] > 1).nonzero()[0].tolist()
     return places
@@ -69,7 +69,7 @@ def is_blocked(rows: Rows, place: int) -> bool:
 
 
 def calm(out: Solution, velocity: Array, target: Array) -> Flags:
-    """Who rests on a still target."""
+    """Which followers rest on a still target."""
     # Single precision cannot place a body that is far from the origin any better than this.
     tolerance = CALM_ERROR + 1e-6 * np.abs(target[3]).max(0)
     result: Flags = (

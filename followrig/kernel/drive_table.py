@@ -23,7 +23,7 @@ BEHIND = 0.05
 """Metres or radians of error at which a follower has fallen behind."""
 
 SETTINGS = (
-    *("pull", "drag", "closing_rate", "braking", "crossing"),
+    *("position_gain", "velocity_gain", "closing_rate", "braking", "crossing"),
     *("catch_up_speed", "catch_up_change"),
     *("max_speed", "max_change", "max_impulse", "feed", "load_share"),
     *("dead_zone", "classic_step", "lost", "gravity_share"),
@@ -42,13 +42,16 @@ RUNNING_ROWS = {name: 2 * width for name, width in _WIDTHS.items() if STARTS[nam
 """The heights of that state's blocks, by the names under which a snapshot stores them."""
 
 LOAD_HEIGHT = 10
-"""What a follower carries or is joined to is a column too. It bounds the effort, so may overstate:
-
-0, 1    kg, and kg m^2 about the control point
-2 to 7  the impulse of that weight in a step, and its moment about the control point
-8       1 if any of it only rests on the follower, and so can be thrown
-9       the size of that moment, if all of the weight hung on one side
-"""
+"""What a follower carries or is joined to is a column too, with the rows below. It only bounds the
+follower's effort, so it may overstate."""
+LOAD_MASS, LOAD_INERTIA = 0, 1
+"""kg, and kg m^2 about the control point."""
+LOAD_WEIGHT = 2
+"""Six rows: the impulse of the weight in a step, and its moment about the control point."""
+LOAD_RIDES = 8
+"""1 if any of the load only rests on the follower, and so could be thrown off."""
+LOAD_MAX_MOMENT = 9
+"""The size that the moment would have if all of the weight hung on one side."""
 
 LIMITS = ("speed", "acceleration", "force")
 
@@ -56,16 +59,16 @@ LIMITS = ("speed", "acceleration", "force")
 class Rows:
     """Named views of a table of shape (HEIGHT, followers). Each is (2, 1 or 3, followers)."""
 
-    pull: Array
+    position_gain: Array
     """The spring's change of velocity per unit of error."""
-    drag: Array
-    """The share of relative velocity that the spring removes in a step."""
+    velocity_gain: Array
+    """The share of relative velocity that the spring removes in a step: Box2D's mass scale."""
     closing_rate: Array
     """The speed at which the spring closes a gap, per unit of gap."""
     braking: Array
     """Twice the deceleration that an approach plans on."""
     crossing: Array
-    """The square of the speed at which it may pass the target: small, unless it is to swing."""
+    """The square of the speed at which it may pass the target. It is 0 unless it is underdamped."""
     catch_up_speed: Array
     catch_up_change: Array
     max_speed: Array
@@ -84,7 +87,7 @@ class Rows:
     reach: Array
     """How much of the body's safe travel a step uses, per unit of speed."""
     yields: Array
-    """1 if its rotation gives way to its position."""
+    """1 if it gives up its rotation to keep its position."""
     gain: Array
     """Strength times weight times the body's factor, by axis."""
     driven: Array
@@ -128,10 +131,10 @@ class Features:
         self.swinging = np.flatnonzero(
             rows.offset[0].any(0) & rows.free[1].any(0) & (rows.classic_step[0, 0] < 0)
         )
-        """Who hangs by an offset control point, free to turn."""
+        """The followers that hang by an offset control point, and are free to turn."""
         self.yielding: list[int] = np.flatnonzero(rows.yields[0]).tolist()
         self.unresisting: set[int] = set(np.flatnonzero(rows.load_share[0] == 0).tolist())
-        """Who lets any load or contact have its way, and so needs no motor."""
+        """The followers that resist no load or contact, and so need no motor."""
         self.dead_zones = bool(rows.dead_zone.any())
         self.gains = bool((rows.gain != 1).any())
         self.damping = bool((rows.kept != 1).any())

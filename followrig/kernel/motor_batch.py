@@ -34,8 +34,8 @@ def efforts(
         found.append(asked := drive_motor.effort(column, solved, pose, load, h, touches, alone))
         if alone:
             out.velocity[..., place] = velocity[..., place]
-        if min(asked.within) < 1:
-            out.scales[2, :, place] *= asked.within
+        if min(asked.force_scales) < 1:
+            out.scales[2, :, place] *= asked.force_scales
     table[_TRIM] = 0
     for place, asked in zip(places, found, strict=True):
         table[_TRIM, place] = asked.trim

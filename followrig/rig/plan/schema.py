@@ -35,7 +35,6 @@ class NumberRange(NamedTuple):
 
 _SHARE = NumberRange(0.0, 1.0)
 _AMOUNT = NumberRange(0.0, 1e12)
-_POSITIVE = NumberRange(1e-6, 1e12)
 _LIMIT = NumberRange(0.0, math.inf, unlimited=True)
 _BREAKING = NumberRange(1e-6, math.inf, unlimited=True)
 _LENGTH = NumberRange(0.0, 1e6)
@@ -60,7 +59,7 @@ class KeySpec:
     """What may carry it in Blender: "object" (of any type), "armature" or "bone"."""
 
 
-_DRIVE_DEFAULTS = dataclasses.asdict(Drive())
+_DRIVE_FIELDS = {field.name: field for field in dataclasses.fields(Drive)}
 _CHARACTER, _BONE = ("armature", "bone"), ("bone",)
 
 
@@ -72,8 +71,12 @@ def _number(
     return KeySpec(key, kind, group, default, text, span, unit, **more)
 
 
-def _drive(name: str, span: NumberRange, unit: str, text: str) -> KeySpec:
-    return _number(PREFIX + name, "follower", _DRIVE_DEFAULTS[name], span, unit, text)
+def _drive(name: str, unit: str, text: str) -> KeySpec:
+    """Its default and its range are those of the `Drive` setting. A slider needs finite ends."""
+    field = _DRIVE_FIELDS[name]
+    high, positive, infinite = field.metadata["bounds"]
+    span = NumberRange(1e-6 * positive, high if infinite else min(float(high), 1e12), infinite)
+    return _number(PREFIX + name, "follower", field.default, span, unit, text)
 
 
 def _spring(name: str, default: float, span: NumberRange, unit: str, text: str) -> KeySpec:
@@ -108,27 +111,27 @@ PROPERTIES = (
     KeySpec("follow_target", "node", "follower", None, "What it chases; self is its own keys"),
     _choice("follow_preset", "follower", None, PRESETS, "A starting point for the other settings"),
     _number("follow_strength", "follower", 1.0, _SHARE, "", "From 0, a free body, to 1"),
-    _drive("frequency", _POSITIVE, "Hz", "How fast it closes a gap: 1 is soft, 8 is hard"),
-    _drive("damping_ratio", _AMOUNT, "", "At 1 it does not overshoot; below that it swings"),
-    _drive("max_speed", _LIMIT, "m/s", "The fastest that it moves, keyed motion included"),
-    _drive("max_acceleration", _LIMIT, "m/s^2", "The hardest that it speeds up or brakes"),
-    _drive("max_force", _LIMIT, "N", "The most that it pushes with, its own weight included"),
-    _drive("max_angular_speed", _LIMIT, "rad/s", "The fastest that it turns"),
-    _drive("max_angular_acceleration", _LIMIT, "rad/s^2", "The hardest that its turn changes"),
-    _drive("max_torque", _LIMIT, "N m", "The most that it twists with"),
-    _drive("catch_up_speed", _LIMIT, "m/s", "The fastest that it closes a gap"),
-    _drive("catch_up_acceleration", _LIMIT, "m/s^2", "Times its mass, its push on what blocks it"),
-    _drive("catch_up_angular_speed", _LIMIT, "rad/s", "The fastest that it turns to catch up"),
-    _drive("catch_up_angular_acceleration", _LIMIT, "rad/s^2", "How hard it turns to catch up"),
-    _drive("feed_forward", _SHARE, "", "The share of the target's velocity matched at once"),
-    _drive("gravity_compensation", _SHARE, "", "The share of its own weight that is cancelled"),
-    _drive("load_compensation", _SHARE, "", "The share of a rider's weight that is cancelled"),
-    _drive("position_weights", _SHARE, "", "Strength along each world axis. At 0 it is free"),
-    _drive("rotation_weights", _SHARE, "", "Strength about each world axis. At 0 it is free"),
-    _drive("dead_zone", _AMOUNT, "m", "It stays put while the target is this near"),
-    _drive("lost_distance", _LIMIT, "m", "Farther from its target than this, it is getting lost"),
-    _drive("lost_time", _AMOUNT, "s", "After this long that far off, it is lost"),
-    _drive("jump_speed", _LIMIT, "m/s", "A target that gains this much speed at once has jumped"),
+    _drive("frequency", "Hz", "How fast it closes a gap: 1 is soft, 8 is hard"),
+    _drive("damping_ratio", "", "At 1 it does not overshoot; below that it swings"),
+    _drive("max_speed", "m/s", "The fastest that it moves, keyed motion included"),
+    _drive("max_acceleration", "m/s^2", "The hardest that it speeds up or brakes"),
+    _drive("max_force", "N", "The most that it pushes with, its own weight included"),
+    _drive("max_angular_speed", "rad/s", "The fastest that it turns"),
+    _drive("max_angular_acceleration", "rad/s^2", "The hardest that its turn changes"),
+    _drive("max_torque", "N m", "The most that it twists with"),
+    _drive("catch_up_speed", "m/s", "The fastest that it closes a gap"),
+    _drive("catch_up_acceleration", "m/s^2", "Times its mass, its push on what blocks it"),
+    _drive("catch_up_angular_speed", "rad/s", "The fastest that it turns to catch up"),
+    _drive("catch_up_angular_acceleration", "rad/s^2", "How hard it turns to catch up"),
+    _drive("feed_forward", "", "The share of the target's velocity matched at once"),
+    _drive("gravity_compensation", "", "The share of its own weight that is cancelled"),
+    _drive("load_compensation", "", "The share of a rider's weight that is cancelled"),
+    _drive("position_weights", "", "Strength along each world axis. At 0 it is free"),
+    _drive("rotation_weights", "", "Strength about each world axis. At 0 it is free"),
+    _drive("dead_zone", "m", "It stays put while the target is this near"),
+    _drive("lost_distance", "m", "Farther from its target than this, it is getting lost"),
+    _drive("lost_time", "s", "After this long that far off, it is lost"),
+    _drive("jump_speed", "m/s", "A target that gains this much speed at once has jumped"),
     KeySpec("follow_rotation_yields", "flag", "follower", False,
             "When blocked, it gives up its rotation to stay on its target", keyable=True),
     _choice("follow_when_lost", "follower", "chase", WHEN_LOST, "What it does once it is lost"),
@@ -201,9 +204,9 @@ def changed_drive(drive: Drive, settings: Mapping[str, Any]) -> Drive:
     changes: dict[str, Any] = {}
     for key, value in settings.items():
         name = key.removeprefix(PREFIX)
-        if name in _DRIVE_DEFAULTS:
+        if name in _DRIVE_FIELDS:
             changes[name] = value >= 0.5 if KEYS[key].kind == "flag" else value
-        elif name[:-2] in _DRIVE_DEFAULTS:
+        elif name[:-2] in _DRIVE_FIELDS:
             parts = changes.setdefault(name[:-2], list(getattr(drive, name[:-2])))
             parts[AXES.index(name[-2:])] = value
     return drive.replace(**changes) if changes else drive
@@ -217,7 +220,7 @@ def drive_properties(drive: Drive, strength: float = 1.0) -> dict[str, Any]:
             settings[name] = tuple(to_stored.size(value).tolist())
 
     def spelled(preset: str | None) -> dict[str, Any]:
-        base = dataclasses.asdict(Drive.preset(preset)) if preset else _DRIVE_DEFAULTS
+        base = dataclasses.asdict(Drive.preset(preset) if preset else Drive())
         return ({"follow_preset": preset} if preset else {}) | {
             PREFIX + name: "inf" if value == math.inf else value
             for name, value in settings.items()
