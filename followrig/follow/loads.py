@@ -70,7 +70,10 @@ class LoadGraph:
         )
 
     def note(self, node: PandaNode, other: PandaNode | None, *, joined: bool = False) -> None:
-        """Count `other` as on, or joined to, `node` in the next step, as legs and ropes need."""
+        """In the next step, count `other` as resting on `node` or joined to it.
+
+        Legs and ropes need this, as they leave no contact or constraint to be found.
+        """
         self._noted.append((node, Connection(other, joined, True)))
         if joined and other is not None:
             self._noted.append((other, Connection(node, joined, True)))
@@ -101,7 +104,7 @@ class LoadGraph:
         return sorted(map(places.__getitem__, filter(self._connections_of, near)))
 
     def carried(self, node: PandaNode, stops: Container[PandaNode]) -> dict[PandaNode, bool]:
-        """The bodies that a body may hold up, and whether each is joined to it, not only resting.
+        """The bodies that a body may hold up: True for each that is joined, False if it rests.
 
         The search does not go on from `stops`, which hold up their own loads.
         """

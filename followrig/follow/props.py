@@ -1,6 +1,9 @@
-"""A prop follows a joint of a character, so it is inside that character's own bodies: the hand of
-its ragdoll, and its walker's capsule. It passes through them, or it would shove the target that it
-chases. One that is let go goes on doing so until it is clear of them all."""
+"""Lets a prop pass through the character that holds it.
+
+A prop follows a joint, so it is inside the character's own bodies: the hand of its ragdoll, and its
+walker's capsule. If it collided with them, it would shove the target that it chases. A prop that is
+let go still passes through them, until it is clear of them all.
+"""
 
 from collections.abc import Callable, Sequence
 

@@ -27,7 +27,7 @@ class SavedTable(NamedTuple):
 
 
 class Table:
-    """Joining and leaving wait for `arrange`, so that many at once cost no more than one."""
+    """Followers join and leave only in `arrange`, so that many at once cost no more than one."""
 
     def __init__(self, targets: Targets) -> None:
         self._targets = targets

@@ -197,12 +197,12 @@ class Coupling:
 
     def note_lags(self) -> None:
         """After a step in which it was aimed. A motor that is at its force limit just slips."""
-        h, lags = self.sim.step_size, self.state.lags
+        h, old, self.state.lags = self.sim.step_size, self.state.lags, [0.0] * 6
         limit = MAX_CATCH_UP * h / ERP
         while self._asked:
             axis, row, speed = self._asked.pop()
-            lag = min(max(lags[axis] + (speed - row.speed()) * h, -limit), limit)
-            lags[axis] = min(lag, lags[axis], key=abs) if row.saturated else lag
+            lag = min(max(old[axis] + (speed - row.speed()) * h, -limit), limit)
+            self.state.lags[axis] = min(lag, old[axis], key=abs) if row.saturated else lag
 
     @property
     def breakable(self) -> bool:

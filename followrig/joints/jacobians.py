@@ -124,6 +124,7 @@ class Jacobians:
         """
         nodes, on_ends = self._nodes, np.concatenate([impulses, impulses])
         parts = np.array([self.impulses[0] / h, self.responses[1]]) * on_ends
+        parts[..., on_ends == 0] = 0  # Panda3D refuses the NaN that a faulty body would make.
         forces, spins = sum_into(self._body_slots, parts, 6 * len(nodes)).reshape(2, 3, -1)
         run(map(Node.apply_central_force, nodes, iter(write_vectors(forces * self.dynamic))))
         run(map(Node.set_angular_velocity, nodes, iter(write_vectors(self._velocities[1] + spins))))

@@ -149,8 +149,8 @@ class Joint:
         if position and len(axes) > 1:
             raise FollowRigError(f"the spring of the {self._impl.name} can only have position 0")
         rates = number("stiffness", stiffness, 0), number("damping", damping, 0)
-        most = number("max_force", max_force, 0, infinite=True)
-        self._drive([Motor(axis, position * _unit(axis), 0, *rates, most) for axis in axes])
+        limit = number("max_force", max_force, 0, infinite=True)
+        self._drive([Motor(axis, position * _unit(axis), 0, *rates, limit) for axis in axes])
 
     def set_motor(self, speed: float | Vector, *, max_force: float = math.inf) -> None:
         """Keep to `speed` metres or radians a second, in place of any spring.
@@ -159,8 +159,8 @@ class Joint:
         """
         axes = self._free_axes("motor")
         speeds = [number("speed", speed)] if len(axes) == 1 else vector("speed", speed, len(axes))
-        most = number("max_force", max_force, 0, infinite=True)
-        self._drive([Motor(a, 0, v, 0, math.inf, most) for a, v in zip(axes, speeds, strict=True)])
+        limit = number("max_force", max_force, 0, infinite=True)
+        self._drive([Motor(a, 0, v, 0, math.inf, limit) for a, v in zip(axes, speeds, strict=True)])
 
     def relax(self) -> None:
         """Take its spring or motor away."""
@@ -177,7 +177,7 @@ class Joint:
         return self._impl.free
 
     def _drive(self, motors: Sequence[Motor]) -> None:
-        """One that has gone stays gone: a game need not ask each frame whether it just broke."""
+        """Does nothing to a joint that has gone, so a game need not ask if it has just broken."""
         if _is_there(self._impl):
             self._impl.set_motors(motors)
 
@@ -251,7 +251,7 @@ def _make(
     if not (b.dynamic or (a and a.dynamic)):
         raise FollowRigError(f"a {kind} needs a dynamic body, but {body} cannot be moved by one")
     turn = LQuaternionf() if axis is ... else turn_x_to(_direction(axis))
-    # With no pivot, it acts at the lighter body's centre, which the solver then need not lever.
+    # With no pivot it acts at the lighter body's centre, where Bullet's solver converges soonest.
     lighter = max(b, a or b, key=lambda one: one.dynamic * one.node.get_inv_mass())
     place = Frame.of(lighter).position if pivot is None else LPoint3f(*pivot)
     placement = Frame(place, turn).transform()

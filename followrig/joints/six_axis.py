@@ -1,4 +1,4 @@
-"""Bullet's six-axis constraint, which is under every joint. It takes no Python in a step."""
+"""Bullet's six-axis constraint, which is under every joint. It costs no Python in a step."""
 
 import math
 from collections.abc import Mapping
@@ -61,14 +61,15 @@ class SixAxis(Link):
     def soften(self, axis: int, erp: float, cfm: float = 0.0) -> None:
         """`erp` is the share of an excess that a step undoes.
 
-        `cfm` is the speed given up for an impulse, as a share of what it would make of free bodies.
+        `cfm` is the speed that the row gives up under an impulse, as a share of the speed that the
+        same impulse would give to free bodies.
         The solver converges only while that is under 1.
         """
         self.constraint.set_param(BulletConstraint.CP_stop_erp, erp, axis)
         self.constraint.set_param(BulletConstraint.CP_stop_cfm, cfm, axis)
 
     def cap(self, impulse: float) -> None:
-        """The most on any axis in a step. Bullet turns a constraint off when it gets there."""
+        """Bound the impulse of each axis. Bullet turns the constraint off if that is reached."""
         self.constraint.set_breaking_threshold(min(max(impulse, 0.0), NO_CAP))
         self.constraint.set_enabled(True)
 

@@ -86,6 +86,7 @@ class WarmStarter:
         problem = np.array([compliance, slack, change, low, high])
         for members, matrices, looped in systems:
             impulses[members] = solve_bounded(matrices, *problem[:, members], redundant=looped)
+        impulses[~np.isfinite(impulses)] = 0  # A faulty body is set aside after the step.
 
         travel, cfm = (target - compliance * impulses) * h, compliance / inverse_mass
         rests = np.array([travel, high - impulses, impulses - low, cfm, impulses])

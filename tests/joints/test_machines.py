@@ -9,7 +9,7 @@ from panda3d.core import LMatrix4f
 from support.axes import every_system, using
 from support.scenes import G, box, floor, marker, position, run, spin, velocity
 
-from followrig import FloatingFollow, Joint, World
+from followrig import FloatingFollow, FollowRigWarning, Joint, World
 from followrig.joints.joint import join
 from followrig.joints.settings import LINEAR, Limit, Motor
 
@@ -204,3 +204,12 @@ def test_a_flap_on_a_conveyor_keeps_to_its_pivot_as_that_starts_moves_and_stops(
         run(world, 0.3)
         assert position(flap) == pytest.approx((0.5 + x, 0, 0), abs=1e-4)
         assert (hinge.force, hinge.torque) == pytest.approx((G, G / 2), rel=0.01)
+
+
+def test_a_link_that_is_not_finite_is_set_aside_and_the_rest_holds(world):
+    bodies, joints = arm(world, "motor", 2, 1, 1, 0)
+    run(world, 0.1)
+    bodies[1].node().set_inertia((math.nan,) * 3)
+    with pytest.warns(FollowRigWarning, match="not finite"):
+        run(world, 0.2)
+    assert_at_rest(world, bodies[:1], joints[:1], 0.01)
