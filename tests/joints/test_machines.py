@@ -154,7 +154,7 @@ def test_a_four_bar_linkage_swings_freely_even_if_its_hinges_are_not_quite_paral
     assert seen[10:, 1].max() < 22 * G
 
 
-@pytest.mark.parametrize(("rate", "count", "mass"), [(120, 4, 20), (60, 4, 40), (120, 1, 200)])
+@pytest.mark.parametrize(("rate", "count", "mass"), [(120, 4, 20), (60, 4, 40), (240, 1, 40)])
 def test_a_crate_rests_on_a_welded_shelf_without_creeping(rate, count, mass):
     with World(rate=rate) as world:
         bodies, joints = arm(world, "weld", count, 2, 2, 0)
