@@ -207,9 +207,16 @@ class ContactEvents(System):
             del self.touches[pair]
             yield False, pair, touches[-1]
 
-    def _closing_speed(self, pair: _Pair, touch: TouchState) -> float:
+    def _closing_speed(self, pair: _Pair, touch: TouchState, gap: float) -> float:
+        """A contact may be made a step ahead. The bodies then fall `gap` metres to meet."""
         first, second = (self._velocity_before(node, touch.point) for node in pair)
-        return max((second - first).dot(touch.normal), 0.0)
+        speed = max((second - first).dot(touch.normal), 0.0)
+        acceleration = (self._gravity(pair[1]) - self._gravity(pair[0])).dot(touch.normal)
+        return math.sqrt(max(speed**2 + 2 * acceleration * gap, 0.0))
+
+    def _gravity(self, node: PandaNode) -> LVector3f:
+        falls = is_dynamic(node) and not self._sim.suspended(node)
+        return cast(BulletRigidBodyNode, node).get_gravity() if falls else LVector3f()
 
     def _velocity_before(self, node: PandaNode, point: LPoint3f) -> LVector3f:
         if node not in self._before or is_conveyor(cast(BulletRigidBodyNode, node)):

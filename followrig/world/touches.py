@@ -61,17 +61,19 @@ def renew(touches: list[TouchState], points: Points) -> Points:
 
 
 def begin(
-    touches: list[TouchState], points: Points, closing_speed: Callable[[TouchState], float]
+    touches: list[TouchState], points: Points, closing_speed: Callable[[TouchState, float], float]
 ) -> None:
-    """Add a touch for each new surface among some points, and mark those that are hits."""
+    """Add a touch for each new surface among some points, and mark those that are hits.
+
+    `closing_speed` gives the speed that a touch's bodies have once they have closed a given gap.
+    """
     # Any first touch is reported. After that, a surface counts only once it pushes.
     while points := pushing(points) if touches else touching(points):
-        hardest, _ = max(points, key=lambda entry: entry[1].get_applied_impulse())
+        hardest, point = max(points, key=lambda entry: entry[1].get_applied_impulse())
         touch = TouchState(centre(around(hardest, points)), hardest)
-        speed = closing_speed(touch)
         sharp = all(hardest.dot(other.normal) <= GENTLE_BEND for other in touches)
-        if not touches or (sharp and speed > MIN_HIT_SPEED):
-            touch.speed, touch.hit_steps = speed, 0
+        if not touches or (sharp and closing_speed(touch, 0.0) > MIN_HIT_SPEED):
+            touch.speed, touch.hit_steps = closing_speed(touch, max(point.get_distance(), 0.0)), 0
         touches.append(touch)
         points = [(n, p) for n, p in points if n is not hardest and n.dot(hardest) <= GENTLE_BEND]
 
