@@ -14,6 +14,17 @@ def _import_compiled() -> None:
     import followrig.bullet.contacts
     import followrig.bullet.stacks
     import followrig.bullet.transfer
+    import followrig.collision.contact
+    import followrig.collision.convex
+    import followrig.collision.face
+    import followrig.collision.level
+    import followrig.collision.mover
+    import followrig.collision.narrow_phase
+    import followrig.collision.pair
+    import followrig.collision.seams
+    import followrig.collision.separation
+    import followrig.collision.space
+    import followrig.collision.tree
     import followrig.draw.tube
     import followrig.kernel.drive_law
     import followrig.kernel.drive_motor

@@ -1,6 +1,6 @@
 """Which bodies touch."""
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from itertools import compress
 
 import numpy as np
@@ -20,6 +20,9 @@ from followrig.bullet.worlds import make_bullet_world
 
 TOUCH = 0.001
 """Metres. Surfaces this near touch, and deeper in than this they overlap."""
+
+LOAN_TAGS = 2.0**20
+"""A spare manifold that was lent to a pair is known by its processing threshold, from this up."""
 
 Pair = tuple[PandaNode, PandaNode, BulletPersistentManifold]
 ContactGraph = dict[PandaNode, list[tuple[PandaNode, int, BulletPersistentManifold]]]
@@ -73,6 +76,10 @@ class Manifolds:
 
     def __init__(self, bullet: BulletWorld) -> None:
         self._bullet = bullet
+        self.lenders: Collection[PandaNode] = ()
+        """The hidden owners of the spare manifolds of `collision/spares.py`."""
+        self.loans: dict[float, tuple[PandaNode, PandaNode]] = {}
+        """By tag: the pair whose contacts a spare manifold held in the last step."""
         self.reset()
 
     def reset(self) -> None:
@@ -86,6 +93,8 @@ class Manifolds:
         # Only a step makes manifolds, so while their number stands none has been freed.
         if (count := self._bullet.get_num_manifolds()) != self._count:
             self._count, self._pairs, self._graph = count, _scan(self._bullet), None
+            if self.loans:
+                self._pairs = list(map(self._true_pair, self._pairs))
         return self._pairs
 
     def graph(self) -> ContactGraph:
@@ -97,7 +106,8 @@ class Manifolds:
 
     def near(self) -> list[tuple[PandaNode, PandaNode]]:
         """The pairs that Bullet keeps a manifold for, whether or not it has points."""
-        return [(found.get_node0(), found.get_node1()) for found in self._bullet.get_manifolds()]
+        pairs = [(found.get_node0(), found.get_node1()) for found in self._bullet.get_manifolds()]
+        return [*(pair for pair in pairs if pair[0] not in self.lenders), *self.loans.values()]
 
     def of(self, among: Container[PandaNode]) -> Iterator[Touch]:
         """The contacts of any of `among`: who, with whom, a sign, and the points.
@@ -109,6 +119,11 @@ class Manifolds:
                 yield a, b, 1, manifold.get_manifold_points()
             if b in among:
                 yield b, a, -1, manifold.get_manifold_points()
+
+    def _true_pair(self, pair: Pair) -> Pair:
+        if pair[0] not in self.lenders:
+            return pair
+        return *self.loans[pair[2].get_contact_processing_threshold()], pair[2]
 
 
 def applied_impulse(point: BulletManifoldPoint) -> LVector3f:

@@ -34,6 +34,11 @@ class Filters:
         self._mask_links: dict[frozenset[PandaNode], Release] = {}
         self._passes = ControllerPasses(bullet, bodies, grouped=self._algorithm == "groups-mask")
 
+    @property
+    def by_callback(self) -> bool:
+        """Whether the game's own code says which pairs collide."""
+        return self._algorithm == "callback"
+
     def exclude(self, body: Body, other: PandaNode) -> Release:
         """Let a body pass through another, or through a character controller, until the result
         is called or either goes. A pair collides again when its last exclusion ends."""
@@ -77,7 +82,7 @@ class Filters:
 
     def enforce_mask(self, body: Body) -> None:
         """Under the `callback` algorithm Bullet reads no masks, so pairs are excluded instead."""
-        if self._algorithm == "callback":
+        if self.by_callback:
             self._masked.append(body)
 
     def update(self) -> None:

@@ -24,7 +24,7 @@ def outermost(points: Array) -> Array:
         return points
     low, high = points.min(0), points.max(0)
     unit = (points - (low + high) / 2) / np.maximum(high - low, PLANE_TOLERANCE)
-    return points[sorted({int((unit @ direction).argmax()) for direction in _directions()})]
+    return points[sorted({int((unit @ direction).argmax()) for direction in sphere_directions()})]
 
 
 def convex_hull(points: Array) -> Geometry | None:
@@ -92,7 +92,7 @@ def _heights(points: Array, faces: Indices, probes: Array | None = None) -> Arra
     return heights
 
 
-def _directions() -> Array:
+def sphere_directions() -> Array:
     """HULL_POINTS directions spread over the sphere: the six axes, and a golden spiral."""
     count = HULL_POINTS - 6
     z, angle = np.linspace(-1, 1, count + 2)[1:-1], np.arange(count) * math.pi * (3 - 5**0.5)

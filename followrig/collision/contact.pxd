@@ -1,0 +1,37 @@
+"""C types for `contact.py`."""
+
+cimport cython
+
+from followrig.base.vectors cimport Vector, along, cross, distance, dot, xyz
+
+cdef double ALIKE, RELAXED, SAME
+cdef Py_ssize_t MAX_CONTACTS, PER_SURFACE
+
+
+@cython.final
+@cython.freelist(64)
+cdef class Contact:
+    cdef public Vector point, normal
+    cdef public double gap, closing, impulse, restitution
+
+
+@cython.final
+@cython.freelist(8)
+cdef class _Surface:
+    cdef Vector normal
+    cdef Py_ssize_t chosen
+    cdef double least_gap
+
+
+@cython.final
+@cython.freelist(64)
+cdef class _Candidate:
+    cdef Contact contact
+    cdef _Surface surface
+    cdef Vector lever
+    cdef double novelty, urgency
+
+
+cpdef list[Contact] most_useful(list[Contact] contacts, Vector centre, double size)
+cdef _Surface _surface_of(Vector normal, list[_Surface] surfaces)
+cdef _Candidate _best(list[_Candidate] candidates)

@@ -1,0 +1,44 @@
+"""C types for `level.py`."""
+
+cimport cython
+
+from followrig.base.vectors cimport Vector, along, dot, norm, xyz
+from followrig.collision.face cimport Edge, Face, polygon_normal
+from followrig.collision.space cimport Box, Motion, Pose, box_of
+from followrig.collision.tree cimport Group, Node
+
+cdef Py_ssize_t MAX_FACES
+
+
+@cython.final
+cdef class Polygon(Node):
+    cdef list[Vector] corners
+    cdef double margin
+    cdef object solid
+    cdef Face face
+    cdef Py_ssize_t placing
+
+
+@cython.final
+cdef class Level(Node):
+    cdef readonly object body, order
+    cdef public bint has_mesh, only_boxes, conveys
+    cdef readonly bint moves
+    cdef readonly Pose pose
+    cdef readonly Motion motion
+    cdef Pose _inverse
+    cdef Node _tree
+    cdef Py_ssize_t _placing, _faces
+    cdef dict _edges
+
+    cpdef place(self, Pose pose, Motion motion, double step)
+    cpdef list[Face] faces_in(self, Box box)
+    cdef Face _face_of(self, Polygon polygon)
+
+
+@cython.final
+cdef class LevelIndex:
+    cdef Node _static
+    cdef readonly list[Level] kinematic
+
+    cpdef list[Level] near(self, Box box)

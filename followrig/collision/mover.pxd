@@ -1,0 +1,48 @@
+"""C types for `mover.py`."""
+
+cimport cython
+
+from followrig.base.vectors cimport Vector, along, as_vector, cross, distance, dot, norm, xyz
+from followrig.collision.contact cimport Contact, most_useful
+from followrig.collision.convex cimport Convex
+from followrig.collision.face cimport Face
+from followrig.collision.level cimport Level, LevelIndex
+from followrig.collision.narrow_phase cimport Search
+from followrig.collision.pair cimport Pair
+from followrig.collision.space cimport Box, Motion, Pose, box_about, pose_of
+
+cdef double FLAT, NEAR, LANDING, BULLET_REACH, ROAM, MAX_TRAVEL
+
+
+@cython.final
+cdef class Mover:
+    cdef readonly object body
+    cdef readonly list[Convex] parts
+    cdef double _step, _size, _arm
+    cdef object _shapes, _scale, _parent
+    cdef bint _has_box, _only_boxes, _only_round
+    cdef Box _local_box, _clear_box
+    cdef LevelIndex _clear_in
+    cdef list[Face] _floors
+    cdef list[Level] _floor_levels
+
+    cpdef list[Pair] pairs(self, LevelIndex index, filters)
+    cpdef Pose locate(self, state)
+    cdef _measure(self, list[Convex] parts, shapes)
+    cdef list[Pair] _find(
+        self, LevelIndex index, filters, Pose pose, Motion motion, double margin, bint hit
+    )
+    cdef Box _swept(self, Box bounds, Motion motion, double margin)
+    cdef bint _suits_bullet(self, Level level, list[Face] near, Box box, Motion motion)
+    cdef bint _find_floors(
+        self, Level level, list[Face] near, Box box, Vector centre, list[Face] floors
+    )
+    cdef bint _is_calm(self, Level level, Face floor, Vector velocity, Vector spin)
+    cdef _note_if_clear(self, LevelIndex index, Vector origin, double margin)
+    cdef bint _is_clear(self, Vector origin, Vector velocity, Vector spin)
+
+
+cdef bint _lies_over(Box box, Face face)
+cdef bint _has_solid(list[Face] faces)
+cdef Motion _deflected(list[Pair] pairs, Motion motion, double step)
+cdef list[Pair] _merged(list[Pair] pairs, list[Pair] more)

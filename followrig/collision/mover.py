@@ -1,0 +1,247 @@
+"""One dynamic body against the level: which pairs we take from Bullet, and their contacts.
+
+Every pair with a mesh, a heightfield or a plane is ours. Bullet keeps a static box or hull while it
+does well there, which is while the body lies over the middle of one face and is not landing on it.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from panda3d.bullet import BulletBoxShape
+from panda3d.core import NodePath
+
+from followrig.base.vectors import Vector, along, as_vector, cross, distance, dot, norm, xyz
+from followrig.bullet.readback import bullet_transform
+from followrig.collision.contact import Contact, most_useful
+from followrig.collision.convex import Convex
+from followrig.collision.face import Face
+from followrig.collision.level import Level, LevelIndex
+from followrig.collision.narrow_phase import Search
+from followrig.collision.pair import Pair
+from followrig.collision.shapes import moving_parts
+from followrig.collision.space import Box, Motion, Pose, box_about, pose_of
+from followrig.collision.tolerances import FLAT, NEAR
+
+LANDING = 0.25
+"""Metres a second. Bullet is left no body that meets a solid faster than this."""
+
+BULLET_REACH = 0.02
+"""Of a body's size. Bullet makes contacts within this gap, so we must look at least as far."""
+
+ROAM = 0.3
+"""Metres that a body may move before we look again whether it is still clear of the level."""
+
+MAX_TRAVEL = 1000.0
+"""Metres in a step. A faster body, or one whose motion is not finite, is left to Bullet."""
+
+
+class Mover:
+    def __init__(self, body: Any, step: float) -> None:
+        self.body, self._step = body, step
+        self.parts: list[Convex] = []
+        self._shapes: object = None
+        self._scale: Any = None
+        self._parent: object = None
+        """The transform of its parent, when it was last looked at."""
+        self._local_box = Box()
+        self._size = self._arm = 0.0
+        """Metres from its origin to its farthest point, and to the farthest that turning moves."""
+        self._has_box = self._only_boxes = self._only_round = False
+        self._clear_in: LevelIndex | None = None
+        self._clear_box = Box()
+        self._floors: list[Face] = []
+        self._floor_levels: list[Level] = []
+        """A cache. In that index, while its origin is in that box, only these faces are near."""
+
+    def pairs(self, index: LevelIndex, filters: Any) -> list[Pair]:
+        """Those that we take in this step. `filters(body, level)` says if one may be taken."""
+        body, step = self.body, self._step
+        state = NodePath.any_path(body).get_net_transform()
+        velocity = as_vector(body.get_linear_velocity())
+        spin = as_vector(body.get_angular_velocity())
+        if self._clear_in is index and self._is_clear(as_vector(state.get_pos()), velocity, spin):
+            return []
+        self._clear_in = None
+        if not (norm(velocity) + norm(spin)) * step < MAX_TRAVEL:
+            return []
+        pose = self.locate(state)
+        if not self.parts:
+            return []
+        motion, gravity = Motion(pose.origin, velocity, spin), as_vector(body.get_gravity())
+        margin = NEAR + norm(gravity) * step * step
+        pairs = self._find(index, filters, pose, motion, margin, False)
+        deflected = _deflected(pairs, motion, step)
+        if deflected is not None:
+            # A hit turns a body aside and sets it spinning, toward faces that were not in its way.
+            margin += distance(deflected.velocity, velocity) * step
+            pairs = _merged(pairs, self._find(index, filters, pose, deflected, margin, True))
+        for pair in pairs:
+            pair.begin(motion, gravity, step)
+            pair.contacts = most_useful(pair.contacts, pose.origin, self._size)
+        if not pairs:
+            self._note_if_clear(index, pose.origin, margin)
+        return pairs
+
+    def locate(self, state: Any) -> Pose:
+        """Bring `parts` up to date, and return the body's pose. `state` is its net transform."""
+        body, pose = self.body, pose_of(state)
+        shapes, scale = body.get_shapes(), state.get_scale()
+        if shapes != self._shapes or not scale.almost_equal(self._scale, 1e-4):
+            self._shapes, self._scale = shapes, scale * 1
+            self._measure(moving_parts(body, scale), shapes)
+        if state != body.get_transform():
+            # Moving a body's parent moves only its picture, until Bullet next steps.
+            parent = NodePath.any_path(body).get_parent().get_net_transform()
+            if parent != self._parent:
+                self._parent, true = parent, pose_of(bullet_transform(body))
+                if distance(true.origin, pose.origin) + distance(true.x, pose.x) > 10 * FLAT:
+                    return true
+        return pose
+
+    def _measure(self, parts: list[Convex], shapes: Any) -> None:
+        self.parts, self._local_box, self._size, self._arm = parts, Box(), FLAT, 0.0
+        self._only_round = True
+        for part in parts:
+            self._local_box.add_box(part.local_box.swept(xyz(0.0, 0.0, 0.0), part.radius))
+            self._size, self._arm = (
+                max(self._size, part.arm + part.radius),
+                max(self._arm, part.arm),
+            )
+            self._only_round = self._only_round and type(part) is Convex and len(part.points) < 3
+        boxes = [isinstance(shape, BulletBoxShape) for shape in shapes]
+        self._has_box, self._only_boxes = any(boxes), all(boxes)
+
+    def _find(
+        self,
+        index: LevelIndex,
+        filters: Any,
+        pose: Pose,
+        motion: Motion,
+        margin: float,
+        hit: bool,
+    ) -> list[Pair]:
+        """With `hit`, nothing that is near is left to Bullet."""
+        step, bounds = self._step, self._local_box.placed(pose)
+        box = self._swept(bounds, motion, margin)
+        faces: list[Face] = []
+        pairs: list[Pair] = []
+        for level in index.near(box):
+            relative = motion.relative_to(level.motion) if level.moves else motion
+            near = level.faces_in(self._swept(bounds, relative, margin) if level.moves else box)
+            if near and filters(self.body, level.body):
+                faces += near
+                if hit or not self._suits_bullet(level, near, box, motion):
+                    pairs.append(Pair(self.body, level, pose, relative, near))
+        if not pairs:
+            return pairs
+        for part in self.parts:
+            part.place(pose)
+            for pair in pairs:
+                search = Search(part, pair.motion, faces, step, margin, pair.contacts)
+                for face in pair.faces:
+                    search.against(face)
+        # A solid that gives no contact may have the body inside it, which Bullet puts right.
+        return [pair for pair in pairs if pair.contacts or not _has_solid(pair.faces)]
+
+    def _swept(self, bounds: Box, motion: Motion, margin: float) -> Box:
+        swing = min(norm(motion.spin) * self._step, 2.0) * self._arm
+        move = along(xyz(0.0, 0.0, 0.0), motion.velocity, self._step)
+        return bounds.swept(move, margin + swing + BULLET_REACH * self._size)
+
+    def _suits_bullet(self, level: Level, near: list[Face], box: Box, motion: Motion) -> bool:
+        floors: list[Face] = []
+        if not self._find_floors(level, near, box, motion.centre, floors):
+            return False
+        for floor in floors:  # noqa: SIM110, since Cython compiles a loop far better
+            if not self._is_calm(level, floor, motion.velocity, motion.spin):
+                return False
+        return True
+
+    def _find_floors(
+        self, level: Level, near: list[Face], box: Box, centre: Vector, floors: list[Face]
+    ) -> bool:
+        """Add each near solid's face that the whole box lies over. Returns whether all have one."""
+        # Bullet rounds a box's corners against a hull, and we do not. To change over would jolt.
+        if level.has_mesh or level.conveys or (self._has_box and not level.only_boxes):
+            return False
+        waiting = {face.solid for face in near}
+        for face in near:
+            if face.normal_toward(centre) is face.normal and _lies_over(box, face):
+                waiting.discard(face.solid)
+                floors.append(face)
+        return not waiting
+
+    def _is_calm(self, level: Level, floor: Face, velocity: Vector, spin: Vector) -> bool:
+        if self._only_round or (self._only_boxes and level.only_boxes):
+            speed = norm(cross(spin, floor.normal)) * self._arm - dot(velocity, floor.normal)
+        else:  # Bullet finds one point a step for these, and loses the others as they slide.
+            speed = norm(spin) * self._arm + norm(velocity)
+        return speed < LANDING and not (
+            level.body.get_restitution() and self.body.get_restitution()
+        )
+
+    def _note_if_clear(self, index: LevelIndex, origin: Vector, margin: float) -> None:
+        reach = ROAM + margin + (1 + 2 * BULLET_REACH) * self._size
+        box, self._floors, self._floor_levels = box_about(origin, reach, reach, reach), [], []
+        for level in index.near(box):
+            near = level.faces_in(box)
+            if near and not self._find_floors(level, near, box, origin, self._floors):
+                return
+            self._floor_levels += [level] * (len(self._floors) - len(self._floor_levels))
+        self._clear_in, self._clear_box = index, box_about(origin, ROAM, ROAM, ROAM)
+
+    def _is_clear(self, origin: Vector, velocity: Vector, spin: Vector) -> bool:
+        travel = (norm(velocity) + norm(spin) * self._arm) * self._step
+        if not self._clear_box.holds(origin, -travel):
+            return False
+        index = self._clear_in
+        if index is not None and index.kinematic:
+            box = self._clear_box.swept(xyz(0.0, 0.0, 0.0), 2 * self._size + ROAM)
+            for level in index.kinematic:
+                if level.box.overlaps(box):
+                    return False
+        for place in range(len(self._floors)):
+            if not self._is_calm(self._floor_levels[place], self._floors[place], velocity, spin):
+                return False
+        return True
+
+
+def _lies_over(box: Box, face: Face) -> bool:
+    centre = box.centre()
+    for side in face.sides:
+        if dot(centre, side.inward) - side.offset < box.reach_along(side.inward):
+            return False
+    return True
+
+
+def _has_solid(faces: list[Face]) -> bool:
+    for face in faces:  # noqa: SIM110, since Cython compiles a loop far better
+        if face.solid is not None:
+            return True
+    return False
+
+
+def _deflected(pairs: list[Pair], motion: Motion, step: float) -> Motion | None:
+    """The motion with the hardest hit of this step taken out of it, or None if there is no hit."""
+    hardest: Contact | None = None
+    excess = NEAR
+    for pair in pairs:
+        for contact in pair.contacts:
+            if contact.closing - max(contact.gap, 0.0) > excess:
+                hardest, excess = contact, contact.closing - max(contact.gap, 0.0)
+    if hardest is None:
+        return None
+    inward = max(-dot(motion.velocity, hardest.normal), 0.0)
+    velocity = along(motion.velocity, hardest.normal, min(excess / step, inward))
+    return Motion(motion.centre, velocity, motion.spin)
+
+
+def _merged(pairs: list[Pair], more: list[Pair]) -> list[Pair]:
+    by_level = {pair.level: pair for pair in pairs}
+    for pair in more:
+        if pair.level in by_level:
+            by_level[pair.level].contacts += pair.contacts
+        else:
+            pairs.append(pair)
+    return pairs

@@ -1,0 +1,34 @@
+"""C types for `pair.py`."""
+
+cimport cython
+
+from followrig.base.vectors cimport Vector, along, as_vector, distance, dot, height_over, xyz
+from followrig.collision.contact cimport Contact
+from followrig.collision.face cimport Face
+from followrig.collision.level cimport Level
+from followrig.collision.space cimport Motion, Pose
+
+cdef extern from "math.h" nogil:
+    cpdef double sqrt(double x)
+
+cdef double ALIKE, MIN_BOUNCE, SHORT_LANDING, MAX_FRICTION
+
+
+@cython.final
+cdef class Pair:
+    cdef readonly object body
+    cdef readonly Level level
+    cdef readonly Pose pose
+    cdef readonly Motion motion
+    cdef readonly list[Face] faces
+    cdef public list[Contact] contacts
+    cdef readonly double friction, restitution
+    cdef double _step
+    cdef Vector _gravity
+
+    cpdef begin(self, Motion motion, Vector gravity, double step)
+    cpdef warm_start(self, manifold, bint body_first)
+    cpdef add_impulse(self, Vector point, Vector normal, double impulse)
+    cpdef bint bounce(self, Motion flight)
+    cdef double _rebound(self, Contact contact, Motion flight, double pull)
+    cpdef point_fields(self, Contact contact, bint body_first)

@@ -1,0 +1,117 @@
+"""The contacts of one body with one level in one step, and what the solver is to make of them."""
+
+from __future__ import annotations
+
+from math import sqrt
+from typing import Any
+
+from followrig.base.vectors import Vector, along, as_vector, distance, dot, height_over, xyz
+from followrig.collision.contact import Contact
+from followrig.collision.face import Face
+from followrig.collision.level import Level
+from followrig.collision.space import Motion, Pose
+
+ALIKE = 0.9
+"""An impulse of the last step is handed on only between normals with this dot product."""
+
+MIN_BOUNCE = 0.25
+"""Metres a second. Nothing that is slower bounces. Bullet 3 itself stops at 0.2."""
+
+SHORT_LANDING = 0.12
+"""Of a step's travel. A body with less than this left to go bounces from where it is."""
+
+MAX_FRICTION = 10.0
+"""As in Bullet."""
+
+
+class Pair:
+    """`motion` is the body's, relative to the level's. `faces` are those that are near it."""
+
+    def __init__(
+        self, body: Any, level: Level, pose: Pose, motion: Motion, faces: list[Face]
+    ) -> None:
+        self.body, self.level, self.pose, self.motion, self.faces = body, level, pose, motion, faces
+        self.contacts: list[Contact] = []
+        self.friction = self.restitution = self._step = 0.0
+        self._gravity = xyz(0.0, 0.0, 0.0)
+
+    def begin(self, motion: Motion, gravity: Vector, step: float) -> None:
+        """Once the contacts are found. `motion` is the body's own."""
+        level = self.level
+        self.motion = motion.relative_to(level.motion) if level.moves else motion
+        self._gravity, self._step = gravity, step
+        friction: float = self.body.get_friction() * level.body.get_friction()
+        self.friction = min(max(friction, -MAX_FRICTION), MAX_FRICTION)
+        self.restitution = self.body.get_restitution() * level.body.get_restitution()
+
+    def warm_start(self, manifold: Any, body_first: bool) -> None:
+        """Give each impulse that a manifold has from the last step to the nearest contact."""
+        for old in manifold.get_manifold_points():
+            impulse: float = old.get_applied_impulse()
+            if impulse > 0:
+                local = old.get_local_point_a() if body_first else old.get_local_point_b()
+                normal = as_vector(old.get_normal_world_on_b())
+                point = self.pose.point(as_vector(local))
+                self.add_impulse(point, normal if body_first else -normal, impulse)
+
+    def add_impulse(self, point: Vector, normal: Vector, impulse: float) -> None:
+        nearest: Contact | None = None
+        least = 1e300
+        for contact in self.contacts:
+            if dot(contact.normal, normal) > ALIKE and distance(contact.point, point) < least:
+                nearest, least = contact, distance(contact.point, point)
+        if nearest is not None:
+            nearest.impulse += impulse
+
+    def bounce(self, flight: Motion | None) -> bool:
+        """Set the contacts' restitution. Returns whether the body lands in this step.
+
+        A bounce takes two steps. The first lands the body exactly, which uses up some of its speed.
+        The second sends it off by `flight`, the motion that it had before it landed.
+        """
+        lands, step = False, self._step
+        for contact in self.contacts:
+            speed = -dot(self.motion.velocity_at(contact.point), contact.normal)
+            pull = -dot(self._gravity, contact.normal)
+            if speed < MIN_BOUNCE or contact.gap > (speed + pull * step) * step:
+                continue
+            if contact.gap > max(SHORT_LANDING * speed, 1.1 * MIN_BOUNCE) * step:
+                lands = True
+            elif self.restitution > 0 and (flight is not None or not contact.impulse):
+                rebound = self._rebound(contact, self.motion if flight is None else flight, pull)
+                if rebound > 0:
+                    contact.gap, contact.restitution = 0.0, rebound / speed
+        return lands
+
+    def _rebound(self, contact: Contact, flight: Motion, pull: float) -> float:
+        """The speed for this step that takes a body back up to restitution squared of its height.
+
+        Bullet's velocity is half a step older than its position, hence the terms in `pull * step`.
+        """
+        step, normal, centre = self._step, contact.normal, self.motion.centre
+        point = along(flight.centre, along(contact.point, centre, -1.0), 1.0)
+        speed = -dot(flight.velocity_at(point), normal)
+        drop = contact.gap + (
+            0.0 if self.level.moves else height_over(flight.centre, centre, normal)
+        )
+        impact_squared = speed * (speed + pull * step) + 2 * pull * drop
+        squared = self.restitution * self.restitution * impact_squared - 2 * pull * contact.gap
+        return sqrt(max(squared, 0.0)) - pull * step / 2 if speed > 0 else 0.0
+
+    def point_fields(self, contact: Contact, body_first: bool) -> Any:
+        """In the order of `manifold_memory.FIELDS`."""
+        n, on_body = contact.normal, contact.point
+        on_level = along(on_body, n, -contact.gap)
+        in_body, in_level = self.pose.local_point(on_body), self.level.pose.local_point(on_level)
+        if body_first:
+            a, b, local_a, local_b, sign = on_body, on_level, in_body, in_level, 1.0
+        else:
+            a, b, local_a, local_b, sign = on_level, on_body, in_level, in_body, -1.0
+        return [
+            local_a.x, local_a.y, local_a.z,
+            local_b.x, local_b.y, local_b.z,
+            a.x, a.y, a.z,
+            b.x, b.y, b.z,
+            n.x * sign, n.y * sign, n.z * sign,
+            contact.gap, self.friction, contact.restitution, contact.impulse,
+        ]  # fmt: skip

@@ -1,0 +1,15 @@
+"""C types for `seams.py`."""
+
+from followrig.base.vectors cimport Vector, along, distance, dot, height_over, unit
+from followrig.collision.convex cimport Convex
+from followrig.collision.face cimport Face, Side, Span
+
+cdef double LEAN, WELD, SHEER, PARALLEL
+
+cpdef double shared_rise(Side side, Vector normal)
+cpdef double adjoining_rise(Side side, Span span, Face face, Vector normal, list[Face] faces)
+cpdef Vector exposed_normal(Vector point, Vector normal, Face face, list[Face] faces)
+cpdef bint grazes(
+    Convex shape, Vector move, Vector point, Vector normal, Face face, list[Face] faces
+)
+cdef bint _lies_under(Face face, Vector origin, Vector up)

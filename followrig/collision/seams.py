@@ -1,0 +1,104 @@
+"""Tells a seam from an edge, by the faces that lie round it.
+
+It goes by geometry alone, so the faces may be unwelded, and may belong to different bodies.
+"""
+
+from __future__ import annotations
+
+from followrig.base.vectors import Vector, along, distance, dot, height_over, unit
+from followrig.collision.convex import Convex
+from followrig.collision.face import Face, Side, Span
+from followrig.collision.tolerances import LEAN, WELD
+
+SHEER = -1.0
+"""The rise of a side beyond which there is nothing, or a face that folds back underneath."""
+
+PARALLEL = 0.7
+"""Two normals with a greater dot product than this belong to one surface, and not to a corner."""
+
+
+def shared_rise(side: Side, normal: Vector) -> float:
+    """The sine of the angle at which the mesh goes on beyond a side, seen from `normal`.
+
+    It is 0 at a flat seam, above 0 in a hollow, and below 0 on a ridge. This knows only of faces
+    that share both ends of the side.
+    """
+    rise, edge = SHEER, side.edge
+    if edge is not None:
+        for wing in edge.wings:
+            height = dot(wing, normal)
+            if dot(wing, side.inward) < 0 or height > LEAN:
+                rise = max(rise, height)
+    return rise
+
+
+def adjoining_rise(side: Side, span: Span, face: Face, normal: Vector, faces: list[Face]) -> float:
+    """The same for a span of a side, from any faces that lie nearly level with it."""
+    rise = 1.0
+    share: float
+    for share in (0.5, 0.1, 0.9):
+        point, here = span.point(span.first + (span.last - span.first) * share), SHEER
+        for other in faces:
+            if other is face or not other.box.holds(point, WELD + face.margin + other.margin):
+                continue
+            # Margins round both rims, and so part two solids that are meant to meet.
+            beyond = along(point, side.inward, -WELD - face.margin - other.margin)
+            facing = dot(other.normal, normal)
+            if abs(facing) > PARALLEL and other.inset(beyond) >= -1e-9:
+                level = along(point, normal, face.margin - other.margin)
+                if abs(height_over(level, other.origin, other.normal)) < WELD:
+                    here = max(here, dot(side.inward, other.normal if facing > 0 else other.back))
+        if here == SHEER:
+            return SHEER
+        rise = min(rise, here)
+    return rise
+
+
+def exposed_normal(point: Vector, normal: Vector, face: Face, faces: list[Face]) -> Vector | None:
+    """The normal of a contact at a point on an edge of `face`, or None if it is hidden.
+
+    An edge can be touched from a direction only if no face goes on from it in that direction. A
+    normal that leans over a face only slightly is stood up straight.
+    """
+    for other in faces:
+        slack = WELD + face.margin + other.margin
+        if not other.touches(point, slack):
+            continue
+        # A neighbour may stand a little proud. Only its slope counts.
+        foot = along(point, other.normal, -height_over(point, other.origin, other.normal))
+        for corner in other.corners:
+            height, length = height_over(corner, foot, normal), distance(corner, foot)
+            if height > 0 and length > 2 * slack:
+                if height > LEAN * length:
+                    return None
+                run = along(corner, foot, -1.0)
+                normal = unit(along(normal, run, -height / (length * length)), 0.0)
+    return normal
+
+
+def grazes(
+    shape: Convex, move: Vector, point: Vector, normal: Vector, face: Face, faces: list[Face]
+) -> bool:
+    """Whether a shape that has made a move only skims the rim of `face`, where it meets `point`.
+
+    That is so if it all but clears a surface round the corner. The sides of a floor tile are such
+    faces, and a crate that slides over the tiles must not catch on them.
+    """
+    for surface in faces:
+        if not surface.touches(point, WELD + face.margin + surface.margin):
+            continue
+        up = surface.normal_toward(shape.centre)
+        if dot(up, normal) > PARALLEL:
+            continue
+        lowest = along(shape.support(-up), move, 1.0)
+        clearance = height_over(lowest, surface.origin, up) - shape.radius - surface.margin
+        if clearance > -WELD and _lies_under(face, surface.origin, up):
+            return True
+    return False
+
+
+def _lies_under(face: Face, origin: Vector, up: Vector) -> bool:
+    highest = -1e300
+    for corner in face.corners:
+        highest = max(highest, height_over(corner, origin, up))
+    return highest < WELD

@@ -1,0 +1,16 @@
+"""The lengths and angles that the narrow phase works to. Each length is a multiple of the slop."""
+
+SLOP = 0.0005
+"""Metres. Surfaces that are this close are touching."""
+
+WELD = 4 * SLOP
+"""Faces that come this close count as joined, and a step this low is a seam and not an obstacle."""
+
+NEAR = 20 * SLOP
+"""A contact is kept within this gap even if it is not closing, in case the solver closes it."""
+
+FLAT = SLOP / 5
+"""Triangles that lie this close to one plane are merged into one face."""
+
+LEAN = 0.02
+"""Radians that the normal at an edge may lean over a face beside it, and still count."""

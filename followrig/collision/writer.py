@@ -1,0 +1,234 @@
+"""Gives Bullet's solver our contacts in place of its own, for one step.
+
+A pair's contacts go into its own manifolds, so that a game that reads those sees them. What does
+not fit goes into spare manifolds, which are lent to the pair. A disabled constraint *links* the
+pair, which stops Bullet's narrow phase for it but not its solver. If the pair has no manifold yet,
+it is not linked, so that Bullet makes one, and that one is *muted* for the step.
+
+The links, the loans and the muting are all undone as the step ends.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from panda3d.bullet import (
+    BulletPersistentManifold,
+    BulletRigidBodyNode,
+    BulletSphericalConstraint,
+    BulletWorld,
+)
+from panda3d.core import LPoint3f, PandaNode
+
+from followrig.base.vectors import Vector, as_vector, dot, norm
+from followrig.bullet.contacts import LOAN_TAGS, Manifolds
+from followrig.collision.contact import Contact
+from followrig.collision.manifold_memory import CAPACITY, ManifoldMemory
+from followrig.collision.pair import MIN_BOUNCE, Pair
+from followrig.collision.space import Motion
+from followrig.collision.spares import Spares
+from followrig.collision.stand_in import StandIn
+
+MUTED = -(2.0**60)
+"""A contact processing threshold that no point passes."""
+
+HEAD_ON = 0.7
+"""Of a conveyor's velocity. A face whose normal takes more than this is an end, which is still."""
+
+Ends = tuple[Any, Any]
+"""A dynamic body and a level's."""
+
+Slots = list[tuple[BulletPersistentManifold, bool]]
+"""Manifolds, each with whether the dynamic body is its first."""
+
+
+class Writer:
+    """Without `may_add_ghosts` there are no spare manifolds."""
+
+    def __init__(
+        self,
+        bullet: BulletWorld,
+        manifolds: Manifolds,
+        memory: ManifoldMemory,
+        step: float,
+        *,
+        may_add_ghosts: bool,
+    ) -> None:
+        self._bullet, self._manifolds, self._memory, self._step = bullet, manifolds, memory, step
+        self._spares, self._may_add_ghosts = Spares(bullet), may_add_ghosts
+        manifolds.lenders = self._spares.ghosts
+        self._ground = BulletRigidBodyNode("ground")
+        """In no world. It takes a conveyor's place in a contact that must not convey."""
+        self._ground.set_active(False, True)
+        self._links: dict[Ends, BulletSphericalConstraint] = {}
+        """The last step's are kept only to be used again."""
+        self._attached: list[BulletSphericalConstraint] = []
+        self._loans: list[tuple[BulletPersistentManifold, bytes]] = []
+        self._muted: dict[BulletRigidBodyNode, float] = {}
+        """Levels, with their own thresholds."""
+        self._unlinked: dict[Ends, Pair] = {}
+        self._stand_ins: list[StandIn] = []
+
+    def read(self, pairs: list[Pair]) -> tuple[list[Slots], list[BulletPersistentManifold]]:
+        """Warm the pairs up from the last step. Returns each one's own manifolds, and the spare."""
+        slots: list[Slots] = [[] for _ in pairs]
+        places = {(pair.body, pair.level.body): place for place, pair in enumerate(pairs)}
+        bodies, ghosts = {pair.body for pair in pairs}, self._spares.ghosts
+        spare, loans = [], self._manifolds.loans
+        for manifold in self._bullet.get_manifolds():
+            first = manifold.get_node0()
+            if first in ghosts:
+                spare.append(manifold)
+                if manifold.get_num_manifold_points():
+                    place = places.get(loans[manifold.get_contact_processing_threshold()])
+                    if place is not None:
+                        pairs[place].warm_start(manifold, True)
+                    manifold.clear_manifold()
+                continue
+            body_first, second = first in bodies, manifold.get_node1()
+            place = places.get((first, second) if body_first else (second, first))
+            if place is not None:
+                slots[place].append((manifold, body_first))
+                pairs[place].warm_start(manifold, body_first)
+        loans.clear()
+        return slots, spare
+
+    def write(
+        self,
+        pairs: list[Pair],
+        slots: list[Slots],
+        spare: list[BulletPersistentManifold],
+        planes: Iterable[PandaNode],
+    ) -> None:
+        """Just before Bullet's step, with what `read` returned. Call `finish` after it."""
+        old_links, self._links, wanted = self._links, {}, 0
+        for pair, own in zip(pairs, slots, strict=True):
+            ends, left, still = (pair.body, pair.level.body), pair.contacts, list[Contact]()
+            if pair.level.conveys:
+                left, still = self._allow_for_belt(pair)
+            if own:
+                link = self._links[ends] = old_links.get(ends) or _link(*ends)
+                self._bullet.attach_constraint(link, True)
+                self._attached.append(link)
+            else:
+                self._mute(pair)
+            for manifold, body_first in own:
+                self._fill(manifold, pair, left[:CAPACITY], body_first)
+                left = left[CAPACITY:]
+            if left:
+                wanted += self._overflow(pair, left, ends[1], spare)
+            if still:
+                wanted += self._overflow(pair, still, self._ground, spare)
+        if self._may_add_ghosts:
+            self._spares.provide(wanted, planes)
+
+    def skip_step(self) -> None:
+        """In place of `read` and `write`, when there are no pairs."""
+        self._links = {}
+        if self._manifolds.loans:
+            self.read([])
+        self._spares.note_idle_step()
+
+    def finish(self) -> None:
+        while self._loans:
+            self._memory.take_back(*self._loans.pop())
+        while self._attached:
+            self._bullet.remove(self._attached.pop())
+        stand_ins, self._stand_ins = self._stand_ins, []
+        for stand_in in reversed(stand_ins):
+            stand_in.remove()
+        if self._muted:
+            self._unmute(stand_ins)
+        self._spares.after_step()
+
+    def close(self) -> None:
+        self._spares.close()
+        self._manifolds.loans.clear()
+        self._links = {}
+
+    def _fill(
+        self, manifold: BulletPersistentManifold, pair: Pair, contacts: list[Contact], first: bool
+    ) -> None:
+        self._memory.write(manifold, [pair.point_fields(contact, first) for contact in contacts])
+
+    def _overflow(
+        self,
+        pair: Pair,
+        contacts: list[Contact],
+        partner: BulletRigidBodyNode,
+        spare: list[BulletPersistentManifold],
+    ) -> int:
+        """Returns how many spare manifolds the contacts need."""
+        starts = range(0, len(contacts), CAPACITY)
+        for start in starts:
+            some = contacts[start : start + CAPACITY]
+            if not spare:
+                self._stand_ins += [StandIn(self._bullet, pair, one, self._step) for one in some]
+                continue
+            manifold, tag = spare.pop(), LOAN_TAGS + len(self._loans)
+            self._fill(manifold, pair, some, True)
+            self._memory.set_threshold(manifold, tag)
+            self._manifolds.loans[tag] = pair.body, pair.level.body
+            self._loans.append((manifold, self._memory.lend(manifold, pair.body, partner)))
+        return len(starts)
+
+    def _allow_for_belt(self, pair: Pair) -> tuple[list[Contact], list[Contact]]:
+        """The contacts that convey, and those that do not.
+
+        The solver would have a conveyor's surface move along its normal too, which it does not.
+        """
+        level, conveying, still = pair.level.body, [], []
+        velocity, spin = level.get_linear_velocity(), level.get_angular_velocity()
+        belt = Motion(pair.level.pose.origin, as_vector(velocity), as_vector(spin))
+        for contact in pair.contacts:
+            flow: Vector = belt.velocity_at(contact.point)
+            outward = dot(flow, contact.normal)
+            if abs(outward) > HEAD_ON * norm(flow):
+                still.append(contact)
+            else:
+                contact.gap += outward * self._step
+                conveying.append(contact)
+        return conveying, still
+
+    def _mute(self, pair: Pair) -> None:
+        """A new manifold takes the lower of its two bodies' thresholds."""
+        level = pair.level.body
+        self._unlinked[pair.body, level] = pair
+        if level not in self._muted:
+            self._muted[level] = level.get_contact_processing_threshold()
+            level.set_contact_processing_threshold(MUTED)
+
+    def _unmute(self, stand_ins: list[StandIn]) -> None:
+        """Also replace Bullet's points in the new manifolds, so that the step reads as it was."""
+        unlinked, records = self._unlinked, dict[Pair, list[Contact]]()
+        for level, threshold in self._muted.items():
+            level.set_contact_processing_threshold(threshold)
+        self._muted, self._unlinked = {}, {}
+        for stand_in in stand_ins:
+            pair, contact = stand_in.pair, stand_in.contact
+            if (pair.body, pair.level.body) in unlinked:
+                if contact.closing > 2 * MIN_BOUNCE * self._step:
+                    # The next step then has the whole hit, with its friction, bounce and event.
+                    stand_in.undo_impulse()
+                else:
+                    records.setdefault(pair, []).append(contact)
+        for manifold in self._bullet.get_manifolds():
+            if manifold.get_contact_processing_threshold() != MUTED:
+                continue
+            ends: Ends = manifold.get_node0(), manifold.get_node1()
+            self._memory.set_threshold(manifold, min(map(_threshold_of, ends)))
+            if (found := unlinked.get(ends) or unlinked.get(ends[::-1])) is not None:
+                contacts = records.get(found, [])
+                self._fill(manifold, found, contacts[:CAPACITY], ends in unlinked)
+                del contacts[:CAPACITY]
+
+
+def _link(body: BulletRigidBodyNode, level: BulletRigidBodyNode) -> BulletSphericalConstraint:
+    link = BulletSphericalConstraint(body, level, LPoint3f(), LPoint3f())
+    link.set_enabled(False)
+    return link
+
+
+def _threshold_of(node: Any) -> float:
+    """A character controller has no getter for it, and never has one set."""
+    getter = getattr(node, "get_contact_processing_threshold", None)
+    return float(getter()) if getter else -MUTED
