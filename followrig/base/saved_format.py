@@ -37,11 +37,12 @@ FORMAT: dict[str, Fields] = {
         " numbered parts spawns world bodies things systems"
     ),
     "spawn": Fields("name values made"),
-    "systems": Fields("clock targets props followers springs contacts", warm="sweeps meshes"),
+    "systems": Fields("clock targets props followers springs contacts"),
     # The world and its bodies
     "world": Fields(
         "spare frame_end clock_time behind gravity smoothing waking forces filters controllers"
-        " kinematics vehicles"
+        " kinematics vehicles level",
+        warm="sweeps",
     ),
     "bodies": Fields("table", warm="impulses constraint_order"),
     "bodies.table": Fields("poses odd_poses motion kinematic awake may_sleep calm_time"),
@@ -51,7 +52,7 @@ FORMAT: dict[str, Fields] = {
     "kinematic": Fields("seen stepped lag by_frame by_step teleported still"),
     "pace": Fields("velocity measured"),
     "move": Fields("shift turn"),
-    "meshes": Fields(warm="newest footings tripped"),
+    "level": Fields("arrivals flights", warm="impulses"),
     "contacts": Fields("everything heard nodes touches"),
     "trigger": Fields("place state"),
     "trigger.state": Fields("pose moved_at pace inside"),

@@ -16,13 +16,12 @@ from panda3d.core import (
 from followrig.base.vectors import ZERO, Vector, across, as_vector, cross, dot, level_axes, norm
 from followrig.bullet.coordinates import game_axes
 from followrig.bullet.dynamics import lever_arm, point_velocity
+from followrig.bullet.outline import SAFE_SHARE
 from followrig.bullet.queries import Accept, Hit, blocks, contacts, is_solid, sweep
-from followrig.bullet.sweeps import SAFE_SHARE
 from followrig.character.settings import WalkerSettings
 from followrig.joints.frames import Frame, turn_x_to
 from followrig.joints.six_axis import LOCKED, SixAxis
 from followrig.world.simulation import Simulation
-from followrig.world.sweeps import Sweeps
 
 TOUCH, NEAR = 0.005, 0.02
 """Metres within which a wall is in contact, and within which Bullet may already act on it."""
@@ -183,7 +182,7 @@ class Capsule:
     def guard(self) -> None:
         """Keep this step from carrying it through anything."""
         if norm(self.velocity) * self.sim.step_size > SAFE_SHARE * 2 * self.radius:
-            self.sim.shared(Sweeps).guard(self.body)
+            self.sim.sweeps.guard(self.body)
 
     def keep_in_plane(self) -> None:
         """Undo what a push out of an overlap, or the solver's error, has left."""

@@ -1,18 +1,22 @@
 """Contacts with the level: found before each step, and given to Bullet's one solver."""
 
 import warnings
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable
+from dataclasses import dataclass, field
 from functools import cache
+from itertools import filterfalse
+from math import inf
 from typing import Any
 
 from panda3d.bullet import BulletRigidBodyNode, BulletWorld
 from panda3d.core import ConfigVariableBool, LVector3f
 
 from followrig.base.errors import FollowRigWarning
+from followrig.base.saved import saved
 from followrig.base.vectors import Vector, as_vector
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.contacts import Manifolds
-from followrig.bullet.queries import is_solid
+from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.collision.levels import Levels
 from followrig.collision.manifold_memory import ManifoldMemory, UnknownLayout
 from followrig.collision.mover import Mover
@@ -29,8 +33,19 @@ WRITE_CONTACTS = ConfigVariableBool(
 
 Node = BulletRigidBodyNode
 
-Impulse = tuple[Vector, Vector, float]
-"""A point on a body, the normal toward the body, and the impulse there in N s."""
+Row = tuple[Any, Any, list[float]]
+"""A body, a level, and some numbers of theirs."""
+
+
+@saved("level")
+@dataclass(slots=True)
+class LevelState:
+    arrivals: list[Node]
+    """The bodies that have yet to take their first step."""
+    flights: list[Row]
+    """For each pair that has just landed: its centre, velocity and spin before it did."""
+    impulses: list[Row] = field(default_factory=list)
+    """For each contact that pushed: its point in the body's frame, its normal and its impulse."""
 
 
 class LevelContacts:
@@ -45,17 +60,17 @@ class LevelContacts:
         *,
         filters_by_callback: bool,
     ) -> None:
-        self._bullet, self._bodies, self._step = bullet, bodies, step
+        self._bullet, self._bodies, self._manifolds, self._step = bullet, bodies, manifolds, step
         self._writer: Writer | None = None
         if WRITE_CONTACTS.get_value() and (memory := _proved_memory()) is not None:
             ghosts = not filters_by_callback
             self._writer = Writer(bullet, manifolds, memory, step, may_add_ghosts=ghosts)
-        self.newest = -1
-        """State: the id of the last body that was looked at as it started."""
-        self.flights: dict[Ends, Motion] = {}
-        """State: for each pair that landed in the last step, its motion before it did."""
-        self.restored: dict[Ends, list[Impulse]] = {}
-        """For the solver to start from in the next step, in place of what the manifolds hold."""
+        self._arrivals: list[Node] = []
+        self._last_arrival = -1
+        """The id of the last body that has been among the arrivals."""
+        self._flights: dict[Ends, Motion] = {}
+        self._restored: list[Row] = []
+        """Impulses for the solver to start from, in place of those that the manifolds hold."""
         self._levels = Levels(bodies, step)
         self._movers: dict[Node, Mover] = {}
         self._changes, self._known = -1, -1
@@ -64,13 +79,12 @@ class LevelContacts:
         self._passed_before: set[Ends] = set()
         """The pairs that Bullet's filter let through. As in Bullet, it is asked as they meet."""
 
-    def free_arrivals(self, up: LVector3f) -> None:
+    def free_arrivals(self, up: Callable[[], LVector3f]) -> None:
         """As a step begins, lift the new bodies that are sunk in a floor."""
-        attached = self._bodies.attached
-        if not attached or attached[next(reversed(attached))] <= self.newest:
+        new, self._arrivals = self._list_arrivals(), []
+        if not new:
             return
-        new = [body for body, id in attached.items() if id > self.newest]
-        self.newest = max(attached.values())
+        self._last_arrival = max(self._bodies.attached.values(), default=-1)
         self._take_in_changes()
         if not self._levels:
             return
@@ -79,51 +93,97 @@ class LevelContacts:
         joined = {end for one in joints for end in (one.get_rigid_body_a(), one.get_rigid_body_b())}
         for mover in self._sort_out(body for body in new if body not in joined):
             if is_solid(mover.body):
-                lift_if_sunk(mover, self._levels.index, as_vector(up), self._collides)
+                lift_if_sunk(mover, self._levels.index, as_vector(up()), self._collides)
 
-    def before_step(self, conveyors: Collection[Node]) -> None:
+    def before_step(self, awake: list[Node], conveyors: Collection[Node]) -> None:
         """Just before Bullet's step. `after_step` must follow, even if the step raises."""
         if (writer := self._writer) is None:
             return
-        pairs = self._find_pairs(conveyors)
-        flights, self.flights, restored, self.restored = self.flights, {}, self.restored, {}
+        pairs = self._find_pairs(awake, conveyors)
+        flights, self._flights, restored, self._restored = self._flights, {}, self._restored, []
         if not pairs:
             writer.skip_step()
             return
         slots, spare = writer.read(pairs)
+        if restored:
+            _start_from(restored, pairs)
         for pair in pairs:
-            ends = pair.body, pair.level.body
-            if restored:
-                _start_from(pair, restored.get(ends, ()))
-            if pair.bounce(flights.get(ends)):
-                self.flights[ends] = flights.get(ends) or pair.motion
+            flight = flights.get((pair.body, pair.level.body)) if flights else None
+            if pair.bounce(flight):
+                self._flights[pair.body, pair.level.body] = flight or pair.motion
         writer.write(pairs, slots, spare, self._levels.planes)
 
     def after_step(self) -> None:
         if self._writer is not None:
             self._writer.finish()
 
+    def save(self) -> LevelState:
+        flights = [
+            (body, level, [*flight.centre, *flight.velocity, *flight.spin])
+            for (body, level), flight in self._flights.items()
+        ]
+        return LevelState(self._list_arrivals(), flights, self._restored or self._read_impulses())
+
+    def load(self, state: LevelState | None) -> None:
+        """Call this before the step in which Bullet finds its contacts again."""
+        state = state or LevelState([], [])
+        self._arrivals = [body for body in state.arrivals if body is not None]
+        self._last_arrival = max(self._bodies.attached.values(), default=-1)
+        self._flights = {
+            (body, level): Motion(Vector(*row[:3]), Vector(*row[3:6]), Vector(*row[6:]))
+            for body, level, row in state.flights
+            if body is not None and level is not None
+        }
+        self._restored = [
+            (body, level, list(map(float, row))) for body, level, row in state.impulses
+        ]
+        self._changes = self._known = -1  # A restore moves static bodies, and leaves them asleep.
+        if self._writer is not None:
+            self._take_in_changes()
+            self._writer.restart(bool(self._restored), self._levels.planes)
+
+    def note_restored(self) -> None:
+        """Call this after that step."""
+        self._changes = self._known = -1
+        self.after_step()
+
     def drop_caches(self) -> None:
         self._levels, self._movers = Levels(self._bodies, self._step), {}
         self._changes = self._known = -1
-
-    def refresh(self) -> None:
-        """Look at every level again. A restore moves bodies and yet leaves them asleep."""
-        self._changes = self._known = -1
+        self._passed, self._passed_before = set(), set()
 
     def close(self) -> None:
         self.drop_caches()
-        self.flights, self.restored, self._passed, self._passed_before = {}, {}, set(), set()
+        self._arrivals, self._flights, self._restored = [], {}, []
         if self._writer is not None:
             self._writer.close()
 
-    def _find_pairs(self, conveyors: Collection[Node]) -> list[Pair]:
+    def _list_arrivals(self) -> list[Node]:
+        attached, last = self._bodies.attached, self._last_arrival
+        if not (self._arrivals or (attached and attached[next(reversed(attached))] > last)):
+            return []
+        waiting = [body for body in self._arrivals if body in attached]
+        return waiting + [body for body, id in attached.items() if id > last]
+
+    def _read_impulses(self) -> list[Row]:
+        rows: list[Row] = []
+        static = set(filterfalse(is_dynamic, self._bodies.attached))
+        for level, body, sign, points in self._manifolds.of(static):
+            for point in points if is_dynamic(body) and body.is_active() else ():
+                if (impulse := point.get_applied_impulse()) > 0:
+                    local = point.get_local_point_b() if sign > 0 else point.get_local_point_a()
+                    rows.append(
+                        (body, level, [*local, *point.get_normal_world_on_b() * -sign, impulse])
+                    )
+        return rows
+
+    def _find_pairs(self, awake: list[Node], conveyors: Collection[Node]) -> list[Pair]:
         self._take_in_changes()
         self._passed_before, self._passed = self._passed, set()
         if not self._levels:
             return []
         # Panda3D wakes a static body when it is moved or reshaped, so no change is missed.
-        movers = self._sort_out(filter(Node.is_active, self._bodies.attached))
+        movers = self._sort_out(awake)
         self._levels.set_conveyors(conveyors)
         pairs, index, may_take = list[Pair](), self._levels.index, self._may_take
         for mover in movers:
@@ -173,11 +233,14 @@ class LevelContacts:
         return False
 
 
-def _start_from(pair: Pair, impulses: Iterable[Impulse]) -> None:
-    for contact in pair.contacts:
-        contact.impulse = 0.0
-    for impulse in impulses:
-        pair.add_impulse(*impulse)
+def _start_from(impulses: list[Row], pairs: list[Pair]) -> None:
+    by_ends = {(pair.body, pair.level.body): pair for pair in pairs}
+    for pair in pairs:
+        for contact in pair.contacts:
+            contact.impulse = 0.0
+    for body, level, row in impulses:
+        if (found := by_ends.get((body, level))) is not None and len(row) == 7 and row[6] < inf:
+            found.add_impulse(Vector(*row[:3]), Vector(*row[3:6]), max(row[6], 0.0))
 
 
 @cache

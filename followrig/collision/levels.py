@@ -36,7 +36,8 @@ class Levels:
         """These two are of every body that is not dynamic, as it was last looked at."""
         self._conveyors: Collection[Node] = []
         self._index: LevelIndex | None = None
-        self.planes: list[Node] = []
+        self.planes: dict[Node, None] = {}
+        """The bodies that have no bounds."""
 
     def __bool__(self) -> bool:
         return bool(self._levels)
@@ -48,7 +49,6 @@ class Levels:
             kinematic = [level for body, level in levels.items() if forms[body].kinematic]
             static: Any = [level for body, level in levels.items() if not forms[body].kinematic]
             self._index = LevelIndex(static, kinematic)
-            self.planes = [b for b in levels if BulletPlaneShape in map(type, forms[b].shapes)]
         return self._index
 
     def refresh(self, body: Node) -> None:
@@ -73,6 +73,7 @@ class Levels:
     def discard(self, body: Node) -> None:
         self._forms.pop(body, None)
         self._transforms.pop(body, None)
+        self.planes.pop(body, None)
         if self._levels.pop(body, None) is not None:
             self._index = None
 
@@ -92,6 +93,8 @@ class Levels:
         all_solid = all(isinstance(shape, SOLIDS) for shape in form.shapes) and not form.kinematic
         if not (has_mesh or all_solid) or not (parts := level_parts(body, scale)):
             return
+        if any(isinstance(shape, BulletPlaneShape) for shape in form.shapes):
+            self.planes[body] = None
         pose = pose_of(TransformState.make_identity())
         level = self._levels[body] = Level(body, self._bodies.attached[body], parts, pose)
         level.has_mesh, level.conveys = has_mesh, body in self._conveyors

@@ -115,7 +115,7 @@ class ManifoldMemory:
             point.set_combined_restitution(21.5 + index)
             point.set_applied_impulse(31.5 + index)
         blocks = [ctypes.string_at(_address(point), self._stride) for point in points]
-        offsets = []
+        offsets: list[int] = []
         for name, length in FIELDS.items():
             values = [struct.pack(f"{length}f", *_floats(point, name)) for point in points]
             start = _only_offset(name, blocks, values)
@@ -171,7 +171,7 @@ class ManifoldMemory:
 def _probe_body(index: int) -> BulletRigidBodyNode:
     """A floor, or a box on it. All is askew, so that no two fields have the same value."""
     body, half = BulletRigidBodyNode("probe"), 0.2 + 0.1 * index if index else 5.0
-    body.add_shape(BulletBoxShape(half))
+    body.add_shape(BulletBoxShape((half, half, half)))
     body.set_mass(float(index > 0))
     body.set_contact_processing_threshold(9.25 - index)
     place = TransformState.make_pos((2 * index - 4, 0.7, 4.99 + half) if index else (0, 0, 0))

@@ -21,10 +21,7 @@ from followrig.collision.narrow_phase import Search
 from followrig.collision.pair import Pair
 from followrig.collision.shapes import moving_parts
 from followrig.collision.space import Box, Motion, Pose, box_about, pose_of
-from followrig.collision.tolerances import FLAT, NEAR
-
-LANDING = 0.25
-"""Metres a second. Bullet is left no body that meets a solid faster than this."""
+from followrig.collision.tolerances import FLAT, LANDING, NEAR
 
 BULLET_REACH = 0.02
 """Of a body's size. Bullet makes contacts within this gap, so we must look at least as far."""

@@ -11,7 +11,7 @@ from followrig.collision.space cimport Motion, Pose
 cdef extern from "math.h" nogil:
     cpdef double sqrt(double x)
 
-cdef double ALIKE, MIN_BOUNCE, SHORT_LANDING, MAX_FRICTION
+cdef double ALIKE, LANDING, SHORT_LANDING, MAX_FRICTION
 
 
 @cython.final
@@ -28,7 +28,7 @@ cdef class Pair:
 
     cpdef begin(self, Motion motion, Vector gravity, double step)
     cpdef warm_start(self, manifold, bint body_first)
-    cpdef add_impulse(self, Vector point, Vector normal, double impulse)
+    cpdef add_impulse(self, Vector in_body, Vector normal, double impulse)
     cpdef bint bounce(self, Motion flight)
     cdef double _rebound(self, Contact contact, Motion flight, double pull)
     cpdef point_fields(self, Contact contact, bint body_first)

@@ -10,12 +10,10 @@ from followrig.collision.contact import Contact
 from followrig.collision.face import Face
 from followrig.collision.level import Level
 from followrig.collision.space import Motion, Pose
+from followrig.collision.tolerances import LANDING
 
 ALIKE = 0.9
 """An impulse of the last step is handed on only between normals with this dot product."""
-
-MIN_BOUNCE = 0.25
-"""Metres a second. Nothing that is slower bounces. Bullet 3 itself stops at 0.2."""
 
 SHORT_LANDING = 0.12
 """Of a step's travel. A body with less than this left to go bounces from where it is."""
@@ -48,15 +46,14 @@ class Pair:
         """Give each impulse that a manifold has from the last step to the nearest contact."""
         for old in manifold.get_manifold_points():
             impulse: float = old.get_applied_impulse()
-            if impulse > 0:
+            if 0 < impulse < 1e30:
                 local = old.get_local_point_a() if body_first else old.get_local_point_b()
                 normal = as_vector(old.get_normal_world_on_b())
-                point = self.pose.point(as_vector(local))
-                self.add_impulse(point, normal if body_first else -normal, impulse)
+                self.add_impulse(as_vector(local), normal if body_first else -normal, impulse)
 
-    def add_impulse(self, point: Vector, normal: Vector, impulse: float) -> None:
+    def add_impulse(self, in_body: Vector, normal: Vector, impulse: float) -> None:
         nearest: Contact | None = None
-        least = 1e300
+        point, least = self.pose.point(in_body), 1e300
         for contact in self.contacts:
             if dot(contact.normal, normal) > ALIKE and distance(contact.point, point) < least:
                 nearest, least = contact, distance(contact.point, point)
@@ -73,9 +70,9 @@ class Pair:
         for contact in self.contacts:
             speed = -dot(self.motion.velocity_at(contact.point), contact.normal)
             pull = -dot(self._gravity, contact.normal)
-            if speed < MIN_BOUNCE or contact.gap > (speed + pull * step) * step:
+            if speed < LANDING or contact.gap > (speed + pull * step) * step:
                 continue
-            if contact.gap > max(SHORT_LANDING * speed, 1.1 * MIN_BOUNCE) * step:
+            if contact.gap > max(SHORT_LANDING * speed, 1.1 * LANDING) * step:
                 lands = True
             elif self.restitution > 0 and (flight is not None or not contact.impulse):
                 rebound = self._rebound(contact, self.motion if flight is None else flight, pull)
@@ -91,9 +88,8 @@ class Pair:
         step, normal, centre = self._step, contact.normal, self.motion.centre
         point = along(flight.centre, along(contact.point, centre, -1.0), 1.0)
         speed = -dot(flight.velocity_at(point), normal)
-        drop = contact.gap + (
-            0.0 if self.level.moves else height_over(flight.centre, centre, normal)
-        )
+        fallen = 0.0 if self.level.moves else height_over(flight.centre, centre, normal)
+        drop = fallen + contact.gap
         impact_squared = speed * (speed + pull * step) + 2 * pull * drop
         squared = self.restitution * self.restitution * impact_squared - 2 * pull * contact.gap
         return sqrt(max(squared, 0.0)) - pull * step / 2 if speed > 0 else 0.0

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from followrig.base.spatial import Array
+from followrig.base.spatial import Array, Indices
 from followrig.bullet.hulls import convex_hull, outermost
 
 Polytope = tuple[Array, list[list[int]]]
@@ -45,7 +45,7 @@ def _polytope(data: bytes) -> Polytope:
     return points[used], _sides(points[used], triangles.reshape(-1, 3), near)
 
 
-def _sides(points: Array, triangles: Array, near: float) -> list[list[int]]:
+def _sides(points: Array, triangles: Indices, near: float) -> list[list[int]]:
     """Joins the triangles of a hull that lie in one plane. The largest have the truest planes."""
     a, b, c = points[triangles.T]
     normals = np.cross(b - a, c - a)

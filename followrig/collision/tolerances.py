@@ -1,4 +1,4 @@
-"""The lengths and angles that the narrow phase works to. Each length is a multiple of the slop."""
+"""What the narrow phase takes for too small to matter. Each length is a multiple of the slop."""
 
 SLOP = 0.0005
 """Metres. Surfaces that are this close are touching."""
@@ -14,3 +14,7 @@ FLAT = SLOP / 5
 
 LEAN = 0.02
 """Radians that the normal at an edge may lean over a face beside it, and still count."""
+
+LANDING = 0.25
+"""Metres a second. A body that meets a face faster than this lands on it, and may bounce. Bullet 3
+itself bounces nothing under 0.2."""

@@ -23,10 +23,11 @@ from followrig.base.vectors import Vector, as_vector, dot, norm
 from followrig.bullet.contacts import LOAN_TAGS, Manifolds
 from followrig.collision.contact import Contact
 from followrig.collision.manifold_memory import CAPACITY, ManifoldMemory
-from followrig.collision.pair import MIN_BOUNCE, Pair
+from followrig.collision.pair import Pair
 from followrig.collision.space import Motion
 from followrig.collision.spares import Spares
 from followrig.collision.stand_in import StandIn
+from followrig.collision.tolerances import LANDING
 
 MUTED = -(2.0**60)
 """A contact processing threshold that no point passes."""
@@ -128,6 +129,13 @@ class Writer:
             self.read([])
         self._spares.note_idle_step()
 
+    def restart(self, busy: bool, planes: Iterable[PandaNode]) -> None:
+        """Forget the last step. If the next will be `busy`, have spare manifolds ready for it."""
+        self.read([])
+        self._manifolds.reset()
+        if busy and self._may_add_ghosts:
+            self._spares.provide(0, planes)
+
     def finish(self) -> None:
         while self._loans:
             self._memory.take_back(*self._loans.pop())
@@ -206,7 +214,7 @@ class Writer:
         for stand_in in stand_ins:
             pair, contact = stand_in.pair, stand_in.contact
             if (pair.body, pair.level.body) in unlinked:
-                if contact.closing > 2 * MIN_BOUNCE * self._step:
+                if contact.closing > 2 * LANDING * self._step:
                     # The next step then has the whole hit, with its friction, bounce and event.
                     stand_in.undo_impulse()
                 else:

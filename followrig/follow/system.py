@@ -21,9 +21,7 @@ from followrig.kernel.drive_table import LIMITS
 from followrig.targets.system import Targets
 from followrig.targets.target import Binding
 from followrig.world.faults import MAX_SPEED
-from followrig.world.mesh_levels import MeshLevels
 from followrig.world.simulation import Simulation
-from followrig.world.sweeps import Sweeps
 from followrig.world.system import Feature, System
 
 CALM_CHECK = 30
@@ -43,8 +41,7 @@ class Followers(System):
         self._sim, self._bullet, self._h = sim, sim.bullet, sim.step_size
         self._targets = sim.shared(Targets)
         self._table, self._sleepers = Table(self._targets), Sleepers(self._targets)
-        self._sweeps, self._props = sim.shared(Sweeps), sim.shared(Props)
-        self._meshes = sim.shared(MeshLevels)
+        self._sweeps, self._props = sim.sweeps, sim.shared(Props)
         self.loads = LoadGraph(sim)
         self._ridden: list[Binding] = []
         self._motors: list[Motor] = []
@@ -89,12 +86,12 @@ class Followers(System):
                 table.followers[place].refresh()
             if not table.current:
                 table.arrange()
+        self._sweeps.driven = table.by_node
         self.loads.update()
         self._scales = self._solve(table) if table.followers else self._scales[..., :0]
 
     def collect(self) -> None:
         """Set aside those that Bullet put to sleep."""
-        self._meshes.note_grips(map(Motor.grip, self._motors))
         self._detach_motors()
         table = self._table
         for place in table.drowsy.nonzero()[0].tolist() if self._any_drowsy else ():

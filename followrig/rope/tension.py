@@ -17,7 +17,6 @@ from followrig.rope.attachments import Attachment, BodyAttachment
 from followrig.rope.edges import Bend
 from followrig.rope.tether_law import TIGHTEST, length, outward_speed, tightest_orbit
 from followrig.world.simulation import Simulation
-from followrig.world.sweeps import Sweeps
 
 SHORTEST = 1e-4
 """Metres. A shorter stretch of rope has no direction to pull in."""
@@ -159,7 +158,7 @@ class TensionSolver:
         most = max(self.rate, 0.0) * self.mass
         for end in filter(None, (body, self._other)):
             if end.may_tunnel(most, h):
-                self._sim.shared(Sweeps).guard(end.body)
+                self._sim.sweeps.guard(end.body)
         loads = self._sim.shared(Followers).loads
         for node in self._far or [None]:
             loads.note(body.node, node, joined=True)

@@ -7,7 +7,7 @@ from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar, cast
 
-from panda3d.bullet import BulletShape, BulletWorld
+from panda3d.bullet import BulletRigidBodyNode, BulletShape, BulletWorld
 from panda3d.core import (
     LVector3f,
     NodePath,
@@ -24,6 +24,8 @@ from followrig.bullet.filters import Filters, checked_mask
 from followrig.bullet.scene_graph import checked_path
 from followrig.bullet.shapes import BodyShapes, make_body
 from followrig.bullet.worlds import make_bullet_world
+from followrig.collision.level_contacts import LevelContacts
+from followrig.collision.sweeps import Sweeps
 from followrig.world import scenes, ursina
 from followrig.world.addresses import Addresses
 from followrig.world.conveyors import Conveyors
@@ -56,6 +58,9 @@ class Simulation:
         self.bodies = Bodies(self.bullet, root, self.saved)
         self.manifolds = Manifolds(self.bullet)
         self.filters = Filters(self.bullet, self.bodies)
+        collision = self.bullet, self.bodies, self.manifolds, self.step_size
+        self.level = LevelContacts(*collision, filters_by_callback=self.filters.by_callback)
+        self.sweeps = Sweeps(*collision)
         self.waking = Waking(self.bullet, self.bodies, self.manifolds, self.suspended)
         self.kinematics = Kinematics(self.bodies, self.step_size)
         self.conveyors = Conveyors(self.bodies, self.manifolds)
@@ -208,6 +213,8 @@ class Simulation:
             controllers=self._controllers.save(),
             kinematics=self.kinematics.save(),
             vehicles=self.bodies.vehicles.save(),
+            level=self.level.save(),
+            sweeps=self.sweeps.save(),
         )
 
     def load(self, steps: int, state: WorldState) -> None:
@@ -220,6 +227,9 @@ class Simulation:
         self.filters.load(state.filters)
         self._controllers.load(state.controllers)
         self.kinematics.load(state.kinematics)
+        self.level.load(state.level)
+        self.sweeps.load(state.sweeps)
+        self.saved.afterwards.append(self.level.note_restored)
         self.saved.afterwards.append(partial(self.kinematics.load, state.kinematics))
         self.saved.afterwards.append(partial(self.bodies.vehicles.load, state.vehicles))
 
@@ -235,6 +245,8 @@ class Simulation:
     def drop_caches(self) -> None:
         self._phases = {}
         self.manifolds.reset()
+        self.level.drop_caches()
+        self.sweeps.drop_caches()
         self.waking.drop_caches()
         self._run("drop_caches")
 
@@ -244,6 +256,8 @@ class Simulation:
         for system in reversed(self.in_order()):
             if system in self._systems:
                 system.remove()
+        self.level.close()
+        self.sweeps.close()
         self.bodies.close()
         self.filters.close()
         self.manifolds.reset()
@@ -311,6 +325,7 @@ class Simulation:
         if self._disturbed:
             self.faults.check_motion(self.waking.awake)
         self.faults.check_masses(self.waking.awake, self.steps)
+        self.level.free_arrivals(lambda: self.up)
         for phase in ("prepare", "read_clock", "sample"):
             self._run(phase)
         self.kinematics.place(self.frame_end - self.time)
@@ -332,11 +347,9 @@ class Simulation:
 
     def _solve(self) -> None:
         self.filters.update()
-        self.manifolds.reset()
+        awake = list(filter(BulletRigidBodyNode.is_active, self.bodies.attached))
         try:
-            # With substeps, Bullet would leave the NodePaths a step behind, and drop time.
-            with self.conveyors.in_solver() if self.conveyors.running else nullcontext():
-                self.bullet.do_physics(self.step_size, 0)
+            self._step_bullet(awake)
         except AssertionError:  # Panda3D has met NaN, and raises once the step is over.
             if not self.faults.contain(self.bodies.attached):
                 raise
@@ -345,6 +358,19 @@ class Simulation:
             self.faults.contain(sleepers)
             self.waking.wake_unsupported(sleepers)
             self.waking.drop_supports()
+        self.sweeps.put_back(awake)
+
+    def _step_bullet(self, awake: list[BulletRigidBodyNode]) -> None:
+        try:
+            self.level.before_step(awake, self.conveyors.running)
+            self.sweeps.before_step(awake)
+            # With substeps, Bullet would leave the NodePaths a step behind, and drop time.
+            with self.conveyors.in_solver() if self.conveyors.running else nullcontext():
+                self.bullet.do_physics(self.step_size, 0)
+        finally:
+            self.sweeps.after_step()
+            self.level.after_step()
+            self.manifolds.reset()
 
     def _tick(self, time: float) -> bool:
         """Intervals hold the user's code, so they move from the queue. Says if any code ran."""

@@ -7,6 +7,8 @@ from panda3d.core import LVector3f, PandaNode
 
 from followrig.base.saved import saved
 from followrig.bullet.vehicles import WheelState
+from followrig.collision.level_contacts import LevelState
+from followrig.collision.sweeps import SweepState
 from followrig.world.frame_inputs import Loads, SavedControllers
 from followrig.world.kinematics import KinematicState
 from followrig.world.smoothing import SavedSmoothing
@@ -28,3 +30,5 @@ class WorldState:
     controllers: SavedControllers
     kinematics: dict[BulletRigidBodyNode, KinematicState]
     vehicles: list[tuple[BulletRigidBodyNode, list[WheelState]]]
+    level: LevelState | None = None
+    sweeps: SweepState | None = None

@@ -9,7 +9,6 @@ class Feature(IntEnum):
 
     CLOCKS = auto()
     TARGETS = auto()
-    SWEEPS = auto()
     FOLLOWERS = auto()
     RIGS = auto()
     JOINTS = auto()
@@ -19,7 +18,6 @@ class Feature(IntEnum):
     TETHERS = auto()
     RAGDOLLS = auto()
     SPRING_BONES = auto()
-    MESH_CONTACTS = auto()
     CONTACT_EVENTS = auto()
     TRIGGERS = auto()
     POSING = auto()

@@ -28,7 +28,6 @@ from followrig.bullet.scene_graph import checked_path
 from followrig.world import ursina
 from followrig.world.clock.system import Clock
 from followrig.world.contact_events import ContactEvents
-from followrig.world.mesh_levels import MeshLevels
 from followrig.world.simulation import Simulation
 from followrig.world.snapshots.restoring import restore
 from followrig.world.snapshots.snapshot import Snapshot, take
@@ -79,7 +78,6 @@ class World:
         if not isinstance(bullet, BulletWorld | None):
             raise FollowRigError(f"bullet must be a BulletWorld, not {bullet!r}")
         self._impl = Simulation(self, root, bullet, rate)
-        self._impl.shared(MeshLevels)
         self._impl.shared(ContactEvents)
         if gravity is not None:
             self.gravity = gravity

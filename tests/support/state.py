@@ -11,13 +11,13 @@ from followrig.base.vectors import Vector
 from followrig.targets.polled_feed import PolledFeed
 from followrig.targets.target import Binding
 
-_COUNTERS = "layout _layout changes _changes losses _losses column _looks links _links"
+_COUNTERS = "layout _layout changes _changes losses _losses column _looks links _links _last_arrival"
 _SCRATCH = "motion _parts _attending _disturbed stalled last_target ties _ties latest"
-_SCRATCH += " tie _direction _levers warm_start"
+_SCRATCH += " tie _direction _levers warm_start driven"
 """Each step works these out before it reads them."""
 _STAND_INS = "restored _restored _noted _parted"
 """After a restore these make up for what Bullet cannot save."""
-_FROM_BULLET = "_supports"
+_FROM_BULLET = "_supports _writer loans lenders"
 """Read from Bullet's manifolds, whose order a restore does not keep."""
 _WARNED = "heavy"
 _IDENTITIES = "made built handles emptied _addresses _paths _siblings _by_key _despawned"
