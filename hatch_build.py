@@ -8,11 +8,16 @@ from typing import Any
 
 import numpy as np
 from Cython.Build import cythonize
+from Cython.Compiler.Options import get_directive_defaults
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
 from setuptools import Distribution, Extension
 from setuptools.errors import BaseError, CCompilerError
 
-DIRECTIVES = {"language_level": 3, "binding": False, "cpow": True}
+DIRECTIVES = {"language_level": 3, "binding": False, "cpow": True, "auto_pickle": False}
+
+CLASS_DIRECTIVES = {"no_gc": True, "freelist": 64}
+"""For the classes of scalar modules, whose small objects come and go by the thousand. Those must
+make no reference cycles. Cython ignores these in a `.pxd` file, so they are given for all."""
 
 
 class CompiledModules(BuildHookInterface):
@@ -44,6 +49,7 @@ def _build(root: Path, scratch: Path) -> list[Path]:
     """Returns each extension's place in the package."""
     package = shutil.copytree(root / "followrig", scratch / "followrig", dirs_exist_ok=True)
     checked = bool(os.environ.get("FOLLOWRIG_CHECKED"))
+    get_directive_defaults().update(no_gc=False, freelist=0)  # or `cythonize` would refuse them
     extensions = []
     for source in _sources(package):
         extension = Extension(
@@ -57,7 +63,7 @@ def _build(root: Path, scratch: Path) -> list[Path]:
         if source.suffix == ".pyx":
             directives = {"cdivision": True}  # As in numpy, dividing by zero is no exception.
         else:
-            directives = {"infer_types": True, "nonecheck": checked}
+            directives = {"infer_types": True, "nonecheck": checked} | CLASS_DIRECTIVES
         extensions += cythonize(
             extension,
             include_path=[str(scratch)],

@@ -7,7 +7,6 @@ cdef extern from "math.h" nogil:
 
 
 @cython.final
-@cython.freelist(256)
 cdef class Vector:
     cdef readonly double x, y, z
 
@@ -18,6 +17,7 @@ cpdef double dot(Vector a, Vector b)
 cpdef double norm(Vector v)
 cpdef Vector cross(Vector a, Vector b)
 cpdef Vector along(Vector start, Vector direction, double length)
+cpdef Vector scaled(Vector v, double factor)
 cpdef double height_over(Vector point, Vector origin, Vector normal)
 cpdef double distance(Vector a, Vector b)
 cpdef Vector unit(Vector v, double least=*)

@@ -89,6 +89,11 @@ def along(start: Vector, direction: Vector, length: float) -> Vector:
     )
 
 
+def scaled(v: Vector, factor: float) -> Vector:
+    """`v * factor`, which compiled code can call directly."""
+    return xyz(v.x * factor, v.y * factor, v.z * factor)
+
+
 def height_over(point: Vector, origin: Vector, normal: Vector) -> float:
     """`dot(point - origin, normal)`: how far a point is above the plane through `origin`."""
     x, y, z = point.x - origin.x, point.y - origin.y, point.z - origin.z

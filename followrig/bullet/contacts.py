@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Container, Iterator, Sequence
 from itertools import compress
+from typing import Any
 
 import numpy as np
 from panda3d.bullet import (
@@ -108,6 +109,17 @@ class Manifolds:
         """The pairs that Bullet keeps a manifold for, whether or not it has points."""
         pairs = [(found.get_node0(), found.get_node1()) for found in self._bullet.get_manifolds()]
         return [*(pair for pair in pairs if pair[0] not in self.lenders), *self.loans.values()]
+
+    def between_bodies(self) -> list[tuple[Any, Any, BulletPersistentManifold]]:
+        """Every manifold of two rigid bodies that both have a mass, even if it has no points."""
+        return [
+            (a, b, found)
+            for found in self._bullet.get_manifolds()
+            if isinstance(b := found.get_node1(), BulletRigidBodyNode)
+            and b.get_mass()
+            and isinstance(a := found.get_node0(), BulletRigidBodyNode)
+            and a.get_mass()
+        ]
 
     def of(self, among: Container[PandaNode]) -> Iterator[Touch]:
         """The contacts of any of `among`: who, with whom, a sign, and the points.

@@ -4,27 +4,25 @@ cimport cython
 
 from followrig.base.vectors cimport Vector, along, cross, distance, dot, xyz
 
-cdef double ALIKE, RELAXED, SAME
+cdef double ALIKE, NEAR, RELAXED, SAME
 cdef Py_ssize_t MAX_CONTACTS, PER_SURFACE
 
 
 @cython.final
-@cython.freelist(64)
 cdef class Contact:
     cdef public Vector point, normal
     cdef public double gap, closing, impulse, restitution
 
 
 @cython.final
-@cython.freelist(8)
 cdef class _Surface:
     cdef Vector normal
     cdef Py_ssize_t chosen
+    cdef bint is_hit
     cdef double least_gap
 
 
 @cython.final
-@cython.freelist(64)
 cdef class _Candidate:
     cdef Contact contact
     cdef _Surface surface

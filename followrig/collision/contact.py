@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from followrig.base.vectors import Vector, along, cross, distance, dot, xyz
+from followrig.collision.tolerances import NEAR
 
 MAX_CONTACTS = 12
 """Between one body and one level: four on each face of a corner."""
 
 PER_SURFACE, ALIKE = 4, 0.95
-"""So many are enough for each surface. Normals with this dot product belong to one surface."""
+"""So many are enough to rest on a surface. Normals with this dot product belong to one. A body
+that hits a surface gets more, since the hit may turn any of its corners into it."""
 
 RELAXED = 0.01
 """Of a body's size. A contact that would stay this much wider than another is half as urgent."""
@@ -51,10 +53,10 @@ class _Candidate:
 class _Surface:
     """The contacts that have about one normal."""
 
-    __slots__ = ("chosen", "least_gap", "normal")
+    __slots__ = ("chosen", "is_hit", "least_gap", "normal")
 
     def __init__(self, normal: Vector) -> None:
-        self.normal, self.chosen = normal, 0
+        self.normal, self.chosen, self.is_hit = normal, 0, False
         self.least_gap = 0.0
         """That any of them would have at the end of the step, or 0 if none would overlap."""
 
@@ -71,6 +73,7 @@ def most_useful(contacts: list[Contact], centre: Vector, size: float) -> list[Co
     for contact in contacts:
         surface = _surface_of(contact.normal, surfaces)
         surface.least_gap = min(surface.least_gap, contact.gap - contact.closing)
+        surface.is_hit = surface.is_hit or contact.closing - max(contact.gap, 0.0) > NEAR
         moment = cross(along(contact.point, centre, -1.0), contact.normal)
         lever = xyz(moment.x / size, moment.y / size, moment.z / size)
         candidates.append(_Candidate(contact, lever, surface))
@@ -103,7 +106,8 @@ def _best(candidates: list[_Candidate]) -> _Candidate | None:
     best: _Candidate | None = None
     most = 0.0
     for candidate in candidates:
-        worth = candidate.novelty * candidate.urgency
-        if worth > most and candidate.novelty > SAME and candidate.surface.chosen < PER_SURFACE:
+        worth, surface = candidate.novelty * candidate.urgency, candidate.surface
+        has_room = surface.chosen < PER_SURFACE or surface.is_hit
+        if worth > most and candidate.novelty > SAME and has_room:
             best, most = candidate, worth
     return best

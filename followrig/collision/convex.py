@@ -75,16 +75,17 @@ class Convex:
         """The flat side that faces most along a direction, at the farthest point."""
         local, nearest = self._pose.local_direction(direction), -2.0
         best: Face | None = None
-        facet: Face
-        for facet in self._facets_at[self._farthest(direction)]:
+        facets: list[Face] = self._facets_at[self._farthest(direction)]
+        for facet in facets:
             if dot(facet.normal, local) > nearest:
                 best, nearest = facet, dot(facet.normal, local)
         if best is None:
             return None
-        if best not in self._placed_facets:
+        placed: Face | None = self._placed_facets.get(best)
+        if placed is None:
             corners = [self._pose.point(corner) for corner in best.corners]
-            self._placed_facets[best] = Face(corners, self._pose.direction(best.normal))
-        return self._placed_facets[best]
+            placed = self._placed_facets[best] = Face(corners, self._pose.direction(best.normal))
+        return placed
 
     def spine(self, direction: Vector) -> list[Vector]:
         """The ends of the straight line that faces along a direction, if it has no facet there."""
@@ -93,7 +94,8 @@ class Convex:
     def _farthest(self, direction: Vector) -> int:
         x, y, z = direction.x, direction.y, direction.z
         best, farthest = 0, -1e300
-        for place, point in enumerate(self.points):
+        for place in range(len(self.points)):
+            point: Vector = self.points[place]
             reach = point.x * x + point.y * y + point.z * z
             if reach > farthest:
                 best, farthest = place, reach

@@ -5,27 +5,29 @@ cimport cython
 from followrig.base.vectors cimport Vector, along, cross, dot, height_over, unit, xyz
 from followrig.collision.space cimport Box, box_of
 
+cdef double LEAN
+
 
 @cython.final
 cdef class Edge:
-    cdef public list[Vector] wings
+    cdef public tuple wings
     cdef public object last_visit
 
 
 @cython.final
-@cython.freelist(32)
 cdef class Side:
-    cdef readonly Vector start, end, inward
-    cdef readonly double offset
+    cdef readonly Vector start, end, normal, inward
+    cdef readonly double offset, rise, back_rise
     cdef public Edge edge
+
+    cdef adjoin(self, Side other)
 
 
 @cython.final
-cdef class Face:
-    cdef readonly list[Vector] corners
-    cdef readonly list[Side] sides
+cdef class Face(Box):
+    cdef readonly tuple[Vector, ...] corners
+    cdef readonly tuple[Side, ...] sides
     cdef readonly Vector normal, back, origin
-    cdef readonly Box box
     cdef public double margin
     cdef public object solid
 

@@ -4,6 +4,10 @@ from __future__ import annotations
 
 from followrig.base.vectors import Vector, along, cross, dot, height_over, unit, xyz
 from followrig.collision.space import Box, box_of
+from followrig.collision.tolerances import LEAN
+
+SHEER = -1.0
+"""The rise of a side beyond which there is nothing, or a face that folds back underneath."""
 
 
 class Edge:
@@ -12,7 +16,7 @@ class Edge:
     __slots__ = ("last_visit", "wings")
 
     def __init__(self) -> None:
-        self.wings: list[Vector] = []
+        self.wings: tuple[Vector, ...] = ()
         """For each of those faces, the unit vector that points from the edge into the face."""
         self.last_visit: object = None
         """The last search that looked at it, so that no search does so twice."""
@@ -21,30 +25,42 @@ class Edge:
 class Side:
     """One side of a face. Points of the face have `dot(point, inward) >= offset`."""
 
-    __slots__ = ("edge", "end", "inward", "offset", "start")
+    __slots__ = ("back_rise", "edge", "end", "inward", "normal", "offset", "rise", "start")
 
     def __init__(self, start: Vector, end: Vector, normal: Vector) -> None:
-        self.start, self.end = start, end
+        self.start, self.end, self.normal = start, end, normal
         self.inward = unit(cross(normal, along(end, start, -1.0)), 0.0)
         self.offset = dot(start, self.inward)
         self.edge: Edge | None = None
+        self.rise = self.back_rise = SHEER
+        """The sine of the angle at which the mesh goes on beyond it, seen from the face's front and
+        from its back. That is 0 at a flat seam, above 0 in a hollow, and below 0 on a ridge."""
+
+    def adjoin(self, other: Side) -> None:
+        """Take note of another face's side that has the same ends."""
+        height, leads_on = dot(other.inward, self.normal), dot(other.inward, self.inward) < 0
+        if leads_on or height > LEAN:
+            self.rise = max(self.rise, height)
+        if leads_on or height < -LEAN:
+            self.back_rise = max(self.back_rise, -height)
 
 
-class Face:
-    """`corners` run anticlockwise about the unit `normal`."""
+class Face(Box):
+    """`corners` run anticlockwise about the unit `normal`. As a box, it is its own bounds."""
 
-    __slots__ = ("back", "box", "corners", "margin", "normal", "origin", "sides", "solid")
+    __slots__ = ("back", "corners", "margin", "normal", "origin", "sides", "solid")
 
     def __init__(self, corners: list[Vector], normal: Vector) -> None:
-        self.corners, self.normal = corners, normal
+        # Python's collector stops looking at tuples of plain things, but never at lists.
+        self.corners, self.normal = tuple(corners), normal
         self.back = xyz(-normal.x, -normal.y, -normal.z)
-        self.box: Box = box_of(corners)
-        self.sides: list[Side] = []
+        self.become(box_of(corners))
+        sides: list[Side] = []
         origin, previous = xyz(0.0, 0.0, 0.0), corners[-1]
         for corner in corners:
-            self.sides.append(Side(previous, corner, normal))
+            sides.append(Side(previous, corner, normal))
             origin, previous = along(origin, corner, 1 / len(corners)), corner
-        self.origin = origin
+        self.origin, self.sides = origin, tuple(sides)
         self.margin = 0.0
         """Metres by which the surface stands out from the polygon, as Bullet's margin does."""
         self.solid: object = None
@@ -66,7 +82,7 @@ class Face:
     def touches(self, point: Vector, slack: float) -> bool:
         # The box is needed as well as the sides, which meet far beyond the tip of a sliver.
         return (
-            self.box.holds(point, slack)
+            self.holds(point, slack)
             and abs(height_over(point, self.origin, self.normal)) <= slack
             and self.inset(point) >= -slack
         )

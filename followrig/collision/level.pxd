@@ -2,21 +2,29 @@
 
 cimport cython
 
-from followrig.base.vectors cimport Vector, along, dot, norm, xyz
-from followrig.collision.face cimport Edge, Face, polygon_normal
+from followrig.base.vectors cimport Vector, along, dot, norm, scaled, xyz
+from followrig.collision.face cimport Edge, Face, Side, polygon_normal
 from followrig.collision.space cimport Box, Motion, Pose, box_of
 from followrig.collision.tree cimport Group, Node
 
 cdef Py_ssize_t MAX_FACES
+cdef double ROOM
 
 
 @cython.final
 cdef class Polygon(Node):
-    cdef list[Vector] corners
+    cdef tuple[Vector, ...] corners
     cdef double margin
     cdef object solid
     cdef Face face
     cdef Py_ssize_t placing
+
+
+@cython.final
+cdef class Nearby:
+    cdef Box box
+    cdef Py_ssize_t prunings
+    cdef list[Node] polygons
 
 
 @cython.final
@@ -28,11 +36,12 @@ cdef class Level(Node):
     cdef readonly Motion motion
     cdef Pose _inverse
     cdef Node _tree
-    cdef Py_ssize_t _placing, _faces
-    cdef dict _edges
+    cdef Py_ssize_t _placing, _faces, _prunings
+    cdef dict _sides
 
     cpdef place(self, Pose pose, Motion motion, double step)
-    cpdef list[Face] faces_in(self, Box box)
+    cpdef list[Face] faces_in(self, Box box, Nearby nearby)
+    cdef bint has_faces_in(self, Box box)
     cdef Face _face_of(self, Polygon polygon)
 
 

@@ -22,6 +22,7 @@ from followrig.collision.manifold_memory import ManifoldMemory, UnknownLayout
 from followrig.collision.mover import Mover
 from followrig.collision.pair import Pair
 from followrig.collision.space import Motion
+from followrig.collision.squeezes import Squeezes
 from followrig.collision.sunken import lift_if_sunk
 from followrig.collision.writer import Ends, Writer
 
@@ -65,6 +66,7 @@ class LevelContacts:
         if WRITE_CONTACTS.get_value() and (memory := _proved_memory()) is not None:
             ghosts = not filters_by_callback
             self._writer = Writer(bullet, manifolds, memory, step, may_add_ghosts=ghosts)
+        self._squeezes = Squeezes(manifolds, step)
         self._arrivals: list[Node] = []
         self._last_arrival = -1
         """The id of the last body that has been among the arrivals."""
@@ -97,12 +99,19 @@ class LevelContacts:
 
     def before_step(self, awake: list[Node], conveyors: Collection[Node]) -> None:
         """Just before Bullet's step. `after_step` must follow, even if the step raises."""
-        if (writer := self._writer) is None:
-            return
-        pairs = self._find_pairs(awake, conveyors)
+        movers = self._awake_movers(awake, conveyors)
         flights, self._flights, restored, self._restored = self._flights, {}, self._restored, []
+        pairs: list[Pair] = []
+        if (writer := self._writer) is not None and movers:
+            index, may_take = self._levels.index, self._may_take
+            for mover in movers:
+                pairs += mover.pairs(index, may_take)
+        if movers:
+            self._squeezes.before_step(pairs)
+        if writer is None:
+            return
         if not pairs:
-            writer.skip_step()
+            writer.skip_step(bool(movers), self._levels.planes)
             return
         slots, spare = writer.read(pairs)
         if restored:
@@ -114,6 +123,7 @@ class LevelContacts:
         writer.write(pairs, slots, spare, self._levels.planes)
 
     def after_step(self) -> None:
+        self._squeezes.after_step()
         if self._writer is not None:
             self._writer.finish()
 
@@ -140,7 +150,7 @@ class LevelContacts:
         self._changes = self._known = -1  # A restore moves static bodies, and leaves them asleep.
         if self._writer is not None:
             self._take_in_changes()
-            self._writer.restart(bool(self._restored), self._levels.planes)
+            self._writer.restart(bool(self._levels), self._levels.planes)
 
     def note_restored(self) -> None:
         """Call this after that step."""
@@ -177,7 +187,8 @@ class LevelContacts:
                     )
         return rows
 
-    def _find_pairs(self, awake: list[Node], conveyors: Collection[Node]) -> list[Pair]:
+    def _awake_movers(self, awake: list[Node], conveyors: Collection[Node]) -> list[Mover]:
+        """None if there is no level. It brings the levels up to date too."""
         self._take_in_changes()
         self._passed_before, self._passed = self._passed, set()
         if not self._levels:
@@ -185,10 +196,7 @@ class LevelContacts:
         # Panda3D wakes a static body when it is moved or reshaped, so no change is missed.
         movers = self._sort_out(awake)
         self._levels.set_conveyors(conveyors)
-        pairs, index, may_take = list[Pair](), self._levels.index, self._may_take
-        for mover in movers:
-            pairs += mover.pairs(index, may_take)
-        return pairs
+        return movers
 
     def _take_in_changes(self) -> None:
         attached = self._bodies.attached

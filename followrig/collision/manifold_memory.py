@@ -7,7 +7,8 @@ address is kept: each call takes it from a wrapper that the caller has just fetc
 
 import ctypes
 import struct
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from itertools import chain
 from operator import itemgetter
 from typing import Any
 
@@ -32,10 +33,17 @@ FIELDS = {
 }
 """What is written of a point, by the name of its getter, with its number of floats."""
 
+READ_FIELDS = "local_point_a", "local_point_b", "normal_world_on_b", "applied_impulse"
+
+_FLOATS = sum(FIELDS.values())
+
 _MAX_SIZE = 4096
 """Bytes. No manifold is larger, and a node has its pointer to Bullet's body within as many."""
 
 _INT, _FLOAT, _POINTER = struct.Struct("i"), struct.Struct("f"), struct.Struct("P")
+
+_Reorder = Callable[[Sequence[float]], tuple[float, ...]]
+_Packing = tuple[struct.Struct, _Reorder, _Reorder]
 
 
 class UnknownLayout(Exception):
@@ -63,16 +71,20 @@ class ManifoldMemory:
             for body in bodies:
                 world.remove(body)
 
-    def write(self, manifold: BulletPersistentManifold, points: Sequence[Sequence[float]]) -> None:
-        """Replace its points. Each is given as the floats of `FIELDS`, and the rest is zeroed."""
-        if len(points) > CAPACITY:
-            raise IndexError(f"a manifold has no room for {len(points)} points")
+    def read(self, manifold: BulletPersistentManifold) -> tuple[float, ...]:
+        """For each of its points in turn, the floats of `READ_FIELDS`."""
+        if not (count := manifold.get_num_manifold_points()):
+            return ()
+        packing, _, in_read_order = self._points[count]
+        return in_read_order(packing.unpack_from(self._view(manifold), self._first_point))
+
+    def write(self, manifold: BulletPersistentManifold, fields: Sequence[float]) -> None:
+        """Replace its points, given the floats of `FIELDS` for each in turn. The rest is zeroed."""
         manifold.clear_manifold()  # This frees what Panda3D has hung on Bullet's own points.
-        memory, offset = self._view(manifold), self._first_point
-        for values in points:
-            self._point.pack_into(memory, offset, *self._in_memory_order(values))
-            offset += self._point.size
-        _INT.pack_into(memory, self._count, len(points))
+        if count := len(fields) // _FLOATS:
+            (packing, in_memory_order, _), memory = self._points[count], self._view(manifold)
+            packing.pack_into(memory, self._first_point, *in_memory_order(fields))
+            _INT.pack_into(memory, self._count, count)
 
     def set_threshold(self, manifold: BulletPersistentManifold, gap: float) -> None:
         """The solver passes over the points that have a wider gap."""
@@ -115,21 +127,20 @@ class ManifoldMemory:
             point.set_combined_restitution(21.5 + index)
             point.set_applied_impulse(31.5 + index)
         blocks = [ctypes.string_at(_address(point), self._stride) for point in points]
-        offsets: list[int] = []
+        offsets: dict[str, range] = {}
         for name, length in FIELDS.items():
             values = [struct.pack(f"{length}f", *_floats(point, name)) for point in points]
             start = _only_offset(name, blocks, values)
-            offsets += range(start, start + 4 * length, 4)
-        _require(len(set(offsets)) == len(offsets), "fields that do not overlap")
-        self._in_memory_order = itemgetter(*sorted(range(len(offsets)), key=offsets.__getitem__))
-        words = ("f" if at in offsets else "4x" for at in range(0, self._stride, 4))
-        self._point = struct.Struct("".join(words))
+            offsets[name] = range(start, start + 4 * length, 4)
+        _require(len(set(chain(*offsets.values()))) == _FLOATS, "fields that do not overlap")
+        counts = range(1, CAPACITY + 1)
+        self._points = {count: _packing(offsets, self._stride, count) for count in counts}
 
         manifolds[1].clear_manifold()
         blocks = [bytes(self._view(manifold)) for manifold in manifolds]
-        counts = [_INT.pack(manifold.get_num_manifold_points()) for manifold in manifolds]
+        sizes = [_INT.pack(manifold.get_num_manifold_points()) for manifold in manifolds]
         gaps = [_FLOAT.pack(manifold.get_contact_processing_threshold()) for manifold in manifolds]
-        self._count = _only_offset("the count", blocks, counts)
+        self._count = _only_offset("the count", blocks, sizes)
         self._threshold = _only_offset("the threshold", blocks, gaps)
 
     def _find_bodies(self, manifolds: Sequence[BulletPersistentManifold]) -> None:
@@ -154,18 +165,31 @@ class ManifoldMemory:
         _require(False, "a pointer to its body in each node")
 
     def _prove(self, manifold: BulletPersistentManifold, a: Any, b: Any) -> None:
-        count = sum(FIELDS.values())
-        written = [[100.0 * point + field for field in range(count)] for point in range(CAPACITY)]
+        written = [float(index) for index in range(CAPACITY * _FLOATS)]
         self.write(manifold, written)
         self.set_threshold(manifold, 0.125)
         own = self.lend(manifold, b, a)
         lent = manifold.get_node0(), manifold.get_node1()
         self.take_back(manifold, own)
         points = manifold.get_manifold_points()
-        read = [[value for name in FIELDS for value in _floats(point, name)] for point in points]
+        read = [value for point in points for name in FIELDS for value in _floats(point, name)]
         _require(read == written, "points that read back as written")
         _require(manifold.get_contact_processing_threshold() == 0.125, "a threshold to write")
         _require(lent == (b, a), "bodies that read back as written")
+
+
+def _packing(offsets: dict[str, range], stride: int, count: int) -> _Packing:
+    """The layout of so many points, and the orders in which their floats are written and read."""
+
+    def places(names: Iterable[str]) -> list[int]:
+        own = list(chain(*map(offsets.__getitem__, names)))
+        return [point * stride + offset for point in range(count) for offset in own]
+
+    given = places(FIELDS)
+    in_memory = sorted(given)
+    words = ("f" if at in given else "4x" for at in range(0, count * stride, 4))
+    to_write, to_read = map(given.index, in_memory), map(in_memory.index, places(READ_FIELDS))
+    return struct.Struct("".join(words)), itemgetter(*to_write), itemgetter(*to_read)
 
 
 def _probe_body(index: int) -> BulletRigidBodyNode:

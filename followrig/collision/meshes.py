@@ -137,7 +137,7 @@ def flat_outline(triangles: Array) -> Array | None:
     # With the area alone, a hole could be made up for by triangles that lie on each other.
     own, whole = _moments(flat.reshape(-1, 3, 2)), _moments(flat[fan])
     size = float(np.abs(flat).max())
-    slack = min(FLAT * size, FLAT) * np.array([1, size**2, size**2])
+    slack = FLAT / 2 * min(size, 1) * np.array([1, size**2, size**2])
     outline: Array = points[corners]
     return outline if (np.abs(own - whole) <= slack).all() else None
 

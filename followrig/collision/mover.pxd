@@ -2,11 +2,11 @@
 
 cimport cython
 
-from followrig.base.vectors cimport Vector, along, as_vector, cross, distance, dot, norm, xyz
+from followrig.base.vectors cimport Vector, along, as_vector, cross, distance, dot, norm, scaled, xyz
 from followrig.collision.contact cimport Contact, most_useful
 from followrig.collision.convex cimport Convex
 from followrig.collision.face cimport Face
-from followrig.collision.level cimport Level, LevelIndex
+from followrig.collision.level cimport Level, LevelIndex, Nearby
 from followrig.collision.narrow_phase cimport Search
 from followrig.collision.pair cimport Pair
 from followrig.collision.space cimport Box, Motion, Pose, box_about, pose_of
@@ -22,6 +22,7 @@ cdef class Mover:
     cdef object _shapes, _scale, _parent
     cdef bint _has_box, _only_boxes, _only_round
     cdef Box _local_box, _clear_box
+    cdef dict _nearby
     cdef LevelIndex _clear_in
     cdef list[Face] _floors
     cdef list[Level] _floor_levels

@@ -11,12 +11,12 @@ from typing import Any
 from panda3d.bullet import BulletBoxShape
 from panda3d.core import NodePath
 
-from followrig.base.vectors import Vector, along, as_vector, cross, distance, dot, norm, xyz
+from followrig.base.vectors import Vector, along, as_vector, cross, distance, dot, norm, scaled
 from followrig.bullet.readback import bullet_transform
 from followrig.collision.contact import Contact, most_useful
 from followrig.collision.convex import Convex
 from followrig.collision.face import Face
-from followrig.collision.level import Level, LevelIndex
+from followrig.collision.level import Level, LevelIndex, Nearby
 from followrig.collision.narrow_phase import Search
 from followrig.collision.pair import Pair
 from followrig.collision.shapes import moving_parts
@@ -45,6 +45,7 @@ class Mover:
         self._size = self._arm = 0.0
         """Metres from its origin to its farthest point, and to the farthest that turning moves."""
         self._has_box = self._only_boxes = self._only_round = False
+        self._nearby: dict[Level, Nearby] = {}
         self._clear_in: LevelIndex | None = None
         self._clear_box = Box()
         self._floors: list[Face] = []
@@ -100,7 +101,7 @@ class Mover:
         self.parts, self._local_box, self._size, self._arm = parts, Box(), FLAT, 0.0
         self._only_round = True
         for part in parts:
-            self._local_box.add_box(part.local_box.swept(xyz(0.0, 0.0, 0.0), part.radius))
+            self._local_box.add_box(part.local_box.grown(part.radius))
             self._size, self._arm = (
                 max(self._size, part.arm + part.radius),
                 max(self._arm, part.arm),
@@ -123,9 +124,12 @@ class Mover:
         box = self._swept(bounds, motion, margin)
         faces: list[Face] = []
         pairs: list[Pair] = []
+        known, self._nearby = self._nearby, {}
         for level in index.near(box):
+            nearby = self._nearby[level] = known.get(level) or Nearby()
             relative = motion.relative_to(level.motion) if level.moves else motion
-            near = level.faces_in(self._swept(bounds, relative, margin) if level.moves else box)
+            reached = self._swept(bounds, relative, margin) if level.moves else box
+            near = level.faces_in(reached, nearby)
             if near and filters(self.body, level.body):
                 faces += near
                 if hit or not self._suits_bullet(level, near, box, motion):
@@ -143,7 +147,7 @@ class Mover:
 
     def _swept(self, bounds: Box, motion: Motion, margin: float) -> Box:
         swing = min(norm(motion.spin) * self._step, 2.0) * self._arm
-        move = along(xyz(0.0, 0.0, 0.0), motion.velocity, self._step)
+        move = scaled(motion.velocity, self._step)
         return bounds.swept(move, margin + swing + BULLET_REACH * self._size)
 
     def _suits_bullet(self, level: Level, near: list[Face], box: Box, motion: Motion) -> bool:
@@ -182,7 +186,9 @@ class Mover:
         reach = ROAM + margin + (1 + 2 * BULLET_REACH) * self._size
         box, self._floors, self._floor_levels = box_about(origin, reach, reach, reach), [], []
         for level in index.near(box):
-            near = level.faces_in(box)
+            if level.has_mesh and level.has_faces_in(box):
+                return
+            near = level.faces_in(box, Nearby())
             if near and not self._find_floors(level, near, box, origin, self._floors):
                 return
             self._floor_levels += [level] * (len(self._floors) - len(self._floor_levels))
@@ -194,9 +200,9 @@ class Mover:
             return False
         index = self._clear_in
         if index is not None and index.kinematic:
-            box = self._clear_box.swept(xyz(0.0, 0.0, 0.0), 2 * self._size + ROAM)
+            box = self._clear_box.grown(2 * self._size + ROAM)
             for level in index.kinematic:
-                if level.box.overlaps(box):
+                if level.overlaps(box):
                     return False
         for place in range(len(self._floors)):
             if not self._is_calm(self._floor_levels[place], self._floors[place], velocity, spin):

@@ -2,15 +2,15 @@
 
 cimport cython
 
-from followrig.base.vectors cimport Vector, along, cross, dot, height_over, norm, unit, xyz
+from followrig.base.vectors cimport Vector, along, cross, dot, height_over, norm, scaled, unit, xyz
 from followrig.collision.contact cimport Contact
 from followrig.collision.convex cimport Convex
 from followrig.collision.face cimport Face, Side, Span, nearest_share
-from followrig.collision.seams cimport adjoining_rise, exposed_normal, grazes, shared_rise
+from followrig.collision.seams cimport adjoining_rise, exposed_normal, grazes
 from followrig.collision.separation cimport Separation
 from followrig.collision.space cimport Box, Motion
 
-cdef double LEAN, SLOP, WELD, LEVEL, GENTLE, FACE_ON
+cdef double LEAN, SLOP, WELD, LEVEL, GENTLE, FACE_ON, FLUSH
 cdef Py_ssize_t MAX_ADVANCES
 
 
@@ -20,9 +20,10 @@ cdef class Search:
     cdef Motion _motion
     cdef list[Face] _faces
     cdef list[Contact] _found
-    cdef double _step, _margin, _swing
+    cdef double _step, _margin, _swing, _travel
     cdef Vector _move
     cdef Box _box
+    cdef Face _facet
     cdef Span _span
     cdef Separation _separation
     cdef object _visit
@@ -30,7 +31,8 @@ cdef class Search:
     cpdef against(self, Face face)
     cdef double _corners_against(self, Face face, Vector normal, double reach)
     cdef bint _lands_on(self, Face face, Vector normal, Vector corner, double time)
-    cdef _side_against(self, Side side, Face face, Vector normal, double gap)
+    cdef _side_against(self, Side side, double rise, Face face, Vector normal, double gap)
+    cdef Face _facet_toward(self, Vector normal)
     cdef _facet_against_ridge(
         self, Face facet, Vector start, Vector end, Side side, Face face, Vector normal,
         double rise, double gap,

@@ -9,11 +9,11 @@ only passes close by. So such a contact is made only where the shape's path real
 
 from __future__ import annotations
 
-from followrig.base.vectors import Vector, along, cross, dot, height_over, norm, unit, xyz
+from followrig.base.vectors import Vector, along, cross, dot, height_over, norm, scaled, unit
 from followrig.collision.contact import Contact
 from followrig.collision.convex import Convex
 from followrig.collision.face import Face, Side, Span, nearest_share
-from followrig.collision.seams import adjoining_rise, exposed_normal, grazes, shared_rise
+from followrig.collision.seams import adjoining_rise, exposed_normal, grazes
 from followrig.collision.separation import Separation
 from followrig.collision.space import Motion
 from followrig.collision.tolerances import LEAN, SLOP, WELD
@@ -24,6 +24,9 @@ that the shape can meet it only with the side that it turns to the face."""
 
 FACE_ON = 0.9
 """The least dot product of a facet's normal and a contact's, for the facet to lie on the edge."""
+
+FLUSH = 0.998
+"""The least dot product of a facet's normal and a face's, for no other facet to matter."""
 
 MAX_ADVANCES = 16
 
@@ -46,16 +49,17 @@ class Search:
     ) -> None:
         self._shape, self._motion, self._faces, self._found = shape, motion, faces, found
         self._step, self._margin = step, margin
-        velocity = motion.velocity
-        self._move = xyz(velocity.x * step, velocity.y * step, velocity.z * step)
+        self._move = scaled(motion.velocity, step)
         self._swing = norm(motion.spin) * shape.arm * step
         """Metres that turning can move any point of the core in this step."""
+        self._travel = norm(self._move) + self._swing
         self._box = shape.box.swept(self._move, shape.radius + margin + self._swing)
         self._span, self._separation, self._visit = Span(), Separation(), object()
+        self._facet: Face | None = None
 
     def against(self, face: Face) -> None:
         shape = self._shape
-        if not self._box.overlaps(face.box) and not face.margin:
+        if not (face.margin or self._box.overlaps(face)):
             return
         normal = face.normal_toward(shape.centre)
         if face.solid is not None and normal is face.back:
@@ -64,19 +68,23 @@ class Search:
         gap = self._corners_against(face, normal, reach)
         if gap < reach:
             for side in face.sides:
-                self._side_against(side, face, normal, gap)
+                rise = side.rise if normal is face.normal else side.back_rise
+                if rise <= -LEVEL:
+                    self._side_against(side, rise, face, normal, gap)
 
     def _corners_against(self, face: Face, normal: Vector, reach: float) -> float:
         """Returns the gap between the shape and the face's plane."""
         shape = self._shape
         x, y, z, least = normal.x, normal.y, normal.z, 1e300
         offset, radius = dot(face.origin, normal), shape.radius + face.margin
+        leeway = 2 * WELD + self._travel
         for corner in shape.corners(normal):
             height = corner.x * x + corner.y * y + corner.z * z - offset
             gap = height - radius
             if gap < least:
                 least = gap
-            if gap > reach:
+            # The face can be met only within its bounds, and a corner can only go so far.
+            if gap > reach or not (height < -WELD or face.holds(corner, height + leeway)):
                 continue
             velocity = self._motion.velocity_at(corner)
             closing = -dot(velocity, normal) * self._step
@@ -101,19 +109,18 @@ class Search:
         if abs(inset) > WELD:
             return inset > 0
         point = along(corner, normal, -height_over(corner, face.origin, normal))
-        move = along(xyz(0.0, 0.0, 0.0), self._motion.velocity, time)
-        return face.box.holds(point, WELD) and not grazes(
+        move = scaled(self._motion.velocity, time)
+        return face.holds(point, WELD) and not grazes(
             self._shape, move, point, normal, face, self._faces
         )
 
-    def _side_against(self, side: Side, face: Face, normal: Vector, gap: float) -> None:
+    def _side_against(
+        self, side: Side, rise: float, face: Face, normal: Vector, gap: float
+    ) -> None:
         edge, span = side.edge, self._span
         if edge is None or edge.last_visit is self._visit:
             return
-        rise = shared_rise(side, normal)
-        if rise > -LEVEL:
-            return
-        box = self._box.swept(xyz(0.0, 0.0, 0.0), face.margin) if face.margin else self._box
+        box = self._box.grown(face.margin) if face.margin else self._box
         if not span.clip_to_box(side.start, side.end, box):
             return
         if rise < -GENTLE:
@@ -124,11 +131,17 @@ class Search:
         start, end = span.point(span.first), span.point(span.last)
         # Over a ridge, a rounded corner is on neither face for its radius times the angle.
         if rise > -GENTLE and -rise * (self._shape.radius + face.margin) < WELD:
-            facet = self._shape.facet(face.back if normal is face.normal else face.normal)
+            facet = self._facet_toward(normal)
             if facet is not None:
                 self._facet_against_ridge(facet, start, end, side, face, normal, rise, gap)
                 return
         self._against_edge(start, end, side, face, normal)
+
+    def _facet_toward(self, normal: Vector) -> Face | None:
+        """The side that the shape turns to a face. One that lies nearly flat serves for many."""
+        if self._facet is None or dot(self._facet.back, normal) < FLUSH:
+            self._facet = self._shape.facet(scaled(normal, -1.0))
+        return self._facet
 
     def _facet_against_ridge(
         self,
@@ -147,20 +160,20 @@ class Search:
         from_start, from_end = along(start, self._move, -share), along(end, self._move, -share)
         if not span.clip_to_face(from_start, from_end, facet):
             return
-        run = along(end, start, -1.0)
-        flush = norm(cross(facet.normal, normal)) < LEAN - 2 * rise
-        for at_first in (True, False):
-            rim = span.first_side if at_first else span.last_side
+        run, slope = along(end, start, -1.0), LEAN - 2 * rise
+        flush = dot(facet.back, normal) > 1 - slope * slope / 2
+        for which in range(2):
+            rim = span.last_side if which else span.first_side
             direction = facet.back if flush else None
             if rim is not None:
                 # Where two edges cross, the normal is square to both, if that is over the ridge.
                 crossing = unit(cross(along(rim.end, rim.start, -1.0), run), 1e-12)
-                crossing = crossing if dot(crossing, normal) > 0 else -crossing
+                crossing = crossing if dot(crossing, normal) > 0 else scaled(crossing, -1.0)
                 lean = dot(crossing, side.inward)
                 if rise - LEAN < lean < LEAN and dot(crossing, normal) > FACE_ON:
                     direction = unit(along(crossing, side.inward, min(max(lean, rise), 0.0) - lean))
             if direction is not None:
-                under = span.point(span.first if at_first else span.last)
+                under = span.point(span.last if which else span.first)
                 point = along(under, facet.normal, -height_over(under, facet.origin, facet.normal))
                 height = height_over(point, along(under, self._move, share), direction)
                 self._add(point, direction, height - self._shape.radius - face.margin)
@@ -169,7 +182,7 @@ class Search:
         self, start: Vector, end: Vector, side: Side, face: Face, normal: Vector
     ) -> None:
         shape, motion, nearest = self._shape, self._motion, self._separation
-        guesses: list[Vector] = [normal, -side.inward]
+        guesses: list[Vector] = [normal, scaled(side.inward, -1.0)]
         nearest.measure(shape, start, end, guesses)
         gap = nearest.gap - shape.radius - face.margin
         if gap > self._margin + self._swing + max(-dot(self._move, nearest.normal), 0.0):
@@ -185,7 +198,7 @@ class Search:
         direction = _over_edge(motion.turned(nearest.normal, time), side)
         if direction is None:
             return
-        run, move = along(end, start, -1.0), along(xyz(0.0, 0.0, 0.0), motion.velocity, time)
+        run, move = along(end, start, -1.0), scaled(motion.velocity, time)
         point: Vector
         share: float
         for point, share in self._touching(motion.undone(start, time), motion.undone(end, time)):
@@ -221,7 +234,7 @@ class Search:
         """Where the core lies on the edge that was last measured, or is about to."""
         shape, nearest, span = self._shape, self._separation, self._span
         touches: list[Touch] = []
-        downward: Vector = -nearest.normal
+        downward = scaled(nearest.normal, -1.0)
         facet = shape.facet(downward)
         share: float
         if facet is None:
@@ -255,6 +268,7 @@ def _over_edge(normal: Vector, side: Side) -> Vector | None:
     """`exposed_normal`, for just the faces that share the side. Most normals fail this already."""
     edge = side.edge
     if edge is not None:
+        wing: Vector
         for wing in edge.wings:
             lean = dot(normal, wing)
             if lean > LEAN:

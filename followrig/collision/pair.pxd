@@ -2,7 +2,7 @@
 
 cimport cython
 
-from followrig.base.vectors cimport Vector, along, as_vector, distance, dot, height_over, xyz
+from followrig.base.vectors cimport Vector, along, distance, dot, height_over, scaled, xyz
 from followrig.collision.contact cimport Contact
 from followrig.collision.face cimport Face
 from followrig.collision.level cimport Level
@@ -27,8 +27,10 @@ cdef class Pair:
     cdef Vector _gravity
 
     cpdef begin(self, Motion motion, Vector gravity, double step)
-    cpdef warm_start(self, manifold, bint body_first)
+
+    @cython.locals(at=Py_ssize_t, place=Py_ssize_t)
+    cpdef warm_start(self, fields, bint body_first)
     cpdef add_impulse(self, Vector in_body, Vector normal, double impulse)
     cpdef bint bounce(self, Motion flight)
     cdef double _rebound(self, Contact contact, Motion flight, double pull)
-    cpdef point_fields(self, Contact contact, bint body_first)
+    cpdef fields(self, list[Contact] contacts, bint body_first)

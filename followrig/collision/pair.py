@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import sqrt
 from typing import Any
 
-from followrig.base.vectors import Vector, along, as_vector, distance, dot, height_over, xyz
+from followrig.base.vectors import Vector, along, distance, dot, height_over, scaled, xyz
 from followrig.collision.contact import Contact
 from followrig.collision.face import Face
 from followrig.collision.level import Level
@@ -42,14 +42,15 @@ class Pair:
         self.friction = min(max(friction, -MAX_FRICTION), MAX_FRICTION)
         self.restitution = self.body.get_restitution() * level.body.get_restitution()
 
-    def warm_start(self, manifold: Any, body_first: bool) -> None:
-        """Give each impulse that a manifold has from the last step to the nearest contact."""
-        for old in manifold.get_manifold_points():
-            impulse: float = old.get_applied_impulse()
+    def warm_start(self, fields: Any, body_first: bool) -> None:
+        """Give each impulse of the last step to the nearest contact. See `ManifoldMemory.read`."""
+        sign, place = (1.0, 0) if body_first else (-1.0, 3)
+        for at in range(0, len(fields), 10):
+            impulse: float = fields[at + 9]
             if 0 < impulse < 1e30:
-                local = old.get_local_point_a() if body_first else old.get_local_point_b()
-                normal = as_vector(old.get_normal_world_on_b())
-                self.add_impulse(as_vector(local), normal if body_first else -normal, impulse)
+                in_body = xyz(fields[at + place], fields[at + place + 1], fields[at + place + 2])
+                normal = scaled(xyz(fields[at + 6], fields[at + 7], fields[at + 8]), sign)
+                self.add_impulse(in_body, normal, impulse)
 
     def add_impulse(self, in_body: Vector, normal: Vector, impulse: float) -> None:
         nearest: Contact | None = None
@@ -94,20 +95,19 @@ class Pair:
         squared = self.restitution * self.restitution * impact_squared - 2 * pull * contact.gap
         return sqrt(max(squared, 0.0)) - pull * step / 2 if speed > 0 else 0.0
 
-    def point_fields(self, contact: Contact, body_first: bool) -> Any:
-        """In the order of `manifold_memory.FIELDS`."""
-        n, on_body = contact.normal, contact.point
-        on_level = along(on_body, n, -contact.gap)
-        in_body, in_level = self.pose.local_point(on_body), self.level.pose.local_point(on_level)
-        if body_first:
-            a, b, local_a, local_b, sign = on_body, on_level, in_body, in_level, 1.0
-        else:
-            a, b, local_a, local_b, sign = on_level, on_body, in_level, in_body, -1.0
-        return [
-            local_a.x, local_a.y, local_a.z,
-            local_b.x, local_b.y, local_b.z,
-            a.x, a.y, a.z,
-            b.x, b.y, b.z,
-            n.x * sign, n.y * sign, n.z * sign,
-            contact.gap, self.friction, contact.restitution, contact.impulse,
-        ]  # fmt: skip
+    def fields(self, contacts: list[Contact], body_first: bool) -> Any:
+        """For each contact in turn, the floats of `manifold_memory.FIELDS`."""
+        fields: list[object] = []
+        for contact in contacts:
+            on_body, on_level = contact.point, along(contact.point, contact.normal, -contact.gap)
+            in_body = self.pose.local_point(on_body)
+            in_level = self.level.pose.local_point(on_level)
+            if body_first:
+                a, b, in_a, in_b, n = on_body, on_level, in_body, in_level, contact.normal
+            else:
+                a, b, in_a, in_b = on_level, on_body, in_level, in_body
+                n = scaled(contact.normal, -1.0)
+            fields += in_a.x, in_a.y, in_a.z, in_b.x, in_b.y, in_b.z
+            fields += a.x, a.y, a.z, b.x, b.y, b.z, n.x, n.y, n.z
+            fields += contact.gap, self.friction, contact.restitution, contact.impulse
+        return fields

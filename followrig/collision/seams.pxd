@@ -6,7 +6,6 @@ from followrig.collision.face cimport Face, Side, Span
 
 cdef double LEAN, WELD, SHEER, PARALLEL
 
-cpdef double shared_rise(Side side, Vector normal)
 cpdef double adjoining_rise(Side side, Span span, Face face, Vector normal, list[Face] faces)
 cpdef Vector exposed_normal(Vector point, Vector normal, Face face, list[Face] faces)
 cpdef bint grazes(

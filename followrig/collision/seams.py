@@ -7,39 +7,21 @@ from __future__ import annotations
 
 from followrig.base.vectors import Vector, along, distance, dot, height_over, unit
 from followrig.collision.convex import Convex
-from followrig.collision.face import Face, Side, Span
+from followrig.collision.face import SHEER, Face, Side, Span
 from followrig.collision.tolerances import LEAN, WELD
-
-SHEER = -1.0
-"""The rise of a side beyond which there is nothing, or a face that folds back underneath."""
 
 PARALLEL = 0.7
 """Two normals with a greater dot product than this belong to one surface, and not to a corner."""
 
 
-def shared_rise(side: Side, normal: Vector) -> float:
-    """The sine of the angle at which the mesh goes on beyond a side, seen from `normal`.
-
-    It is 0 at a flat seam, above 0 in a hollow, and below 0 on a ridge. This knows only of faces
-    that share both ends of the side.
-    """
-    rise, edge = SHEER, side.edge
-    if edge is not None:
-        for wing in edge.wings:
-            height = dot(wing, normal)
-            if dot(wing, side.inward) < 0 or height > LEAN:
-                rise = max(rise, height)
-    return rise
-
-
 def adjoining_rise(side: Side, span: Span, face: Face, normal: Vector, faces: list[Face]) -> float:
-    """The same for a span of a side, from any faces that lie nearly level with it."""
+    """`Side.rise` for a span of a side, from any faces that lie nearly level with it."""
     rise = 1.0
     share: float
     for share in (0.5, 0.1, 0.9):
         point, here = span.point(span.first + (span.last - span.first) * share), SHEER
         for other in faces:
-            if other is face or not other.box.holds(point, WELD + face.margin + other.margin):
+            if other is face or not other.holds(point, WELD + face.margin + other.margin):
                 continue
             # Margins round both rims, and so part two solids that are meant to meet.
             beyond = along(point, side.inward, -WELD - face.margin - other.margin)

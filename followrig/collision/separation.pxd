@@ -10,7 +10,6 @@ cdef Py_ssize_t MAX_ITERATIONS, MAX_RETREATS
 
 
 @cython.final
-@cython.freelist(16)
 cdef class _Vertex:
     cdef Vector difference, on_core
     cdef double share, weight

@@ -12,7 +12,6 @@ cdef double inf
 
 
 @cython.final
-@cython.freelist(16)
 cdef class Pose:
     cdef readonly Vector x, y, z, origin
 
@@ -24,7 +23,6 @@ cdef class Pose:
 
 
 @cython.final
-@cython.freelist(16)
 cdef class Motion:
     cdef readonly Vector centre, velocity, spin
 
@@ -34,20 +32,21 @@ cdef class Motion:
     cpdef Vector undone(self, Vector point, double time)
 
 
-@cython.final
-@cython.freelist(32)
 cdef class Box:
     cdef readonly double low_x, low_y, low_z, high_x, high_y, high_z
 
-    cpdef add(self, Vector point)
-    cpdef add_box(self, Box other)
-    cpdef Vector centre(self)
-    cpdef Vector half_size(self)
-    cpdef double reach_along(self, Vector direction)
-    cpdef bint overlaps(self, Box other)
-    cpdef bint holds(self, Vector point, double slack)
-    cpdef Box swept(self, Vector move, double padding)
-    cpdef Box placed(self, Pose pose)
+    cdef become(self, Box other)
+    cdef add(self, Vector point)
+    cdef add_box(self, Box other)
+    cdef Vector centre(self)
+    cdef Vector half_size(self)
+    cdef double reach_along(self, Vector direction) noexcept
+    cdef bint overlaps(self, Box other) noexcept
+    cdef bint contains(self, Box other) noexcept
+    cdef bint holds(self, Vector point, double slack) noexcept
+    cdef Box swept(self, Vector move, double padding)
+    cdef Box grown(self, double padding)
+    cdef Box placed(self, Pose pose)
 
 
 cpdef Pose pose_of(state)

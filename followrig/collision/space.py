@@ -105,6 +105,10 @@ class Box:
         self.low_x = self.low_y = self.low_z = inf
         self.high_x = self.high_y = self.high_z = -inf
 
+    def become(self, other: Box) -> None:
+        self.low_x, self.low_y, self.low_z = other.low_x, other.low_y, other.low_z
+        self.high_x, self.high_y, self.high_z = other.high_x, other.high_y, other.high_z
+
     def add(self, point: Vector) -> None:
         x, y, z = point.x, point.y, point.z
         if x < self.low_x:
@@ -147,6 +151,16 @@ class Box:
             and other.low_z <= self.high_z
         )
 
+    def contains(self, other: Box) -> bool:
+        return (
+            self.low_x <= other.low_x
+            and self.low_y <= other.low_y
+            and self.low_z <= other.low_z
+            and other.high_x <= self.high_x
+            and other.high_y <= self.high_y
+            and other.high_z <= self.high_z
+        )
+
     def holds(self, point: Vector, slack: float) -> bool:
         """Whether a point is in it, when it is grown by `slack` on each side."""
         return (
@@ -166,6 +180,9 @@ class Box:
         box.high_y = self.high_y + padding + (y if y > 0 else 0.0)
         box.high_z = self.high_z + padding + (z if z > 0 else 0.0)
         return box
+
+    def grown(self, padding: float) -> Box:
+        return self.swept(xyz(0.0, 0.0, 0.0), padding)
 
     def placed(self, pose: Pose) -> Box:
         """The bounds of this box, taken as lying in a frame."""

@@ -18,7 +18,7 @@ HEADROOM = 8
 """Manifolds that are kept free, since more would come a step too late."""
 
 IDLE_STEPS = 256
-"""With no contact to write for so long, the last block goes too."""
+"""With no body awake for so long, the last block goes too."""
 
 FAR = 50_000.0
 """Metres along each axis."""

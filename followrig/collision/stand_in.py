@@ -14,6 +14,8 @@ from followrig.collision.pair import Pair
 class StandIn:
     def __init__(self, bullet: BulletWorld, pair: Pair, contact: Contact, step: float) -> None:
         self._bullet, self.pair, self.contact = bullet, pair, contact
+        self._velocity = LVector3f(pair.body.get_linear_velocity())
+        self._spin = LVector3f(pair.body.get_angular_velocity())
         normal, point, side = contact.normal, contact.point, perpendicular(contact.normal)
         values = [*normal, 0.0, *side, 0.0, *cross(normal, side), 0.0, *point, 1.0]
         in_body = TransformState.make_pos(LPoint3f(*pair.pose.local_point(point)))
@@ -36,9 +38,7 @@ class StandIn:
         self._bullet.remove(self._row)
         self.contact.impulse = abs(self._row.get_applied_impulse())
 
-    def undo_impulse(self) -> None:
-        """Leave the body where it has landed, with the speed that it came with."""
-        contact, centre = self.contact, self.pair.pose.origin
-        impulse = LVector3f(*contact.normal * -contact.impulse)
-        self.pair.body.apply_impulse(impulse, LPoint3f(*contact.point - centre))
-        contact.impulse = 0.0
+    def give_speed_back(self) -> None:
+        """Leave the body where it has landed, with the motion that it came with."""
+        self.pair.body.set_linear_velocity(self._velocity)
+        self.pair.body.set_angular_velocity(self._spin)

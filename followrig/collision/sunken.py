@@ -10,7 +10,7 @@ from panda3d.core import LPoint3f, NodePath
 
 from followrig.base.vectors import Vector, dot, height_over
 from followrig.bullet.scene_graph import net_transform
-from followrig.collision.level import LevelIndex
+from followrig.collision.level import LevelIndex, Nearby
 from followrig.collision.mover import Mover
 from followrig.collision.space import box_of
 from followrig.collision.tolerances import SLOP
@@ -33,7 +33,7 @@ def lift_if_sunk(
         (face, -height_over(centre, face.origin, face.normal) / dot(face.normal, up))
         for level in index.near(above)
         if level.has_mesh and collides(body, level.body)
-        for face in level.faces_in(above)
+        for face in level.faces_in(above, Nearby())
         if face.solid is None and dot(face.normal, up) > STEEPEST
     ]
     for face, depth in sorted(floors, key=lambda floor: floor[1]):

@@ -9,7 +9,7 @@ WELD = 4 * SLOP
 NEAR = 20 * SLOP
 """A contact is kept within this gap even if it is not closing, in case the solver closes it."""
 
-FLAT = SLOP / 5
+FLAT = SLOP / 2
 """Triangles that lie this close to one plane are merged into one face."""
 
 LEAN = 0.02

@@ -4,13 +4,13 @@ from followrig.base.vectors cimport Vector, dot, xyz
 from followrig.collision.space cimport Box
 
 
-cdef class Node:
-    cdef public Box box
+cdef class Node(Box):
     cdef readonly bint is_leaf
     cdef public list[Node] children
 
     cpdef list[Node] divide(self)
     cdef collect(self, Box box, list[Node] leaves)
+    cdef bint reaches_into(self, Box box)
 
 
 cdef class Group(Node):

@@ -9,11 +9,12 @@ FAN = 4
 """A group of no more than this is not divided."""
 
 
-class Node:
-    """A leaf, unless it overrides `divide`."""
+class Node(Box):
+    """As a box, it is the bounds of all that is under it. Any but a leaf overrides `divide`."""
 
     def __init__(self, box: Box, is_leaf: bool) -> None:
-        self.box, self.is_leaf = box, is_leaf
+        self.become(box)
+        self.is_leaf = is_leaf
         self.children: list[Node] | None = None
 
     def divide(self) -> list[Node]:
@@ -29,11 +30,20 @@ class Node:
         if self.children is None:
             self.children = self.divide()
         for child in self.children:
-            if child.box.overlaps(box):
+            if child.overlaps(box):
                 if child.is_leaf:
                     leaves.append(child)
                 else:
                     child.collect(box, leaves)
+
+    def reaches_into(self, box: Box) -> bool:
+        """Whether `collect` would find anything."""
+        if self.children is None:
+            self.children = self.divide()
+        for child in self.children:
+            if child.overlaps(box) and (child.is_leaf or child.reaches_into(box)):
+                return True
+        return False
 
 
 class Group(Node):
@@ -42,7 +52,7 @@ class Group(Node):
     def __init__(self, members: list[Node]) -> None:
         box = Box()
         for member in members:
-            box.add_box(member.box)
+            box.add_box(member)
         Node.__init__(self, box, False)
         self._members = members
 
@@ -51,13 +61,13 @@ class Group(Node):
             return self._members
         centres = Box()
         for member in self._members:
-            centres.add(member.box.centre())
+            centres.add(member.centre())
         axis = longest_axis(centres)
         middle = dot(centres.centre(), axis)
         low: list[Node] = []
         high: list[Node] = []
         for member in self._members:
-            (low if dot(member.box.centre(), axis) < middle else high).append(member)
+            (low if dot(member.centre(), axis) < middle else high).append(member)
         return [Group(low), Group(high)] if low and high else self._members
 
     def prune(self) -> None:

@@ -62,6 +62,8 @@ class Writer:
         self._ground.set_active(False, True)
         self._links: dict[Ends, BulletSphericalConstraint] = {}
         """The last step's are kept only to be used again."""
+        self._written: set[Ends] = set()
+        """The pairs of the last step."""
         self._attached: list[BulletSphericalConstraint] = []
         self._loans: list[tuple[BulletPersistentManifold, bytes]] = []
         self._muted: dict[BulletRigidBodyNode, float] = {}
@@ -75,6 +77,7 @@ class Writer:
         places = {(pair.body, pair.level.body): place for place, pair in enumerate(pairs)}
         bodies, ghosts = {pair.body for pair in pairs}, self._spares.ghosts
         spare, loans = [], self._manifolds.loans
+        handed_back, self._written = self._written - places.keys(), set(places)
         for manifold in self._bullet.get_manifolds():
             first = manifold.get_node0()
             if first in ghosts:
@@ -82,14 +85,16 @@ class Writer:
                 if manifold.get_num_manifold_points():
                     place = places.get(loans[manifold.get_contact_processing_threshold()])
                     if place is not None:
-                        pairs[place].warm_start(manifold, True)
+                        pairs[place].warm_start(self._memory.read(manifold), True)
                     manifold.clear_manifold()
                 continue
             body_first, second = first in bodies, manifold.get_node1()
             place = places.get((first, second) if body_first else (second, first))
             if place is not None:
                 slots[place].append((manifold, body_first))
-                pairs[place].warm_start(manifold, body_first)
+                pairs[place].warm_start(self._memory.read(manifold), body_first)
+            elif handed_back and not handed_back.isdisjoint([(first, second), (second, first)]):
+                _forget_friction(manifold)
         loans.clear()
         return slots, spare
 
@@ -113,7 +118,7 @@ class Writer:
             else:
                 self._mute(pair)
             for manifold, body_first in own:
-                self._fill(manifold, pair, left[:CAPACITY], body_first)
+                self._memory.write(manifold, pair.fields(left[:CAPACITY], body_first))
                 left = left[CAPACITY:]
             if left:
                 wanted += self._overflow(pair, left, ends[1], spare)
@@ -122,19 +127,22 @@ class Writer:
         if self._may_add_ghosts:
             self._spares.provide(wanted, planes)
 
-    def skip_step(self) -> None:
-        """In place of `read` and `write`, when there are no pairs."""
-        self._links = {}
-        if self._manifolds.loans:
+    def skip_step(self, expectant: bool, planes: Iterable[PandaNode]) -> None:
+        """In place of `read` and `write`, when there are no pairs. `expectant` says that there may
+        be some in the next step."""
+        if self._manifolds.loans or self._written:
             self.read([])
-        self._spares.note_idle_step()
-
-    def restart(self, busy: bool, planes: Iterable[PandaNode]) -> None:
-        """Forget the last step. If the next will be `busy`, have spare manifolds ready for it."""
-        self.read([])
-        self._manifolds.reset()
-        if busy and self._may_add_ghosts:
+        self._links = {}
+        if expectant and self._may_add_ghosts:
             self._spares.provide(0, planes)
+        else:
+            self._spares.note_idle_step()
+
+    def restart(self, expectant: bool, planes: Iterable[PandaNode]) -> None:
+        """Forget the last step, as in a restore."""
+        self._written = set()
+        self.skip_step(expectant, planes)
+        self._manifolds.reset()
 
     def finish(self) -> None:
         while self._loans:
@@ -151,12 +159,7 @@ class Writer:
     def close(self) -> None:
         self._spares.close()
         self._manifolds.loans.clear()
-        self._links = {}
-
-    def _fill(
-        self, manifold: BulletPersistentManifold, pair: Pair, contacts: list[Contact], first: bool
-    ) -> None:
-        self._memory.write(manifold, [pair.point_fields(contact, first) for contact in contacts])
+        self._links, self._written = {}, set()
 
     def _overflow(
         self,
@@ -173,7 +176,7 @@ class Writer:
                 self._stand_ins += [StandIn(self._bullet, pair, one, self._step) for one in some]
                 continue
             manifold, tag = spare.pop(), LOAN_TAGS + len(self._loans)
-            self._fill(manifold, pair, some, True)
+            self._memory.write(manifold, pair.fields(some, True))
             self._memory.set_threshold(manifold, tag)
             self._manifolds.loans[tag] = pair.body, pair.level.body
             self._loans.append((manifold, self._memory.lend(manifold, pair.body, partner)))
@@ -211,12 +214,14 @@ class Writer:
         for level, threshold in self._muted.items():
             level.set_contact_processing_threshold(threshold)
         self._muted, self._unlinked = {}, {}
+        hard = 2 * LANDING * self._step
+        hits = {one.pair for one in stand_ins if one.contact.impulse and one.contact.closing > hard}
         for stand_in in stand_ins:
             pair, contact = stand_in.pair, stand_in.contact
             if (pair.body, pair.level.body) in unlinked:
-                if contact.closing > 2 * LANDING * self._step:
+                if pair in hits:
                     # The next step then has the whole hit, with its friction, bounce and event.
-                    stand_in.undo_impulse()
+                    stand_in.give_speed_back()
                 else:
                     records.setdefault(pair, []).append(contact)
         for manifold in self._bullet.get_manifolds():
@@ -226,7 +231,7 @@ class Writer:
             self._memory.set_threshold(manifold, min(map(_threshold_of, ends)))
             if (found := unlinked.get(ends) or unlinked.get(ends[::-1])) is not None:
                 contacts = records.get(found, [])
-                self._fill(manifold, found, contacts[:CAPACITY], ends in unlinked)
+                self._memory.write(manifold, found.fields(contacts[:CAPACITY], ends in unlinked))
                 del contacts[:CAPACITY]
 
 
@@ -234,6 +239,14 @@ def _link(body: BulletRigidBodyNode, level: BulletRigidBodyNode) -> BulletSpheri
     link = BulletSphericalConstraint(body, level, LPoint3f(), LPoint3f())
     link.set_enabled(False)
     return link
+
+
+def _forget_friction(manifold: BulletPersistentManifold) -> None:
+    """Bullet starts each step from the last one's friction, and leaves that in place if the contact
+    no longer pushes. After a hit, that would add energy."""
+    for point in manifold.get_manifold_points():
+        point.set_applied_impulse_lateral1(0)
+        point.set_applied_impulse_lateral2(0)
 
 
 def _threshold_of(node: Any) -> float:
