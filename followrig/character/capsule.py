@@ -16,9 +16,9 @@ from panda3d.core import (
 from followrig.base.vectors import ZERO, Vector, across, as_vector, cross, dot, level_axes, norm
 from followrig.bullet.coordinates import game_axes
 from followrig.bullet.dynamics import lever_arm, point_velocity
-from followrig.bullet.outline import SAFE_SHARE
 from followrig.bullet.queries import Accept, Hit, blocks, contacts, is_solid, sweep
 from followrig.character.settings import WalkerSettings
+from followrig.collision.outline import SAFE_SHARE
 from followrig.joints.frames import Frame, turn_x_to
 from followrig.joints.six_axis import LOCKED, SixAxis
 from followrig.world.simulation import Simulation

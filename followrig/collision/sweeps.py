@@ -19,9 +19,9 @@ from panda3d.core import LVecBase3f, LVector3f, NodePath, PandaNode, TransformSt
 
 from followrig.bullet.bodies import Bodies, Body
 from followrig.bullet.contacts import ContactGraph, Manifolds, depth, near_pairs
-from followrig.bullet.outline import MIN_THICKNESS, SAFE_SHARE, Outline, measure_outline
 from followrig.bullet.queries import blocks, is_dynamic, is_solid, ray
 from followrig.bullet.scene_graph import net_transform
+from followrig.collision.outline import MIN_THICKNESS, SAFE_SHARE, Outline, measure_outline
 from followrig.collision.time_of_impact import Path, least_share, pose_of, time_of_impact
 
 Node = BulletRigidBodyNode

@@ -12,8 +12,8 @@ from typing import NamedTuple, Self
 from panda3d.bullet import BulletRigidBodyNode, BulletWorld
 from panda3d.core import CollideMask, LQuaternionf, LVecBase3f, NodePath, PandaNode, TransformState
 
-from followrig.bullet.outline import Outline, Probe
 from followrig.bullet.queries import ALL, blocks, is_solid
+from followrig.collision.outline import Outline, Probe
 
 DEEP = 0.3
 """Of a shape's thickness, how far it may end a step inside another. At 0.5 its centre crosses."""

@@ -4,8 +4,8 @@ import math
 from functools import lru_cache
 
 from followrig.base.spatial import TINY
-from followrig.bullet.traits import BodyTraits
 from followrig.follow.drive import ClassicDrive, Drive
+from followrig.follow.traits import BodyTraits
 from followrig.kernel.drive_table import (
     BRAKING_SHARE,
     SETTINGS,

@@ -9,11 +9,11 @@ from followrig.base.errors import FollowRigError
 from followrig.base.events import callbacks_of
 from followrig.base.spatial import rigid
 from followrig.bullet.bodies import Body
-from followrig.bullet.traits import Traits
 from followrig.bullet.transfer import read_poses, to_matrix
 from followrig.follow.constants import constants
 from followrig.follow.drive import ClassicDrive, Drive
 from followrig.follow.motor import Motor
+from followrig.follow.traits import Traits
 from followrig.targets.system import Targets
 from followrig.targets.target import Binding, Target
 from followrig.world.simulation import Simulation

@@ -6,14 +6,12 @@ from typing import Final
 from panda3d.bullet import (
     BulletConstraint,
     BulletGenericConstraint,
-    BulletRigidBodyNode,
     BulletWorld,
 )
 from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath, TransformState
 
 from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import lever_arm, point_velocity
-from followrig.bullet.impulses import Grip
 from followrig.bullet.versions import motor_limit_per_impulse
 from followrig.kernel.drive_motor import Effort
 
@@ -48,7 +46,7 @@ class Motor:
 
     def attach(self, bullet: BulletWorld, effort: Effort) -> None:
         """For one step."""
-        self._effort, node = effort, self._body.node
+        node = self._body.node
         self._aim(effort)
         bullet.attach_constraint(self._constraint)
         if effort.min_inertia and min(inertia := node.get_inertia()) > 0:
@@ -61,19 +59,9 @@ class Motor:
             self._body.node.set_inertia(self._inertia)
             self._inertia = None
 
-    def grip(self) -> tuple[BulletRigidBodyNode, Grip]:
-        """While it is attached: its body, and how it holds it."""
-        node, effort = self._body.node, self._effort
-        inertia = LVecBase3f(node.get_inertia())
-        return node, Grip(self._arm(), effort.speed, effort.max_impulse, effort.cfm, inertia)
-
-    def _arm(self) -> LVector3f:
-        """From the centre of mass to the control point, as the step began."""
-        return LVector3f(self._pose.get_norm_quat().xform(self._effort.offset))
-
     def _aim(self, effort: Effort) -> None:
         (x, y, z, about_x, about_y, about_z), constraint = effort.speed, self._constraint
-        self._pose = pose = self._body.path.get_net_transform()
+        pose = self._body.path.get_net_transform()
         if self.holder is None:
             # The world's frame may be anywhere, so both last for as long as the body does not turn.
             q = pose.get_quat() * _FINE
@@ -83,7 +71,8 @@ class Motor:
                 frame = effort.offset, back / back.length(), _UNSCALED
                 constraint.set_frames(_NOWHERE, TransformState.make_pos_quat_scale(*frame))
         else:
-            node, point = self.holder.node, pose.get_pos() + self._arm()
+            node = self.holder.node
+            point = LPoint3f(pose.get_pos() + pose.get_norm_quat().xform(effort.offset))
             x, y, z = LVector3f(x, y, z) - point_velocity(node, lever_arm(node, point))
             about_x, about_y, about_z = map(sub, effort.speed[3:], node.get_angular_velocity())
             constraint.set_frames(_within(self.holder.path, point), _within(self._body.path, point))

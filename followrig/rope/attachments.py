@@ -14,8 +14,8 @@ from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import inverse_mass, point_velocity, response
 from followrig.bullet.queries import is_rigid
 from followrig.bullet.scene_graph import Watched, checked_path
-from followrig.bullet.traits import Traits
 from followrig.bullet.transfer import rigid_matrix
+from followrig.follow.traits import Traits
 from followrig.targets.system import BindingStates, Targets
 from followrig.targets.target import Target
 from followrig.world.simulation import Simulation

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from followrig.bullet.bodies import Body
-from followrig.bullet.outline import SAFE_SHARE, Outline, measure_outline
+from followrig.collision.outline import SAFE_SHARE, Outline, measure_outline
 
 
 @dataclass(frozen=True, slots=True)

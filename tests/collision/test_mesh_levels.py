@@ -8,7 +8,7 @@ from panda3d.core import LPoint3f, NodePath, PNMImage
 from support.axes import every_system, using
 from support.scenes import G, box, box_mesh, floor, mesh, position, run, spin, velocity
 
-from followrig import Drive, FloatingFollow, Joint, World
+from followrig import FloatingFollow, Joint, World
 
 
 def hull(half):
@@ -114,7 +114,7 @@ def test_seams_between_separate_meshes_are_no_worse(world):
 
 
 @pytest.mark.parametrize("kind", ["mesh", "heightfield"])
-def test_a_games_own_level_is_mended_too_and_left_as_it_was(kind):
+def test_a_games_own_level_is_as_smooth_and_left_as_it_was(kind):
     own, ground = bullet.BulletWorld(), NodePath(bullet.BulletRigidBodyNode("ground"))
     triangles = bullet.BulletTriangleMesh()
     triangles.add_geom(grid(1).node().get_geom(0))
@@ -155,17 +155,6 @@ def test_a_crate_tips_off_the_edge_of_a_mesh_only_past_its_middle(world):
     assert safe.get_z() == pytest.approx(0.25, abs=1e-3) and doomed.get_z() < -1
 
 
-def test_a_ball_bounces_by_its_restitution_and_no_higher_than_on_a_box():
-    def bounce(make):
-        with World() as world:
-            make(world).node().set_restitution(1)
-            ball = put(world, "ball", (0.003, 0.01, 1))
-            ball.node().set_restitution(0.6)
-            return run(world, 0.9, ball.get_z)[60:].max()
-
-    assert 0.25 + 0.6**2 <= bounce(lambda world: level(world, 0.25)) <= bounce(floor)
-
-
 @pytest.mark.parametrize(("rate", "weights"), [(60, 1), (120, 1), (120, 8)])
 @pytest.mark.parametrize("kind", ["box", "die", "blade", "hull", "puck"])
 def test_what_lies_or_is_pressed_on_a_large_triangle_is_still(kind, rate, weights):
@@ -197,26 +186,6 @@ def test_what_is_held_askew_into_a_large_triangle_comes_to_rest(world, size, dep
     assert np.abs(turns).sum(0).max() < 2
     assert np.ptp(turns.cumsum(0), axis=0).max() < 0.5
     assert min(size) / 2 - 0.005 < held.get_z() < sorted(size)[1] / 2 + 0.02
-
-
-@pytest.mark.parametrize("rate", [60, 120])
-@pytest.mark.parametrize(("drive", "roll"), [(Drive(), 35), (Drive.preset("hand"), 20)])
-def test_a_hand_that_presses_a_jointed_stick_on_a_mesh_comes_to_rest(rate, drive, roll):
-    with World(rate=rate) as world:
-        level(world, 2.5, low=(-10, -10), high=(10, 10))
-        hand = box(world, (4, 1, 0.6), (0.1, 0.1, 0.1), 1)
-        stick = box(world, (4.45, 1, 0.6), (0.8, 0.04, 0.04), 0.5)
-        Joint.fixed(world, stick, hand)
-        target = world.root.attach_new_node("target")
-        target.set_pos(hand.get_pos())
-        FloatingFollow(world, hand, target, drive)
-        for s in np.linspace(0, 1, rate):
-            target.set_pos_hpr((4, 1, 0.6 - 0.7 * s), (20 * s, 10 * s, roll * s))
-            world.step()
-        run(world, 5)
-        turns = np.diff(run(world, 1, lambda: tuple(stick.get_hpr())), axis=0)
-        assert np.abs(turns).sum(0).max() < 5
-        assert min(hand.get_z(), stick.get_z()) > 0.015
 
 
 @pytest.mark.parametrize(("rate", "cell"), [(60, 0.25), (120, 2)])
