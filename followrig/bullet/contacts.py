@@ -22,9 +22,6 @@ from followrig.bullet.worlds import make_bullet_world
 TOUCH = 0.001
 """Metres. Surfaces this near touch, and deeper in than this they overlap."""
 
-LOAN_TAGS = 2.0**20
-"""A spare manifold that was lent to a pair is known by its processing threshold, from this up."""
-
 Pair = tuple[PandaNode, PandaNode, BulletPersistentManifold]
 ContactGraph = dict[PandaNode, list[tuple[PandaNode, int, BulletPersistentManifold]]]
 """By node: the other, a sign that turns Bullet's normals toward the first, and the manifold."""
@@ -77,10 +74,10 @@ class Manifolds:
 
     def __init__(self, bullet: BulletWorld) -> None:
         self._bullet = bullet
-        self.lenders: Collection[PandaNode] = ()
-        """The hidden owners of the spare manifolds of `collision/spares.py`."""
-        self.loans: dict[float, tuple[PandaNode, PandaNode]] = {}
-        """By tag: the pair whose contacts a spare manifold held in the last step."""
+        self.hidden: Collection[PandaNode] = ()
+        """The ghosts of `collision/spares.py`, whose manifolds are always empty between steps."""
+        self.overflow: list[Pair] = []
+        """The last step's contacts with the level that their pair's own manifold had no room for."""
         self.reset()
 
     def reset(self) -> None:
@@ -94,8 +91,7 @@ class Manifolds:
         # Only a step makes manifolds, so while their number stands none has been freed.
         if (count := self._bullet.get_num_manifolds()) != self._count:
             self._count, self._pairs, self._graph = count, _scan(self._bullet), None
-            if self.loans:
-                self._pairs = list(map(self._true_pair, self._pairs))
+            self._pairs += self.overflow
         return self._pairs
 
     def graph(self) -> ContactGraph:
@@ -108,7 +104,9 @@ class Manifolds:
     def near(self) -> list[tuple[PandaNode, PandaNode]]:
         """The pairs that Bullet keeps a manifold for, whether or not it has points."""
         pairs = [(found.get_node0(), found.get_node1()) for found in self._bullet.get_manifolds()]
-        return [*(pair for pair in pairs if pair[0] not in self.lenders), *self.loans.values()]
+        return [pair for pair in pairs if pair[0] not in self.hidden] + [
+            p[:2] for p in self.overflow
+        ]
 
     def between_bodies(self) -> list[tuple[Any, Any, BulletPersistentManifold]]:
         """Every manifold of two rigid bodies that both have a mass, even if it has no points."""
@@ -131,11 +129,6 @@ class Manifolds:
                 yield a, b, 1, manifold.get_manifold_points()
             if b in among:
                 yield b, a, -1, manifold.get_manifold_points()
-
-    def _true_pair(self, pair: Pair) -> Pair:
-        if pair[0] not in self.lenders:
-            return pair
-        return *self.loans[pair[2].get_contact_processing_threshold()], pair[2]
 
 
 def applied_impulse(point: BulletManifoldPoint) -> LVector3f:

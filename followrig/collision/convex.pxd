@@ -17,6 +17,7 @@ cdef double FLAT
 
 cdef class Convex:
     cdef readonly double radius, extent, arm
+    cdef public bint is_box
     cdef readonly Vector centre, local_centre
     cdef readonly Box box, local_box
     cdef readonly list[Vector] points

@@ -36,6 +36,7 @@ class Convex:
 
     def __init__(self, points: list[Vector], facets: list[Face], radius: float) -> None:
         self.radius = radius
+        self.is_box = False
         self._local_points = points
         self._facets_at: list[list[Face]] = [[] for _ in points]
         places = {id(point): place for place, point in enumerate(points)}

@@ -24,12 +24,17 @@ cdef class Side:
 
 
 @cython.final
+cdef class Solid:
+    cdef readonly double rounding
+
+
+@cython.final
 cdef class Face(Box):
     cdef readonly tuple[Vector, ...] corners
     cdef readonly tuple[Side, ...] sides
     cdef readonly Vector normal, back, origin
     cdef public double margin
-    cdef public object solid
+    cdef public Solid solid
 
     cpdef Vector normal_toward(self, Vector point)
     cpdef double inset(self, Vector point)

@@ -45,6 +45,16 @@ class Side:
             self.back_rise = max(self.back_rise, -height)
 
 
+class Solid:
+    """What the faces of one convex solid share."""
+
+    __slots__ = ("rounding",)
+
+    def __init__(self, rounding: float) -> None:
+        self.rounding = rounding
+        """The radius of a box's edges. Bullet's queries see that, and so does all but a box."""
+
+
 class Face(Box):
     """`corners` run anticlockwise about the unit `normal`. As a box, it is its own bounds."""
 
@@ -63,8 +73,8 @@ class Face(Box):
         self.origin, self.sides = origin, tuple(sides)
         self.margin = 0.0
         """Metres by which the surface stands out from the polygon, as Bullet's margin does."""
-        self.solid: object = None
-        """What the faces of one convex solid share. A face with None has no inside or outside."""
+        self.solid: Solid | None = None
+        """A face with None has no inside or outside."""
 
     def normal_toward(self, point: Vector) -> Vector:
         return self.normal if height_over(point, self.origin, self.normal) >= 0 else self.back

@@ -3,7 +3,7 @@
 cimport cython
 
 from followrig.base.vectors cimport Vector, along, dot, norm, scaled, xyz
-from followrig.collision.face cimport Edge, Face, Side, polygon_normal
+from followrig.collision.face cimport Edge, Face, Side, Solid, polygon_normal
 from followrig.collision.space cimport Box, Motion, Pose, box_of
 from followrig.collision.tree cimport Group, Node
 
@@ -15,7 +15,7 @@ cdef double ROOM
 cdef class Polygon(Node):
     cdef tuple[Vector, ...] corners
     cdef double margin
-    cdef object solid
+    cdef Solid solid
     cdef Face face
     cdef Py_ssize_t placing
 

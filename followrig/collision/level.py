@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from followrig.base.vectors import Vector, along, dot, norm, scaled, xyz
-from followrig.collision.face import Edge, Face, Side, polygon_normal
+from followrig.collision.face import Edge, Face, Side, Solid, polygon_normal
 from followrig.collision.space import Box, Motion, Pose, box_of
 from followrig.collision.tree import Group, Node
 
@@ -19,7 +19,7 @@ ROOM = 0.25
 class Polygon(Node):
     """A face in its level's frame. See `Face` for `margin` and `solid`."""
 
-    def __init__(self, corners: list[Vector], margin: float, solid: object) -> None:
+    def __init__(self, corners: list[Vector], margin: float, solid: Solid | None) -> None:
         Node.__init__(self, box_of(corners).grown(margin), True)
         self.corners, self.margin, self.solid = tuple(corners), margin, solid
         self.face: Face | None = None

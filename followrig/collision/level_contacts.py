@@ -74,12 +74,19 @@ class LevelContacts:
         self._restored: list[Row] = []
         """Impulses for the solver to start from, in place of those that the manifolds hold."""
         self._levels = Levels(bodies, step)
+        self._edited: list[Node] = []
+        """The static bodies that were found awake before this step."""
         self._movers: dict[Node, Mover] = {}
         self._changes, self._known = -1, -1
         """`Bodies.changes`, and the id of the last body, when the levels were last updated."""
         self._passed: set[Ends] = set()
         self._passed_before: set[Ends] = set()
         """The pairs that Bullet's filter let through. As in Bullet, it is asked as they meet."""
+
+    def note_user_code(self) -> None:
+        """Call this before a step if the game's code has run, since it may have moved a level."""
+        self._take_in_changes()
+        self._levels.look_for_moves()
 
     def free_arrivals(self, up: Callable[[], LVector3f]) -> None:
         """As a step begins, lift the new bodies that are sunk in a floor."""
@@ -93,7 +100,7 @@ class LevelContacts:
         # A joined body that was lifted alone would be torn from the rest.
         joints = self._bullet.get_constraints()
         joined = {end for one in joints for end in (one.get_rigid_body_a(), one.get_rigid_body_b())}
-        for mover in self._sort_out(body for body in new if body not in joined):
+        for mover in self._sort_out(filter(is_dynamic, filterfalse(joined.__contains__, new))):
             if is_solid(mover.body):
                 lift_if_sunk(mover, self._levels.index, as_vector(up()), self._collides)
 
@@ -124,6 +131,8 @@ class LevelContacts:
 
     def after_step(self) -> None:
         self._squeezes.after_step()
+        while self._edited:  # Bullet never puts a static body back to sleep.
+            self._edited.pop().set_active(False)
         if self._writer is not None:
             self._writer.finish()
 
@@ -218,6 +227,7 @@ class LevelContacts:
             if body.is_kinematic() or not body.get_mass():
                 movers.pop(body, None)
                 self._levels.refresh(body)
+                self._edited += [] if body.is_kinematic() else [body]
             elif (mover := movers.get(body)) is not None:
                 found.append(mover)
             else:

@@ -1,6 +1,8 @@
 """Keeps the levels of a world up to date with its static and kinematic bodies."""
 
 from collections.abc import Collection
+from itertools import compress
+from operator import ne
 from typing import Any, NamedTuple
 
 from panda3d.bullet import BulletBoxShape, BulletPlaneShape, BulletRigidBodyNode
@@ -34,6 +36,8 @@ class Levels:
         self._forms: dict[Node, _Form] = {}
         self._transforms: dict[Node, TransformState] = {}
         """These two are of every body that is not dynamic, as it was last looked at."""
+        self._static: dict[Node, TransformState] = {}
+        """The static levels, with their local transforms."""
         self._conveyors: Collection[Node] = []
         self._index: LevelIndex | None = None
         self.planes: dict[Node, None] = {}
@@ -69,10 +73,19 @@ class Levels:
             pose, self._index = pose_of(bullet_transform(body)), None
             level.place(pose, Motion(pose.origin, ZERO, ZERO), self._step)
         self._transforms[body] = transform
+        if not form.kinematic:
+            self._static[body] = body.get_transform()
+
+    def look_for_moves(self) -> None:
+        """Find the static levels that were moved and yet are asleep, as attaching leaves them."""
+        moved = map(ne, map(Node.get_transform, self._static), self._static.values())
+        for body in list(compress(self._static, moved)):
+            self.refresh(body)
 
     def discard(self, body: Node) -> None:
         self._forms.pop(body, None)
         self._transforms.pop(body, None)
+        self._static.pop(body, None)
         self.planes.pop(body, None)
         if self._levels.pop(body, None) is not None:
             self._index = None

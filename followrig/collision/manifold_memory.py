@@ -86,6 +86,14 @@ class ManifoldMemory:
             packing.pack_into(memory, self._first_point, *in_memory_order(fields))
             _INT.pack_into(memory, self._count, count)
 
+    def move(self, source: BulletPersistentManifold, target: BulletPersistentManifold) -> None:
+        """Give all of one manifold's points to another. They must be ones that we wrote."""
+        count, points = source.get_num_manifold_points(), self._all_points
+        old, new = self._view(source), self._view(target)
+        new[points] = old[points]
+        _INT.pack_into(new, self._count, count)
+        _INT.pack_into(old, self._count, 0)
+
     def set_threshold(self, manifold: BulletPersistentManifold, gap: float) -> None:
         """The solver passes over the points that have a wider gap."""
         _FLOAT.pack_into(self._view(manifold), self._threshold, gap)
@@ -118,6 +126,7 @@ class ManifoldMemory:
         self._first_point, self._stride = points[0] - first, points[1] - points[0]
         evenly = points == [points[0] + index * self._stride for index in range(CAPACITY)]
         _require(evenly and first <= points[0] < points[-1] <= second - self._stride, "its points")
+        self._all_points = slice(self._first_point, self._first_point + CAPACITY * self._stride)
         self._block = ctypes.c_char * (second - first)
 
     def _find_fields(self, manifolds: Sequence[BulletPersistentManifold]) -> None:
@@ -145,7 +154,7 @@ class ManifoldMemory:
 
     def _find_bodies(self, manifolds: Sequence[BulletPersistentManifold]) -> None:
         """Two pointers lie side by side in a manifold, and each also lies in its body's node."""
-        size, points_end = _POINTER.size, self._first_point + CAPACITY * self._stride
+        size, points_end = _POINTER.size, self._all_points.stop
         blocks = [bytes(self._view(manifold)) for manifold in manifolds]
         nodes = [node for one in manifolds for node in (one.get_node0(), one.get_node1())]
 

@@ -20,7 +20,7 @@ cdef class Mover:
     cdef readonly list[Convex] parts
     cdef double _step, _size, _arm
     cdef object _shapes, _scale, _parent
-    cdef bint _has_box, _only_boxes, _only_round
+    cdef bint _only_boxes, _only_round
     cdef Box _local_box, _clear_box
     cdef dict _nearby
     cdef LevelIndex _clear_in
@@ -29,7 +29,7 @@ cdef class Mover:
 
     cpdef list[Pair] pairs(self, LevelIndex index, filters)
     cpdef Pose locate(self, state)
-    cdef _measure(self, list[Convex] parts, shapes)
+    cdef _measure(self, list[Convex] parts)
     cdef list[Pair] _find(
         self, LevelIndex index, filters, Pose pose, Motion motion, double margin, bint hit
     )

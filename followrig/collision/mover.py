@@ -1,14 +1,14 @@
 """One dynamic body against the level: which pairs we take from Bullet, and their contacts.
 
 Every pair with a mesh, a heightfield or a plane is ours. Bullet keeps a static box or hull while it
-does well there, which is while the body lies over the middle of one face and is not landing on it.
+does well there: for a ball, a capsule or a box on a box, that lies over the middle of one face and
+is not landing on it. For other shapes it finds one point a step, and loses the rest as they slide.
 """
 
 from __future__ import annotations
 
 from typing import Any
 
-from panda3d.bullet import BulletBoxShape
 from panda3d.core import NodePath
 
 from followrig.base.vectors import Vector, along, as_vector, cross, distance, dot, norm, scaled
@@ -44,7 +44,7 @@ class Mover:
         self._local_box = Box()
         self._size = self._arm = 0.0
         """Metres from its origin to its farthest point, and to the farthest that turning moves."""
-        self._has_box = self._only_boxes = self._only_round = False
+        self._only_boxes = self._only_round = False
         self._nearby: dict[Level, Nearby] = {}
         self._clear_in: LevelIndex | None = None
         self._clear_box = Box()
@@ -87,7 +87,7 @@ class Mover:
         shapes, scale = body.get_shapes(), state.get_scale()
         if shapes != self._shapes or not scale.almost_equal(self._scale, 1e-4):
             self._shapes, self._scale = shapes, scale * 1
-            self._measure(moving_parts(body, scale), shapes)
+            self._measure(moving_parts(body, scale))
         if state != body.get_transform():
             # Moving a body's parent moves only its picture, until Bullet next steps.
             parent = NodePath.any_path(body).get_parent().get_net_transform()
@@ -97,9 +97,9 @@ class Mover:
                     return true
         return pose
 
-    def _measure(self, parts: list[Convex], shapes: Any) -> None:
+    def _measure(self, parts: list[Convex]) -> None:
         self.parts, self._local_box, self._size, self._arm = parts, Box(), FLAT, 0.0
-        self._only_round = True
+        self._only_round = self._only_boxes = True
         for part in parts:
             self._local_box.add_box(part.local_box.grown(part.radius))
             self._size, self._arm = (
@@ -107,8 +107,7 @@ class Mover:
                 max(self._arm, part.arm),
             )
             self._only_round = self._only_round and type(part) is Convex and len(part.points) < 3
-        boxes = [isinstance(shape, BulletBoxShape) for shape in shapes]
-        self._has_box, self._only_boxes = any(boxes), all(boxes)
+            self._only_boxes = self._only_boxes and part.is_box
 
     def _find(
         self,
@@ -163,8 +162,8 @@ class Mover:
         self, level: Level, near: list[Face], box: Box, centre: Vector, floors: list[Face]
     ) -> bool:
         """Add each near solid's face that the whole box lies over. Returns whether all have one."""
-        # Bullet rounds a box's corners against a hull, and we do not. To change over would jolt.
-        if level.has_mesh or level.conveys or (self._has_box and not level.only_boxes):
+        suited = self._only_round or (self._only_boxes and level.only_boxes)
+        if level.has_mesh or level.conveys or not suited:
             return False
         waiting = {face.solid for face in near}
         for face in near:
@@ -174,13 +173,9 @@ class Mover:
         return not waiting
 
     def _is_calm(self, level: Level, floor: Face, velocity: Vector, spin: Vector) -> bool:
-        if self._only_round or (self._only_boxes and level.only_boxes):
-            speed = norm(cross(spin, floor.normal)) * self._arm - dot(velocity, floor.normal)
-        else:  # Bullet finds one point a step for these, and loses the others as they slide.
-            speed = norm(spin) * self._arm + norm(velocity)
-        return speed < LANDING and not (
-            level.body.get_restitution() and self.body.get_restitution()
-        )
+        speed = norm(cross(spin, floor.normal)) * self._arm - dot(velocity, floor.normal)
+        bounces = self.body.get_restitution() and level.body.get_restitution()
+        return speed < LANDING and not bounces
 
     def _note_if_clear(self, index: LevelIndex, origin: Vector, margin: float) -> None:
         reach = ROAM + margin + (1 + 2 * BULLET_REACH) * self._size

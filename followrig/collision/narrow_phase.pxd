@@ -2,7 +2,9 @@
 
 cimport cython
 
-from followrig.base.vectors cimport Vector, along, cross, dot, height_over, norm, scaled, unit, xyz
+from followrig.base.vectors cimport (
+    Vector, along, cross, distance, dot, height_over, norm, scaled, unit, xyz
+)
 from followrig.collision.contact cimport Contact
 from followrig.collision.convex cimport Convex
 from followrig.collision.face cimport Face, Side, Span, nearest_share
@@ -43,5 +45,7 @@ cdef class Search:
     cdef _add(self, Vector on_core, Vector normal, double gap)
 
 
+cdef Vector _off_corners(Vector point, Side side, double clearance)
+cdef Vector _on_rim(Vector point, Vector normal, Side side, double rounding)
 cdef Vector _over_edge(Vector normal, Side side)
 cdef bint _parallel(Vector a, Vector b, Vector start, Vector end)

@@ -9,7 +9,7 @@ only passes close by. So such a contact is made only where the shape's path real
 
 from __future__ import annotations
 
-from followrig.base.vectors import Vector, along, cross, dot, height_over, norm, scaled, unit
+from followrig.base.vectors import Vector, along, cross, distance, dot, height_over, norm, scaled, unit
 from followrig.collision.contact import Contact
 from followrig.collision.convex import Convex
 from followrig.collision.face import Face, Side, Span, nearest_share
@@ -182,12 +182,19 @@ class Search:
         self, start: Vector, end: Vector, side: Side, face: Face, normal: Vector
     ) -> None:
         shape, motion, nearest = self._shape, self._motion, self._separation
+        margin, inset = face.margin, xyz(0.0, 0.0, 0.0)
+        if face.solid is not None and face.solid.rounding and not shape.is_box:
+            # A rounded edge is a line within the box, which is grown by its radius.
+            margin = face.solid.rounding
+            inset = scaled(along(side.inward, normal, -1.0), margin)
+            start = along(_off_corners(start, side, margin), inset, 1.0)
+            end = along(_off_corners(end, side, margin), inset, 1.0)
         guesses: list[Vector] = [normal, scaled(side.inward, -1.0)]
         nearest.measure(shape, start, end, guesses)
-        gap = nearest.gap - shape.radius - face.margin
+        gap = nearest.gap - shape.radius - margin
         if gap > self._margin + self._swing + max(-dot(self._move, nearest.normal), 0.0):
             return
-        time = self._time_of_impact(start, end, face.margin, guesses)
+        time = self._time_of_impact(start, end, margin, guesses)
         if time < 0:  # It will pass by.
             if gap > self._margin:
                 return
@@ -203,10 +210,10 @@ class Search:
         share: float
         for point, share in self._touching(motion.undone(start, time), motion.undone(end, time)):
             on_edge = along(start, run, share)
-            exposed = exposed_normal(on_edge, direction, face, self._faces)
-            if exposed is not None and not grazes(shape, move, on_edge, exposed, face, self._faces):
-                height = height_over(point, on_edge, exposed)
-                self._add(point, exposed, height - shape.radius - face.margin)
+            on_rim = _on_rim(along(on_edge, inset, -1.0), direction, side, margin - face.margin)
+            exposed = exposed_normal(on_rim, direction, face, self._faces)
+            if exposed is not None and not grazes(shape, move, on_rim, exposed, face, self._faces):
+                self._add(point, exposed, height_over(point, on_edge, exposed) - shape.radius - margin)
 
     def _time_of_impact(
         self, start: Vector, end: Vector, margin: float, guesses: list[Vector]
@@ -262,6 +269,24 @@ class Search:
 
 Touch = tuple[Vector, float]
 """A point of the core, and how far along an edge it touches, from 0 to 1."""
+
+
+def _off_corners(point: Vector, side: Side, clearance: float) -> Vector:
+    """The nearest point of a side that is so far from both of its ends."""
+    run, length = along(side.end, side.start, -1.0), distance(side.start, side.end)
+    least = min(clearance / length, 0.5)
+    share = min(max(nearest_share(point, side.start, side.end), least), 1 - least)
+    return along(side.start, run, share)
+
+
+def _on_rim(point: Vector, normal: Vector, side: Side, rounding: float) -> Vector:
+    """Where a touch from `normal` would be if a side were not rounded: at a corner, or as it is."""
+    if rounding:
+        lean = height_over(side.end, side.start, normal) / distance(side.start, side.end)
+        corner = side.end if lean > 0 else side.start
+        if abs(lean) > LEAN / 10 and distance(point, corner) < rounding + SLOP:
+            return corner
+    return point
 
 
 def _over_edge(normal: Vector, side: Side) -> Vector | None:

@@ -9,7 +9,7 @@ from followrig.base.spatial import Array
 from followrig.base.vectors import Vector, as_vector, cross, perpendicular, unit
 from followrig.bullet.readback import heightfield, hull_points, mesh_geometry, outline, up_axis
 from followrig.collision.convex import Convex, Frustum
-from followrig.collision.face import Face, polygon_normal
+from followrig.collision.face import Face, Solid, polygon_normal
 from followrig.collision.level import Polygon
 from followrig.collision.meshes import Terrain, Triangles
 from followrig.collision.polytopes import Polytope, cuboid, polytope
@@ -38,16 +38,16 @@ def level_parts(body: BulletRigidBodyNode, scale: LVecBase3f) -> list[Node]:
 class _Hull(Node):
     """A convex solid, whose sides are worked out when something first comes near."""
 
-    def __init__(self, points: Array, sides: list[list[int]] | None, margin: float) -> None:
+    def __init__(self, points: Array, sides: list[list[int]] | None, margin: float, solid: Solid) -> None:
         corners = [as_vector(points.min(0) - margin), as_vector(points.max(0) + margin)]
         super().__init__(box_of(corners), False)
-        self._points, self._sides, self._margin = points, sides, margin
+        self._points, self._sides, self._margin, self._solid = points, sides, margin, solid
 
     def divide(self) -> list[Node]:
         points, sides = (self._points, self._sides) if self._sides else polytope(self._points)
         if not sides:  # It is a point or a segment, with a margin.
             points, sides = polytope((points[:, None] + cuboid(np.full(3, 1e-3))[0]).reshape(-1, 3))
-        corners, solid = _vectors(points), object()
+        corners, solid = _vectors(points), self._solid
         return [Group([Polygon([corners[i] for i in side], self._margin, solid) for side in sides])]
 
 
@@ -66,7 +66,9 @@ def _convex(shape: BulletShape, frame: Array, scale: Array) -> Convex:
     (points, sides), radius = _core(shape, scale)
     corners = _vectors(points @ frame[:3] + frame[3])
     outlines = ([corners[index] for index in side] for side in sides)
-    return Convex(corners, [Face(side, polygon_normal(side)) for side in outlines], radius)
+    convex = Convex(corners, [Face(side, polygon_normal(side)) for side in outlines], radius)
+    convex.is_box = isinstance(shape, bullet.BulletBoxShape)
+    return convex
 
 
 def _core(shape: BulletShape, scale: Array) -> tuple[Polytope, float]:
@@ -122,13 +124,14 @@ def _level_parts(shape: BulletShape, frame: Array, scale: Array) -> list[Node]:
         middle = as_vector(origin) + normal * shape.get_plane_constant()
         right = perpendicular(normal) * PLANE_SIZE
         ahead = cross(normal, right)
-        return [Polygon([middle + right, middle + ahead, middle - right, middle - ahead], 0, shape)]
+        return [Polygon([middle + right, middle + ahead, middle - right, middle - ahead], 0, Solid(0))]
     if isinstance(shape, bullet.BulletBoxShape):
-        points, sides = cuboid(np.array(shape.get_half_extents_with_margin(), np.float64))
-        return [_Hull(points @ frame[:3] + origin, sides, 0.0)]
+        half = np.array(shape.get_half_extents_with_margin(), np.float64)
+        (points, sides), rounding = cuboid(half), min(shape.get_margin(), half.min())
+        return [_Hull(points @ frame[:3] + origin, sides, 0.0, Solid(rounding))]
     if isinstance(shape, bullet.BulletConvexHullShape):
-        return [_Hull(hull_points(shape) @ axes + origin, None, shape.get_margin())]
-    return [_Hull(outline(shape) @ axes + origin, None, 0.0)]
+        return [_Hull(hull_points(shape) @ axes + origin, None, shape.get_margin(), Solid(0))]
+    return [_Hull(outline(shape) @ axes + origin, None, 0.0, Solid(0))]
 
 
 def _vectors(points: Array) -> list[Vector]:

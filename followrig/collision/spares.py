@@ -5,11 +5,19 @@ them is made by two ghosts, far from any level, that never touch and that nothin
 After that one step the ghosts sleep, and Bullet leaves their manifolds alone.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 
-from panda3d.bullet import BulletGhostNode, BulletShape, BulletSphereShape, BulletWorld
+from panda3d.bullet import (
+    BulletGhostNode,
+    BulletPersistentManifold,
+    BulletShape,
+    BulletSphereShape,
+    BulletWorld,
+)
 from panda3d.core import CollideMask, PandaNode, TransformState
+
+from followrig.bullet.worlds import make_bullet_world
 
 BLOCK = 16
 """Manifolds."""
@@ -83,6 +91,27 @@ class Spares:
             self.ghosts.remove(ghost)
             if ghost in self._bullet.get_ghosts():  # The game may have cleared its world.
                 self._bullet.remove(ghost)
+
+
+class Ledger:
+    """Manifolds in a world of their own, where contacts are kept after their step to be read.
+
+    A game that reads its world's manifolds then never finds a ghost of ours touching anything.
+    """
+
+    def __init__(self) -> None:
+        self._bullet = make_bullet_world(
+            "bullet-filter-algorithm mask", "bullet-broadphase-algorithm aabb"
+        )
+        self._spares = Spares(self._bullet)
+
+    def manifolds(self, count: int) -> Sequence[BulletPersistentManifold]:
+        """At least so many. Those of any earlier call are written over."""
+        if count > self._bullet.get_num_manifolds():
+            self._spares.provide(count, ())
+            self._bullet.do_physics(1, 0)
+            self._spares.after_step()
+        return self._bullet.get_manifolds()
 
 
 @cache

@@ -20,12 +20,12 @@ from panda3d.bullet import (
 from panda3d.core import LPoint3f, PandaNode
 
 from followrig.base.vectors import Vector, as_vector, dot, norm
-from followrig.bullet.contacts import LOAN_TAGS, Manifolds
+from followrig.bullet.contacts import Manifolds
 from followrig.collision.contact import Contact
 from followrig.collision.manifold_memory import CAPACITY, ManifoldMemory
 from followrig.collision.pair import Pair
 from followrig.collision.space import Motion
-from followrig.collision.spares import Spares
+from followrig.collision.spares import Ledger, Spares
 from followrig.collision.stand_in import StandIn
 from followrig.collision.tolerances import LANDING
 
@@ -56,7 +56,7 @@ class Writer:
     ) -> None:
         self._bullet, self._manifolds, self._memory, self._step = bullet, manifolds, memory, step
         self._spares, self._may_add_ghosts = Spares(bullet), may_add_ghosts
-        manifolds.lenders = self._spares.ghosts
+        manifolds.hidden = self._spares.ghosts
         self._ground = BulletRigidBodyNode("ground")
         """In no world. It takes a conveyor's place in a contact that must not convey."""
         self._ground.set_active(False, True)
@@ -65,7 +65,8 @@ class Writer:
         self._written: set[Ends] = set()
         """The pairs of the last step."""
         self._attached: list[BulletSphericalConstraint] = []
-        self._loans: list[tuple[BulletPersistentManifold, bytes]] = []
+        self._loans: list[tuple[Ends, BulletPersistentManifold, bytes]] = []
+        self._ledger: Ledger | None = None
         self._muted: dict[BulletRigidBodyNode, float] = {}
         """Levels, with their own thresholds."""
         self._unlinked: dict[Ends, Pair] = {}
@@ -76,17 +77,12 @@ class Writer:
         slots: list[Slots] = [[] for _ in pairs]
         places = {(pair.body, pair.level.body): place for place, pair in enumerate(pairs)}
         bodies, ghosts = {pair.body for pair in pairs}, self._spares.ghosts
-        spare, loans = [], self._manifolds.loans
+        spare = []
         handed_back, self._written = self._written - places.keys(), set(places)
         for manifold in self._bullet.get_manifolds():
             first = manifold.get_node0()
             if first in ghosts:
                 spare.append(manifold)
-                if manifold.get_num_manifold_points():
-                    place = places.get(loans[manifold.get_contact_processing_threshold()])
-                    if place is not None:
-                        pairs[place].warm_start(self._memory.read(manifold), True)
-                    manifold.clear_manifold()
                 continue
             body_first, second = first in bodies, manifold.get_node1()
             place = places.get((first, second) if body_first else (second, first))
@@ -94,8 +90,11 @@ class Writer:
                 slots[place].append((manifold, body_first))
                 pairs[place].warm_start(self._memory.read(manifold), body_first)
             elif handed_back and not handed_back.isdisjoint([(first, second), (second, first)]):
-                _forget_friction(manifold)
-        loans.clear()
+                _hand_back(manifold, first, second)
+        for body, level, manifold in self._manifolds.overflow:
+            if (place := places.get((body, level))) is not None:
+                pairs[place].warm_start(self._memory.read(manifold), True)
+        self._manifolds.overflow = []
         return slots, spare
 
     def write(
@@ -130,9 +129,9 @@ class Writer:
     def skip_step(self, expectant: bool, planes: Iterable[PandaNode]) -> None:
         """In place of `read` and `write`, when there are no pairs. `expectant` says that there may
         be some in the next step."""
-        if self._manifolds.loans or self._written:
+        if self._written:
             self.read([])
-        self._links = {}
+        self._links, self._manifolds.overflow = {}, []
         if expectant and self._may_add_ghosts:
             self._spares.provide(0, planes)
         else:
@@ -145,21 +144,50 @@ class Writer:
         self._manifolds.reset()
 
     def finish(self) -> None:
-        while self._loans:
-            self._memory.take_back(*self._loans.pop())
+        loans, self._loans, stand_ins, self._stand_ins = self._loans, [], self._stand_ins, []
+        for _, manifold, own in loans:
+            self._memory.take_back(manifold, own)
         while self._attached:
             self._bullet.remove(self._attached.pop())
-        stand_ins, self._stand_ins = self._stand_ins, []
         for stand_in in reversed(stand_ins):
             stand_in.remove()
+        if loans or stand_ins:
+            self._record(loans, self._without_hits(stand_ins))
         if self._muted:
-            self._unmute(stand_ins)
+            self._unmute()
         self._spares.after_step()
 
     def close(self) -> None:
         self._spares.close()
-        self._manifolds.loans.clear()
-        self._links, self._written = {}, set()
+        self._manifolds.overflow = []
+        self._manifolds.reset()
+        self._links, self._written, self._ledger = {}, set(), None
+
+    def _without_hits(self, stand_ins: list[StandIn]) -> list[StandIn]:
+        """Give a body that a stand-in has landed its speed back, if it will now have a manifold.
+
+        The next step then has the whole hit, with its friction, its bounce and its event.
+        """
+        hard = 2 * LANDING * self._step
+        hits = {one.pair for one in stand_ins if one.contact.impulse and one.contact.closing > hard}
+        hits.intersection_update(self._unlinked.values())
+        for stand_in in stand_ins:
+            if stand_in.pair in hits:
+                stand_in.give_speed_back()
+        return [stand_in for stand_in in stand_ins if stand_in.pair not in hits]
+
+    def _record(
+        self, loans: list[tuple[Ends, BulletPersistentManifold, bytes]], stand_ins: list[StandIn]
+    ) -> None:
+        self._ledger = self._ledger or Ledger()
+        records = iter(self._ledger.manifolds(len(loans) + len(stand_ins)))
+        for (ends, manifold, _), record in zip(loans, records, strict=False):
+            self._memory.move(manifold, record)
+            self._manifolds.overflow.append((*ends, record))
+        for stand_in, record in zip(stand_ins, records, strict=False):
+            pair = stand_in.pair
+            self._memory.write(record, pair.fields([stand_in.contact], True))
+            self._manifolds.overflow.append((pair.body, pair.level.body, record))
 
     def _overflow(
         self,
@@ -175,11 +203,10 @@ class Writer:
             if not spare:
                 self._stand_ins += [StandIn(self._bullet, pair, one, self._step) for one in some]
                 continue
-            manifold, tag = spare.pop(), LOAN_TAGS + len(self._loans)
+            manifold = spare.pop()
             self._memory.write(manifold, pair.fields(some, True))
-            self._memory.set_threshold(manifold, tag)
-            self._manifolds.loans[tag] = pair.body, pair.level.body
-            self._loans.append((manifold, self._memory.lend(manifold, pair.body, partner)))
+            own = self._memory.lend(manifold, pair.body, partner)
+            self._loans.append(((pair.body, pair.level.body), manifold, own))
         return len(starts)
 
     def _allow_for_belt(self, pair: Pair) -> tuple[list[Contact], list[Contact]]:
@@ -208,31 +235,18 @@ class Writer:
             self._muted[level] = level.get_contact_processing_threshold()
             level.set_contact_processing_threshold(MUTED)
 
-    def _unmute(self, stand_ins: list[StandIn]) -> None:
-        """Also replace Bullet's points in the new manifolds, so that the step reads as it was."""
-        unlinked, records = self._unlinked, dict[Pair, list[Contact]]()
+    def _unmute(self) -> None:
+        """Also drop the points that Bullet found for our pairs, since the solver never had them."""
+        unlinked = self._unlinked
         for level, threshold in self._muted.items():
             level.set_contact_processing_threshold(threshold)
         self._muted, self._unlinked = {}, {}
-        hard = 2 * LANDING * self._step
-        hits = {one.pair for one in stand_ins if one.contact.impulse and one.contact.closing > hard}
-        for stand_in in stand_ins:
-            pair, contact = stand_in.pair, stand_in.contact
-            if (pair.body, pair.level.body) in unlinked:
-                if pair in hits:
-                    # The next step then has the whole hit, with its friction, bounce and event.
-                    stand_in.give_speed_back()
-                else:
-                    records.setdefault(pair, []).append(contact)
         for manifold in self._bullet.get_manifolds():
-            if manifold.get_contact_processing_threshold() != MUTED:
-                continue
-            ends: Ends = manifold.get_node0(), manifold.get_node1()
-            self._memory.set_threshold(manifold, min(map(_threshold_of, ends)))
-            if (found := unlinked.get(ends) or unlinked.get(ends[::-1])) is not None:
-                contacts = records.get(found, [])
-                self._memory.write(manifold, found.fields(contacts[:CAPACITY], ends in unlinked))
-                del contacts[:CAPACITY]
+            if manifold.get_contact_processing_threshold() == MUTED:
+                ends: Ends = manifold.get_node0(), manifold.get_node1()
+                self._memory.set_threshold(manifold, min(map(_threshold_of, ends)))
+                if ends in unlinked or ends[::-1] in unlinked:
+                    manifold.clear_manifold()
 
 
 def _link(body: BulletRigidBodyNode, level: BulletRigidBodyNode) -> BulletSphericalConstraint:
@@ -241,9 +255,12 @@ def _link(body: BulletRigidBodyNode, level: BulletRigidBodyNode) -> BulletSpheri
     return link
 
 
-def _forget_friction(manifold: BulletPersistentManifold) -> None:
-    """Bullet starts each step from the last one's friction, and leaves that in place if the contact
-    no longer pushes. After a hit, that would add energy."""
+def _hand_back(manifold: BulletPersistentManifold, a: Any, b: Any) -> None:
+    """Leave a pair's manifold fit for Bullet to go on with."""
+    if not a.check_collision_with(b):
+        manifold.clear_manifold()  # Bullet would solve its points for ever.
+    # Bullet starts a step from the last one's friction, and leaves that in place if the contact no
+    # longer pushes. After a hit, that would add energy.
     for point in manifold.get_manifold_points():
         point.set_applied_impulse_lateral1(0)
         point.set_applied_impulse_lateral2(0)

@@ -318,6 +318,7 @@ class Simulation:
         if self._disturbed:
             self.note_arrivals()
             self.conveyors.find()
+            self.level.note_user_code()
         if self.conveyors.running:
             self.faults.check(self.conveyors.running)
             self.waking.state.stirred.update(self.conveyors.loads())
