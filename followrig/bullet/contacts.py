@@ -77,7 +77,7 @@ class Manifolds:
         self.hidden: Collection[PandaNode] = ()
         """The ghosts of `collision/spares.py`, whose manifolds are always empty between steps."""
         self.overflow: list[Pair] = []
-        """The last step's contacts with the level that their pair's own manifold had no room for."""
+        """The last step's contacts with the level that did not fit their pair's own manifold."""
         self.reset()
 
     def reset(self) -> None:

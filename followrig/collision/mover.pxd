@@ -44,6 +44,6 @@ cdef class Mover:
 
 
 cdef bint _lies_over(Box box, Face face)
-cdef bint _has_solid(list[Face] faces)
+cdef bint _any_faces(list[Face] faces, Vector point)
 cdef Motion _deflected(list[Pair] pairs, Motion motion, double step)
 cdef list[Pair] _merged(list[Pair] pairs, list[Pair] more)

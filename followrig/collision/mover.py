@@ -1,8 +1,8 @@
 """One dynamic body against the level: which pairs we take from Bullet, and their contacts.
 
 Every pair with a mesh, a heightfield or a plane is ours. Bullet keeps a static box or hull while it
-does well there: for a ball, a capsule or a box on a box, that lies over the middle of one face and
-is not landing on it. For other shapes it finds one point a step, and loses the rest as they slide.
+does well there, over the middle of one face: for a ball or a capsule that is not landing, and for a
+box that all but rests on a box. Otherwise it finds contacts late, or one point at a time.
 """
 
 from __future__ import annotations
@@ -141,8 +141,8 @@ class Mover:
                 search = Search(part, pair.motion, faces, step, margin, pair.contacts)
                 for face in pair.faces:
                     search.against(face)
-        # A solid that gives no contact may have the body inside it, which Bullet puts right.
-        return [pair for pair in pairs if pair.contacts or not _has_solid(pair.faces)]
+        # A body that is behind all of a solid's faces is inside it, which Bullet puts right.
+        return [pair for pair in pairs if pair.contacts or _any_faces(pair.faces, pose.origin)]
 
     def _swept(self, bounds: Box, motion: Motion, margin: float) -> Box:
         swing = min(norm(motion.spin) * self._step, 2.0) * self._arm
@@ -173,7 +173,10 @@ class Mover:
         return not waiting
 
     def _is_calm(self, level: Level, floor: Face, velocity: Vector, spin: Vector) -> bool:
-        speed = norm(cross(spin, floor.normal)) * self._arm - dot(velocity, floor.normal)
+        if self._only_round:
+            speed = norm(cross(spin, floor.normal)) * self._arm - dot(velocity, floor.normal)
+        else:
+            speed = norm(spin) * self._arm + norm(velocity)
         bounces = self.body.get_restitution() and level.body.get_restitution()
         return speed < LANDING and not bounces
 
@@ -186,6 +189,8 @@ class Mover:
             near = level.faces_in(box, Nearby())
             if near and not self._find_floors(level, near, box, origin, self._floors):
                 return
+            if not level.only_boxes and len(near) > len(self._floors) - len(self._floor_levels):
+                return  # A hull's other faces could come to matter as the body moves.
             self._floor_levels += [level] * (len(self._floors) - len(self._floor_levels))
         self._clear_in, self._clear_box = index, box_about(origin, ROAM, ROAM, ROAM)
 
@@ -213,9 +218,9 @@ def _lies_over(box: Box, face: Face) -> bool:
     return True
 
 
-def _has_solid(faces: list[Face]) -> bool:
+def _any_faces(faces: list[Face], point: Vector) -> bool:
     for face in faces:  # noqa: SIM110, since Cython compiles a loop far better
-        if face.solid is not None:
+        if face.solid is None or face.normal_toward(point) is face.normal:
             return True
     return False
 

@@ -9,7 +9,17 @@ only passes close by. So such a contact is made only where the shape's path real
 
 from __future__ import annotations
 
-from followrig.base.vectors import Vector, along, cross, distance, dot, height_over, norm, scaled, unit
+from followrig.base.vectors import (
+    Vector,
+    along,
+    cross,
+    distance,
+    dot,
+    height_over,
+    norm,
+    scaled,
+    unit,
+)
 from followrig.collision.contact import Contact
 from followrig.collision.convex import Convex
 from followrig.collision.face import Face, Side, Span, nearest_share
@@ -213,7 +223,9 @@ class Search:
             on_rim = _on_rim(along(on_edge, inset, -1.0), direction, side, margin - face.margin)
             exposed = exposed_normal(on_rim, direction, face, self._faces)
             if exposed is not None and not grazes(shape, move, on_rim, exposed, face, self._faces):
-                self._add(point, exposed, height_over(point, on_edge, exposed) - shape.radius - margin)
+                self._add(
+                    point, exposed, height_over(point, on_edge, exposed) - shape.radius - margin
+                )
 
     def _time_of_impact(
         self, start: Vector, end: Vector, margin: float, guesses: list[Vector]

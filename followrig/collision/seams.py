@@ -5,7 +5,7 @@ It goes by geometry alone, so the faces may be unwelded, and may belong to diffe
 
 from __future__ import annotations
 
-from followrig.base.vectors import Vector, along, distance, dot, height_over, unit
+from followrig.base.vectors import Vector, across, along, dot, height_over, scaled, unit
 from followrig.collision.convex import Convex
 from followrig.collision.face import SHEER, Face, Side, Span
 from followrig.collision.tolerances import LEAN, WELD
@@ -44,18 +44,35 @@ def exposed_normal(point: Vector, normal: Vector, face: Face, faces: list[Face])
     """
     for other in faces:
         slack = WELD + face.margin + other.margin
-        if not other.touches(point, slack):
-            continue
-        # A neighbour may stand a little proud. Only its slope counts.
-        foot = along(point, other.normal, -height_over(point, other.origin, other.normal))
-        for corner in other.corners:
-            height, length = height_over(corner, foot, normal), distance(corner, foot)
-            if height > 0 and length > 2 * slack:
-                if height > LEAN * length:
+        if other.touches(point, slack):
+            for onward in _ways_onto(other, point, normal, slack):
+                lean = dot(normal, onward)
+                if lean > LEAN:
                     return None
-                run = along(corner, foot, -1.0)
-                normal = unit(along(normal, run, -height / (length * length)), 0.0)
+                if lean > 0:
+                    normal = unit(along(normal, onward, -lean), 0.0)
     return normal
+
+
+def _ways_onto(face: Face, point: Vector, normal: Vector, slack: float) -> list[Vector]:
+    """Unit directions in which a face goes on from a point that touches it."""
+    # A neighbour may stand a little proud of the point. Only its slope counts.
+    foot = along(point, face.normal, -height_over(point, face.origin, face.normal))
+    ways: list[Vector] = []
+    for side in face.sides:
+        if dot(foot, side.inward) - side.offset > slack:
+            continue
+        run = unit(along(side.end, side.start, -1.0), 0.0)
+        ahead, behind = height_over(side.end, foot, run), height_over(foot, side.start, run)
+        if ahead > slack:
+            ways.append(run)
+        if behind > slack:
+            ways.append(scaled(run, -1.0))
+        if face.inset(along(foot, side.inward, slack)) > -1e-9:
+            ways.append(side.inward)
+    if face.inset(foot) > slack:
+        ways.append(unit(across(normal, face.normal)))
+    return ways
 
 
 def grazes(
@@ -72,7 +89,7 @@ def grazes(
         up = surface.normal_toward(shape.centre)
         if dot(up, normal) > PARALLEL:
             continue
-        lowest = along(shape.support(-up), move, 1.0)
+        lowest = along(shape.support(scaled(up, -1.0)), move, 1.0)
         clearance = height_over(lowest, surface.origin, up) - shape.radius - surface.margin
         if clearance > -WELD and _lies_under(face, surface.origin, up):
             return True

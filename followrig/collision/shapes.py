@@ -38,7 +38,9 @@ def level_parts(body: BulletRigidBodyNode, scale: LVecBase3f) -> list[Node]:
 class _Hull(Node):
     """A convex solid, whose sides are worked out when something first comes near."""
 
-    def __init__(self, points: Array, sides: list[list[int]] | None, margin: float, solid: Solid) -> None:
+    def __init__(
+        self, points: Array, sides: list[list[int]] | None, margin: float, solid: Solid
+    ) -> None:
         corners = [as_vector(points.min(0) - margin), as_vector(points.max(0) + margin)]
         super().__init__(box_of(corners), False)
         self._points, self._sides, self._margin, self._solid = points, sides, margin, solid
@@ -124,7 +126,9 @@ def _level_parts(shape: BulletShape, frame: Array, scale: Array) -> list[Node]:
         middle = as_vector(origin) + normal * shape.get_plane_constant()
         right = perpendicular(normal) * PLANE_SIZE
         ahead = cross(normal, right)
-        return [Polygon([middle + right, middle + ahead, middle - right, middle - ahead], 0, Solid(0))]
+        return [
+            Polygon([middle + right, middle + ahead, middle - right, middle - ahead], 0, Solid(0))
+        ]
     if isinstance(shape, bullet.BulletBoxShape):
         half = np.array(shape.get_half_extents_with_margin(), np.float64)
         (points, sides), rounding = cuboid(half), min(shape.get_margin(), half.min())
