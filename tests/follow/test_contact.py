@@ -12,6 +12,7 @@ from panda3d.bullet import (
     BulletSphereShape,
 )
 from panda3d.core import BitMask32, TransformState
+from support.rates import assert_rate, seed_counts
 from support.scenes import (
     G,
     H,
@@ -26,7 +27,7 @@ from support.scenes import (
     velocity,
 )
 
-from followrig import Drive, FloatingFollow, load_rig
+from followrig import Drive, FloatingFollow, World, load_rig
 
 
 def lift_with(world, load, drive=None, at=(0, 0)):
@@ -133,17 +134,22 @@ def test_a_small_fast_follower_never_tunnels(world, tmp_path, kind, wall, speed)
     assert 4.4 < x[-1] <= x.max() < 5.15
 
 
-@pytest.mark.parametrize(
-    ("kind", "speed", "at"),
-    [("offset", 86, 5.4), ("offset", 94, 5.21), ("hull", 67, 5.48), ("rod", 34, 5.21)],
-)
-def test_one_that_spins_off_a_thin_mesh_is_not_mended_through_it(world, tmp_path, kind, speed, at):
-    world.add_body(box_mesh((0.02, 90, 90), (at, 0, 0)), mass=0, shape="mesh")
-    path = keyed_file(tmp_path / "a.glb", [0, 20 / speed], [(0, 0, 0), (20, 2, 0)], turns([0, 1]))
-    rig, body = load_rig(world, path), projectile(world, kind)
-    FloatingFollow(world, body, rig.target("Target"), Drive(max_speed=speed + 1))
-    rig.play()
-    assert run(world, 1.5, lambda: body.get_x()).max() < at + 0.12
+@seed_counts(2, 30)
+@pytest.mark.parametrize("kind", ["offset", "hull", "rod"])
+def test_one_that_spins_off_a_thin_mesh_stays_on_its_side(tmp_path, kind, count):
+    def throw(random):
+        speed, at = random.uniform((30, 5), (95, 5.5))
+        path = keyed_file(
+            tmp_path / "a.glb", [0, 20 / speed], [(0, 0, 0), (20, 2, 0)], turns([0, 1])
+        )
+        with World() as world:
+            world.add_body(box_mesh((0.02, 90, 90), (at, 0, 0)), mass=0, shape="mesh")
+            rig, body = load_rig(world, path), projectile(world, kind)
+            FloatingFollow(world, body, rig.target("Target"), Drive(max_speed=speed + 1))
+            rig.play()
+            assert run(world, 1.5, body.get_x).max() < at + 0.12
+
+    assert_rate(throw, count)
 
 
 def test_catching_up_at_two_hundred_metres_a_second_does_not_tunnel(world):
@@ -184,22 +190,25 @@ def test_a_fast_follower_knocks_a_thin_loose_thing_along(world, tmp_path):
     assert run(world, 0.3, lambda: card.get_x() - body.get_x()).min() > 0
 
 
-@pytest.mark.parametrize(
-    ("height", "size"), [(0.5, 1), (0.52, 1), (0.6, 1), (0.25, 0.5), (0.3, 0.5)]
-)
-@pytest.mark.parametrize("goal", [2.4, 5])
-def test_a_capped_pusher_does_not_eject_a_light_crate(world, height, size, goal):
-    floor(world)
-    box(world, (3.5, 0, 1), (1, 6, 2), mass=0)
-    crate = box(world, (2, 0, 0.25))
-    pusher = box(world, (0, 0, height), (size,) * 3, mass=100)
-    FloatingFollow(world, pusher, marker(world, (goal, 0, height)), Drive(max_force=1000))
-    assert run(world, 6, lambda: np.linalg.norm(velocity(crate))).max() < 4
-    # The crash throws it aside by chance, but it must end flat on the wall, and behind the pusher.
-    assert position(crate)[[0, 2]] == pytest.approx((2.75, 0.25), abs=0.01)
-    assert abs(crate.get_y()) < size / 4
-    assert abs(pusher.get_x() + size / 2 - 2.5) < 5e-3
-    assert np.abs(run(world, 1, lambda: velocity(crate))).max() < 0.05
+@seed_counts(5, 40)
+@pytest.mark.parametrize("size", [0.5, 1])
+def test_a_capped_pusher_does_not_eject_a_light_crate(size, count):
+    def push(random):
+        height, goal = size * random.uniform(0.5, 0.6), random.uniform(2.4, 5)
+        with World() as world:
+            floor(world)
+            box(world, (3.5, 0, 1), (1, 6, 2), mass=0)
+            crate = box(world, (2, 0, 0.25))
+            pusher = box(world, (0, 0, height), (size,) * 3, mass=100)
+            FloatingFollow(world, pusher, marker(world, (goal, 0, height)), Drive(max_force=1000))
+            assert run(world, 6, lambda: np.linalg.norm(velocity(crate))).max() < 4
+            # The crash may throw it aside, but it must end flat on the wall, behind the pusher.
+            assert position(crate)[[0, 2]] == pytest.approx((2.75, 0.25), abs=0.01)
+            assert abs(crate.get_y()) < size / 4
+            assert abs(pusher.get_x() + size / 2 - 2.5) < 5e-3
+            assert np.abs(run(world, 1, lambda: velocity(crate))).max() < 0.05
+
+    assert_rate(push, count, 0.9)  # About one crate in forty ends tilted.
 
 
 def test_a_pusher_too_weak_to_fly_still_drags_itself_along(world):

@@ -5,7 +5,7 @@ import pytest
 from support.actors import panda, tick  # noqa: F401
 from support.ragdolls import Trial, astronaut, ground, rms
 from support.rates import assert_rate, seed_counts
-from support.scenes import box, box_mesh, mesh, position, run
+from support.scenes import box, box_mesh, marker, mesh, position, run
 from support.skinning import drawn_vertices
 
 from followrig import load_actor
@@ -172,7 +172,13 @@ def test_an_arm_rests_on_a_wall_without_jitter(stand, name, count):
         factor, depth = random.choice([1, 4]), random.choice([0.05, 0.1])
         trial = stand(name, factor)
         face = drawn_vertices(trial.actor)[:, 0].max() + 0.05 * factor
-        box(trial.world, (face + 0.5, 0, 0), (1, 9, 19), mass=0)
+        wall = box(trial.world, (face + 0.5, 0, 0), (1, 9, 19), mass=0)
+        # Bullet picks its directions of friction by the world's axes, so turn the whole scene.
+        room = marker(trial.world)
+        room.set_h(random.uniform(0, 360))
+        wall.set_transform(room, wall.get_transform())
+        trial.actor.reparent_to(room)
+        trial.ragdoll.teleport()
         for x in np.linspace(0, (0.05 + depth) * factor, random.integers(30, 120)):
             trial.actor.set_x(x)
             trial.world.step()

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from support.actors import joint_matrices
 from support.ragdolls import astronaut, centre_of_mass, ground, play, worst_gap
+from support.rates import assert_rate, seed_counts
 from support.state import differences, state_of
 
 from followrig import FollowRigError, Ragdoll, Snapshot, SpringBones, Walker, World
@@ -76,9 +77,24 @@ def test_it_comes_back_exactly_and_replays(world, act, player):
     gaps = np.abs(np.array(replays) - first)
     assert heard == (events, events)
     assert gaps[:, -1].max() < 1e-3
-    if act is rise and not player and 1e-3 <= gaps.max() < 0.01:
-        pytest.xfail("a foot that drags under load gets back only some of its contact points")
     assert gaps.max() < 1e-3
+
+
+@seed_counts(1, 16)
+def test_a_body_that_drags_a_foot_as_it_gets_up_replays(count):
+    def replay(random):
+        with World() as world:
+            game = Game(world, player=False)
+            game.ragdoll.actor.set_h(random.uniform(0, 360))
+            play(world, random.uniform(0.1, 1))
+            rise(game)
+            play(world, random.uniform(0, 0.3))
+            snapshot, (first, _) = world.snapshot(), game.replay(0.8)
+            world.restore(snapshot)
+            gaps = np.abs(game.replay(0.8)[0] - first)
+        assert gaps.max() < 1e-3
+
+    assert_rate(replay, count)
 
 
 def test_a_player_that_waits_for_its_crash_has_no_physics_and_then_keeps_its_speed(world):

@@ -11,7 +11,9 @@ from followrig.base.vectors import Vector
 from followrig.targets.polled_feed import PolledFeed
 from followrig.targets.target import Binding
 
-_COUNTERS = "layout _layout changes _changes losses _losses column _looks links _links _last_arrival"
+_COUNTERS = (
+    "layout _layout changes _changes losses _losses column _looks links _links _last_arrival"
+)
 _SCRATCH = "motion _parts _attending _disturbed stalled last_target ties _ties latest"
 _SCRATCH += " tie _direction _levers warm_start driven"
 """Each step works these out before it reads them."""

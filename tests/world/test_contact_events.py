@@ -150,7 +150,7 @@ def glider(world, thing, x, speed, y=0):
 
 @pytest.mark.parametrize("rate", [60, 120])
 @pytest.mark.parametrize("shape", ["compound", "mesh"])
-@pytest.mark.parametrize("thing", ["ball"])
+@pytest.mark.parametrize("thing", ["ball", "box"])
 @pytest.mark.parametrize("speed", [0.2, 6])
 def test_a_body_on_a_levels_floor_reports_its_hit_on_that_levels_wall(rate, shape, thing, speed):
     with World(rate=rate) as world:
@@ -198,7 +198,7 @@ def test_cargo_reports_its_hit_on_the_cab_of_a_truck_that_brakes(world):
 
 
 @pytest.mark.parametrize("rate", [60, 120])
-@pytest.mark.parametrize("thing", ["ball"])
+@pytest.mark.parametrize("thing", ["ball", "box"])
 @pytest.mark.parametrize(
     ("slopes", "length"),
     [([0] * 30, 0.4), (np.arange(3, 91, 3), 0.15), ([20, 40, 60, 80], 1.2)],

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from panda3d.bullet import BulletPlaneShape, BulletSphereShape
+from panda3d.core import LMatrix4f
 from support.ragdolls import astronaut
 from support.scenes import G, box, box_mesh, floor, marker, position, run, spin, velocity
 
@@ -19,7 +20,7 @@ from followrig import (
 
 FRICTION = 0.25
 """Between two bodies that each have Bullet's default of 0.5."""
-SHAPES = ["box"]
+SHAPES = ["box", "hull", "mesh", "plane"]
 
 
 def belt(world, speed=(0, 0, 0), shape="box"):
@@ -49,7 +50,7 @@ def test_a_crate_is_dragged_up_to_speed_and_the_belt_stays_put(rate, shape):
         assert tuple(node.get_linear_velocity()) == (2, 0, 0)
 
 
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("shape", ["box", "mesh"])
 def test_a_slow_belt_wakes_a_stack_keeps_it_going_and_lets_it_sleep_once_stopped(world, shape):
     conveyor, _ = belt(world, shape=shape), floor(world, top=-0.5)
     crates = [box(world, (0, 0, z)) for z in (0.25, 0.75)]
@@ -63,6 +64,29 @@ def test_a_slow_belt_wakes_a_stack_keeps_it_going_and_lets_it_sleep_once_stopped
     conveyor.node().set_linear_velocity((0, 0, 0))
     run(world, 2.3)
     assert not crates[0].node().is_active()
+
+
+@pytest.mark.parametrize("shape", ["box", "hull", "mesh"])
+@pytest.mark.parametrize("end", [-1, 1])
+def test_the_end_of_a_belt_is_a_wall_that_neither_swallows_nor_shoves(world, shape, end):
+    floor(world, top=-0.5)
+    belt(world, (2, 0, 0), shape)
+    crate = box(world, (end * 20.4, 0, -0.35), (0.3, 0.3, 0.3))
+    world.gravity = (-end * 4, 0, -G)
+    run(world, 1)
+    assert run(world, 0.5, crate.get_x) == pytest.approx(end * 20.15, abs=0.005)
+
+
+@pytest.mark.parametrize("degrees", [-10, 10])
+def test_a_sloping_belt_with_a_level_velocity_carries_along_its_slope(world, degrees):
+    conveyor, crate = belt(world, (1, 0, 0), "mesh"), box(world, (0, 0, 0.25))
+    conveyor.node().set_friction(2)
+    for body in (conveyor, crate):
+        body.set_mat(body.get_mat() * LMatrix4f.rotate_mat(degrees, (0, 1, 0)))
+    run(world, 0.5)
+    along, _, height = run(world, 1, lambda: tuple(crate.get_pos(conveyor))).T
+    assert np.ptp(height) < 0.002
+    assert np.ptp(along) == pytest.approx(np.cos(np.radians(degrees)), rel=0.02)
 
 
 def test_a_crate_that_was_put_to_sleep_as_it_was_made_is_carried_too(world):
@@ -88,7 +112,7 @@ def test_a_static_body_with_a_spin_is_a_turntable(world):
     assert velocity(crate) == pytest.approx(np.cross((0, 0, 0.5), position(crate)), abs=0.03)
 
 
-@pytest.mark.parametrize("shape", SHAPES)
+@pytest.mark.parametrize("shape", ["box", "mesh"])
 def test_a_limp_ragdoll_a_walker_and_a_followers_load_keep_pace(world, shape):
     belt(world, (1.5, 0, 0), shape)
     actor = astronaut()

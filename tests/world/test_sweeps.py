@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from support.rates import assert_rate, seed_counts
 from support.scenes import box, box_mesh, floor, marker, position, run, velocity
 
 from followrig import Drive, FloatingFollow, World
@@ -29,45 +30,55 @@ def swing(world, follower, fps, each):
         world.advance(1 / fps)
 
 
-@pytest.mark.parametrize("seed", range(6))
+@seed_counts(6, 40)
 @pytest.mark.parametrize("kind", ["box", "mesh"])
 @pytest.mark.parametrize(("rate", "drive"), [(120, Drive()), (60, Drive.preset("hand"))])
-def test_a_swung_blade_never_crosses_a_post(rate, drive, kind, seed):
-    random, seen = np.random.default_rng(seed), []
-    with World(rate=rate) as world:
-        where = random.uniform(0.4, 0.9), random.uniform(0.7, 1.6)
-        follower, post = blade_at_a_post(world, drive, kind, *where)
+def test_a_swung_blade_never_crosses_a_post(rate, drive, kind, count):
+    def strike(random):
+        seen = []
+        with World(rate=rate) as world:
+            where = random.uniform(0.4, 0.9), random.uniform(0.7, 1.6)
+            follower, post = blade_at_a_post(world, drive, kind, *where)
 
-        def look():
-            along, to_post = follower.body.get_quat().get_right(), post - position(follower.body)
-            seen.append((np.dot(along, to_post), np.cross(along, to_post)[2]))
+            def look():
+                along, to_post = (
+                    follower.body.get_quat().get_right(),
+                    post - position(follower.body),
+                )
+                seen.append((np.dot(along, to_post), np.cross(along, to_post)[2]))
 
-        swing(world, follower, 144, look)
-    x, y = np.array(seen).T
-    crossed = np.flatnonzero((y[:-1] > 0) & (y[1:] <= 0))
-    # It may be levered round the post by its tip, but not through it.
-    assert (np.maximum(abs(x[crossed]), abs(x[crossed + 1])) > 0.5).all()
-    assert np.abs(y).min() < 0.05
+            swing(world, follower, 144, look)
+        x, y = np.array(seen).T
+        crossed = np.flatnonzero((y[:-1] > 0) & (y[1:] <= 0))
+        # It may be levered round the post by its tip, but not through it.
+        assert (np.maximum(abs(x[crossed]), abs(x[crossed + 1])) > 0.5).all()
+        assert np.abs(y).min() < 0.05
+
+    assert_rate(strike, count)
 
 
-@pytest.mark.parametrize("seed", [0, 1, 2, 27, 84, 147, 180, 231])
+@seed_counts(6, 60)
 @pytest.mark.parametrize("rate", [60, 120])
-def test_a_blade_that_has_struck_a_mesh_post_can_be_drawn_back(rate, seed):
-    random = np.random.default_rng(seed)
-    distance, heading, twist = random.uniform((0.4, 0.7, 0), (0.9, 1.6, 90))
-    with World(rate=rate) as world:
-        size = (1, (0.01, 0.02, 0.04)[seed % 3], 0.06)
-        blade = world.add_body(box_mesh(size, centre=(0.5, 0, 0)), mass=1.5)
-        post = box_mesh((0.05, 0.05, 2))
-        post.set_pos_hpr(distance * math.cos(heading), distance * math.sin(heading), 0, twist, 0, 0)
-        world.add_body(post, mass=0, shape="mesh")
-        follower = FloatingFollow(world, blade, marker(world), Drive.preset("hand"))
-        for frame in range(150):
-            time = frame / 60
-            follower.target.set_h(130 * (ease((time - 0.1) / 0.15) - ease((time - 1) / 0.4)))
-            world.advance(1 / 60)
-        assert follower.error < 0.001
-        assert abs(follower.body.get_h()) < 1
+def test_a_blade_that_has_struck_a_mesh_post_can_be_drawn_back(rate, count):
+    def strike(random):
+        distance, heading, twist = random.uniform((0.4, 0.7, 0), (0.9, 1.6, 90))
+        with World(rate=rate) as world:
+            size = (1, random.choice([0.01, 0.02, 0.04]), 0.06)
+            blade = world.add_body(box_mesh(size, centre=(0.5, 0, 0)), mass=1.5)
+            post = box_mesh((0.05, 0.05, 2))
+            post.set_pos_hpr(
+                distance * math.cos(heading), distance * math.sin(heading), 0, twist, 0, 0
+            )
+            world.add_body(post, mass=0, shape="mesh")
+            follower = FloatingFollow(world, blade, marker(world), Drive.preset("hand"))
+            for frame in range(150):
+                time = frame / 60
+                follower.target.set_h(130 * (ease((time - 0.1) / 0.15) - ease((time - 1) / 0.4)))
+                world.advance(1 / 60)
+            assert follower.error < 0.001
+            assert abs(follower.body.get_h()) < 1
+
+    assert_rate(strike, count)
 
 
 @pytest.mark.parametrize("rate", [60, 120])
