@@ -12,7 +12,7 @@ from followrig.bullet.bodies import Body
 from followrig.bullet.transfer import read_poses, to_matrix
 from followrig.follow.constants import constants
 from followrig.follow.drive import ClassicDrive, Drive
-from followrig.follow.motor import Motor
+from followrig.follow.motor import DriveMotor
 from followrig.follow.traits import Traits
 from followrig.targets.system import Targets
 from followrig.targets.target import Binding, Target
@@ -51,7 +51,7 @@ class Follower:
         self.may_sleep = body.node.is_deactivation_enabled()
         self.traits = Traits(body)
         self.holder: Body | None = None
-        self._motor: Motor | None = None
+        self._motor: DriveMotor | None = None
         body.depend(self._body_gone)
         self.set_holder(holder)
         sim.saved.own(self)
@@ -61,10 +61,10 @@ class Follower:
         return self.binding is not None and self.strength > 0 and self.traits.dynamic
 
     @property
-    def motor(self) -> Motor:
+    def motor(self) -> DriveMotor:
         holder = self.holder if self.holder and self.holder.dynamic else None
         if self._motor is None or self._motor.holder is not holder:
-            self._motor = Motor(self.body, holder, self.sim.step_size)
+            self._motor = DriveMotor(self.body, holder, self.sim.step_size)
         return self._motor
 
     def drop_caches(self) -> None:

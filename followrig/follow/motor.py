@@ -21,8 +21,8 @@ _FINE = 10_000
 """The motor's axes are the world's to one part in so many."""
 
 
-class Motor:
-    """Its constraint is attached for one step at a time, so it can outlive nothing."""
+class DriveMotor:
+    """Its constraint is attached for one step at a time, so it never outlives a body."""
 
     def __init__(self, body: Body, holder: Body | None, h: float) -> None:
         self._body, self.holder = body, holder
@@ -63,7 +63,7 @@ class Motor:
         (x, y, z, about_x, about_y, about_z), constraint = effort.speed, self._constraint
         pose = self._body.path.get_net_transform()
         if self.holder is None:
-            # The world's frame may be anywhere, so both last for as long as the body does not turn.
+            # Only the frames' axes matter to a motor, so they are set again only if the body turns.
             q = pose.get_quat() * _FINE
             key = round(q[0]), round(q[1]), round(q[2]), round(q[3]), effort.offset
             if key != self._framed:

@@ -7,14 +7,14 @@ from followrig.base.saved import saved_system
 from followrig.base.spatial import Array, Flags, rigid
 from followrig.bullet.scene_graph import in_turn
 from followrig.bullet.transfer import read_motion, write_velocities
-from followrig.follow.coupling import Coupling
 from followrig.follow.drive import Drive
 from followrig.follow.follower import Follower
 from followrig.follow.loads import LoadGraph
-from followrig.follow.motor import Motor
+from followrig.follow.motor import DriveMotor
 from followrig.follow.props import Props
 from followrig.follow.saving import FollowerSettings, SavedFollowers
 from followrig.follow.sleep import Sleepers
+from followrig.follow.step_motors import StepMotors
 from followrig.follow.table import Table
 from followrig.kernel import drive_law, drive_status
 from followrig.kernel.drive_table import LIMITS
@@ -44,7 +44,7 @@ class Followers(System):
         self._sweeps, self._props = sim.sweeps, sim.shared(Props)
         self.loads = LoadGraph(sim)
         self._ridden: list[Binding] = []
-        self._motors: list[Motor] = []
+        self._motors: list[DriveMotor] = []
         self._gravity = sim.gravity
         self._any_drowsy = False
         self._scales = np.empty((3, 2, 0))
@@ -168,14 +168,14 @@ class Followers(System):
             return self._solve(table) if table.followers else self._scales[..., :0]
         poses = poses if reader.rigid else rigid(poses)
         target = self._targets.motion.take(table.columns, -1)
-        coupling = Coupling(table, self.loads, poses, self._h)
+        motors = StepMotors(table, self.loads, poses, self._h)
         out = drive_law.solve(
-            rows, table.uses, poses, velocity, target, forces, coupling.loads, self._h
+            rows, table.uses, poses, velocity, target, forces, motors.loads, self._h
         )
-        self._note_riders(coupling.ridden)
-        self._motors = coupling.attach_motors(self._bullet, out, velocity)
+        self._note_riders(motors.ridden)
+        self._motors = motors.attach(self._bullet, out, velocity)
         write_velocities(nodes, out.velocity)
-        for place in sorted({*drive_status.fast(rows), *coupling.touching}):
+        for place in sorted({*drive_status.fast(rows), *motors.touching}):
             self._sweeps.guard(table.followers[place].body)
         for name, place in drive_status.update(rows, out, self._h):
             table.followers[place].announce(name)

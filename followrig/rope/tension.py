@@ -12,7 +12,8 @@ from followrig.base.saved import saved
 from followrig.bullet.dynamics import inverse_mass, lever_arm, point_velocity, spin_response
 from followrig.bullet.queries import contacts, is_dynamic
 from followrig.follow.system import Followers
-from followrig.joints.distance import DistanceRow
+from followrig.joints.frames import Frame
+from followrig.joints.rows import Row
 from followrig.rope.attachments import Attachment, BodyAttachment
 from followrig.rope.edges import Bend
 from followrig.rope.tether_law import TIGHTEST, length, outward_speed, tightest_orbit
@@ -53,7 +54,7 @@ class TensionSolver:
     def __init__(self, sim: Simulation, body: BodyAttachment, anchor: Attachment) -> None:
         self._sim, self._body, self._anchor, self.state = sim, body, anchor, WarmStart()
         self._other = anchor if isinstance(anchor, BodyAttachment) else None
-        self._rows: dict[tuple[str, bool], DistanceRow] = {}
+        self._rows: dict[tuple[str, bool], Row] = {}
         """By name, and by whether it joins both ends."""
         self.drop_caches()
 
@@ -162,14 +163,22 @@ class TensionSolver:
         loads = self._sim.shared(Followers).loads
         for node in self._far or [None]:
             loads.note(body.node, node, joined=True)
+        other = self._other if self._joined else None
         for name, (speed, cap) in self._aims.items():
-            self._row(name, self._joined).aim(outward, speed, cap, h)
+            row = self._row(name, self._joined)
+            if cap > 0:
+                far = Frame(other.centre, other.rotation) if other else Frame.of(None)
+                poses = far, Frame(body.centre, body.rotation)
+                tied_at = other.centre + other.lever if other else None
+                row.place(poses, body.centre + body.lever, -outward, tied_at)
+                row.hold(-speed * h, cap)
 
     def collect(self) -> tuple[float, bool]:
         """After the step: the whole impulse, and whether the winch was at its limit."""
         impulses = dict.fromkeys(("hold", "winch"), 0.0)
         for (name, _), row in self._rows.items():
-            impulses[name] += row.collect()
+            impulses[name] += row.impulse.length()
+            row.rest()
         self.state.resistance = 0.0
         if self._expected is not None:
             # All that held the far side back: the floor under it, say, or its drive.
@@ -210,10 +219,10 @@ class TensionSolver:
         while self._rows:
             self._rows.popitem()[1].remove()
 
-    def _row(self, name: str, joined: bool) -> DistanceRow:
+    def _row(self, name: str, joined: bool) -> Row:
         if (name, joined) not in self._rows:
-            other = self._other if joined else None
-            self._rows[name, joined] = DistanceRow(self._sim.bullet, self._body, other)
+            other = self._other.body if joined and self._other else None
+            self._rows[name, joined] = Row(self._sim.bullet, other, self._body.body)
         return self._rows[name, joined]
 
     def _damp(self, pressure: float) -> None:

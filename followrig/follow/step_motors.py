@@ -6,18 +6,18 @@ from panda3d.bullet import BulletWorld
 from followrig.base.spatial import Array, to_world
 from followrig.bullet.dynamics import lever_arm, point_velocity
 from followrig.follow.loads import LoadGraph
-from followrig.follow.motor import Motor
+from followrig.follow.motor import DriveMotor
 from followrig.follow.table import Table
 from followrig.kernel.drive_law import Solution
 from followrig.kernel.drive_table import LOAD_HEIGHT, LOAD_RIDES
 from followrig.kernel.motor_batch import efforts
 
 
-class Coupling:
+class StepMotors:
     def __init__(self, table: Table, graph: LoadGraph, poses: Array, h: float) -> None:
         self._table, self._poses, self._h = table, poses, h
         self.touching = graph.connected(table.by_node)
-        """Places in the table."""
+        """The places in the table of those that touch or are joined."""
         self.loads: Array | None = None
         self.ridden: list[int] = []
         self._stood_on: list[int] = []
@@ -31,8 +31,8 @@ class Coupling:
         for place in self._held:
             self._follow_holder(place)
 
-    def attach_motors(self, bullet: BulletWorld, out: Solution, velocity: Array) -> list[Motor]:
-        """Once the law is solved. Where a motor makes the whole change, `out` loses it."""
+    def attach(self, bullet: BulletWorld, out: Solution, velocity: Array) -> list[DriveMotor]:
+        """Call after the law. Where a motor makes the whole change, it is taken out of `out`."""
         table, places, motors = self._table, self._places, []
         groups = places, set(self.touching), set(self._held)
         asked = efforts(table.rows.table, out, self._poses, velocity, self.loads, *groups, self._h)
