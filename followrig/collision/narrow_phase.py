@@ -19,6 +19,7 @@ from followrig.base.vectors import (
     norm,
     scaled,
     unit,
+    xyz,
 )
 from followrig.collision.contact import Contact
 from followrig.collision.convex import Convex
