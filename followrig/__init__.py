@@ -11,7 +11,7 @@ from followrig.character.grapple.settings import GrappleSettings
 from followrig.character.grapple.spin import SpinDirection, spin_angle, spin_direction
 from followrig.character.settings import WalkerSettings
 from followrig.character.walker import Walker
-from followrig.draw.debug_view import DebugView
+from followrig.debug.debug_view import DebugView
 from followrig.follow.drive import ClassicDrive, Drive
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.joints.joint import Joint
@@ -32,18 +32,18 @@ from followrig.world.trigger import Trigger
 from followrig.world.world import World
 
 if TYPE_CHECKING:
-    from followrig.app.commands.demo import run_demo
-    from followrig.app.hero import Hero
+    from followrig.app.demo.hero import Hero
+    from followrig.app.demo.runner import run_demo
     from followrig.app.package import model_path
     from followrig.app.stage.controls import PlayerControls
     from followrig.app.stage.stage import Stage
 
 _LOADED_ON_USE = {
-    "Hero": "followrig.app.hero",
+    "Hero": "followrig.app.demo.hero",
     "PlayerControls": "followrig.app.stage.controls",
     "Stage": "followrig.app.stage.stage",
     "model_path": "followrig.app.package",
-    "run_demo": "followrig.app.commands.demo",
+    "run_demo": "followrig.app.demo.runner",
 }
 
 __all__ = [

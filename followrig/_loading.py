@@ -12,26 +12,26 @@ def _import_compiled() -> None:
     import followrig.base.spatial
     import followrig.base.vectors
     import followrig.bullet.contacts
-    import followrig.bullet.stacks
     import followrig.bullet.transfer
-    import followrig.collision.contact
-    import followrig.collision.convex
-    import followrig.collision.face
-    import followrig.collision.level
+    import followrig.collision.level.static_body
+    import followrig.collision.level.tree
     import followrig.collision.mover
-    import followrig.collision.narrow_phase
+    import followrig.collision.narrow_phase.contact
+    import followrig.collision.narrow_phase.convex
+    import followrig.collision.narrow_phase.face
+    import followrig.collision.narrow_phase.seams
+    import followrig.collision.narrow_phase.search
+    import followrig.collision.narrow_phase.separation
+    import followrig.collision.narrow_phase.space
     import followrig.collision.pair
-    import followrig.collision.seams
-    import followrig.collision.separation
-    import followrig.collision.space
-    import followrig.collision.tree
-    import followrig.draw.tube
-    import followrig.kernel.drive_law
-    import followrig.kernel.drive_motor
-    import followrig.kernel.drive_status
-    import followrig.kernel.motor_batch
+    import followrig.follow.law.drive_law
+    import followrig.follow.law.drive_motor
+    import followrig.follow.law.drive_status
+    import followrig.follow.law.motor_batch
+    import followrig.follow.stacks
     import followrig.ragdoll.muscles
     import followrig.ragdoll.tracking
+    import followrig.rope.tube
 
 
 def _start_again_plain(error: Exception) -> None:

@@ -13,7 +13,7 @@ from support.wired import Scene
 
 from followrig import model_path
 from followrig.app import cli
-from followrig.app.commands.demo import demos
+from followrig.app.demo.runner import demos
 from followrig.rig.plan.schema import PROPERTIES
 
 TIME_LIMIT = 120  # seconds: only a hang takes this long

@@ -22,7 +22,7 @@ MODULES = {
     ".".join(path.relative_to(REPO).with_suffix("").parts).removesuffix(".__init__"): path
     for path in sorted(PACKAGE.rglob("*.py"))
 }
-WITHOUT_PANDA = {"base", "formats", "kernel", "animation"}
+WITHOUT_PANDA = {"base", "formats", "animation"}
 ONLY_IN_APP = ("direct.showbase.ShowBase", "simplepbr", "matplotlib")
 WORLD_EVENTS = {name for name, value in vars(followrig.World).items() if isinstance(value, event)}
 

@@ -5,11 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
+from followrig.animation.keys import ROTATION
 from followrig.animation.motion import levels
+from followrig.animation.sampler import Bank, Sampler, Voice, slerp
 from followrig.animation.timeline import Timeline
 from followrig.base.spatial import TINY, Array, Indices, compose, dot, length, local_poses
-from followrig.kernel.keys import ROTATION
-from followrig.kernel.sampler import Bank, Sampler, Voice, slerp
 
 _NONE = np.empty(0, np.intp)
 

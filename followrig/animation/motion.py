@@ -8,11 +8,11 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from followrig.animation.keys import ROTATION, SCALE, TRANSLATION, Keys
 from followrig.base.axes import GLTF, Axes, Conversion
 from followrig.base.errors import Names
 from followrig.base.spatial import TINY, Array, Indices, compose, local_poses
 from followrig.formats.document import VISIBLE, Channel, Clip, Document
-from followrig.kernel.keys import ROTATION, SCALE, TRANSLATION, Keys
 
 Placed = tuple[Indices, Array]
 """Nodes, and their (4, 3, nodes) poses in the file's space."""

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from followrig.animation.keys import ROTATION
 from followrig.animation.motion import Motion
+from followrig.animation.sampler import Bank, Sampler, Voice
 from followrig.base.spatial import TINY, Array, length
-from followrig.kernel.keys import ROTATION
-from followrig.kernel.sampler import Bank, Sampler, Voice
 
 
 def sample_locals(motion: Motion, clips: tuple[int, ...], times: ArrayLike) -> Array:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from followrig.animation.keys import ROTATION, SCALE, TRANSLATION
 from followrig.animation.motion import Motion
 from followrig.animation.pose import sample_locals
 from followrig.base.saved import saved
@@ -18,7 +19,6 @@ from followrig.base.spatial import (
     turn_quaternion,
     turned,
 )
-from followrig.kernel.keys import ROTATION, SCALE, TRANSLATION
 
 
 @saved("timeline.root_motion")

@@ -13,7 +13,14 @@ from followrig.app.console import Parser, report
 from followrig.base.compiled import COMPILED
 from followrig.bullet.versions import BULLET_VERSION
 
-COMMANDS = ("demo", "view", "check.command", "bake", "addon", "soak")
+COMMANDS = (
+    "demo.runner",
+    "commands.view",
+    "commands.check.command",
+    "commands.bake",
+    "commands.addon",
+    "commands.soak",
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -25,7 +32,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser.add_argument("--version", action="version", version=_version())
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for command in COMMANDS:
-        importlib.import_module(f"followrig.app.commands.{command}").add_parser(subparsers)
+        importlib.import_module(f"followrig.app.{command}").add_parser(subparsers)
     arguments = parser.parse_args(argv)
     return report(lambda: arguments.run(arguments))
 

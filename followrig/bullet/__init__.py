@@ -1,1 +1,1 @@
-"""The BulletWorld: bodies, shapes, queries, contacts, sweeps and bulk transfer."""
+"""Thin wrappers of Panda3D's Bullet: bodies, queries, manifolds and bulk transfer."""

@@ -75,7 +75,7 @@ class Manifolds:
     def __init__(self, bullet: BulletWorld) -> None:
         self._bullet = bullet
         self.hidden: Collection[PandaNode] = ()
-        """The ghosts of `collision/spares.py`, whose manifolds are always empty between steps."""
+        """The ghosts of `collision/writing/spares.py`. Their manifolds are empty between steps."""
         self.overflow: list[Pair] = []
         """The last step's contacts with the level that did not fit their pair's own manifold."""
         self.reset()

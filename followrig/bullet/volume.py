@@ -13,7 +13,7 @@ from panda3d.bullet import (
 from panda3d.core import LPoint3f, NodePath, TransformState
 
 from followrig.bullet.queries import ALL, SHORTEST, last_contact
-from followrig.bullet.shapes import make_body
+from followrig.bullet.shapes.fitting import make_body
 from followrig.bullet.transfer import rigid_matrix
 
 _DOT = BulletSphereShape(0.002)

@@ -17,14 +17,14 @@ from followrig.base.vectors import Vector, as_vector
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.contacts import Manifolds
 from followrig.bullet.queries import is_dynamic, is_solid
-from followrig.collision.levels import Levels
-from followrig.collision.manifold_memory import ManifoldMemory, UnknownLayout
+from followrig.collision.level.levels import Levels
 from followrig.collision.mover import Mover
+from followrig.collision.narrow_phase.space import Motion
 from followrig.collision.pair import Pair
-from followrig.collision.space import Motion
 from followrig.collision.squeezes import Squeezes
 from followrig.collision.sunken import lift_if_sunk
-from followrig.collision.writer import Ends, Writer
+from followrig.collision.writing.manifold_memory import ManifoldMemory, UnknownLayout
+from followrig.collision.writing.writer import Ends, Writer
 
 WRITE_CONTACTS = ConfigVariableBool(
     "followrig-write-contacts",

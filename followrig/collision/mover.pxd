@@ -3,13 +3,13 @@
 cimport cython
 
 from followrig.base.vectors cimport Vector, along, as_vector, cross, distance, dot, norm, scaled, xyz
-from followrig.collision.contact cimport Contact, most_useful
-from followrig.collision.convex cimport Convex
-from followrig.collision.face cimport Face
-from followrig.collision.level cimport Level, LevelIndex, Nearby
-from followrig.collision.narrow_phase cimport Search
+from followrig.collision.narrow_phase.contact cimport Contact, most_useful
+from followrig.collision.narrow_phase.convex cimport Convex
+from followrig.collision.narrow_phase.face cimport Face
+from followrig.collision.level.static_body cimport Level, LevelIndex, Nearby
+from followrig.collision.narrow_phase.search cimport Search
 from followrig.collision.pair cimport Pair
-from followrig.collision.space cimport Box, Motion, Pose, box_about, pose_of
+from followrig.collision.narrow_phase.space cimport Box, Motion, Pose, box_about, pose_of
 
 cdef double FLAT, NEAR, LANDING, BULLET_REACH, ROAM, MAX_TRAVEL
 

@@ -12,15 +12,15 @@ from typing import Any
 from panda3d.core import NodePath
 
 from followrig.base.vectors import Vector, along, as_vector, cross, distance, dot, norm, scaled
-from followrig.bullet.readback import bullet_transform
-from followrig.collision.contact import Contact, most_useful
-from followrig.collision.convex import Convex
-from followrig.collision.face import Face
-from followrig.collision.level import Level, LevelIndex, Nearby
-from followrig.collision.narrow_phase import Search
+from followrig.bullet.shapes.readback import bullet_transform
+from followrig.collision.level.shapes import moving_parts
+from followrig.collision.level.static_body import Level, LevelIndex, Nearby
+from followrig.collision.narrow_phase.contact import Contact, most_useful
+from followrig.collision.narrow_phase.convex import Convex
+from followrig.collision.narrow_phase.face import Face
+from followrig.collision.narrow_phase.search import Search
+from followrig.collision.narrow_phase.space import Box, Motion, Pose, box_about, pose_of
 from followrig.collision.pair import Pair
-from followrig.collision.shapes import moving_parts
-from followrig.collision.space import Box, Motion, Pose, box_about, pose_of
 from followrig.collision.tolerances import FLAT, LANDING, NEAR
 
 BULLET_REACH = 0.02

@@ -13,7 +13,7 @@ from panda3d.bullet import (
 )
 from panda3d.core import TransformState
 
-from followrig.bullet.readback import hull_points
+from followrig.bullet.shapes.readback import hull_points
 
 SAFE_SHARE = 0.4
 """Of a shape's thickness, the distance that it may move unswept. At 0.5 its centre could cross."""

@@ -3,10 +3,10 @@
 cimport cython
 
 from followrig.base.vectors cimport Vector, along, distance, dot, height_over, scaled, xyz
-from followrig.collision.contact cimport Contact
-from followrig.collision.face cimport Face
-from followrig.collision.level cimport Level
-from followrig.collision.space cimport Motion, Pose
+from followrig.collision.narrow_phase.contact cimport Contact
+from followrig.collision.narrow_phase.face cimport Face
+from followrig.collision.level.static_body cimport Level
+from followrig.collision.narrow_phase.space cimport Motion, Pose
 
 cdef extern from "math.h" nogil:
     cpdef double sqrt(double x)

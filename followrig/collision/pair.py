@@ -6,10 +6,10 @@ from math import sqrt
 from typing import Any
 
 from followrig.base.vectors import Vector, along, distance, dot, height_over, scaled, xyz
-from followrig.collision.contact import Contact
-from followrig.collision.face import Face
-from followrig.collision.level import Level
-from followrig.collision.space import Motion, Pose
+from followrig.collision.level.static_body import Level
+from followrig.collision.narrow_phase.contact import Contact
+from followrig.collision.narrow_phase.face import Face
+from followrig.collision.narrow_phase.space import Motion, Pose
 from followrig.collision.tolerances import LANDING
 
 ALIKE = 0.9

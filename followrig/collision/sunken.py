@@ -10,9 +10,9 @@ from panda3d.core import LPoint3f, NodePath
 
 from followrig.base.vectors import Vector, dot, height_over
 from followrig.bullet.scene_graph import net_transform
-from followrig.collision.level import LevelIndex, Nearby
+from followrig.collision.level.static_body import LevelIndex, Nearby
 from followrig.collision.mover import Mover
-from followrig.collision.space import box_of
+from followrig.collision.narrow_phase.space import box_of
 from followrig.collision.tolerances import SLOP
 
 SLIGHT, DEEPEST = 0.05, 0.25

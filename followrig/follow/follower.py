@@ -10,8 +10,8 @@ from followrig.base.events import callbacks_of
 from followrig.base.spatial import rigid
 from followrig.bullet.bodies import Body
 from followrig.bullet.transfer import read_poses, to_matrix
-from followrig.follow.constants import constants
 from followrig.follow.drive import ClassicDrive, Drive
+from followrig.follow.law.constants import constants
 from followrig.follow.motor import DriveMotor
 from followrig.follow.traits import Traits
 from followrig.targets.system import Targets

@@ -13,8 +13,8 @@ from panda3d.core import LVector3f, PandaNode
 from followrig.base.saved import saved
 from followrig.bullet.contacts import ContactGraph
 from followrig.bullet.queries import is_dynamic
-from followrig.bullet.stacks import Point, riders, weigh
-from followrig.kernel.drive_table import LOAD_INERTIA, LOAD_RIDES
+from followrig.follow.law.drive_table import LOAD_INERTIA, LOAD_RIDES
+from followrig.follow.stacks import Point, riders, weigh
 from followrig.world.simulation import Simulation
 
 T = TypeVar("T")

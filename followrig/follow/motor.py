@@ -13,7 +13,7 @@ from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath
 from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import lever_arm, point_velocity
 from followrig.bullet.versions import motor_limit_per_impulse
-from followrig.kernel.drive_motor import Effort
+from followrig.follow.law.drive_motor import Effort
 
 _CFM: Final = BulletConstraint.CP_cfm
 _UNSCALED, _NOWHERE = LVecBase3f(1), TransformState.make_identity()

@@ -11,7 +11,7 @@ from panda3d.core import LVector3f, PandaNode
 from followrig.base.saved import join_rows, saved, split_rows
 from followrig.base.spatial import Array
 from followrig.follow.follower import Follower
-from followrig.kernel.drive_table import RUNNING_ROWS
+from followrig.follow.law.drive_table import RUNNING_ROWS
 from followrig.targets.system import Targets
 
 STIR = 1e-5

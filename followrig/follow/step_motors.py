@@ -5,12 +5,12 @@ from panda3d.bullet import BulletWorld
 
 from followrig.base.spatial import Array, to_world
 from followrig.bullet.dynamics import lever_arm, point_velocity
+from followrig.follow.law.drive_law import Solution
+from followrig.follow.law.drive_table import LOAD_HEIGHT, LOAD_RIDES
+from followrig.follow.law.motor_batch import efforts
 from followrig.follow.loads import LoadGraph
 from followrig.follow.motor import DriveMotor
 from followrig.follow.table import Table
-from followrig.kernel.drive_law import Solution
-from followrig.kernel.drive_table import LOAD_HEIGHT, LOAD_RIDES
-from followrig.kernel.motor_batch import efforts
 
 
 class StepMotors:

@@ -9,6 +9,8 @@ from followrig.bullet.scene_graph import in_turn
 from followrig.bullet.transfer import read_motion, write_velocities
 from followrig.follow.drive import Drive
 from followrig.follow.follower import Follower
+from followrig.follow.law import drive_law, drive_status
+from followrig.follow.law.drive_table import LIMITS
 from followrig.follow.loads import LoadGraph
 from followrig.follow.motor import DriveMotor
 from followrig.follow.props import Props
@@ -16,8 +18,6 @@ from followrig.follow.saving import FollowerSettings, SavedFollowers
 from followrig.follow.sleep import Sleepers
 from followrig.follow.step_motors import StepMotors
 from followrig.follow.table import Table
-from followrig.kernel import drive_law, drive_status
-from followrig.kernel.drive_table import LIMITS
 from followrig.targets.system import Targets
 from followrig.targets.target import Binding
 from followrig.world.faults import MAX_SPEED

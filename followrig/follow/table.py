@@ -12,8 +12,8 @@ from followrig.base.spatial import Array, Flags, Indices
 from followrig.bullet.pose_reader import PoseReader
 from followrig.bullet.transfer import read_velocities, reordered
 from followrig.follow.follower import Follower
-from followrig.kernel.drive_law import start
-from followrig.kernel.drive_table import CONSTANTS, HEIGHT, RUNNING_ROWS, Features, Rows
+from followrig.follow.law.drive_law import start
+from followrig.follow.law.drive_table import CONSTANTS, HEIGHT, RUNNING_ROWS, Features, Rows
 from followrig.targets.system import Targets
 
 

@@ -9,7 +9,7 @@ from panda3d.core import Geom, GeomNode, GeomTriangles, GeomVertexData, GeomVert
 
 from followrig.base.spatial import Array
 from followrig.bullet.coordinates import game_axes
-from followrig.bullet.geometry import Geometry, joined
+from followrig.bullet.shapes.geometry import Geometry, joined
 from followrig.formats.document import Document
 from followrig.formats.fields import Fields, errors_in
 from followrig.meshes.primitives import TRIANGLES, Shape, check_size, read_primitives, shape_of

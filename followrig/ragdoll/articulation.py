@@ -10,11 +10,11 @@ from panda3d.core import CollideMask, LPoint3f, LVecBase3f, NodePath, TransformS
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import TINY, Array, length, rigid, to_world, within
 from followrig.base.vectors import as_vector
-from followrig.bullet.barriers import Hull, way_out
 from followrig.bullet.bodies import Body
 from followrig.bullet.constraints import Link
 from followrig.bullet.queries import blocks, ray
 from followrig.bullet.transfer import net_poses, read_poses, to_matrix, write_velocities
+from followrig.collision.barriers import Hull, way_out
 from followrig.follow.props import Props
 from followrig.ragdoll.ball_joint import BallJoint
 from followrig.ragdoll.driver import Driver

@@ -8,10 +8,10 @@ from panda3d.bullet import BulletManifoldPoint, BulletRigidBodyNode
 from panda3d.core import LVector3f, PandaNode
 
 from followrig.base.spatial import TINY, Array, rigid
-from followrig.bullet.barriers import is_barrier, put_back
 from followrig.bullet.pose_reader import PoseReader
 from followrig.bullet.surface_motion import is_conveyor
 from followrig.bullet.transfer import read_velocities, write_velocities
+from followrig.collision.barriers import is_barrier, put_back
 from followrig.ragdoll import muscles, tracking
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.ball_joint import Motors

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from followrig.base.spatial import Array
-from followrig.bullet.barriers import overlap, overshoot
 from followrig.bullet.bodies import Body
+from followrig.collision.barriers import overlap, overshoot
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.state import Escape
 

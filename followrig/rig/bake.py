@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 
 import numpy as np
 
+from followrig.animation.keys import ROTATION, SCALE, TRANSLATION
 from followrig.base.axes import GLTF
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, to_matrices
@@ -12,7 +13,6 @@ from followrig.formats import baking
 from followrig.formats.builder import GltfBuilder
 from followrig.formats.document import Document
 from followrig.formats.limits import MAX_KEYS
-from followrig.kernel.keys import ROTATION, SCALE, TRANSLATION
 from followrig.rig.live.scene import RigScene
 from followrig.rig.plan.schema import is_ours
 

@@ -14,11 +14,11 @@ from followrig.base.saved import saved
 from followrig.base.spatial import Array
 from followrig.base.vectors import across, as_vector, first_direction, perpendicular, unit
 from followrig.bullet.bodies import Body
-from followrig.draw.tube import Tube
 from followrig.rope import sag
 from followrig.rope.attachments import Point
 from followrig.rope.tether import Tether
 from followrig.rope.tether_system import TetherSystem
+from followrig.rope.tube import Tube
 from followrig.world.saved import remakes
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System

@@ -14,13 +14,13 @@ from panda3d.core import (
     TransformState,
 )
 
+from followrig.animation.keys import ROTATION, SCALE, TRANSLATION
 from followrig.animation.motion import Motion
 from followrig.animation.pose import sample_locals
 from followrig.base.axes import BLENDER, Axes
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, quaternion_axes
 from followrig.bullet.transfer import to_matrix
-from followrig.kernel.keys import ROTATION, SCALE, TRANSLATION
 
 FRAME_RATE = 240
 """Keys at 24, 30 and 60 a second all land on frames. A loop rests one frame on its last key."""

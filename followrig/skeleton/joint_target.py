@@ -14,8 +14,8 @@ from followrig.bullet.queries import is_dynamic
 from followrig.skeleton.skeleton import Skeleton
 from followrig.targets.target import Source, Target
 from followrig.world.addresses import NodeAddress
-from followrig.world.clock.system import Clock
 from followrig.world.simulation import Simulation
+from followrig.world.sync.system import Clock
 
 _SKELETON = attrgetter("skeleton")
 

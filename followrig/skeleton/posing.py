@@ -16,8 +16,8 @@ from followrig.base.spatial import Array, Indices, compose
 from followrig.bullet.transfer import net_matrix, read_poses
 from followrig.skeleton.posed_actor import PosedActor, PoseWriter
 from followrig.skeleton.skeleton import Skeleton, unsmoothed
-from followrig.world.clock.system import Clock
 from followrig.world.simulation import Simulation
+from followrig.world.sync.system import Clock
 from followrig.world.system import Feature, System
 
 

@@ -14,7 +14,7 @@ from followrig.base.spatial import Array
 from followrig.bullet.queries import is_rigid
 from followrig.bullet.transfer import net_matrix, read_poses, run, write_poses
 from followrig.skeleton.hierarchy import composed, hops
-from followrig.world.clock.actors import SyncedActor
+from followrig.world.sync.actors import SyncedActor
 
 
 @dataclass(frozen=True, eq=False)

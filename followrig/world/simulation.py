@@ -22,7 +22,7 @@ from followrig.bullet.bodies import Bodies, Body
 from followrig.bullet.contacts import Manifolds
 from followrig.bullet.filters import Filters, checked_mask
 from followrig.bullet.scene_graph import checked_path
-from followrig.bullet.shapes import BodyShapes, make_body
+from followrig.bullet.shapes.fitting import BodyShapes, make_body
 from followrig.bullet.worlds import make_bullet_world
 from followrig.collision.level_contacts import LevelContacts
 from followrig.collision.sweeps import Sweeps

@@ -26,12 +26,12 @@ from followrig.base.events import event
 from followrig.bullet.queries import blocks
 from followrig.bullet.scene_graph import checked_path
 from followrig.world import ursina
-from followrig.world.clock.system import Clock
 from followrig.world.contact_events import ContactEvents
 from followrig.world.simulation import Simulation
 from followrig.world.snapshots.restoring import restore
 from followrig.world.snapshots.snapshot import Snapshot, take
 from followrig.world.spawning import Spawns
+from followrig.world.sync.system import Clock
 
 if TYPE_CHECKING:
     from followrig import FloatingFollow, Joint, Tether

@@ -12,8 +12,8 @@ from support.programs import REPO, followrig, python
 from followrig.base import spatial
 from followrig.base.compiled import COMPILED
 from followrig.bullet import transfer
-from followrig.kernel import drive_law
-from followrig.kernel.drive_table import HEIGHT, Features, Rows
+from followrig.follow.law import drive_law
+from followrig.follow.law.drive_table import HEIGHT, Features, Rows
 
 compiled = pytest.mark.skipif(not COMPILED, reason="needs the compiled part")
 

@@ -11,9 +11,9 @@ from support.programs import run_source
 from support.scenes import G, run
 
 from followrig import World
-from followrig.collision.manifold_memory import CAPACITY, FIELDS, ManifoldMemory
+from followrig.collision.writing.manifold_memory import CAPACITY, FIELDS, ManifoldMemory
 
-CORNER = np.concatenate([terrain(8, 1), box_triangles((0.1, 4, 2)) + (1, 0, 0)])
+CORNER = np.concatenate([terrain(8, 1), np.add(box_triangles((0.1, 4, 2)), (1, 0, 0))])
 
 
 def crate(world, at=(0, 0, 0.3)):
@@ -117,7 +117,8 @@ def test_no_helper_shows_in_events_queries_ghosts_or_snapshots(world):
     assert {n.name for pair in world._impl.manifolds.pairs() for n in pair[:2]} <= met | {"ghost"}
     for helper in set(world.bullet.get_ghosts()) - {ghost}:
         place = helper.get_transform().get_pos()
-        hits = world.bullet.ray_test_all(place - (0, 0, 3), place + (0, 0, 3)).get_hits()
+        reach = type(place)(0, 0, 3)
+        hits = world.bullet.ray_test_all(place - reach, place + reach).get_hits()
         assert helper not in [hit.get_node() for hit in hits]
     assert b"followrig contacts" not in repr(world.snapshot()._impl.content.to_tree()).encode()
     assert body.get_x() == pytest.approx(0.7, abs=1e-3)
@@ -195,9 +196,9 @@ def test_if_the_proof_fails_one_warning_says_so_and_bullet_s_contacts_are_used()
         from panda3d import bullet
         from support.levels import add, add_level, terrain
         from followrig import World
-        from followrig.collision import manifold_memory
+        from followrig.collision.writing import manifold_memory
 
-        manifold_memory.FIELDS["contact_cfm1"] = 1  # It is 0, as much else is, so it cannot be found.
+        manifold_memory.FIELDS["contact_cfm1"] = 1  # It is 0, like much else, so is not found.
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             for _ in range(2):

@@ -28,7 +28,7 @@ def lay_tiles(world, form):
         at = np.array([2 * i - 8, 2 * j - 2, -2e-4 * (i % 2) - 0.1])
         if form == "sheets":
             cells = 1 + (i + j) % 3
-            add_level(world, terrain(cells, 1.999 / cells) + (0, 0, 0.1), at=at)
+            add_level(world, np.add(terrain(cells, 1.999 / cells), (0, 0, 0.1)), at=at)
         elif form == "slabs":
             add_level(
                 world, box_triangles(half, np.random.default_rng(i)), at=at, hpr=(90 * j, 0, 0)
@@ -88,7 +88,7 @@ def tremble(world, body, half):
     ("heading", "torque"), [(0, (0, 0, 0)), (10, (3, -2, 4)), (-25, (-6, 5, 1))]
 )
 def test_a_box_that_is_pressed_into_a_corner_of_one_mesh_is_still(rate, friction, heading, torque):
-    sheet, half = terrain(4, 1.3) + (0.13, 0.13, 0), (0.2, 0.15, 0.1)
+    sheet, half = np.add(terrain(4, 1.3), (0.13, 0.13, 0)), (0.2, 0.15, 0.1)
     with World(rate=rate) as world:
         add_level(world, np.concatenate([sheet, sheet[..., [2, 1, 0]], sheet[..., [0, 2, 1]]]))
         body = add(

@@ -9,7 +9,7 @@ from support.levels import CUBE, add, add_level, cut, hull, launch, mesh_shape, 
 from support.scenes import floor, position, run, velocity
 
 from followrig import World
-from followrig.collision.meshes import flat_outline
+from followrig.collision.level.meshes import flat_outline
 
 
 def balls(*radii):

@@ -10,7 +10,7 @@ from support.scenes import box, floor, marker
 from followrig import ClassicDrive, Drive, FloatingFollow, GrapplePlayer, Ragdoll, World
 from followrig.base import spatial, vectors
 from followrig.bullet import transfer
-from followrig.draw import tube
+from followrig.rope import tube
 
 DRIVES = [
     Drive(),

@@ -96,7 +96,7 @@ def to_world(path, points):
 
 
 def random_shape(random, kind, size):
-    """Shapes for `add`, and balls (x, y, z, radius) that lie inside them and reach their surface."""
+    """Shapes for `add`, and balls (x, y, z, radius) inside them that reach their surface."""
     half = size * random.uniform(0.3, 1, 3)
     turn = np.linspace(0, 2 * np.pi, 48, endpoint=False)
     ring = np.stack([np.cos(turn), np.sin(turn), 0 * turn], 1)

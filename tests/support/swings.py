@@ -7,7 +7,7 @@ from panda3d.bullet import BulletSphereShape
 from panda3d.core import NodePath
 from support.scenes import G, marker
 
-from followrig.draw.tube import SIDES
+from followrig.rope.tube import SIDES
 
 
 def ball(world, at=(0, 0, 0), mass=80.0, radius=0.3, velocity=(0, 0, 0)):

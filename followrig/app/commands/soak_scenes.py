@@ -4,7 +4,7 @@ import math
 
 from panda3d.bullet import BulletSphereShape
 
-from followrig.app.hero import DAZED, Hero
+from followrig.app.demo.hero import DAZED, Hero
 from followrig.app.package import model_path
 from followrig.character.grapple.player import GrapplePlayer
 from followrig.follow.drive import Drive

@@ -11,7 +11,7 @@ from followrig.app.viewer.mouse_drag import MouseDrag
 from followrig.base.spatial import Array, to_matrices
 from followrig.bullet.coordinates import game_axes
 from followrig.bullet.transfer import rigid_matrix
-from followrig.draw.debug_view import AXIS_COLORS, DebugView, target_matrix
+from followrig.debug.debug_view import AXIS_COLORS, DebugView, target_matrix
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.formats.reader import read_gltf
 from followrig.meshes.loader import load_meshes

@@ -12,9 +12,9 @@ from followrig.character.grapple.aiming import Aim
 from followrig.character.grapple.hook import Hook
 from followrig.character.grapple.swing import Swing
 from followrig.character.grapple.swing_law import tangent
-from followrig.draw.debug_view import DebugView
-from followrig.draw.tube import Tube
+from followrig.debug.debug_view import DebugView
 from followrig.rope.drawn_rope import DrawnRope
+from followrig.rope.tube import Tube
 from followrig.world.simulation import Simulation
 
 ROPE_COLOR, TIP_COLOR = (0.16, 0.18, 0.25), (1.0, 0.78, 0.2)

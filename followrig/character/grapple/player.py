@@ -16,7 +16,7 @@ from followrig.character.grapple.grappler import Grappler
 from followrig.character.grapple.picture import draw_debug
 from followrig.character.grapple.settings import GrappleSettings
 from followrig.character.walker import Walker, checked_point
-from followrig.draw.debug_view import DebugView
+from followrig.debug.debug_view import DebugView
 from followrig.rope.attachments import Point
 from followrig.rope.drawn_rope import DrawnRope
 from followrig.rope.tether import Tether

@@ -11,9 +11,7 @@ from panda3d.core import LMatrix4f, LVector3f
 
 from followrig.base.spatial import Array
 from followrig.bullet.coordinates import game_axes
-from followrig.bullet.geometry import moved
-from followrig.bullet.mass import combined
-from followrig.bullet.shapes import (
+from followrig.bullet.shapes.fitting import (
     DEFAULT_MARGIN,
     BodyShapes,
     FittedCollider,
@@ -21,6 +19,8 @@ from followrig.bullet.shapes import (
     fit_solid,
     single_shape,
 )
+from followrig.bullet.shapes.geometry import moved
+from followrig.bullet.shapes.mass import combined
 from followrig.bullet.transfer import rigid_matrix
 from followrig.rig.plan.body_plan import BodyPlan
 from followrig.rig.plan.pieces import Piece

@@ -3,10 +3,10 @@
 import numpy as np
 from panda3d.core import CullFaceAttrib, NodePath
 
+from followrig.animation.keys import SCALE
 from followrig.animation.motion import levels
 from followrig.base.spatial import Array, Indices, length, local_poses, to_matrices
 from followrig.bullet.transfer import run, write_poses
-from followrig.kernel.keys import SCALE
 from followrig.meshes.loader import Meshes
 from followrig.rig.plan.survey import SMALLEST
 from followrig.targets.clip_player import ClipPlayer

@@ -9,8 +9,8 @@ from panda3d.core import LMatrix4f, NodePath
 
 from followrig.base.spatial import Array
 from followrig.bullet import body_edits
-from followrig.bullet.geometry import moved
-from followrig.bullet.shapes import rigid_transform, set_shapes
+from followrig.bullet.shapes.fitting import rigid_transform, set_shapes
+from followrig.bullet.shapes.geometry import moved
 from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.rig.live import colliders

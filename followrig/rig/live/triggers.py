@@ -9,7 +9,7 @@ import numpy as np
 from panda3d.core import NodePath, PandaNode
 
 from followrig.base.spatial import Array, to_matrices
-from followrig.bullet.geometry import moved
+from followrig.bullet.shapes.geometry import moved
 from followrig.formats.physics import Filter
 from followrig.meshes import solids
 from followrig.rig.live.colliders import placed_kind, rigid, to_panda

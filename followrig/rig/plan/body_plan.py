@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from followrig.base.spatial import Array
-from followrig.bullet.geometry import Geometry, joined, moved
+from followrig.bullet.shapes.geometry import Geometry, joined, moved
 from followrig.formats.physics import Filter, Material
 from followrig.rig.plan.pieces import MassSpread, Piece
 from followrig.rig.plan.properties import Properties

@@ -15,7 +15,7 @@ import numpy as np
 from followrig.base.axes import BLENDER
 from followrig.bullet.body_edits import MIN_MASS
 from followrig.bullet.coordinates import game_axes
-from followrig.bullet.geometry import Geometry, joined
+from followrig.bullet.shapes.geometry import Geometry, joined
 from followrig.formats.fields import Fields, errors_in
 from followrig.formats.physics import BodyMotion, Physics
 from followrig.meshes import solids

@@ -7,8 +7,8 @@ import numpy as np
 from followrig.base.axes import GLTF
 from followrig.base.spatial import Array, Indices
 from followrig.bullet.coordinates import game_axes
-from followrig.bullet.geometry import Geometry, joined, moved
-from followrig.bullet.hulls import is_convex
+from followrig.bullet.shapes.geometry import Geometry, joined, moved
+from followrig.bullet.shapes.hulls import is_convex
 from followrig.formats.fields import errors_in
 from followrig.formats.physics import Collider, Shape
 from followrig.meshes import primitives, solids

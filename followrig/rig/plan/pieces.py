@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from followrig.base.spatial import Array
-from followrig.bullet.decomposition import convex_pieces
-from followrig.bullet.geometry import Geometry
-from followrig.bullet.hulls import convex_hull, outermost
-from followrig.bullet.mass import shell_volume
+from followrig.bullet.shapes.decomposition import convex_pieces
+from followrig.bullet.shapes.geometry import Geometry
+from followrig.bullet.shapes.hulls import convex_hull, outermost
+from followrig.bullet.shapes.mass import shell_volume
 from followrig.formats.physics import Filter, Material
 from followrig.rig.plan.survey import FileSurvey
 

@@ -13,7 +13,7 @@ import numpy as np
 
 from followrig.base.errors import FollowRigError
 from followrig.bullet.contacts import near_pairs
-from followrig.bullet.geometry import Geometry, joined, moved
+from followrig.bullet.shapes.geometry import Geometry, joined, moved
 from followrig.formats.fields import Fields
 from followrig.formats.physics import BodyMotion, Coefficient, Physics
 from followrig.meshes import solids

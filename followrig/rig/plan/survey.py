@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 
+from followrig.animation.keys import ROTATION, SCALE
 from followrig.animation.motion import Motion
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, local_poses, to_matrices
 from followrig.formats.document import Document
-from followrig.kernel.keys import ROTATION, SCALE
 from followrig.rig.plan.properties import label, warn
 
 SMALLEST = 1e-4

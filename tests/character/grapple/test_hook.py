@@ -22,7 +22,7 @@ from followrig import (
     World,
     load_rig,
 )
-from followrig.bullet.geometry import read_geometry
+from followrig.bullet.shapes.geometry import read_geometry
 
 LENSES = pytest.mark.parametrize("lens", [PerspectiveLens, OrthographicLens])
 ROPES = pytest.mark.parametrize("rope", ["rigid", "spring", "arcade"])

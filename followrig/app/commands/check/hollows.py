@@ -6,9 +6,9 @@ import numpy as np
 
 from followrig.app.commands.check.findings import Finding
 from followrig.base.spatial import Array
-from followrig.bullet.geometry import Geometry
-from followrig.bullet.islands import islands
-from followrig.bullet.shapes import MAX_ISLANDS
+from followrig.bullet.shapes.fitting import MAX_ISLANDS
+from followrig.bullet.shapes.geometry import Geometry
+from followrig.bullet.shapes.islands import islands
 from followrig.meshes import solids
 from followrig.rig.live.scene import RigScene
 from followrig.rig.plan.pieces import Piece

@@ -21,8 +21,8 @@ from followrig.base.spatial import (
     to_local,
     to_world,
 )
-from followrig.follow.constants import spring_gains
 from followrig.follow.drive import Drive
+from followrig.follow.law.constants import spring_gains
 from followrig.rig.live.scene import RigScene
 from followrig.targets.clip_feed import without_jumps
 

@@ -1,0 +1,1 @@
+"""The runner of the demos, and the hero whom they share."""

@@ -1,0 +1,1 @@
+"""Colliders: fitting them to a model, their mass, and reading their geometry back."""

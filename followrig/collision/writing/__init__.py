@@ -1,0 +1,1 @@
+"""Hands our contacts to Bullet's solver."""

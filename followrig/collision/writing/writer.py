@@ -1,0 +1,272 @@
+"""Gives Bullet's solver our contacts in place of its own, for one step.
+
+A pair's contacts go into its own manifolds, so that a game that reads those sees them. What does
+not fit goes into spare manifolds, which are lent to the pair. A disabled constraint *links* the
+pair, which stops Bullet's narrow phase for it but not its solver. If the pair has no manifold yet,
+it is not linked, so that Bullet makes one, and that one is *muted* for the step.
+
+The links, the loans and the muting are all undone as the step ends.
+"""
+
+from collections.abc import Iterable
+from typing import Any
+
+from panda3d.bullet import (
+    BulletPersistentManifold,
+    BulletRigidBodyNode,
+    BulletSphericalConstraint,
+    BulletWorld,
+)
+from panda3d.core import LPoint3f, PandaNode
+
+from followrig.base.vectors import Vector, as_vector, dot, norm
+from followrig.bullet.contacts import Manifolds
+from followrig.collision.narrow_phase.contact import Contact
+from followrig.collision.narrow_phase.space import Motion
+from followrig.collision.pair import Pair
+from followrig.collision.tolerances import LANDING
+from followrig.collision.writing.manifold_memory import CAPACITY, ManifoldMemory
+from followrig.collision.writing.spares import Ledger, Spares
+from followrig.collision.writing.stand_in import StandIn
+
+MUTED = -(2.0**60)
+"""A contact processing threshold that no point passes."""
+
+HEAD_ON = 0.7
+"""Of a conveyor's velocity. A face whose normal takes more than this is an end, which is still."""
+
+Ends = tuple[Any, Any]
+"""A dynamic body and a level's."""
+
+Slots = list[tuple[BulletPersistentManifold, bool]]
+"""Manifolds, each with whether the dynamic body is its first."""
+
+
+class Writer:
+    """Without `may_add_ghosts` there are no spare manifolds."""
+
+    def __init__(
+        self,
+        bullet: BulletWorld,
+        manifolds: Manifolds,
+        memory: ManifoldMemory,
+        step: float,
+        *,
+        may_add_ghosts: bool,
+    ) -> None:
+        self._bullet, self._manifolds, self._memory, self._step = bullet, manifolds, memory, step
+        self._spares, self._may_add_ghosts = Spares(bullet), may_add_ghosts
+        manifolds.hidden = self._spares.ghosts
+        self._ground = BulletRigidBodyNode("ground")
+        """In no world. It takes a conveyor's place in a contact that must not convey."""
+        self._ground.set_active(False, True)
+        self._links: dict[Ends, BulletSphericalConstraint] = {}
+        """The last step's are kept only to be used again."""
+        self._written: set[Ends] = set()
+        """The pairs of the last step."""
+        self._attached: list[BulletSphericalConstraint] = []
+        self._loans: list[tuple[Ends, BulletPersistentManifold, bytes]] = []
+        self._ledger: Ledger | None = None
+        self._muted: dict[BulletRigidBodyNode, float] = {}
+        """Levels, with their own thresholds."""
+        self._unlinked: dict[Ends, Pair] = {}
+        self._stand_ins: list[StandIn] = []
+
+    def read(self, pairs: list[Pair]) -> tuple[list[Slots], list[BulletPersistentManifold]]:
+        """Warm the pairs up from the last step. Returns each one's own manifolds, and the spare."""
+        slots: list[Slots] = [[] for _ in pairs]
+        places = {(pair.body, pair.level.body): place for place, pair in enumerate(pairs)}
+        bodies, ghosts = {pair.body for pair in pairs}, self._spares.ghosts
+        spare = []
+        handed_back, self._written = self._written - places.keys(), set(places)
+        for manifold in self._bullet.get_manifolds():
+            first = manifold.get_node0()
+            if first in ghosts:
+                spare.append(manifold)
+                continue
+            body_first, second = first in bodies, manifold.get_node1()
+            place = places.get((first, second) if body_first else (second, first))
+            if place is not None:
+                slots[place].append((manifold, body_first))
+                pairs[place].warm_start(self._memory.read(manifold), body_first)
+            elif handed_back and not handed_back.isdisjoint([(first, second), (second, first)]):
+                _hand_back(manifold, first, second)
+        for body, level, manifold in self._manifolds.overflow:
+            if (place := places.get((body, level))) is not None:
+                pairs[place].warm_start(self._memory.read(manifold), True)
+        self._manifolds.overflow = []
+        return slots, spare
+
+    def write(
+        self,
+        pairs: list[Pair],
+        slots: list[Slots],
+        spare: list[BulletPersistentManifold],
+        planes: Iterable[PandaNode],
+    ) -> None:
+        """Just before Bullet's step, with what `read` returned. Call `finish` after it."""
+        old_links, self._links, wanted = self._links, {}, 0
+        for pair, own in zip(pairs, slots, strict=True):
+            ends, left, still = (pair.body, pair.level.body), pair.contacts, list[Contact]()
+            if pair.level.conveys:
+                left, still = self._allow_for_belt(pair)
+            if own:
+                link = self._links[ends] = old_links.get(ends) or _link(*ends)
+                self._bullet.attach_constraint(link, True)
+                self._attached.append(link)
+            else:
+                self._mute(pair)
+            for manifold, body_first in own:
+                self._memory.write(manifold, pair.fields(left[:CAPACITY], body_first))
+                left = left[CAPACITY:]
+            if left:
+                wanted += self._overflow(pair, left, ends[1], spare)
+            if still:
+                wanted += self._overflow(pair, still, self._ground, spare)
+        if self._may_add_ghosts:
+            self._spares.provide(wanted, planes)
+
+    def skip_step(self, expectant: bool, planes: Iterable[PandaNode]) -> None:
+        """In place of `read` and `write`, when there are no pairs. `expectant` says that there may
+        be some in the next step."""
+        if self._written:
+            self.read([])
+        self._links, self._manifolds.overflow = {}, []
+        if expectant and self._may_add_ghosts:
+            self._spares.provide(0, planes)
+        else:
+            self._spares.note_idle_step()
+
+    def restart(self, expectant: bool, planes: Iterable[PandaNode]) -> None:
+        """Forget the last step, as in a restore."""
+        self._written = set()
+        self.skip_step(expectant, planes)
+        self._manifolds.reset()
+
+    def finish(self) -> None:
+        loans, self._loans, stand_ins, self._stand_ins = self._loans, [], self._stand_ins, []
+        for _, manifold, own in loans:
+            self._memory.take_back(manifold, own)
+        while self._attached:
+            self._bullet.remove(self._attached.pop())
+        for stand_in in reversed(stand_ins):
+            stand_in.remove()
+        if loans or stand_ins:
+            self._record(loans, self._without_hits(stand_ins))
+        if self._muted:
+            self._unmute()
+        self._spares.after_step()
+
+    def close(self) -> None:
+        self._spares.close()
+        self._manifolds.overflow = []
+        self._manifolds.reset()
+        self._links, self._written, self._ledger = {}, set(), None
+
+    def _without_hits(self, stand_ins: list[StandIn]) -> list[StandIn]:
+        """Give a body that a stand-in has landed its speed back, if it will now have a manifold.
+
+        The next step then has the whole hit, with its friction, its bounce and its event.
+        """
+        hard = 2 * LANDING * self._step
+        hits = {one.pair for one in stand_ins if one.contact.impulse and one.contact.closing > hard}
+        hits.intersection_update(self._unlinked.values())
+        for stand_in in stand_ins:
+            if stand_in.pair in hits:
+                stand_in.give_speed_back()
+        return [stand_in for stand_in in stand_ins if stand_in.pair not in hits]
+
+    def _record(
+        self, loans: list[tuple[Ends, BulletPersistentManifold, bytes]], stand_ins: list[StandIn]
+    ) -> None:
+        self._ledger = self._ledger or Ledger()
+        records = iter(self._ledger.manifolds(len(loans) + len(stand_ins)))
+        for (ends, manifold, _), record in zip(loans, records, strict=False):
+            self._memory.move(manifold, record)
+            self._manifolds.overflow.append((*ends, record))
+        for stand_in, record in zip(stand_ins, records, strict=False):
+            pair = stand_in.pair
+            self._memory.write(record, pair.fields([stand_in.contact], True))
+            self._manifolds.overflow.append((pair.body, pair.level.body, record))
+
+    def _overflow(
+        self,
+        pair: Pair,
+        contacts: list[Contact],
+        partner: BulletRigidBodyNode,
+        spare: list[BulletPersistentManifold],
+    ) -> int:
+        """Returns how many spare manifolds the contacts need."""
+        starts = range(0, len(contacts), CAPACITY)
+        for start in starts:
+            some = contacts[start : start + CAPACITY]
+            if not spare:
+                self._stand_ins += [StandIn(self._bullet, pair, one, self._step) for one in some]
+                continue
+            manifold = spare.pop()
+            self._memory.write(manifold, pair.fields(some, True))
+            own = self._memory.lend(manifold, pair.body, partner)
+            self._loans.append(((pair.body, pair.level.body), manifold, own))
+        return len(starts)
+
+    def _allow_for_belt(self, pair: Pair) -> tuple[list[Contact], list[Contact]]:
+        """The contacts that convey, and those that do not.
+
+        The solver would have a conveyor's surface move along its normal too, which it does not.
+        """
+        level, conveying, still = pair.level.body, [], []
+        velocity, spin = level.get_linear_velocity(), level.get_angular_velocity()
+        belt = Motion(pair.level.pose.origin, as_vector(velocity), as_vector(spin))
+        for contact in pair.contacts:
+            flow: Vector = belt.velocity_at(contact.point)
+            outward = dot(flow, contact.normal)
+            if abs(outward) > HEAD_ON * norm(flow):
+                still.append(contact)
+            else:
+                contact.gap += outward * self._step
+                conveying.append(contact)
+        return conveying, still
+
+    def _mute(self, pair: Pair) -> None:
+        """A new manifold takes the lower of its two bodies' thresholds."""
+        level = pair.level.body
+        self._unlinked[pair.body, level] = pair
+        if level not in self._muted:
+            self._muted[level] = level.get_contact_processing_threshold()
+            level.set_contact_processing_threshold(MUTED)
+
+    def _unmute(self) -> None:
+        """Also drop the points that Bullet found for our pairs, since the solver never had them."""
+        unlinked = self._unlinked
+        for level, threshold in self._muted.items():
+            level.set_contact_processing_threshold(threshold)
+        self._muted, self._unlinked = {}, {}
+        for manifold in self._bullet.get_manifolds():
+            if manifold.get_contact_processing_threshold() == MUTED:
+                ends: Ends = manifold.get_node0(), manifold.get_node1()
+                self._memory.set_threshold(manifold, min(map(_threshold_of, ends)))
+                if ends in unlinked or ends[::-1] in unlinked:
+                    manifold.clear_manifold()
+
+
+def _link(body: BulletRigidBodyNode, level: BulletRigidBodyNode) -> BulletSphericalConstraint:
+    link = BulletSphericalConstraint(body, level, LPoint3f(), LPoint3f())
+    link.set_enabled(False)
+    return link
+
+
+def _hand_back(manifold: BulletPersistentManifold, a: Any, b: Any) -> None:
+    """Leave a pair's manifold fit for Bullet to go on with."""
+    if not a.check_collision_with(b):
+        manifold.clear_manifold()  # Bullet would solve its points for ever.
+    # Bullet starts a step from the last one's friction, and leaves that in place if the contact no
+    # longer pushes. After a hit, that would add energy.
+    for point in manifold.get_manifold_points():
+        point.set_applied_impulse_lateral1(0)
+        point.set_applied_impulse_lateral2(0)
+
+
+def _threshold_of(node: Any) -> float:
+    """A character controller has no getter for it, and never has one set."""
+    getter = getattr(node, "get_contact_processing_threshold", None)
+    return float(getter()) if getter else -MUTED

@@ -1,1 +1,0 @@
-"""The debug view, and tubes."""

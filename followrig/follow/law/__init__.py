@@ -1,0 +1,1 @@
+"""The arithmetic of the drive, on arrays and plain numbers."""

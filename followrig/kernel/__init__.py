@@ -1,1 +1,0 @@
-"""Per-step arithmetic on arrays: the drive law, and the sampling of keys."""
