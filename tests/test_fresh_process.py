@@ -23,7 +23,7 @@ QUICK = ("--seconds", 0.1, "--size", "160x90")
 COMMANDS = {
     "demo": (*QUICK, "--screenshot", "made.png"),
     "view": (LIFT, *QUICK, "--record", "made.gif"),
-    "check.command": (LIFT, "--seconds", 0.1, "--plot", "made.png"),
+    "check": (LIFT, "--seconds", 0.1, "--plot", "made.png"),
     "bake": (LIFT, "--seconds", 0.1, "-o", "made.glb"),
     "addon": ("-o", "made.zip"),
     "soak": ("--seconds", 1, "--cycles", 1),
@@ -74,7 +74,7 @@ with World() as world:
 
 @pytest.mark.parametrize("command", cli.COMMANDS)
 def test_a_command(fresh, tmp_path, command):
-    printed = fresh("-m", "followrig", command.partition(".")[0], *COMMANDS[command])
+    printed = fresh("-m", "followrig", command, *COMMANDS[command])
     assert printed
     assert command == "soak" or (tmp_path / COMMANDS[command][-1]).stat().st_size
 

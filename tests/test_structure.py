@@ -1,6 +1,7 @@
 """The public surface, and the rules of the layout. Run this file to rewrite the snapshot."""
 
 import ast
+import collections
 import dataclasses
 import enum
 import graphlib
@@ -191,6 +192,15 @@ def test_planning_a_file_touches_no_world():
     running = ("followrig.rig.live", "followrig.world")
     planning = [module for module in MODULES if module.startswith("followrig.rig.plan")]
     assert [name for one in planning for name in our_imports(one) if name.startswith(running)] == []
+
+
+def test_no_two_classes_have_one_name():
+    homes = collections.defaultdict(list)
+    for module, path in MODULES.items():
+        for node in ast.walk(parsed(path)):
+            if isinstance(node, ast.ClassDef) and folder_of(module) != "collision":
+                homes[node.name.lstrip("_")].append(module)
+    assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}
 
 
 def test_imports_have_no_cycles():

@@ -20,7 +20,7 @@ class Voice:
 
 
 @dataclass(frozen=True)
-class _Group:
+class _ChannelGroup:
     """Channels that are interpolated in the same way."""
 
     turns: bool
@@ -65,7 +65,7 @@ class Sampler:
     def __init__(self, bank: Bank, voices: Sequence[Voice], width: int) -> None:
         """Where two voices set the same property of a node, the later one wins."""
         self._bank = bank
-        self._groups: list[_Group] = []
+        self._groups: list[_ChannelGroup] = []
         parts = [_channels(bank, voice) for voice in voices]
         table = np.concatenate([np.empty((8, 0), np.intp), *parts], 1)
         table = table[:, table[3] >= 0]
@@ -89,7 +89,9 @@ class Sampler:
                     rows = row[pick] + np.arange(4 if turns else 3)[:, None]
                     smooth = 1.0 - stepped[pick] if stepped[pick].any() else None
                     places = rows * width + column[pick]
-                    group = _Group(turns, is_cubic, lookup[pick], start[pick], smooth, places)
+                    group = _ChannelGroup(
+                        turns, is_cubic, lookup[pick], start[pick], smooth, places
+                    )
                     self._groups.append(group)
 
     def sample(self, clocks: Array, locals_: Array) -> None:

@@ -209,9 +209,9 @@ class Timeline:
         if not top.clips or (start == end and not (self._fresh and top.pace)):
             return []
         closed, self._heard, self._fresh = self._fresh, end, False
-        way = np.sign(end - start)
+        direction = np.sign(end - start)
         found = [
-            (way * reading, -way * time, index)
+            (direction * reading, -direction * time, index)
             for index, time in enumerate(times)
             for reading in top.passes_over(time, start, end, closed=closed)
         ]

@@ -13,14 +13,15 @@ from followrig.app.console import Parser, report
 from followrig.base.compiled import COMPILED
 from followrig.bullet.versions import BULLET_VERSION
 
-COMMANDS = (
-    "demo.runner",
-    "commands.view",
-    "commands.check.command",
-    "commands.bake",
-    "commands.addon",
-    "commands.soak",
-)
+COMMANDS = {
+    "demo": "demo.runner",
+    "view": "commands.view",
+    "check": "commands.check.command",
+    "bake": "commands.bake",
+    "addon": "commands.addon",
+    "soak": "commands.soak",
+}
+"""The module of `followrig.app` that has each command."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -31,8 +32,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=_version())
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in COMMANDS:
-        importlib.import_module(f"followrig.app.{command}").add_parser(subparsers)
+    for module in COMMANDS.values():
+        importlib.import_module(f"followrig.app.{module}").add_parser(subparsers)
     arguments = parser.parse_args(argv)
     return report(lambda: arguments.run(arguments))
 

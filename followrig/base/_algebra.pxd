@@ -12,16 +12,16 @@ cdef struct Pose:
     Vec x, y, z, origin
 
 
-cdef inline double least(double a, double b) noexcept:
+cdef inline double minimum(double a, double b) noexcept:
     return b if b < a else a
 
 
-cdef inline double most(double a, double b) noexcept:
+cdef inline double maximum(double a, double b) noexcept:
     return b if b > a else a
 
 
 cdef inline double clip(double a, double low, double high) noexcept:
-    return least(most(a, low), high)
+    return minimum(maximum(a, low), high)
 
 
 cdef inline Vec vec(double x, double y, double z) noexcept:

@@ -13,7 +13,7 @@ cnp.import_array()
 ctypedef void (*Item)(Block* a, Block* b, Block* out, Py_ssize_t i) noexcept
 
 cdef enum:
-    MOST_AXES = 8
+    MAX_AXES = 8
 
 
 cdef struct Kind:
@@ -28,10 +28,10 @@ cdef Kind AXES = Kind(3, 3), POSE = Kind(4, 3), MOVE = Kind(2, 3)
 cdef int _leading(cnp.ndarray a, Kind kind, cnp.npy_intp* shape, cnp.npy_intp* steps) except -1:
     """Broadcast the axes before an item's into `shape`, which is aligned to its end."""
     cdef int axes = cnp.PyArray_NDIM(a) - 2 - (kind.rows > 0), axis, place
-    if axes > MOST_AXES:
+    if axes > MAX_AXES:
         raise ValueError("the array has too many axes")
-    for place in range(MOST_AXES):
-        axis, steps[place] = place - MOST_AXES + axes, 0
+    for place in range(MAX_AXES):
+        axis, steps[place] = place - MAX_AXES + axes, 0
         if axis >= 0 and cnp.PyArray_DIM(a, axis) != 1:
             if shape[place] != 1 and shape[place] != cnp.PyArray_DIM(a, axis):
                 raise ValueError("the arrays cannot be broadcast together")
@@ -45,23 +45,23 @@ cdef inline object _map(Item item, first, Kind of_first, second, Kind of_second,
     cdef Py_ssize_t count = count_of(b) if count_of(a) == 1 else count_of(a), i, layer, left
     cdef Block x = block(a, of_first.rows, of_first.width, count)
     cdef Block y = block(b, of_second.rows, of_second.width, count)
-    cdef cnp.npy_intp shape[MOST_AXES + 3]
-    cdef cnp.npy_intp a_steps[MOST_AXES]
-    cdef cnp.npy_intp b_steps[MOST_AXES]
+    cdef cnp.npy_intp shape[MAX_AXES + 3]
+    cdef cnp.npy_intp a_steps[MAX_AXES]
+    cdef cnp.npy_intp b_steps[MAX_AXES]
     cdef int place, own = 2 + (result.rows > 0)
-    for place in range(MOST_AXES):
+    for place in range(MAX_AXES):
         shape[place] = 1
     cdef int axes = _leading(a, of_first, shape, a_steps)
     axes = max(axes, _leading(b, of_second, shape, b_steps))
-    shape[MOST_AXES] = result.rows
-    shape[MOST_AXES + own - 2], shape[MOST_AXES + own - 1] = result.width, count
-    cdef cnp.npy_intp* used = shape + MOST_AXES - axes
+    shape[MAX_AXES] = result.rows
+    shape[MAX_AXES + own - 2], shape[MAX_AXES + own - 1] = result.width, count
+    cdef cnp.npy_intp* used = shape + MAX_AXES - axes
     cdef cnp.ndarray out = cnp.PyArray_EMPTY(axes + own, used, cnp.NPY_DOUBLE, 0)
     cdef Block z = block(out, result.rows, result.width, count)
     cdef Py_ssize_t size = z.rows * z.width * count
     for layer in range(cnp.PyArray_SIZE(out) // size if size else 0):
         x.data, y.data, left = cnp.PyArray_BYTES(a), cnp.PyArray_BYTES(b), layer
-        for place in reversed(range(MOST_AXES - axes, MOST_AXES)):
+        for place in reversed(range(MAX_AXES - axes, MAX_AXES)):
             x.data += left % shape[place] * a_steps[place]
             y.data += left % shape[place] * b_steps[place]
             left //= shape[place]
@@ -251,5 +251,5 @@ def _unscaled(pose):
     cdef double smallest = 1
     cdef Py_ssize_t i
     for i in range(cnp.PyArray_SIZE(volumes)):
-        smallest = v.least(smallest, (<double*>cnp.PyArray_DATA(volumes))[i])
+        smallest = v.minimum(smallest, (<double*>cnp.PyArray_DATA(volumes))[i])
     return result, volumes, smallest

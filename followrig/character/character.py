@@ -284,9 +284,9 @@ class Character(System):
             to_come = rise * rise / (2 * norm(self.capsule.gravity) or 1e-9)
             self._climb_ledge(self.state.wish, to_come, settings.ledge_reach)
 
-    def _climb_ledge(self, way: Vector, lowest: float, highest: float) -> bool:
-        heights, way = (lowest + self.settings.step_height, highest), unit(way, 0.05)
-        ledge = find_ledge(self.capsule, self._probe, self.settings, way, heights)
+    def _climb_ledge(self, direction: Vector, lowest: float, highest: float) -> bool:
+        heights, direction = (lowest + self.settings.step_height, highest), unit(direction, 0.05)
+        ledge = find_ledge(self.capsule, self._probe, self.settings, direction, heights)
         if ledge:
             self._interrupt()
             self.state.ledge, self.state.facing.heading = ledge, ledge.inward

@@ -30,7 +30,7 @@ SAME_SLOPE, FLAT = math.cos(math.radians(5)), 1 - 1e-4
 RAY_ERROR = 0.005
 """Metres."""
 
-MOST_WEIGHT = 10.0
+MAX_WEIGHT = 10.0
 """Times its own mass, the most that a body is pressed with. More would squeeze it out."""
 
 LITTER = 0.25
@@ -141,7 +141,7 @@ class GroundProbe:
         """Put one step's weight on ground that can move."""
         node, capsule, self.state.ground = ground.node, self._capsule, self._record(ground.node)
         if is_dynamic(node):
-            mass = min(capsule.mass, MOST_WEIGHT * node.get_mass())
+            mass = min(capsule.mass, MAX_WEIGHT * node.get_mass())
             weight = LVector3f(*capsule.gravity * (mass * self._sim.step_size))
             node.set_active(True)
             node.apply_impulse(weight, LPoint3f(lever_arm(node, ground.point)))
@@ -248,5 +248,5 @@ def least_upness(max_slope: float) -> float:
 def _slide(pull: Vector, normals: list[Vector]) -> Vector:
     """What frictionless faces leave of a pull: all, a part along a face or a crease, or none."""
     creases = (unit(cross(a, b)) for a, b in combinations(normals, 2))
-    ways = [pull, *(across(pull, n) for n in normals), *(c * dot(pull, c) for c in creases), ZERO]
-    return max((way for way in ways if all(dot(way, n) > -1e-6 for n in normals)), key=norm)
+    slides = [pull, *(across(pull, n) for n in normals), *(c * dot(pull, c) for c in creases), ZERO]
+    return max((slide for slide in slides if all(dot(slide, n) > -1e-6 for n in normals)), key=norm)

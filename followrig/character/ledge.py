@@ -41,10 +41,10 @@ class LedgeClimb:
 
     def velocity(self, capsule: Capsule, settings: WalkerSettings) -> Vector:
         """Relative to the ledge: straight up until the capsule clears the edge, and then over."""
-        way = self.top.position - capsule.feet
-        if (rise := dot(way, capsule.up)) > max(settings.step_height - CLEARANCE, 1e-3):
-            way = capsule.up * rise
-        return capped(way * capsule.sim.rate, settings.ledge_speed)
+        offset = self.top.position - capsule.feet
+        if (rise := dot(offset, capsule.up)) > max(settings.step_height - CLEARANCE, 1e-3):
+            offset = capsule.up * rise
+        return capped(offset * capsule.sim.rate, settings.ledge_speed)
 
     def advance(self, capsule: Capsule, settings: WalkerSettings) -> tuple[bool, bool]:
         """After a step: whether the feet are on top, and whether the climb goes on."""
@@ -59,16 +59,20 @@ def find_ledge(
     capsule: Capsule,
     probe: GroundProbe,
     settings: WalkerSettings,
-    way: Vector,
+    direction: Vector,
     heights: tuple[float, float],
 ) -> LedgeClimb | None:
-    """One that lies along the level unit `way`, with its top between two heights above the feet."""
+    """A ledge in the level unit `direction`, whose top is between two heights above the feet."""
     up, feet, level = capsule.up, capsule.feet, least_upness(settings.max_slope)
-    wall = capsule.sweep(feet, way * ARM) if heights[0] < heights[1] and way.any() else None
+    wall = (
+        capsule.sweep(feet, direction * ARM)
+        if heights[0] < heights[1] and direction.any()
+        else None
+    )
     if wall is None or dot(normal := as_vector(wall.normal), up) >= level:
         return None
     inward = unit(across(across(-normal, up), capsule.plane), 0.05)
-    if dot(inward, way) < FACING:
+    if dot(inward, direction) < FACING:
         return None
     # A hit leaves the capsule a little way into the wall, and a sweep from there is unsure.
     feet = feet - inward * max(capsule.radius - dot(as_vector(wall.point) - feet, inward), 0.0)

@@ -117,10 +117,10 @@ class Locomotion:
 
     def momentum(self, velocity: Vector, meant: Vector, up: Vector) -> Vector:
         """After a step that was `meant` to end so: less the lift, and any gain along the nudge."""
-        way, lift = unit(self.nudge), min(self.lift, max(dot(velocity, up) - self.rise, 0.0))
-        nudge = max(dot(velocity - meant + self.nudge, way), 0.0)
+        direction, lift = unit(self.nudge), min(self.lift, max(dot(velocity, up) - self.rise, 0.0))
+        nudge = max(dot(velocity - meant + self.nudge, direction), 0.0)
         self.lift, self.nudge = 0.0, ZERO
-        return velocity - up * lift - way * nudge
+        return velocity - up * lift - direction * nudge
 
     def cap(self, velocity: Vector, now: StepInput) -> Vector:
         """Hold the air speed, as it will be once gravity is added, to its limit."""

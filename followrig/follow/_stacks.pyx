@@ -1,6 +1,6 @@
 """The compiled twin of `stacks.py`."""
 
-from followrig.base._algebra cimport Vec, cross, dot, length, minus, most, plus, times, vec, zero
+from followrig.base._algebra cimport Vec, cross, dot, length, minus, maximum, plus, times, vec, zero
 from followrig.bullet._floats cimport floats, read
 
 from panda3d import bullet, core
@@ -45,7 +45,9 @@ def weigh(nodes, point, double h):
             impulse = times(_vec(get_gravity(node)), body_mass * h)
             mass, weight = mass + body_mass, plus(weight, impulse)
             moment = plus(moment, cross(lever, impulse))
-            inertia += body_mass * dot(lever, lever) + most(most(moments.x, moments.y), moments.z)
+            inertia += (
+                body_mass * dot(lever, lever) + maximum(maximum(moments.x, moments.y), moments.z)
+            )
             max_moment += length(lever) * length(impulse)
     return [
         mass, inertia, weight.x, weight.y, weight.z, moment.x, moment.y, moment.z, 0.0, max_moment

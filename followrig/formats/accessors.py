@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from followrig.base.errors import FollowRigError
 from followrig.formats.draco import DracoStream, draco_extension
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.formats.limits import MAX_CLAIMED, MAX_INFLATED, MAX_UNBACKED
 from followrig.formats.meshopt import MeshoptStream
 
@@ -63,7 +63,7 @@ class _Layout(NamedTuple):
 class Accessors:
     """All of a file's accessors. Making this checks that each lies inside its buffer."""
 
-    def __init__(self, root: Fields, buffers: tuple[bytes, ...]) -> None:
+    def __init__(self, root: JsonObject, buffers: tuple[bytes, ...]) -> None:
         self._buffers = buffers
         lengths = [buffer.integer("byteLength") for buffer in root.children("buffers")]
         self._views = [self._view(view, lengths) for view in root.children("bufferViews")]
@@ -154,7 +154,7 @@ class Accessors:
             self._inflated[index] = view.stream.decode()
         return memoryview(self._inflated[index])[: view.length]
 
-    def _find_draco(self, primitive: Fields) -> None:
+    def _find_draco(self, primitive: JsonObject) -> None:
         extension, attributes = draco_extension(primitive), primitive.child("attributes")
         if extension is None:
             return
@@ -177,7 +177,7 @@ class Accessors:
         array: NDArray[Any] = np.ndarray(run.shape, run.dtype, data, run.offset, run.strides)
         return array.copy().reshape(run.shape[0], -1)
 
-    def _view(self, view: Fields, lengths: list[int]) -> _View:
+    def _view(self, view: JsonObject, lengths: list[int]) -> _View:
         buffer = view.index("buffer", len(lengths), "buffers")
         offset, length = view.integer("byteOffset", 0), view.integer("byteLength")
         if offset + length > lengths[buffer]:
@@ -189,7 +189,7 @@ class Accessors:
         stream = MeshoptStream(view, self._buffers) if absent else None
         return _View(buffer, offset, length, view.integer("byteStride", 0), stream)
 
-    def _layout(self, accessor: Fields) -> _Layout:
+    def _layout(self, accessor: JsonObject) -> _Layout:
         dtype = COMPONENTS[accessor.choice("componentType", COMPONENTS)]
         columns, rows = SHAPES[accessor.choice("type", SHAPES)]
         count = accessor.integer("count", low=1)
@@ -211,7 +211,7 @@ class Accessors:
             )
         return _Layout(dtype, (count, columns * rows), accessor.flag("normalized"), dense, sparse)
 
-    def _run(self, owner: Fields, dtype: np.dtype[Any], shape: tuple[int, int, int]) -> _Run:
+    def _run(self, owner: JsonObject, dtype: np.dtype[Any], shape: tuple[int, int, int]) -> _Run:
         index = owner.index("bufferView", len(self._views), "bufferViews")
         view, offset = self._views[index], owner.integer("byteOffset", 0)
         count, columns, rows = shape

@@ -12,7 +12,7 @@ from followrig.formats.builder import GltfBuilder
 from followrig.formats.document import INTERPOLATIONS, Document
 from followrig.formats.draco import DRACO
 from followrig.formats.extensions import INSTANCING, PHYSICS, POINTER, VISIBILITY, VRM_0
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.formats.limits import MAX_KEYS
 from followrig.formats.meshopt import MESHOPT
 from followrig.formats.nodes import compose, decompose
@@ -45,7 +45,7 @@ def unwire(builder: GltfBuilder, is_wiring: Callable[[str], bool]) -> None:
         drop_extensions(node, PHYSICS)
     drop_extensions(root, PHYSICS)
     # The rest of VRM 0.x's one extension is the avatar's licence, humanoid and expressions.
-    springs = Fields(root).child("extensions").child(VRM_0).child("secondaryAnimation")
+    springs = JsonObject(root).child("extensions").child(VRM_0).child("secondaryAnimation")
     springs.data.update(boneGroups=[], colliderGroups=[])
     extras = root["asset"].get("extras")
     root["asset"]["extras"] = (extras if isinstance(extras, dict) else {}) | {BAKED_KEY: True}
@@ -128,7 +128,7 @@ def copy_other_channels(
     `seconds`, and repeated if the clips loop with a `period`."""
     samplers = {}
     for source in sources:
-        animation = Fields(document.json["animations"][source], f"animations[{source}]")
+        animation = JsonObject(document.json["animations"][source], f"animations[{source}]")
         own = animation.children("samplers")
         for channel in animation.array("channels"):
             if _is_other(channel["target"]):

@@ -10,7 +10,7 @@ from followrig.base.errors import FollowRigError
 from followrig.formats.accessors import Accessors
 from followrig.formats.document import INTERPOLATIONS, VISIBLE, Channel, Clip, Property
 from followrig.formats.extensions import POINTER, VISIBILITY
-from followrig.formats.fields import Fields, errors_in, quote
+from followrig.formats.fields import JsonObject, errors_in, quote
 from followrig.formats.limits import MAX_KEYS
 from followrig.formats.nodes import SHORTEST_QUATERNION
 
@@ -26,7 +26,7 @@ _LOOKS = re.compile(
 
 
 def read_clips(
-    root: Fields, accessors: Accessors, node_count: int
+    root: JsonObject, accessors: Accessors, node_count: int
 ) -> tuple[tuple[Clip, ...], list[str]]:
     """The clips, and a warning for each unknown path that a channel has."""
     reader = _ClipReader(accessors, node_count)
@@ -49,7 +49,7 @@ class _ClipReader:
         self._times: dict[int, NDArray[np.float32]] = {}
         self._values: dict[tuple[int, bool, bool], NDArray[np.float32]] = {}
 
-    def check_size(self, animations: list[Fields]) -> None:
+    def check_size(self, animations: list[JsonObject]) -> None:
         keys = 0
         for animation in animations:
             for channel, sampler in _channels(animation):
@@ -60,7 +60,7 @@ class _ClipReader:
                         f" the limit is {MAX_KEYS:,}"
                     )
 
-    def clip(self, animation: Fields, index: int) -> Clip:
+    def clip(self, animation: JsonObject, index: int) -> Clip:
         channels: dict[tuple[int, Property, str], Channel] = {}
         duration = 0.0
         for channel, sampler in _channels(animation):
@@ -80,7 +80,7 @@ class _ClipReader:
         return Clip(title, tuple(channels.values()), duration)
 
     def _components(
-        self, node: int, key: str, sampler: Fields, times: NDArray[np.float32]
+        self, node: int, key: str, sampler: JsonObject, times: NDArray[np.float32]
     ) -> dict[tuple[int, Property, str], Channel]:
         """A keyed vector property, as one channel a component: `key/0`, `key/1` and so on."""
         width = self._accessors.shape(self._accessor(sampler, "output"))[1]
@@ -93,10 +93,10 @@ class _ClipReader:
             for i in range(width)
         }
 
-    def _accessor(self, sampler: Fields, key: str) -> int:
+    def _accessor(self, sampler: JsonObject, key: str) -> int:
         return sampler.index(key, len(self._accessors), "accessors")
 
-    def _aim(self, target: Fields) -> tuple[int, Property, str] | None:
+    def _aim(self, target: JsonObject) -> tuple[int, Property, str] | None:
         """(node, property, key), or None for what we do not play: morphs, materials and so on."""
         path = target.text("path")
         if path == "pointer":
@@ -119,12 +119,12 @@ class _ClipReader:
         node = target.index("node", self._node_count, "nodes")
         return (node, cast(Property, path), "") if known else None
 
-    def _read(self, sampler: Fields, key: str) -> NDArray[np.float32]:
+    def _read(self, sampler: JsonObject, key: str) -> NDArray[np.float32]:
         with errors_in(sampler.at(key)):
             values = self._accessors.read(self._accessor(sampler, key))
         return values.astype(np.float32, copy=False)
 
-    def _read_times(self, sampler: Fields) -> NDArray[np.float32]:
+    def _read_times(self, sampler: JsonObject) -> NDArray[np.float32]:
         index = self._accessor(sampler, "input")
         if index not in self._times:
             if self._accessors.shape(index)[1] != 1:
@@ -137,7 +137,7 @@ class _ClipReader:
         return self._times[index]
 
     def _read_values(
-        self, sampler: Fields, width: int, keys: int, rotation: bool
+        self, sampler: JsonObject, width: int, keys: int, rotation: bool
     ) -> NDArray[np.float32]:
         index = self._accessor(sampler, "output")
         cubic = sampler.data.get("interpolation") == "CUBICSPLINE"
@@ -165,7 +165,7 @@ class _ClipReader:
         return self._values[cache_key]
 
 
-def _channels(animation: Fields) -> list[tuple[Fields, Fields]]:
+def _channels(animation: JsonObject) -> list[tuple[JsonObject, JsonObject]]:
     samplers = animation.children("samplers")
     return [
         (channel, samplers[channel.index("sampler", len(samplers), "samplers")])

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from followrig.base.errors import FollowRigError
-from followrig.formats.fields import Fields, quote
+from followrig.formats.fields import JsonObject, quote
 from followrig.formats.files import FileSystem, read_uri
 from followrig.formats.limits import MAX_BYTES, MAX_JSON_DEPTH, MAX_JSON_OBJECTS, MAX_JSON_VALUES
 from followrig.formats.meshopt import meshopt_extension, placeholder_buffers
@@ -26,7 +26,7 @@ _OTHER_FORMATS = {
 _OLD_VERSION = "this is glTF 1.0, and only glTF 2.0 is read: export it again"
 
 
-def unpack(data: bytes) -> tuple[Fields, bytes | None]:
+def unpack(data: bytes) -> tuple[JsonObject, bytes | None]:
     """A file's JSON, and its binary chunk if it has one. The content decides, not the suffix."""
     if not data:
         raise FollowRigError("the file is empty")
@@ -34,7 +34,7 @@ def unpack(data: bytes) -> tuple[Fields, bytes | None]:
         if data.startswith(magic):
             raise FollowRigError(f"this is {what}")
     text, binary = _split_glb(data) if data.startswith(b"glTF") else (data, None)
-    root = Fields(_parse_json(text))
+    root = JsonObject(_parse_json(text))
     _check_version(root)
     return root, binary
 
@@ -53,7 +53,7 @@ def pack(root: dict[str, Any], binary: bytes) -> bytes:
 
 
 def read_buffers(
-    root: Fields, binary: bytes | None, files: FileSystem, path: Path
+    root: JsonObject, binary: bytes | None, files: FileSystem, path: Path
 ) -> tuple[bytes, ...]:
     """Each buffer's bytes. One that only stands in for meshopt-compressed data is empty."""
     buffers = []
@@ -68,9 +68,9 @@ def read_buffers(
                 f" the limit is {MAX_BYTES:,}"
             )
         if "uri" in buffer:
-            most = max(length, len(_LFS))
+            max_bytes = max(length, len(_LFS))
             try:
-                data = read_uri(files, path, buffer.text("uri"), buffer.at("uri"), most)
+                data = read_uri(files, path, buffer.text("uri"), buffer.at("uri"), max_bytes)
             except FollowRigError:
                 if index not in placeholders:
                     raise
@@ -148,7 +148,7 @@ def _parse_json(text: bytes) -> Any:
     return root
 
 
-def _check_version(root: Fields) -> None:
+def _check_version(root: JsonObject) -> None:
     asset = root.child("asset")
     major = str(asset.data.get("version")).partition(".")[0]
     # glTF 1.0 keeps its nodes in an object, and may give no version.

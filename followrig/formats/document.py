@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.formats.accessors import Accessors
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.formats.files import FileSystem, is_embedded, read_uri, resolve_uri
 
 Interpolation = Literal["STEP", "LINEAR", "CUBICSPLINE"]
@@ -119,5 +119,5 @@ class Document:
             return bytes(self.accessors.view_bytes(image.data["bufferView"]))
         return read_uri(self.files, self.path, image.text("uri"), image.at("uri"))
 
-    def _image(self, index: int) -> Fields:
-        return Fields(self.json["images"][index], f"images[{index}]")
+    def _image(self, index: int) -> JsonObject:
+        return JsonObject(self.json["images"][index], f"images[{index}]")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from followrig.base.errors import FollowRigError
 from followrig.base.extra import meshes_extra
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.formats.limits import MAX_ELEMENTS
 
 DRACO = "KHR_draco_mesh_compression"
@@ -68,7 +68,7 @@ class DracoStream:
         return FollowRigError(f"{self._place} has a damaged Draco stream: {cause}")
 
 
-def draco_extension(primitive: Fields) -> Fields | None:
+def draco_extension(primitive: JsonObject) -> JsonObject | None:
     extensions = primitive.child("extensions")
     return extensions.child(DRACO) if DRACO in extensions else None
 

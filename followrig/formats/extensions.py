@@ -2,7 +2,7 @@
 
 from followrig.base.errors import FollowRigError
 from followrig.formats.draco import DRACO
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.formats.meshopt import MESHOPT
 
 INSTANCING = "EXT_mesh_gpu_instancing"
@@ -35,7 +35,7 @@ _LOOKS = (
 """Words in the name of an extension that changes neither shape nor motion."""
 
 
-def check_required(root: Fields) -> list[str]:
+def check_required(root: JsonObject) -> list[str]:
     """Refuses those that may change shape or motion, and returns a warning for each other one.
 
     Physics that is not read gets a warning even if the file could do without it.

@@ -31,7 +31,7 @@ def errors_in(place: str) -> Iterator[None]:
         raise FollowRigError(f"{place}: {error}") from None
 
 
-class Fields:
+class JsonObject:
     """One JSON object, and where in the file it is. A null counts as absent."""
 
     __slots__ = ("data", "place")
@@ -64,9 +64,9 @@ class Fields:
             value = self.data[key] = int(value)
         return value
 
-    def child(self, key: str) -> "Fields":
+    def child(self, key: str) -> "JsonObject":
         """The object under `key`, or an empty one."""
-        return Fields(self._get(key, {}), self.at(key))
+        return JsonObject(self._get(key, {}), self.at(key))
 
     def array(self, key: str) -> list[Any]:
         value = self._get(key, [])
@@ -79,9 +79,9 @@ class Fields:
             raise self.wrong(key, "a list of names")
         return self.array(key)
 
-    def children(self, key: str) -> list["Fields"]:
+    def children(self, key: str) -> list["JsonObject"]:
         place = self.at(key)
-        return [Fields(item, f"{place}[{i}]") for i, item in enumerate(self.array(key))]
+        return [JsonObject(item, f"{place}[{i}]") for i, item in enumerate(self.array(key))]
 
     def text(self, key: str, default: str | None = None) -> str:
         value = self._get(key, default)

@@ -36,14 +36,14 @@ class FileSystem:
     def is_file(self, path: Path) -> bool:
         return os.path.isfile(path)  # noqa: PTH113 - Path.is_file raises for some bad names
 
-    def read(self, path: Path, most: int | None = None) -> bytes:
-        """A regular file's bytes, or its first `most`. A device or a pipe is never opened."""
+    def read(self, path: Path, max_bytes: int | None = None) -> bytes:
+        """A regular file's bytes, or its first `max_bytes`. A device or a pipe is never opened."""
         try:
             status = path.stat()
             if not stat.S_ISREG(status.st_mode):
                 kind = "a folder" if stat.S_ISDIR(status.st_mode) else "a device or a pipe"
                 raise FollowRigError(f"{str(path)!r} is {kind}, not a file")
-            size = readable_size(path, status.st_size, most)
+            size = readable_size(path, status.st_size, max_bytes)
             with path.open("rb") as file:
                 return file.read(size)
         except (OSError, ValueError) as error:
@@ -53,8 +53,8 @@ class FileSystem:
 DISK = FileSystem()
 
 
-def readable_size(path: Path, size: int, most: int | None) -> int:
-    size = size if most is None else min(most, size)
+def readable_size(path: Path, size: int, max_bytes: int | None) -> int:
+    size = size if max_bytes is None else min(max_bytes, size)
     if size > MAX_BYTES:
         raise FollowRigError(f"{str(path)!r} has {size:,} bytes; the limit is {MAX_BYTES:,}")
     return size
@@ -129,11 +129,11 @@ def resolve_uri(files: FileSystem, model: Path, uri: str, place: str) -> Path:
 
 
 def read_uri(
-    files: FileSystem, model: Path, uri: str, place: str, most: int | None = None
+    files: FileSystem, model: Path, uri: str, place: str, max_bytes: int | None = None
 ) -> bytes:
     """The bytes of an embedded `data:` URI, or of the file that a relative one names."""
     if not is_embedded(uri):
-        return files.read(resolve_uri(files, model, uri, place), most)
+        return files.read(resolve_uri(files, model, uri, place), max_bytes)
     header, comma, payload = uri.partition(",")
     try:
         if comma:

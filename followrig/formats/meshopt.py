@@ -4,7 +4,7 @@ from typing import Any
 
 from followrig.base.errors import FollowRigError
 from followrig.base.extra import meshes_extra
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 
 MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 
@@ -21,13 +21,13 @@ _BEST_RATIO = 1024
 """The format spends at least a byte on four bytes of each of 256 rows."""
 
 
-def meshopt_extension(item: Fields) -> str:
+def meshopt_extension(item: JsonObject) -> str:
     """The name of the meshopt extension on a buffer or a buffer view, or ""."""
     extensions = item.child("extensions")
     return next((name for name in MESHOPT if name in extensions), "")
 
 
-def placeholder_buffers(root: Fields) -> set[int]:
+def placeholder_buffers(root: JsonObject) -> set[int]:
     """The buffers that need no data: those that only compressed views use, tagged or not."""
     buffers, compressed, needed = root.children("buffers"), set(), set()
     for view in root.children("bufferViews"):
@@ -43,7 +43,7 @@ def placeholder_buffers(root: Fields) -> set[int]:
 class MeshoptStream:
     """One view's compressed bytes. Making this checks all that the JSON claims of them."""
 
-    def __init__(self, view: Fields, buffers: tuple[bytes, ...]) -> None:
+    def __init__(self, view: JsonObject, buffers: tuple[bytes, ...]) -> None:
         self._name, self._place = meshopt_extension(view) or MESHOPT[0], view.place
         source = view.child("extensions").child(self._name)
         buffer = buffers[source.index("buffer", len(buffers), "buffers")]

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.formats.limits import MAX_DEPTH
 
 SHORTEST_QUATERNION = 1e-6
@@ -27,7 +27,7 @@ class RestPose(NamedTuple):
     matrices: dict[int, Array]
 
 
-def read_hierarchy(root: Fields, nodes: list[Fields]) -> Hierarchy:
+def read_hierarchy(root: JsonObject, nodes: list[JsonObject]) -> Hierarchy:
     count = len(nodes)
     children = [node.indices("children", count, "nodes") for node in nodes]
     parents = [-1] * count
@@ -62,12 +62,12 @@ def read_hierarchy(root: Fields, nodes: list[Fields]) -> Hierarchy:
     )
 
 
-def _scene_roots(root: Fields, count: int) -> list[int]:
+def _scene_roots(root: JsonObject, count: int) -> list[int]:
     scenes = [scene.indices("nodes", count, "nodes") for scene in root.children("scenes")]
     return scenes[root.index("scene", len(scenes), "scenes") if "scene" in root else 0]
 
 
-def read_rest_pose(nodes: list[Fields]) -> RestPose:
+def read_rest_pose(nodes: list[JsonObject]) -> RestPose:
     translations = np.zeros((len(nodes), 3))
     rotations = np.tile([0.0, 0.0, 0.0, 1.0], (len(nodes), 1))
     scales = np.ones((len(nodes), 3))

@@ -13,14 +13,14 @@ from followrig.base.errors import FollowRigError
 from followrig.formats.accessors import FLOAT, Accessors
 from followrig.formats.document import Clip
 from followrig.formats.extensions import INSTANCING, QUANTIZATION
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.formats.limits import MAX_JSON_OBJECTS, MAX_NODES
 
 _INSTANCE_PARTS = {"TRANSLATION": 3, "ROTATION": 4, "SCALE": 3}
 _CARRIER_KEYS = {"mesh", "translation", "scale", "weights"}
 
 
-def expand_instances(root: Fields, accessors: Accessors) -> None:
+def expand_instances(root: JsonObject, accessors: Accessors) -> None:
     """Each instance of EXT_mesh_gpu_instancing becomes a child node, after the file's own."""
     nodes = root.array("nodes")
     for node in root.children("nodes"):
@@ -51,7 +51,7 @@ def expand_instances(root: Fields, accessors: Accessors) -> None:
             del node.data["extensions"]
 
 
-def dequantize(root: Fields, accessors: Accessors, clips: tuple[Clip, ...]) -> set[int]:
+def dequantize(root: JsonObject, accessors: Accessors, clips: tuple[Clip, ...]) -> set[int]:
     """Quantized positions are whole numbers, which a node's transform takes back to metres. This
     moves that transform into the mesh: Panda3D cannot invert a scale of 0.00001, and a mesh
     belongs on the node that has the name and the properties.
@@ -60,7 +60,7 @@ def dequantize(root: Fields, accessors: Accessors, clips: tuple[Clip, ...]) -> s
     """
     if QUANTIZATION not in (*root.array("extensionsUsed"), *root.array("extensionsRequired")):
         return set()
-    nodes, meshes = root.children("nodes"), _Meshes(root, accessors)
+    nodes, meshes = root.children("nodes"), _ScaledMeshes(root, accessors)
     keyed = {(c.node, c.property) for clip in clips for c in clip.channels}
     pinned = {node for node, _ in keyed} | _aimed_at(root)
     pinned |= {joint for skin in root.children("skins") for joint in skin.array("joints")}
@@ -99,17 +99,17 @@ def _is_carrier(node: dict[str, Any]) -> bool:
     return {key for key in node if node[key] not in (None, "")} <= _CARRIER_KEYS and x == y == z > 0
 
 
-def _aimed_at(root: Fields) -> set[int]:
+def _aimed_at(root: JsonObject) -> set[int]:
     """The nodes that a plain channel of any kind is aimed at."""
     channels = (c for clip in root.children("animations") for c in clip.children("channels"))
     aims = (channel.child("target").data.get("node") for channel in channels)
     return {node for node in aims if type(node) is int}
 
 
-class _Meshes:
+class _ScaledMeshes:
     """Adds scaled copies of quantized meshes to the file."""
 
-    def __init__(self, root: Fields, accessors: Accessors) -> None:
+    def __init__(self, root: JsonObject, accessors: Accessors) -> None:
         self._root, self._accessors = root, accessors
         self.kinds = [self._kind(mesh) for mesh in root.children("meshes")]
         """How each mesh's positions are stored: "whole", "normalized", or "" for floats."""
@@ -122,20 +122,20 @@ class _Meshes:
         if key not in self._copies:
             self._copies[key] = len(meshes)
             meshes.append(copy.deepcopy(meshes[mesh]))
-            for primitive in Fields(meshes[-1]).children("primitives"):
+            for primitive in JsonObject(meshes[-1]).children("primitives"):
                 self._scale(primitive.child("attributes"), scale, offset)
                 for target in primitive.children("targets"):
                     self._scale(target, scale, [0.0, 0.0, 0.0])
         return self._copies[key]
 
-    def _scale(self, attributes: Fields, scale: float, offset: list[float]) -> None:
+    def _scale(self, attributes: JsonObject, scale: float, offset: list[float]) -> None:
         if len(self._accessors) > MAX_JSON_OBJECTS:
             raise FollowRigError(f"its quantized meshes need over {MAX_JSON_OBJECTS:,} accessors")
         if "POSITION" in attributes:
             source = attributes.data["POSITION"]
             attributes.data["POSITION"] = self._accessors.scaled(source, scale, offset)
 
-    def _kind(self, mesh: Fields) -> str:
+    def _kind(self, mesh: JsonObject) -> str:
         for primitive in mesh.children("primitives"):
             if "POSITION" in primitive.child("attributes"):
                 accessor = self._root.data["accessors"][primitive.data["attributes"]["POSITION"]]

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 from followrig.base.errors import FollowRigError
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.formats.physics import JointDrive, JointLimit
 from followrig.formats.physics_numbers import number, unlimited
 
@@ -26,7 +26,7 @@ GODOT_RATE = 60.0
 """Steps a second, by default. Godot gives the strength of a hinge's motor as an impulse a step."""
 
 
-def khr_joint(data: Fields) -> JointSettings:
+def khr_joint(data: JsonObject) -> JointSettings:
     limits = []
     for item in _entries(data, "limits"):
         low, high = number(item, "min", -math.inf), number(item, "max", math.inf)
@@ -36,26 +36,26 @@ def khr_joint(data: Fields) -> JointSettings:
     return tuple(limits), tuple(map(_drive, _entries(data, "drives")))
 
 
-def omi_joint(data: Fields) -> JointSettings:
+def omi_joint(data: JsonObject) -> JointSettings:
     limits = _godot_limits(_entries(data, "limits"), ("min", "max"), math.inf)
     locked = {limit.axes[0] for limit in limits if limit.low == limit.high == 0}
     drives = [_godot_drive(item, locked) for item in _entries(data, "drives")]
     return limits, tuple({drive.axis: drive for drive in drives}.values())
 
 
-def early_omi_joint(data: Fields, shared: Fields) -> JointSettings:
+def early_omi_joint(data: JsonObject, shared: JsonObject) -> JointSettings:
     """An earlier draft lists `constraints` on the node, in full or as indices into `shared`."""
     table, constraints = shared.array("constraints"), []
     for place, item in enumerate(data.array("constraints")):
         if type(item) in (int, float) and item in range(len(table)):
-            constraints.append(Fields(table[int(item)], f"{shared.at('constraints')}[{item}]"))
+            constraints.append(JsonObject(table[int(item)], f"{shared.at('constraints')}[{item}]"))
         else:
-            constraints.append(Fields(item, f"{data.at('constraints')}[{place}]"))
+            constraints.append(JsonObject(item, f"{data.at('constraints')}[{place}]"))
     return _godot_limits(constraints, ("lowerLimit", "upperLimit"), 0.0), ()
 
 
 def _godot_limits(
-    items: Iterable[Fields], keys: tuple[str, str], default: float
+    items: Iterable[JsonObject], keys: tuple[str, str], default: float
 ) -> tuple[JointLimit, ...]:
     """Godot limits each axis by itself, by the last entry that names it. It measures angles
     clockwise, and frees an axis whose lower limit is above its upper one."""
@@ -70,7 +70,7 @@ def _godot_limits(
     return tuple(limit for _, limit in sorted(by_axis.items()) if limit.low <= limit.high)
 
 
-def _godot_drive(data: Fields, locked: set[int]) -> JointDrive:
+def _godot_drive(data: JsonObject, locked: set[int]) -> JointDrive:
     drive = _drive(data)
     if "velocityTarget" in data and not (drive.stiffness or drive.damping):
         drive = replace(drive, damping=math.inf)  # A motor holds its speed, up to its force.
@@ -82,13 +82,13 @@ def _godot_drive(data: Fields, locked: set[int]) -> JointDrive:
     return drive
 
 
-def _entries(data: Fields, key: str) -> list[Fields]:
+def _entries(data: JsonObject, key: str) -> list[JsonObject]:
     if len(data.array(key)) > MAX_ENTRIES:
         raise data.wrong(key, f"a list of at most {MAX_ENTRIES}")
     return data.children(key)
 
 
-def _axes(limit: Fields) -> list[tuple[int, ...]]:
+def _axes(limit: JsonObject) -> list[tuple[int, ...]]:
     """Its linear axes and its angular ones, as `JointLimit` numbers them, where it has any."""
     groups = [
         tuple(first + axis for axis in sorted(set(axes)))
@@ -100,11 +100,11 @@ def _axes(limit: Fields) -> list[tuple[int, ...]]:
     return groups
 
 
-def _spring(limit: Fields) -> tuple[float, float]:
+def _spring(limit: JsonObject) -> tuple[float, float]:
     return unlimited(limit, "stiffness"), number(limit, "damping", 0, low=0)
 
 
-def _drive(data: Fields) -> JointDrive:
+def _drive(data: JsonObject) -> JointDrive:
     angular = data.choice("type", ("linear", "angular")) == "angular"
     return JointDrive(
         axis=data.index("axis", 3, "axes") + 3 * angular,

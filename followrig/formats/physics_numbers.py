@@ -2,14 +2,14 @@
 
 import math
 
-from followrig.formats.fields import FLOAT32_MAX, Fields
+from followrig.formats.fields import FLOAT32_MAX, JsonObject
 from followrig.formats.physics import Vector
 
 LARGEST = 1e12
 """Of any amount. Bullet's single precision overflows when it multiplies larger ones."""
 
 
-def number(data: Fields, key: str, default: float, low: float = -LARGEST) -> float:
+def number(data: JsonObject, key: str, default: float, low: float = -LARGEST) -> float:
     """Exporters write the largest float for "no limit", so what is larger than we take is cut."""
     if key not in data:
         return float(default)
@@ -19,19 +19,19 @@ def number(data: Fields, key: str, default: float, low: float = -LARGEST) -> flo
     return float(min(max(value, low), LARGEST))
 
 
-def positive(data: Fields, key: str, default: float) -> float:
+def positive(data: JsonObject, key: str, default: float) -> float:
     if (value := number(data, key, default)) <= 0:
         raise data.wrong(key, "a number above 0")
     return value
 
 
-def unlimited(data: Fields, key: str) -> float:
+def unlimited(data: JsonObject, key: str) -> float:
     """Infinite if it is absent or, as OMI spells it, negative. Godot may also write 1e99999."""
     value = math.inf if data.data.get(key) == math.inf else number(data, key, math.inf)
     return value if 0 <= value < LARGEST else math.inf
 
 
-def vector(data: Fields, key: str, size: int = 3, low: float = -LARGEST) -> Vector | None:
+def vector(data: JsonObject, key: str, size: int = 3, low: float = -LARGEST) -> Vector | None:
     if key not in data:
         return None
     values = tuple(map(float, data.numbers(key, size)))

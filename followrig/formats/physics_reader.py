@@ -12,7 +12,7 @@ import numpy as np
 
 from followrig.base.errors import FollowRigError
 from followrig.formats.document import Document
-from followrig.formats.fields import Fields, errors_in
+from followrig.formats.fields import JsonObject, errors_in
 from followrig.formats.physics import (
     COMBINE_RULES,
     BodyMotion,
@@ -36,11 +36,13 @@ OMI, OMI_SHAPES, OMI_JOINT = "OMI_physics_body", "OMI_physics_shape", "OMI_physi
 def read_physics(document: Document) -> Physics:
     physics = Physics()
     with errors_in(document.path.name):
-        root = Fields(document.json)
+        root = JsonObject(document.json)
         khr, omi = _Reader(root, physics), _OmiReader(root, physics)
         for index in np.flatnonzero(document.in_scene).tolist():
             if document.json["nodes"][index].get("extensions"):
-                found = Fields(document.json["nodes"][index], f"nodes[{index}]").child("extensions")
+                found = JsonObject(document.json["nodes"][index], f"nodes[{index}]").child(
+                    "extensions"
+                )
                 (khr if KHR in found else omi).read(index, found)
         _group_triggers(document, physics)
     return physics
@@ -53,11 +55,11 @@ class _Reader:
     KINDS: tuple[Any, ...] = ("box", "sphere", "capsule", "cylinder", "plane")
     RULE: str | None = None
 
-    def __init__(self, root: Fields, physics: Physics) -> None:
+    def __init__(self, root: JsonObject, physics: Physics) -> None:
         self._root, self._physics = root, physics
         self._shared: dict[tuple[str, int], Any] = {}
 
-    def read(self, node: int, extensions: Fields) -> None:
+    def read(self, node: int, extensions: JsonObject) -> None:
         body, physics = extensions.child(self.BODIES), self._physics
         if "motion" in body:
             physics.motions[node] = self._motion(body.child("motion"))
@@ -74,12 +76,12 @@ class _Reader:
         if joint := self._joint(node, extensions):
             physics.joints[node] = joint
 
-    def _joint(self, node: int, extensions: Fields) -> FileJoint | None:
+    def _joint(self, node: int, extensions: JsonObject) -> FileJoint | None:
         body = extensions.child(KHR)
         return self._connect(node, body.child("joint"), khr_joint) if "joint" in body else None
 
     def _connect(
-        self, node: int, joint: Fields, read: Callable[[Fields], JointSettings]
+        self, node: int, joint: JsonObject, read: Callable[[JsonObject], JointSettings]
     ) -> FileJoint:
         settings = self._pick(joint, "joint", self.JOINTS, "physicsJoints", read)
         ends = node, joint.index("connectedNode", self._count("nodes"), "nodes")
@@ -89,18 +91,18 @@ class _Reader:
         return len(self._root.array(key))
 
     def _pick(
-        self, user: Fields, key: str, home: str, table: str, read: Callable[[Fields], T]
+        self, user: JsonObject, key: str, home: str, table: str, read: Callable[[JsonObject], T]
     ) -> T:
         """What `user[key]` points to in one of the file's tables. Each is read once."""
         owner = self._root.child("extensions").child(home)
         index = user.index(key, len(owner.array(table)), f"{table} of {home}")
         if (table, index) not in self._shared:
-            item = Fields(owner.array(table)[index], f"{owner.at(table)}[{index}]")
+            item = JsonObject(owner.array(table)[index], f"{owner.at(table)}[{index}]")
             self._shared[table, index] = read(item)
         found: T = self._shared[table, index]
         return found
 
-    def _motion(self, data: Fields) -> BodyMotion:
+    def _motion(self, data: JsonObject) -> BodyMotion:
         """As JSON has no infinity, a mass or a moment of 0 stands for it."""
         moments = vector(data, "inertiaDiagonal", low=0)
         turn = vector(data, "inertiaOrientation", size=4) or (0.0, 0.0, 0.0, 1.0)
@@ -117,7 +119,7 @@ class _Reader:
             gravity_factor=number(data, "gravityFactor", 1),
         )
 
-    def _collider(self, data: Fields) -> Collider | None:
+    def _collider(self, data: JsonObject) -> Collider | None:
         shape = self._geometry(data)
         if shape is None:
             return None
@@ -130,7 +132,7 @@ class _Reader:
                 parts[name] = self._pick(data, key, self.BODIES, f"{key}s", read)
         return Collider(shape, **parts)
 
-    def _geometry(self, collider: Fields) -> Shape | None:
+    def _geometry(self, collider: JsonObject) -> Shape | None:
         """OMI, and the KHR draft's own example, name a shape with no `geometry` around it."""
         data = collider.child("geometry") if "geometry" in collider else collider
         kind: Any = "hull" if data.flag("convexHull") else "mesh"
@@ -144,7 +146,7 @@ class _Reader:
             raise FollowRigError(f"{data.place} must have a shape, a mesh or a node")
         return None
 
-    def _shape(self, shape: Fields) -> Shape:
+    def _shape(self, shape: JsonObject) -> Shape:
         kind = shape.choice("type", self.KINDS)
         data = shape.child(kind)
         if kind in ("convex", "trimesh"):
@@ -163,11 +165,11 @@ class _Reader:
             raise data.wrong("radiusTop", "above 0 where radiusBottom is 0")
         return Shape(kind, (height, *radii))
 
-    def _rod(self, kind: str, data: Fields) -> tuple[float, float]:
+    def _rod(self, kind: str, data: JsonObject) -> tuple[float, float]:
         """A capsule's or cylinder's height, and the radius of an end that is not given."""
         return number(data, "height", 0.5, low=0), 0.25
 
-    def _material(self, data: Fields) -> Material:
+    def _material(self, data: JsonObject) -> Material:
         def coefficient(key: str, default: float, rule: str) -> Coefficient:
             chosen = data.choice(rule, COMBINE_RULES) if rule in data else self.RULE
             return Coefficient(number(data, key, default, low=0), chosen)
@@ -182,7 +184,7 @@ class _OmiReader(_Reader):
     KINDS = ("box", "sphere", "capsule", "cylinder", "convex", "trimesh")
     RULE = "average"
 
-    def _joint(self, node: int, extensions: Fields) -> FileJoint | None:
+    def _joint(self, node: int, extensions: JsonObject) -> FileJoint | None:
         if OMI_JOINT not in extensions:
             return None
         joint = extensions.child(OMI_JOINT)
@@ -196,7 +198,7 @@ class _OmiReader(_Reader):
         settings = early_omi_joint(joint, self._root.child("extensions").child(OMI_JOINT))
         return FileJoint((a, b), (node, node), *settings, collide=False)
 
-    def _motion(self, data: Fields) -> BodyMotion:
+    def _motion(self, data: JsonObject) -> BodyMotion:
         """Here a 0 is not infinite, but stands for the default: a mass of 1 kg, or a moment that
         is worked out from the colliders. The default centre is the origin."""
         motion = super()._motion(data)
@@ -211,7 +213,7 @@ class _OmiReader(_Reader):
             local=False,
         )
 
-    def _rod(self, kind: str, data: Fields) -> tuple[float, float]:
+    def _rod(self, kind: str, data: JsonObject) -> tuple[float, float]:
         radius = positive(data, "radius", 0.5)
         if kind == "capsule" and "radius" not in data:
             return number(data, "height", 1, low=0), radius
@@ -220,7 +222,7 @@ class _OmiReader(_Reader):
         return max(height - 2 * radius * (kind == "capsule"), 0), radius
 
 
-def _filter(data: Fields) -> Filter:
+def _filter(data: JsonObject) -> Filter:
     keys = "collideWithSystems", "collisionSystems", "notCollideWithSystems"
     only, systems, never = (frozenset(data.names(key)) for key in keys)
     return Filter(systems, only or None, never)

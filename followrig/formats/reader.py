@@ -10,14 +10,14 @@ from followrig.formats.clips import read_clips
 from followrig.formats.container import read_buffers, unpack
 from followrig.formats.document import Document
 from followrig.formats.extensions import VISIBILITY, check_required
-from followrig.formats.fields import Fields, errors_in
+from followrig.formats.fields import JsonObject, errors_in
 from followrig.formats.files import DISK, FileSystem, as_path
 from followrig.formats.limits import MAX_NODES
 from followrig.formats.nodes import read_hierarchy, read_rest_pose
 from followrig.formats.optimisers import dequantize, expand_instances
 from followrig.formats.references import check_references
 
-_MOST_REMARKS = 20
+_MAX_REMARKS = 20
 
 
 def read_gltf(path: Any, files: FileSystem = DISK) -> Document:
@@ -40,7 +40,7 @@ def _parse(data: bytes, path: Path, files: FileSystem) -> Document:
     count = len(root.array("nodes"))
     if count > MAX_NODES:
         raise FollowRigError(f"the file has {count:,} nodes; the limit is {MAX_NODES:,}")
-    nodes: list[Fields] = root.children("nodes")
+    nodes: list[JsonObject] = root.children("nodes")
     hierarchy = read_hierarchy(root, nodes)
     rest = read_rest_pose(nodes)
     remarks = check_required(root)
@@ -73,11 +73,11 @@ def _parse(data: bytes, path: Path, files: FileSystem) -> Document:
         recentred=frozenset(recentred),
         accessors=accessors,
     )
-    for remark in (*remarks, *unplayed)[:_MOST_REMARKS]:
+    for remark in (*remarks, *unplayed)[:_MAX_REMARKS]:
         document.warn(remark)
     return document
 
 
-def _is_visible(node: Fields) -> bool:
+def _is_visible(node: JsonObject) -> bool:
     visibility = node.child("extensions").child(VISIBILITY)
     return "visible" not in visibility or visibility.flag("visible")

@@ -2,7 +2,7 @@
 
 from followrig.base.errors import FollowRigError
 from followrig.formats.accessors import Accessors
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 
 _KINDS = (
     *("accessors", "bufferViews", "cameras", "images", "materials"),
@@ -10,10 +10,10 @@ _KINDS = (
 )
 
 
-def check_references(root: Fields, nodes: list[Fields], accessors: Accessors) -> None:
+def check_references(root: JsonObject, nodes: list[JsonObject], accessors: Accessors) -> None:
     counts = {kind: len(root.array(kind)) for kind in _KINDS}
 
-    def check(owner: Fields, **kinds: str) -> None:
+    def check(owner: JsonObject, **kinds: str) -> None:
         for key, kind in kinds.items():
             if key in owner:
                 owner.index(key, counts[kind], kind)

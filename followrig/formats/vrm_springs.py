@@ -8,7 +8,7 @@ from itertools import pairwise
 
 from followrig.formats.document import Document
 from followrig.formats.extensions import VRM_0
-from followrig.formats.fields import Fields, errors_in
+from followrig.formats.fields import JsonObject, errors_in
 
 SPRINGS, EXTENDED = "VRMC_springBone", "VRMC_springBone_extended_collider"
 
@@ -52,7 +52,7 @@ class VrmSprings:
 def read_springs(document: Document) -> VrmSprings | None:
     """None if the file has no bone that swings. A file that has both versions is read as 1.0."""
     with errors_in(document.path.name):
-        extensions = Fields(document.json).child("extensions")
+        extensions = JsonObject(document.json).child("extensions")
         if SPRINGS in extensions:
             springs = _version_1(document, extensions.child(SPRINGS))
         else:
@@ -60,7 +60,7 @@ def read_springs(document: Document) -> VrmSprings | None:
     return springs if springs.bones else None
 
 
-def _version_1(document: Document, root: Fields) -> VrmSprings:
+def _version_1(document: Document, root: JsonObject) -> VrmSprings:
     count = len(document.names)
     colliders = [_collider(entry, count) for entry in root.children("colliders")]
     groups = [
@@ -79,7 +79,7 @@ def _version_1(document: Document, root: Fields) -> VrmSprings:
     return VrmSprings(list(bones.values()), colliders)
 
 
-def _version_0(document: Document, root: Fields) -> VrmSprings:
+def _version_0(document: Document, root: JsonObject) -> VrmSprings:
     """A group names only its roots. Every node from there down swings, and points at its first
     child. Where groups overlap the later one holds, as it runs last in Unity."""
     count, colliders, groups = len(document.names), list[VrmCollider](), []
@@ -112,23 +112,25 @@ def _version_0(document: Document, root: Fields) -> VrmSprings:
     return VrmSprings(list(bones.values()), colliders)
 
 
-def _node_or_none(fields: Fields, key: str, count: int) -> int:
+def _node_or_none(fields: JsonObject, key: str, count: int) -> int:
     return -1 if fields.data.get(key) in (None, -1) else fields.index(key, count, "node")
 
 
-def _surviving(fields: Fields, key: str, count: int, kind: str) -> list[int]:
+def _surviving(fields: JsonObject, key: str, count: int, kind: str) -> list[int]:
     """A list of indices, less the -1 that Unity writes for an object that has been deleted."""
     kept = [index for index in fields.array(key) if index != -1]
-    return Fields({key: kept}, fields.place).indices(key, count, kind)
+    return JsonObject({key: kept}, fields.place).indices(key, count, kind)
 
 
-def _unity_vector(fields: Fields) -> list[float]:
+def _unity_vector(fields: JsonObject) -> list[float]:
     """VRM 0.x leaves these in Unity's axes, whose Z is opposite to that of the file's nodes."""
     x, y, z = (_amount(fields, key, 0, low=-1e6) for key in "xyz")
     return [x, y, -z]
 
 
-def _bone(document: Document, head: Fields, tail: Fields, centre: int, own: list[int]) -> VrmBone:
+def _bone(
+    document: Document, head: JsonObject, tail: JsonObject, centre: int, own: list[int]
+) -> VrmBone:
     start, end = (joint.index("node", len(document.names), "node") for joint in (head, tail))
     above = document.parents[end]
     while above not in (start, -1):
@@ -148,7 +150,7 @@ def _bone(document: Document, head: Fields, tail: Fields, centre: int, own: list
     )
 
 
-def _collider(entry: Fields, count: int) -> VrmCollider:
+def _collider(entry: JsonObject, count: int) -> VrmCollider:
     node, extended = entry.index("node", count, "node"), entry.child("extensions").child(EXTENDED)
     holder = extended if "shape" in extended else entry
     shapes = holder.child("shape")
@@ -166,11 +168,13 @@ def _collider(entry: Fields, count: int) -> VrmCollider:
     return VrmCollider(node, side, start, end, _amount(shape, "radius", 0))
 
 
-def _vector(fields: Fields, key: str, default: list[float]) -> list[float]:
+def _vector(fields: JsonObject, key: str, default: list[float]) -> list[float]:
     return fields.numbers(key, 3) if key in fields else default
 
 
-def _amount(fields: Fields, key: str, default: float, low: float = 0, high: float = 1e6) -> float:
+def _amount(
+    fields: JsonObject, key: str, default: float, low: float = 0, high: float = 1e6
+) -> float:
     value = fields.data[key] if key in fields else default
     if type(value) not in (int, float) or not low <= value <= high:
         raise fields.wrong(key, f"a number from {low:g} to {high:g}")

@@ -35,13 +35,13 @@ class VirtualFiles(FileSystem):
         entry = self._entry(path)
         return entry.is_regular_file() if entry else super().is_file(path)
 
-    def read(self, path: Path, most: int | None = None) -> bytes:
+    def read(self, path: Path, max_bytes: int | None = None) -> bytes:
         entry = self._entry(path)
         stream = entry.open_read_file(False) if entry and entry.is_regular_file() else None
         if entry is None or stream is None:
-            return super().read(path, most)  # which words the cause
+            return super().read(path, max_bytes)  # which words the cause
         try:
-            size = readable_size(path, entry.get_file_size(stream), most)
+            size = readable_size(path, entry.get_file_size(stream), max_bytes)
             data = StreamReader(stream, False).extract_bytes(size)
         finally:
             entry.close_read_file(stream)

@@ -13,7 +13,7 @@ from panda3d.core import CS_zup_right, GeomNode, LMatrix4f
 from followrig.base.errors import FollowRigError
 from followrig.formats.accessors import FLOAT, UNSIGNED
 from followrig.formats.document import Document
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.meshes.primitives import Primitive
 from followrig.meshes.textures import Textures
 
@@ -58,7 +58,7 @@ class MeshConverter:
 
     def __init__(self, document: Document, *, materials: bool) -> None:
         self._document, self._painted = document, materials
-        root = Fields(document.json)
+        root = JsonObject(document.json)
         self._materials, self._textures = root.children("materials"), root.children("textures")
         self._images, self._tried = Textures(document), set[int]()
         # It opens nothing, so any name will do.
@@ -118,7 +118,7 @@ class MeshConverter:
                 self._converter.load_material(index, clean)
         return index
 
-    def _clean(self, source: Fields, form: dict[str, Any]) -> dict[str, Any]:
+    def _clean(self, source: JsonObject, form: dict[str, Any]) -> dict[str, Any]:
         """What `form` knows of `source`, checked, with its textures loaded."""
         clean: dict[str, Any] = {}
         for key, kind in form.items():
@@ -142,7 +142,7 @@ class MeshConverter:
                 clean[key] = source.choice(key, kind)
         return clean
 
-    def _has_texture(self, slot: Fields, color: bool) -> bool:
+    def _has_texture(self, slot: JsonObject, color: bool) -> bool:
         """Loads a slot's texture. One that cannot be read is left out, with a warning."""
         try:
             index = slot.index("index", len(self._textures), "textures")
@@ -155,7 +155,7 @@ class MeshConverter:
         return index in self._converter.textures
 
 
-def _number(source: Fields, key: str) -> float:
+def _number(source: JsonObject, key: str) -> float:
     value = source.data[key]
     if type(value) not in (int, float) or not abs(value) < 1e30:
         raise source.wrong(key, "a finite number")

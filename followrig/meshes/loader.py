@@ -16,7 +16,7 @@ from panda3d.core import (
 )
 
 from followrig.formats.document import Document
-from followrig.formats.fields import Fields, errors_in
+from followrig.formats.fields import JsonObject, errors_in
 from followrig.meshes.converter import MeshConverter
 from followrig.meshes.primitives import check_size, read_primitives, shape_of
 from followrig.meshes.skins import Skin, SkinnedMesh, check_joints, read_skin
@@ -98,7 +98,7 @@ def load_meshes(document: Document, only: Collection[int] | None = None) -> Mesh
 
 
 def _load(document: Document, only: Collection[int] | None) -> Meshes:
-    root = Fields(document.json)
+    root = JsonObject(document.json)
     nodes = {i: node for i, node in enumerate(root.children("nodes")) if document.in_scene[i]}
     nodes = {i: node for i, node in nodes.items() if only is None or i in only}
     skins = root.children("skins")

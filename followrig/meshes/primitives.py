@@ -13,7 +13,7 @@ from followrig.base.axes import GLTF
 from followrig.base.errors import FollowRigError
 from followrig.bullet.coordinates import game_axes
 from followrig.formats.document import Document
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.formats.limits import MAX_ELEMENTS
 
 POINTS, LINES, LINE_LOOP, LINE_STRIP, TRIANGLES, TRIANGLE_STRIP, TRIANGLE_FAN = range(7)
@@ -30,14 +30,14 @@ _WIDTHS = {
 _NUMBERED = re.compile(r"(TEXCOORD|JOINTS|WEIGHTS)_[0-7]")
 
 
-class Shape(NamedTuple):
+class MorphedMesh(NamedTuple):
     """A mesh with its morph targets applied. Nodes of one shape share their geometry."""
 
     mesh: int
     weights: tuple[float, ...] = ()
 
-    def source(self, document: Document) -> Fields:
-        return Fields(document.json["meshes"][self.mesh], f"meshes[{self.mesh}]")
+    def source(self, document: Document) -> JsonObject:
+        return JsonObject(document.json["meshes"][self.mesh], f"meshes[{self.mesh}]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,23 +52,23 @@ class Primitive:
     weights: NDArray[np.float32]
 
 
-def shape_of(document: Document, node: int) -> Shape:
+def shape_of(document: Document, node: int) -> MorphedMesh:
     """For a node that has a mesh. Its own morph weights replace the mesh's."""
-    owner = Fields(document.json["nodes"][node], f"nodes[{node}]")
+    owner = JsonObject(document.json["nodes"][node], f"nodes[{node}]")
     mesh = owner.data["mesh"]
     return _morphed(mesh, owner) if "weights" in owner else shape_of_mesh(document, mesh)
 
 
-def shape_of_mesh(document: Document, mesh: int) -> Shape:
-    return _morphed(mesh, Shape(mesh).source(document))
+def shape_of_mesh(document: Document, mesh: int) -> MorphedMesh:
+    return _morphed(mesh, MorphedMesh(mesh).source(document))
 
 
-def _morphed(mesh: int, owner: Fields) -> Shape:
+def _morphed(mesh: int, owner: JsonObject) -> MorphedMesh:
     count = len(owner.array("weights"))
-    return Shape(mesh, tuple(owner.numbers("weights", count)) if count else ())
+    return MorphedMesh(mesh, tuple(owner.numbers("weights", count)) if count else ())
 
 
-def check_size(document: Document, shapes: Iterable[Shape]) -> None:
+def check_size(document: Document, shapes: Iterable[MorphedMesh]) -> None:
     """Refuses what would take too much memory, before any of it is decoded."""
     total = 0
     for shape in shapes:
@@ -84,7 +84,7 @@ def check_size(document: Document, shapes: Iterable[Shape]) -> None:
                 )
 
 
-def read_primitives(document: Document, shape: Shape) -> list[Primitive]:
+def read_primitives(document: Document, shape: MorphedMesh) -> list[Primitive]:
     """Those that draw something."""
     primitives = [
         _read(document, primitive, shape.weights)
@@ -94,11 +94,11 @@ def read_primitives(document: Document, shape: Shape) -> list[Primitive]:
     return [primitive for primitive in primitives if len(primitive.indices)]
 
 
-def _read(document: Document, primitive: Fields, morphs: tuple[float, ...]) -> Primitive:
+def _read(document: Document, primitive: JsonObject, morphs: tuple[float, ...]) -> Primitive:
     sources = primitive.child("attributes")
     count = document.accessors.shape(sources.data["POSITION"])[0]
 
-    def column(owner: Fields, key: str, widths: tuple[int, ...]) -> NDArray[np.float32]:
+    def column(owner: JsonObject, key: str, widths: tuple[int, ...]) -> NDArray[np.float32]:
         rows, width = document.accessors.shape(owner.data[key])
         if rows != count or width not in widths:
             raise FollowRigError(
@@ -160,7 +160,7 @@ def _convert(columns: dict[str, NDArray[np.float32]]) -> None:
     columns["TANGENT"][:, 3] *= convert.handedness
 
 
-def _indices(document: Document, primitive: Fields, count: int) -> NDArray[Any]:
+def _indices(document: Document, primitive: JsonObject, count: int) -> NDArray[Any]:
     if "indices" not in primitive:
         return np.arange(count)
     indices = document.accessors.read(primitive.data["indices"])

@@ -22,7 +22,7 @@ from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, Indices
 from followrig.bullet.coordinates import game_axes
 from followrig.formats.document import Document
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.meshes.primitives import Primitive
 
 
@@ -50,7 +50,7 @@ class SkinnedMesh:
         return node
 
 
-def read_skin(document: Document, skin: Fields) -> Skin:
+def read_skin(document: Document, skin: JsonObject) -> Skin:
     nodes = skin.array("joints")
     if "inverseBindMatrices" not in skin:
         return Skin(nodes, np.tile(np.eye(4), (len(nodes), 1, 1)))

@@ -11,8 +11,14 @@ from followrig.base.spatial import Array
 from followrig.bullet.coordinates import game_axes
 from followrig.bullet.shapes.geometry import Geometry, joined
 from followrig.formats.document import Document
-from followrig.formats.fields import Fields, errors_in
-from followrig.meshes.primitives import TRIANGLES, Shape, check_size, read_primitives, shape_of
+from followrig.formats.fields import JsonObject, errors_in
+from followrig.meshes.primitives import (
+    TRIANGLES,
+    MorphedMesh,
+    check_size,
+    read_primitives,
+    shape_of,
+)
 from followrig.meshes.skins import Skin, posed_points, read_skin
 
 _CORNERS = np.array(list(product((-1.0, 1.0), repeat=3)))
@@ -62,12 +68,12 @@ def read_skinned_solid(document: Document, node: int, matrices: Array) -> Geomet
     """Where a node's skin puts its mesh, given every node's 4x4. Its own does not count."""
     with errors_in(f"cannot fit colliders to {document.path.name}"):
         index = document.json["nodes"][node]["skin"]
-        skin = read_skin(document, Fields(document.json["skins"][index], f"skins[{index}]"))
+        skin = read_skin(document, JsonObject(document.json["skins"][index], f"skins[{index}]"))
         return read_solid(document, shape_of(document, node), (skin, matrices))
 
 
 def read_solid(
-    document: Document, shape: Shape, pose: tuple[Skin, Array] | None = None
+    document: Document, shape: MorphedMesh, pose: tuple[Skin, Array] | None = None
 ) -> Geometry:
     check_size(document, [shape])
     parts = []

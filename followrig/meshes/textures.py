@@ -19,7 +19,7 @@ from followrig.base.errors import FollowRigError
 from followrig.base.extra import meshes_extra
 from followrig.formats.document import Document
 from followrig.formats.extensions import WEBP
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 
 MAX_PIXELS = 1 << 29
 """Of a scene's textures together: 32 images of 4096 x 4096."""
@@ -44,16 +44,16 @@ _GAMMA = 2.2
 class Textures:
     def __init__(self, document: Document) -> None:
         self._document, self._pixels = document, 0
-        self._samplers = Fields(document.json).children("samplers")
+        self._samplers = JsonObject(document.json).children("samplers")
 
-    def texture(self, source: Fields, color: bool) -> Texture:
+    def texture(self, source: JsonObject, color: bool) -> Texture:
         """`color` says that it holds sRGB colours, and not data such as normals."""
         image = self._image(self._image_index(source))
         texture = Texture(source.text("name", source.place))
         texture.load(image)
         if color:
             texture.set_format(_SRGB.get(texture.get_num_components(), texture.get_format()))
-        sampler = self._samplers[source.data["sampler"]] if "sampler" in source else Fields({})
+        sampler = self._samplers[source.data["sampler"]] if "sampler" in source else JsonObject({})
         texture.set_magfilter(_FILTERS[sampler.choice("magFilter", (9728, 9729), 9729)])
         texture.set_minfilter(_FILTERS[sampler.choice("minFilter", _FILTERS, 9987)])
         texture.set_wrap_u(_WRAPS[sampler.choice("wrapS", _WRAPS, 10497)])
@@ -61,7 +61,7 @@ class Textures:
         adapt_to_renderer([texture])
         return texture
 
-    def _image_index(self, texture: Fields) -> int:
+    def _image_index(self, texture: JsonObject) -> int:
         """The PNG or JPEG, where there is one as well as an extension's image."""
         extensions = texture.child("extensions")
         if "source" not in texture and extensions.data and WEBP not in extensions:

@@ -3,7 +3,8 @@
 cimport numpy as cnp
 from libc.math cimport sqrt
 
-from followrig.base._algebra cimport TINY, Pose, Vec, along, cross, dot, least, length, minus, most
+from followrig.base._algebra cimport TINY, Pose, Vec, along, cross, dot, length, maximum, minimum
+from followrig.base._algebra cimport minus
 from followrig.base._algebra cimport plus, times, to_local, to_world, turn_between, vec
 from followrig.base._arrays cimport Block, cell, count_of, empty, get, get_pose, index_at, number
 from followrig.base._arrays cimport numbers, put, put_pose, whole
@@ -27,11 +28,11 @@ def recover(parts, double h):
     cdef Block flinch = numbers(arrays[4], n)
     for i in range(n):
         for row in range(2):
-            cell(&level, 0, row, i)[0] = least(
+            cell(&level, 0, row, i)[0] = minimum(
                 cell(&strength, 0, row, i)[0], cell(&level, 0, row, i)[0] + h / RISE_TIME
             )
-        cell(&weakness, 0, 0, i)[0] = most(number(&weakness, i) - number(&healing, i) * h, 0)
-        cell(&flinch, 0, 0, i)[0] = most(number(&flinch, i) - h / FLINCH_TIME, 0)
+        cell(&weakness, 0, 0, i)[0] = maximum(number(&weakness, i) - number(&healing, i) * h, 0)
+        cell(&flinch, 0, 0, i)[0] = maximum(number(&flinch, i) - h / FLINCH_TIME, 0)
 
 
 def powers(parts, alive):
@@ -44,7 +45,7 @@ def powers(parts, alive):
     cdef double own
     for i in range(n):
         for row in range(2):
-            own = cell(&level, 0, row, i)[0] * most(1 - number(&weakness, i), 0)
+            own = cell(&level, 0, row, i)[0] * maximum(1 - number(&weakness, i), 0)
             own *= number(&living, i)
             cell(&full, 0, row, i)[0] = own
             cell(&less, 0, row, i)[0] = own * (1 - number(&flinch, i))
@@ -59,8 +60,8 @@ def liveliness(parts):
     cdef Block out = whole(result, 0, 1, n)
     cdef double own
     for i in range(n):
-        own = most(cell(&level, 0, 0, i)[0], cell(&level, 0, 1, i)[0])
-        own = least(own * most(1 - number(&weakness, i), 0) * 1.5, 1)
+        own = maximum(cell(&level, 0, 0, i)[0], cell(&level, 0, 1, i)[0])
+        own = minimum(own * maximum(1 - number(&weakness, i), 0) * 1.5, 1)
         cell(&out, 0, 0, i)[0] = own * own * own
     return result[0]
 
@@ -87,7 +88,7 @@ cdef inline double _pace(Block* haste, Block* down, Py_ssize_t i) noexcept:
 
 
 cdef inline double _rate(double strength, double pace, double h) noexcept:
-    return least(CLOSING_RATE * strength * least(pace, HASTE_RATE), 0.5 / h)
+    return minimum(CLOSING_RATE * strength * minimum(pace, HASTE_RATE), 0.5 / h)
 
 
 def pinned(settings, parts, pin, velocity, target, gravity, surge, double h):
@@ -112,15 +113,15 @@ def pinned(settings, parts, pin, velocity, target, gravity, surge, double h):
             if side:
                 strongest, top = PIN_SPIN, CATCH_UP_SPIN * pace
             else:
-                strongest = PIN_WEIGHTS * most(WEIGHT, length(fall)) + PIN_SIZES * size
+                strongest = PIN_WEIGHTS * maximum(WEIGHT, length(fall)) + PIN_SIZES * size
                 strongest += HASTE_SIZES * size * (pace > 1)
                 top = CATCH_UP_SPEED * pace * size + FAR_RATE * distance
             strongest = (strongest + cell(&surges, side, 0, i)[0]) * strength * strength * strength
-            top = least(sqrt(strongest * distance), top)
+            top = minimum(sqrt(strongest * distance), top)
             change = minus(get(&targets, 4 + side, i), get(&speeds, side, i))
-            change = along(change, gap, least(_rate(strength, pace, h), top / distance))
+            change = along(change, gap, minimum(_rate(strength, pace, h), top / distance))
             change = change if side else along(change, fall, -h)
-            top = least(strongest * h / (length(change) + TINY), 1)
+            top = minimum(strongest * h / (length(change) + TINY), 1)
             put(&out, side, i, along(get(&speeds, side, i), change, top))
     return result
 
@@ -154,11 +155,13 @@ def motors(settings, parts, muscle, own, parents, double h):
         gap = along(turn_between(now, goal), spin, -h)
         pace, strength = _pace(&haste, &down, i), number(&muscles, i)
         spin = along(
-            spin, gap, least(_rate(strength, pace, h), CATCH_UP_SPIN * pace / (length(gap) + TINY))
+            spin,
+            gap,
+            minimum(_rate(strength, pace, h), CATCH_UP_SPIN * pace / (length(gap) + TINY))
         )
         x, z = to_world(get(&own_x, 0, i), now), get(&parent_z, 0, i)
         y, active = cross(z, x), number(&torque, i) * strength * strength * strength
-        spin = times(spin, least(active / number(&friction, i), 1) / (length(y) + TINY))
+        spin = times(spin, minimum(active / number(&friction, i), 1) / (length(y) + TINY))
         put(&out, 0, joint, vec(dot(cross(y, z), spin), dot(y, spin), dot(cross(x, y), spin)))
-        cell(&bounds, 0, 0, joint)[0] = most(active, number(&friction, i)) * h
+        cell(&bounds, 0, 0, joint)[0] = maximum(active, number(&friction, i)) * h
     return speeds, impulses[0]

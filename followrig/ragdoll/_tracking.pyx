@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from libc.math cimport sqrt
 
-from followrig.base._algebra cimport TINY, Pose, Vec, along, dot, length, minus, most
+from followrig.base._algebra cimport TINY, Pose, Vec, along, dot, length, minus, maximum
 from followrig.base._algebra cimport to_local
 from followrig.base._arrays cimport Block, cell, count_of, empty, get, get_pose, index_at, number
 from followrig.base._arrays cimport numbers, put, whole
@@ -91,7 +91,7 @@ def lags(size, parts, power, target, weights, starts, double h):
             cell(&gaps, 0, 0, i)[0] = sqrt(squared + TINY) * (number(&pins, i) > WEAK)
             sums.x += squared * number(&shares, i)
             sums.y += number(&pins, i) * number(&shares, i)
-            sums.z = most(sums.z, number(&gaps, i))
+            sums.z = maximum(sums.z, number(&gaps, i))
         put(&out, 0, ragdoll, sums)
     return each[0], summary
 
@@ -106,7 +106,7 @@ def may_have_crossed(parts, poses, safe):
     cdef double deepest
     for i in range(n):
         deepest = number(&depths, i) + DEPTH_MARGIN * number(&limits, i) * (number(&depths, i) > 0)
-        deepest = cell(&assumed, 0, 0, i)[0] = most(deepest, number(&assumed, i) * DEPTH_MEMORY)
+        deepest = cell(&assumed, 0, 0, i)[0] = maximum(deepest, number(&assumed, i) * DEPTH_MEMORY)
         if length(minus(get(&ends, 3, i), get(&starts, 3, i))) + deepest > number(&limits, i):
             found.append(i)
     return found

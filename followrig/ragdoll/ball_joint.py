@@ -16,7 +16,7 @@ from followrig.joints.six_axis import LOCKED, SixAxis
 PIVOT_ERP = 0.5
 """The share of a gap at a joint's pivot that one step closes."""
 
-LIMIT_ERP, LIMIT_GIVE = 0.1, 0.003
+LIMIT_ERP, LIMIT_CFM = 0.1, 0.003
 """The same for a limit, and its softness (Bullet's CFM). A limit acts only while it is exceeded, so
 a rigid one under load lets go each time that it has closed its gap, and the limb chatters."""
 
@@ -40,7 +40,7 @@ class BallJoint(SixAxis):
         super().__init__(bullet, a, b, frames, ranges)
         for axis in range(3):
             self.soften(axis, PIVOT_ERP)
-            self.soften(3 + axis, LIMIT_ERP, LIMIT_GIVE)
+            self.soften(3 + axis, LIMIT_ERP, LIMIT_CFM)
             self.motors[axis].set_motor_enabled(True)
 
     def move_pivot(self, point: Array) -> None:
@@ -63,15 +63,15 @@ class Motors:
     def __init__(self, joints: Sequence[BallJoint], h: float) -> None:
         self._limit_per_impulse = motor_limit_per_impulse(h)
         self._motors = [joint.motors[axis] for axis in range(3) for joint in joints]
-        self._most: list[float] = []
+        self._motor_limits: list[float] = []
 
-    def set(self, speeds: Array, most: Array) -> None:
+    def set(self, speeds: Array, max_impulses: Array) -> None:
         """`speeds` (3, joints) is the second body's spin from the first, about each motor's axis.
 
-        `most` (joints,) is the largest angular impulse that each joint's motors apply in a step.
+        `max_impulses` (joints,) bounds the angular impulse of each joint's motors in a step.
         """
         values = (-speeds).ravel().tolist()
         run(map(BulletRotationalLimitMotor.set_target_velocity, self._motors, values))
-        if (values := (most * self._limit_per_impulse).tolist()) != self._most:
-            self._most = values
+        if (values := (max_impulses * self._limit_per_impulse).tolist()) != self._motor_limits:
+            self._motor_limits = values
             run(map(BulletRotationalLimitMotor.set_max_motor_force, self._motors, values * 3))

@@ -31,7 +31,7 @@ SAFE = 0.7
 """Of a part's core. One whose depth in a barrier and move in a step sum to less crossed nothing."""
 
 
-class Batch:
+class RagdollBatch:
     """A cache: ragdolls side by side in one set of arrays, of which their own state is a view."""
 
     def __init__(self, sim: Simulation, ragdolls: Sequence[Articulation]) -> None:

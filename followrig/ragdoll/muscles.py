@@ -79,20 +79,22 @@ def pinned(
     """
     size, pace = settings.size, _pace(parts)
     # Cubed, so that the pin lets go of the part's weight near 0.4 and half strength looks it.
-    most = np.empty((2, 1, len(pin)))
-    most[0] = PIN_WEIGHTS * max(WEIGHT, float(length(gravity)[0, 0])) + PIN_SIZES * size
-    most[0] += HASTE_SIZES * size * (pace > 1)
-    most[1] = PIN_SPIN
-    most = (most + surge) * pin**3
+    max_acceleration = np.empty((2, 1, len(pin)))
+    max_acceleration[0] = PIN_WEIGHTS * max(WEIGHT, float(length(gravity)[0, 0])) + PIN_SIZES * size
+    max_acceleration[0] += HASTE_SIZES * size * (pace > 1)
+    max_acceleration[1] = PIN_SPIN
+    max_acceleration = (max_acceleration + surge) * pin**3
 
     gap = displacement(parts.before, target[:4]) - target[4:] * h
     distance = length(gap) + TINY
-    top = np.sqrt(most * distance)  # it can stop from this with half of its strength
+    top = np.sqrt(max_acceleration * distance)  # it can stop from this with half of its strength
     top[0] = np.minimum(top[0], CATCH_UP_SPEED * pace * size + FAR_RATE * distance[0])
     top[1] = np.minimum(top[1], CATCH_UP_SPIN * pace)
     change = target[4:] + gap * np.minimum(_rate(pin, pace, h), top / distance) - velocity
     change[0] -= gravity * h
-    result: Array = velocity + change * np.minimum(most * h / (length(change) + TINY), 1.0)
+    result: Array = velocity + change * np.minimum(
+        max_acceleration * h / (length(change) + TINY), 1.0
+    )
     return result
 
 

@@ -183,8 +183,10 @@ class Ragdoll:
     def hit(self, where: str | Vector, impulse: Vector) -> None:
         """Push with `impulse` (N s) at a joint or a point in the world, and weaken what is near."""
         impl, push = self._physical(self._live()), np.array(vector("impulse", impulse))
-        if math.hypot(*push) > (most := MAX_HIT_SPEED * impl.mass):
-            raise FollowRigError(f"impulse must be at most {most:g} N s, not {impulse!r}")
+        if math.hypot(*push) > (max_impulse := MAX_HIT_SPEED * impl.mass):
+            raise FollowRigError(
+                f"impulse must be at max_impulse {max_impulse:g} N s, not {impulse!r}"
+            )
         if isinstance(where, str):
             impl.hit(impl.poses()[3, :, self._part(where)], push)
         else:

@@ -4,7 +4,7 @@ import numpy as np
 
 from followrig.base.spatial import Array
 from followrig.ragdoll.articulation import Articulation
-from followrig.ragdoll.batch import Batch
+from followrig.ragdoll.batch import RagdollBatch
 from followrig.ragdoll.getting_up import get_up
 from followrig.ragdoll.player import bring_capsule, hand_over
 from followrig.ragdoll.saving import SavedRagdoll
@@ -22,7 +22,7 @@ class Ragdolls(System):
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
         self.members: dict[Articulation, SavedRagdoll] = {}
-        self._batch: Batch | None = None
+        self._batch: RagdollBatch | None = None
 
     def add(self, member: Articulation) -> None:
         record = self.members[member] = SavedRagdoll(member, self.discard)
@@ -89,7 +89,7 @@ class Ragdolls(System):
     def _enabled(self) -> list[Articulation]:
         return [ragdoll for ragdoll in self.members if ragdoll.state.enabled]
 
-    def _batched(self) -> Batch | None:
+    def _batched(self) -> RagdollBatch | None:
         if self._batch is None and (ragdolls := self._enabled()):
-            self._batch = Batch(self._sim, ragdolls)
+            self._batch = RagdollBatch(self._sim, ragdolls)
         return self._batch

@@ -278,15 +278,15 @@ class RopePicture(System):
         down = -as_vector(self._sim.up)
         points = sag.sag(start, end, slack, np.array(down), CURVE_POINTS)
         if height >= FLAT:
-            way = as_vector(end - start) / span
-            side = first_direction(unit(across(down, way), 0.05), perpendicular(way))
+            direction = as_vector(end - start) / span
+            side = first_direction(unit(across(down, direction), 0.05), perpendicular(direction))
             points += sag.wave(CURVE_POINTS, self.state.time) * np.array(side * height)
         return points
 
     def _hang(self, top: Array, above: Array, dt: float) -> Array:
         if self.state.tail is None or math.dist(top, self.state.tail.points[0]) > TAIL_JUMP:
-            way = np.array(unit(as_vector(top - above)))
-            self.state.tail = sag.Tail.straight(top, way, self.state.tail_length)
+            direction = np.array(unit(as_vector(top - above)))
+            self.state.tail = sag.Tail.straight(top, direction, self.state.tail_length)
         self.state.tail.advance(top, self.state.tail_length, np.array(tuple(self._sim.gravity)), dt)
         return self.state.tail.points[1:]
 

@@ -97,9 +97,9 @@ class Edges:
 
     def find(self, start: LPoint3f, end: LPoint3f, motion: LVector3f) -> Bend | None:
         """The edge that a line has just cut by its `motion`. Of several, the nearest to `end`."""
-        way = (end - start).normalized()
+        direction = (end - start).normalized()
         for skip in (0.0, NEAR / 3):
-            near = self.sweep(end - way * skip, start)
+            near = self.sweep(end - direction * skip, start)
             if near is None:
                 return None
             bend = self._cross(start, end, near, near.distance + skip, motion)
@@ -112,14 +112,14 @@ class Edges:
         self, start: LPoint3f, end: LPoint3f, near: queries.Hit, distance: float, motion: LVector3f
     ) -> Bend | None:
         """The edge beyond `near`, which is `distance` metres from `end`."""
-        way = (end - start).normalized()
-        touch, room = end - way * distance, (end - start).length() - distance
+        direction = (end - start).normalized()
+        touch, room = end - direction * distance, (end - start).length() - distance
         probes = [
-            (touch - way * back, end) for back in sorted({min(0.3, room), min(2, room), room})
+            (touch - direction * back, end) for back in sorted({min(0.3, room), min(2, room), room})
         ]
         # A line that lands flat on a face has no way in nearby, so that face is met from above.
-        onto = (motion - way * motion.dot(way)).normalized() * NEAR / 2
-        probes.append((touch - way * NEAR / 2 - onto, touch - way * NEAR / 2 + onto))
+        onto = (motion - direction * motion.dot(direction)).normalized() * NEAR / 2
+        probes.append((touch - direction * NEAR / 2 - onto, touch - direction * NEAR / 2 + onto))
         for probe in probes:
             far = self.sweep(*probe)
             bend = far and _between(far, near, start, end)
@@ -167,13 +167,13 @@ def _between(
     along = edge.cross(first.normal)
     point += along * (((second.point - point).dot(second.normal) + CLEARANCE) / sine)
 
-    way, length = (end - start).normalized(), (end - start).length()
-    slant = way.dot(edge)
+    direction, length = (end - start).normalized(), (end - start).length()
+    slant = direction.dot(edge)
     if abs(slant) > 0.999:
         return None
-    point += edge * ((start - point).dot(edge - way * slant) / (1 - slant * slant))
+    point += edge * ((start - point).dot(edge - direction * slant) / (1 - slant * slant))
     offset = point - start
-    if not 0 < offset.dot(way) < length or offset.cross(way).length() > NEAR:
+    if not 0 < offset.dot(direction) < length or offset.cross(direction).length() > NEAR:
         return None
     bend = Bend(point, edge, (first.normal + second.normal).normalized(), second.node)
     return bend if turn(start, bend, end) > 0 else None

@@ -31,11 +31,13 @@ def sag(start: Array, end: Array, slack: float, down: Array, count: int) -> Arra
     bulge = 4 * share * (1 - share)
     # Slack along a rope that hangs straight down has no side to fall to, so it is given one.
     steep = abs(chord @ down) / max(span, 1e-9)
-    way = down + np.array(perpendicular(as_vector(down))) * (0.4 * steep**8 if span > 1e-9 else 0.2)
+    direction = down + np.array(perpendicular(as_vector(down))) * (
+        0.4 * steep**8 if span > 1e-9 else 0.2
+    )
     low, depth = (0.0, 0.0), math.sqrt(3 * span * slack / 8) + slack / 2
     for _ in range(5):
         # A secant search on the root of the extra length, which is nearly linear in the depth.
-        points: Array = line + bulge * (way * depth)
+        points: Array = line + bulge * (direction * depth)
         extra = math.sqrt(max(length((points[1:] - points[:-1]).T).sum() - span, 0.0))
         if abs(extra * extra - slack) < 0.02 * slack or extra == low[1]:
             break
@@ -67,8 +69,8 @@ class Tail:
     velocity: Array
 
     @classmethod
-    def straight(cls, top: Array, way: Array, length: float) -> Self:
-        points = top + np.linspace(0, length, cls.LINKS + 1)[:, None] * way
+    def straight(cls, top: Array, direction: Array, length: float) -> Self:
+        points = top + np.linspace(0, length, cls.LINKS + 1)[:, None] * direction
         return cls(points, np.zeros_like(points))
 
     def advance(self, top: Array, length: float, gravity: Array, dt: float) -> None:

@@ -92,8 +92,8 @@ class TensionSolver:
             return False
         self._bent, self._joined = bool(bends), self._other is not None and not bends
         self._pivot_velocity = pivot = bends[-1].velocity(h) if bends else anchor.velocity
-        way = points[-1] - points[-2] if self._distance > SHORTEST else body.velocity - pivot
-        self._outward = outward = way.normalized()
+        direction = points[-1] - points[-2] if self._distance > SHORTEST else body.velocity - pivot
+        self._outward = outward = direction.normalized()
         self._inward = inward = (points[1] - points[0]).normalized() if bends else outward
 
         self._measure_far_side(points, bends)
@@ -112,8 +112,10 @@ class TensionSolver:
         self._drift = body.curve.dot(outward) - anchor.curve.dot(inward)
         if bends:
             # Each other stretch also grows as it turns.
-            ways = [far, *(bend.velocity(h) for bend in bends)]
-            for (start, end), (one, other) in zip(pairwise(points), pairwise(ways), strict=False):
+            velocities = [far, *(bend.velocity(h) for bend in bends)]
+            for (start, end), (one, other) in zip(
+                pairwise(points), pairwise(velocities), strict=False
+            ):
                 size, across = (
                     (end - start).length(),
                     (other - one).cross((end - start).normalized()),
@@ -156,9 +158,9 @@ class TensionSolver:
     def apply(self) -> None:
         """Hand the step's rows to Bullet, and keep both ends from passing through anything."""
         body, outward, h = self._body, self._outward, self._h
-        most = max(self.rate, 0.0) * self.mass
+        max_impulse = max(self.rate, 0.0) * self.mass
         for end in filter(None, (body, self._other)):
-            if end.may_tunnel(most, h):
+            if end.may_tunnel(max_impulse, h):
                 self._sim.sweeps.guard(end.body)
         loads = self._sim.shared(Followers).loads
         for node in self._far or [None]:
@@ -253,9 +255,9 @@ class TensionSolver:
         if self._across <= fastest:
             return
         share = 1 - fastest / self._across
-        way = self._sideways.normalized()
+        direction = self._sideways.normalized()
         ends = [self._body, self._other] if self._joined and self._other else [self._body]
-        inverse = sum(end.inverse_mass(way) for end in ends)
+        inverse = sum(end.inverse_mass(direction) for end in ends)
         if inverse > 0:
             for end, sign in zip(ends, (-1, 1), strict=False):
                 end.push(self._sideways * (sign * share / inverse))

@@ -103,17 +103,17 @@ def spring_yield(
     stretch: float,
     rate: float,
     travel: float,
-    most: float,
+    max_speed_change: float,
     frequency: float,
     ratio: float,
     h: float,
 ) -> float:
-    """The share of a winch's `travel` that keeps `spring_pull` within `most`."""
+    """The share of a winch's `travel` that keeps `spring_pull` within `max_speed_change`."""
     idle = spring_pull(stretch, rate, frequency, ratio, h)
     wound = spring_pull(stretch + travel, rate + travel / h, frequency, ratio, h)
-    if wound <= most:
+    if wound <= max_speed_change:
         return 1.0
-    return (most - idle) / (wound - idle) if idle < most else 0.0
+    return (max_speed_change - idle) / (wound - idle) if idle < max_speed_change else 0.0
 
 
 def length(corners: Sequence[Any]) -> float:
@@ -125,22 +125,25 @@ def slides(corners: Sequence[Any], edges: Sequence[Any]) -> list[float]:
 
     Each round minimises the sum of length^2 / last length, which is linear and never lengthens it.
     """
-    points, ways = list(map(as_vector, corners)), list(map(as_vector, edges))
-    total, alike = [0.0] * len(ways), [*map(dot, ways, ways[1:]), 0.0]
+    points, directions = list(map(as_vector, corners)), list(map(as_vector, edges))
+    total, alike = [0.0] * len(directions), [*map(dot, directions, directions[1:]), 0.0]
     for _ in range(SLIDE_ROUNDS):
         steps = list(map(sub, points[1:], points))
         weights = [1 / (norm(step) + 1e-6) for step in steps]
         # The system is tridiagonal: eliminate forward, and substitute back.
         rows, below, ratio, move = [], 0.0, 0.0, 0.0
-        for i, way in enumerate(ways):
-            pull = dot(steps[i + 1], way) * weights[i + 1] - dot(steps[i], way) * weights[i]
+        for i, direction in enumerate(directions):
+            pull = (
+                dot(steps[i + 1], direction) * weights[i + 1]
+                - dot(steps[i], direction) * weights[i]
+            )
             pivot, above = weights[i] + weights[i + 1] - below * ratio, -weights[i + 1] * alike[i]
             move, ratio, below = (pull - below * move) / pivot, above / pivot, above
             rows.append((move, ratio))
         farthest = move = 0.0
-        for i in reversed(range(len(ways))):
+        for i in reversed(range(len(directions))):
             move = rows[i][0] - rows[i][1] * move
-            total[i], points[i + 1] = total[i] + move, points[i + 1] + ways[i] * move
+            total[i], points[i + 1] = total[i] + move, points[i + 1] + directions[i] * move
             farthest = max(farthest, abs(move))
         if farthest < 1e-4:
             break

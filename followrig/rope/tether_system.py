@@ -237,8 +237,10 @@ class TetherSystem(System):
             spring = frequency, self.settings.damping_ratio, h
             rate = solver.resisted_rate + (before - state.paid_out) / h
             if state.travel:
-                most = self._winch_limit() * h / solver.mass
-                state.travel *= maths.spring_yield(stretch, rate, state.travel, most, *spring)
+                max_speed_change = self._winch_limit() * h / solver.mass
+                state.travel *= maths.spring_yield(
+                    stretch, rate, state.travel, max_speed_change, *spring
+                )
             pull = maths.spring_pull(stretch, rate + state.travel / h, *spring)
             solver.pull(min(pull * solver.mass, strongest))
         solver.apply()

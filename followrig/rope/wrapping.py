@@ -149,14 +149,18 @@ class Wrapping:
     def _look(self, old: Line, new: Line, share: float, found: list[Bend]) -> Bend | None:
         start = found[-1].point if found else old[0] + (new[0] - old[0]) * share
         end = old[1] + (new[1] - old[1]) * share
-        way, first, last = end - start, new[0] is self._route.anchor, new[1] is self._route.body
-        if way.length() < 2 * END_GAP and (first or last):
+        direction, first, last = (
+            end - start,
+            new[0] is self._route.anchor,
+            new[1] is self._route.body,
+        )
+        if direction.length() < 2 * END_GAP and (first or last):
             return None
-        way.normalize()
+        direction.normalize()
         if first and not found:
-            start = start + way * END_GAP
+            start = start + direction * END_GAP
         if last:
-            end = end - way * END_GAP
+            end = end - direction * END_GAP
         return self._edges.find(start, end, (new[0] - old[0]) + (new[1] - old[1]))
 
     def _slide_off(self, index: int, count: int) -> None:

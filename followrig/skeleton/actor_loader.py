@@ -28,7 +28,7 @@ from followrig.base.text import printable
 from followrig.bullet.coordinates import game_axes
 from followrig.formats.document import Document
 from followrig.formats.extensions import VISIBILITY
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.formats.vrm_springs import read_springs
 from followrig.meshes.assets import read_model
 from followrig.meshes.loader import Meshes, enclose, load_meshes
@@ -101,7 +101,7 @@ class Prototype:
         order = sorted(self.names, key=document.depths.__getitem__)
         tables, builder = Tables(motion, self.names, order), _Builder(document, motion, meshes)
         self._character = builder.build(self.names, order)
-        skins = Fields(document.json).children("skins")
+        skins = JsonObject(document.json).children("skins")
         bones = sorted({j for skin in skins for j in skin.array("joints")} & self.names.keys())
         if bones:
             self._character.set_tag(BONES_TAG, json.dumps([self.names[node] for node in bones]))

@@ -79,7 +79,7 @@ class Posing(System):
         self.drop_caches()
 
     def drop_caches(self) -> None:
-        self._batches: dict[Modifier | None, _Batch] = {}
+        self._batches: dict[Modifier | None, _StackBatch] = {}
 
     def stack_of(self, actor: Actor) -> PoseStack | None:
         """By its driver or its visible Actor. A driver of several ragdolls gives the first's."""
@@ -126,7 +126,7 @@ class Posing(System):
         if modifier not in self._batches:
             own = self._modified[modifier]
             earlier = {m for stack in own for m in stack.modifiers if m.feature < modifier.feature}
-            self._batches[modifier] = _Batch(
+            self._batches[modifier] = _StackBatch(
                 {**own, **{stack: None for m in earlier for stack in self._modified[m]}},
                 {m: self._modified[m] for m in earlier},
             )
@@ -138,13 +138,13 @@ class Posing(System):
         if not self._stacks:
             return
         if None not in self._batches:
-            self._batches[None] = _Batch(self._stacks, self._modified)
+            self._batches[None] = _StackBatch(self._stacks, self._modified)
         batch = self._batches[None]
         driver = batch.read(net_matrix, lambda stack: stack.changes == stack.skeleton.changes)
         batch.write(driver, batch.modified(driver.copy(), self._sim.behind))
 
 
-class _Batch:
+class _StackBatch:
     """Some stacks, side by side."""
 
     def __init__(

@@ -172,8 +172,8 @@ class ClipFeed:
         self._still = self._placements.drift is None and not any(
             p.timeline.moving(start) for p in self._wanted
         )
-        most = min(max(BLOCK_POSES // max(batch.width, 1), 1), MAX_BLOCK)
-        count = 1 if self._still else min(max(2 * len(self._block), 1), most)
+        max_steps = min(max(BLOCK_POSES // max(batch.width, 1), 1), MAX_BLOCK)
+        count = 1 if self._still else min(max(2 * len(self._block), 1), max_steps)
         self._first, self._block = step, np.zeros((count, 6, 3, batch.width))
         if self._still:
             self._block[:, :4] = self._poses(batch, step, step + 1)

@@ -15,12 +15,12 @@ from followrig.bullet.transfer import read_rigid_poses, run, write_transforms
 from followrig.bullet.vehicles import wheels
 
 
-@saved("smoothing")
+@saved("smoothing", way_back="displacement_back")
 class SavedSmoothing(NamedTuple):
     """The bodies whose models are shown behind them, and how."""
 
     nodes: list[PandaNode]
-    way_back: Array
+    displacement_back: Array
 
 
 class Smoothing:
@@ -34,7 +34,7 @@ class Smoothing:
         self._scales, self._scaled = np.empty((3, 0)), False
         self._before: list[TransformState] | None = None
         self._moving: list[PandaNode] = []
-        self._way_back = np.empty((2, 3, 0))
+        self._displacement_back = np.empty((2, 3, 0))
         """Of the moving pictures: the move and turn, in the body's frame, to its last pose."""
 
     def add(self, body: Body) -> None:
@@ -61,16 +61,16 @@ class Smoothing:
             self.reset()
         both = read_rigid_poses(chain(compress(before, moved), compress(after, moved)))
         start, end = both[..., : len(moving)], both[..., len(moving) :]
-        self._way_back = to_local(displacement(end, start), end)
+        self._displacement_back = to_local(displacement(end, start), end)
         if self._scaled:
-            self._way_back[0] /= self._scales.compress(moved, 1)
+            self._displacement_back[0] /= self._scales.compress(moved, 1)
         self._moving = moving
 
     def show(self, behind: float) -> None:
         """Show the models `behind` (0 to 1) of a step before their bodies."""
         self._list()
         if self._moving:
-            write_transforms(self._moving, displaced(self._way_back * behind))
+            write_transforms(self._moving, displaced(self._displacement_back * behind))
         if self._bullet.get_num_vehicles():
             self._show_wheels()
 
@@ -85,20 +85,25 @@ class Smoothing:
     def save(self) -> SavedSmoothing:
         self._list()
         nodes = dict(zip(self._pictures, self._nodes, strict=True))
-        return SavedSmoothing([nodes[picture] for picture in self._moving], self._way_back)
+        return SavedSmoothing([nodes[picture] for picture in self._moving], self._displacement_back)
 
     def load(self, state: SavedSmoothing) -> None:
         self.reset()
-        (nodes, way_back), pictures = state, dict(zip(self._nodes, self._pictures, strict=True))
+        (nodes, displacement_back), pictures = (
+            state,
+            dict(zip(self._nodes, self._pictures, strict=True)),
+        )
         self._moving = [pictures[node] for node in nodes if node in pictures]
-        self._way_back = way_back.compress([node in pictures for node in nodes], -1)
+        self._displacement_back = displacement_back.compress(
+            [node in pictures for node in nodes], -1
+        )
 
     def reset(self) -> None:
         """Show the true state."""
         self._list()
         if self._moving:
             run(map(PandaNode.clear_transform, self._moving))
-            self._moving, self._way_back = [], np.empty((2, 3, 0))
+            self._moving, self._displacement_back = [], np.empty((2, 3, 0))
 
     def _show_wheels(self) -> None:
         """Panda3D puts a vehicle's wheels by its body, wherever in the graph they are."""
@@ -123,7 +128,7 @@ class Smoothing:
             run(map(PandaNode.clear_transform, gone))
             shown = [picture not in gone for picture in self._moving]
             self._moving = list(compress(self._moving, shown))
-            self._way_back = self._way_back.compress(shown, -1)
+            self._displacement_back = self._displacement_back.compress(shown, -1)
             self._bodies = list(compress(self._bodies, alive))
             self._nodes = list(compress(self._nodes, alive))
             self._pictures = list(compress(self._pictures, alive))

@@ -192,15 +192,15 @@ class Triggers(System):
         ends |= {
             n: net_transform(n) for n in starts if n not in ends and (n in attached or n in present)
         }
-        ways = [(node, starts.get(node, end), end) for node, end in ends.items()]
+        paths = [(node, starts.get(node, end), end) for node, end in ends.items()]
         routes = [(origin, s.state.pose) for origin, s in zip(origins, sensors, strict=True)]
         gaps = _nearest_approach(
-            _places([w[1:] for w in ways])[:, :, None] - _places(routes)[..., None]
+            _places([w[1:] for w in paths])[:, :, None] - _places(routes)[..., None]
         )
         radii = np.add.outer([s.volume.radius for s in sensors], list(map(reach, ends)))
         for sensor, origin, near in zip(sensors, origins, (gaps < radii).tolist(), strict=True):
             asleep = [n for n in sensor.state.inside if n not in ends and n in attached]
-            self._update(sensor, origin, list(compress(ways, near)), asleep)
+            self._update(sensor, origin, list(compress(paths, near)), asleep)
 
     def drop_caches(self) -> None:
         self._empty = None
@@ -213,13 +213,13 @@ class Triggers(System):
         self,
         sensor: Sensor,
         origin: TransformState,
-        ways: list[tuple[PandaNode, TransformState, TransformState]],
+        paths: list[tuple[PandaNode, TransformState, TransformState]],
         asleep: Sequence[PandaNode],
     ) -> None:
-        """`ways` has the start and the end of this step, for the bodies that came near."""
+        """`paths` has the start and the end of this step, for the bodies that came near."""
         sim, state, volume = self._sim, sensor.state, sensor.volume
         inside, crossed = {node: state.inside[node] for node in asleep}, []
-        for node, start, end in ways:
+        for node, start, end in paths:
             if not sensor.notices(node):
                 continue
             now, known = state.pose.invert_compose(rigid_pose(end)), state.inside.get(node)
@@ -248,16 +248,16 @@ def _travel(start: TransformState, end: TransformState, radius: float) -> float:
     return move.shift.length() + move.turn.length() * radius
 
 
-def _places(ways: Sequence[Sequence[TransformState]]) -> Array:
+def _places(paths: Sequence[Sequence[TransformState]]) -> Array:
     """(2, 3, n): where each begins and ends."""
-    if not ways:
+    if not paths:
         return np.empty((2, 3, 0))
-    return read_vectors(*(map(TransformState.get_pos, poses) for poses in zip(*ways, strict=True)))
+    return read_vectors(*(map(TransformState.get_pos, poses) for poses in zip(*paths, strict=True)))
 
 
-def _nearest_approach(ways: Array) -> Array:
+def _nearest_approach(paths: Array) -> Array:
     """How near each of some (2, 3, ...) segments comes to the origin."""
-    start, along = ways[0], ways[1] - ways[0]
+    start, along = paths[0], paths[1] - paths[0]
     share = np.clip(-(start * along).sum(0) / ((along**2).sum(0) + TINY), 0, 1)
     distances: Array = np.linalg.norm(start + along * share, axis=0)
     return distances

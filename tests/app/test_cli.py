@@ -15,9 +15,7 @@ QUICK = ("--seconds", 0.1, "--size", "160x90")
 DEMOS = sorted(path.stem for path in (REPO / "demos").glob("[!_]*.py"))
 
 
-@pytest.mark.parametrize(
-    "command", ["", *(name.split(".")[0] for name in cli.COMMANDS), "demo follow"]
-)
+@pytest.mark.parametrize("command", ["", *cli.COMMANDS, "demo follow"])
 def test_help_has_an_example(command, capsys):
     with pytest.raises(SystemExit) as stop:
         cli.main([*command.split(), "--help"])

@@ -15,7 +15,7 @@ from panda3d.core import (
 from followrig.base.vectors import easing
 
 FIELD_OF_VIEW = 36.0  # degrees, across the shorter side of the window
-LAG, MOST_LAG = 0.15, 0.12
+LAG, MAX_LAG = 0.15, 0.12
 """Seconds by which the view trails a moving subject; and the most that comes to, of its size."""
 CUT, CUT_SPEED = 0.5, 30.0
 """A subject that lands so many metres, plus so many m/s, off its course has been teleported."""
@@ -82,7 +82,7 @@ class Shot:
             return goal, True
         self._velocity = move / dt if dt else self._velocity
         lag = (self.center - goal) * (1 - easing(dt, LAG))
-        self.center = goal + lag * min(MOST_LAG * self.size / (lag.length() or 1.0), 1.0)
+        self.center = goal + lag * min(MAX_LAG * self.size / (lag.length() or 1.0), 1.0)
         return goal, False
 
 

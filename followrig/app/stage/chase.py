@@ -71,19 +71,19 @@ class Chase(Shot):
         wanted = max(lifts, key=lambda lift: min(rooms[lift], enough))
         room = min(rooms[wanted], 1.0 if wanted == 0 else enough)
         self._lift += (wanted - self._lift) * (1.0 if cut else easing(dt, EASE_UP))
-        way = arm(self._lift)
+        offset = arm(self._lift)
         self._room += (room - self._room) * (1.0 if cut else easing(dt, EASE_OUT))
-        self._room = min(self._room, self._free(root, goal, way))
-        camera.set_pos(root, goal + way * self._room)
+        self._room = min(self._room, self._free(root, goal, offset))
+        camera.set_pos(root, goal + offset * self._room)
         near = min(NEAR, self.size / 20)
         camera.node().set_lens(perspective(FIELD_OF_VIEW, aspect, near, self.size * 60))
         return self.center
 
-    def _free(self, root: NodePath, start: LPoint3f, way: LVector3f) -> float:
+    def _free(self, root: NodePath, start: LPoint3f, offset: LVector3f) -> float:
         """The share of a way from the subject that nothing blocks."""
         subject = self.subject if isinstance(self.subject, NodePath) and self.subject else root
         own, matrix = subject.get_nodes(), root.get_mat(NodePath())
-        ends = matrix.xform_point(start), matrix.xform_point(start + way)
+        ends = matrix.xform_point(start), matrix.xform_point(start + offset)
 
         def hides(node: PandaNode) -> bool:
             if node in own or not isinstance(node, BulletRigidBodyNode):

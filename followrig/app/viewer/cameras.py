@@ -19,7 +19,7 @@ from followrig.app.stage.camera import Shot
 from followrig.base.spatial import rigid
 from followrig.bullet.transfer import to_matrix
 from followrig.formats.document import Document
-from followrig.formats.fields import Fields, errors_in
+from followrig.formats.fields import JsonObject, errors_in
 from followrig.rig.live.scene import RigScene
 
 _DEPTH = 1e5
@@ -57,7 +57,7 @@ class FileCamera:
 
 def read_cameras(document: Document) -> dict[str, FileCamera]:
     """Those of the default scene, by their nodes' names."""
-    root, found = Fields(document.json), {}
+    root, found = JsonObject(document.json), {}
     cameras = root.children("cameras")
     for node, data in enumerate(root.children("nodes")):
         if "camera" in data and document.in_scene[node]:
@@ -68,7 +68,7 @@ def read_cameras(document: Document) -> dict[str, FileCamera]:
     return found
 
 
-def _camera(node: int, name: str, data: Fields) -> FileCamera:
+def _camera(node: int, name: str, data: JsonObject) -> FileCamera:
     kind = data.choice("type", ("perspective", "orthographic"))
     fields = data.child(kind)
 

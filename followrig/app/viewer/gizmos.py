@@ -21,8 +21,8 @@ from followrig.world.world import World
 
 GHOST = (0.55, 0.9, 1.0, 0.35)
 SELECTED_GHOST = (1.0, 0.8, 0.3, 0.45)
-MOST_BALLS = 12
-MOST_EMPTIES = 200
+MAX_BALLS = 12
+MAX_EMPTIES = 200
 _FLIGHT = 0.45  # seconds from the camera to the middle of the scene, for a scene 5 m in radius
 
 
@@ -67,7 +67,7 @@ class Gizmos:
         node.set_ccd_motion_threshold(radius / 2)  # Swept, it cannot pass through thin things.
         node.set_ccd_swept_sphere_radius(0.8 * radius)
         self.balls.append(ball)
-        if len(self.balls) > MOST_BALLS:
+        if len(self.balls) > MAX_BALLS:
             self.world.remove_body(self.balls.popleft())
 
     def clear_balls(self) -> None:
@@ -79,7 +79,7 @@ class Gizmos:
             view.line(self.drag.point, self.drag.goal)
         if not self.ghosts:
             # With no followers, the keyed nodes may be all that there is to see.
-            keyed = self._scene.motion.keyed_nodes[:MOST_EMPTIES]
+            keyed = self._scene.motion.keyed_nodes[:MAX_EMPTIES]
             for matrix in to_matrices(self._scene.player.poses()[..., keyed]):
                 for axis, color in zip(matrix[:3, :3], AXIS_COLORS, strict=True):
                     tip = matrix[3, :3] + axis * self.radius / 20 / (np.linalg.norm(axis) or 1)
@@ -150,7 +150,7 @@ def _grid(parent: NodePath, center: LPoint3f, radius: float, height: float) -> N
             lines.move_to(side * across - along * count)
             lines.draw_to(side * across + along * count)
     grid = parent.attach_new_node(lines.create())
-    x, y = (way * (round(center.dot(way) / spacing) * spacing) for way in (right, forward))
+    x, y = (axis * (round(center.dot(axis) / spacing) * spacing) for axis in (right, forward))
     grid.set_pos(x + y + LVector3f.up() * (height - radius / 500))
     grid.set_scale(spacing)
     grid.set_shader_off(1)

@@ -51,6 +51,6 @@ class MouseDrag:
         # By least squares, because no impulse moves the point along a locked axis.
         responses = [dynamics.response(node, arm, LVector3f(*axis))[0] for axis in np.eye(3)]
         impulse = LVector3f(*np.linalg.lstsq(np.array(responses).T, np.array(change), 1e-6)[0])
-        most = STRENGTH * node.get_mass() * world.step_size
+        max_impulse = STRENGTH * node.get_mass() * world.step_size
         node.set_active(True)
-        node.apply_impulse(impulse * (most / max(impulse.length(), most)), arm)
+        node.apply_impulse(impulse * (max_impulse / max(impulse.length(), max_impulse)), arm)

@@ -62,15 +62,15 @@ class Aimer:
     def pick(self, line: Line, reach: float, *, parallel: bool) -> Vector:
         """The point that a line of sight stands for. `parallel` is for an orthographic lens."""
         centre, plane = self._capsule.centre, self._capsule.plane
-        start, way = line[0], unit(line[1] - line[0])
-        slant = dot(way, plane)
+        start, direction = line[0], unit(line[1] - line[0])
+        slant = dot(direction, plane)
         if abs(slant) > 1e-3 and (depth := dot(centre - start, plane) / slant) > 0:
-            return start + way * depth
+            return start + direction * depth
         if hit := self.cast(*line):
             return as_vector(hit.point)
         # Nothing is there. Seen in perspective the sky is far off; otherwise depth means nothing.
-        nearest = start + way * max(dot(centre - start, way), 0.0)
-        return nearest if parallel else nearest + way * reach
+        nearest = start + direction * max(dot(centre - start, direction), 0.0)
+        return nearest if parallel else nearest + direction * reach
 
     def assist(
         self,
@@ -122,7 +122,7 @@ def line_of_sight(camera: object, cursor: object) -> tuple[Line, bool]:
     if not (seen and norm(start) < float("inf")):
         raise FollowRigError(f"the camera {camera} has no line of sight through {cursor!r}")
     # A far point is the less exact, the farther it is: in perspective, the eye gives the way.
-    way = near - lens.get_nodal_point() if lens.is_perspective() else far - near
+    direction = near - lens.get_nodal_point() if lens.is_perspective() else far - near
     length = min(lens.get_far() - lens.get_near(), SIGHT)
-    end = start + unit(as_vector(to_world.xform_vec(way))) * length
+    end = start + unit(as_vector(to_world.xform_vec(direction))) * length
     return (start, end), lens.is_orthographic()

@@ -108,7 +108,7 @@ class Grappler(Character):
         return first_direction(self.aimer.toward(point), self.state.facing.forward)
 
     def fire(self, point: Vector) -> bool:
-        self.grapple.queued, way = (
+        self.grapple.queued, direction = (
             point if self.hook_stage == "retracting" else None,
             self.toward(point),
         )
@@ -116,9 +116,9 @@ class Grappler(Character):
             return False
         self._let_go("released")
         start = self.capsule.centre
-        hit = self.aimer.cast(start, start + way * self.settings.hook_range)
+        hit = self.aimer.cast(start, start + direction * self.settings.hook_range)
         mark = self._probe.spot(hit) if hit and self.aimer.grips(hit) else None
-        self.grapple.hook = Hook(start, start, way, mark)
+        self.grapple.hook = Hook(start, start, direction, mark)
         self.picture.rope.whip(WHIP)
         self._post("on_fired")
         return True
@@ -130,8 +130,8 @@ class Grappler(Character):
         elif self.swing:
             self._let_go("released")
             if not self.grounded:
-                way = unit(self.capsule.velocity, laws.LEAST_SWING)
-                self.launch(self.capsule.velocity + way * self.settings.release_boost)
+                direction = unit(self.capsule.velocity, laws.LEAST_SWING)
+                self.launch(self.capsule.velocity + direction * self.settings.release_boost)
 
     def jump(self) -> None:
         if self.swing and not self.state.locomotion.can_jump(self.settings):
@@ -140,15 +140,17 @@ class Grappler(Character):
         else:
             super().jump()
 
-    def dash(self, way: Vector) -> bool:
+    def dash(self, direction: Vector) -> bool:
         if not self.can_dash:
             return False
         up, carried = self.capsule.up, self.state.locomotion.ground_velocity
-        if self.grounded and dot(way, up) < 0:
-            way = first_direction(unit(across(way, up), 0.05), self.state.facing.forward)
+        if self.grounded and dot(direction, up) < 0:
+            direction = first_direction(
+                unit(across(direction, up), 0.05), self.state.facing.forward
+            )
         self.grapple.dashed_at, self.grapple.dashes = self.sim.time, self.grapple.dashes + 1
         super()._drop_ropes()
-        push = way * self.settings.dash_speed
+        push = direction * self.settings.dash_speed
         self.launch(carried + laws.dash(self.capsule.velocity - carried, push, up))
         self._post("on_dashed")
         return True
@@ -177,8 +179,8 @@ class Grappler(Character):
         settings, rope = self.settings, self.capsule.centre - as_vector(swing.tether.pivot)
         reach = max(settings.ledge_reach, settings.height + settings.radius)
         toward = unit(across(-rope, self.capsule.up), 0.05)
-        way = first_direction(self.state.wish, toward, self.state.facing.forward)
-        return norm(rope) < reach and self._climb_ledge(way, 0.0, reach)
+        direction = first_direction(self.state.wish, toward, self.state.facing.forward)
+        return norm(rope) < reach and self._climb_ledge(direction, 0.0, reach)
 
     def _action(self, travel: Vector, rope_length: float | None) -> str:
         return "dash" if self._dashing and self.in_control else super()._action(travel, rope_length)

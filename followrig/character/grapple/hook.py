@@ -12,14 +12,14 @@ HOMING = 0.9
 """The cosine of the sharpest turn that a hook makes in one step, after a moving mark."""
 
 
-@saved("grapple.hook")
+@saved("grapple.hook", way="direction")
 @dataclass(slots=True)
 class Hook:
     """One that is away from the hand. After a release it still is, though ready to fire."""
 
     tip: Vector
     last_tip: Vector
-    way: Vector
+    direction: Vector
     mark: Spot | None
     """It follows the spot that was aimed at, so the marker's promise holds on what moves."""
     stage: str = "flying"
@@ -28,12 +28,14 @@ class Hook:
     def fly(self, aimer: Aimer, distance: float, reach: float, plane: Vector) -> Hit | None:
         """Go on by up to `distance`, and say what was hit. At `reach`, turn back."""
         if self.mark is not None:
-            way = unit(across(self.mark.position - self.tip, plane), 0.05)
-            self.way = way if dot(way, self.way) > HOMING else self.way
+            direction = unit(across(self.mark.position - self.tip, plane), 0.05)
+            self.direction = (
+                direction if dot(direction, self.direction) > HOMING else self.direction
+            )
         distance = max(min(distance, reach - self.flown), 0.0)
         # The last stretch is swept again, since a thin wall may have moved past the tip.
-        start = self.tip - self.way * norm(self.tip - self.last_tip)
-        hit = aimer.cast(start, end := self.tip + self.way * distance)
+        start = self.tip - self.direction * norm(self.tip - self.last_tip)
+        hit = aimer.cast(start, end := self.tip + self.direction * distance)
         self.last_tip, self.tip = self.tip, end if hit is None else as_vector(hit.point)
         self.flown += distance
         if hit is not None and aimer.grips(hit):

@@ -70,7 +70,7 @@ class Picture:
             self.rope._impl.show(points, slack, taut=slack < 0.1)
         self.tip.unstash()
         self.tip.set_pos(NodePath(), points[0])
-        self.tip.look_at(NodePath(), points[0] + LVector3f(*hook.way), sim.up)
+        self.tip.look_at(NodePath(), points[0] + LVector3f(*hook.direction), sim.up)
 
     def remove(self) -> None:
         self.rope.remove()
@@ -88,11 +88,11 @@ def draw_debug(view: DebugView, centre: Vector, velocity: Vector, swing: Swing |
     line(centre, centre - outward * DEBUG_ARROW, DEBUG_ROPE)
     line(centre, centre + tangent(state.plane, outward) * DEBUG_ARROW, DEBUG_TANGENT)
     for plane, color in ((state.plane, DEBUG_PLANE), (state.steering_plane, DEBUG_STEERING)):
-        way = tangent(plane, outward)
-        if way.any():
-            out, radius = unit(cross(way, plane)), norm(centre - pivot)
+        direction = tangent(plane, outward)
+        if direction.any():
+            out, radius = unit(cross(direction, plane)), norm(centre - pivot)
             angles = np.linspace(-0.8, 0.8, 13)
-            fan = [pivot + (out * math.cos(a) + way * math.sin(a)) * radius for a in angles]
+            fan = [pivot + (out * math.cos(a) + direction * math.sin(a)) * radius for a in angles]
             for start, end in pairwise([pivot, *fan, pivot]):
                 line(start, end, color)
 

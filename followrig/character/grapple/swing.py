@@ -171,8 +171,8 @@ class Swing:
     def _arcade(self, velocity: Vector, outward: Vector, inward_speed: float, h: float) -> Vector:
         settings, span = self._settings, self.tether.span
         if inward_speed < 0:
-            most = min(-inward_speed, (settings.hook_range - span) / h)
-            return laws.at_most_outward(velocity, outward, max(most, -settings.return_speed))
+            max_speed = min(-inward_speed, (settings.hook_range - span) / h)
+            return laws.at_most_outward(velocity, outward, max(max_speed, -settings.return_speed))
         arrival = laws.arrival_speed(span - self._shortest, h)
         velocity = laws.arcade(velocity, outward, min(settings.return_speed, arrival))
         if inward_speed:
@@ -185,15 +185,19 @@ class Swing:
         if state.caught or away <= 0 or self.tether.span + away * now.h < self.tether.paid_out:
             return velocity
         state.caught = True
-        ways = (
+        candidates = (
             (velocity, laws.LEAST_SWING),
             (now.wish, laws.LEAST_INPUT),
             (-now.up, laws.LEAST_INPUT),
         )
-        way = first_direction(*(unit(across(v, outward), least) for v, least in ways))
+        direction = first_direction(*(unit(across(v, outward), least) for v, least in candidates))
         # A light anchor is dragged along, so there is less of a jerk to spare.
         share = self._settings.swing_catch * self._effective_mass(outward) / self._capsule.mass
-        return laws.caught(velocity, outward, way, min(share, 1.0)) if way.any() else velocity
+        return (
+            laws.caught(velocity, outward, direction, min(share, 1.0))
+            if direction.any()
+            else velocity
+        )
 
     def _assist(self, velocity: Vector, now: StepInput, outward: Vector, reel: float) -> Vector:
         forward = laws.tangent(self.state.plane, outward)
@@ -220,9 +224,9 @@ class Swing:
     def _lever(self) -> LVector3f:
         return lever_arm(self.body.node, self.state.anchor.position)
 
-    def _effective_mass(self, way: Vector) -> float:
-        """kg. The impulse along the unit `way` that parts the player from the anchor at 1 m/s."""
-        anchor = inverse_mass(self.body.node, self._lever, LVector3f(*way))
+    def _effective_mass(self, direction: Vector) -> float:
+        """kg. The impulse along `direction` that parts the player from the anchor at 1 m/s."""
+        anchor = inverse_mass(self.body.node, self._lever, LVector3f(*direction))
         return 1 / (1 / self._capsule.mass + anchor)
 
     def _share(self, change: Vector) -> Vector:

@@ -35,16 +35,16 @@ def tangent(plane: Vector, outward: Vector) -> Vector:
 
 def turn_into_plane(velocity: Vector, outward: Vector, plane: Vector, share: float) -> Vector:
     """Turn the across-rope velocity a share of its way into a plane. Its speed is kept."""
-    swing, way = across(velocity, outward), tangent(plane, outward)
-    goal = way * math.copysign(1.0, dot(swing, way) + TIE * norm(swing))
+    swing, direction = across(velocity, outward), tangent(plane, outward)
+    goal = direction * math.copysign(1.0, dot(swing, direction) + TIE * norm(swing))
     return velocity - swing + turn_toward(swing, goal, outward, share)
 
 
-def caught(velocity: Vector, outward: Vector, way: Vector, share: float) -> Vector:
-    """Turn a share of the energy away from the hook into a swing along the unit `way`."""
+def caught(velocity: Vector, outward: Vector, direction: Vector, share: float) -> Vector:
+    """Turn a share of the energy away from the hook into a swing along the unit `direction`."""
     swing, away = across(velocity, outward), max(dot(velocity, outward), 0.0)
     gain = math.sqrt(dot(swing, swing) + share * away * away) - norm(swing)
-    return velocity + way * gain - outward * (away * (1 - math.sqrt(1 - share)))
+    return velocity + direction * gain - outward * (away * (1 - math.sqrt(1 - share)))
 
 
 def arcade(velocity: Vector, outward: Vector, return_speed: float) -> Vector:

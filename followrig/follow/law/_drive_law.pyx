@@ -4,7 +4,7 @@ cimport numpy as cnp
 from libc.math cimport sqrt
 
 from followrig.base._algebra cimport (
-    TINY, Pose, Vec, along, clip, cross, dot, each, least, length, minus, most, nonzero, plus,
+    TINY, Pose, Vec, along, clip, cross, dot, each, minimum, length, minus, maximum, nonzero, plus,
     times, to_local, to_world, turn_axes, turn_between, vec, zero,
 )
 from followrig.base._arrays cimport Block, cell, count_of, empty, get, get_from, get_pose, put
@@ -154,7 +154,8 @@ cdef inline void _close(Half* s, Vec gap, double h) noexcept:
     cdef double excess
     cdef Vec heading
     if s.dead_zone > 0:
-        excess, heading = most(length(gap) - s.dead_zone, 0), times(gap, 1 / (length(gap) + TINY))
+        excess = maximum(length(gap) - s.dead_zone, 0)
+        heading = times(gap, 1 / (length(gap) + TINY))
         s.fed = times(heading, clip(dot(s.fed, heading), 0, excess / h))
         gap = times(heading, excess)
     s.error = along(gap, s.fed, -h)
@@ -164,8 +165,8 @@ cdef inline void _close(Half* s, Vec gap, double h) noexcept:
 cdef inline Vec _relative(Half* s, Vec error, Vec velocity) noexcept:
     cdef Vec relative = minus(velocity, s.last_fed), kick = minus(s.fed, s.last_fed)
     cdef double distance = length(error) + TINY, size = length(kick) + TINY
-    cdef double top_speed = least(sqrt(s.braking * distance), s.catch_up_speed)
-    cdef Vec ideal = times(error, least(s.closing_rate, top_speed / distance))
+    cdef double top_speed = minimum(sqrt(s.braking * distance), s.catch_up_speed)
+    cdef Vec ideal = times(error, minimum(s.closing_rate, top_speed / distance))
     cdef double useless = (dot(minus(relative, ideal), kick) / size - SLACK) / size
     return along(relative, kick, -clip(useless, 0, 1))
 
@@ -206,14 +207,14 @@ cdef inline Vec _impulse(Half* s, Pose* body, Vec change) noexcept:
 cdef double _room(Half* s, Pose* body, Vec spent, Vec change) noexcept:
     cdef Vec impulse = _impulse(s, body, change)
     cdef double square = dot(impulse, impulse) + TINY, toward = dot(spent, impulse)
-    cdef double left = most(s.max_impulse * s.max_impulse - dot(spent, spent), 0)
+    cdef double left = maximum(s.max_impulse * s.max_impulse - dot(spent, spent), 0)
     return (sqrt(toward * toward + square * left) - toward) / square
 
 
 cdef inline void _follow(Half* s, Pose* body, double h) noexcept:
     """The chase, within any limit of force."""
-    cdef double distance = length(s.error), thrust = least(s.catch_up_change, s.max_change)
-    cdef Vec heading = times(s.error, 1 / most(distance, NO_HEADING))
+    cdef double distance = length(s.error), thrust = minimum(s.catch_up_change, s.max_change)
+    cdef Vec heading = times(s.error, 1 / maximum(distance, NO_HEADING))
     if s.max_impulse >= UNLIMITED:
         s.chase, s.force_scale = _chase(s, heading, distance, thrust, s.braking, h), 1
         s.change = minus(s.chase, s.cancelled)
@@ -225,12 +226,12 @@ cdef inline void _follow(Half* s, Pose* body, double h) noexcept:
     spent = times(spent, held)
     cdef double own = dot(_impulse(s, body, heading), heading) + TINY
     cdef double stopping = _room(s, body, spent, times(heading, -1))
-    stopping *= most(most(s.gain.x, s.gain.y), s.gain.z)
+    stopping *= maximum(maximum(s.gain.x, s.gain.y), s.gain.z)
     stopping *= own / (own + s.carried * dot(heading, heading))
-    thrust = least(thrust, _room(s, body, spent, heading))
-    stopping = least(s.braking, stopping * (2 * BRAKING_SHARE / h))
+    thrust = minimum(thrust, _room(s, body, spent, heading))
+    stopping = minimum(s.braking, stopping * (2 * BRAKING_SHARE / h))
     s.chase = _chase(s, heading, distance, thrust, stopping, h)
-    cdef double scale = least(_room(s, body, spent, s.chase), 1)
+    cdef double scale = minimum(_room(s, body, spent, s.chase), 1)
     s.chase, s.force_scale = times(s.chase, scale), scale * held
     s.change = along(s.chase, hold, held)
 
@@ -243,16 +244,16 @@ cdef inline Vec _chase(
     if s.ridden:
         weight = length(s.fall) + TINY
         down = times(s.fall, s.ridden / weight)
-        rise = most(-dot(heading, down), 0) * h + TINY
-        braking = least(braking, (2 * BRAKING_SHARE * weight + sqrt(TINY)) / rise)
+        rise = maximum(-dot(heading, down), 0) * h + TINY
+        braking = minimum(braking, (2 * BRAKING_SHARE * weight + sqrt(TINY)) / rise)
     cdef double crossing = s.crossing * (braking / s.braking) ** 2 if s.crossing else 0
     cdef double stoppable = sqrt(braking * distance + crossing + SLACK * SLACK)
-    cdef double top_speed = least(stoppable, s.catch_up_speed)
+    cdef double top_speed = minimum(stoppable, s.catch_up_speed)
     cdef Vec spring = along(times(s.error, s.position_gain), s.relative, -s.velocity_gain)
-    cdef double limit = least(top_speed - dot(s.relative, heading), OVERASK * thrust)
-    spring = along(spring, heading, -most(dot(spring, heading) - limit, 0))
+    cdef double limit = minimum(top_speed - dot(s.relative, heading), OVERASK * thrust)
+    spring = along(spring, heading, -maximum(dot(spring, heading) - limit, 0))
     spring = times(spring, _share(spring, s.catch_up_change))
-    spring = along(spring, down, -most(dot(spring, down) - RIDER_SHARE * weight, 0))
+    spring = along(spring, down, -maximum(dot(spring, down) - RIDER_SHARE * weight, 0))
     cdef Vec wanted = plus(plus(s.fed, s.relative), spring)
     s.speed_scale = _share(wanted, s.max_speed)
     cdef Vec change = minus(times(wanted, s.speed_scale), each(s.velocity, s.driven))
@@ -261,7 +262,7 @@ cdef inline Vec _chase(
 
 
 cdef Vec _classic_change(Half* s, Vec gap, double step) noexcept:
-    step = most(step, TINY)
+    step = maximum(step, TINY)
     cdef Vec cancel = times(s.velocity, _share(s.velocity, step) * (dot(s.velocity, gap) < 0))
     cdef Vec close = times(gap, _share(gap, step) * (length(gap) >= s.dead_zone))
     return times(minus(close, cancel), s.kept)

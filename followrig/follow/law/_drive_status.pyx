@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from libc.math cimport sqrt
 
-from followrig.base._algebra cimport Vec, dot, least, length, minus
+from followrig.base._algebra cimport Vec, dot, minimum, length, minus
 from followrig.base._arrays cimport Block, cell, count_of, get, get_from, whole
 
 from followrig.follow.law import drive_status as plain
@@ -41,12 +41,12 @@ def update(rows, out, double h):
             if not distance > BEHIND:
                 continue
             far = True
-            pace = least(
+            pace = minimum(
                 cell(&t, 0, AT.closing_rate + side, i)[0] * distance,
                 sqrt(cell(&t, 0, AT.braking + side, i)[0] * distance),
             )
-            pace = least(pace, cell(&t, 0, AT.catch_up_speed + side, i)[0])
-            pace = least(pace, cell(&t, 0, AT.max_speed + side, i)[0])
+            pace = minimum(pace, cell(&t, 0, AT.catch_up_speed + side, i)[0])
+            pace = minimum(pace, cell(&t, 0, AT.max_speed + side, i)[0])
             beyond = minus(
                 get_from(&t, 0, AT.last + 3 * side, i), get_from(&t, 0, AT.fed + 3 * side, i)
             )

@@ -130,9 +130,9 @@ class Figure:
         out: Array,
         degrees: tuple[float, ...],
     ) -> HumanRange:
-        ways = np.array([forward, -forward, out, -out])
+        directions = np.array([forward, -forward, out, -out])
         angles = np.radians(degrees)[:, None]
-        aims = neutral * np.cos(angles[:4]) + ways * np.sin(angles[:4])
+        aims = neutral * np.cos(angles[:4]) + directions * np.sin(angles[:4])
         swings = [self._aimed(joint, bone, _unit(aim)) for aim in aims]
         twists = _each_turn(self._aimed(joint, bone, neutral), [[1], [-1]] * angles[4] * neutral)
         return HumanRange(np.concatenate([swings, twists]))

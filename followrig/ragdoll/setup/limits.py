@@ -7,7 +7,7 @@ import numpy as np
 from followrig.base.spatial import IDENTITY, Array, turn_between
 from followrig.ragdoll.setup.humanoid import HumanRange
 
-MOST = np.array([180.0, 80.0, 180.0])
+MAX_ANGLES = np.array([180.0, 80.0, 180.0])
 """Degrees. At 90 about Y the other two axes fall together, and Bullet's joint flies apart."""
 HINGE_SLACK = 1.0
 """Degrees. The most margin that a knee or an elbow gets beyond straight."""
@@ -45,7 +45,7 @@ class Range:
         limits = _span(np.vstack([self.acted.T, now])) + spare
         if self.human is not None:
             limits = _span(np.vstack([limits.T, self.human.T]))
-        return np.asarray(np.clip(limits, -MOST[:, None], MOST[:, None]))
+        return np.asarray(np.clip(limits, -MAX_ANGLES[:, None], MAX_ANGLES[:, None]))
 
 
 def fit_range(relative: Array, human: HumanRange | None, parent: Array) -> Range:
@@ -59,7 +59,7 @@ def fit_range(relative: Array, human: HumanRange | None, parent: Array) -> Range
         return Range(*frames, spanned(frames, relative))
     extremes = human.extremes @ parent.T
     both = _frames(np.concatenate([relative, *[extremes] * len(relative)]))
-    if np.abs(spanned(both, relative)[1]).max() < MOST[1]:  # The clips come first.
+    if np.abs(spanned(both, relative)[1]).max() < MAX_ANGLES[1]:  # The clips come first.
         frames = both
     bends = angles(frames[1] @ extremes @ frames[0].T)[:, 0]
     straight = int(bends[0] > bends[-1]) if human.hinge else None
@@ -77,7 +77,7 @@ def _frames(relative: Array) -> tuple[Array, Array]:
     middle = left @ right
     turns = turn_between(IDENTITY, np.moveaxis(relative @ middle.T, 0, -1))
     # The main bend goes on X and the least on Y. The last term orders axes that are never used.
-    least, _, most = np.linalg.eigh(turns @ turns.T + 1e-6 * np.diag([3, 1, 2]))[1].T
-    most, least = (axis * np.sign(axis[np.abs(axis).argmax()]) for axis in (most, least))
-    on_child = np.array([most, least, np.cross(most, least)])
+    minor, _, major = np.linalg.eigh(turns @ turns.T + 1e-6 * np.diag([3, 1, 2]))[1].T
+    major, minor = (axis * np.sign(axis[np.abs(axis).argmax()]) for axis in (major, minor))
+    on_child = np.array([major, minor, np.cross(major, minor)])
     return on_child @ middle, on_child

@@ -9,7 +9,7 @@ from followrig.base.axes import Axes
 from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
-from followrig.ragdoll.setup.limits import MOST
+from followrig.ragdoll.setup.limits import MAX_ANGLES
 
 MAX_POINTS = 1000
 FARTHEST = 1e6
@@ -103,12 +103,12 @@ def checked_axes(name: str, value: object) -> Array:
 def checked_limits(name: str, value: object) -> Array:
     """Three (low, high) pairs, or one number for so much either way about every axis."""
     if isinstance(value, int | float):
-        most = np.minimum(number(name, value, 0, 180), MOST)
-        return np.column_stack([-most, most])
+        angles = np.minimum(number(name, value, 0, 180), MAX_ANGLES)
+        return np.column_stack([-angles, angles])
     limits = checked_rows(name, value, 2, range(3, 4))
-    if (limits[:, 0] > limits[:, 1]).any() or (np.abs(limits) > MOST[:, None]).any():
+    if (limits[:, 0] > limits[:, 1]).any() or (np.abs(limits) > MAX_ANGLES[:, None]).any():
         raise FollowRigError(
-            f"{name} must be (low, high) pairs within {MOST[0]:g} degrees about X and Z,"
-            f" and {MOST[1]:g} about Y, not {value!r}"
+            f"{name} must be (low, high) pairs within {MAX_ANGLES[0]:g} degrees about X and Z,"
+            f" and {MAX_ANGLES[1]:g} about Y, not {value!r}"
         )
     return limits

@@ -13,7 +13,7 @@ from followrig.base.axes import ALL_AXES, BLENDER
 from followrig.base.checks import choice, flag, number, vector
 from followrig.base.errors import FollowRigError
 from followrig.bullet.coordinates import game_axes
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.formats.files import as_path, write_atomically
 from followrig.meshes.assets import read_asset
 from followrig.ragdoll.setup.fitting import Fitting, Overrides
@@ -69,7 +69,7 @@ class RagdollSetup:
         """Read a file that `save` wrote, found as a model would be."""
         file, content = as_path(path), read_asset(path)
         try:
-            return setup_of(_from_json(Fields(json.loads(content))))
+            return setup_of(_from_json(JsonObject(json.loads(content))))
         except (FollowRigError, ValueError, OverflowError, RecursionError) as error:
             raise FollowRigError(f"{file.name} is not a ragdoll set-up: {error}") from None
 
@@ -128,7 +128,7 @@ def _slot(*key: Hashable) -> list[Fitting]:
     return []
 
 
-def _from_json(root: Fields) -> Blueprint:
+def _from_json(root: JsonObject) -> Blueprint:
     root.choice("format", (FORMAT,))
     if (version := root.integer("version", low=1)) > VERSION:
         raise root.wrong("version", f"at most {VERSION}, or followrig must be updated")
@@ -152,7 +152,7 @@ def _lines(values: Mapping[str, Any], indent: int) -> str:
     return ",\n".join(f'{" " * indent}"{key}": {text(value)}' for key, value in values.items())
 
 
-def _read_part(item: Fields, earlier: dict[str, PartSetup]) -> PartSetup:
+def _read_part(item: JsonObject, earlier: dict[str, PartSetup]) -> PartSetup:
     def checked(key: str, check: Callable[[str, Any], Any]) -> Any:
         return check(item.at(key), item.data.get(key))
 

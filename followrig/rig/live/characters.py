@@ -5,7 +5,7 @@ import numpy as np
 from followrig.animation.motion import Motion
 from followrig.base.spatial import Array, Indices
 from followrig.formats.document import Document
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.meshes.loader import load_meshes
 from followrig.skeleton.actor_loader import Prototype
 from followrig.skeleton.posing import Posing
@@ -68,7 +68,7 @@ class RigCharacter:
 
 def _members(document: Document, motion: Motion, tops: list[int]) -> tuple[Indices, list[int]]:
     """The nodes under `tops`, with all bones of their skins; and the nodes with those skins."""
-    root, nodes = Fields(document.json), motion.with_descendants(np.array(tops))
+    root, nodes = JsonObject(document.json), motion.with_descendants(np.array(tops))
     bones = [set(skin.array("joints")) for skin in root.children("skins")]
     skinned = {i: n.data["skin"] for i, n in enumerate(root.children("nodes")) if "skin" in n}
     inside = set(nodes.tolist())

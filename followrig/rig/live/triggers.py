@@ -22,7 +22,7 @@ from followrig.world.trigger import Trigger
 
 
 @dataclass
-class _Volume:
+class _TriggerShape:
     """A trigger's model, and the node that it goes with."""
 
     model: NodePath
@@ -38,7 +38,7 @@ class RigTriggers(System):
 
     def __init__(self, scene: RigScene) -> None:
         self._scene, self._sim = scene, scene.sim
-        self._keyed: list[_Volume] = []
+        self._keyed: list[_TriggerShape] = []
 
     def build(self, survey: FileSurvey, plans: Mapping[int, TriggerPlan]) -> None:
         scene = self._scene
@@ -48,7 +48,7 @@ class RigTriggers(System):
             model, shape = _volume_model(plan, survey.matrices[node], scene.label(node))
             carrier = carriers.get(node)
             offset = np.array(model.get_mat(), np.float64) @ np.linalg.pinv(survey.matrices[node])
-            keyed = _Volume(model, offset, node, carrier)
+            keyed = _TriggerShape(model, offset, node, carrier)
             model.reparent_to(scene.root if carrier is None else scene.bodies[carrier].model)
             _place(keyed, survey.matrices)
             if node in survey.animated and node != carrier:
@@ -90,7 +90,7 @@ def _volume_model(plan: TriggerPlan, matrix: Array, name: str) -> tuple[NodePath
     return model, "hull" if kind == "cylinder" else kind
 
 
-def _place(keyed: _Volume, matrices: Array) -> None:
+def _place(keyed: _TriggerShape, matrices: Array) -> None:
     matrix = keyed.offset @ matrices[keyed.node]
     if keyed.carrier is not None and np.isfinite(matrices[keyed.carrier]).all():
         matrix = matrix @ np.linalg.pinv(matrices[keyed.carrier])

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from followrig.base.errors import FollowRigError
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.formats.vrm_springs import read_springs
 from followrig.rig.plan.properties import Properties
 from followrig.rig.plan.survey import FileSurvey
@@ -26,7 +26,7 @@ def plan_characters(
     survey: FileSurvey, found: Mapping[int, Properties], every: bool
 ) -> CharacterPlan:
     """With `every`, each skin is a ragdoll unless a property above it says otherwise."""
-    plan, root = CharacterPlan(), Fields(survey.document.json)
+    plan, root = CharacterPlan(), JsonObject(survey.document.json)
     flags = {
         n: p.flag("follow_ragdoll") for n, p in found.items() if "follow_ragdoll" in p.settings
     }

@@ -16,7 +16,7 @@ from followrig.base.axes import BLENDER
 from followrig.bullet.body_edits import MIN_MASS
 from followrig.bullet.coordinates import game_axes
 from followrig.bullet.shapes.geometry import Geometry, joined
-from followrig.formats.fields import Fields, errors_in
+from followrig.formats.fields import JsonObject, errors_in
 from followrig.formats.physics import BodyMotion, Physics
 from followrig.meshes import solids
 from followrig.rig.plan.body_plan import BodyPlan
@@ -176,7 +176,7 @@ def from_blend2bam(
     survey: FileSurvey, found: Mapping[int, Properties], physical: bool
 ) -> Descriptions:
     """Blender's rigid body settings. With `physical`, an animated body follows its own keys."""
-    described, nodes = {}, Fields(survey.document.json).children("nodes")
+    described, nodes = {}, JsonObject(survey.document.json).children("nodes")
     for node in sorted(survey.top_down):
         if _BLEND2BAM not in (extensions := nodes[node].child("extensions")):
             continue

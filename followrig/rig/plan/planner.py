@@ -14,7 +14,7 @@ import numpy as np
 from followrig.base.errors import FollowRigError
 from followrig.bullet.contacts import near_pairs
 from followrig.bullet.shapes.geometry import Geometry, joined, moved
-from followrig.formats.fields import Fields
+from followrig.formats.fields import JsonObject
 from followrig.formats.physics import BodyMotion, Coefficient, Physics
 from followrig.meshes import solids
 from followrig.rig.plan import dialects, motions
@@ -43,7 +43,7 @@ class Planner:
     ) -> None:
         """`taken` are the nodes that ragdolls and spring bones move."""
         self._survey, self._physics, self._found = survey, physics, found
-        self._nodes = Fields(survey.document.json).children("nodes")
+        self._nodes = JsonObject(survey.document.json).children("nodes")
         self._shapes = FileShapes(survey)
         self._triggers = [node for node, own in found.items() if own.flag("follow_trigger")]
         ours, blender = dialects.from_properties(found), {}

@@ -88,14 +88,14 @@ class PendulumRope:
     @property
     def tip(self) -> LPoint3f:
         """Where the rope ends, if it is straight."""
-        return self.pivot + LVector3f(*self._impl.state.loose.way * self.length)
+        return self.pivot + LVector3f(*self._impl.state.loose.direction * self.length)
 
     @property
     def angle(self) -> float:
         """Degrees from straight down. In a scripted swing, negative behind the start."""
-        up, way = as_vector(self._sim.up), self._impl.state.loose.way
-        angle = math.degrees(math.atan2(norm(across(way, up)), -dot(way, up)))
-        return -angle if self._impl.swing and dot(way, self._impl.swing.along) < 0 else angle
+        up, direction = as_vector(self._sim.up), self._impl.state.loose.direction
+        angle = math.degrees(math.atan2(norm(across(direction, up)), -dot(direction, up)))
+        return -angle if self._impl.swing and dot(direction, self._impl.swing.along) < 0 else angle
 
     @property
     def rider(self) -> Any:

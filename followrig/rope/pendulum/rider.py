@@ -69,19 +69,19 @@ class GrabVolume:
         self._path = NodePath(BulletGhostNode("rope"))
         self._path.node().add_shape(shape)
 
-    def touches(self, body: Body, top: LPoint3f, way: LVector3f, travel: LVector3f) -> bool:
+    def touches(self, body: Body, top: LPoint3f, direction: LVector3f, travel: LVector3f) -> bool:
         """Whether it touched at any time in a step in which the body went `travel` past it."""
         bounds = body.node.get_shape_bounds()
         offset = body.path.get_pos(NodePath()) - top
-        aside = offset - way * min(max(offset.dot(way), 0), self._length)
+        aside = offset - direction * min(max(offset.dot(direction), 0), self._length)
         reach = bounds.get_radius() + bounds.get_center().length() + self._radius
         if not aside.length() < reach + travel.length() < math.inf:
             return False
         rotation = LQuaternionf()
-        look_at(rotation, way, LVector3f.up())
+        look_at(rotation, direction, LVector3f.up())
         tests = min(int(travel.length() / (2 * self._radius)) + 1, MAX_TESTS)
         for test in range(tests):
-            middle = top + way * (self._length / 2) + travel * (test / tests)
+            middle = top + direction * (self._length / 2) + travel * (test / tests)
             self._path.set_pos_quat(middle, rotation)
             found = self._bullet.contact_test_pair(self._path.node(), body.node)
             if any(c.get_manifold_point().get_distance() <= 0 for c in found.get_contacts()):

@@ -16,7 +16,7 @@ CLIMB_BRAKE = 5.0
 """A climber's speed falls at most as this power of the rope's length. 1.5 just holds an angle."""
 
 
-def scripted_way(angle: float, along: Vector, up: Vector) -> Vector:
+def scripted_direction(angle: float, along: Vector, up: Vector) -> Vector:
     """The unit vector from the pivot, `angle` radians from straight down."""
     return along * math.sin(angle) - up * math.cos(angle)
 
@@ -25,10 +25,10 @@ def pumped(
     velocity: Vector, offset: Vector, push: Vector, gravity: Vector, max_angle: float
 ) -> Vector:
     """`velocity` with `push` added across the rope, but no speed that would pass `max_angle`."""
-    way = unit(offset)
-    swing = across(velocity, way)
+    direction = unit(offset)
+    swing = across(velocity, direction)
     fastest = max(_fastest(offset, gravity, max_angle), norm(swing))
-    return velocity - swing + capped(swing + across(push, way), fastest)
+    return velocity - swing + capped(swing + across(push, direction), fastest)
 
 
 def climbed(
@@ -39,12 +39,12 @@ def climbed(
     A shortening rope keeps angular momentum, which would whirl the climber over the pivot. The
     brake goes by the rope gained, so a swing that was too high already is not stopped with a jolt.
     """
-    way = unit(offset)
-    swing, gained = across(velocity, way), -dot(velocity, way) * h
+    direction = unit(offset)
+    swing, gained = across(velocity, direction), -dot(velocity, direction) * h
     if not 0 < gained < norm(offset):
         return velocity
     slowest = norm(swing) * (1 - gained / norm(offset)) ** CLIMB_BRAKE
-    fastest = max(_fastest(offset - way * gained, gravity, max_angle), slowest)
+    fastest = max(_fastest(offset - direction * gained, gravity, max_angle), slowest)
     return velocity - swing + capped(swing, fastest)
 
 
@@ -54,29 +54,33 @@ def _fastest(offset: Vector, gravity: Vector, max_angle: float) -> float:
     return math.sqrt(2 * max(spare, 0.0))
 
 
-@saved("pendulum.loose")
+@saved("pendulum.loose", way="direction", last_way="last_direction")
 @dataclass(slots=True)
 class LooseRope:
     """A rope with no rider, as a damped rod: omega^2 = 3 g / (2 length)."""
 
     length: float
-    way: Vector
-    last_way: Vector
+    direction: Vector
+    last_direction: Vector
     """Unit, from the pivot: now, and one step ago."""
     turning: Vector
-    """The rate of change of `way`."""
+    """The rate of change of `direction`."""
 
-    def hold(self, way: Vector, turning: Vector) -> None:
+    def hold(self, direction: Vector, turning: Vector) -> None:
         """Take this step's state from a rider."""
-        self.last_way, self.way, self.turning = self.way, way, across(turning, way)
+        self.last_direction, self.direction, self.turning = (
+            self.direction,
+            direction,
+            across(turning, direction),
+        )
 
     def swing(self, gravity: Vector, jolt: Vector, damping_ratio: float, h: float) -> None:
         """Take a step, in which the pivot's velocity changed by `jolt`."""
         down = unit(gravity)
-        if norm(self.way - down) < REST and norm(self.turning) < REST and not jolt.any():
+        if norm(self.direction - down) < REST and norm(self.turning) < REST and not jolt.any():
             self.hold(down, ZERO)
             return
         rate = max(math.sqrt(1.5 * norm(gravity) / self.length), SLOWEST)
-        turning = self.turning + across(gravity * h - jolt, self.way) * (1.5 / self.length)
+        turning = self.turning + across(gravity * h - jolt, self.direction) * (1.5 / self.length)
         turning = turning * math.exp(-2 * damping_ratio * rate * h)
-        self.hold(unit(self.way + turning * h), turning)
+        self.hold(unit(self.direction + turning * h), turning)

@@ -16,7 +16,7 @@ from followrig.follow.floating_follow import FloatingFollow
 from followrig.rope.attachments import Attachment
 from followrig.rope.pendulum.rider import Rider
 from followrig.rope.pendulum.settings import RopeSettings
-from followrig.rope.pendulum.swing_law import climbed, pumped, scripted_way
+from followrig.rope.pendulum.swing_law import climbed, pumped, scripted_direction
 from followrig.rope.tether import Tether
 from followrig.rope.tether_system import SavedTether
 from followrig.targets.target import Address, Source, Target, address_of
@@ -46,19 +46,21 @@ class Script:
     stray: Vector = ZERO
     """How far the rope's direction was off the script's at the start. It fades."""
 
-    def joining(self, way: Vector) -> "Script":
-        """This script, begun at the point in its swing where a rope along `way` is."""
-        angle = math.atan2(dot(way, self.along), -dot(way, self.up))
+    def joining(self, direction: Vector) -> "Script":
+        """This script, begun at the point in its swing where a rope along `direction` is."""
+        angle = math.atan2(dot(direction, self.along), -dot(direction, self.up))
         phase = math.asin(min(max(angle / self.amplitude, -1), 1)) if self.amplitude else 0.0
-        on_script = scripted_way(self.amplitude * math.sin(phase), self.along, self.up)
-        return replace(self, phase=phase, stray=way - on_script)
+        on_script = scripted_direction(self.amplitude * math.sin(phase), self.along, self.up)
+        return replace(self, phase=phase, stray=direction - on_script)
 
     def offset(self, time: float) -> Vector:
         """From the pivot to the rider's place."""
         turn = self.rate * (time - self.start)
-        way = scripted_way(self.amplitude * math.sin(self.phase + turn), self.along, self.up)
+        direction = scripted_direction(
+            self.amplitude * math.sin(self.phase + turn), self.along, self.up
+        )
         fade = (1 + JOIN_RATE * turn) * math.exp(-JOIN_RATE * turn)
-        return unit(way + self.stray * fade) * self.distance
+        return unit(direction + self.stray * fade) * self.distance
 
 
 @saved("pendulum.borrowed")
@@ -200,9 +202,9 @@ class PhysicalSwing:
             velocity = pumped(velocity, offset, push, gravity, bound)
         if rise < before:
             # A climber that coasted on up a slack rope would fall back into a wider swing.
-            way = unit(offset)
-            coasting = min(-dot(velocity, way), before) - rise
-            velocity = velocity + way * max(coasting, 0.0)
+            direction = unit(offset)
+            coasting = min(-dot(velocity, direction), before) - rise
+            velocity = velocity + direction * max(coasting, 0.0)
         if rise:
             velocity = climbed(velocity, offset, gravity, bound, h)
         rider.velocity = carried + velocity

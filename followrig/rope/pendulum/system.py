@@ -122,7 +122,9 @@ class PendulumSystem(System):
             if able and sim.time >= rider.state.until - 1e-9:
                 own = velocity + loose.turning * min(norm(rider.centre - pivot), self.length)
                 travel = LVector3f(*(rider.velocity - own) * h)
-                if not self._volume.touches(body, self.pivot.now(), LVector3f(*loose.way), travel):
+                if not self._volume.touches(
+                    body, self.pivot.now(), LVector3f(*loose.direction), travel
+                ):
                     rider.state.leaving = False
                 elif not rider.state.leaving:
                     return self._grab(rider, rider.centre - pivot, rider.velocity - velocity)
@@ -132,9 +134,9 @@ class PendulumSystem(System):
         self.picture.state.tail_length = max(self.length - straight, 0.0)
         if self.rider and self.swing:
             return self.picture.show([top, self.rider.shown()], self.swing.slack)
-        way = loose.way + (loose.last_way - loose.way) * self._sim.behind
+        direction = loose.direction + (loose.last_direction - loose.direction) * self._sim.behind
         reach = straight if self.picture.state.tail_length > 1e-3 else self.length
-        self.picture.show([top, top + LVector3f(*way * reach)], 0.0)
+        self.picture.show([top, top + LVector3f(*direction * reach)], 0.0)
 
     def let_go(self, boost: float = 0.0, lift: float = 0.0) -> None:
         rider, sim, state = self.rider, self._sim, self.state
@@ -142,8 +144,8 @@ class PendulumSystem(System):
             return
         state.pump, state.climb, state.last_climb = ZERO, 0.0, 0.0
         self.end_swing()
-        way = unit(rider.velocity - as_vector(self.pivot.present_velocity()), _STILL)
-        rider.velocity = rider.velocity + way * boost + as_vector(sim.up) * lift
+        direction = unit(rider.velocity - as_vector(self.pivot.present_velocity()), _STILL)
+        rider.velocity = rider.velocity + direction * boost + as_vector(sim.up) * lift
         rider.state.until, rider.state.leaving = sim.time + self.settings.cooldown, True
         if is_character(rider.given) and rider.given.riding is self.handle:
             rider.given.riding = None
@@ -244,12 +246,12 @@ class PendulumSystem(System):
     def _script(self, rider: Rider, offset: Vector, travel: Vector) -> Script:
         sim, settings, loose = self._sim, self.settings, self.state.loose
         up = as_vector(sim.up)
-        ways = (travel, _STILL), (loose.turning * self.length, _STILL), (-offset, 1e-3)
-        levels = (unit(across(way, up), least) for way, least in ways)
+        candidates = (travel, _STILL), (loose.turning * self.length, _STILL), (-offset, 1e-3)
+        levels = (unit(across(direction, up), least) for direction, least in candidates)
         facing = as_vector(getattr(rider.given, "facing", vectors.level_axes(up)[0]))
         along = vectors.first_direction(*levels, facing)
         if self.direction.any():
             along = self.direction * math.copysign(1, dot(along, self.direction))
         rate = settings.rate or math.sqrt(sim.gravity.length() / self.length)
         distance, amplitude = min(norm(offset), self.length), math.radians(settings.amplitude)
-        return Script(distance, along, up, amplitude, rate, sim.time).joining(loose.way)
+        return Script(distance, along, up, amplitude, rate, sim.time).joining(loose.direction)

@@ -9,7 +9,7 @@ from followrig.base.spatial import TINY, Array, Flags, Indices, cross, dot, leng
 from followrig.skeleton.springs.bones import in_frames, in_world, scales
 
 OUTSIDE, INSIDE, PLANE = 1, -1, 0
-MOST_FITTED = 16
+MAX_FITTED = 16
 SMALLEST = 0.015
 """Of a character's size: the least radius of a body part that gets a collider."""
 
@@ -58,7 +58,7 @@ def fit(poses: Array, clouds: Sequence[Array], size: float) -> list[Colliders]:
             capsule = Colliders.one(joint, OUTSIDE, ends[0], ends[1], radius / scales(frame)[0])
             capsule.fitted[:] = True
             found.append((radius**2 * halves.max(), capsule))
-    return [capsule for _, capsule in sorted(found, key=lambda each: -each[0])[:MOST_FITTED]]
+    return [capsule for _, capsule in sorted(found, key=lambda each: -each[0])[:MAX_FITTED]]
 
 
 class Placed:

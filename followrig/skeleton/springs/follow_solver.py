@@ -13,7 +13,7 @@ import numpy as np
 from followrig.base.spatial import TINY, Array, Flags, dot, quaternion_axes
 from followrig.skeleton.springs.bones import arc, unit
 from followrig.skeleton.springs.colliders import Placed
-from followrig.skeleton.springs.solver import Keyed, Solver, Step
+from followrig.skeleton.springs.solver import KeyedBones, Solver, Step
 
 TAPER = 0.25
 """w goes as (the share of the chain up to a bone's tip)^-TAPER. Being stiffer near its root, a
@@ -35,7 +35,7 @@ class FollowSolver(Solver):
         self._least_cosine = np.cos(np.radians(self._setting("max_angle")))
         self._guessed = np.isnan(self._setting("radius"))
 
-    def _solve(self, step: Step, keyed: Keyed, placed: Placed, carried: Flags) -> list[Array]:
+    def _solve(self, step: Step, keyed: KeyedBones, placed: Placed, carried: Flags) -> list[Array]:
         free, swing = self._swing(step, keyed)
         aim = _within_cone(free, keyed.aim, self._least_cosine)
         swing, free = _stopped(swing, aim - free), aim
@@ -57,7 +57,7 @@ class FollowSolver(Solver):
             aim = self._push_out(aim, placed.normals(tip, self._group, which), depth, keyed.length)
         return [aim, _stopped(swing, aim - free), turn, tip]
 
-    def _swing(self, step: Step, keyed: Keyed) -> tuple[Array, Array]:
+    def _swing(self, step: Step, keyed: KeyedBones) -> tuple[Array, Array]:
         """Directions and their `swing` after a step with nothing in the way."""
         state, h, reach = self.state, step.h, self._bones.reach * keyed.length
         stiffness = self._omega**2 * state.strength
@@ -68,8 +68,8 @@ class FollowSolver(Solver):
         stray = state.aim - state.keyed_aim
         push = (self._pull(step.gravity) - self._drag * keyed.velocity) / reach
         # The trapezoid rule neither gains nor loses energy, at any stiffness.
-        give = damping * (h / 2) + stiffness * (h * h / 4)
-        new_rate = (rate * (1 - give) + (push - stiffness * stray) * h) / (1 + give)
+        implicit = damping * (h / 2) + stiffness * (h * h / 4)
+        new_rate = (rate * (1 - implicit) + (push - stiffness * stray) * h) / (1 + implicit)
         return unit(keyed.aim + stray + (rate + new_rate) * (h / 2)), new_rate
 
     def _allowed(self, keyed_gaps: Array) -> Array:

@@ -36,7 +36,7 @@ class Step:
 
 
 @dataclass
-class Keyed:
+class KeyedBones:
     """The bones as their animation has them, at the end of a step."""
 
     head: Array
@@ -96,7 +96,9 @@ class Solver(ABC):
         state, own = self.state, step.frames.take(self._frames, -1)
         line = to_world(self._bones.tip, own)
         size, tip = length(line)[0] + TINY, own[3] + line
-        keyed = Keyed(own[3], line / size, size, scales(own), tip, (tip - state.keyed_tip) / step.h)
+        keyed = KeyedBones(
+            own[3], line / size, size, scales(own), tip, (tip - state.keyed_tip) / step.h
+        )
         carried = jumped[self._group]
         if jumped.any():
             self._carry(np.flatnonzero(carried), step, keyed)
@@ -127,7 +129,7 @@ class Solver(ABC):
         joints[..., self._moved] = moved
 
     @abstractmethod
-    def _solve(self, step: Step, keyed: Keyed, placed: Placed, carried: Flags) -> list[Array]:
+    def _solve(self, step: Step, keyed: KeyedBones, placed: Placed, carried: Flags) -> list[Array]:
         """The new `aim`, `swing`, `turn` and `tip`."""
 
     def _tune(self) -> None:
@@ -151,7 +153,7 @@ class Solver(ABC):
         offset = (keyed - keyed.take(self._parent, -1)) * self._hangs
         return keyed + summed(to_world(offset, axes.take(self._parent, -1)) - offset, self._hops)
 
-    def _carry(self, own: Indices, step: Step, keyed: Keyed) -> None:
+    def _carry(self, own: Indices, step: Step, keyed: KeyedBones) -> None:
         """Take some bones along with their roots, as if those had kept their course."""
         state, roots = self.state, self.roots[own]
         start, end = step.before[..., roots], step.frames[..., roots]

@@ -33,7 +33,7 @@ class Posed(Protocol):
     def visible(self) -> Actor: ...
 
 
-class _Setting(Generic[T]):
+class _SpringSetting(Generic[T]):
     def __set_name__(self, owner: type, name: str) -> None:
         self._name = name
 
@@ -56,19 +56,19 @@ class SpringBones:
     tail.strength = 0
     """
 
-    frequency = _Setting[float]()
+    frequency = _SpringSetting[float]()
     """Hz at which a chain's tip swings about its keyed place."""
-    damping_ratio = _Setting[float]()
+    damping_ratio = _SpringSetting[float]()
     """1 is the least that does not overshoot."""
-    gravity = _Setting[float]()
+    gravity = _SpringSetting[float]()
     """The share of the world's gravity that bends the chains, at full strength."""
-    wind = _Setting[Vector]()
+    wind = _SpringSetting[Vector]()
     """A push in world space, in m/s^2."""
-    drag = _Setting[float]()
+    drag = _SpringSetting[float]()
     """Of the air, in 1/s. It streams a chain out behind as it travels."""
-    max_angle = _Setting[float]()
+    max_angle = _SpringSetting[float]()
     """Degrees by which a bone may stray from its keyed direction."""
-    radius = _Setting[float | None]()
+    radius = _SpringSetting[float | None]()
     """Metres that the bones' tips keep from colliders. None suits it to each chain."""
 
     def __init__(

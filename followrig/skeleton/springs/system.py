@@ -38,7 +38,7 @@ class Springs(System):
         self.stacks: dict[PoseStack, list[Group]] = {}
         self._stride = max(int(sim.rate // LEAST_RATE), 1)
         self._read_at = sim.frame_end
-        self._batch: _Batch | None = None
+        self._batch: _SpringBatch | None = None
 
     def add(self, group: Group, stack: PoseStack | None) -> None:
         """To the stack that its Actor has, if any."""
@@ -107,12 +107,12 @@ class Springs(System):
     def _read(self, *, frame: bool = False) -> Array:
         return self._batched().gather(self._posing.input_of(self, frame=frame))
 
-    def _batched(self) -> "_Batch":
-        self._batch = self._batch or _Batch(self._sim, self.stacks)
+    def _batched(self) -> "_SpringBatch":
+        self._batch = self._batch or _SpringBatch(self._sim, self.stacks)
         return self._batch
 
 
-class _Batch:
+class _SpringBatch:
     """A cache: the groups side by side, of which their own state is a view."""
 
     def __init__(self, sim: Simulation, stacks: dict[PoseStack, list[Group]]) -> None:

@@ -17,7 +17,7 @@ from followrig.skeleton.columns import joined
 from followrig.skeleton.springs.bones import arc, in_frames, in_world, unit
 from followrig.skeleton.springs.colliders import Placed
 from followrig.skeleton.springs.group import VrmSettings
-from followrig.skeleton.springs.solver import Keyed, Solver, Step
+from followrig.skeleton.springs.solver import KeyedBones, Solver, Step
 
 VRM_RATE = 60.0
 """The spec's drag is for each frame, of no stated length. At this many a second we match it."""
@@ -28,7 +28,7 @@ class VrmSolver(Solver):
     def _vrm(self) -> VrmSettings:
         return joined([group.vrm for group in self._groups if group.vrm])
 
-    def _solve(self, step: Step, keyed: Keyed, placed: Placed, carried: Flags) -> list[Array]:
+    def _solve(self, step: Step, keyed: KeyedBones, placed: Placed, carried: Flags) -> list[Array]:
         state, vrm = self.state, self._vrm
         tip, swing = self._in_centres(step, np.flatnonzero((vrm.centre >= 0) & ~carried))
         # At any other rate, a tip keeps the same share of its speed and drifts at the same pace.
@@ -64,7 +64,7 @@ class VrmSolver(Solver):
         return tip, swing
 
     def _constrain(
-        self, tips: Array, own: Indices, head: Array, keyed: Keyed, placed: Placed
+        self, tips: Array, own: Indices, head: Array, keyed: KeyedBones, placed: Placed
     ) -> Array:
         """Give some bones their length. Each collider pushes once, in the file's order."""
         groups, places = self._group[own], self._place[own]

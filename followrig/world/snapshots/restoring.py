@@ -25,7 +25,7 @@ from followrig.world.snapshots.matching import Matching, SpawnPlan
 from followrig.world.snapshots.packing import Unpacker
 from followrig.world.spawning import Spawn, Spawns
 
-MOST_LISTED = 12
+MAX_LISTED = 12
 MADE_UP = (ArithmeticError, AssertionError, AttributeError, LookupError, TypeError, ValueError)
 """Bytes with a good checksum may still have been made up, and fail anywhere with one of these."""
 
@@ -244,5 +244,5 @@ def _reordered(entries: dict[Any, Any], first: Sequence[Any]) -> dict[Any, Any]:
 
 def _listed(differences: list[str]) -> str:
     counted = [text + f" ({n} of them)" * (n > 1) for text, n in Counter(differences).items()]
-    more = f"; and {len(counted) - MOST_LISTED} more" * (len(counted) > MOST_LISTED)
-    return "; ".join(counted[:MOST_LISTED]) + more
+    more = f"; and {len(counted) - MAX_LISTED} more" * (len(counted) > MAX_LISTED)
+    return "; ".join(counted[:MAX_LISTED]) + more

@@ -63,8 +63,8 @@ class Rewind:
 class History(System):
     feature = Feature.DRAWING
 
-    def __init__(self, sim: Simulation, seconds: float, most: float, interval: float) -> None:
-        self.sim, self._seconds, self._most, self._interval = sim, seconds, most, interval
+    def __init__(self, sim: Simulation, seconds: float, max_bytes: float, interval: float) -> None:
+        self.sim, self._seconds, self._max_bytes, self._interval = sim, seconds, max_bytes, interval
         self.times: deque[float] = deque()
         self._snapshots: deque[bytes] = deque()
         self.size = 0
@@ -88,7 +88,9 @@ class History(System):
         self.times.append(now)
         self._snapshots.append(take(self.sim).to_bytes())
         self.size += len(self._snapshots[-1])
-        while self.times and (self.size > self._most or self.times[0] < now - self._seconds - 1e-9):
+        while self.times and (
+            self.size > self._max_bytes or self.times[0] < now - self._seconds - 1e-9
+        ):
             self.times.popleft()
             self.size -= len(self._snapshots.popleft())
 
@@ -97,7 +99,7 @@ class History(System):
             raise FollowRigError("this Rewind has been removed")
         if not self.times:
             raise FollowRigError(
-                f"one snapshot of this world is over {self._most / 1e6:g} megabytes"
+                f"one snapshot of this world is over {self._max_bytes / 1e6:g} megabytes"
             )
         place = max(bisect_right(self.times, time + 1e-9) - 1, 0)
         if self.sought is None or self.times[place] != self.sim.time:

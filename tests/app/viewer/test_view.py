@@ -11,7 +11,7 @@ from support.programs import followrig, refusal
 from support.xvfb import play
 
 from followrig import Drive, FollowRigError, World, load_rig
-from followrig.app.viewer.gizmos import MOST_BALLS, Gizmos
+from followrig.app.viewer.gizmos import MAX_BALLS, Gizmos
 from followrig.app.viewer.mouse_drag import MouseDrag
 from followrig.app.viewer.session import POLL, Session
 from followrig.app.viewer.tuning import SETTINGS, properties_text
@@ -213,9 +213,9 @@ def test_a_ball_hits_what_it_is_thrown_at(session):
     run(session, 1.5)
     assert place(session, "Crate")[1] > 1
     bodies = session.world.bullet.get_num_rigid_bodies()
-    for _ in range(MOST_BALLS + 3):
+    for _ in range(MAX_BALLS + 3):
         gizmos.throw(eye, LPoint3f())
-    assert session.world.bullet.get_num_rigid_bodies() == bodies - 1 + MOST_BALLS
+    assert session.world.bullet.get_num_rigid_bodies() == bodies - 1 + MAX_BALLS
 
 
 def test_a_file_with_no_properties_is_made_physical_and_says_so(tmp_path):

@@ -108,16 +108,16 @@ class _Demand:
             for i, jumps in enumerate(self._jumps.T)
         ]
 
-    def _chase(self, most: Array, slips: Array | None = None) -> Array:
-        """The worst errors, if a step may change the velocity by `most`: (..., 2, 1, bodies).
+    def _chase(self, max_change: Array, slips: Array | None = None) -> Array:
+        """The worst errors, if a step may change the velocity by `max_change`: (..., 2, 1, bodies).
 
         `slips` is filled with how far each step's velocity is from the target's.
         """
-        error, slip = np.zeros((2, *most.shape[:-2], 3, most.shape[-1]))
+        error, slip = np.zeros((2, *max_change.shape[:-2], 3, max_change.shape[-1]))
         worst = np.zeros_like(error[..., 0, :])
         for step, kick in enumerate(self._kicks):
             change = kick + self._pull * error - self._drag * slip
-            slip += change * (most / np.maximum(length(change), most)) - kick
+            slip += change * (max_change / np.maximum(length(change), max_change)) - kick
             error -= slip * self._h
             np.maximum(worst, np.einsum("...in,...in->...n", error, error), worst)
             if slips is not None:

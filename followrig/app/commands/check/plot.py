@@ -11,7 +11,7 @@ from followrig.app.console import require
 from followrig.base.text import printable
 from followrig.formats.files import write_atomically
 
-MOST_PLOTTED = 8
+MAX_PLOTTED = 8
 _LONGEST_LABEL = 40  # letters; a longer one would leave no room for the plot
 
 
@@ -20,7 +20,7 @@ def plot(path: Path, report: dict[str, Any], traces: list[Trace]) -> None:
     position, rotation = figure.subplots(2, sharex=True)
     worst = sorted(traces, key=lambda trace: -np.nan_to_num(trace.errors[:, 0]).max())
     lines = []
-    for trace in worst[:MOST_PLOTTED]:
+    for trace in worst[:MAX_PLOTTED]:
         times = np.arange(1, len(trace.errors) + 1) / report["rate"]
         lines += position.plot(times, trace.errors[:, 0] * 1000)
         rotation.plot(times, trace.errors[:, 1])

@@ -127,7 +127,7 @@ class FollowerWatch:
         self._errors[:, steps] = length(gaps)[:, :, 0].transpose(2, 0, 1) * (1, 180 / np.pi)
 
         pushes = np.array(self._pushes).reshape(-1, 10)
-        who, points, ways = (
+        who, points, normals = (
             pushes[:, :3].astype(int),
             pushes[:, 4:7],
             pushes[:, 7:] * pushes[:, 3:4],
@@ -136,7 +136,7 @@ class FollowerWatch:
         arms = points - poses[rows, 3, :, places]
         wanted = gaps[rows, 0, :, places] + np.cross(gaps[rows, 1, :, places], arms)
         distances = np.linalg.norm(wanted, axis=1)
-        against = (distances > HELD) & ((wanted * ways).sum(1) < -OPPOSED * distances)
+        against = (distances > HELD) & ((wanted * normals).sum(1) < -OPPOSED * distances)
         for step, place, pusher in np.unique(who[against], axis=0).tolist():
             self.traces[place].blockers.setdefault(pusher, []).append(step)
         self._rows, self._pushes = [], []
