@@ -11,9 +11,10 @@ from panda3d.bullet import (
     BulletShape,
     BulletSphereShape,
 )
-from panda3d.core import TransformState
+from panda3d.core import LVecBase3f, TransformState
 
-from followrig.bullet.shapes.readback import hull_points
+from followrig.bullet.scene_graph import net_transform
+from followrig.bullet.shapes.readback import hull_points, probe_with
 
 SAFE_SHARE = 0.4
 """Of a shape's thickness, the distance that it may move unswept. At 0.5 its centre could cross."""
@@ -50,9 +51,9 @@ class Outline:
 
 
 def measure_outline(node: BulletRigidBodyNode) -> Outline:
-    probes, cores, radius = [], [], 0.0
+    probes, cores, radius, scale = [], [], 0.0, net_transform(node).get_scale()
     for index, shape in enumerate(node.get_shapes()):
-        thickness, length = _extents(shape)
+        thickness, length = _extents(shape, scale)
         placement = node.get_shape_transform(index)
         cores.append(Probe(_ball(CORE_SHARE * thickness), placement, thickness))
         ball = isinstance(shape, BulletSphereShape)
@@ -73,16 +74,15 @@ def _ball(radius: float) -> BulletShape:
     return BulletSphereShape(radius)
 
 
-def _extents(shape: BulletShape) -> tuple[float, float]:
+def _extents(shape: BulletShape, scale: LVecBase3f) -> tuple[float, float]:
     """The least and the greatest. Bullet tells neither, but for a box Iy + Iz - Ix = m x^2 / 6."""
     if isinstance(shape, BulletSphereShape):
-        return 2 * shape.get_radius(), 2 * shape.get_radius()
+        return (size := 2 * shape.get_radius() * abs(scale[0])), size
     if isinstance(shape, BulletConvexHullShape):
-        points = hull_points(shape)
+        points = hull_points(shape) * tuple(scale)
         sizes = (np.ptp(points, axis=0) if len(points) else np.zeros(3)) + 2 * shape.get_margin()
         return max(float(sizes.min()), MIN_THICKNESS), float(sizes.max())
-    probe = BulletRigidBodyNode("probe")
-    probe.add_shape(shape)
+    probe = probe_with(shape, scale)
     probe.set_mass(1)
     low, middle, high = sorted(probe.get_inertia())
     least, most = (math.sqrt(6 * max(middle + sign * (high - low), 0)) for sign in (-1, 1))

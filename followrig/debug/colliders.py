@@ -15,6 +15,7 @@ from panda3d.bullet import (
 from panda3d.core import GeomNode, LineSegs, LPoint3f, NodePath, TransparencyAttrib
 
 from followrig.bullet.scene_graph import net_transform
+from followrig.bullet.shapes.readback import up_axis
 
 AWAKE = (0.5, 0.1, 1.0, 0.8)
 ASLEEP = (0.1, 0.15, 0.3, 0.5)
@@ -100,7 +101,7 @@ def _polylines(shape: BulletShape) -> list[list[LPoint3f]]:
         return []
     cap_offset = [0.0, 0.0, 0.0]  # This runs from the middle to the centre of an end cap.
     if isinstance(shape, BulletCapsuleShape):
-        cap_offset[_axis(shape)] = shape.get_half_height()
+        cap_offset[up_axis(shape)] = shape.get_half_height()
     polylines = []
     for u, v in itertools.combinations(range(3), 2):
         polyline = []
@@ -111,12 +112,3 @@ def _polylines(shape: BulletShape) -> list[list[LPoint3f]]:
             polyline.append(point)
         polylines.append(polyline)
     return polylines
-
-
-def _axis(capsule: BulletCapsuleShape) -> int:
-    """The axis that a capsule lies along. Panda3D has no getter, but it has the least inertia."""
-    probe = BulletRigidBodyNode()
-    probe.add_shape(capsule)
-    probe.set_mass(1)
-    inertia = list(probe.get_inertia())
-    return inertia.index(min(inertia))

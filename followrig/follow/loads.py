@@ -11,10 +11,11 @@ from panda3d.bullet import (
 from panda3d.core import LVector3f, PandaNode
 
 from followrig.base.saved import saved
+from followrig.base.vectors import Vector
 from followrig.bullet.contacts import ContactGraph
 from followrig.bullet.queries import is_dynamic
-from followrig.follow.law.drive_table import LOAD_INERTIA, LOAD_RIDES
-from followrig.follow.stacks import Point, riders, weigh
+from followrig.follow.law.drive_table import LOAD_INERTIA, LOAD_RIDES, LOAD_TENSOR
+from followrig.follow.stacks import riders, weigh
 from followrig.world.simulation import Simulation
 
 T = TypeVar("T")
@@ -118,18 +119,23 @@ class LoadGraph:
         return found
 
     def measure(
-        self, node: BulletRigidBodyNode, carried: dict[PandaNode, bool], point: Point, h: float
+        self,
+        node: BulletRigidBodyNode,
+        carried: dict[PandaNode, bool],
+        point: list[float],
+        h: float,
     ) -> list[float] | None:
         """A column of the loads, if it has any, for a body whose control point is at `point`."""
-        # On a joint, the body's own mass swings round the pivot.
+        # On a joint to what it does not carry, the body's own mass swings round the pivot.
         inertia = 0.0
-        for joint, _ in self._joints.get(node, ()):
-            if joint.is_enabled():
+        for joint, connection in self._joints.get(node, ()):
+            if joint.is_enabled() and connection.other not in carried:
                 inertia = max(inertia, node.get_mass() * _pivot(joint, node).length_squared())
         if not (carried or inertia):
             return None
-        load = weigh(carried, point, h)
-        load[LOAD_INERTIA] += inertia
+        load = weigh(carried, Vector(*point), h)
+        for row in (LOAD_INERTIA, LOAD_TENSOR, LOAD_TENSOR + 4, LOAD_TENSOR + 8):
+            load[row] += inertia
         load[LOAD_RIDES] = float(not all(carried.values()))
         return load
 

@@ -1,23 +1,21 @@
 """What rests on a body, and what that weighs."""
 
-from collections.abc import Iterable, Sequence
+from __future__ import annotations
 
-from panda3d.core import LVector3d, LVector3f, PandaNode
+from typing import Any
 
-from followrig.base.compiled import COMPILED
-from followrig.bullet.contacts import ContactGraph
+from followrig.base.vectors import Vector, along, as_vector, cross, dot, norm, scaled, xyz
 from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.bullet.scene_graph import net_transform
+from followrig.collision.narrow_phase.space import Pose, pose_of
 
 RESTING = 0.3
 """A body rests on another if the upward part of their normal is above this: a 72 degree slope."""
 
-Point = Sequence[float]
 
-
-def riders(node: PandaNode, contacts: ContactGraph, up: LVector3f) -> list[PandaNode | None]:
+def riders(node: Any, contacts: Any, up: Any) -> list[Any]:
     """One entry for each solid contact of a body: the other body if it rests on this, or None."""
-    found: list[PandaNode | None] = []
+    found: list[Any] = []
     for other, sign, manifold in contacts.get(node, ()) if is_solid(node) else ():
         if is_solid(other):
             found.append(None)
@@ -28,22 +26,35 @@ def riders(node: PandaNode, contacts: ContactGraph, up: LVector3f) -> list[Panda
     return found
 
 
-def weigh(nodes: Iterable[PandaNode], point: Point, h: float) -> list[float]:
+def weigh(nodes: Any, point: Vector, h: float) -> list[float]:
     """The load that some bodies put on a world point over `h` seconds.
 
-    The ten numbers are a column of loads, whose rows `drive_table.LOAD_HEIGHT` describes.
+    The numbers are a column of loads, whose rows `drive_table.LOAD_HEIGHT` describes.
     """
-    mass, inertia, max_moment, weight, moment = 0.0, 0.0, 0.0, LVector3d(), LVector3d()
-    origin = LVector3d(*point)
-    for node in filter(is_dynamic, nodes):
-        body_mass, lever = node.get_mass(), LVector3d(*net_transform(node).get_pos()) - origin
-        impulse, moments = LVector3d(*node.get_gravity()) * (body_mass * h), node.get_inertia()
-        mass, weight, moment = mass + body_mass, weight + impulse, moment + lever.cross(impulse)
-        inertia += body_mass * lever.length_squared() + max(moments[0], moments[1], moments[2])
-        max_moment += lever.length() * impulse.length()
+    mass = inertia = max_moment = 0.0
+    weight = moment = about_x = about_y = about_z = xyz(0.0, 0.0, 0.0)
+    for node in nodes:
+        if not is_dynamic(node):
+            continue
+        body_mass: float = node.get_mass()
+        pose, moments = pose_of(net_transform(node)), as_vector(node.get_inertia())
+        lever = along(pose.origin, point, -1.0)
+        impulse = scaled(as_vector(node.get_gravity()), body_mass * h)
+        mass, weight = mass + body_mass, along(weight, impulse, 1.0)
+        moment = along(moment, cross(lever, impulse), 1.0)
+        inertia += body_mass * dot(lever, lever) + max(moments.x, moments.y, moments.z)
+        max_moment += norm(lever) * norm(impulse)
+        about_x = _add_momentum(about_x, xyz(1.0, 0.0, 0.0), pose, moments, lever, body_mass)
+        about_y = _add_momentum(about_y, xyz(0.0, 1.0, 0.0), pose, moments, lever, body_mass)
+        about_z = _add_momentum(about_z, xyz(0.0, 0.0, 1.0), pose, moments, lever, body_mass)
     only_resting = 0.0  # The caller knows what is joined, and sets this.
-    return [mass, inertia, *weight, *moment, only_resting, max_moment]
+    return [mass, inertia, *weight, *moment, only_resting, max_moment, *about_x, *about_y, *about_z]
 
 
-if COMPILED:
-    from followrig.follow._stacks import riders, weigh  # noqa: F401
+def _add_momentum(
+    total: Vector, spin: Vector, pose: Pose, moments: Vector, lever: Vector, mass: float
+) -> Vector:
+    """Add the angular momentum that a body has when it spins about a point, `lever` from it."""
+    local = pose.local_direction(spin)
+    own = pose.direction(xyz(local.x * moments.x, local.y * moments.y, local.z * moments.z))
+    return along(along(total, own, 1.0), cross(lever, cross(spin, lever)), mass)

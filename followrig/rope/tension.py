@@ -140,6 +140,10 @@ class TensionSolver:
     def hold(self, reach: float, cap: float) -> None:
         """Let the span end this step no longer than `reach`, with an impulse of at most `cap`."""
         self._brake(reach)
+        if not self._far_inverse_mass and self._feed < -STALL_SPEED and self._is_blocked():
+            # Nothing stops a keyed anchor. Any harder, its pull would swing the body from side to
+            # side faster than the step can follow.
+            cap = min(cap, self.mass * self._distance / self._h / 2)
         self._aim("hold", reach, cap)
 
     def winch(self, reach: float, cap: float) -> None:
@@ -203,8 +207,7 @@ class TensionSolver:
         resisted = self.state.impulse - (self._free - rate) * self.mass
         if rate < -STALL_SPEED or not resisted > STALL_SHARE * self.state.impulse > 0:
             return
-        touching = contacts(self._sim.bullet, body.node, within=STALL_GAP)
-        if any(hit.normal.dot(self._outward) > STALL_FACING for hit in touching):
+        if self._is_blocked():
             self._damp(min(resisted, self.state.impulse))
 
     def save(self) -> SavedSolver:
@@ -220,6 +223,11 @@ class TensionSolver:
     def remove(self) -> None:
         while self._rows:
             self._rows.popitem()[1].remove()
+
+    def _is_blocked(self) -> bool:
+        """Whether the body touches something that stands between it and the rope's pull."""
+        touching = contacts(self._sim.bullet, self._body.node, within=STALL_GAP)
+        return any(hit.normal.dot(self._outward) > STALL_FACING for hit in touching)
 
     def _row(self, name: str, joined: bool) -> Row:
         if (name, joined) not in self._rows:

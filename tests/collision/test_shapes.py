@@ -42,19 +42,26 @@ SHAPES = {
 def test_a_shape_rests_on_a_mesh_just_where_bullet_finds_it_touching(world, kind, scale):
     add_level(world, terrain(8, 0.4))
     body = add(world, SHAPES[kind](), (0.1, 0.05, 0.5), scale=scale)
+    size = body.node().get_shape_bounds().get_radius()
     run(world, 1.5)
     assert np.linalg.norm(velocity(body)) < 0.002
     plane = bullet.BulletRigidBodyNode("plane")
     plane.add_shape(bullet.BulletPlaneShape((0, 0, 1), 0.01))
     found = world.bullet.contact_test_pair(body.node(), plane).get_contacts()[-1]
-    assert found.get_manifold_point().get_distance() == pytest.approx(-0.01, abs=0.002)
+    sampled = "balls" in kind or kind == "cloud"  # These are taken as hulls of points on them.
+    assert found.get_manifold_point().get_distance() == pytest.approx(
+        -0.01, abs=0.004 * scale if sampled else 0.001
+    )
+    assert body.node().get_shape_bounds().get_radius() == pytest.approx(size)
 
 
-def heightfield(random, up):
+def heightfield(random, up, diamonds=False):
     image = PNMImage(40, 23, 1, 65535)
     for x, y in np.ndindex(40, 23):
         image.set_gray(x, y, 0.5 + 0.3 * np.sin(x / 3) * np.cos(y / 2) + random.uniform(0, 0.1))
-    return bullet.BulletHeightfieldShape(image, 2, up)
+    shape = bullet.BulletHeightfieldShape(image, 2, up)
+    shape.set_use_diamond_subdivision(diamonds)
+    return shape
 
 
 LEVELS = {
@@ -62,6 +69,7 @@ LEVELS = {
     "heightfield, x up": lambda random: heightfield(random, bullet.X_up),
     "heightfield, y up": lambda random: heightfield(random, bullet.Y_up),
     "heightfield, z up": lambda random: heightfield(random, bullet.Z_up),
+    "diamonds, z up": lambda random: heightfield(random, bullet.Z_up, diamonds=True),
     "plane": lambda random: bullet.BulletPlaneShape((0, 0.6, 0.8), 0.5),
     "hull": lambda random: hull(CUBE * (9, 9, 1) + random.uniform(-0.5, 0.5, (8, 3))),
 }

@@ -14,10 +14,11 @@ from panda3d.bullet import (
     BulletPlaneShape,
     BulletRigidBodyNode,
     BulletShape,
+    BulletSphereShape,
     BulletTriangleMeshShape,
     BulletWorld,
 )
-from panda3d.core import Datagram, DatagramIterator, LVector3f, TransformState
+from panda3d.core import Datagram, DatagramIterator, LVecBase3f, LVector3f, TransformState
 
 from followrig.base.spatial import Array
 from followrig.bullet.shapes.geometry import Geometry
@@ -60,15 +61,49 @@ def heightfield(shape: BulletHeightfieldShape) -> tuple[NDArray[np.floating], Ar
     return heights, np.vstack([axes, np.array([rows - 1, columns - 1, top]) / -2 @ axes])
 
 
+def has_diamonds(body: BulletRigidBodyNode, heights: NDArray[np.floating], frame: Array) -> bool:
+    """Whether a heightfield was given `set_use_diamond_subdivision`, which has no getter.
+
+    That cuts every other cell from its first corner to its last. So a small ball is tried on both
+    diagonals of the most twisted such cell. `frame` is as `heightfield` gives it, in the body's.
+    """
+    cut, usual = (
+        (heights[:-1, :-1] + heights[1:, 1:]) / 2,
+        (heights[1:, :-1] + heights[:-1, 1:]) / 2,
+    )
+    twist = np.abs(cut - usual)
+    twist[::2, 1::2] = twist[1::2, ::2] = 0
+    row, column = np.unravel_index(twist.argmax(), twist.shape)
+    ball, pose = BulletRigidBodyNode("probe"), bullet_transform(body)
+    ball.add_shape(BulletSphereShape(0.001))
+    gaps = []
+    for middles in (cut, usual):
+        place = np.array([row + 0.5, column + 0.5, middles[row, column], 1]) @ frame
+        ball.set_transform(pose.compose(TransformState.make_pos(LVecBase3f(*place))))
+        found = BulletWorld().contact_test_pair(ball, body).get_contacts()
+        gaps.append(found[-1].get_manifold_point().get_distance() if found else np.inf)
+    return gaps[0] < gaps[1]
+
+
 def up_axis(shape: BulletShape) -> int:
     """Of a capsule, a cylinder or a cone: the axis that it lies along."""
     return _last_record(shape)[1][-1]
 
 
-def outline(shape: BulletShape) -> Array:
+def probe_with(shape: BulletShape, scale: LVecBase3f) -> BulletRigidBodyNode:
+    """A body in no world, with the shape of another body that has this scale.
+
+    Panda3D gives a shape the scale of the last body that took it, for every body that has it.
+    """
+    probe = BulletRigidBodyNode("probe")
+    probe.set_transform(TransformState.make_scale(scale))
+    probe.add_shape(shape)
+    return probe
+
+
+def outline(shape: BulletShape, scale: LVecBase3f) -> Array:
     """(n, 3) points whose hull is nearly a convex shape: those that meet planes on all sides."""
-    bullet, body, points = BulletWorld(), BulletRigidBodyNode("shape"), []
-    body.add_shape(shape)
+    bullet, body, points = BulletWorld(), probe_with(shape, scale), []
     bounds = body.get_shape_bounds()
     beyond = bounds.get_center().length() + bounds.get_radius()
     for direction in sphere_directions().tolist():

@@ -85,11 +85,14 @@ class Terrain(Node):
     """A rectangle of a heightfield.
 
     `frame` is (4, 3): the steps from one row to the next, from one column to the next and up a unit
-    of height, and the place of the first sample at height 0.
+    of height, and the place of the first sample at height 0. With `diamonds`, the diagonals of its
+    cells alternate.
     """
 
-    def __init__(self, heights: NDArray[np.floating], frame: Array, margin: float) -> None:
-        self._heights, self._frame, self._margin = heights, frame, margin
+    def __init__(
+        self, heights: NDArray[np.floating], frame: Array, margin: float, diamonds: bool
+    ) -> None:
+        self._heights, self._frame, self._margin, self._diamonds = heights, frame, margin, diamonds
         rows, columns = heights.shape
         spans = (0, rows - 1), (0, columns - 1), (heights.min(), heights.max())
         ends = np.array(spans, np.float64)[..., None] * frame[:3, None]
@@ -101,19 +104,24 @@ class Terrain(Node):
         if max(heights.shape) <= TERRAIN_CELLS + 1:
             return self._triangles().tree()
         axis = int(np.argmax(heights.shape))
-        middle, shifted = heights.shape[axis] // 2, frame.copy()
+        middle, shifted = heights.shape[axis] // 4 * 2, frame.copy()  # Even, for the diamonds.
         shifted[3] += frame[axis] * middle
         first = heights[:, : middle + 1] if axis else heights[: middle + 1]
         second = heights[:, middle:] if axis else heights[middle:]
-        return [Terrain(first, frame, self._margin), Terrain(second, shifted, self._margin)]
+        halves = (first, frame), (second, shifted)
+        return [Terrain(*half, self._margin, self._diamonds) for half in halves]
 
     def _triangles(self) -> Triangles:
-        """Panda3D has Bullet cut every cell from its first corner to its last."""
         heights, frame = self._heights, self._frame
         samples = np.stack([*np.indices(heights.shape), heights], -1).reshape(-1, 3)
         width = heights.shape[1]
-        first = np.arange(heights.size).reshape(heights.shape)[:-1, :-1].reshape(-1, 1, 1)
-        corners = (first + np.array([(0, width, width + 1), (0, width + 1, 1)])).reshape(-1, 3)
+        rows, columns = np.indices(heights.shape)[:, :-1, :-1].reshape(2, -1, 1, 1)
+        usual, flipped = (
+            [(0, width, 1), (1, width, width + 1)],
+            [(0, width, width + 1), (0, width + 1, 1)],
+        )
+        cuts = np.where(self._diamonds & ((rows + columns) % 2 == 0), flipped, usual)
+        corners = (rows * width + columns + cuts).reshape(-1, 3)
         upward = corners if np.linalg.det(frame[:3]) > 0 else corners[:, ::-1]
         return Triangles(samples @ frame[:3] + frame[3], upward, self._margin)
 

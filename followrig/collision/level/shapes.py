@@ -8,12 +8,14 @@ from panda3d.core import LVecBase3f
 from followrig.base.spatial import Array
 from followrig.base.vectors import Vector, as_vector, cross, perpendicular, unit
 from followrig.bullet.shapes.readback import (
+    has_diamonds,
     heightfield,
     hull_points,
     mesh_geometry,
     outline,
     up_axis,
 )
+from followrig.bullet.versions import BULLET_VERSION
 from followrig.collision.level.meshes import Terrain, Triangles
 from followrig.collision.level.polytopes import Polytope, cuboid, polytope
 from followrig.collision.level.static_body import Polygon
@@ -37,8 +39,8 @@ def moving_parts(body: BulletRigidBodyNode, scale: LVecBase3f) -> list[Convex]:
 
 
 def level_parts(body: BulletRigidBodyNode, scale: LVecBase3f) -> list[Node]:
-    stretch = np.array(scale, np.float64)
-    return [part for placed in _placed_shapes(body) for part in _level_parts(*placed, stretch)]
+    stretch, shapes = np.array(scale, np.float64), _placed_shapes(body)
+    return [part for placed in shapes for part in _level_parts(body, *placed, stretch)]
 
 
 class _Hull(Node):
@@ -88,8 +90,11 @@ def _core(shape: BulletShape, scale: Array) -> tuple[Polytope, float]:
         return (np.zeros((1, 3)), []), shape.get_radius() * abs(scale[0])
     if isinstance(shape, bullet.BulletCapsuleShape):
         axis = up_axis(shape)
-        end = np.eye(3)[axis] * shape.get_half_height() * scale
-        radius = max(shape.get_radius() * abs(scale[axis - 1]), shape.get_margin())
+        # Bullet 2 adds the margin to both sizes before it scales them, and takes it off after.
+        extra = (np.abs(scale) - 1) * shape.get_margin() * (BULLET_VERSION[0] < 3)
+        end = np.eye(3)[axis] * (shape.get_half_height() * np.abs(scale) + extra)
+        radius = shape.get_radius() * abs(scale[axis - 1]) + extra[axis - 1]
+        radius = max(radius, shape.get_margin())
         return (np.array([-end, end]), []), radius
     if isinstance(shape, bullet.BulletConvexHullShape):
         return polytope(hull_points(shape) * scale), shape.get_margin()
@@ -97,7 +102,7 @@ def _core(shape: BulletShape, scale: Array) -> tuple[Polytope, float]:
         balls = range(shape.get_sphere_count())
         if len(radii := set(map(shape.get_sphere_radius, balls))) == 1 and (scale == 1).all():
             return polytope(np.array([shape.get_sphere_pos(ball) for ball in balls])), radii.pop()
-    return polytope(outline(shape) * scale), 0.0
+    return polytope(outline(shape, LVecBase3f(*scale))), 0.0
 
 
 def _frustum(
@@ -116,7 +121,9 @@ def _frustum(
     return Frustum(ends[0], ends[1], base, top, margin)
 
 
-def _level_parts(shape: BulletShape, frame: Array, scale: Array) -> list[Node]:
+def _level_parts(
+    body: BulletRigidBodyNode, shape: BulletShape, frame: Array, scale: Array
+) -> list[Node]:
     axes, origin = frame[:3] * scale[:, None], frame[3]
     if isinstance(shape, bullet.BulletTriangleMeshShape):
         mesh = mesh_geometry(shape)
@@ -126,7 +133,9 @@ def _level_parts(shape: BulletShape, frame: Array, scale: Array) -> list[Node]:
         heights, own = heightfield(shape)
         own = own @ axes
         own[3] += origin
-        return [Terrain(heights, own, shape.get_margin())] if min(heights.shape) > 1 else []
+        if min(heights.shape) < 2:
+            return []
+        return [Terrain(heights, own, shape.get_margin(), has_diamonds(body, heights, own))]
     if isinstance(shape, bullet.BulletPlaneShape):  # Bullet does not scale a plane.
         normal = unit(as_vector(np.array(shape.get_plane_normal()) @ frame[:3]))
         middle = as_vector(origin) + normal * shape.get_plane_constant()
@@ -141,7 +150,7 @@ def _level_parts(shape: BulletShape, frame: Array, scale: Array) -> list[Node]:
         return [_Hull(points @ frame[:3] + origin, sides, 0.0, Solid(rounding))]
     if isinstance(shape, bullet.BulletConvexHullShape):
         return [_Hull(hull_points(shape) @ axes + origin, None, shape.get_margin(), Solid(0))]
-    return [_Hull(outline(shape) @ axes + origin, None, 0.0, Solid(0))]
+    return [_Hull(outline(shape, LVecBase3f(*scale)) @ frame[:3] + origin, None, 0.0, Solid(0))]
 
 
 def _vectors(points: Array) -> list[Vector]:

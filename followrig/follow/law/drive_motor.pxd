@@ -11,7 +11,7 @@ cdef double RANGE, COMPLIANCE, MAX_CFM, TRIM_RATE, MAX_TRIM, YIELD, INERTIA_RATI
 cdef double TINY, UNLIMITED
 cdef Py_ssize_t _CHANGE, _CHASE, _KICK, _ERROR, _OUTSIDE, _GAINED, _GAIN, _FREE, _FALL, _INERTIA
 cdef Py_ssize_t _OFFSET, _LAST, _EXPECTED, _TRIM, _KEPT, _LOAD_SHARE, _MAX_IMPULSE, _YIELDS
-cdef Py_ssize_t _CATCH_UP_CHANGE, _MASS, _WEIGHT, _MOMENT_OF_INERTIA, _MAX_MOMENT
+cdef Py_ssize_t _CATCH_UP_CHANGE, _MASS, _WEIGHT, _MOMENT_OF_INERTIA, _MAX_MOMENT, _TENSOR
 
 
 @cython.final
@@ -37,6 +37,8 @@ cdef double _add_half(
 )
 cdef bint _is_propped_up(double* column, double* solved)
 cdef double _load_change(double* column, double* solved, Py_ssize_t axis, double nearness)
+cdef Vector _times_tensor(double* load, Vector spin)
+cdef Vector _sizes(Vector v)
 cdef double _refused(double* solved, Py_ssize_t axis)
 cdef double _about(double* pose, Vector moments, Py_ssize_t axis)
 cdef _keep_grip(double* column, double* pose, Vector arm, list[double] bounds, bint touching)

@@ -62,7 +62,7 @@ _INERTIA, _OFFSET, _KEPT = STARTS["inertia"], STARTS["offset"], STARTS["kept"]
 _LAST, _EXPECTED, _TRIM = STARTS["last"], STARTS["expected"], STARTS["trim"]
 _LOAD_SHARE, _MAX_IMPULSE = STARTS["load_share"], STARTS["max_impulse"]
 _YIELDS, _CATCH_UP_CHANGE = STARTS["yields"], STARTS["catch_up_change"]
-_MASS, _WEIGHT = drive_table.LOAD_MASS, drive_table.LOAD_WEIGHT
+_MASS, _WEIGHT, _TENSOR = drive_table.LOAD_MASS, drive_table.LOAD_WEIGHT, drive_table.LOAD_TENSOR
 _MOMENT_OF_INERTIA, _MAX_MOMENT = drive_table.LOAD_INERTIA, drive_table.LOAD_MAX_MOMENT
 
 
@@ -160,11 +160,14 @@ def _add_half(
     spare: float = SPARE[side] * h * nearness * _per_axis(gain)
     shared = borne = _NONE
     if carried:
-        shared = xyz(
-            carried * shares.x * _load_change(column, solved, at, nearness),
-            carried * shares.y * _load_change(column, solved, at + 1, nearness),
-            carried * shares.z * _load_change(column, solved, at + 2, nearness),
+        change = xyz(
+            shares.x * _load_change(column, solved, at, nearness),
+            shares.y * _load_change(column, solved, at + 1, nearness),
+            shares.z * _load_change(column, solved, at + 2, nearness),
         )
+        # With more than the load's true inertia, a follower that is pressed on something would
+        # gain more in each step than in the last, and rock.
+        shared = _sizes(_times_tensor(load, change) if side else change * carried)
         borne = xyz(
             shared.x + abs(load[_WEIGHT + at]) * lifts * shares.x,
             shared.y + abs(load[_WEIGHT + at + 1]) * lifts * shares.y,
@@ -180,7 +183,7 @@ def _add_half(
     limit: float = column[_MAX_IMPULSE + side]
     load_scale, extra_scale = 1.0, 1.0
     if limit < UNLIMITED:
-        spent = xyz(abs(spent.x), abs(spent.y), abs(spent.z))
+        spent = _sizes(spent)
         load_scale = _fit(spent, borne, limit)
         extra_scale = _fit(along(spent, borne, load_scale), extra, limit)
     resisted = extra_scale < 1 and distance > SAG and dot(_at(solved, _OUTSIDE + at), error) < 0
@@ -214,7 +217,17 @@ def _load_change(column: Column, solved: Column, axis: Index, nearness: float) -
     the chase it gets only what the follower gained in the last step, which is 0 while blocked."""
     chase: float = solved[_CHASE + axis]
     sign, keyed = 1.0 if chase > 0 else -1.0, abs(solved[_KICK + axis] * nearness)
-    return min(abs(chase), max(keyed, solved[_GAINED + axis] * sign, -column[_LAST + axis] * sign))
+    allowed = max(keyed, solved[_GAINED + axis] * sign, -column[_LAST + axis] * sign)
+    return sign * min(abs(chase), allowed)
+
+
+def _times_tensor(load: Column, spin: Vector) -> Vector:
+    x, y, z = _at(load, _TENSOR), _at(load, _TENSOR + 3), _at(load, _TENSOR + 6)
+    return xyz(dot(x, spin), dot(y, spin), dot(z, spin))
+
+
+def _sizes(v: Vector) -> Vector:
+    return xyz(abs(v.x), abs(v.y), abs(v.z))
 
 
 def _refused(solved: Column, axis: Index) -> float:

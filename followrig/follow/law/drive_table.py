@@ -41,17 +41,19 @@ CONSTANTS = STARTS["expected"]
 RUNNING_ROWS = {name: 2 * width for name, width in _WIDTHS.items() if STARTS[name] >= CONSTANTS}
 """The heights of that state's blocks, by the names under which a snapshot stores them."""
 
-LOAD_HEIGHT = 10
+LOAD_HEIGHT = 19
 """What a follower carries or is joined to is a column too, with the rows below. It only bounds the
 follower's effort, so it may overstate."""
 LOAD_MASS, LOAD_INERTIA = 0, 1
-"""kg, and kg m^2 about the control point."""
+"""kg, and the most kg m^2 about any axis through the control point."""
 LOAD_WEIGHT = 2
 """Six rows: the impulse of the weight in a step, and its moment about the control point."""
 LOAD_RIDES = 8
 """1 if any of the load only rests on the follower, and so could be thrown off."""
 LOAD_MAX_MOMENT = 9
 """The size that the moment would have if all of the weight hung on one side."""
+LOAD_TENSOR = 10
+"""Nine rows: the inertia tensor about the control point, in the world's axes."""
 
 LIMITS = ("speed", "acceleration", "force")
 
