@@ -9,10 +9,11 @@ from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, Flags
 from followrig.ragdoll.setup.colliders import bulk, hull_points, overlaps, principal
 from followrig.ragdoll.setup.details import find_details
-from followrig.ragdoll.setup.humanoid import Figure
 from followrig.ragdoll.setup.limits import fit_range
 from followrig.ragdoll.setup.parts import PartSetup
-from followrig.ragdoll.setup.survey import Survey
+from followrig.skeleton.limbs.anatomy import read_anatomy
+from followrig.skeleton.limbs.ranges import natural_ranges
+from followrig.skeleton.survey import Survey
 
 # These lengths are shares of the rig's size: its longest side at rest.
 TINY_BONE = 0.07
@@ -65,12 +66,15 @@ class Fitting:
             if joint not in self._above and set(chosen) - {"body"}:
                 raise FollowRigError(f"{self._names[joint]!r} has no body to apply {chosen!r} to")
         self._volumes = {joint: bulk(*shape)[1] for joint, shape in self._colliders.items()}
-        figure = Figure(self._above, self._poses, self._clouds, self.size)
+        anatomy = read_anatomy(survey)
+        natural = natural_ranges(anatomy, self._above)
         upright = np.ptp(whole, axis=0).argmax() == 2
-        # Else it faces as glTF has characters face, or if it is on all fours has its belly below.
-        self._front = -np.eye(3)[1 if upright else 2] if figure.front is None else figure.front
+        # With no legs it faces as glTF has characters face, or if it is long has its belly below.
+        self._front = -np.eye(3)[1 if upright else 2]
+        if anatomy.legs:
+            self._front = anatomy.forward if anatomy.upright else -anatomy.up
         self._ranges = {
-            joint: fit_range(self._relative(self._poses, joint), figure.ranges.get(joint), axes)
+            joint: fit_range(self._relative(self._poses, joint), natural.get(joint), axes)
             for joint, parent in self._above.items()
             for axes in [self._rest[:3, :, parent]]
         }
@@ -217,7 +221,7 @@ class Fitting:
             return axes @ self._relative(self._rest, joint), axes, limits
         fitted = self._ranges[joint]
         if margin is None:
-            known = len(self._poses) > 1 or fitted.human is not None
+            known = len(self._poses) > 1 or fitted.natural is not None
             margin = MARGIN if known else MARGIN_WITHOUT_CLIPS
         limits = fitted.limits(self._relative(present, joint), margin)
         return fitted.on_parent, fitted.on_child, limits

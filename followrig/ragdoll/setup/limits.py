@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from followrig.base.spatial import IDENTITY, Array, turn_between
-from followrig.ragdoll.setup.humanoid import HumanRange
+from followrig.skeleton.limbs.ranges import NaturalRange
 
 MAX_ANGLES = np.array([180.0, 80.0, 180.0])
 """Degrees. At 90 about Y the other two axes fall together, and Bullet's joint flies apart."""
@@ -32,7 +32,7 @@ class Range:
     on_child: Array
     acted: Array
     """The angles that its poses take."""
-    human: Array | None = None
+    natural: Array | None = None
     straight: int | None = None
     """For a knee or an elbow: at which end of the range about X it is straight."""
 
@@ -43,26 +43,26 @@ class Range:
             spare[0, self.straight] = np.clip(spare[0, self.straight], -HINGE_SLACK, HINGE_SLACK)
         now = angles(self.on_child @ present @ self.on_parent.T)
         limits = _span(np.vstack([self.acted.T, now])) + spare
-        if self.human is not None:
-            limits = _span(np.vstack([limits.T, self.human.T]))
+        if self.natural is not None:
+            limits = _span(np.vstack([limits.T, self.natural.T]))
         return np.asarray(np.clip(limits, -MAX_ANGLES[:, None], MAX_ANGLES[:, None]))
 
 
-def fit_range(relative: Array, human: HumanRange | None, parent: Array) -> Range:
+def fit_range(relative: Array, natural: NaturalRange | None, parent: Array) -> Range:
     """For a child's axes (samples, 3, 3) in the frame of its parent, which rests at `parent`."""
 
     def spanned(frames: tuple[Array, Array], samples: Array) -> Array:
         return _span(angles(frames[1] @ samples @ frames[0].T))
 
     frames = _frames(relative)
-    if human is None:
+    if natural is None:
         return Range(*frames, spanned(frames, relative))
-    extremes = human.extremes @ parent.T
+    extremes = natural.extremes @ parent.T
     both = _frames(np.concatenate([relative, *[extremes] * len(relative)]))
     if np.abs(spanned(both, relative)[1]).max() < MAX_ANGLES[1]:  # The clips come first.
         frames = both
     bends = angles(frames[1] @ extremes @ frames[0].T)[:, 0]
-    straight = int(bends[0] > bends[-1]) if human.hinge else None
+    straight = int(bends[0] > bends[-1]) if natural.hinge else None
     return Range(*frames, spanned(frames, relative), spanned(frames, extremes), straight)
 
 

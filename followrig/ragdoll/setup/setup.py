@@ -25,8 +25,8 @@ from followrig.ragdoll.setup.parts import (
     checked_limits,
     checked_points,
 )
-from followrig.ragdoll.setup.survey import fingerprint, present_pose, scale_of, survey
 from followrig.skeleton.skeleton import Skeleton
+from followrig.skeleton.survey import fingerprint, present_pose, scale_of, survey
 
 FORMAT, VERSION = "followrig ragdoll", 2
 DEFAULT_MASS = 70.0

@@ -95,9 +95,10 @@ def test_a_humanoid_falls_loosely_and_no_knee_bends_backwards(tmp_path, walk, he
     assert np.max(knees) > 45
 
 
-def test_an_animal_keeps_to_the_range_of_its_clips():
+def test_an_animal_can_step_any_way_but_has_no_human_ranges():
     limits = RagdollSetup.fit(panda(), margin=0).limits
-    assert max(np.ptp(ranges[0]) for ranges in limits.values()) < 120
+    assert max(np.ptp(ranges[0]) for ranges in limits.values()) < 135
+    assert np.sort(np.ptp(limits["Bone_lr_leg_upper"], axis=1))[1] > 50
 
 
 def test_a_rig_with_numbered_joints_is_known_for_a_humanoid(shared_gltf):

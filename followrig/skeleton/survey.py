@@ -1,4 +1,4 @@
-"""Measures an Actor for fitting: the poses that it takes, and the vertices on each joint."""
+"""Measures an Actor: the poses that it takes, and the vertices on each joint."""
 
 import hashlib
 from collections.abc import Hashable

@@ -1,0 +1,1 @@
+"""Anatomy, inverse kinematics, planted feet, reaching and looking."""
