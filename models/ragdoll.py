@@ -1,4 +1,5 @@
-"""The course of the `ragdoll` demo: a round track with bags, crates, a sliding deck and a boom.
+"""The course of the `ragdoll` demo: a round track with bags, crates, a sliding deck and a boom,
+and beside it a terrace with stairs and a slope.
 
 Custom properties make the bodies. Each bag's origin is the hook that the demo hangs it from.
 """
@@ -13,6 +14,8 @@ from .shapes import Shape, beam, box, capsule, crate, cylinder, join, lathe, rin
 
 TRACK, HOOK = 3.2, 2.75  # metres: the track's radius, and the height of the hooks
 LOOP = 9  # seconds
+TERRACE, WIDTH = (0, -6.6), 2.4  # metres: the middle of its top, which is a square
+STEPS, RISE, TREAD, SLOPE = 5, 0.15, 0.35, 20  # a count, metres, metres and degrees
 STATIC = {"mass": 0, "collider": "mesh", "friction": 0.8}
 
 
@@ -59,9 +62,30 @@ def build() -> Model:
                 at = on_track(angle, 0.44 * place, 0.2 + 0.401 * row)
                 model.node(None, cube, at, (angle, 0, 0), extras=body)
     _add_machines(model)
+    _add_terrace(model)
     ball = sphere(0.13, paint.GREEN) + ring(0.122, 0.03, paint.WHITE)
     model.node("Ball", ball, (0, 0, 0.13))  # for the demo to copy and throw
     return model
+
+
+def _add_terrace(model: Model) -> None:
+    """Stairs lead up to it from +X, and a slope from -X."""
+    (x, y), height, solid = TERRACE, STEPS * RISE, STATIC | {"collider": "box"}
+    top = box((WIDTH, WIDTH, height), paint.STONE, bevel=0.015)
+    model.node("Terrace", top, (x, y, height / 2), extras=solid)
+    for step in range(1, STEPS):
+        tall, colour = height - step * RISE, (paint.STONE, paint.WHITE)[step % 2]
+        at = (x + WIDTH / 2 + (step - 0.5) * TREAD, y, tall / 2)
+        model.node(f"Step{step}", box((TREAD, WIDTH, tall), colour, bevel=0.015), at, extras=solid)
+    angle = np.radians(SLOPE)
+    length = height / np.sin(angle)
+    # Most of the slab is under the ground, or inside the terrace.
+    slab = box((length, WIDTH - 0.01, height), paint.WHITE, bevel=0.015)
+    along, normal = np.array(
+        [[np.cos(angle), 0, np.sin(angle)], [-np.sin(angle), 0, np.cos(angle)]]
+    )
+    middle = (x - WIDTH / 2, y, height) - along * length / 2 - normal * height / 2
+    model.node("Slope", slab, middle, (0, 0, -SLOPE), extras=solid)
 
 
 def _add_machines(model: Model) -> None:
