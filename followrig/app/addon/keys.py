@@ -89,6 +89,7 @@ class Channels:
     def __init__(self, clips: list[Any], options: dict[str, Any]) -> None:
         self._clips, self._options = clips, options
         self._aims: list[tuple[Keyed, dict[str, str]]] = []
+        self._added: list[Any] = []
 
     def add(self, keyed: list[Keyed]) -> None:
         mode = self._options.get("gltf_animation_mode")
@@ -106,6 +107,17 @@ class Channels:
         for one, target in self._aims:
             file.use(POINTER)
             target["pointer"] = f"/nodes/{file.index(one.entry)}/extras/{one.key}"
+        # From 5.3 the exporter writes the keys of custom properties too, and glTF forbids twins.
+        ours = {target["pointer"] for _, target in self._aims}
+        for clip in list(file.clips):
+            clip.channels = [
+                channel
+                for channel in clip.channels
+                if channel in self._added
+                or (channel.target.extensions or {}).get(POINTER, {}).get("pointer") not in ours
+            ]
+            if not clip.channels:
+                file.clips.remove(clip)
 
     def _add_by_action(self, one: Keyed) -> None:
         """Each action's keys go in the clip that the exporter made of it."""
@@ -166,9 +178,8 @@ class Channels:
         target = make(
             "AnimationChannelTarget", path="pointer", extensions={POINTER: self._aims[-1][1]}
         )
-        clip.channels.append(
-            make("AnimationChannel", sampler=len(clip.samplers) - 1, target=target)
-        )
+        self._added.append(make("AnimationChannel", sampler=len(clip.samplers) - 1, target=target))
+        clip.channels.append(self._added[-1])
 
 
 def _is_driven(one: Keyed) -> bool:

@@ -1,5 +1,6 @@
 """The panels: settings in the Physics and Bone tabs, and the buttons in the viewport's sidebar."""
 
+import math
 import textwrap
 from typing import Any
 
@@ -20,6 +21,7 @@ def _draw_rows(layout: Any, owner: Any, rows: list[dict[str, Any]]) -> None:
     column, values = layout.column(), owner.followrig
     for row in rows:
         key, kind = row["key"], row["kind"]
+        unit = settings.unit_of(bpy.context.scene)
         if kind == "nodes":
             listed = [item for item in getattr(values, key) if item.object]
             label = values.bl_rna.properties[f"add_{key}"].name
@@ -38,7 +40,11 @@ def _draw_rows(layout: Any, owner: Any, rows: list[dict[str, Any]]) -> None:
             field.active = getattr(values, f"use_{key}")
             field.prop(values, key, text="")
         else:
-            column.prop(values, key)
+            column.prop(values, f"{key}_kg" if row["unit"] == "kg" and unit != 1 else key)
+        if kind == "number" and (used := settings.value_of(owner, row, unit)) != math.inf:
+            shown = getattr(values, key) * settings.metres_in(row, unit)
+            if not math.isclose(used, shown, rel_tol=1e-5):
+                column.label(text=f"The default is in force: {used:g} {row['unit']}", icon="INFO")
         picked = getattr(values, key) if kind == "node" else None
         if picked and picked.type == "ARMATURE":
             column.prop_search(values, f"{key}_bone", picked.data, "bones")

@@ -32,7 +32,11 @@ _UNITS = {
     "m/s^2": "ACCELERATION",
 }
 IN_RIGID_BODY = ("mass", "friction", "restitution", "linear_damping", "angular_damping")
+_LENGTHS = ("m", "m/s", "m/s^2")
 _UNSET = "default"
+_TUNED = {key for values in PRESETS.values() for key in values}
+_FORMER_DEFAULTS = {"follow_jump_speed": 2.05}
+"""In 0.2, choosing a preset also stored the default of each number that it does not set."""
 _FIRST_LIMIT = 100.0
 """What a limit that is off by default shows."""
 
@@ -81,6 +85,7 @@ def rows_of(owner: Any, group: str) -> list[dict[str, Any]]:
             return [ROWS["collider"]]
         hidden = IN_RIGID_BODY if rigid_body(owner) else ("mass",) * (settings.role == "STATIC")
         hidden += () if is_static(owner) else ("follow_surface_velocity",)
+        hidden += ("follow_start_velocity", "follow_start_spin") * is_static(owner)
         return [row for row in rows if row["key"] not in hidden]
     if group == "follower":
         return rows if settings.role == "FOLLOWER" else []
@@ -101,7 +106,8 @@ def is_limit(row: dict[str, Any]) -> bool:
     return bool(row["unlimited"])
 
 
-def value_of(owner: Any, row: dict[str, Any]) -> Any:
+def value_of(owner: Any, row: dict[str, Any], unit: float = 1.0) -> Any:
+    """The value in force, where one of Blender's units is `unit` metres."""
     settings, key, kind = owner.followrig, row["key"], row["kind"]
     value = getattr(settings, key)
     if kind == "node":
@@ -113,7 +119,23 @@ def value_of(owner: Any, row: dict[str, Any]) -> Any:
         return None if value == _UNSET else value
     if is_limit(row) and not getattr(settings, f"use_{key}"):
         return math.inf
-    return plain(value)
+    standard = PRESETS.get(settings.follow_preset, {}).get(key, row["default"])
+    untouched = plain(value) in (standard, _FORMER_DEFAULTS.get(key))
+    if untouched and standard != math.inf and (key in _TUNED or not settings.is_property_set(key)):
+        return standard  # It is in metres already.
+    scale = metres_in(row, unit)
+    return plain(value if scale == 1 else value * scale)
+
+
+def metres_in(row: dict[str, Any], unit: float) -> float:
+    """What a field's number is multiplied by, as Blender does to show it."""
+    return unit if row["unit"] in _LENGTHS else 1.0
+
+
+def unit_of(scene: Any) -> float:
+    """The metres in one of Blender's units."""
+    units = scene.unit_settings
+    return 1.0 if units.system == "NONE" else float(plain(units.scale_length))
 
 
 def plain(value: Any) -> Any:
@@ -137,7 +159,7 @@ def typed_properties(owner: Any) -> dict[str, Any]:
     }
 
 
-def properties(owner: Any) -> dict[str, Any]:
+def properties(owner: Any, unit: float = 1.0) -> dict[str, Any]:
     """The custom properties that say what its panel does. Defaults are left out."""
     settings = owner.followrig
     if settings.version > VERSION:
@@ -145,7 +167,7 @@ def properties(owner: Any) -> dict[str, Any]:
     preset = PRESETS.get(settings.follow_preset, {})
     found = typed_properties(owner)
     for row in all_rows(owner):
-        value = value_of(owner, row)
+        value = value_of(owner, row, unit)
         if value is not None and value != preset.get(row["key"], row["default"]):
             found[row["key"]] = "inf" if value == math.inf else value
     if settings.role != "NONE" and not rigid_body(owner):
@@ -167,9 +189,15 @@ def _on_change(then: Callable[[Any], None] | None = None) -> Callable[[Any, Any]
 def _apply_preset(settings: Any) -> None:
     """So that the panel shows the numbers in force."""
     preset = PRESETS.get(settings.follow_preset, {})
-    for key in {key for values in PRESETS.values() for key in values}:
-        value = preset.get(key, ROWS[key]["default"])
-        setattr(settings, *((f"use_{key}", False) if value == math.inf else (key, value)))
+    for key in _TUNED:
+        if key not in preset:  # A stored default would outlast a change of that default.
+            settings.property_unset(key)
+            if is_limit(ROWS[key]):
+                settings.property_unset(f"use_{key}")
+        elif preset[key] == math.inf:
+            setattr(settings, f"use_{key}", False)
+        else:
+            setattr(settings, key, preset[key])
 
 
 def _fields(row: dict[str, Any]) -> dict[str, Any]:
@@ -208,7 +236,16 @@ def _fields(row: dict[str, Any]) -> dict[str, Any]:
         return {key: props.FloatVectorProperty(default=default, subtype="XYZ", **common)}
     if not is_limit(row):
         subtype = "FACTOR" if (row["low"], row["high"]) == (0, 1) else "NONE"
-        return {key: props.FloatProperty(default=default, subtype=subtype, **common)}
+        fields = {key: props.FloatProperty(default=default, subtype=subtype, **common)}
+        if unit == "kg":  # Blender shows a mass times the cube of Unit Scale. This twin does not.
+            fields[f"{key}_kg"] = props.FloatProperty(
+                name=f"{label} (kg)",
+                description=row["help"],
+                options=set(),
+                get=lambda settings: getattr(settings, key),
+                set=lambda settings, value: setattr(settings, key, value),
+            )
+        return fields
     common["update"] = _on_change(lambda settings: setattr(settings, f"use_{key}", True))
     limited = default != math.inf
     return {

@@ -81,6 +81,7 @@ class File:
         self._gltf = gltf
         self.axes = Y_UP if y_up else Matrix()
         """From Blender's."""
+        self.clips: list[Any] = gltf.animations
         self._indices = {id(node): index for index, node in enumerate(gltf.nodes)}
         self._parents = {c: i for i, node in enumerate(gltf.nodes) for c in node.children or ()}
 

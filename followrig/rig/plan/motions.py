@@ -1,15 +1,18 @@
 """Puts what a KHR or OMI `motion` says of inertia and velocity into the game's axes."""
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
-from followrig.base.axes import GLTF
+from followrig.base.axes import BLENDER, GLTF
 from followrig.base.spatial import Array, quaternion_axes
 from followrig.bullet.coordinates import game_axes
 from followrig.formats.physics import BodyMotion
 from followrig.rig.plan.body_plan import BodyPlan
 from followrig.rig.plan.pieces import MassSpread
+from followrig.rig.plan.schema import AXES, START_SPIN, START_VELOCITY
 from followrig.rig.plan.survey import FileSurvey
 
 SHAPELESS_MOMENT = 0.4
@@ -18,14 +21,22 @@ open. It is a ball's of radius 1 m. Such a body is mostly a crank, whose acceler
 as strong as its inertia is large."""
 
 
-def first_velocities(motion: BodyMotion, matrix: Array) -> Array | None:
-    """For `BodyPlan.launch`, given the node's 4x4."""
-    if not any((*motion.velocity, *motion.spin)):
-        return None
+def first_velocities(
+    motion: BodyMotion, matrix: Array, settings: Mapping[str, Any]
+) -> Array | None:
+    """For `BodyPlan.launch`, given the node's 4x4. Its properties win over its `motion`."""
     convert = GLTF.to(game_axes())
-    velocities = np.array([convert.vector(motion.velocity), convert.spin(motion.spin)])
-    axes = matrix[:3, :3] / (np.linalg.norm(matrix[:3, :3], axis=1, keepdims=True) + 1e-30)
-    return velocities @ axes if motion.local else velocities
+    velocities = np.array([convert.vector(motion.velocity), convert.spin(motion.spin)], float)
+    if motion.local:
+        axes = matrix[:3, :3] / (np.linalg.norm(matrix[:3, :3], axis=1, keepdims=True) + 1e-30)
+        velocities = velocities @ axes
+    # The settings' keys already name the game's axes, but their signs are Blender's.
+    stored = BLENDER.to(game_axes())
+    signs = {START_VELOCITY: stored.vector((1, 1, 1)), START_SPIN: stored.spin((1, 1, 1))}
+    for row, (key, sign) in zip(velocities, signs.items(), strict=True):
+        if any(key + axis in settings for axis in AXES):
+            row[:] = sign * [settings.get(key + axis, 0.0) for axis in AXES]
+    return velocities if velocities.any() else None
 
 
 def mass_spread(survey: FileSurvey, plan: BodyPlan, motion: BodyMotion) -> MassSpread:

@@ -23,7 +23,7 @@ from followrig.rig.plan.dialects import IMMOVABLE, BodyDescription, FittedTo, Ma
 from followrig.rig.plan.file_shapes import FileShapes
 from followrig.rig.plan.pieces import FARTHEST, Piece, convex_cuts
 from followrig.rig.plan.properties import Properties
-from followrig.rig.plan.schema import AXES, KEYS, SURFACE_VELOCITY
+from followrig.rig.plan.schema import AXES, KEYS, START_SPIN, START_VELOCITY, SURFACE_VELOCITY
 from followrig.rig.plan.survey import FileSurvey
 
 EMPTY_RADIUS = 0.1
@@ -108,7 +108,7 @@ class Planner:
         settings["mass"] = _mass(plan, body)
         if not body.static:
             plan.spread = motions.mass_spread(survey, plan, motion)
-            plan.launch = motions.first_velocities(motion, plan.matrix)
+            plan.launch = motions.first_velocities(motion, plan.matrix, settings)
             # An infinite mass cannot be pushed along, and a kinematic body cannot be turned either.
             locks = ["position"] if body.mass == math.inf and body.target is None else []
             for lock in ("position", "rotation") if plan.kinematic else locks:
@@ -246,6 +246,9 @@ class Planner:
                 self._survey.warn(
                     node, f"has {SURFACE_VELOCITY}, which does nothing without mass = 0"
                 )
+            starts = [key for key in settings if key.startswith((START_VELOCITY, START_SPIN))]
+            if starts and (body is None or body.static):
+                self._survey.warn(node, f"has {starts[0][:-2]}, which does nothing without a mass")
             shaped = body or node in self._triggers or node in self._physics.colliders
             if self._asked and not shaped and settings.get("collider", "none") != "none":
                 self._survey.warn(node, "has a collider but no body: add mass = 0 for a static one")

@@ -14,6 +14,7 @@ from followrig.rig.plan.schema import AXES, KEYS, NUMBERS, PREFIX, SYNONYMS, VEC
 from followrig.rig.plan.values import to_choice, to_name, to_number, to_parts, word
 
 _MAX_WARNINGS = 20
+_DIRECTED = (schema.SURFACE_VELOCITY, schema.START_VELOCITY, schema.START_SPIN)
 _EXPORT_HINT = (
     "If it is in the Blender scene, export with Include > Limit to > Selected Objects,"
     " Visible Objects and Renderable Objects turned off"
@@ -134,7 +135,7 @@ class _PropertyReader:
         elif KEYS[key].choices:
             spelling = SYNONYMS.get(word(value), value) if isinstance(value, str) else value
             properties.settings[key] = to_choice(spelling, KEYS[key].choices)
-        elif key == schema.SURFACE_VELOCITY and to_number(value):
+        elif key in _DIRECTED and to_number(value):
             raise FollowRigError(f"it needs a direction: give three values, or set {key}_x")
         elif key in VECTORS:
             for axis, part in zip(AXES, to_parts(value), strict=True):

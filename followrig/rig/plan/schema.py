@@ -21,6 +21,7 @@ VERSION_KEY = "followrig_version"
 PREFIX = "follow_"
 AXES = ("_x", "_y", "_z")
 SURFACE_VELOCITY = "follow_surface_velocity"
+START_VELOCITY, START_SPIN = "follow_start_velocity", "follow_start_spin"
 
 
 class NumberRange(NamedTuple):
@@ -106,6 +107,10 @@ PROPERTIES = (
     _lock("follow_lock_rotation", "The body cannot turn about these world axes"),
     _number(SURFACE_VELOCITY, "body", (0.0, 0.0, 0.0), NumberRange(-1e3, 1e3), "m/s",
             "A static body carries things at this velocity, along its own axes"),
+    _number(START_VELOCITY, "body", (0.0, 0.0, 0.0), NumberRange(-1e3, 1e3), "m/s",
+            "A free body starts at this velocity, along the world's axes", keyable=False),
+    _number(START_SPIN, "body", (0.0, 0.0, 0.0), NumberRange(-1e3, 1e3), "rad/s",
+            "A free body starts with this spin, about the world's axes", keyable=False),
     KeySpec("follow_ignore", "nodes", "body", None, "The bodies that this one passes through"),
 
     KeySpec("follow_target", "node", "follower", None, "What it chases; self is its own keys"),
