@@ -115,7 +115,7 @@ class Timeline:
         self, motion: Motion, now: Callable[[], float], changed: Callable[[], None]
     ) -> None:
         self.motion = motion
-        self._now, self._changed = now, changed
+        self.set_clock(now, changed)
         self.layers: tuple[Layer, ...] = (Layer(),)
         """Oldest first. The last is the one that commands act on."""
         self.started = now()
@@ -125,6 +125,10 @@ class Timeline:
         self._fresh = False
         self.finishing = False
         """Whether it has an end still to report."""
+
+    def set_clock(self, now: Callable[[], float], changed: Callable[[], None]) -> None:
+        """`now` gives the world's time, and `changed` is called after each command."""
+        self._now, self._changed = now, changed
 
     @property
     def speed(self) -> float:

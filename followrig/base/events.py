@@ -42,9 +42,15 @@ def callbacks_of(source: Event) -> tuple[Callable[..., object], ...]:
     return source._impl
 
 
-def disconnect_all(*sources: Event) -> None:
-    for source in sources:
-        source._impl = ()
+def disconnect_all(owner: object) -> None:
+    """From each of an object's events."""
+    for source in vars(owner).values():
+        if isinstance(source, Event):
+            source._impl = ()
+
+
+def ignore(*details: object) -> None:
+    """Replaces an owner's callback once a thing is removed, so that the two form no cycle."""
 
 
 class event:

@@ -67,9 +67,9 @@ class Filters:
 
         def end() -> None:
             release()
-            self._chosen.pop(pair, None)
+            itself = self._chosen.pop(pair)  # By its name, it would hold itself in a cycle.
             for member in members:
-                member.undepend(end)
+                member.undepend(itself)
 
         self._chosen[pair] = end
         for member in members:

@@ -337,3 +337,4 @@ class Character(System):
         self.sim.shared(Characters).of.pop(self.capsule.body, None)
         self.sim.discard(self)
         self.sim.saved.discard(self)
+        self.handle = None

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 from panda3d.core import LPoint3f
 
@@ -99,7 +100,8 @@ class CourseSystem(System):
     def __init__(
         self, handle: Course, player: Walker, points: list[LPoint3f], radius: float, depth: float
     ) -> None:
-        self._sim, self._handle, self._player = player._impl.sim, handle, player
+        self._sim, self._player = player._impl.sim, player
+        self.handle: Any = handle
         self.points, self._radius, self._depth = points, radius, depth
         self.restart()
         player._impl.capsule.body.depend(self.remove)
@@ -108,7 +110,7 @@ class CourseSystem(System):
 
     def respawn(self) -> None:
         self._player.teleport(self.points[self.state.reached])
-        self.state.respawns += not self._handle.finished
+        self.state.respawns += self.state.reached < len(self.points) - 1
 
     def restart(self) -> None:
         self._player.teleport(self.points[0])
@@ -118,6 +120,7 @@ class CourseSystem(System):
         self._player._impl.capsule.body.undepend(self.remove)
         self._sim.discard(self)
         self._sim.saved.discard(self)
+        self.handle = None
 
     def save(self) -> Progress:
         return self.state
@@ -126,7 +129,7 @@ class CourseSystem(System):
         self.state = state
 
     def finish(self) -> None:
-        sim, state, handle, feet = self._sim, self.state, self._handle, self._player.position
+        sim, state, handle, feet = self._sim, self.state, self.handle, self._player.position
         if not handle.finished and (state.time or (feet - self.points[0]).length() > HEAD_START):
             state.time += sim.step_size
         if (self.points[state.reached] - feet).dot(sim.up) > self._depth:

@@ -103,6 +103,7 @@ class _Drawing(System):
         if not self.root.is_empty():
             self._sim.discard(self)
             self._wireframes.remove()
+            del self._view
             self.root.remove_node()
 
     def draw(self) -> None:

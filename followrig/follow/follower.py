@@ -107,6 +107,7 @@ class Follower:
             del self.sim.followers[self.body]
             register = self.sim.saved
             register.disown(self)
+            register.retired.add(self.handle)
             if (identity := register.nodes.get(self.body.node)) and not self.internal:
                 register.handles[identity.key, "follower"] = self.handle
             self.handle = None

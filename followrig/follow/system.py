@@ -135,6 +135,8 @@ class Followers(System):
     def remove(self) -> None:
         for follower in list(self._sim.followers.values()):
             follower.remove()
+        self._table, self._sleepers = Table(self._targets), Sleepers(self._targets)
+        self.loads, self._ridden = LoadGraph(self._sim), []
 
     def _by_node(self) -> dict[PandaNode, Follower]:
         return {body.node: handle._impl for body, handle in self._sim.followers.items()}

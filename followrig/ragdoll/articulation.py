@@ -262,6 +262,8 @@ class Articulation:
         self.sim.bodies.remove(*reversed(self.bodies))
         self.sim.shared(Posing).discard(self.stack, self._system)
         self._system.drop_caches()
+        self.sim.saved.retired.add(self._handle)
+        del self._handle, self.driver.gone
 
     def _centred(self, joints: Array) -> Array:
         return np.concatenate([joints[:3], joints[3:] + to_world(self.settings.centre, joints)])

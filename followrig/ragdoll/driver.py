@@ -43,7 +43,7 @@ class Driver:
     def __init__(
         self, sim: Simulation, skeleton: Skeleton, state: CarrierState, gone: Callable[[], object]
     ) -> None:
-        self._sim, self._skeleton, self._state, self._gone = sim, skeleton, state, gone
+        self._sim, self._skeleton, self._state, self.gone = sim, skeleton, state, gone
         self.bindings: list[Binding] = []
         self.carrier: NodePath | None = None
         """The nearest thing above the Actor that physics moves."""
@@ -119,7 +119,7 @@ class Driver:
         for joint in joints if skeleton.alive else ():
             source = _Carried(skeleton, joint, carrier) if carrier else JointSource(skeleton, joint)
             target = Target(source)
-            self.bindings.append(self._sim.shared(Targets).bind("the driver", target, self._gone))
+            self.bindings.append(self._sim.shared(Targets).bind("the driver", target, self.gone))
         if carrier:
             self._state.pose = self._carrier_pose(carrier)
 

@@ -9,6 +9,7 @@ from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath
 
 from followrig.base.checks import vector
 from followrig.base.errors import FollowRigError
+from followrig.base.events import ignore
 from followrig.base.saved import saved
 from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import inverse_mass, point_velocity, response
@@ -155,6 +156,7 @@ class TargetAttachment(Attachment):
         self._binding.release()
         if self._carrier:
             self._carrier.undepend(self._gone)
+        self._gone = ignore
 
 
 class BodyAttachment(Attachment):
@@ -249,6 +251,7 @@ class BodyAttachment(Attachment):
 
     def release(self) -> None:
         self.body.undepend(self._gone)
+        self._gone = ignore
 
 
 def attach(

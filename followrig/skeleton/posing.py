@@ -109,6 +109,8 @@ class Posing(System):
     def discard(self, stack: PoseStack, modifier: Modifier) -> None:
         stack.modifiers.remove(modifier)
         del self._modified[modifier][stack]
+        if not self._modified[modifier]:
+            del self._modified[modifier]
         self.drop_caches()
         if not stack.modifiers:
             del self._stacks[stack]

@@ -9,7 +9,7 @@ from panda3d.core import LMatrix4f, NodePath, TransformState
 from followrig.animation.batch import Batch
 from followrig.animation.motion import Motion
 from followrig.animation.timeline import Layer, SavedTimeline, Timeline
-from followrig.base.events import Event, EventQueue
+from followrig.base.events import Event, EventQueue, disconnect_all, ignore
 from followrig.base.saved import saved
 from followrig.base.spatial import Array
 from followrig.bullet.scene_graph import Watched
@@ -38,7 +38,7 @@ class ClipPlayer:
         self, name: str, motion: Motion, root: NodePath, feed: Listener, now: Callable[[], float]
     ) -> None:
         self.name, self.root, self._feed, self._now = name, Watched(root), feed, now
-        self.timeline = Timeline(motion, lambda: self._now(), lambda: feed.changed(self))
+        self.timeline = Timeline(motion, now, lambda: feed.changed(self))
         self.closed = False
         self.owner: Any = None
         """What callbacks get."""
@@ -55,8 +55,10 @@ class ClipPlayer:
         if self.closed:
             return
         now = self._now()
-        self.closed, self.owner, self.close, self.markers = True, None, self.leave, []
+        self.closed, self.owner, self.close, self.markers = True, None, ignore, []
         self._now = lambda: now  # So that a closed rig does not keep its world alive.
+        self.timeline.set_clock(self._now, ignore)
+        disconnect_all(self)
         self._feed.remove(self)
 
     @property

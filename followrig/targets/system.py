@@ -120,6 +120,12 @@ class Targets(System):
         for feed in self._all:
             feed.drop_caches()
 
+    def remove(self) -> None:
+        """Every binding has been released, but the feeds list them until they are arranged."""
+        for feed in self._all:
+            feed.arrange()
+            feed.drop_caches()
+
     def read_frame(self, end: float) -> None:
         self.clips.read(end, stalled=self._sim.stalled)
         self._by_frame.read(end, stalled=self._sim.stalled)

@@ -6,6 +6,7 @@ from typing import ClassVar, Protocol, Self
 
 from panda3d.core import LMatrix4f, LVector3f, NodePath
 
+from followrig.base.events import ignore
 from followrig.base.spatial import Array
 from followrig.bullet.scene_graph import Watched
 from followrig.bullet.transfer import UNKNOWN, net_matrix
@@ -144,11 +145,12 @@ class Binding:
 
     def release(self) -> None:
         if self.bound:
-            self.bound = False
+            self.bound, self.gone = False, ignore
             self.feed.unbind(self)
 
     def lose(self) -> None:
         """Release, and tell the owner why."""
         if self.bound:
+            gone = self.gone
             self.release()
-            self.gone()
+            gone()

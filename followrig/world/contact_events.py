@@ -129,7 +129,7 @@ class ContactEvents(System):
             for t in touches
         ]
         nodes = [node for pair, touches in self.touches.items() for node in pair * len(touches)]
-        table = np.array(rows, np.float32).reshape(-1, sum(_TOUCH_ROWS.values())).T
+        table = np.array(rows, np.float64).reshape(-1, sum(_TOUCH_ROWS.values())).T
         return SavedContacts(self._all, self._heard, nodes, split_rows(table, _TOUCH_ROWS))
 
     def load(self, state: SavedContacts | None) -> None:

@@ -9,9 +9,11 @@ import zlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Protocol, TypeVar
-from weakref import WeakValueDictionary
+from weakref import WeakSet, WeakValueDictionary
 
 from panda3d.core import NodePath, PandaNode
+
+from followrig.base.events import disconnect_all
 
 Remake = TypeVar("Remake", bound=Callable[..., Any])
 
@@ -58,7 +60,7 @@ class Saveable(Protocol):
         """Bodies are in place, and get their velocities and sleep afterwards. Post no event."""
 
     def remove(self) -> None:
-        """Take it out of the world, as the game would."""
+        """Take it out of the world, as the game would. It then lets go of any `handle`."""
 
 
 @dataclass(eq=False)
@@ -114,6 +116,9 @@ class Register:
         """Spawns that have lost a member since this was last cleared."""
         self.handles: WeakValueDictionary[tuple[str, str], Any] = WeakValueDictionary()
         """Those of removed ties, by key and label, for as long as the game holds them."""
+        self.retired: WeakSet[Any] = WeakSet()
+        """The handles of all removed things. A game's callback often holds the handle that it is
+        connected to, so closing the world disconnects them."""
         self._landmark_of: dict[Saveable, PandaNode] = {}
         self._unsettled: dict[PandaNode, None] = {}
         self._controllers: Collection[PandaNode] = ()
@@ -141,8 +146,10 @@ class Register:
         self.disown(thing)
         if thing in self._landmark_of:
             self.landmarks.pop(self._landmark_of.pop(thing), None)
-        if thing.kind in REMAKERS and thing.handle is not None:
-            self.handles[identity.key, identity.label] = thing.handle
+        if (handle := getattr(thing, "handle", None)) is not None:
+            self.retired.add(handle)
+            if thing.kind in REMAKERS:
+                self.handles[identity.key, identity.label] = handle
 
     def handles_of(self, kind: str) -> list[Any]:
         """Of the ties of a kind."""
@@ -205,6 +212,8 @@ class Register:
             self.built = dict(self.level.made)
 
     def close(self) -> None:
+        while self.retired:
+            disconnect_all(self.retired.pop())
         for held in (self.nodes, self.things, self.landmarks, self.owners, self.emptied):
             held.clear()
         self._landmark_of, self._unsettled, self._controllers, self.afterwards = {}, {}, (), []

@@ -1,6 +1,7 @@
 """The fixed step, and the order of everything within it."""
 
 import warnings
+import weakref
 from collections.abc import Callable
 from contextlib import nullcontext
 from functools import partial
@@ -119,6 +120,8 @@ class Simulation:
     def shared(self, kind: Callable[["Simulation"], S]) -> S:
         """The one system of a kind that serves many objects in one pass. Made when first used."""
         if kind not in self._shared:
+            if self.closed:
+                return kind(self)
             self._shared[kind] = kind(self)
             self.add(self._shared[kind])
         return cast(S, self._shared[kind])
@@ -261,7 +264,8 @@ class Simulation:
         self.bodies.close()
         self.filters.close()
         self.manifolds.reset()
-        # Let go of everything now: Python's collector does not know how large a mesh is.
+        # Leave no reference cycle: Python's collector does not know how large a BulletWorld is.
+        self.world = weakref.proxy(self.world)
         self._systems, self._shared, self._phases = {}, {}, {}
         self._after_frame = []
         self.saved.close()

@@ -155,10 +155,12 @@ class Triggers(System):
         self._empty: BulletWorld | None = None
 
     def discard(self, sensor: Sensor) -> None:
-        self.sensors.pop(sensor, None)
-        self._sim.saved.discard(sensor)
-        sensor.state.inside = {}
-        disconnect_all(sensor.handle.on_entered, sensor.handle.on_exited)
+        if sensor in self.sensors:
+            del self.sensors[sensor]
+            self._sim.saved.discard(sensor)
+            sensor.state.inside = {}
+            disconnect_all(sensor.handle)
+            del sensor.handle, sensor.accept
 
     def constrain(self) -> None:
         if not self.sensors:

@@ -142,7 +142,7 @@ class Waking:
 
     def close(self) -> None:
         self.awake, self._poses, self.state = [], None, WakingState(self.state.gravity)
-        self._supports = None
+        self._supports, self._held = None, lambda node: False
 
     def _list_awake(self) -> list[BulletRigidBodyNode]:
         return list(filter(BulletRigidBodyNode.is_active, self._bodies.attached))

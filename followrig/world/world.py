@@ -22,7 +22,7 @@ from panda3d.core import (
 from followrig.base import checks
 from followrig.base.checks import flag, number, vector
 from followrig.base.errors import FollowRigError, FollowRigWarning
-from followrig.base.events import event
+from followrig.base.events import disconnect_all, event
 from followrig.bullet.queries import blocks
 from followrig.bullet.scene_graph import checked_path
 from followrig.world import ursina
@@ -263,8 +263,7 @@ class World:
         if not self._impl.closed:
             self.stop()
             self._impl.close()
-            for name in ("before_step", "on_step", "on_frame", "on_contact", "on_separated"):
-                vars(self).pop(name, None)
+            disconnect_all(self)
 
     def __enter__(self) -> Self:
         return self

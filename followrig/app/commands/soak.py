@@ -1,7 +1,6 @@
 """`followrig soak`: checks on this machine that long runs neither leak nor wander."""
 
 import argparse
-import gc
 import hashlib
 import os
 import subprocess
@@ -89,7 +88,6 @@ def _play(world: World, seconds: float) -> None:
 def _cycle(scene: str) -> None:
     with SCENES[scene]() as world:
         _play(world, 0.05)
-    gc.collect()  # Worlds that wait for the collector are no leak, but their pages would stay.
 
 
 def _growth(work: Callable[[], None], repeats: int) -> tuple[bool, str]:
@@ -106,7 +104,6 @@ def _growth(work: Callable[[], None], repeats: int) -> tuple[bool, str]:
 
 def _memory() -> float | None:
     """MB that this process holds: resident on Linux, and at its peak on macOS."""
-    gc.collect()
     RenderState.garbage_collect()
     TransformState.garbage_collect()
     if sys.platform == "linux":

@@ -6,6 +6,7 @@ import numpy as np
 
 from followrig.animation.batch import Batch
 from followrig.animation.timeline import Layer, Timeline
+from followrig.base.events import ignore
 from followrig.base.spatial import Array
 from followrig.rig.plan.properties import Properties
 from followrig.rig.plan.schema import KEYS, NUMBERS, Group
@@ -76,6 +77,7 @@ class KeyedSettings(System):
     def remove(self) -> None:
         self._sim.discard(self)
         self._sim.saved.discard(self)
+        self._apply = ignore
 
     def update(self, ahead: int = 0) -> None:
         """Apply the values for the world's time, or for so many steps later."""

@@ -136,9 +136,8 @@ class RigScene(System):
             while self._owned:
                 self._owned.pop().remove()
             self.player.leave()
-            self.player.close = self.remove
             self.player.root.path.detach_node()
             self.player.root.path.get_children().detach()
             self.now = partial(float, self.now())
             # A closed rig keeps no world or mesh alive.
-            del self.sim, self.models, self.wiring, self.shown
+            del self.sim, self.models, self.wiring, self.shown, self._hide

@@ -152,7 +152,7 @@ class Wiring(System):
         self._sim.bodies.remove(*(built.body for built in reversed(self.bodies.values())))
         self.bodies.clear()
         self.by_collider.clear()
-        self._resized, self._own_gravity = [], []
+        self._resized, self._own_gravity, self._watchers = [], [], []
 
     def follow_root(self) -> None:
         """If the rig's root has moved, move its bodies too. After the first step, only the static

@@ -155,6 +155,7 @@ class ScriptedSwing(Source):
             self._follower.target = None
             with contextlib.suppress(FollowRigError):  # Its own target may have gone since.
                 self._set(*self._borrowed)
+        del self._target
 
     def _set(self, *values: Any) -> None:
         follower = self._follower

@@ -170,6 +170,7 @@ class PendulumSystem(System):
         self.picture.remove()
         self._sim.discard(self)
         self._sim.saved.discard(self)
+        self.handle = None
 
     def audit(self) -> None:
         if self.pivot.gone(self._sim.root):

@@ -234,7 +234,7 @@ class SyncedActor:
                 control.playback.time = self.now()
 
     def release(self) -> None:
-        self.released = True
+        self.released, self._controls = True, []
         for name in (*_GETTERS, _MARK):
             del vars(self.actor)[name]
         for clip in self._clips().values():
