@@ -12,7 +12,7 @@ PER_SURFACE, ALIKE = 4, 0.95
 """So many are enough to rest on a surface. Normals with this dot product belong to one. A body
 that hits a surface gets more, since the hit may turn any of its corners into it."""
 
-RELAXED = 0.01
+RELAXED = 0.003
 """Of a body's size. A contact that would stay this much wider than another is half as urgent."""
 
 SAME = 1e-4
