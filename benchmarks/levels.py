@@ -12,7 +12,8 @@ import numpy as np
 from panda3d.bullet import BulletBoxShape
 from panda3d.core import ClockObject, NodePath
 
-from benchmarks.timing import timed_bullet
+from benchmarks.meshes import ground
+from benchmarks.timing import Timed, timed_bullet
 from followrig import (
     FloatingFollow,
     GrapplePlayer,
@@ -49,8 +50,6 @@ def _box(world: World, at: Any, half: Any, mass: float) -> "NodePath[Any]":
 
 
 def _followers(world: World, folder: str, kinds: list[str]) -> None:
-    """And the floor."""
-    _box(world, (0, 0, -0.5), (60, 60, 0.5), 0)
     builder, times = GltfBuilder(), np.linspace(0, 4, 97)
     clip, wave = builder.add_clip("Move"), 1 - np.cos(times * math.pi / 2)
     for number, kind in enumerate(kinds):
@@ -85,6 +84,14 @@ def _props(world: World, count: int, kicked: int) -> Script:
             prop.node().apply_impulse((math.cos(frame), math.sin(frame), 10), (0.05, 0, 0))
 
     return kick
+
+
+def floor(world: World, *, mesh: bool = False) -> None:
+    """120 m square. As a mesh it is 28,800 triangles."""
+    if mesh:
+        world.add_body(world.root.attach_new_node("floor"), mass=0, shape=ground(1, 0, 120))
+    else:
+        _box(world, (0, 0, -0.5), (60, 60, 0.5), 0)
 
 
 def small(world: World, folder: str) -> list[Script]:
@@ -124,11 +131,12 @@ def large(world: World, folder: str) -> list[Script]:
     return [act, _props(world, 100, 3)]
 
 
-def play(level: Level) -> Generator[Cost, None, None]:
+def play(level: Level, *, mesh: bool = False) -> Generator[Cost, None, None]:
     """Each frame's cost, after the warm-up."""
     bullet, clock = timed_bullet(), ClockObject.get_global_clock()
     clock.mode = ClockObject.M_slave
     with World(bullet=bullet, gravity=(0, 0, -9.81)) as world, TemporaryDirectory() as folder:
+        floor(world, mesh=mesh)
         scripts = level(world, folder)
         for frame in range(-WARM_UP, FRAMES):
             clock.frame_time += DT
@@ -140,9 +148,16 @@ def play(level: Level) -> Generator[Cost, None, None]:
                 yield Cost(time.process_time() - start, bullet.seconds)
 
 
-def over_bullet(level: Level) -> float:
-    frame, bullet = np.sum(list(play(level)), axis=0)
-    return float(frame / bullet)
+def over_bullet(level: Level) -> Timed:
+    frame, bullet = np.mean(list(play(level)), axis=0)
+    return Timed(frame / bullet, frame)
+
+
+def mesh_over_box(level: Level) -> Timed:
+    """The two floors take turns, twice, and the quicker run of each counts."""
+    runs = [[np.mean(list(play(level, mesh=m)), axis=0)[0] for m in (False, True)] for _ in (1, 2)]
+    box, mesh = np.min(runs, axis=0)
+    return Timed(mesh / box, mesh)
 
 
 def worst_frame(level: Level) -> float:

@@ -6,15 +6,18 @@ from collections.abc import Callable
 
 from benchmarks.rivals import RIVALS, tracking_error
 from benchmarks.scenes import bare
-from benchmarks.timing import ratio
+from benchmarks.timing import Timed, ratio
 from benchmarks.work import FIGURES
 
 
 def figure(name: str) -> str:
     entry = FIGURES[name]
-    value = entry.measure()
-    verdict = "" if value <= entry.at_most else "  OVER"
-    return f"{entry.work:<46}{value:6.2f} {entry.unit:<14}(at most {entry.at_most}){verdict}"
+    found = entry.measure()
+    value, cost = (
+        (found.ratio, f"{found.seconds * 1000:.2f} ms") if isinstance(found, Timed) else (found, "")
+    )
+    bound = f"(at most {entry.at_most})" + ("" if value <= entry.at_most else "  OVER")
+    return f"{entry.work:<46}{value:6.2f} {entry.unit:<14}{cost:>9}  {bound}"
 
 
 def rival(name: str) -> str:

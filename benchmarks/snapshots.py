@@ -12,6 +12,7 @@ from followrig import World
 @contextmanager
 def _level() -> Iterator[World]:
     with World() as world, TemporaryDirectory() as folder:
+        levels.floor(world)
         scripts = levels.large(world, folder)
         for node in world.bullet.get_rigid_bodies():
             node.set_deactivation_enabled(False)

@@ -4,6 +4,7 @@ import gc
 import statistics
 import time
 from collections.abc import Callable
+from typing import NamedTuple
 
 from panda3d.bullet import BulletWorld
 from panda3d.core import TransformState, load_prc_file_data, unload_prc_file
@@ -12,6 +13,13 @@ Work = Callable[[], object]
 
 SECONDS = 3.0
 """Of processor time for each ratio."""
+
+
+class Timed(NamedTuple):
+    """A ratio, and the processor time of the work that is its numerator."""
+
+    ratio: float
+    seconds: float
 
 
 def ratio(work: Work, baseline: Work, *, burst: int = 8, prepare: Work | None = None) -> float:

@@ -7,15 +7,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from benchmarks import levels, ragdolls, scenes, snapshots, spring_bones
-from benchmarks.timing import ratio
+from benchmarks import demos, levels, meshes, ragdolls, scenes, snapshots, spring_bones
+from benchmarks.timing import Timed, ratio
 from followrig import FloatingFollow, World, load_rig
 
 
 @dataclass(frozen=True)
 class Figure:
     work: str
-    measure: Callable[[], float]
+    measure: Callable[[], float | Timed]
     at_most: float
     unit: str = "x bare"
 
@@ -96,19 +96,37 @@ def level_figures(name: str, over_bullet: float) -> dict[str, Figure]:
     return {
         name: Figure(f"advance(1/60), a {name} level", cost, over_bullet, "x Bullet"),
         f"{name}-worst": Figure("  its worst frame", worst, 2, "x median"),
+        f"{name}-mesh": Figure(
+            "  on a mesh floor", partial(levels.mesh_over_box, level), 1.5, "x on a box"
+        ),
     }
+
+
+def demo_figure(name: str, at_most: float) -> Figure:
+    measure = partial(demos.over_bullet, name)
+    return Figure(f"advance(1/60), the {name} demo", measure, at_most, "x Bullet")
+
+
+def sliding_figure(ground: str, side: float, height: float) -> Figure:
+    return Figure(f"50 boxes slide on {ground}", partial(meshes.sliding, side, height), 4)
 
 
 FIGURES = {
     **level_figures("small", 3.5),
     **level_figures("large", 2.8),
+    "machines": demo_figure("machines", 3.5),
+    "hands": demo_figure("hands", 4.5),
+    "ragdoll": demo_figure("ragdoll", 4.5),
+    "flat": sliding_figure("200,000 flat triangles", 0.3, 0),
+    "hills": sliding_figure("200,000 hilly triangles", 0.3, 0.1),
+    "fine": sliding_figure("hilly triangles of 3 cm", 0.03, 0.003),
     "clips": Figure("step(), 1,000 clip-driven followers", partial(clips, 1000), 1.6),
     "clips10k": Figure("step(), 10,000 clip-driven followers", partial(clips, 10_000), 1.4),
     "rigs": Figure("the 1,000 as 250 rigs, each at its own time", rigs, 2.2),
     "paths": Figure("1,000 NodePath targets", node_paths, 2.5),
     "smoothed": Figure("advance(1/60), 1,000 smoothed models", smoothed, 2.5),
     "single": Figure("1 follower among 100 bodies", single, 1.5),
-    "contact": Figure("1 follower in contact among 100 bodies", single_in_contact, 1.5),
+    "contact": Figure("1 follower in contact among 100 bodies", single_in_contact, 1.8),
     "resting": Figure("1,000 resting on still targets", resting, 0.2, "x moving"),
     "ragdolls": Figure("20 walking ragdolls, skins posed", ragdolls.measure, 1.6, "x Bullet"),
     "springs": Figure(

@@ -1,0 +1,9 @@
+"""C types for `stacks.py`."""
+
+from followrig.base.vectors cimport Vector, along, as_vector, cross, dot, norm, scaled, xyz
+from followrig.collision.narrow_phase.space cimport Pose, pose_of
+
+cpdef weigh(nodes, Vector point, double h)
+cdef Vector _add_momentum(
+    Vector total, Vector spin, Pose pose, Vector moments, Vector lever, double mass
+)
