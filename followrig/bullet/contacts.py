@@ -76,6 +76,8 @@ class Manifolds:
         self._bullet = bullet
         self.hidden: Collection[PandaNode] = ()
         """The ghosts of `collision/writing/spares.py`. Their manifolds are empty between steps."""
+        self.hidden_count = 0
+        """How many manifolds those have."""
         self.overflow: list[Pair] = []
         """The last step's contacts with the level that did not fit their pair's own manifold."""
         self.reset()
@@ -85,6 +87,11 @@ class Manifolds:
         self._count = -1
         self._pairs: list[Pair] = []
         self._graph: ContactGraph | None = None
+
+    @property
+    def count(self) -> int:
+        """Of the manifolds between bodies, whether or not they have points."""
+        return self._bullet.get_num_manifolds() - self.hidden_count
 
     def pairs(self) -> list[Pair]:
         """The manifolds that have points. A compound body has one for each shape that touches."""

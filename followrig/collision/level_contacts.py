@@ -83,6 +83,11 @@ class LevelContacts:
         self._passed_before: set[Ends] = set()
         """The pairs that Bullet's filter let through. As in Bullet, it is asked as they meet."""
 
+    def prime(self) -> None:
+        """For a BulletWorld that is new and empty."""
+        if self._writer is not None:
+            self._writer.prime()
+
     def note_user_code(self) -> None:
         """Call this before a step if the game's code has run, since it may have moved a level."""
         self._take_in_changes()

@@ -61,6 +61,8 @@ class Simulation:
         self.filters = Filters(self.bullet, self.bodies)
         collision = self.bullet, self.bodies, self.manifolds, self.step_size
         self.level = LevelContacts(*collision, filters_by_callback=self.filters.by_callback)
+        if bullet is None:
+            self.level.prime()
         self.sweeps = Sweeps(*collision)
         self.waking = Waking(self.bullet, self.bodies, self.manifolds, self.suspended)
         self.kinematics = Kinematics(self.bodies, self.step_size)

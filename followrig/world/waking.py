@@ -61,7 +61,7 @@ class Waking:
         """After a step, before user code runs."""
         awake = self.awake = self._list_awake()
         self._poses = None
-        if self._bullet.get_num_manifolds():
+        if self._manifolds.count:
             self._poses = awake, list(map(PandaNode.get_transform, awake))
         if self._supports is None:
             self._supports = Supports(self._bodies, self._neighbours())

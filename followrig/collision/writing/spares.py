@@ -28,6 +28,9 @@ HEADROOM = 8
 IDLE_STEPS = 256
 """With no body awake for so long, the last block goes too."""
 
+FIRST_STEP = 24
+"""Manifolds that a new world has ready for its first step, besides the headroom."""
+
 FAR = 50_000.0
 """Metres along each axis."""
 
@@ -54,6 +57,19 @@ class Spares:
             for plane, mask in masks.items():
                 plane.set_into_collide_mask(mask)
         self._most = 2 * blocks
+
+    @property
+    def count(self) -> int:
+        """Of manifolds, between steps."""
+        return BLOCK * len(self._blocks)
+
+    def prime(self) -> None:
+        """In a world that is still empty, so that a step moves nothing. If its first real step
+        has no use for them, they go at once."""
+        self.provide(FIRST_STEP, ())
+        self._bullet.do_physics(1, 0)
+        self.after_step()
+        self._idle_steps = IDLE_STEPS - 1
 
     def note_idle_step(self) -> None:
         self._idle_steps += 1

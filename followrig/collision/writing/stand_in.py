@@ -1,6 +1,6 @@
 """A constraint that stands in for a contact, for one step, when no manifold has room for it.
 
-That happens in a world's first step and after a burst of new bodies. It has no friction.
+That happens after a burst of new bodies, and in an adopted world's first step. It has no friction.
 """
 
 from panda3d.bullet import BulletConstraint, BulletGenericConstraint, BulletWorld

@@ -72,6 +72,12 @@ class Writer:
         self._unlinked: dict[Ends, Pair] = {}
         self._stand_ins: list[StandIn] = []
 
+    def prime(self) -> None:
+        """Before any body is added. The first step's contacts then need no stand-ins."""
+        if self._may_add_ghosts:
+            self._spares.prime()
+            self._manifolds.hidden_count = self._spares.count
+
     def read(self, pairs: list[Pair]) -> tuple[list[Slots], list[BulletPersistentManifold]]:
         """Warm the pairs up from the last step. Returns each one's own manifolds, and the spare."""
         slots: list[Slots] = [[] for _ in pairs]
@@ -156,6 +162,7 @@ class Writer:
         if self._muted:
             self._unmute()
         self._spares.after_step()
+        self._manifolds.hidden_count = self._spares.count
 
     def close(self) -> None:
         self._spares.close()
