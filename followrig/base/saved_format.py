@@ -126,7 +126,7 @@ FORMAT: dict[str, Fields] = {
     "walker": Fields("settings state up rope"),
     "walker.settings": Fields(_WALKER),
     "walker.state": Fields(
-        "facing support locomotion action wish climb ledge impact teleports down rising"
+        "facing support locomotion action wish climb ledge impact teleports down rising stumbling"
     ),
     "walker.facing": Fields("forward heading upright"),
     "walker.support": Fields("platform pose yaw ground hooked"),
@@ -152,6 +152,7 @@ FORMAT: dict[str, Fields] = {
     "ragdoll": Fields("state place carrier bindings names centres"),
     "ragdoll.state": Fields(
         "parts joints carrier toughness enabled driven fresh may_sleep escape clip waiting_clips"
+        " get_up_clips resume assist shove bumped stumble resting rise"
     ),
     "ragdoll.parts": Fields(
         "pivot pivot_set strength level weakness flinch healing target before depth assumed_depth"
@@ -159,6 +160,11 @@ FORMAT: dict[str, Fields] = {
     ),
     "ragdoll.joints": Fields("held"),
     "ragdoll.carrier": Fields("pose velocity teleports"),
+    "ragdoll.stumble": Fields(
+        "feet ground time last_group planted calm bumped falling landed over"
+    ),
+    "ragdoll.foot": Fields("swing start goal parts points normal friction"),
+    "ragdoll.rise": Fields("poses offsets durations normal time clip"),
     "ragdoll.escape": Fields("least_gap waited passing"),
     "springs": Fields("state settings radii place"),
     "springs.settings": Fields("frequency damping_ratio gravity wind drag max_angle radius"),

@@ -244,7 +244,7 @@ class Character(System):
     def _set_down(self, down: bool) -> None:
         if down != self.state.down:
             self.capsule.node.set_collision_response(not down)
-        self.state.down, self.state.rising = down, False
+        self.state.down, self.state.rising, self.state.stumbling = down, False, False
 
     def _interrupt(self) -> None:
         """End whatever it was doing."""
@@ -302,7 +302,7 @@ class Character(System):
     def _action(self, travel: Vector, rope_length: float | None) -> str:
         state = self.state
         if not self.in_control:
-            return "ledge" if state.ledge else "down"
+            return "ledge" if state.ledge else "stumble" if state.stumbling else "down"
         if rope_length is not None and not self.grounded:
             return "hang"
         return state.action.moving(state.locomotion, travel, self.capsule.up)

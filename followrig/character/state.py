@@ -44,6 +44,8 @@ class CharacterState:
     """Whether a ragdoll has taken over, and the capsule only goes with it."""
     rising: bool = False
     """Whether that is getting up: the capsule is solid again, but takes no intents."""
+    stumbling: bool = False
+    """Whether the ragdoll that has taken over is still on its feet."""
 
     @property
     def ground(self) -> Body | None:

@@ -9,21 +9,24 @@ from panda3d.core import CollideMask, LPoint3f, LVecBase3f, NodePath, TransformS
 
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import TINY, Array, length, rigid, to_world, within
-from followrig.base.vectors import as_vector
+from followrig.base.vectors import ZERO, Vector, as_vector
 from followrig.bullet.bodies import Body
 from followrig.bullet.constraints import Link
 from followrig.bullet.queries import blocks, ray
 from followrig.bullet.transfer import net_poses, read_poses, to_matrix, write_velocities
 from followrig.collision.barriers import Hull, way_out
 from followrig.follow.props import Props
+from followrig.ragdoll.balance.measuring import measure
 from followrig.ragdoll.ball_joint import BallJoint
 from followrig.ragdoll.driver import Driver
 from followrig.ragdoll.muscles import WEIGHT
 from followrig.ragdoll.setup.colliders import bulk, core
 from followrig.ragdoll.setup.parts import Blueprint
-from followrig.ragdoll.state import PIN, JointState, PartSettings, PartState, RagdollState
+from followrig.ragdoll.state import PIN, WEAK, JointState, PartSettings, PartState, RagdollState
+from followrig.skeleton.limbs.anatomy import anatomy_of
 from followrig.skeleton.posing import Modifier, Posing
 from followrig.skeleton.skeleton import Skeleton
+from followrig.skeleton.survey import scale_of
 from followrig.world import ursina
 from followrig.world.simulation import Simulation
 
@@ -44,6 +47,8 @@ MAX_WEAKNESS = 1.5
 """Above 1 a part is stunned: it takes a while before any strength comes back."""
 MIN_HARM = 0.05
 """The least new weakness that makes a contact a hit."""
+BUMP_HARM = 0.2
+"""The most weakness from a bump, which the pins hold against."""
 FLINCH = 3.0
 """For a moment a hit takes this many times its weakness. Else pins would leave no flinch to see."""
 STORE = 1e4
@@ -74,6 +79,7 @@ class Articulation:
         joints, poses = read_poses(skeleton.latest), self.driver_poses()
         if not np.isfinite(joints).all():
             raise FollowRigError("the Actor has a joint whose pose is not finite")
+        anatomy = anatomy_of(skeleton)
         parts = PartState.initial(within(poses, poses[..., self.parents])[3])
         self.state = RagdollState(parts, JointState(joints))
 
@@ -83,8 +89,10 @@ class Articulation:
         self.stack.anchor(self.joint_numbers[0], self.size)
         self.bodies: list[Body] = []
         self.hulls: list[Hull] = []
+        self.inertias: list[float] = []
         for part, (centre, _, moment) in zip(setup.parts, bulks, strict=True):
             points, inertia = part.points - centre, part.mass * moment * INERTIA_GAIN
+            self.inertias.append(float(inertia))
             self.hulls.append(Hull(points, part.radius, core(points, part.radius)))
             node = _rigid_body(part.joint, self.hulls[-1], part.mass, inertia)
             if mask is not None:
@@ -98,6 +106,8 @@ class Articulation:
         self._join(setup)
         self.driver = Driver(sim, skeleton, self.state.carrier, self._driver_gone)
         self._assign_owners()
+        self.physique = measure(self, anatomy, scale_of(skeleton))
+        """None if it has no legs."""
         parts.target[:4] = poses
         self.place(self.acted())
         self.bind()
@@ -120,7 +130,26 @@ class Articulation:
         """(4, 3, parts) where the driver would have the bodies now."""
         self.skeleton.update()
         self.skeleton.latest = self.skeleton.sample()
-        return self._centred(self.driver_poses())
+        return self.centred(self.driver_poses())
+
+    def centred(self, joints: Array) -> Array:
+        """The poses of the bodies, for these poses of their joints."""
+        return np.concatenate([joints[:3], joints[3:] + to_world(self.settings.centre, joints)])
+
+    @property
+    def can_rise(self) -> bool:
+        """Whether it has legs, and all its parts, and gravity to stand up against."""
+        whole = all(body.alive for body in self.bodies)
+        return bool(self.physique and whole and self.sim.gravity.length_squared() > 0)
+
+    @property
+    def can_balance(self) -> bool:
+        """Whether the game has also left it the strength to."""
+        if not (self.physique and self.can_rise):
+            return False
+        pin, muscle = self.state.parts.strength
+        legs = [self.physique.segments.index(leg.uppers[0]) for leg in self.physique.legs]
+        return bool(pin @ self.weights() > WEAK and muscle[legs].min() > WEAK)
 
     @property
     def up(self) -> Array:
@@ -131,9 +160,10 @@ class Articulation:
         masses: Array = self.settings.mass * [body.alive for body in self.bodies] + 1e-12
         return masses / float(masses.sum())
 
-    def lowest(self, poses: Array) -> float:
+    def lowest(self, poses: Array, up: Array | None = None) -> float:
         """The height of the lowest point of the colliders, at `poses`."""
-        heights = zip(self.hulls, (poses.swapaxes(1, 2) @ self.up).T, strict=True)
+        up = self.up if up is None else up
+        heights = zip(self.hulls, (poses.swapaxes(1, 2) @ up).T, strict=True)
         return float(min((hull.points @ h[:3]).min() + h[3] - hull.radius for hull, h in heights))
 
     def ground_below(self, point: Array, reach: float) -> float | None:
@@ -157,7 +187,7 @@ class Articulation:
         state, poses = self.state, self.poses()
         if state.parts.power[PIN].min() == state.parts.strength[PIN].min() == 1:
             # A driver that was placed or started meanwhile is not chased.
-            poses = self._centred(self.driver_poses())
+            poses = self.centred(self.driver_poses())
         poses[3] += way_out(self.sim.bullet, self.bodies, self.parents, self.hulls, poses)[:, None]
         self.place(poses)
         state.fresh = False
@@ -172,7 +202,9 @@ class Articulation:
         write_velocities(self.nodes, np.zeros((2, 3, len(self.bodies))))
         parts.level[:] = parts.strength
         parts.weakness[:] = parts.flinch[:] = self.state.carrier.velocity[:] = 0
-        self.state.clip = self.state.waiting_clips = None
+        self.state.clip = self.state.resume = None
+        self.state.resting = False
+        self._interrupt()
         self.bind()
         self.stack.show_driver()
 
@@ -210,6 +242,9 @@ class Articulation:
         state = self.state
         state.parts.strength *= state.driven
         state.waiting_clips = None
+        if not self.can_balance:
+            self._interrupt()
+            state.resting = False
         if state.may_sleep == state.parts.strength.any():
             state.may_sleep = not state.may_sleep
             self.set_sleep_speeds()
@@ -227,6 +262,7 @@ class Articulation:
         nearness, size = self._nearness(point), math.hypot(*impulse)
         self._push(nearness, impulse)
         self._shove(impulse)
+        self._unbalance(as_vector(impulse) / self.mass, bumped=False)
         harm = np.minimum(nearness * self._harm(size), MAX_WEAKNESS)
         self._weaken(int(nearness.argmax()), size, harm, self.state.parts.weakness + harm)
 
@@ -243,15 +279,30 @@ class Articulation:
                 self._push(nearness, impulse)
             self._shove(impulse * (part is not None))
             self._weaken(int(nearness.argmax()) if part is None else part, size, harm, harm)
+        self._unbalance(as_vector(impulse) / self.mass, bumped=False)
+
+    def bumped(self, part: int | None, point: Array, impulse: Array, push: Vector) -> None:
+        """By someone who comes on at the velocity `push`, or by its own walking into something."""
+        size = math.hypot(*impulse)
+        nearness = self._nearness(point)
+        harm = nearness * min(self._harm(size), BUMP_HARM)
+        if (harm - self.state.parts.weakness).max() >= MIN_HARM:
+            self._weaken(int(nearness.argmax()) if part is None else part, size, harm, harm)
+        if push.any() and not self.state.shove.any():
+            self._unbalance(push, bumped=True)
 
     def stun(self, seconds: float) -> None:
-        parts, self.state.waiting_clips = self.state.parts, None
+        parts = self.state.parts
+        self._interrupt()
         np.maximum(parts.weakness, 1 + seconds * parts.healing, out=parts.weakness)
 
     def set_down(self, down: bool) -> None:
         if down != self.state.parts.down[0]:
-            self.state.parts.down[:], handle = down, self._handle
-            self.sim.events.post(handle.on_knocked_down if down else handle.on_recovered, handle)
+            self.state.parts.down[:] = down
+            self.post("on_knocked_down" if down else "on_recovered")
+
+    def post(self, event: str) -> None:
+        self.sim.events.post(getattr(self._handle, event), self._handle)
 
     def close(self) -> None:
         self.sim.shared(Props).discard_figure(self.figure)
@@ -265,9 +316,6 @@ class Articulation:
         self.sim.saved.retired.add(self._handle)
         del self._handle, self.driver.gone
 
-    def _centred(self, joints: Array) -> Array:
-        return np.concatenate([joints[:3], joints[3:] + to_world(self.settings.centre, joints)])
-
     def _berth(self) -> Array:
         """Apart from other stored ragdolls, or Bullet would keep a pair for every two parts."""
         berth: Array = self.bodies[0].id * self.size / 4 * (1 - np.abs(self.up))
@@ -280,9 +328,19 @@ class Articulation:
             node.set_active(True)
             node.apply_central_impulse(LVecBase3f(*impulse * share))
 
+    def _interrupt(self) -> None:
+        """End any stumble, fall or rise."""
+        state = self.state
+        state.stumble = state.rise = state.waiting_clips = None
+        state.shove = ZERO
+
     def _shove(self, impulse: Array) -> None:
         if (character := self.driver.character) and not character.down:
             character.shove(as_vector(impulse) / character.capsule.mass)
+
+    def _unbalance(self, change: Vector, *, bumped: bool) -> None:
+        if self.physique:
+            self.state.shove, self.state.bumped = self.state.shove + change, bumped
 
     def _nearness(self, point: Array) -> Array:
         """For each part, the share of a hit at `point` that reaches it: 1 for the nearest."""

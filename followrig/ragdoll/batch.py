@@ -14,12 +14,13 @@ from followrig.bullet.transfer import read_velocities, write_velocities
 from followrig.collision.barriers import is_barrier, put_back
 from followrig.ragdoll import muscles, tracking
 from followrig.ragdoll.articulation import Articulation
+from followrig.ragdoll.balance import footing, rising, shoves
 from followrig.ragdoll.ball_joint import Motors
 from followrig.ragdoll.getting_up import playing
 from followrig.ragdoll.impacts import Touch, take_touches
 from followrig.ragdoll.posing import PhysicalPose
 from followrig.ragdoll.settling import Settling
-from followrig.ragdoll.state import PIN, WEAK
+from followrig.ragdoll.state import MUSCLE, PIN, WEAK
 from followrig.ragdoll.unsticking import FAR, unstick
 from followrig.skeleton.columns import joined, renumber, shared
 from followrig.targets.system import Targets
@@ -81,6 +82,7 @@ class RagdollBatch:
         for ragdoll, _ in self._carried:
             if ragdoll.driver.character and ragdoll.driver.character.down:
                 ragdoll.state.parts.level[PIN] = 0  # Pins would hang it from its own capsule.
+        stumbles = self._release_pins()
         power, pin, muscle = muscles.powers(parts, self._alive)
         self._reader.rehomed()
         pose = parts.before[:] = self._poses()
@@ -96,15 +98,23 @@ class RagdollBatch:
             self._settle(pose[3], velocity, gravity, h)
         if max(pinned) > 0:
             velocity = muscles.pinned(settings, parts, pin, velocity, target, gravity, surge, h)
-        write_velocities(self._nodes, velocity)
         for part in tracking.regrip(parts, power):
             self._nodes[part].set_friction(float(parts.grip[part]))
         if self._joints:
             pairs = self._children, self._parents
-            self._motors.set(*muscles.motors(settings, parts, muscle, *pairs, h))
+            for _, own in stumbles:
+                np.maximum(muscle[own], shoves.TONE * parts.strength[MUSCLE, own], out=muscle[own])
+            speeds, impulses = muscles.motors(settings, parts, muscle, *pairs, h)
+            for ragdoll, own in stumbles:
+                first = int(np.searchsorted(self._children, own.start))
+                joints = slice(first, first + len(ragdoll.joints))
+                motors = speeds[:, joints], impulses[joints]
+                shoves.step(ragdoll, pose[..., own], velocity[..., own], *motors)
+            self._motors.set(speeds, impulses)
             for joint in tracking.move_pivots(settings, parts, *pairs):
                 child, parent = self._children[joint], self._parents[joint]
                 self._joints[joint].move_pivot(parts.pivot[:, child] - settings.centre[:, parent])
+        write_velocities(self._nodes, velocity)
         for number, (ragdoll, own) in enumerate(zip(self.ragdolls, self._spans, strict=True)):
             _notice_fall(ragdoll, squared[number], pinned[number])
             if widest[number] > FAR or ragdoll.state.escape:
@@ -120,6 +130,8 @@ class RagdollBatch:
             if is_barrier(other):
                 gap = min(map(BulletManifoldPoint.get_distance, points))
                 depth[index] = max(depth[index], -gap, TINY)
+            if (stumble := ragdoll.state.stumble) and other not in ragdoll.nodes:
+                footing.note_contact(ragdoll, stumble, part, other, sign, points)
             if _moves(other) and other not in ragdoll.nodes:
                 touches.setdefault(ragdoll, []).append(Touch(part, other, sign, points))
         for own, other, sign, points in (
@@ -145,6 +157,17 @@ class RagdollBatch:
         poses = self._reader.read(again=True)
         return poses if self._reader.rigid else rigid(poses)
 
+    def _release_pins(self) -> list[tuple[Articulation, slice]]:
+        """Of those that rest or keep their own balance. Gives the latter, and their parts."""
+        stumbles = []
+        for ragdoll, own in zip(self.ragdolls, self._spans, strict=True):
+            if ragdoll.state.stumble:
+                ragdoll.state.parts.level[PIN] = 0
+                stumbles.append((ragdoll, own))
+            elif ragdoll.state.resting:
+                ragdoll.state.parts.level[:] = 0
+        return stumbles
+
     def _read_targets(self, h: float) -> Array:
         """Returns the (2, 1, n) acceleration that carriers give them."""
         feeds, parts = self._sim.shared(Targets), self._parts
@@ -158,6 +181,9 @@ class RagdollBatch:
         for ragdoll, own in self._carried:
             if carrier := ragdoll.driver.carrier:
                 target[..., own], surge[..., own] = ragdoll.driver.carry(carrier, target[..., own])
+        for ragdoll, own in zip(self.ragdolls, self._spans, strict=True):
+            if rise := ragdoll.state.rise:
+                target[..., own] = rising.lead(ragdoll, rise, target[..., own])
         tracking.retarget(self._settings.size, parts, target, self._starts, h)
         return surge
 
@@ -172,8 +198,11 @@ class RagdollBatch:
 
 def _notice_fall(ragdoll: Articulation, squared: float, pinned: float) -> None:
     """Whether it has gone down, or is up again. `squared` is its mean square gap, in sizes."""
-    rising, was = playing(ragdoll), ragdoll.state.parts.down[0] > 0
-    stays, falls = squared > UP**2 or pinned == 0 or rising, squared > DOWN**2 and pinned < WEAK
+    state = ragdoll.state
+    if state.stumble or state.rise:
+        return
+    in_clip, was = playing(ragdoll), state.parts.down[0] > 0
+    stays, falls = squared > UP**2 or pinned == 0 or in_clip, squared > DOWN**2 and pinned < WEAK
     if (down := stays if was else falls) != was:
         ragdoll.set_down(down)
 

@@ -1,6 +1,7 @@
 """Lines a driver up with its fallen body, and plays the clip that gets it up."""
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from direct.actor.Actor import Actor
@@ -41,39 +42,53 @@ def move_driver(ragdoll: Articulation) -> None:
     """A walker's capsule is with the body already, and need only turn."""
     move, character = _alignment(ragdoll), ragdoll.driver.character
     if character is None:
-        _move(ragdoll, move)
+        move_actor(ragdoll, move)
     elif character.down:
         turn(character, move[..., 0])
     ragdoll.bind()
 
 
-def get_up(ragdoll: Articulation, clips: tuple[str, str]) -> None:
-    """A walker with no room to stand in goes on waiting."""
-    clip, state, character = clips[not face_up(ragdoll)], ragdoll.state, ragdoll.driver.character
+def line_up(ragdoll: Articulation, clips: Sequence[str]) -> str | None:
+    """Lay the driver on the body, at the start of the first clip that has the same side up, or
+    else of the first one. Gives that clip, or None if its walker has no room to stand."""
+    parts, character = ragdoll.state.parts, ragdoll.driver.character
     if character:
         character.face(character.state.facing.forward)  # which ends any lean
+    lies = face_up(ragdoll)
+    clip = next((clip for clip in clips if _starts_face_up(ragdoll, clip) == lies), clips[0])
     move = _plan(ragdoll, clip)
-    ragdoll.set_down(True)
     if character is None:
-        _move(ragdoll, move)
+        move_actor(ragdoll, move)
     elif not stand_up(ragdoll, character, move[..., 0]):
-        state.waiting_clips = clips
-        return
-    ragdoll.skeleton.actor.play(clip)
+        return None
     ragdoll.bind()
-    state.clip, state.parts.strength[:], state.parts.weakness[:] = clip, 1, 0
-    np.maximum(state.parts.level, FIRST_STRENGTH, out=state.parts.level)
-    ragdoll.strength_changed()
+    parts.weakness[:] = 0
+    parts.level[:] = np.minimum(np.maximum(parts.level, FIRST_STRENGTH), parts.strength)
+    return clip
+
+
+def play_clip(ragdoll: Articulation, clip: str) -> None:
+    ragdoll.skeleton.actor.play(clip)
+    ragdoll.state.clip = clip
 
 
 def playing(ragdoll: Articulation) -> bool:
-    """Whether a get-up clip is still under way."""
+    """Whether a get-up clip is still under way. After it, any clip that it broke into goes on."""
     state, skeleton = ragdoll.state, ragdoll.skeleton
     if state.clip is not None:
         controls = skeleton.actor.getAnimControls(state.clip) if skeleton.alive else []
         if not (any(control.is_playing() for control in controls) and state.parts.strength.any()):
-            state.clip = None
+            resume, state.clip, state.resume = state.resume, None, None
+            if resume and controls and skeleton.actor.getCurrentAnim() is None:
+                _take_over(skeleton.actor, resume)
+                skeleton.actor.loop(resume)
     return state.clip is not None
+
+
+def _starts_face_up(ragdoll: Articulation, clip: str) -> bool:
+    for control in _take_over(ragdoll.skeleton.actor, clip):
+        control.pose(0)
+    return bool(ragdoll.front @ ragdoll.acted()[:3, :, 0] @ ragdoll.up > 0)
 
 
 def _plan(ragdoll: Articulation, clip: str) -> Array:
@@ -101,7 +116,7 @@ def _plan(ragdoll: Articulation, clip: str) -> Array:
     return move
 
 
-def _move(ragdoll: Articulation, move: Array) -> None:
+def move_actor(ragdoll: Articulation, move: Array) -> None:
     """The Actor, or the character controller that it is the model of."""
     path: NodePath = ragdoll.skeleton.actor
     if (carrier := ragdoll.driver.carrier) and not is_rigid(carrier.node()):

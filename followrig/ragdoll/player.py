@@ -23,7 +23,8 @@ def hand_over(ragdoll: Articulation, character: Character) -> None:
     parts, down = state.parts, bool(state.parts.down[0])
     pin = parts.strength[PIN] * np.maximum(1 - parts.weakness, 0) @ weights
     if character.down:
-        if pin > WEAK and parts.weakness @ weights < HEALED and not state.waiting_clips:
+        healed = pin > WEAK and parts.weakness @ weights < HEALED
+        if healed and not (state.resting or state.stumble):
             character.take_control(velocity_of(ragdoll))
     elif pin == 0:
         # With no strength it cannot have kept up, even with a launch made in this very frame.
@@ -31,9 +32,10 @@ def hand_over(ragdoll: Articulation, character: Character) -> None:
         velocities[0] += (np.array(character.give_way()) - velocities[0] @ weights)[:, None]
         write_velocities(ragdoll.nodes, velocities)
         ragdoll.set_down(True)
-    elif pin < WEAK and down:
+    elif down and (pin < WEAK or state.resting):
         character.give_way()
     character.state.rising = down and not character.down
+    character.state.stumbling = state.stumbling
     character.pose()
 
 

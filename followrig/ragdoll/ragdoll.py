@@ -13,6 +13,7 @@ from followrig.base.events import event
 from followrig.bullet.filters import checked_mask
 from followrig.ragdoll import getting_up
 from followrig.ragdoll.articulation import Articulation
+from followrig.ragdoll.balance import recovery
 from followrig.ragdoll.setup.parts import checked_amount
 from followrig.ragdoll.setup.setup import DEFAULT_MASS, RagdollSetup, setup_of, suited
 from followrig.ragdoll.state import MUSCLE, PIN
@@ -36,6 +37,10 @@ class Ragdoll:
 
     on_hit = event()
     """A part was hit: also gets the joint's name, and the impulse in N s."""
+    on_stumbled = event()
+    """A shove has taken it off its pins, and it steps to catch itself."""
+    on_steadied = event()
+    """It has caught itself, and the driver has been moved to where it stands."""
     on_knocked_down = event()
     """Too weak to hold its pose, it has fallen away from the driver."""
     on_recovered = event()
@@ -97,6 +102,32 @@ class Ragdoll:
     def down(self) -> bool:
         """True from `on_knocked_down` until `on_recovered`."""
         return bool(self._parts.down[0])
+
+    @property
+    def stumbling(self) -> bool:
+        """True from `on_stumbled` until it steadies itself, falls, or loses its strength."""
+        return self._impl.state.stumbling
+
+    @property
+    def assist(self) -> float:
+        """The most outside help in a stumble, as a share of its weight. 0 is pure physics."""
+        return self._impl.state.assist
+
+    @assist.setter
+    def assist(self, value: float) -> None:
+        self._impl.state.assist = number("assist", value, 0, 1)
+
+    @property
+    def get_up_clips(self) -> tuple[str, ...]:
+        """The clips that it gets up by, when it does so by itself. One is enough."""
+        return self._impl.state.get_up_clips
+
+    @get_up_clips.setter
+    def get_up_clips(self, clips: str | Sequence[str] | None) -> None:
+        if not (clips is None or isinstance(clips, Sequence)):
+            raise FollowRigError(f"get_up_clips must be a clip's name or a list, not {clips!r}")
+        names = [clips] if isinstance(clips, str) else clips or ()
+        self._impl.state.get_up_clips = self._clips(names)
 
     @property
     def face_up(self) -> bool:
@@ -200,14 +231,18 @@ class Ragdoll:
         """Go limp at once. After so many seconds, strength comes back as it does after a hit."""
         self._physical(self._live()).stun(number("seconds", seconds, 0))
 
-    def get_up(self, face_up_clip: str, face_down_clip: str) -> None:
-        """Line the driver up with the body, play the clip that suits how it lies, and regain all
-        strength. `on_recovered` follows the clip's end."""
-        impl, clips = self._physical(self._driven()), self.actor.getAnimNames()
-        for clip in (face_up_clip, face_down_clip):
-            if not (isinstance(clip, str) and clip in clips):
-                raise FollowRigError(f"the Actor has no clip {clip!r}; it has {sorted(clips)}")
-        getting_up.get_up(impl, (face_up_clip, face_down_clip))
+    def get_up(self, face_up_clip: str | None = None, face_down_clip: str | None = None) -> None:
+        """Regain all strength, and get up where it lies: by these clips, or else by `get_up_clips`,
+        or else with none. `on_recovered` follows."""
+        impl = self._physical(self._driven())
+        given = self._clips([clip for clip in (face_up_clip, face_down_clip) if clip is not None])
+        self._parts.strength[:], self._parts.weakness[:] = 1, 0
+        impl.strength_changed()
+        impl.state.resume = None
+        if given:
+            recovery.get_up(impl, given if self.face_up else given[::-1])
+        else:
+            recovery.come_round(impl)
 
     def teleport(self) -> None:
         """Put the body on the driver's pose at once, at rest."""
@@ -231,6 +266,13 @@ class Ragdoll:
         if not impl.state.enabled:
             raise FollowRigError("this ragdoll is not enabled: set its `enabled` to True first")
         return impl
+
+    def _clips(self, names: Sequence[object]) -> tuple[str, ...]:
+        known = self._driven().skeleton.actor.getAnimNames()
+        for name in names:
+            if not (isinstance(name, str) and name in known):
+                raise FollowRigError(f"the Actor has no clip {name!r}; it has {sorted(known)}")
+        return tuple(map(str, names))
 
     def _mean(self, row: int) -> float:
         values = self._parts.strength[row]

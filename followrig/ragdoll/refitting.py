@@ -62,6 +62,7 @@ def refit(ragdoll: Articulation, names: Sequence[str | None], state: RagdollStat
         setattr(
             state.parts, field.name, own.copy() if field.name in _OF_THE_FIT else old[..., columns]
         )
+    state.stumble = state.rise = None
     state.joints.held = ragdoll.state.joints.held.copy()
 
 

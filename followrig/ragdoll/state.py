@@ -7,7 +7,9 @@ import numpy as np
 
 from followrig.base.saved import saved
 from followrig.base.spatial import IDENTITY, Array
+from followrig.base.vectors import ZERO, Vector
 from followrig.bullet.bodies import Body
+from followrig.ragdoll.balance.state import Rise, Stumble
 
 PIN, MUSCLE = 0, 1
 WEAK = 0.5
@@ -145,5 +147,21 @@ class RagdollState:
     escape: Escape | None = None
     clip: str | None = None
     """The get-up clip that is playing."""
-    waiting_clips: tuple[str, str] | None = None
-    """Those to get up with, face up and face down, as soon as there is room."""
+    waiting_clips: tuple[str, ...] | None = None
+    """Those to get up with, perhaps none, as soon as there is room."""
+    get_up_clips: tuple[str, ...] = ()
+    resume: str | None = None
+    """The clip that was playing when it began to get up by itself."""
+    assist: float = 0.15
+    shove: Vector = ZERO
+    """The change of the whole body's velocity by the hits since the last step."""
+    bumped: bool = False
+    """Whether all of those came from someone who walked into it."""
+    stumble: Stumble | None = None
+    resting: bool = False
+    """It lies limp, whatever its strength, until it is ready to get up."""
+    rise: Rise | None = None
+
+    @property
+    def stumbling(self) -> bool:
+        return self.stumble is not None and not self.stumble.falling

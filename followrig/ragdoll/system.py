@@ -4,16 +4,13 @@ import numpy as np
 
 from followrig.base.spatial import Array
 from followrig.ragdoll.articulation import Articulation
+from followrig.ragdoll.balance import recovery, shoves
 from followrig.ragdoll.batch import RagdollBatch
-from followrig.ragdoll.getting_up import get_up
 from followrig.ragdoll.player import bring_capsule, hand_over
 from followrig.ragdoll.saving import SavedRagdoll
 from followrig.world import ursina
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
-
-ROOM_STEPS = 12
-"""Between looks for the room to get up."""
 
 
 class Ragdolls(System):
@@ -43,11 +40,15 @@ class Ragdolls(System):
         for ragdoll in [ragdoll for ragdoll in self.members if ragdoll.driver.rehomed]:
             ragdoll.bind()
         for ragdoll in self._enabled():
+            state, body = ragdoll.state, ragdoll.physique
+            if body and state.shove.any():
+                shoves.take_shove(ragdoll, body)
+            if body and state.stumble:
+                shoves.review(ragdoll, body, state.stumble)
+            elif (state.rise or state.parts.down[0]) and ragdoll.skeleton.alive:
+                recovery.tend(ragdoll)
             if character := ragdoll.driver.character:
                 hand_over(ragdoll, character)
-            clips = ragdoll.state.waiting_clips
-            if clips and self._sim.steps % ROOM_STEPS == 0 and ragdoll.skeleton.alive:
-                get_up(ragdoll, clips)
 
     def drive(self) -> None:
         if batch := self._batched():

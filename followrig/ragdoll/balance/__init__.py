@@ -1,0 +1,1 @@
+"""Staying upright without pins: stumbling, breaking a fall, and rising again."""

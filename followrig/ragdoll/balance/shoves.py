@@ -1,0 +1,134 @@
+"""When a shove hands a ragdoll over to balance, its steps while it is, and the way back."""
+
+import math
+from functools import partial
+
+import numpy as np
+from panda3d.bullet import BulletRigidBodyNode
+
+from followrig.base.spatial import Array
+from followrig.base.vectors import ZERO, Vector, dot, norm
+from followrig.bullet.queries import blocks
+from followrig.ragdoll.articulation import Articulation
+from followrig.ragdoll.balance import footing, recovery, stumbling
+from followrig.ragdoll.balance.falling import break_fall
+from followrig.ragdoll.balance.gait import SWING, Gait
+from followrig.ragdoll.balance.physique import Physique
+from followrig.ragdoll.balance.state import FootState, Stumble
+from followrig.ragdoll.state import MUSCLE, PIN, WEAK
+
+OFF_FEET = 0.11
+"""Of sqrt(gravity * height). A shove that adds this much speed takes the capture point off the
+soles."""
+LOOSENING, FELLING = 0.7, 10.0
+"""Times its toughness. The pins hold against a lighter shove, and no step answers a heavier."""
+TONE = 0.7
+"""The least strength of the muscles that go on with the clip in a stumble, whatever the hit."""
+STEERED = 0.3
+"""Paces at which a player's input has it walk."""
+CALM_TIME, LONGEST = 0.4, 20.0
+"""Beats for which it must be calm, and after which the pins take over even if it is not."""
+HIGHEST = 0.35
+"""Legs by which its feet may be off the ground, as in a run, for it to count as standing."""
+
+
+def take_shove(ragdoll: Articulation, body: Physique) -> None:
+    """Before a step: answer the hits since the last one."""
+    state = ragdoll.state
+    shove, bumped, state.shove, state.bumped = state.shove, state.bumped, ZERO, False
+    if not ragdoll.can_balance or state.parts.down[0]:
+        return
+    footing.sense_bodies(ragdoll, body)
+    speed = norm(body.level(shove))
+    if state.stumble is None:
+        least = max(OFF_FEET * math.sqrt(body.gravity * body.height), LOOSENING * state.toughness)
+        sagging = state.parts.power[PIN] @ ragdoll.weights() < WEAK < 1 - state.parts.weakness.min()
+        if speed > least or sagging:
+            _begin(ragdoll, body, bumped=bumped)
+    if stumble := state.stumble:
+        stumble.time, stumble.calm, stumble.bumped = 0.0, 0.0, stumble.bumped and bumped
+        if not bumped and norm(shove) > FELLING * state.toughness:
+            _fall(ragdoll, stumble)
+
+
+def step(
+    ragdoll: Articulation, poses: Array, velocities: Array, speeds: Array, impulses: Array
+) -> None:
+    """Changes the parts' `velocities` in place, and the `speeds` and greatest `impulses` that the
+    clip asks of the joints' motors."""
+    body, stumble = ragdoll.physique, ragdoll.state.stumble
+    if body is None or stumble is None:
+        return
+    footing.sense(ragdoll, body, poses, velocities)
+    stumble.time += body.step
+    if stumble.falling:
+        stumble.over = not break_fall(body, stumble)
+    else:
+        wish, assist = _wish(ragdoll, body), ragdoll.state.assist
+        gait = Gait(body, stumble, partial(footing.step_floor, ragdoll, body), wish, assist)
+        stumbling.keep_up(gait, ragdoll.nodes, wish, assist)
+        velocities[:] = np.array(body.velocities()).reshape(-1, 2, 3).transpose(1, 2, 0)
+        _grip(ragdoll, body, stumble)
+        stumble.calm = stumble.calm + body.step if stumbling.is_calm(gait, wish) else 0.0
+        stumble.over = stumble.calm > CALM_TIME * body.beat or stumble.time > LONGEST * body.beat
+        if stumbling.is_lost(gait):
+            _fall(ragdoll, stumble)
+    for foot in stumble.feet:
+        foot.parts, foot.points = [], []
+    orders = np.array(body.muscles()[4:]).reshape(-1, 4).T
+    told = (orders[3] >= 0) & (ragdoll.state.parts.strength[MUSCLE, 1:] > WEAK)
+    np.copyto(speeds, orders[:3], where=told)
+    np.copyto(impulses, orders[3], where=told)
+
+
+def review(ragdoll: Articulation, body: Physique, stumble: Stumble) -> None:
+    """Before a step: end a stumble that is over."""
+    state = ragdoll.state
+    if (stumble.over and stumble.falling) or not ragdoll.can_rise:
+        ragdoll.stun(0.0)
+    elif stumble.over and recovery.steady(ragdoll, body):
+        state.stumble = None
+        ragdoll.post("on_steadied")
+
+
+def _begin(ragdoll: Articulation, body: Physique, *, bumped: bool) -> None:
+    """Only a body that stands on something can step."""
+    state, driver = ragdoll.state, ragdoll.driver
+    character, carrier = driver.character, driver.carrier_node
+    if character and not (character.in_control and character.grounded and not character.ride):
+        return
+    rides_in = isinstance(carrier, BulletRigidBodyNode) and not character
+    if carrier and rides_in and not blocks(ragdoll.sim.bullet, ragdoll.nodes[0])(carrier):
+        return  # Its steps would take it out of the game's own body.
+    soles = [leg.tip_place() for leg in body.legs]
+    floors = [footing.step_floor(ragdoll, body, sole) for sole in soles]
+    below = [(dot(s - f.point, body.up), f) for s, f in zip(soles, floors, strict=True) if f]
+    if not below or not recovery.stands(body):
+        return
+    gap, floor = min(below, key=lambda pair: pair[0])
+    if gap > HIGHEST * body.leg:
+        return
+    feet = [FootState(goal=sole, normal=floor.normal) for sole in soles]
+    state.stumble, state.rise = Stumble(feet, floor.velocity, bumped=bumped), None
+    if character:
+        character.give_way()
+    ragdoll.post("on_stumbled")
+
+
+def _fall(ragdoll: Articulation, stumble: Stumble) -> None:
+    stumble.falling, stumble.time, stumble.over = True, 0.0, False
+    ragdoll.set_down(True)
+
+
+def _wish(ragdoll: Articulation, body: Physique) -> Vector:
+    character = ragdoll.driver.character
+    return character.state.wish * (STEERED * body.pace) if character else ZERO
+
+
+def _grip(ragdoll: Articulation, body: Physique, stumble: Stumble) -> None:
+    grip, lifting = ragdoll.state.parts.grip, 0.5 * SWING * body.beat
+    for part, segment in enumerate(body.segments):
+        if segment.leg >= 0:
+            slides = 0 <= stumble.feet[segment.leg].swing < lifting
+            grip[part] = friction = footing.SWING_FRICTION if slides else footing.SOLE_FRICTION
+            ragdoll.nodes[part].set_friction(friction)

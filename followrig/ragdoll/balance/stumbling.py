@@ -1,0 +1,113 @@
+"""One step of a stumble: what the body needs to stay up, and where it gets that from."""
+
+from __future__ import annotations
+
+from math import cos
+from typing import Any
+
+from followrig.base.vectors import Vector, along, capped, cross, dot, norm, unit
+from followrig.ragdoll.balance.gait import Gait
+from followrig.ragdoll.balance.physique import FORWARD, SIDE, UP, Physique
+from followrig.ragdoll.balance.support import Support
+from followrig.ragdoll.balance.turns import about
+
+RETURN = 1.5
+"""The capture point returns to the base so many times as fast as it would run away."""
+HEIGHT_RATE, TRUNK_RATE, YAW_RATE = 2.9, 2.2, 2.0
+"""The natural frequencies of the hips' height and of the trunk's tilt, in radians per beat."""
+LEAST_LIFT, MOST_LIFT = 0.3, 2.0
+"""Weights with which the legs push."""
+LEAN, MOST_LEAN = 0.9, 0.45
+"""A body that is driven backwards bows forward: radians for each pace of speed, and at most."""
+HELP_LEVER = 0.5
+"""Of the height of the centre of mass. The help may also turn the body, as if by this lever."""
+ARM_RATE, ARM_STRENGTH = 3.0, 0.04
+FALLEN_TILT, FALLEN_DROP = 1.0, 0.45
+"""Radians of the trunk, and legs by which the hips have sunk, past which no step helps."""
+CALM_SPEED, CALM_TILT = 0.08, 0.25
+"""Paces, and radians."""
+
+
+def keep_up(gait: Gait, nodes: list[Any], wish: Vector, assist: float) -> None:
+    body: Physique = gait.body
+    gait.advance()
+    force, torque = _force(gait, wish), _torque(gait)
+    support = Support(body, gait.stumble)
+    support.offer(force, torque)
+    most = assist * body.weight
+    # The help first makes up the force. Whatever still lacks, a torque lets the feet make up.
+    lacking = force - support.force
+    help_force = capped(lacking, most)
+    lacking = cross(lacking - help_force, body.up) * body.height + torque - support.torque
+    help_torque = capped(lacking, most * HELP_LEVER * body.height)
+    if assist > 0:
+        support.offer(force - help_force, torque - help_torque)
+    support.press(nodes, help_force, help_torque)
+    _throw_arms(body, gait.velocity)
+
+
+def is_lost(gait: Gait) -> bool:
+    body: Physique = gait.body
+    return dot(body.trunk_up, body.up) < cos(FALLEN_TILT) or gait.sunk > FALLEN_DROP * body.leg
+
+
+def is_calm(gait: Gait, wish: Vector) -> bool:
+    """One that is steered need only be going its way."""
+    body: Physique = gait.body
+    if dot(body.trunk_up, _upright(gait)) < cos(CALM_TILT):
+        return False
+    if norm(wish):
+        return norm(body.level(gait.velocity) - wish) < norm(wish) + CALM_SPEED * body.pace
+    return not (gait.stepping or gait.astride()) and norm(gait.velocity) < CALM_SPEED * body.pace
+
+
+def _force(gait: Gait, wish: Vector) -> Vector:
+    body: Physique = gait.body
+    capture = along(gait.capture, wish, -gait.fall_time)
+    pressure = along(capture, capture - gait.base, RETURN)
+    sway = capped((body.level(body.centre) - pressure) / body.height, 0.8)
+    rate = HEIGHT_RATE / body.beat
+    rising = rate * (rate * gait.hips - 1.6 * dot(gait.velocity, body.up))
+    lift = min(max(1 + rising / body.gravity, LEAST_LIFT), MOST_LIFT)
+    return along(sway, body.up, lift) * body.weight
+
+
+def _torque(gait: Gait) -> Vector:
+    body: Physique = gait.body
+    upright, rate = _upright(gait), TRUNK_RATE / body.beat
+    if body.biped:
+        forward = body.heading.of(FORWARD)
+        backing = max(-dot(gait.velocity, forward), 0.0) / body.pace
+        upright = unit(along(upright, forward, min(LEAN * backing, MOST_LEAN)))
+    tilting = body.level(body.trunk_spin)
+    spin_up = (cross(body.trunk_up, upright) * rate - tilting * 1.8) * rate
+    spin_up = along(spin_up, body.trunk_spin - tilting, -YAW_RATE / body.beat)
+    return capped(spin_up * body.inertia, 0.5 * body.weight * body.height)
+
+
+def _upright(gait: Gait) -> Vector:
+    """The way that the trunk's own up should point: an animal's back follows the slope."""
+    body: Physique = gait.body
+    if body.biped:
+        return body.up
+    rise = run = 0.0
+    for number, leg in enumerate(body.legs):
+        ahead = leg.home.y - (body.legs[0].home.y + body.legs[-1].home.y) / 2
+        rise, run = rise + ahead * dot(gait.feet[number].goal, body.up), run + ahead * ahead
+    return unit(along(body.up, body.heading.of(FORWARD), -rise / run if run else 0.0))
+
+
+def _throw_arms(body: Physique, velocity: Vector) -> None:
+    """The arms rise with the loss of balance, and swing against the trunk's toppling."""
+    alarm = min(2.5 * norm(body.level(velocity)) / body.pace, 1.0)
+    for arm in body.arms:
+        chest = arm.uppers[0].parent
+        if chest is not None:
+            way = along(
+                along(FORWARD * (0.1 + 0.6 * alarm), SIDE, arm.side * (0.3 + 0.8 * alarm)),
+                UP,
+                0.8 * alarm - 1,
+            )
+            way = about(capped(body.trunk_spin * body.beat, 0.8)).of(chest.turn.of(unit(way)))
+            arm.solve(way * (arm.length * (0.97 - 0.1 * alarm)), chest.turn)
+            body.extend(arm, None, ARM_RATE, ARM_STRENGTH)
