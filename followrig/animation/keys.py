@@ -31,7 +31,7 @@ class Keys:
     """Its first row in `values`."""
     node: Indices
     row: Indices
-    """Its first row in a local."""
+    """Its first row in a node's ten numbers: 0 for translation, 3 for rotation and 7 for scale."""
     stepped: NDArray[np.bool_]
     cubic: NDArray[np.bool_]
     moves: NDArray[np.bool_]

@@ -147,7 +147,8 @@ def _converted(channel: Channel, convert: Conversion) -> NDArray[np.float32]:
             values[:, :1] = given
     if channel.property == "rotation" and channel.interpolation != "CUBICSPLINE":
         values /= np.linalg.norm(values, axis=1, keepdims=True) + TINY
-        # q and -q are one rotation. With each key on its neighbour's side, arcs are the short ones.
+        # q and -q are the same rotation. Giving each key the sign that is nearer to the key before
+        # makes interpolation take the short arc.
         values[1:] *= np.cumprod(np.copysign(1, (values[1:] * values[:-1]).sum(1)))[:, None]
     result: NDArray[np.float32] = values.astype(np.float32)
     return result

@@ -110,7 +110,8 @@ def _difference(start: Array, end: Array) -> Array:
 
 
 def _twist(rotation: Array, up: Array) -> Array:
-    """Radians about `up`. Half a turn about a level axis has none, though rounding may say so."""
+    """The rotation's twist about `up`, in radians. A half turn about a level axis has none,
+    whatever rounding says."""
     along = dot(rotation[1:], up)
     return 2 * np.arctan2(along * (np.abs(along) > 1e-6), rotation[:1] + TINY)
 

@@ -26,10 +26,10 @@ class _ChannelGroup:
     turns: bool
     cubic: bool
     lookup: Indices
-    """Each one's place among the (track, clock) pairs."""
+    """Each channel's index among the (track, clock) pairs."""
     start: Indices
     smooth: Array | None
-    """0 for those that step, if any does."""
+    """0 for each STEP channel and 1 for the others. None if there is no STEP channel."""
     places: Indices
     """(width, channels): where it goes in the flattened locals."""
 

@@ -35,7 +35,7 @@ class Layer:
     fade: float = 0.0
     """Seconds that it takes to replace the layers under it."""
     faded: float = 0.0
-    """Those that had passed at `since`."""
+    """The seconds of its fade that had passed at `since`."""
     root: RootMotion | None = None
 
     @property
@@ -162,7 +162,8 @@ class Timeline:
         return tuple(chosen)
 
     def play(self, layer: Layer, speed: float, present: Array | None) -> None:
-        """Set a layer going. Given the `present` locals, it goes on from them by root motion."""
+        """Start a layer. If the nodes' `present` local transforms are given, root motion goes on
+        from them."""
         now = self._now()
         reading = layer.span[1] if speed < 0 and layer.span[1] < math.inf else 0.0
         layer = replace(layer, since=now, reading=reading, speed=speed)
@@ -230,7 +231,7 @@ class Timeline:
         return False
 
     def _weighing(self, now: float) -> list[Layer]:
-        """The layers that have a part in the pose. To drop any other makes no jump."""
+        """The layers that still have weight in the pose. Dropping any other causes no jump."""
         kept, left = [], 1.0
         for layer in reversed(self.layers):
             whole = layer is self.layers[0] or not layer.fade

@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection
 from typing import Any, Protocol
 
 from panda3d.bullet import BulletConstraint, BulletRigidBodyNode, BulletSphereShape, BulletWorld
-from panda3d.core import LPoint3f, NodePath, PandaNode
+from panda3d.core import LPoint3f, LVecBase3f, NodePath, PandaNode
 
 from followrig.base.errors import FollowRigError
 from followrig.bullet.scene_graph import Watched, checked_path, in_turn
@@ -30,6 +30,7 @@ class Body(Watched):
         "picture",
         "smoothed",
         "suspended",
+        "true_inertia",
     )
 
     def __init__(self, path: "NodePath[Any]", id: int, links: Links, *, made: bool) -> None:
@@ -50,6 +51,8 @@ class Body(Watched):
         """How many things hold it up that Bullet does not know of. It may then sleep in the air."""
         self.dependents: list[Callable[[], object]] = []
         """Called just before the body goes. Constraints crash Bullet if they outlive a body."""
+        self.true_inertia: LVecBase3f | None = None
+        """Its own moments, while `raise_inertia` is in force."""
 
     def depend(self, release: Callable[[], object]) -> None:
         self.dependents.append(release)
@@ -57,6 +60,23 @@ class Body(Watched):
     def undepend(self, release: Callable[[], object]) -> None:
         if release in self.dependents:
             self.dependents.remove(release)
+
+    def raise_inertia(self, moments: LVecBase3f) -> None:
+        """Until `restore_inertia`, the solver sees at least these moments about the body's axes.
+
+        Several features may ask in one step. An axis with a moment of 0 cannot turn, and stays so.
+        """
+        own = LVecBase3f(self.node.get_inertia())
+        raised = LVecBase3f(*(a and max(a, b) for a, b in zip(own, moments, strict=True)))
+        if raised != own:
+            if self.true_inertia is None:
+                self.true_inertia = own
+            self.node.set_inertia(raised)
+
+    def restore_inertia(self) -> None:
+        if self.true_inertia is not None:
+            self.node.set_inertia(self.true_inertia)
+            self.true_inertia = None
 
     @property
     def dynamic(self) -> bool:

@@ -27,7 +27,6 @@ class DriveMotor:
     def __init__(self, body: Body, holder: Body | None, h: float) -> None:
         self._body, self.holder = body, holder
         self._limit_per_impulse = motor_limit_per_impulse(h)
-        self._inertia: LVecBase3f | None = None
         self._cfm = [-1.0] * 6
         self._framed: object = None
         frame = TransformState.make_identity()
@@ -46,18 +45,14 @@ class DriveMotor:
 
     def attach(self, bullet: BulletWorld, effort: Effort) -> None:
         """For one step."""
-        node = self._body.node
         self._aim(effort)
         bullet.attach_constraint(self._constraint)
-        if effort.min_inertia and min(inertia := node.get_inertia()) > 0:
-            self._inertia = LVecBase3f(inertia)
-            node.set_inertia(inertia.fmax(LVecBase3f(effort.min_inertia)))
+        if effort.min_inertia:
+            self._body.raise_inertia(LVecBase3f(effort.min_inertia))
 
     def detach(self, bullet: BulletWorld) -> None:
         bullet.remove(self._constraint)
-        if self._inertia is not None:
-            self._body.node.set_inertia(self._inertia)
-            self._inertia = None
+        self._body.restore_inertia()
 
     def _aim(self, effort: Effort) -> None:
         (x, y, z, about_x, about_y, about_z), constraint = effort.speed, self._constraint

@@ -37,7 +37,8 @@ class StepMotors:
         groups = places, set(self.touching), set(self._held)
         asked = efforts(table.rows.table, out, self._poses, velocity, self.loads, *groups, self._h)
         for index, place in enumerate(places):
-            # Legs do not push back as a contact does, so nothing lifts what its holder stands on.
+            # A follower that its holder stands on gets no motor. A walker's legs are no contact in
+            # the solver, so the motor would lift them both.
             if place not in self._stood_on:
                 motors.append(motor := table.followers[place].motor)
                 motor.attach(bullet, asked[index])
@@ -60,7 +61,8 @@ class StepMotors:
                     self.ridden.append(place)
 
     def _follow_holder(self, place: int) -> None:
-        """The motor took the body along with its holder, so that motion is no error."""
+        """The motor moves the body along with its holder. Tell the law to expect that change of
+        velocity, so that it does not take it for a blow."""
         follower, rows = self._table.followers[place], self._table.rows
         assert follower.holder is not None
         node = follower.holder.node

@@ -9,7 +9,8 @@ import numpy as np
 from followrig.base.spatial import Array, Flags
 
 NEAR = 0.01
-"""m/s or rad/s. A stop that would be missed by less than this is first taken to be in use."""
+"""m/s or rad/s. The solver's first guess is that a stop is active if the free motion comes within
+this of reaching it."""
 
 RELEASE_ROUNDS = 8
 """Pivoting can cycle. After this many rounds, a row that is at a bound stays there."""

@@ -9,7 +9,6 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator
 from itertools import pairwise
 
-from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LVector3f
 
 from followrig.bullet.bodies import Body
@@ -31,11 +30,12 @@ CALMING = 0.25
 """The largest share of the difference between two links' spins that a step takes away."""
 
 Run = tuple[tuple[Coupling, int], ...]
-"""Joints in a row, each with the side (0 or 1) on which the run enters it."""
+"""Joints in series, each with the side (0 or 1) on which the run enters it."""
 
 
 def find_runs(joints: Collection[Coupling]) -> Iterator[Run]:
-    """Rows of joints with only plain links between them, of which at least two can turn."""
+    """Series of joints with only plain links between them, in which at least two joints can
+    turn."""
     holding = [joint for joint in joints if joint.slack() < math.inf]
     sides: dict[Body | None, list[tuple[Coupling, int]]] = defaultdict(list)
     for joint in holding:
@@ -72,13 +72,12 @@ class ChainTie:
         self._bodies = first.anchors[start], last.anchors[1 - end]
         self._ends = first.anchor_frames[start], last.anchor_frames[1 - end]
         self._links = [
-            (link.node, (before.local[1 - out].position - after.local[side].position).length())
+            (link, (before.local[1 - out].position - after.local[side].position).length())
             for (before, out), (after, side) in pairwise(run)
             if (link := after.bodies[side])
         ]
         length = sum(joint.slack() for joint, _ in run) + sum(span for _, span in self._links)
         self._length = length * (1 + STRETCH)
-        self._true_inertias: list[tuple[BulletRigidBodyNode, LVector3f]] = []
         self._row = Row(self._sim.bullet, *self._bodies)
         for joint, side in run:
             joint.tie = self._row, -1 if side else 1
@@ -107,15 +106,14 @@ class ChainTie:
         """Until `restore`, slow down and damp the links that would ring too fast for the step."""
         pull = max(joint.pivot_impulse() for joint, _ in self._run) * self._sim.step_size * STEADY
         shares = []
-        for node, span in self._links:
-            inertia, needed = node.get_inertia(), pull * span
+        for link, span in self._links:
+            inertia, needed = link.node.get_inertia(), pull * span
             own = max(inertia.x, inertia.y, inertia.z)  # To Bullet, an inertia of 0 is infinite.
             shares.append(CALMING * (1 - own / needed) if needed > own > 0 else 0.0)
             if shares[-1]:
-                self._true_inertias.append((node, inertia))
-                node.set_inertia(LVector3f(needed))
-        if self._true_inertias:
-            nodes = [node for node, _ in self._links]
+                link.raise_inertia(LVector3f(needed))
+        if any(shares):
+            nodes = [link.node for link, _ in self._links]
             spins = [node.get_angular_velocity() for node in nodes]
             changes = [
                 (after - before) * min(pair)
@@ -126,8 +124,8 @@ class ChainTie:
                 node.set_angular_velocity(spin - given + taken)
 
     def restore(self) -> None:
-        while self._true_inertias:
-            BulletRigidBodyNode.set_inertia(*self._true_inertias.pop())
+        for link, _ in self._links:
+            link.restore_inertia()
 
     def remove(self) -> None:
         self._row.remove()

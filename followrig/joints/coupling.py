@@ -31,7 +31,7 @@ little short of its speed. So that it does not creep, it makes up the lag, but n
 """
 
 _CYCLES = LQuaternionf(), LQuaternionf(0.5, 0.5, 0.5, 0.5), LQuaternionf(0.5, -0.5, -0.5, -0.5)
-"""Turns that take X to X, Y and Z, and the other axes round with it."""
+"""The rotations that take X to X, to Y and to Z, by cycling the three axes."""
 
 
 @dataclass
@@ -83,7 +83,8 @@ class Coupling:
         self.breaking = (math.inf, math.inf)
         """Force and torque."""
         self.restored: Readings | None = None
-        """Bullet's impulses cannot be set, so these stand in until it next solves the joint."""
+        """Bullet's impulses cannot be set, so after a restore these readings stand in until it next
+        solves the joint."""
         self.tie: tuple[Row, int] | None = None
         """The row that takes the pull off this joint's chain, and its sign on the second body."""
         self.warm_start: list[float] | None = None
@@ -94,7 +95,8 @@ class Coupling:
         self._stops: list[tuple[Limit, Row]] = []
         self._motors: list[tuple[Motor, Row]] = []
         self.rows: list[Row] = []
-        """Those that are aimed: the limits', and then the motors'. A change makes a new list."""
+        """The rows that are aimed in each step: those of limits, then those of motors. A change
+        makes a new list."""
         self._filter: Release | None = None
         self.local = self.on_bodies(frames)
         """The two frames, each on its body."""
@@ -196,7 +198,8 @@ class Coupling:
             yield *direction, *b.position, speed, *rest
 
     def note_lags(self) -> None:
-        """After a step in which it was aimed. A motor that is at its force limit just slips."""
+        """After a step, note how far each motor fell behind. One that is at its force limit just
+        slips."""
         h, old, self.state.lags = self.sim.step_size, self.state.lags, [0.0] * 6
         limit = MAX_CATCH_UP * h / ERP
         while self._asked:
@@ -404,6 +407,6 @@ class Coupling:
 
 
 def _turn_between(a: Frame, b: Frame) -> LQuaternionf:
-    """In the first frame, and by the short arc."""
+    """The rotation from one frame to the other, by the short arc, in the first frame's axes."""
     turn = b.rotation * a.rotation.conjugate()
     return -turn if turn[0] < 0 else turn

@@ -24,12 +24,12 @@ class Frame:
         return cls(LPoint3f(state.get_pos()), LQuaternionf(state.get_norm_quat()))
 
     def on(self, parent: "Frame") -> "Frame":
-        """In the world, if this is in `parent`."""
+        """This frame in world space, given that it is relative to `parent`."""
         position = LPoint3f(parent.position + parent.rotation.xform(self.position))
         return Frame(position, self.rotation * parent.rotation)
 
     def within(self, parent: "Frame") -> "Frame":
-        """In `parent`, if this is in the world."""
+        """This frame relative to `parent`, given that it is in world space."""
         back = parent.rotation.conjugate()
         return Frame(LPoint3f(back.xform(self.position - parent.position)), self.rotation * back)
 
@@ -41,7 +41,8 @@ class Frame:
 
 
 def turn_x_to(direction: LVector3f) -> LQuaternionf:
-    """Half a turn about the bisector, taken from -X where that from +X would lose precision."""
+    """A rotation that takes X to a direction. It is half a turn about their bisector, or about that
+    of -X where the first would lose precision."""
     flipped = direction.x < 0
     bisector = direction - _AXES[0] if flipped else direction + _AXES[0]
     turn = LQuaternionf(0, *bisector.normalized())

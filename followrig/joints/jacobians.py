@@ -26,9 +26,10 @@ _WORLD = TransformState.make_identity()
 
 
 class Jacobians:
-    """Serves some joints for as long as their frames and rows, and which bodies are dynamic, stay.
+    """The Jacobians of some joints' rows.
 
-    In each step, call `read_bodies`, `place_rows` and then `apply`.
+    It is valid until their frames or rows change, or a body becomes or ceases to be dynamic. In
+    each step, call `read_bodies`, `place_rows` and then `apply`.
     """
 
     def __init__(self, joints: Sequence[Coupling]) -> None:
@@ -99,7 +100,8 @@ class Jacobians:
         self.responses = response(self.impulses)
         """(2, 3, ends): the changes of velocity that those make."""
         self.inverse_masses = self._speeds(self.responses)
-        """Of each row alone. As in Bullet, this takes no notice of a body's locked axes."""
+        """The inverse mass of each row by itself. As in Bullet, a body's locked axes are
+        ignored."""
         if self.restrained.any():
             factors = self._factors.take(ends, -1)
             self.responses = response(self.impulses * factors) * factors
@@ -108,11 +110,11 @@ class Jacobians:
         return errors
 
     def speeds(self) -> Array:
-        """Of each row now."""
+        """The present speed along each row."""
         return self._speeds(self._velocities.take(self.ends, -1))
 
     def free_speeds(self) -> Array:
-        """Of each row after a step of gravity and applied forces alone."""
+        """The speed along each row after a step of gravity and applied forces alone."""
         return self._speeds(self._free_velocities.take(self.ends, -1))
 
     def apply(self, impulses: Array, h: float) -> None:

@@ -54,7 +54,8 @@ class Row:
         direction: LVector3f,
         reaction_at: LPoint3f | None = None,
     ) -> None:
-        """At a point, and along or about a unit vector. `poses` are those of the two bodies.
+        """Place the row at a point, along or about a unit vector. `poses` are those of the two
+        bodies.
 
         The first body is pushed on the same line, or on a parallel one through `reaction_at`.
         """
@@ -93,7 +94,7 @@ class Row:
 
     @property
     def impulse(self) -> LVector3f:
-        """On the second body in the last step."""
+        """The impulse on the second body in the last step."""
         return self._direction * sum((link.impulse for link in self._links), self.warm_start)
 
     @property
@@ -104,7 +105,7 @@ class Row:
         return all(off) or (any(off) and not self._links[off.index(False)].impulse)
 
     def speed(self) -> float:
-        """Of the second body from the first, where the row was last placed."""
+        """The second body's speed relative to the first, where the row was last placed."""
         speed = 0.0
         for sign, body, lever in zip((-1, 1), self._bodies, self._levers, strict=True):
             if body and self.angular:

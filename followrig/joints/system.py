@@ -27,9 +27,9 @@ class Joints(System):
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
         self.joints: dict[Coupling, None] = {}
-        """Those that hold."""
+        """The joints that have not broken."""
         self._records: dict[Coupling, JointRecord] = {}
-        """Broken ones too, which a snapshot can mend."""
+        """Every joint, even a broken one, since a snapshot can mend it."""
         self._restored: list[Coupling] = []
         self._ties: dict[Run, ChainTie] = {}
         self._awake: list[Coupling] = []
@@ -83,7 +83,7 @@ class Joints(System):
         for joint in self.joints:
             if (joint.rows and joint.driven) or not carrying.isdisjoint(joint.bodies):
                 joint.wake()
-        # The rows of one that sleeps stay as they are, ready for a hit that wakes it within a step.
+        # A sleeping joint's rows stay as they are, ready for a hit that wakes it within a step.
         self._awake = []
         for island in self._islands:
             if _stays_awake(island) or any(joint.warm_start is None for joint in island.joints):

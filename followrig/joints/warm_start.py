@@ -22,14 +22,16 @@ from followrig.joints.islands import closing_loops, find_islands
 from followrig.joints.jacobians import Jacobians, sum_into
 
 MAX_ROWS = 200
-"""In one system, whose cost grows with the cube of its size. A larger island is solved in parts."""
+"""The most rows in one linear system, whose cost grows with the cube of its size. A larger island
+is solved in parts."""
 
 SLACK, LOOP_SLACK = 1e-10, 1e-3
 """The compliance of a rigid row, as a share of its inverse mass. The rows that close a loop have
 more, or a linkage whose hinges are not quite parallel would jam."""
 
 CHAIN_SLACK = 1e-4
-"""The same for a chain's limp joints. Quite rigid, they would pump energy into a flailing load."""
+"""The same for a chain's limp joints. If they were rigid, they would pump energy into a flailing
+load."""
 
 MAX_CFM = 0.8
 """Bullet's iterations diverge from a CFM of 1. A softer spring is applied as a plain impulse."""

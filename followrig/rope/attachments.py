@@ -23,6 +23,10 @@ from followrig.world.simulation import Simulation
 
 Point = Sequence[float] | LVecBase3f
 
+KNOT_SHARE = 0.1
+"""A tethered body turns as if at least this share of its mass were where it is tied. With less, as
+when a small body is tied well outside itself, it would whip round within a step and gain energy."""
+
 _TOP = NodePath()
 
 
@@ -54,9 +58,11 @@ class Attachment:
 
     def drop_caches(self) -> None:
         self.position, self.velocity = LPoint3f(), LVector3f()
-        """In world space: at the start of the step being taken, and in it if nothing pulls."""
+        """In world space: its position at the start of this step, and its velocity during the step
+        if the rope does not pull."""
         self.curve = LVector3f()
-        """What turning adds to velocity * h in that step, over h."""
+        """The point moves on an arc as its body turns. This is its mean velocity in the step, less
+        `velocity`."""
         self.acceleration = LVector3f()
         """From gravity and applied forces."""
 
@@ -180,6 +186,14 @@ class BodyAttachment(Attachment):
 
     def gone(self, root: NodePath) -> bool:
         return self._marker is not None and self._marker.gone(root)
+
+    def raise_inertia(self) -> None:
+        """To what `KNOT_SHARE` asks for, until the body's `restore_inertia`."""
+        if self.point.length_squared():
+            scale = self.body.path.get_net_transform().get_scale()
+            x, y, z = ((part * factor) ** 2 for part, factor in zip(self.point, scale, strict=True))
+            mass = KNOT_SHARE * self.node.get_mass()
+            self.body.raise_inertia(LVecBase3f(y + z, x + z, x + y) * mass)
 
     def prepare(self, h: float) -> None:
         node, pose = self.node, self.body.path.get_net_transform()

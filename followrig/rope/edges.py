@@ -23,7 +23,8 @@ CLEARANCE = 0.024
 adds a little energy, so the two differ by no more than sweeps need."""
 
 LEAST_SINE = 0.1
-"""Of the angle between two planes. Flatter than this, the line where they meet is mostly noise."""
+"""The least sine of the angle between two faces. If they are flatter, the line where they meet is
+mostly noise."""
 
 NEAR = 0.15
 """Metres. An edge farther than this from the rope is not the one that it has just met."""
@@ -32,7 +33,8 @@ HALO = 0.5
 """Metres from the rope within which a moving body is watched: as far as it may go in a step."""
 
 LITTER = 0.25
-"""Of the tied body's mass. The rope passes a lighter, loose body, which it would only fling."""
+"""The rope passes through a loose body with less than this share of the tied body's mass, which it
+would only fling away."""
 
 DRIFT = 0.007
 """Metres by which the surface under a sliding bend may rise or fall, and be the same edge."""
@@ -45,12 +47,13 @@ class Bend:
 
     point: LPoint3f
     edge: LVector3f
-    """Unit. Going toward the body, the rope turns about it by the right hand."""
+    """A unit vector along the edge. Going toward the body, the rope turns about it by the
+    right-hand rule."""
     outward: LVector3f
-    """Unit, across the edge and away from the solid."""
+    """A unit vector that is square to the edge, and points away from the solid."""
     node: BulletRigidBodyNode
     gap: float = 0.0
-    """Metres that the ball can go inward from `point`."""
+    """Metres that the probing ball can move from `point` toward the edge before it touches."""
     shift: LVector3f = field(default_factory=LVector3f)
     """How far its body carried it in the last step."""
 
@@ -59,7 +62,7 @@ class Bend:
         return surface_velocity(self.node, self.point, h) if travels(self.node) else LVector3f()
 
     def ride(self, h: float) -> None:
-        """Go with its body, through the step that has just been taken."""
+        """Move the bend with its body, through the step that has just been taken."""
         self.shift = LVector3f()
         if travels(self.node):
             turn = step_turn(self.node, h)
@@ -69,7 +72,7 @@ class Bend:
 
 
 class Edges:
-    """Those that would stop `body`."""
+    """Finds edges on the bodies that `body` would collide with."""
 
     def __init__(
         self, sim: Simulation, body: BulletRigidBodyNode, anchor: PandaNode | None
@@ -82,7 +85,8 @@ class Edges:
         return queries.sweep(self._bullet, self._ball, start, end, accept=self._counts)
 
     def carried(self, start: LPoint3f, end: LPoint3f) -> tuple[LPoint3f, LPoint3f]:
-        """A line of the last step, taken along by any moving body near it: as that body saw it."""
+        """Move a stretch of the last step's rope along with any moving body near it. Sweeping from
+        there to the present rope then finds that body's edges, as if the body stood still."""
         h = self._sim.step_size
         for ends in ((end, start), (start, end)):
             hit = queries.sweep(
@@ -117,7 +121,8 @@ class Edges:
         probes = [
             (touch - direction * back, end) for back in sorted({min(0.3, room), min(2, room), room})
         ]
-        # A line that lands flat on a face has no way in nearby, so that face is met from above.
+        # A rope that lands flat on a face enters it nowhere nearby, so that face is probed from
+        # above.
         onto = (motion - direction * motion.dot(direction)).normalized() * NEAR / 2
         probes.append((touch - direction * NEAR / 2 - onto, touch - direction * NEAR / 2 + onto))
         for probe in probes:
@@ -155,7 +160,8 @@ class Edges:
 def _between(
     first: queries.Hit, second: queries.Hit, start: LPoint3f, end: LPoint3f
 ) -> Bend | None:
-    """Where a line's way in and way out meet, both planes being moved out by CLEARANCE."""
+    """The bend on the edge between the face where a line enters a body and the face where it
+    leaves. Both faces are first moved out by CLEARANCE."""
     edge = first.normal.cross(second.normal)
     sine = edge.length()
     chord = second.point - first.point

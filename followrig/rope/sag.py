@@ -31,9 +31,8 @@ def sag(start: Array, end: Array, slack: float, down: Array, count: int) -> Arra
     bulge = 4 * share * (1 - share)
     # Slack along a rope that hangs straight down has no side to fall to, so it is given one.
     steep = abs(chord @ down) / max(span, 1e-9)
-    direction = down + np.array(perpendicular(as_vector(down))) * (
-        0.4 * steep**8 if span > 1e-9 else 0.2
-    )
+    aside = 0.4 * steep**8 if span > 1e-9 else 0.2
+    direction = down + np.array(perpendicular(as_vector(down))) * aside
     low, depth = (0.0, 0.0), math.sqrt(3 * span * slack / 8) + slack / 2
     for _ in range(5):
         # A secant search on the root of the extra length, which is nearly linear in the depth.
@@ -74,7 +73,7 @@ class Tail:
         return cls(points, np.zeros_like(points))
 
     def advance(self, top: Array, length: float, gravity: Array, dt: float) -> None:
-        """Each link follows the one above it, which then takes most of the recoil."""
+        """Pull each link to its length from the one above, which takes most of the reaction."""
         steps = min(math.ceil(dt / self.STEP - 1e-6), 6)
         if not steps:
             self.points += top - self.points[0]

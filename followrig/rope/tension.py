@@ -23,20 +23,25 @@ SHORTEST = 1e-4
 """Metres. A shorter stretch of rope has no direction to pull in."""
 
 STALL_SPEED, STALL_SHARE, STALL_GAP, STALL_FACING = 0.25, 0.05, 0.01, 0.7
-"""A stalled body closes on its anchor at under so many m/s. An obstacle takes this share of
-the pull, within so many metres, and faces along the rope within this cosine."""
+"""A body has stalled if it nears its anchor at under STALL_SPEED m/s, while obstacles take at least
+STALL_SHARE of the pull. One must be within STALL_GAP metres, and the cosine between its normal and
+the rope must be above STALL_FACING."""
 
 CALM_SPEED = 2.0
 """m/s. Rocking loses 63% in the time that the pressure would take to give the body this speed."""
 
 WHIRL = 0.25
-"""rad/s. A faster anchor is left alone: Bullet's contact spins up a pair that turns as one."""
+"""rad/s. A body is not damped against an anchor that spins faster than this, since damping lets
+their contact spin the pair up."""
 
 
 @saved("tether.warm_start")
 @dataclass(slots=True)
 class WarmStart:
-    """N s, in the last step: the rope's pull, and what else held a wrapped rope's far side."""
+    """Impulses of the last step, in N s: the rope's pull, and the resistance of the far side.
+
+    The far side of a wrapped rope is its anchor, and the bodies whose edges it goes round.
+    """
 
     impulse: float = 0.0
     resistance: float = 0.0
@@ -60,7 +65,7 @@ class TensionSolver:
 
     def drop_caches(self) -> None:
         self._aims: dict[str, tuple[float, float]] = {}
-        """Each row's speed and cap."""
+        """Each row's target speed and maximum impulse."""
         self.span = self.mass = 0.0
         """Metres, and the effective mass of both ends along the rope."""
         self.rate = 0.0
@@ -69,21 +74,24 @@ class TensionSolver:
         """m/s^2, from gravity, applied forces and the swing."""
         self._h = self._distance = self._across = self._drift = self._far_inverse_mass = 0.0
         self._outward, self._inward, self._sideways = LVector3f(), LVector3f(), LVector3f()
-        """Along the rope at the body; the way that it pulls the anchor; the velocity across it."""
+        """The rope's direction at the body, the direction in which it pulls the anchor, and the
+        body's velocity across the rope."""
         self._pivot_velocity = LVector3f()
         self._bent = self._joined = False
-        """Whether it wraps an edge, and whether one row joins two bodies, as none then can."""
+        """Whether the rope wraps an edge, and whether its rows act on both ends. They can do so
+        only while it is straight."""
         self._direct = self._far_pull = self._free = 0.0
         self._far: dict[BulletRigidBodyNode, tuple[LVector3f, LVector3f]] = {}
         """The far side: force and torque on the anchor and on wrapped bodies, per N of tension."""
         self._edges: list[tuple[BulletRigidBodyNode, LVector3f, LVector3f]] = []
         """Of each bend on a dynamic body: that, the lever arm, and the pull per N."""
         self._feed = self._steady_feed = 0.0
-        """m/s at which the far side feeds rope, and the part of that which no pull changes."""
+        """m/s at which the far side's motion gives the body more rope, and the part of that which
+        comes from things that the rope cannot move."""
         self._expected: float | None = None
 
     def measure(self, bends: list[Bend], h: float) -> bool:
-        """Look at the ends, once they are prepared. False if there is nothing to pull on."""
+        """Measure the rope, once its ends are prepared. Returns False if neither end can move."""
         body, anchor = self._body, self._anchor
         points = [anchor.position, *(bend.point for bend in bends), body.position]
         self._h, self.span = h, length(points)
@@ -113,13 +121,9 @@ class TensionSolver:
         if bends:
             # Each other stretch also grows as it turns.
             velocities = [far, *(bend.velocity(h) for bend in bends)]
-            for (start, end), (one, other) in zip(
-                pairwise(points), pairwise(velocities), strict=False
-            ):
-                size, across = (
-                    (end - start).length(),
-                    (other - one).cross((end - start).normalized()),
-                )
+            for index, (one, other) in enumerate(pairwise(velocities)):
+                line = points[index + 1] - points[index]
+                size, across = line.length(), (other - one).cross(line.normalized())
                 self._drift += (math.hypot(size, across.length() * h) - size) / h
         swing = -self._allowed(self.span)
         self.rate = free + swing
@@ -129,7 +133,7 @@ class TensionSolver:
 
     @property
     def least_span(self) -> float:
-        """Metres. Any shorter, and the body would whirl too fast for the step."""
+        """The shortest span, in metres, at which the step can follow the body round its pivot."""
         return self.span - self._distance + tightest_orbit(self._distance, self._across, self._h)
 
     @property
@@ -187,7 +191,8 @@ class TensionSolver:
             row.rest()
         self.state.resistance = 0.0
         if self._expected is not None:
-            # All that held the far side back: the floor under it, say, or its drive.
+            # The speed that the far side failed to gain shows how much held it back: friction on a
+            # floor, say, or its drive.
             resistance = (self._expected - self._present_feed()) / self._far_inverse_mass
             free = self._edges or self._direct
             self.state.resistance = resistance if free else min(max(resistance, 0), self._far_pull)
@@ -258,7 +263,8 @@ class TensionSolver:
             end.apply_torque_impulse(spin * (part / angular if angular > 0 else 0.0))
 
     def _brake(self, reach: float) -> None:
-        """Slow a whirl on next to no rope, which no pull along the rope could contain."""
+        """Slow a body that circles on a very short rope, too fast for a pull to hold it in one
+        step."""
         fastest = TIGHTEST * max(reach - self.span + self._distance, 0.0) / self._h
         if self._across <= fastest:
             return

@@ -8,38 +8,40 @@ from typing import Any
 from followrig.base.vectors import as_vector, dot, norm
 
 MAX_STRETCH = 0.003
-"""Of its length. Beyond this a rigid rope pays out. The winch takes that back,
-with limited speed and force, so that a teleported anchor does not launch the body."""
+"""A rigid rope that is stretched by more than this share of its length pays out. The winch takes
+that back with limited speed and force, so a teleported anchor does not launch the body."""
 
 RECOIL = 100.0
 """m/s. An elastic rope pays out too, rather than store the energy to throw its body faster."""
 
 STIFFEST = 1.0
-"""Radians of its bounce in one step. A stiffer spring is beyond the step, and is taken as rigid."""
+"""The largest phase, in radians, that an elastic rope's bounce may cover in one step. A stiffer
+rope would be unstable, and is treated as rigid."""
 
 ROUNDING = 3e-7
-"""Of the size of its coordinates, the stretch that is only single precision's error."""
+"""A stretch of less than this share of the body's coordinates is only rounding."""
 
 EXACT_SPEED = 0.05
 """m/s. Stretch that this speed removes in one step is removed at once."""
 
 RECOVERY = 0.2
-"""Of any further stretch, the share that one step removes."""
+"""The share of any further stretch that one step removes."""
 
 TIGHTEST = 0.95
 """The sine of the largest angle that a body may swing through in one step."""
 
 TIGHTEST_WOUND = 0.85
-"""The same, for the tightest whirl that the winch winds a body into."""
+"""The winch waits while the sine of that angle is above this."""
 
 HOME = 0.1
-"""Metres. A winch that heads for less does not wait for a whirl, so that its body comes home."""
+"""Metres. A winch that is set shorter than this does not wait, so the body comes all the way in."""
 
 WINCH_ACCELERATION = 100.0
-"""m/s^2. Times the body's mass, the force that a winch has to spare unless it is given a limit."""
+"""m/s^2. By default a winch pulls with the tension of a free swing, plus this times the body's
+mass."""
 
 WINCH_SAFETY = 0.9
-"""Of the tension that breaks the rope, the most that such a winch uses."""
+"""By default a winch uses at most this share of the tension that breaks the rope."""
 
 MIN_BRAKING = 2.0
 """m/s^2. How the winch slows down when nothing pulls the body outward."""
@@ -80,9 +82,10 @@ def winch_travel(remaining: float, speed: float, outward_acceleration: float, h:
 
 
 def tightest_orbit(distance: float, across: float, h: float) -> float:
-    """The least radius at which a step can follow a whirl that keeps its angular momentum.
+    """The smallest radius at which a step can follow a body that is reeled in as it circles.
 
-    At radius r its speed is across * distance / r, and a step turns it by asin(speed * h / r).
+    It keeps its angular momentum, so at radius r its speed is across * distance / r, and a step
+    turns it by asin(speed * h / r).
     """
     return math.sqrt(across * distance * h / TIGHTEST_WOUND)
 

@@ -85,6 +85,7 @@ class TetherSystem(System):
         self._target = anchor[0] if isinstance(anchor[0], NodePath | Target) else None
         """The anchor as it was given, unless it is a fixed point."""
         self.body = BodyAttachment(*body, partial(self._release, "body gone"))
+        self._dynamic_ends = [e for e in (self.body, self.anchor) if isinstance(e, BodyAttachment)]
         self.state = TetherState(Route(self.anchor.now(), self.body.now()))
         self._edges = Edges(sim, self.body.node, getattr(self.anchor, "node", None))
         self._solver = TensionSolver(sim, self.body, self.anchor)
@@ -122,7 +123,7 @@ class TetherSystem(System):
 
     @property
     def shown(self) -> list[LPoint3f]:
-        """Its way from anchor to body, at the time that models show."""
+        """The rope's corners from anchor to body, at the time that models show."""
         bends = (bend.point - bend.shift * self._sim.behind for bend in self.state.route.bends)
         return [self.anchor.shown(), *bends, self.body.shown()]
 
@@ -135,6 +136,8 @@ class TetherSystem(System):
         if not self.attached:
             return
         h, solver, state, settings = self._sim.step_size, self._solver, self.state, self.settings
+        for end in self._dynamic_ends:
+            end.raise_inertia()
         self.anchor.prepare(h)
         self.body.prepare(h)
         ends, route = (self.anchor.position, self.body.position), state.route
@@ -147,6 +150,7 @@ class TetherSystem(System):
     def collect(self) -> None:
         if not self.attached:
             return
+        self._restore_inertias()
         for bend in self.state.route.bends:
             bend.ride(self._sim.step_size)
         if not self._pulling:
@@ -205,9 +209,14 @@ class TetherSystem(System):
     def _let_go(self, why: str) -> None:
         if self.attached:
             self.attached, self.state.tension = False, 0.0
+            self._restore_inertias()
             self._solver.remove()
             if self._tell_owner:
                 self._tell_owner(why)
+
+    def _restore_inertias(self) -> None:
+        for end in self._dynamic_ends:
+            end.body.restore_inertia()
 
     @property
     def _bounce(self) -> float | None:
@@ -218,7 +227,8 @@ class TetherSystem(System):
     def _follow(self, anchor: LPoint3f, body: LPoint3f) -> None:
         wrapping = Wrapping(self._edges, self.state.route)
         if added := wrapping.follow(anchor, body, wrap=self.settings.wrap):
-            # A new bend lifts the rope by a hair, against its tension. The body pays for that work.
+            # A new bend lengthens the route slightly, against the tension. That work is taken from
+            # the body's speed, so the swing gains no energy.
             self.body.slow(added * self.state.tension)
 
     def _pull(self, h: float) -> None:
@@ -227,7 +237,8 @@ class TetherSystem(System):
         self._wind(h)
         stretch, strongest = solver.span - state.paid_out, self.settings.break_tension * h
         if frequency is None:
-            # Only holding has unlimited force: shortening would crush what is in its way.
+            # The row that holds the length has no force limit. The one that shortens the rope has,
+            # or it would crush whatever is in the body's way.
             stretched = stretch > maths.ROUNDING * (solver.span + self.body.position.length())
             solver.hold(solver.span if stretched else state.paid_out, strongest)
             if stretched or state.travel:

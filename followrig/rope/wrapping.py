@@ -1,7 +1,7 @@
-"""The way that a rope takes round bodies: the shortest that it can be pulled into.
+"""A rope's route round bodies: the shortest that it can be pulled into.
 
-Edges have no friction. A bend slides along its edge, and off its end, so the rope is straight
-again at the moment that it unwraps, and wrapping changes neither its length nor a swing's energy.
+Edges have no friction. A bend slides along its edge, and off its end, so the rope is straight again
+at the moment that it unwraps, and wrapping changes neither its length nor a swing's energy.
 """
 
 import math
@@ -14,25 +14,25 @@ from followrig.rope.edges import CLEARANCE, RADIUS, Bend, Edges, turn
 from followrig.rope.tether_law import length, slides
 
 STRIDE = 0.04
-"""Metres that an end may move between two looks, so that the rope steps over nothing."""
+"""Metres that an end may move between two sweeps for edges, so that the rope skips over nothing."""
 
 GRAZE = 0.005
 """Metres of an end's travel within which the moment of touching an edge is found."""
 
 MAX_LOOKS = 40
-"""At one stretch in one step. Beyond that the strides lengthen."""
+"""The most sweeps along one stretch of rope in a step. Beyond that the strides lengthen."""
 
 TELEPORT = 3.0
 """Metres. An end that moves farther in one step has not dragged the rope there."""
 
 MAX_ROUNDS = 12
-"""Of sliding and looking, in one step. What is left over waits for the next."""
+"""The most rounds of sliding bends and finding new ones in a step. The rest waits for the next."""
 
 END_GAP = 0.05
-"""Metres at each end of the rope that are not looked at, since a hook sits in a surface."""
+"""Metres at each end of the rope that do not wrap, since a hook sits in a surface."""
 
 STILL = 1e-5
-"""Metres."""
+"""Metres. A smaller move is ignored."""
 
 MAX_BENDS = 64
 
@@ -105,7 +105,8 @@ class Wrapping:
             farthest = max(map(abs, moves))
             if farthest < STILL:
                 break
-            # All stop when one does: only then is the rope sure to end up shorter.
+            # If one bend is blocked, all stop at the same share of their moves. Only then is the
+            # route sure to get shorter.
             moves = [move * min(STRIDE / farthest, 1) for move in moves]
             shares = list(map(self._room, self.bends, moves))
             for bend, move in zip(self.bends, moves, strict=True):
@@ -125,7 +126,8 @@ class Wrapping:
         return min(max(hit.distance - spare, 0.0) / abs(move), 1.0) if hit else 1.0
 
     def _drag(self, old: Line, new: Line, *, eased: bool = False) -> list[Bend]:
-        """The bends that a straight stretch gains as its ends move. `eased` looks hardest first."""
+        """The bends that a straight stretch gains as its ends move from `old` to `new`. With
+        `eased`, the sweeps are closest together at the start of the move."""
         travel = max(math.dist(old[0], new[0]), math.dist(old[1], new[1]))
         if travel < STILL or len(self.bends) >= MAX_BENDS:
             return []
@@ -149,11 +151,8 @@ class Wrapping:
     def _look(self, old: Line, new: Line, share: float, found: list[Bend]) -> Bend | None:
         start = found[-1].point if found else old[0] + (new[0] - old[0]) * share
         end = old[1] + (new[1] - old[1]) * share
-        direction, first, last = (
-            end - start,
-            new[0] is self._route.anchor,
-            new[1] is self._route.body,
-        )
+        direction = end - start
+        first, last = new[0] is self._route.anchor, new[1] is self._route.body
         if direction.length() < 2 * END_GAP and (first or last):
             return None
         direction.normalize()

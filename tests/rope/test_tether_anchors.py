@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from panda3d.bullet import BulletRigidBodyNode, BulletWorld
-from panda3d.core import NodePath
+from panda3d.core import LVector3f, NodePath
 from support.scenes import G, H, box, keyed_file, marker, position, run, velocity
 from support.swings import ball, energies, exact_period, hanging, period
 
@@ -218,3 +218,23 @@ def test_a_static_body_and_a_body_tied_to_itself_are_refused():
     body = ball(world)
     with pytest.raises(FollowRigError, match="moves with the body"):
         Tether(world, body, body)
+
+
+@pytest.mark.parametrize("rate", [60, 120])
+@pytest.mark.parametrize(("size", "arm"), [(0.2, 1), (0.04, 0.1), (0.04, 0.5), (0.04, 2)])
+@pytest.mark.parametrize("end", ["body", "anchor"])
+def test_a_small_body_that_is_tied_well_outside_itself_gains_no_energy(rate, size, arm, end):
+    with World(rate=rate) as world:
+        body, knot = box(world, size=(size, size / 2, size), mass=2), (0, 0, arm)
+        body.set_hpr(0, 15, 20)
+        body.set_pos(body.get_quat().xform((0, 0, -arm)) + LVector3f(2.6, 0, -1.5))
+        inertia, height = tuple(body.node().get_inertia()), body.get_z()
+        if end == "body":
+            Tether(world, body, (0, 0, 0), point=knot)
+        else:
+            post = box(world, size=(0.01, 0.01, 0.01), mass=1)
+            post.node().set_linear_factor((0, 0, 0))
+            Tether(world, post, body, anchor_point=knot)
+        energy = run(world, 3, lambda: G * body.get_z() + velocity(body) @ velocity(body) / 2)
+        assert energy.max() - G * height < 0.03 * G * (height + 3 + arm)
+        assert tuple(body.node().get_inertia()) == pytest.approx(inertia, rel=1e-4)

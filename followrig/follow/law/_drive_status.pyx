@@ -3,7 +3,7 @@
 cimport numpy as cnp
 from libc.math cimport sqrt
 
-from followrig.base._algebra cimport Vec, dot, minimum, length, minus
+from followrig.base._algebra cimport Vec, dot, length, minimum, minus
 from followrig.base._arrays cimport Block, cell, count_of, get, get_from, whole
 
 from followrig.follow.law import drive_status as plain
@@ -13,6 +13,7 @@ cnp.import_array()
 
 cdef double BEHIND = table.BEHIND, CAUGHT_UP = plain.CAUGHT_UP, RESISTANCE = plain.RESISTANCE
 cdef double STALLED_SHARE = plain.STALLED_SHARE, BLOCKED_TIME = plain.BLOCKED_TIME
+cdef double CALM_ERROR = plain.CALM_ERROR, NUDGE = plain.NUDGE
 
 cdef struct Starts:
     int closing_rate, braking, catch_up_speed, max_speed, lost, reach, expected, last, fed, status
@@ -71,6 +72,17 @@ def update(rows, out, double h):
             caught_up.append(("on_caught_up", i))
         status[1][0], status[2][0] = is_blocked, is_lost
     return blocked + lost + caught_up
+
+
+def disturbed(out):
+    solved = out.solved
+    cdef Py_ssize_t n = count_of(solved), i
+    cdef Block found = whole(solved, 12, 3, n)
+    return [i for i in range(n) if _disturbed(&found, 0, i) or _disturbed(&found, 1, i)]
+
+
+cdef inline bint _disturbed(Block* found, int side, Py_ssize_t i) noexcept:
+    return length(get(found, 8 + side, i)) > NUDGE and length(get(found, 6 + side, i)) > CALM_ERROR
 
 
 def fast(rows):

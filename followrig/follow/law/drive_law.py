@@ -85,7 +85,7 @@ class _Approach(NamedTuple):
 def start(rows: Rows, velocity: Array, target: Array) -> None:
     """Set the running state of followers that begin, or wake, at this velocity."""
     rows.expected[:] = rows.last[:] = velocity
-    # One that already keeps pace with its target need only make up the difference.
+    # A body that already moves with its target is fed only the difference in velocity.
     own, fed = velocity * rows.driven, target[4:] * rows.feed
     rows.fed[:] = own * (length(own - fed) < length(fed))
 
@@ -141,14 +141,14 @@ def solve(
     return Solution(to_set, np.concatenate([change, chase, *changes]), scales[:, :, 0])
 
 
-def _impulse_of(rows: Rows, pose: Array, change: Array) -> Array:
+def impulse_of(rows: Rows, pose: Array, change: Array) -> Array:
     """The linear and angular impulse that makes a change of velocity."""
     spin = to_world(to_local(change[1], pose) * rows.inertia[1], pose)
     return np.stack([change[0] * rows.inertia[0], spin])
 
 
 def _change_from(rows: Rows, pose: Array, impulse: Array) -> Array:
-    """The inverse of `_impulse_of`. No impulse turns a body about an axis with no inertia."""
+    """The inverse of `impulse_of`. No impulse turns a body about an axis with no inertia."""
     inverse = (rows.inertia > TINY) / rows.inertia
     spin = to_world(to_local(impulse[1], pose) * inverse[1], pose)
     return np.stack([impulse[0] * inverse[0], spin])
@@ -167,8 +167,8 @@ def _aim(
         gap[1] *= rows.driven[1]
         fed[1] *= rows.driven[1]
     if uses.offsets:
-        # The arm swings with the spin that the body will have, not the one it should have, so that
-        # a blocked door stays on its hinge.
+        # The control point is predicted from the spin that the body will really have, and not from
+        # its target's. That keeps a blocked door on its hinge.
         ahead = _relative(rows, gap - fed * h, fed, velocity * rows.driven)[1]
         spin = velocity[1] + (fed[1] + ahead - velocity[1]) * rows.gain[1]
         arm = to_world(rows.offset[0], pose)
@@ -207,7 +207,8 @@ def _spring(
     """The change of velocity that closes the gap, within the catch-up limits."""
     heading, distance, thrust, braking = approach
     if loads is not None:
-        # Only gravity slows a rider that is on its way up.
+        # A rider is not attached, so on the way up the follower must brake no harder than gravity
+        # does.
         weight = length(rows.fall) + TINY
         down = rows.fall * (loads[LOAD_RIDES] / weight)
         rise = np.maximum(-dot(heading, down), 0) * h + TINY
@@ -311,7 +312,7 @@ class _Budget:
         return (np.sqrt(along**2 + square * left) - along) / square
 
     def _impulse(self, change: Array) -> Array:
-        return _impulse_of(self._rows, self._pose, change) / self._rows.kept
+        return impulse_of(self._rows, self._pose, change) / self._rows.kept
 
 
 def _classic_change(rows: Rows, pose: Array, velocity: Array, target: Array) -> Array:

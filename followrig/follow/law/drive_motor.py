@@ -26,7 +26,8 @@ SPARE = (77.0, 400.0)
 """m/s^2 and rad/s^2, times the body's own inertia: for friction, and whatever else resists."""
 
 RANGE: float = 0.15
-"""Metres or radians of error. Farther off, what resists is an obstacle, and SPARE fades."""
+"""Metres or radians of error. A follower that is held farther off than this has met an obstacle, so
+SPARE fades."""
 
 COMPLIANCE: float = 0.04
 """The share of such resistance that is left to the spring. With none, a follower would press its
@@ -249,7 +250,8 @@ def _keep_grip(
     mass: float = column[_INERTIA]
     moments, gain, spin = _at(column, _INERTIA + 3), _at(column, _GAIN), _at(column, _LAST + 3)
     lever = max(norm(arm), sqrt(max(moments.x, moments.y, moments.z) / mass))
-    # It has its catch-up strength ready at all times, and what it takes to stop its own spin.
+    # The linear bound always covers its catch-up force, and the impulse that stopping its own spin
+    # would take.
     ready = column[_CATCH_UP_CHANGE] * mass * _per_axis(gain)
     spinning = norm(_momentum(pose, moments, spin)) / lever + mass * norm(cross(spin, arm))
     max_twist: float = YIELD * lever * ready * max(gain.x, gain.y, gain.z)

@@ -18,11 +18,15 @@ STALLED_SHARE = 0.25
 """A resisted follower is held if it closes the gap at under this share of its free pace."""
 
 BLOCKED_TIME = 0.1
-"""Seconds of being held before it counts as blocked, and of being free before it stops to."""
+"""Seconds for which a follower must be held to count as blocked, or be free to count as
+unblocked."""
 
 CALM_ERROR = 2e-4
 CALM_SPEED = 1e-3
 """Within these (m, m/s, or in radians) of a still target, a follower may fall asleep."""
+
+NUDGE = 1e-4
+"""m/s or rad/s. An outside change of velocity below this is rounding."""
 
 _NEWS = ("on_blocked", "on_lost", "on_caught_up")
 
@@ -64,6 +68,13 @@ def fast(rows: Rows) -> list[int]:
     return places
 
 
+def disturbed(out: Solution) -> list[int]:
+    """The places of those that are off their targets, and that something has just pushed."""
+    found = (length(out.error) > CALM_ERROR) & (length(out.outside) > NUDGE)
+    places: list[int] = (found[0, 0] | found[1, 0]).nonzero()[0].tolist()
+    return places
+
+
 def is_blocked(rows: Rows, place: int) -> bool:
     return bool(rows.status.reshape(6, -1)[IS_BLOCKED, place])
 
@@ -81,4 +92,4 @@ def calm(out: Solution, velocity: Array, target: Array) -> Flags:
 
 
 if COMPILED:
-    from followrig.follow.law._drive_status import fast, update  # noqa: F401
+    from followrig.follow.law._drive_status import disturbed, fast, update  # noqa: F401

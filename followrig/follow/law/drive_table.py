@@ -14,7 +14,7 @@ UNLIMITED = 1e30
 """Stands for "no limit": infinity would turn a clamp into NaN."""
 
 BRAKING_SHARE = 0.75
-"""Of the available deceleration, the part that an approach plans on. The rest is margin."""
+"""The share of the available deceleration that an approach plans on. The rest is margin."""
 
 SLACK = 0.02
 """m/s or rad/s. Speeds this small are left to the spring, which keeps the law linear there."""

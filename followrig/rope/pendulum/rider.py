@@ -13,7 +13,7 @@ from followrig.bullet.bodies import Body
 from followrig.rope.attachments import BodyAttachment
 
 MAX_TESTS = 16
-"""Of one body in one step."""
+"""The most contact tests of one body against the rope in a step."""
 
 
 @saved("pendulum.cooldown")

@@ -13,7 +13,8 @@ SLOWEST = 0.5
 """rad/s. With little or no gravity, a loose rope is damped as if it swung at this rate."""
 
 CLIMB_BRAKE = 5.0
-"""A climber's speed falls at most as this power of the rope's length. 1.5 just holds an angle."""
+"""Braking slows a climber's swing at most in proportion to the rope's length to this power. A power
+of 1.5 would just keep the swing's angle the same."""
 
 
 def scripted_direction(angle: float, along: Vector, up: Vector) -> Vector:
@@ -62,17 +63,14 @@ class LooseRope:
     length: float
     direction: Vector
     last_direction: Vector
-    """Unit, from the pivot: now, and one step ago."""
+    """Unit vectors from the pivot along the rope: now, and one step ago."""
     turning: Vector
     """The rate of change of `direction`."""
 
     def hold(self, direction: Vector, turning: Vector) -> None:
         """Take this step's state from a rider."""
-        self.last_direction, self.direction, self.turning = (
-            self.direction,
-            direction,
-            across(turning, direction),
-        )
+        self.last_direction, self.direction = self.direction, direction
+        self.turning = across(turning, direction)
 
     def swing(self, gravity: Vector, jolt: Vector, damping_ratio: float, h: float) -> None:
         """Take a step, in which the pivot's velocity changed by `jolt`."""

@@ -152,7 +152,7 @@ class PendulumSystem(System):
         sim.events.post(self.handle.on_released, self.handle, rider.given)
 
     def end_swing(self) -> None:
-        """With no event, and no word to the rider."""
+        """End the ride without firing an event or changing the rider's `riding`."""
         if (swing := self.swing) and self.state.rider:
             del self._hanging[self.state.rider]
             self.state.rider = self.swing = None
@@ -222,7 +222,7 @@ class PendulumSystem(System):
         self.pivot.drop_caches()
 
     def _tell_riders(self) -> None:
-        """A walker has loaded this by itself, but a game's own character has not."""
+        """After a restore, set `riding` on a game's own characters. A walker restores its own."""
         for rider in self.riders.values():
             riding = rider is self.rider
             if is_character(rider.given) and riding != (rider.given.riding is self.handle):
