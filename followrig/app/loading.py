@@ -1,18 +1,24 @@
 """How the commands open and play a file."""
 
 import argparse
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 
 from followrig.app.console import positive
+from followrig.base.axes import BLENDER
+from followrig.base.checks import number
 from followrig.base.errors import FollowRigError
+from followrig.bullet.coordinates import game_axes
 from followrig.formats.baking import is_baked
 from followrig.formats.document import Document
 from followrig.formats.files import check_writable
 from followrig.formats.repack import source_files
+from followrig.formats.shots import read_shot
 from followrig.rig.building import asks_for_physics
+from followrig.rig.obstacles import KeyedObstacles
 from followrig.rig.plan.properties import read_properties
 from followrig.rig.rig import Rig, build_rig
+from followrig.rig.starting import start_at
 from followrig.world.world import World
 
 STILL_SECONDS = 5.0
@@ -27,11 +33,15 @@ def open_rig(
 
     The text tells the user of that, or is empty.
     """
+    if shot := read_shot(document):
+        world.gravity = tuple(BLENDER.to(game_axes()).vector(shot.gravity))
     found = read_properties(document)
     wired, name = asks_for_physics(document, found), document.path.name
     rig = build_rig(
         world._impl, document, found, visuals, not (wired or is_baked(document)), ragdoll
     )
+    if shot and shot.obstacles:
+        KeyedObstacles(rig._impl, shot.obstacles)
     if wired:
         return rig, ""
     if is_baked(document):
@@ -52,6 +62,19 @@ def add_playing_options(parser: argparse.ArgumentParser) -> None:
     add("--seconds", type=positive, metavar="S", help="how long to simulate (default: the clips)")
     add_ragdoll_option(parser)
     add("--loop", action="store_true", help="loop the clips, instead of holding their last keys")
+    add(
+        "--pre-roll",
+        type=float,
+        metavar="S",
+        help="seconds in which things settle first, with the clips held (default: 0)",
+    )
+
+
+def pre_roll_seconds(document: Document, given: float | None = None) -> float:
+    shot = read_shot(document)
+    return number(
+        "--pre-roll", (shot.pre_roll if shot else 0) if given is None else given, 0, LONGEST
+    )
 
 
 def add_ragdoll_option(parser: argparse.ArgumentParser) -> None:
@@ -59,15 +82,27 @@ def add_ragdoll_option(parser: argparse.ArgumentParser) -> None:
 
 
 def clip_indices(rig: Rig, typed: Iterable[str]) -> list[int]:
-    """A number stands for an index, unless it is a clip's name."""
-    clips = (int(n) if n.isdecimal() and len(n) < 10 and n not in rig.clips else n for n in typed)
-    return list(map(rig._impl.motion.clip_names.index, clips))
+    return list(map(rig._impl.motion.clip_names.index, _numbered(typed, rig.clips)))
 
 
-def play(rig: Rig, arguments: argparse.Namespace) -> float:
-    """Starts the chosen clips, and returns the seconds to simulate."""
+def node_indices(rig: Rig, typed: Iterable[str]) -> list[int]:
+    return list(map(rig._impl.motion.node_names.index, _numbered(typed, rig.nodes)))
+
+
+def _numbered(typed: Iterable[str], names: Container[str]) -> list[str | int]:
+    """A number stands for an index, unless it is a name."""
+    return [int(n) if n.isdecimal() and len(n) < 10 and n not in names else n for n in typed]
+
+
+def play(rig: Rig, arguments: argparse.Namespace, start: float = 0.0) -> float:
+    """Starts the chosen clips at a time, and returns the seconds to simulate."""
     rig.play(*clip_indices(rig, arguments.clip or ()), loop=arguments.loop)
-    seconds: float = arguments.seconds or rig.duration or STILL_SECONDS
+    if start:
+        if start >= rig.duration and not (arguments.loop and rig.duration):
+            raise FollowRigError(f"--start {start:g} is past the clips' end, at {rig.duration:g} s")
+        start_at(rig._impl, start)
+    left = rig.duration - (0 if arguments.loop else start)
+    seconds: float = arguments.seconds or left or STILL_SECONDS
     if seconds > LONGEST:
         raise FollowRigError(
             f"{seconds:g} s is longer than the {LONGEST:g} s that a command simulates:"

@@ -7,20 +7,19 @@ from typing import Any
 import numpy as np
 
 from followrig.base.errors import FollowRigError, FollowRigWarning
-from followrig.base.spatial import Array
+from followrig.base.spatial import Array, Indices
+from followrig.base.thinning import thin
+from followrig.base.transforms import Track, compose, decompose, unflipped
 from followrig.formats.builder import GltfBuilder
 from followrig.formats.document import INTERPOLATIONS, Document
 from followrig.formats.draco import DRACO
 from followrig.formats.extensions import INSTANCING, PHYSICS, POINTER, VISIBILITY, VRM_0
 from followrig.formats.fields import JsonObject
+from followrig.formats.levers import levers
 from followrig.formats.limits import MAX_KEYS
 from followrig.formats.meshopt import MESHOPT
-from followrig.formats.nodes import compose, decompose
 from followrig.formats.repack import drop_extensions
 from followrig.formats.trimming import trimmed
-
-Track = tuple[Array, Array, Array]
-"""A node's translations, rotations and scales, relative to its parent: one row a key."""
 
 BAKED_KEY = "followrig_baked"
 """In `asset.extras`, marks a baked file. In a node's extras, holds the properties that it had."""
@@ -28,6 +27,8 @@ BAKED_KEY = "followrig_baked"
 _PATHS = ("translation", "rotation", "scale")
 _SHEAR = 2e-4
 """Metres a metre. Beyond this a matrix is not a translation, a rotation and a scale."""
+_SKIN_SHEAR = 0.02
+"""The same for a bone. Rigs are full of slightly uneven scales, and less than this is not seen."""
 
 
 def is_baked(document: Document) -> bool:
@@ -80,40 +81,74 @@ def add_motion(
     times: Array,
     keyed: Mapping[int, Track],
     placed: Mapping[int, Array],
+    tolerance: float = 0.0,
 ) -> None:
     """`keyed` nodes move with their parents. `placed` ones have a (keys, 4, 4) matrix in the
-    file's space, whatever their parents do."""
+    file's space, whatever their parents do. Keys are dropped while all stays within `tolerance`."""
+    skins = document.json.get("skins") or ()
+    bones = {joint for skin in skins for joint in skin.get("joints") or ()}
     tracks = dict(keyed)
-    matrices = dict(placed)
+    matrices, distorted = dict(placed), []
     for node in sorted(placed, key=lambda node: document.depths[node]):
         parent = int(document.parents[node])
         above = _file_matrices(document, parent, keyed, matrices)
-        tracks[node], fits = _relative(above, placed[node])
+        shear = _SKIN_SHEAR if node in bones else _SHEAR
+        tracks[node], fits = _relative(above, placed[node], shear)
         if not fits and parent >= 0:
             # Turning under an uneven scale would shear the node, so a spacer undoes that scale.
             scales = np.atleast_2d(
                 tracks[parent][2] if parent in tracks else document.scales[parent]
             )
             undo = 1 / np.where(scales == 0, 1, scales)
-            track, fits = _relative(above * np.insert(undo, 3, 1, axis=1)[:, None], placed[node])
+            unscaled = above * np.insert(undo, 3, 1, axis=1)[:, None]
+            track, fits = _relative(unscaled, placed[node], shear)
             if fits:
                 tracks[node] = track
                 spacer = _insert_spacer(builder, parent, node, undo[0])
                 if (undo != undo[0]).any():
                     builder.add_channel(clip, spacer, "scale", times, undo)
         if not fits:
-            warnings.warn(
-                f"the scale of the parents of {document.names[node] or node!r} distorts it in the"
-                " baked file: apply their scale before exporting",
-                FollowRigWarning,
-                stacklevel=2,
-            )
-    bones = {
-        joint for skin in document.json.get("skins") or () for joint in skin.get("joints") or ()
-    }
+            distorted.append(node)
+    _warn_of_shear(document, distorted, bones)
+    kept = _thinned(document, times, tracks, keyed, matrices, bones, tolerance) if tolerance else {}
     for node, track in sorted(tracks.items()):
         rest = _rest(document, node) if node in bones else None
-        _add_track(builder, clip, node, times, track, rest)
+        _add_track(builder, clip, node, times, track, rest, kept.get(node, slice(None)))
+
+
+def _warn_of_shear(document: Document, distorted: list[int], bones: set[int]) -> None:
+    for node in distorted:
+        parent = int(document.parents[node])
+        name, above = (document.names[one] or one for one in (node, parent))
+        if node not in bones:
+            text = f"the scale of the parents of {name!r} distorts it in the baked file:"
+            text += " apply their scale before exporting"
+        elif parent not in distorted:  # One word serves for a whole limb.
+            text = f"the bone {name!r} is distorted in the baked file, as {above!r} is stretched:"
+            text += " key the same scale on its three axes, or turn its stretching off"
+        else:
+            continue
+        warnings.warn(text, FollowRigWarning, stacklevel=3)
+
+
+def _thinned(
+    document: Document,
+    times: Array,
+    tracks: Mapping[int, Track],
+    keyed: Mapping[int, Track],
+    known: dict[int, Array],
+    bones: set[int],
+    tolerance: float,
+) -> dict[int, Indices]:
+    nearest: dict[int, int | None] = {-1: None}
+    parents = {}
+    for node in np.argsort(document.depths, kind="stable").tolist():
+        _file_matrices(document, node, keyed, known)
+        nearest[node] = nearest[int(document.parents[node])]
+        if node in tracks:
+            parents[node], nearest[node] = nearest[node], node
+    ordered = {node: tracks[node] for node in parents}
+    return thin(times, ordered, parents, levers(document, known, bones), tolerance, slerp=True)
 
 
 def copy_other_channels(
@@ -121,11 +156,12 @@ def copy_other_channels(
     document: Document,
     clip: int,
     sources: Sequence[int],
+    start: float,
     seconds: float,
     period: float | None,
 ) -> None:
-    """Carries over what moves no node: morph weights, visibility, material colours. It is cut at
-    `seconds`, and repeated if the clips loop with a `period`."""
+    """Carries over what moves no node: morph weights, visibility, material colours. It is cut to
+    `seconds` from `start`, and repeated if the clips loop with a `period`."""
     samplers = {}
     for source in sources:
         animation = JsonObject(document.json["animations"][source], f"animations[{source}]")
@@ -142,12 +178,15 @@ def copy_other_channels(
             rows = len(times), 3 if interpolation == "CUBICSPLINE" else 1
             if len(values) % (rows[0] * rows[1]):
                 raise sampler.wrong("output", f"an accessor with values for {len(times):,} keys")
-            if period and values.size * seconds / period > MAX_KEYS:
+            if period and values.size * (start + seconds) / period > MAX_KEYS:
                 raise FollowRigError(f"{sampler.place} would pass {MAX_KEYS:,} keys if looped")
         except FollowRigError as error:
             document.warn(f"{error}; its channel is left out")
             continue
-        when, keys = trimmed(times, values.reshape(*rows, -1), interpolation, seconds, period)
+        keys = values.reshape(*rows, -1)
+        when, keys = trimmed(times, keys, interpolation, start + seconds, period)
+        if start:
+            when, keys = trimmed(when.astype(float) - start, keys, interpolation, seconds, None)
         baked["channels"].append({"sampler": len(baked["samplers"]), "target": target})
         baked["samplers"].append(
             {
@@ -203,12 +242,12 @@ def _rest(document: Document, node: int) -> Track:
     return document.translations[rows], document.rotations[rows], document.scales[rows]
 
 
-def _relative(above: Array, matrices: Array) -> tuple[Track, bool]:
+def _relative(above: Array, matrices: Array, shear: float) -> tuple[Track, bool]:
     """The track that puts a node at `matrices`, and whether it does so with no distortion."""
     track = decompose(np.linalg.pinv(above, rcond=1e-14) @ matrices)
     miss = np.abs(above @ compose(*track) - matrices)
     size = np.abs(matrices[:, :3, :3]).max()
-    return track, bool(miss[:, :3, :3].max() <= _SHEAR * size and miss[:, :3, 3].max() <= _SHEAR)
+    return track, bool(miss[:, :3, :3].max() <= shear * size and miss[:, :3, 3].max() <= _SHEAR)
 
 
 def _insert_spacer(builder: GltfBuilder, parent: int, node: int, scale: Array) -> int:
@@ -221,19 +260,22 @@ def _insert_spacer(builder: GltfBuilder, parent: int, node: int, scale: Array) -
 
 
 def _add_track(
-    builder: GltfBuilder, clip: int, node: int, times: Array, track: Track, rest: Track | None
+    builder: GltfBuilder,
+    clip: int,
+    node: int,
+    times: Array,
+    track: Track,
+    rest: Track | None,
+    kept: Any,
 ) -> None:
-    """Adds a channel for each part that leaves the rest pose, which is `rest` or the first key."""
-    translations, rotations, scales = track
-    # q and -q are one rotation, but not every importer takes the short way between keys.
-    flips = np.einsum("ij,ij->i", rotations[1:], rotations[:-1]) < 0
-    rotations = rotations * np.cumprod([1, *np.where(flips, -1, 1)])[:, None]
-    rotations /= np.linalg.norm(rotations, axis=1, keepdims=True)
+    """Adds a channel for each part that leaves the rest pose, which is `rest` or the first key.
+    `kept` indexes the keys to write."""
     target = builder.json["nodes"][node]
     target.pop("matrix", None)  # glTF forbids animating such a node
-    track = translations, rotations, scales
+    track = track[0], unflipped(track[1]), track[2]
     for path, values, start in zip(_PATHS, track, rest or track, strict=True):
         still = start[0]
         target[path] = still.tolist()
         if np.abs(values - still).max() > 1e-6 * (np.abs(values).max() if path == "scale" else 1):
-            builder.add_channel(clip, node, path, times, values)
+            keys = unflipped(values[kept]) if path == "rotation" else values[kept]
+            builder.add_channel(clip, node, path, times[kept], keys)

@@ -1,7 +1,7 @@
 """The simulated motion of a rig, written back as ordinary glTF animation."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
@@ -9,15 +9,14 @@ from followrig.animation.keys import ROTATION, SCALE, TRANSLATION
 from followrig.base.axes import GLTF
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, to_matrices
+from followrig.base.transforms import Track
 from followrig.formats import baking
 from followrig.formats.builder import GltfBuilder
 from followrig.formats.document import Document
 from followrig.formats.limits import MAX_KEYS
 from followrig.rig.live.scene import RigScene
 from followrig.rig.plan.schema import is_ours
-
-Progress = Callable[[list[float], str], Iterable[float]]
-"""Given pieces of work and a word for them, yields each in turn."""
+from followrig.rig.starting import Progress
 
 
 def bake(
@@ -27,12 +26,14 @@ def bake(
     seconds: float,
     fps: float,
     *,
-    pre_roll: float = 0.0,
+    tolerance: float = 0.0,
+    obstacles: Collection[int] = (),
     progress: Progress = lambda work, _: work,
+    on_key: Callable[[], None] = lambda: None,
 ) -> int:
     """Simulate a rig that is playing, and key `builder`, a copy of its file. Counts the keys.
 
-    For `pre_roll` seconds before the first key, physics runs while the clips hold their start.
+    The clip begins now. `obstacles` are nodes that keep their own keys.
     """
     layer, bodies = scene.timeline.layers[-1], scene.bodies
     keyed = sorted({c.node for i in layer.clips for c in document.clips[i].channels if not c.key})
@@ -42,17 +43,19 @@ def bake(
     moving = np.array([*keyed, *bones, *dynamic], np.intp)
     placed = [node for node in scene.motion.with_descendants(moving).tolist() if node in bodies]
     times = _key_times(seconds, fps, len({*keyed, *bones, *placed}))
-    if pre_roll:
-        _settle(scene, round(pre_roll * scene.sim.rate), progress)
+    start = layer.clock(scene.sim.time)
     tracks = _sample(scene, keyed, scene.sim.time + times)
-    matrices = _simulate(scene, placed, times, progress) if placed or bones else {}
+    matrices = _simulate(scene, placed, times, progress, on_key) if placed or bones else {}
+    for node in obstacles:
+        if node not in bodies:  # A body is where its keys have it, even under one that falls.
+            matrices.pop(node, None)
     baking.unwire(builder, is_ours)
     carried = scene.motion.with_descendants(np.array([*bodies], np.intp)).tolist()
     baking.hide_meshes(builder, sorted(scene.models.followed.difference(carried)))
     clip = builder.add_clip("Baked")
-    baking.add_motion(builder, document, clip, times, tracks, matrices)
+    baking.add_motion(builder, document, clip, times, tracks, matrices, tolerance)
     period = layer.duration if layer.loop else None
-    baking.copy_other_channels(builder, document, clip, layer.clips, seconds, period)
+    baking.copy_other_channels(builder, document, clip, layer.clips, start, seconds, period)
     baking.tidy(builder)
     return len(times)
 
@@ -68,15 +71,7 @@ def _key_times(seconds: float, fps: float, nodes: int) -> Array:
     return times[np.unique(times.astype(np.float32), return_index=True)[1]]
 
 
-def _settle(scene: RigScene, steps: int, progress: Progress) -> None:
-    timeline = scene.timeline
-    timeline.set_pace(timeline.speed, True)
-    for _ in progress([1.0] * steps, "settling"):
-        scene.sim.frame(None)
-    timeline.set_pace(timeline.speed, False)
-
-
-def _sample(scene: RigScene, nodes: list[int], times: Array) -> dict[int, baking.Track]:
+def _sample(scene: RigScene, nodes: list[int], times: Array) -> dict[int, Track]:
     """What the clips do to these nodes at these world times, in glTF's axes."""
     convert = scene.motion.axes.to(GLTF)
     locals_ = np.array([scene.player.locals(time)[:, nodes] for time in times.tolist()])
@@ -89,7 +84,7 @@ def _sample(scene: RigScene, nodes: list[int], times: Array) -> dict[int, baking
 
 
 def _simulate(
-    scene: RigScene, bodies: list[int], times: Array, progress: Progress
+    scene: RigScene, bodies: list[int], times: Array, progress: Progress, on_key: Callable[[], None]
 ) -> dict[int, Array]:
     """The (keys, 4, 4) matrices of what physics moves, in glTF's axes and layout. Each key is a
     frame of the world, as a viewer would draw it."""
@@ -102,5 +97,6 @@ def _simulate(
         if lost or not np.isfinite(poses).all():
             raise FollowRigError(f"the simulation is no longer finite at {sim.time:g} s")
         keys.append(poses)
+        on_key()
     matrices = scene.motion.axes.to(GLTF).transform(to_matrices(np.array(keys)))
     return dict(zip(nodes.tolist(), matrices.transpose(1, 0, 3, 2), strict=True))

@@ -98,7 +98,7 @@ class Viewer:
         bars["last clip"].show("<")
         bars["clip"].show(session.clip_label, ">")
         time, duration = playback.time, playback.duration
-        self.timeline.show(f"{time:.2f} s", f"{duration:.2f} s", time / duration)
+        self.timeline.show(playback.label(time), playback.label(duration), time / duration)
 
         through = "" if session.camera is None else f", through {session.camera}"
         lines, follower = [session.path.name + through], session.follower

@@ -2,8 +2,10 @@
 
 from collections.abc import Callable, Sequence
 
-from followrig.app.loading import STILL_SECONDS
+from followrig.app.loading import LONGEST, STILL_SECONDS
+from followrig.formats.shots import BlenderShot, moment
 from followrig.rig.rig import Rig
+from followrig.rig.starting import pre_roll
 from followrig.world.snapshots.rewind import Rewind
 from followrig.world.world import World
 
@@ -17,7 +19,10 @@ AT_ONCE = 2.0
 class Scrubber:
     """`restored` is called whenever the world has been put back."""
 
-    def __init__(self, world: World, rig: Rig, restored: Callable[[], None]) -> None:
+    def __init__(
+        self, world: World, rig: Rig, restored: Callable[[], None], shot: BlenderShot | None = None
+    ) -> None:
+        self._shot = shot
         self._world, self._rig, self._restored = world, rig, restored
         self._start = world.snapshot()
         self._rewind: Rewind | None = None
@@ -41,6 +46,10 @@ class Scrubber:
     def paused(self, paused: bool) -> None:
         self._rig.paused = self._world.paused = paused
 
+    def label(self, seconds: float) -> str:
+        """A time on it, in Blender's frames if the add-on made the file."""
+        return moment(self._shot, seconds)
+
     def stir(self) -> None:
         """Let physics run even if the clips are paused, so that a push has its effect."""
         self._world.paused = False
@@ -54,6 +63,8 @@ class Scrubber:
             self._restored()
         if self._rig.clips:
             self._rig.play(*clips, loop=True)
+        if self._shot:
+            pre_roll(self._rig._impl, min(self._shot.pre_roll, LONGEST))
         self.paused, self._owed = paused, 0
         self._rewind = Rewind(self._world, float("inf"), megabytes=MEGABYTES, interval=INTERVAL)
 

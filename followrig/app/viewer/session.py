@@ -15,6 +15,7 @@ from followrig.base.errors import FollowRigError, nearest
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.formats.reader import read_gltf
 from followrig.formats.repack import source_files
+from followrig.formats.shots import read_shot
 from followrig.rig.rig import Rig
 from followrig.world.world import World
 
@@ -174,7 +175,7 @@ class Session:
         world.root.reparent_to(self.root)
         self.world, self.rig, self.cameras = world, rig, cameras
         self._tuned: dict[tuple[FloatingFollow, Setting], float] = {}
-        self.playback = Scrubber(world, rig, self._tune_again)
+        self.playback = Scrubber(world, rig, self._tune_again, read_shot(document))
         self.camera = self.camera if self.camera in cameras else None
         if self.selected not in rig.followers:
             driven = (key for key, follower in rig.followers.items() if follower.active)

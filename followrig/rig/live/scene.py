@@ -98,6 +98,8 @@ class RigScene(System):
         """The nodes of each joint's two bodies. None is the world."""
         self.triggers: dict[int, Trigger] = {}
         self.tethers: dict[int, Tether] = {}
+        self.tied: dict[int, tuple[int | None, int | None]] = {}
+        """The same as `joined`, for tethers."""
         self.ragdolls: dict[int, Ragdoll] = {}
         self.springs: dict[int, SpringBones] = {}
         self._owned: list[Removable] = [self.wiring, self.shown]

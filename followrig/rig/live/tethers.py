@@ -71,7 +71,7 @@ class RigTethers:
             far = points[1] if paths[1:] else (0, 0, 0)
             length = self._length(settings)
             tether = Tether(world, paths[0], anchor, length, point=points[0], anchor_point=far)
-            scene.tethers[node] = tether
+            scene.tethers[node], scene.tied[node] = tether, (ends[0].body, ends[1].body)
             self._apply(node, settings)
             radius = settings.get("follow_tether_radius", KEYS["follow_tether_radius"].default)
             if self._drawn and radius:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from followrig.app.commands.check.findings import elapsed
 from followrig.base.spatial import length
 from followrig.rig.live.characters import RigCharacter
 from followrig.rig.live.scene import RigScene
@@ -24,7 +25,7 @@ class CharacterWatch:
                 nodes = character.moved
                 keyed = self._scene.player.poses(self._scene.sim.display_time)[3][:, nodes]
                 gaps = length(poses[3] - keyed)[0]
-                now = float(gaps.max()), self._scene.sim.time, int(nodes[gaps.argmax()])
+                now = float(gaps.max()), elapsed(self._scene), int(nodes[gaps.argmax()])
                 self._worst[character] = max(worst, now)
 
     def summaries(self) -> list[dict[str, Any]]:

@@ -23,13 +23,21 @@ from followrig.app.commands.check.scene import scene_findings
 from followrig.app.commands.check.strays import StrayWatch
 from followrig.app.commands.check.trace import FollowerWatch, Trace
 from followrig.app.console import positive, require, say, show
-from followrig.app.loading import add_playing_options, check_output, open_rig, play
+from followrig.app.loading import (
+    add_playing_options,
+    check_output,
+    open_rig,
+    play,
+    pre_roll_seconds,
+)
 from followrig.base.errors import FollowRigWarning
 from followrig.base.spatial import Array
 from followrig.formats.document import Document
 from followrig.formats.fields import quote
 from followrig.formats.reader import read_gltf
+from followrig.formats.shots import moment, read_shot
 from followrig.rig.live.scene import RigScene
+from followrig.rig.starting import pre_roll
 from followrig.world.world import World
 
 Report = dict[str, Any]
@@ -81,6 +89,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 
 def _check(document: Document, arguments: argparse.Namespace) -> tuple[Report, list[Trace]]:
+    shot = read_shot(document)
     with World() as world, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", FollowRigWarning)
@@ -88,6 +97,7 @@ def _check(document: Document, arguments: argparse.Namespace) -> tuple[Report, l
         seconds = play(rig, arguments)
         scene, steps = rig._impl, max(math.ceil(seconds * world.rate - 1e-3), 1)
         found = [*scene_findings(scene), *sealed_hollows(scene)]
+        pre_roll(scene, pre_roll_seconds(document, arguments.pre_roll))
         followers, strays = FollowerWatch(scene, steps), StrayWatch(scene, steps)
         joints, characters = JointWatch(scene), CharacterWatch(scene)
         for step in range(steps):
@@ -98,12 +108,13 @@ def _check(document: Document, arguments: argparse.Namespace) -> tuple[Report, l
         advice = advise(scene, [t for t in traces if not isinstance(t.follower.target, NodePath)])
         found += [
             Finding(
-                t.name, f"no limits let {t.name} track its target at {at:.2f} s: it jumps there"
+                t.name,
+                f"no limits let {t.name} track its target at {moment(shot, at)}: it jumps there",
             )
             for t, one in advice.items()
             if (at := one.untracked) is not None
         ]
-        found += [*joints.findings(), *strays.findings()]
+        found += [*joints.findings(shot), *strays.findings(shot)]
         said = dict.fromkeys(str(warning.message) for warning in caught)
         quoted = {form(name): name for name in rig.nodes for form in (repr, quote)}
         found[:0] = [Finding(_first_named(message, quoted), message) for message in said]

@@ -2,6 +2,13 @@
 
 from dataclasses import dataclass
 
+from followrig.rig.live.scene import RigScene
+
+
+def elapsed(scene: RigScene) -> float:
+    """Seconds since the clips were set going, which leaves out a pre-roll."""
+    return scene.sim.time - scene.timeline.layers[-1].since
+
 
 @dataclass(frozen=True)
 class Finding:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from followrig.app.commands.check.findings import Finding
+from followrig.app.commands.check.findings import Finding, elapsed
+from followrig.formats.shots import BlenderShot, moment
 from followrig.joints.joint import Joint
 from followrig.joints.settings import LINEAR
 from followrig.rig.live.scene import RigScene
@@ -37,7 +38,7 @@ class JointWatch:
             *scene.tethers.items(),
         ]
         for node, one in breakable:
-            one.on_broken.connect(lambda *_, n=node: self._broken.setdefault(n, scene.sim.time))
+            one.on_broken.connect(lambda *_, n=node: self._broken.setdefault(n, elapsed(scene)))
 
     def read(self, step: int) -> None:
         for record in self._records if step % EVERY == 0 else ():
@@ -45,7 +46,7 @@ class JointWatch:
                 record.force = max(record.force, record.joint.force)
                 stretch = record.joint._impl.stretch()
                 if stretch > record.stretch:
-                    record.stretch, record.stretch_time = stretch, self._scene.sim.time
+                    record.stretch, record.stretch_time = stretch, elapsed(self._scene)
 
     def summaries(self) -> list[dict[str, Any]]:
         return [
@@ -60,18 +61,18 @@ class JointWatch:
             for record in self._records
         ]
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self, shot: BlenderShot | None) -> Iterator[Finding]:
         for node, time in self._broken.items():
             name = self._scene.label(node)
             what = name if node in self._scene.joints else f"the tether of {name}"
-            yield Finding(name, f"{what} breaks at {time:.2f} s", fatal=True)
+            yield Finding(name, f"{what} breaks at {moment(shot, time)}", fatal=True)
         for record in self._records:
             if record.stretch > STRETCHED:
                 name = self._scene.label(record.node)
                 yield Finding(
                     name,
                     f"{name} stretches by {record.stretch * 1000:.0f} mm at"
-                    f" {record.stretch_time:.2f} s: {_cause_of_stretch(record.joint)}",
+                    f" {moment(shot, record.stretch_time)}: {_cause_of_stretch(record.joint)}",
                 )
 
 

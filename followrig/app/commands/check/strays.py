@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 
 from followrig.app.commands.check.characters import top_of
-from followrig.app.commands.check.findings import Finding
+from followrig.app.commands.check.findings import Finding, elapsed
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
 from followrig.bullet.transfer import net_poses
+from followrig.formats.shots import BlenderShot, moment
 from followrig.rig.live.scene import RigScene
 
 EVERY = 0.1
@@ -41,7 +42,7 @@ class StrayWatch:
     def read(self, step: int) -> None:
         if not self._nodes or (self._last - step) % self._every:
             return
-        time = self._scene.sim.time
+        time = elapsed(self._scene)
         bodies = net_poses(built.body.path for built in self._moving)[3].T
         shown = [poses for one in self._characters if (poses := one.shown()) is not None]
         places = np.vstack([bodies, *(np.median(poses[3], axis=1) for poses in shown)])
@@ -51,7 +52,7 @@ class StrayWatch:
         self._times.append(time)
         self._places.append(places)
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self, shot: BlenderShot | None) -> Iterator[Finding]:
         if len(self._places) < 3:
             return
         sim, places = self._scene.sim, np.array(self._places)
@@ -67,7 +68,8 @@ class StrayWatch:
             time = self._times[inside[-1] + 1 if len(inside) else 0]
             how = "below it: nothing holds it up" if below[-1, place] > MARGIN else "outside it"
             end = f"ends {outside[-1, place]:.3g} m {how}"
-            yield Finding(name, f"{name} leaves the scene at {time:.1f} s, and {end}", fatal=True)
+            text = f"{name} leaves the scene at {moment(shot, time, 1)}, and {end}"
+            yield Finding(name, text, fatal=True)
 
     def _take_in(self, points: Array) -> None:
         self._low = np.fmin(self._low, points.min(0, initial=np.inf))

@@ -53,11 +53,12 @@ class Goals:
         targets = np.array([trace.built.plan.target for trace in traces], np.intp)
         self._batch, self._rate = Batch([scene.timeline], [targets]), scene.sim.rate
         self._batch.prepare()
+        self._since = scene.timeline.layers[-1].since
         self._columns = self._batch.columns[0][targets]
 
     def at(self, steps: Indices) -> Array:
         """(steps, 4, 3, followers), after that many steps."""
-        blocks = np.array_split(steps / self._rate, len(steps) // _BLOCK + 1)
+        blocks = np.array_split(self._since + steps / self._rate, len(steps) // _BLOCK + 1)
         return np.concatenate([rigid(self._batch.poses(t)[..., self._columns]) for t in blocks])
 
 
