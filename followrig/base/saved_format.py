@@ -77,8 +77,7 @@ FORMAT: dict[str, Fields] = {
     "address.clip": Fields("rig node hides"),
     "address.joint": Fields("actor joint"),
     "bindings": Fields("places rows poses"),
-    "followers": Fields("settings bindings awake asleep scales ridden impulses", warm="ties"),
-    "followers.watched": Fields("node velocity recent"),
+    "followers": Fields("settings bindings awake asleep scales ridden", warm="ties"),
     "followers.settings": Fields(
         "bodies internal drives drive_places numbers targets target_places holders owners"
     ),
