@@ -1,9 +1,25 @@
 import gc
 import os
+import zlib
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
 from support.axes import forget_transforms
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Of a test that is marked `sweep(keep)`, all but `keep` of the cases are slow."""
+    sweeps = defaultdict(list)
+    for item in items:
+        if item.get_closest_marker("sweep") and not item.get_closest_marker("slow"):
+            sweeps[item.parent, item.originalname].append(item)
+    for cases in sweeps.values():
+        keep = cases[0].get_closest_marker("sweep").args[0]
+        # Ordered by a hash, so that the sample varies in every parameter, and alike in every run.
+        for item in sorted(cases, key=lambda item: zlib.crc32(item.name.encode()))[keep:]:
+            item.add_marker(pytest.mark.slow)
 
 
 def pytest_collection_finish():

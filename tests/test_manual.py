@@ -5,6 +5,10 @@ import re
 import pytest
 from support.programs import REPO, python
 
+from followrig.base.events import Event
+from followrig.character.grapple.aiming import Aim
+from followrig.targets.target import Target
+
 PAGES = [REPO / "README.md", *sorted((REPO / "docs").glob("*.md"))]
 PROGRAMS = {
     f"{page.stem}-{name}": source
@@ -35,6 +39,14 @@ def test_links_lead_somewhere(page):
         if not target.exists() or (anchor and anchor not in anchors(target)):
             broken.append(f"{file}#{anchor}")
     assert broken == []
+
+
+@pytest.mark.parametrize("kind", [Aim, Event, Target])
+def test_every_member_of_what_users_only_receive_is_shown(kind):
+    manual = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    members = {*dir(kind), *getattr(kind, "__annotations__", ())} - {*dir(tuple)}
+    shown = re.findall(r"`(?:\w*\.)?(\w+)[`(]", manual)
+    assert {member for member in members if not member.startswith("_")} <= {*shown}
 
 
 def anchors(page):

@@ -1,11 +1,13 @@
 """A tether round the edges of bodies."""
 
+import itertools
 import math
 from itertools import pairwise, product
 
 import numpy as np
 import pytest
 from panda3d.bullet import BulletCylinderShape, BulletGhostNode, BulletSphereShape, Y_up
+from support.rates import assert_rate, seed_counts
 from support.scenes import G, H, box, box_mesh, floor, marker, position, run, velocity
 from support.swings import ball, energies, hanging
 
@@ -140,19 +142,24 @@ def test_it_slides_off_the_end_of_a_beam(shape):
     assert energies(points, H).max() < energies(points, H)[0] + 0.3
 
 
-@pytest.mark.parametrize("seed", [1, 2, 5, 9, 34, 36, 62, 77, 105])
-def test_among_tilted_blocks_it_never_lengthens_gains_energy_or_cuts_through(seed):
-    random = np.random.default_rng(seed)
-    world, size = World(), random.uniform(0.05, 3, 3)
-    at = (random.uniform(-1, 1), random.uniform(-1, 1), -3)
-    obstacle = block(world, SHAPES[seed % 3], at, size, random.uniform(-40, 40, 3))
-    body = ball(world, hanging(8, 70), velocity=(0, random.uniform(-2, 2), 0))
-    tether = Tether(world, body, (0, 0, 0), 8, wrap=True)
-    points, spans, bends, depths = watch(world, tether, 6, obstacle, size)
-    assert bends.max() > 0
-    assert spans.max() < 8 * 1.01
-    assert depths.max() < 0.005
-    assert energies(points, H).max() < energies(points, H)[0] + 0.01 * 8 * G
+@seed_counts(2, 45)
+def test_among_tilted_blocks_it_never_lengthens_gains_energy_or_cuts_through(count):
+    wrapped, shapes = [], itertools.cycle(SHAPES)
+
+    def swing(random):
+        with World() as world:
+            size, at = random.uniform(0.05, 3, 3), (*random.uniform(-1, 1, 2), -3)
+            obstacle = block(world, next(shapes), at, size, random.uniform(-40, 40, 3))
+            body = ball(world, hanging(8, 70), velocity=(0, random.uniform(-2, 2), 0))
+            tether = Tether(world, body, (0, 0, 0), 8, wrap=True)
+            points, spans, bends, depths = watch(world, tether, 6, obstacle, size)
+        wrapped.append(bends.max() > 0)
+        assert spans.max() < 8 * 1.01
+        assert depths.max() < 0.005
+        assert energies(points, H).max() < energies(points, H)[0] + 0.01 * 8 * G
+
+    assert_rate(swing, count)
+    assert np.mean(wrapped) >= 0.5  # The others miss the block.
 
 
 @pytest.mark.parametrize("rate", [60, 120])
