@@ -1,19 +1,31 @@
 """Pick things up, stack and throw them, and swing a sword at posts and a ragdoll.
 
-What you hold is a follower of the green hand. Each hit shows its impulse.
+What you hold is a follower of the green hand. Each hit shows its impulse. Crates are spawned, so a
+saved game has those that you made, and not those that you broke.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
-from panda3d.core import LineSegs, LPlanef, LPoint3f, NodePath, TextNode, TransparencyAttrib
+from panda3d.core import (
+    LineSegs,
+    LPlanef,
+    LPoint3f,
+    LVector3f,
+    NodePath,
+    TextNode,
+    TransparencyAttrib,
+)
 
 from followrig import (
     Contact,
     Drive,
     FloatingFollow,
+    FollowRigError,
     Ragdoll,
+    Snapshot,
     Stage,
     World,
     load_actor,
@@ -26,6 +38,9 @@ HAND = Drive.preset("hand", max_force=900, when_lost="release", lost_distance=1.
 LOW, HIGH = LPoint3f(-3.9, -2.9, 0.05), LPoint3f(3.9, 2.9, 2.4)  # the hand's reach
 SWING, SWING_TIME = 130, 0.2  # degrees and seconds
 FAINTEST, SHOWN = 1.0, 0.8  # the least N s that is shown, and for how many seconds
+SIDE, THIN = 0.34, 0.12  # a crate's size in metres, and a board's thickness as a share of that
+BURST, MAX_BOARDS = 1.5, 30  # the m/s at which boards fly apart, and how many may lie about
+SAVE = Path("hands.save")
 
 
 def ease(share: float) -> float:
@@ -52,6 +67,59 @@ class Scene:
         self.heading, self.swung_at, self.way = 0.0, -math.inf, 1
         self.hits: list[tuple[float, NodePath]] = []
         world.on_contact.connect(self.show_hit)
+        self.broken = 0
+        self.crate_model = self.room.model("Crate 0").copy_to(NodePath())
+        world.spawner(self.crate)
+        world.spawner(self.board)
+        # What the file made could not come back once it was broken, so spawn its crates instead.
+        for body in [self.room.body(name) for name in self.room.nodes if name.startswith("Crate")]:
+            world.remove_body(body)
+            world.spawn("crate", at=tuple(body.get_pos()))
+
+    def crate(self, world: World, at: tuple[float, float, float]) -> NodePath:
+        model = self.crate_model.copy_to(world.root)
+        model.name = "Crate"
+        model.set_pos(at)
+        body = world.add_body(model, mass=2, shape="box")
+        body.node().set_friction(0.8)
+        return body
+
+    def board(self, world: World, axis: int) -> NodePath:
+        """One side of a crate. Whoever spawns it puts it in place, as a restore does."""
+        model = self.crate_model.copy_to(world.root)
+        model.name = "Board"
+        model.set_scale(*(THIN if own == axis else 1 - 2 * THIN for own in range(3)))
+        return world.add_body(model, mass=0.3, shape="box")
+
+    def smash(self, crate: "NodePath[Any] | None") -> None:
+        """If it is a crate, break it into its six sides."""
+        if crate is None or crate not in self.world.spawned("crate"):
+            return
+        if self.grip and self.grip.body == crate:
+            self.let_go()
+        for axis, sign in [(axis, sign) for axis in range(3) for sign in (-1, 1)]:
+            out = crate.get_quat().xform(LVector3f(*(sign * (own == axis) for own in range(3))))
+            board = self.world.spawn("board", axis=axis)
+            board.set_pos_quat(crate.get_pos() + out * SIDE * (1 - THIN) / 2, crate.get_quat())
+            board.node().set_linear_velocity(crate.node().get_linear_velocity() + out * BURST)
+        self.world.despawn(crate)
+        self.broken += 1
+        for board in self.world.spawned("board")[:-MAX_BOARDS]:
+            if not (self.grip and self.grip.body == board):
+                self.world.despawn(board)
+
+    def save(self, path: Path) -> None:
+        own = self.broken, self.heading, self.swung_at, self.way
+        self.world.snapshot(extra=own).save(path)
+
+    def load(self, path: Path) -> None:
+        snapshot = Snapshot.load(path)
+        self.world.restore(snapshot)
+        self.broken, self.heading, self.swung_at, self.way = snapshot.extra
+        self.grip = next((one for one in self.world.followers if one.target == self.hand), None)
+        self.hand.show() if self.grip else self.hand.hide()
+        while self.hits:
+            self.hits.pop()[1].remove_node()
 
     def take(self, body: "NodePath[Any]", point: LPoint3f) -> None:
         """Hold a body by a world point, or the sword by its grip."""
@@ -132,20 +200,20 @@ def tour(scene: Scene) -> Iterator[None]:
             )
             yield
 
-    def take(name: str) -> None:
-        scene.take(scene.room.body(name), scene.room.body(name).get_pos())
+    def take(body: NodePath) -> None:
+        scene.take(body, body.get_pos())
 
-    take("Crate 0")
+    take(scene.world.spawned("crate")[0])
     for place in ((-2.8, -0.5, 1.75), (-2.2, -0.35, 1.75), (-2.2, -0.35, 1.61)):
         yield from move(place, 0.45)
     yield from move(place, 0.2)
-    take("Ball 0")
+    take(scene.room.body("Ball 0"))
     yield from move((-1.3, -1.2, 1.3), 0.5)
     for _ in move((-2.0, 1.2, 0.9), 0.35):
         yield
         if scene.hand.get_y() > 0:
             break
-    take("Sword")
+    take(scene.sword)
     yield from move((-1.7, -1.1, 1.3), 0.5)
     for place in ((0.3, -0.35, 1.25), (2.4, -0.3, 1.25)):
         yield from move((place[0], -1.2, 1.25), 0.6)
@@ -160,17 +228,43 @@ def show(stage: Stage, autoplay: bool = False) -> Scene:
     script = tour(scene) if autoplay or stage.headless else None
     stage.orbit((0, 0.1, 0.8), 7.6, heading=0, pitch=-24)
 
+    def pointed_at() -> "tuple[NodePath[Any] | None, LPoint3f]":
+        ray = stage.cursor_ray()
+        if ray and (hit := scene.world.bullet.ray_test_closest(*ray)).has_hit():
+            return NodePath.any_path(hit.get_node()), hit.get_hit_pos()
+        return None, LPoint3f()
+
     def take() -> None:
-        if ray := stage.cursor_ray():
-            node: Any = (hit := scene.world.bullet.ray_test_closest(*ray)).get_node()
-            if node and not node.is_static():
-                scene.take(NodePath.any_path(node), hit.get_hit_pos())
+        body, point = pointed_at()
+        if body and not body.node().is_static():
+            scene.take(body, point)
+
+    def make() -> None:
+        inside = LVector3f(SIDE, SIDE, 0)
+        above = (pointed_at()[1] + LVector3f(0, 0, 0.6)).fmax(LOW + inside).fmin(HIGH - inside)
+        scene.world.spawn("crate", at=tuple(above))
+
+    def smash() -> None:
+        scene.smash(scene.grip.body if scene.grip else pointed_at()[0])
+
+    def use_file(action: Callable[[Path], None], done: str) -> None:
+        nonlocal news, lift
+        try:
+            action(SAVE)
+            news, lift = f"{done} {SAVE}", 0.0
+        except FollowRigError as error:
+            news = str(error)
 
     stage.bind("mouse1", take, "hold; let go to throw", released=scene.let_go)
     stage.help("W S", "raise, lower")
     stage.help("A D", "turn")
     stage.bind("space", scene.swing, "swing the sword")
+    stage.bind("c", make, "make a crate")
+    stage.bind("x", smash, "break it")
+    stage.bind("f5", lambda: use_file(scene.save, "Saved"), "save")
+    stage.bind("f9", lambda: use_file(scene.load, "Loaded"), "load")
     stage.help("Right drag", "look")
+    news = "Click on something to pick it up"
     lift = 0.0  # metres above the level on which it was picked up, where the cursor moves
 
     def frame(dt: float) -> None:
@@ -188,7 +282,7 @@ def show(stage: Stage, autoplay: bool = False) -> Scene:
             lift = scene.hand.get_z() - point.z
         scene.advance(dt)
         held = scene.grip.body.name if scene.grip and scene.grip.active else None
-        stage.status = f"Holding: {held}" if held else "Click on something to pick it up"
+        stage.status = f"Crates broken: {scene.broken}. " + (f"Holding: {held}" if held else news)
 
     stage.each_frame(frame)
     return scene
