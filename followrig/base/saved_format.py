@@ -111,7 +111,8 @@ FORMAT: dict[str, Fields] = {
     "drawn_rope": Fields("look radius color tether bodies"),
     "drawn_rope.look": Fields("time line wave tail_length tail"),
     "drawn_rope.tail": Fields("points velocity"),
-    "pendulum": Fields("cooldowns settings state scripted physical pivot look"),
+    "pendulum": Fields("cooldowns settings state scripted physical pivot look riders"),
+    "pendulum.rider": Fields("walker foreign hand"),
     "pendulum.settings": Fields(
         "mode amplitude rate pump_acceleration max_angle climb_speed boost lift cooldown"
         " damping_ratio"

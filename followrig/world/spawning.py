@@ -184,11 +184,17 @@ class Spawns(System):
 
     def _forget_if_empty(self, spawn: Scope) -> None:
         """A game may remove things one by one. Once it has removed all, the spawn is over."""
-        landmarks = self._sim.saved.landmarks
         if not (isinstance(spawn, Spawn) and spawn in self.alive and spawn.finished and spawn.made):
             return
-        if all(one in landmarks and not one.get_num_parents() for one in spawn.members):
+        if all(self._is_left_over(one, spawn) for one in spawn.members):
             self.remove_all([spawn])
+
+    def _is_left_over(self, member: Any, spawn: Spawn) -> bool:
+        """Whether it is a detached node, or an Actor that left the scene with the spawn's body."""
+        if member in self._sim.saved.landmarks:
+            return not member.get_num_parents()
+        is_model = getattr(member, "kind", "") == "actor" and "body" in spawn.made
+        return is_model and not member.in_scene(self._sim.root)
 
     def _forget(self, spawn: Spawn) -> None:
         self.alive.pop(spawn, None)

@@ -1,6 +1,7 @@
 """Plays the scene of the `hands` demo."""
 
 import pytest
+from support.xvfb import play
 
 from demos.hands import MAX_BOARDS, Scene, tour
 

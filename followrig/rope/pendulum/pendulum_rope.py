@@ -11,9 +11,9 @@ from followrig.base.errors import FollowRigError
 from followrig.base.events import event
 from followrig.base.vectors import ZERO, across, as_vector, capped, dot, norm, unit
 from followrig.bullet.scene_graph import checked_path
-from followrig.rope.attachments import BodyAttachment, Point
+from followrig.rope.attachments import Point
 from followrig.rope.drawn_rope import HEMP, RopePicture
-from followrig.rope.pendulum.rider import Rider, is_character
+from followrig.rope.pendulum.rider import is_character
 from followrig.rope.pendulum.settings import RopeSettings
 from followrig.rope.pendulum.system import PendulumSystem
 from followrig.targets.target import Target
@@ -117,10 +117,7 @@ class PendulumRope:
         body = self._sim.bodies.track("rider", path, dynamic=True)
         if isinstance(rope.anchor, NodePath) and rope.anchor and path.is_ancestor_of(rope.anchor):
             raise FollowRigError(f"the pivot {rope.anchor} moves with the rider {rider}")
-        if body not in rope.riders:
-            grip = BodyAttachment(body, LPoint3f(), lambda: rope.forget(body))
-            rope.riders[body] = Rider(rider, grip)
-        rope.riders[body].hand = hand
+        rope.admit(body, rider).hand = hand
 
     def remove_rider(self, rider: Any) -> None:
         """Stop a rider from grabbing it. One that is on it lets go."""

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from panda3d.bullet import BulletConvexHullShape, BulletGhostNode, BulletWorld
 from panda3d.core import LPoint3f, LQuaternionf, LVector3f, NodePath, look_at
@@ -11,6 +11,8 @@ from followrig.base.saved import saved
 from followrig.base.vectors import Vector, as_vector
 from followrig.bullet.bodies import Body
 from followrig.rope.attachments import BodyAttachment
+from followrig.world.addresses import NodeAddress
+from followrig.world.simulation import Simulation
 
 MAX_TESTS = 16
 """The most contact tests of one body against the rope in a step."""
@@ -23,6 +25,17 @@ class Cooldown:
     """The world time from which a rider may grab."""
     leaving: bool = False
     """Whether it has let go, and has not yet come clear of the rope."""
+
+
+@saved("pendulum.rider")
+class SavedRider(NamedTuple):
+    """With its body, all that it takes to add a rider again."""
+
+    walker: Any
+    """The saved thing behind a `Walker`, or None."""
+    foreign: bool
+    """Whether it is a character of the game's own, which only the game can add."""
+    hand: NodeAddress | None
 
 
 def is_character(given: object) -> bool:
@@ -50,6 +63,12 @@ class Rider:
         change.componentwise_mult(node.get_linear_factor())
         node.set_linear_velocity(node.get_linear_velocity() + change)
         node.set_active(True)
+
+    def save(self, sim: Simulation) -> SavedRider:
+        walker = getattr(self.given, "_impl", None)
+        walker = walker if walker in sim.saved.things else None
+        hand = sim.addresses.of(self.hand) if self.hand else None
+        return SavedRider(walker, is_character(self.given) and walker is None, hand)
 
     def shown(self) -> LPoint3f:
         """Where the rope is drawn to."""

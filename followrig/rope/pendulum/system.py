@@ -11,9 +11,9 @@ from followrig.base.saved import saved
 from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, easing, norm, unit
 from followrig.bullet.bodies import Body
 from followrig.bullet.queries import is_solid
-from followrig.rope.attachments import SavedAttachment, attach
+from followrig.rope.attachments import BodyAttachment, SavedAttachment, attach
 from followrig.rope.drawn_rope import RopeLook, RopePicture
-from followrig.rope.pendulum.rider import Cooldown, GrabVolume, Rider, is_character
+from followrig.rope.pendulum.rider import Cooldown, GrabVolume, Rider, SavedRider, is_character
 from followrig.rope.pendulum.settings import RopeSettings
 from followrig.rope.pendulum.swing_law import LooseRope
 from followrig.rope.pendulum.swings import PhysicalSwing, SavedSwing, Script, ScriptedSwing
@@ -53,6 +53,8 @@ class SavedPendulum(NamedTuple):
     """One of these two holds the swing, if there is a rider."""
     pivot: SavedAttachment
     look: RopeLook
+    riders: dict[Body, SavedRider] | None = None
+    """If this is None, the game must have added the same riders."""
 
 
 class Hanging(System):
@@ -158,6 +160,12 @@ class PendulumSystem(System):
             self.state.rider = self.swing = None
             swing.end()
 
+    def admit(self, body: Body, given: Any) -> Rider:
+        if body not in self.riders:
+            grip = BodyAttachment(body, LPoint3f(), lambda: self.forget(body))
+            self.riders[body] = Rider(given, grip)
+        return self.riders[body]
+
     def forget(self, body: Body) -> None:
         if body is self.state.rider:
             self.let_go()
@@ -186,19 +194,33 @@ class PendulumSystem(System):
             swing.save() if isinstance(swing, PhysicalSwing) else None,
             self.pivot.save(),
             self.picture.state,
+            {body: rider.save(self._sim) for body, rider in self.riders.items()},
         )
 
     def differences(self, record: SavedPendulum) -> list[str]:
-        staying = [body for body in self.riders if body.node not in self._sim.saved.going]
-        changes = [(body, "gone") for body in record.cooldowns if body not in self.riders]
-        changes += [(body, "new") for body in staying if body not in record.cooldowns]
-        return [f"the rider {body.node.name!r} of {self.label} is {how}" for body, how in changes]
+        missing = [body for body in record.cooldowns if body not in self.riders]
+        lost = [body for body in missing if not record.riders or record.riders[body].foreign]
+        return [f"the rider {body.node.name!r} of {self.label} is gone" for body in lost]
 
     def skip_time(self, seconds: float) -> None:
         for rider in self.riders.values():
             rider.state.until += seconds
         if isinstance(swing := self.swing, ScriptedSwing):
             swing.state = replace(swing.state, start=swing.state.start + seconds)
+
+    def arrange(self, record: SavedPendulum) -> None:
+        """Add and remove riders."""
+        if (saved := record.riders) is None:
+            return
+        for body in list(self.riders):
+            if body not in saved and body.node not in self._sim.saved.left_alone:
+                self.forget(body)
+        for body, (walker, foreign, hand) in saved.items():
+            if body in self.riders or not foreign:
+                rider = self.admit(body, walker.handle if walker else body.given)
+                rider.hand = hand.find(self._sim, [rider.hand]) if hand else None
+        # In their old order, since of two that touch the rope at once the first takes hold.
+        self.riders = {b: self.riders[b] for b in saved if b in self.riders} | self.riders
 
     def load(self, record: SavedPendulum) -> None:
         cooldowns, self.settings, state = record.cooldowns, record.settings, record.state

@@ -10,6 +10,9 @@ from followrig.world.snapshots.content import Content, SavedSpawn
 from followrig.world.snapshots.packing import Unpacker
 from followrig.world.spawning import Spawn, Spawns
 
+INERT = ("trigger",)
+"""The kinds that move nothing, so one that is newer than the snapshot can simply stay."""
+
 _DIGITS = re.compile(r"\d+")
 
 
@@ -103,7 +106,7 @@ class Matching:
         for one in self.left_alone:
             if one in nodes:
                 of_bodies.append(f"the body {one.name!r} is new")
-            else:
+            elif one.kind not in INERT:
                 of_things.append(f"{one.label} is new")
         return of_things, of_bodies
 

@@ -175,7 +175,10 @@ class ActorRecord:
         """One that the game has dropped, but left in the scene, was not destroyed."""
         if synced := self._synced():
             return bool(synced.actor.is_empty())
-        return bool(NodePath.any_path(self._node).get_top() != root.get_top())
+        return not self.in_scene(root)
+
+    def in_scene(self, root: NodePath) -> bool:
+        return bool(NodePath.any_path(self._node).get_top() == root.get_top())
 
     def save(self) -> SavedActor | None:
         return synced.save() if (synced := self._synced()) else None

@@ -1,6 +1,7 @@
 """Tethers, ropes, walkers and hooks, saved in the middle of all that they do."""
 
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -67,9 +68,10 @@ def test_a_tether_that_had_broken_is_broken_in_a_fresh_world(world):
 def test_what_the_game_added_or_removed_is_named(world):
     _, weight, _ = wrapped_swing(world)
     rope, other = PendulumRope(world, (9, 0, 5), 4), PendulumRope(world, (19, 0, 5), 3)
+    rope.add_rider(own := SimpleNamespace(body=weight, riding=None))
     snapshot = world.snapshot()
     other.remove()
-    rope.add_rider(weight)
+    rope.remove_rider(own)
     Walker(world)
     with pytest.raises(FollowRigError) as error:
         world.restore(snapshot)
