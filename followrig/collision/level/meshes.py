@@ -24,8 +24,8 @@ TERRAIN_CELLS = 16
 """Along the side of a piece of heightfield that is made into triangles."""
 
 _ANGLES = (np.arange(16) + 0.3) * math.pi / 8
-_COMPASS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)])
-"""(2, n) directions in a plane. None is along an axis, where a rectangle's corners would tie."""
+_COMPASS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], 1)
+"""(n, 2) directions in a plane. None is along an axis, where a rectangle's corners would tie."""
 
 
 class Triangles:
@@ -78,7 +78,11 @@ class Patch(Node):
         normal = polygon_normal(sample[:3])
         if any(abs(height_over(point, sample[0], normal)) > 8 * FLAT for point in sample[3:]):
             return None
-        return flat_outline(mesh.points[mesh.corners[members]]) if len(members) > 1 else None
+        return (
+            flat_outline(mesh.points.take(mesh.corners.take(members, 0), 0))
+            if len(members) > 1
+            else None
+        )
 
 
 class Terrain(Node):
@@ -128,25 +132,25 @@ class Terrain(Node):
 
 def flat_outline(triangles: Array) -> Array | None:
     """The corners of the flat convex polygon that (n, 3, 3) triangles cover just once, or None."""
-    points = triangles.reshape(-1, 3)
-    offsets = points - points.mean(0)
-    normals = np.cross(triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0])
-    total = normals.sum(0)
-    if not (length := math.hypot(*total)) or np.abs(offsets @ total).max() > FLAT * length:
+    offsets = triangles.T.copy()  # (axis, corner, n), which numpy is quickest with
+    offsets -= offsets[:, 0].mean(1)[:, None, None]
+    (a, b, c), (d, e, f) = offsets[:, 1] - offsets[:, 0], offsets[:, 2] - offsets[:, 0]
+    total, offsets = np.array([b @ f - c @ e, c @ d - a @ f, a @ e - b @ d]), offsets.reshape(3, -1)
+    if not (length := math.hypot(*total)) or np.ptp(total @ offsets) > 2 * FLAT * length:
         return None
     across = np.eye(3)[np.abs(total).argmin()]
     across = across - total * (across @ total) / length**2
-    axes = np.stack([across, np.cross(total / length, across)], 1) / math.hypot(*across)
-    flat = offsets @ axes
-    corners = _turning([*dict.fromkeys((flat @ _COMPASS).argmax(0).tolist())], flat)
+    flat = np.stack([across, np.cross(total / length, across)]) / math.hypot(*across) @ offsets
+    farthest = (int((direction @ flat).argmax()) for direction in _COMPASS)
+    corners = _turning([*dict.fromkeys(farthest)], flat.T)
     if len(corners) < 3:
         return None
     fan = [(corners[0], b, c) for b, c in pairwise(corners[1:])]
     # With the area alone, a hole could be made up for by triangles that lie on each other.
-    own, whole = _moments(flat.reshape(-1, 3, 2)), _moments(flat[fan])
+    own, whole = _moments(flat.reshape(2, 3, -1)), _moments(flat[:, np.transpose(fan)])
     size = float(np.abs(flat).max())
     slack = FLAT / 2 * min(size, 1) * np.array([1, size**2, size**2])
-    outline: Array = points[corners]
+    outline: Array = triangles.swapaxes(0, 1)[np.divmod(corners, len(triangles))]
     return outline if (np.abs(own - whole) <= slack).all() else None
 
 
@@ -162,11 +166,12 @@ def _turning(corners: list[int], flat: Array) -> list[int]:
 
 
 def _moments(triangles: Array) -> Array:
-    """The area of (n, 3, 2) triangles, and its second moment along each axis."""
-    u, v = triangles[:, 1] - triangles[:, 0], triangles[:, 2] - triangles[:, 0]
-    areas = np.abs(u[:, 0] * v[:, 1] - u[:, 1] * v[:, 0]) / 2
-    squares = (np.square(triangles).sum(1) + np.square(triangles.sum(1))) / 12
-    return np.array([areas.sum(), *(areas @ squares)])
+    """The area of (2, 3, n) triangles, and its second moment along each axis."""
+    a, b, c = triangles.swapaxes(0, 1)
+    u, v = b - a, c - a
+    areas = np.abs(u[0] * v[1] - u[1] * v[0]) / 2
+    squares = (a * a + b * b + c * c + np.square(a + b + c)) / 12
+    return np.array([areas.sum(), *(squares @ areas)])
 
 
 def _vectors(points: Array) -> list[Vector]:
