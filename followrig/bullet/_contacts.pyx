@@ -13,8 +13,11 @@ def _scan(bullet):
     return [
         (get_first(manifold), get_second(manifold), manifold)
         for manifold in <tuple?>bullet.get_manifolds()
-        if count_points(manifold)
     ]
+
+
+def _with_points(list pairs):
+    return [pair for pair in pairs if count_points((<tuple?>pair)[2])]
 
 
 def _graph(list pairs):

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Container, Iterator, Sequence
 from itertools import compress
-from typing import Any
+from operator import itemgetter
 
 import numpy as np
 from panda3d.bullet import (
@@ -85,7 +85,8 @@ class Manifolds:
     def reset(self) -> None:
         """Bullet has stepped, or a manifold was cleared."""
         self._count = -1
-        self._pairs: list[Pair] = []
+        self._all: list[Pair] = []
+        self._pairs: list[Pair] | None = None
         self._graph: ContactGraph | None = None
 
     @property
@@ -93,12 +94,19 @@ class Manifolds:
         """Of the manifolds between bodies, whether or not they have points."""
         return self._bullet.get_num_manifolds() - self.hidden_count
 
-    def pairs(self) -> list[Pair]:
-        """The manifolds that have points. A compound body has one for each shape that touches."""
+    def all(self) -> list[Pair]:
+        """Every manifold that Bullet has, even if it is empty or hidden."""
         # Only a step makes manifolds, so while their number stands none has been freed.
         if (count := self._bullet.get_num_manifolds()) != self._count:
-            self._count, self._pairs, self._graph = count, _scan(self._bullet), None
-            self._pairs += self.overflow
+            self._count, self._all = count, _scan(self._bullet)
+            self._pairs = self._graph = None
+        return self._all
+
+    def pairs(self) -> list[Pair]:
+        """The manifolds that have points. A compound body has one for each shape that touches."""
+        everything = self.all()
+        if self._pairs is None:
+            self._pairs = _with_points(everything) + self.overflow
         return self._pairs
 
     def graph(self) -> ContactGraph:
@@ -110,21 +118,7 @@ class Manifolds:
 
     def near(self) -> list[tuple[PandaNode, PandaNode]]:
         """The pairs that Bullet keeps a manifold for, whether or not it has points."""
-        pairs = [(found.get_node0(), found.get_node1()) for found in self._bullet.get_manifolds()]
-        return [pair for pair in pairs if pair[0] not in self.hidden] + [
-            p[:2] for p in self.overflow
-        ]
-
-    def between_bodies(self) -> list[tuple[Any, Any, BulletPersistentManifold]]:
-        """Every manifold of two rigid bodies that both have a mass, even if it has no points."""
-        return [
-            (a, b, found)
-            for found in self._bullet.get_manifolds()
-            if isinstance(b := found.get_node1(), BulletRigidBodyNode)
-            and b.get_mass()
-            and isinstance(a := found.get_node0(), BulletRigidBodyNode)
-            and a.get_mass()
-        ]
+        return [(a, b) for a, b, _ in self.all() + self.overflow if a not in self.hidden]
 
     def of(self, among: Container[PandaNode]) -> Iterator[Touch]:
         """The contacts of any of `among`: who, with whom, a sign, and the points.
@@ -158,9 +152,13 @@ def depth(node: PandaNode, graph: ContactGraph) -> float:
 
 def _scan(bullet: BulletWorld) -> list[Pair]:
     found = bullet.get_manifolds()  # The indexed getters leak.
-    full = list(compress(found, map(BulletPersistentManifold.get_num_manifold_points, found)))
-    firsts = map(BulletPersistentManifold.get_node0, full)
-    return list(zip(firsts, map(BulletPersistentManifold.get_node1, full), full, strict=True))
+    firsts = map(BulletPersistentManifold.get_node0, found)
+    return list(zip(firsts, map(BulletPersistentManifold.get_node1, found), found, strict=True))
+
+
+def _with_points(pairs: list[Pair]) -> list[Pair]:
+    counts = map(BulletPersistentManifold.get_num_manifold_points, map(itemgetter(2), pairs))
+    return list(compress(pairs, counts))
 
 
 def _graph(pairs: list[Pair]) -> ContactGraph:
@@ -172,4 +170,4 @@ def _graph(pairs: list[Pair]) -> ContactGraph:
 
 
 if COMPILED:
-    from followrig.bullet._contacts import _graph, _scan, depth  # noqa: F401
+    from followrig.bullet._contacts import _graph, _scan, _with_points, depth  # noqa: F401

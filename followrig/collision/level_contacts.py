@@ -82,6 +82,8 @@ class LevelContacts:
         self._passed: set[Ends] = set()
         self._passed_before: set[Ends] = set()
         """The pairs that Bullet's filter let through. As in Bullet, it is asked as they meet."""
+        self._refused: set[Ends] = set()
+        """The pairs that are near in this step, but that we may not take."""
 
     def prime(self) -> None:
         """For a BulletWorld that is new and empty."""
@@ -119,13 +121,13 @@ class LevelContacts:
             for mover in movers:
                 pairs += mover.pairs(index, may_take)
         if movers:
-            self._squeezes.before_step(pairs)
+            self._squeezes.before_step(pairs, self._movers)
         if writer is None:
             return
         if not pairs:
-            writer.skip_step(bool(movers), self._levels.planes)
+            writer.skip_step(self._refused, bool(movers), self._levels.planes)
             return
-        slots, spare = writer.read(pairs)
+        slots, spare = writer.read(pairs, self._refused)
         if restored:
             _start_from(restored, pairs)
         for pair in pairs:
@@ -174,7 +176,7 @@ class LevelContacts:
     def drop_caches(self) -> None:
         self._levels, self._movers = Levels(self._bodies, self._step), {}
         self._changes = self._known = -1
-        self._passed, self._passed_before = set(), set()
+        self._passed, self._passed_before, self._refused = set(), set(), set()
 
     def close(self) -> None:
         self.drop_caches()
@@ -204,7 +206,7 @@ class LevelContacts:
     def _awake_movers(self, awake: list[Node], conveyors: Collection[Node]) -> list[Mover]:
         """None if there is no level. It brings the levels up to date too."""
         self._take_in_changes()
-        self._passed_before, self._passed = self._passed, set()
+        self._passed_before, self._passed, self._refused = self._passed, set(), set()
         if not self._levels:
             return []
         # Panda3D wakes a static body when it is moved or reshaped, so no change is missed.
@@ -243,7 +245,10 @@ class LevelContacts:
     def _may_take(self, body: Any, level: Any) -> bool:
         """Only Bullet's own narrow phase calls a game's contact callbacks."""
         notifies = body.notifies_collisions() or level.notifies_collisions()
-        return not (notifies or body.is_static()) and self._collides(body, level)
+        if notifies or body.is_static() or not self._collides(body, level):
+            self._refused.add((body, level))
+            return False
+        return True
 
     def _collides(self, body: Any, level: Any) -> bool:
         solid = body.get_collision_response() and level.get_collision_response()

@@ -2,7 +2,9 @@
 
 cimport cython
 
-from followrig.base.vectors cimport Vector, along, as_vector, cross, distance, dot, norm, scaled, xyz
+from followrig.base.vectors cimport (
+    Vector, along, as_vector, cross, distance, dot, height_over, norm, scaled, xyz,
+)
 from followrig.collision.narrow_phase.contact cimport Contact, most_useful
 from followrig.collision.narrow_phase.convex cimport Convex
 from followrig.collision.narrow_phase.face cimport Face
@@ -18,9 +20,9 @@ cdef double FLAT, NEAR, LANDING, BULLET_REACH, ROAM, MAX_TRAVEL
 cdef class Mover:
     cdef readonly object body
     cdef readonly list[Convex] parts
-    cdef double _step, _size, _arm
+    cdef double _step, _size, _arm, _reach
     cdef object _shapes, _scale, _parent
-    cdef bint _only_boxes, _only_round
+    cdef bint _only_boxes, _only_round, _only_balls
     cdef Box _local_box, _clear_box
     cdef dict _nearby
     cdef LevelIndex _clear_in

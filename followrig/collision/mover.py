@@ -1,8 +1,8 @@
 """One dynamic body against the level: which pairs we take from Bullet, and their contacts.
 
 Every pair with a mesh, a heightfield or a plane is ours. Bullet keeps a static box or hull while it
-does well there, over the middle of one face: for a ball or a capsule that is not landing, and for a
-box that all but rests on a box. Otherwise it finds contacts late, or one point at a time.
+does well there, over the middle of one face: for a ball that is not landing, and for a capsule, or a
+box on a box, that all but rests. Otherwise it finds contacts late, or one point at a time.
 """
 
 from __future__ import annotations
@@ -11,7 +11,17 @@ from typing import Any
 
 from panda3d.core import NodePath
 
-from followrig.base.vectors import Vector, along, as_vector, cross, distance, dot, norm, scaled
+from followrig.base.vectors import (
+    Vector,
+    along,
+    as_vector,
+    cross,
+    distance,
+    dot,
+    height_over,
+    norm,
+    scaled,
+)
 from followrig.bullet.shapes.readback import bullet_transform
 from followrig.collision.level.shapes import moving_parts
 from followrig.collision.level.static_body import Level, LevelIndex, Nearby
@@ -44,13 +54,15 @@ class Mover:
         self._local_box = Box()
         self._size = self._arm = 0.0
         """Metres from its origin to its farthest point, and to the farthest that turning moves."""
-        self._only_boxes = self._only_round = False
+        self._only_boxes = self._only_round = self._only_balls = False
         self._nearby: dict[Level, Nearby] = {}
         self._clear_in: LevelIndex | None = None
         self._clear_box = Box()
+        self._reach = 0.0
         self._floors: list[Face] = []
         self._floor_levels: list[Level] = []
-        """A cache. In that index, while its origin is in that box, only these faces are near."""
+        """A cache. In that index, while its origin is in that box, only these faces are near, and
+        they matter only within `_reach` metres of the origin."""
 
     def pairs(self, index: LevelIndex, filters: Any) -> list[Pair]:
         """Those that we take in this step. `filters(body, level)` says if one may be taken."""
@@ -99,7 +111,7 @@ class Mover:
 
     def _measure(self, parts: list[Convex]) -> None:
         self.parts, self._local_box, self._size, self._arm = parts, Box(), FLAT, 0.0
-        self._only_round = self._only_boxes = True
+        self._only_round = self._only_balls = self._only_boxes = True
         for part in parts:
             self._local_box.add_box(part.local_box.grown(part.radius))
             self._size, self._arm = (
@@ -107,6 +119,7 @@ class Mover:
                 max(self._arm, part.arm),
             )
             self._only_round = self._only_round and type(part) is Convex and len(part.points) < 3
+            self._only_balls = self._only_balls and self._only_round and len(part.points) == 1
             self._only_boxes = self._only_boxes and part.is_box
 
     def _find(
@@ -124,15 +137,23 @@ class Mover:
         faces: list[Face] = []
         pairs: list[Pair] = []
         known, self._nearby = self._nearby, {}
+        found: list[Pair] = []
         for level in index.near(box):
             nearby = self._nearby[level] = known.get(level) or Nearby()
             relative = motion.relative_to(level.motion) if level.moves else motion
             reached = self._swept(bounds, relative, margin) if level.moves else box
             near = level.faces_in(reached, nearby)
-            if near and filters(self.body, level.body):
-                faces += near
+            if near:
+                found.append(Pair(self.body, level, pose, relative, near))
                 if hit or not self._suits_bullet(level, near, box, motion):
-                    pairs.append(Pair(self.body, level, pose, relative, near))
+                    pairs.append(found[-1])
+        if not pairs:
+            return pairs
+        for pair in found:
+            if filters(self.body, pair.level.body):
+                faces += pair.faces
+            elif pair in pairs:
+                pairs.remove(pair)
         if not pairs:
             return pairs
         for part in self.parts:
@@ -173,7 +194,7 @@ class Mover:
         return not waiting
 
     def _is_calm(self, level: Level, floor: Face, velocity: Vector, spin: Vector) -> bool:
-        if self._only_round:
+        if self._only_balls:
             speed = norm(cross(spin, floor.normal)) * self._arm - dot(velocity, floor.normal)
         else:
             speed = norm(spin) * self._arm + norm(velocity)
@@ -181,7 +202,8 @@ class Mover:
         return speed < LANDING and not bounces
 
     def _note_if_clear(self, index: LevelIndex, origin: Vector, margin: float) -> None:
-        reach = ROAM + margin + (1 + 2 * BULLET_REACH) * self._size
+        self._reach = margin + (1 + 2 * BULLET_REACH) * self._size
+        reach = ROAM + self._reach
         box, self._floors, self._floor_levels = box_about(origin, reach, reach, reach), [], []
         for level in index.near(box):
             if level.has_mesh and level.has_faces_in(box):
@@ -205,7 +227,11 @@ class Mover:
                 if level.overlaps(box):
                     return False
         for place in range(len(self._floors)):
-            if not self._is_calm(self._floor_levels[place], self._floors[place], velocity, spin):
+            floor: Face = self._floors[place]
+            height = height_over(origin, floor.origin, floor.normal) - floor.margin
+            if height < self._reach + travel and not self._is_calm(
+                self._floor_levels[place], floor, velocity, spin
+            ):
                 return False
         return True
 

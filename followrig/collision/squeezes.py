@@ -5,14 +5,16 @@ the level's push would never reach the heavy one. For that step, the solver ther
 body as heavier. Its weight stays the same.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Container
 from typing import Any, NamedTuple
 
-from panda3d.bullet import BulletRigidBodyNode
+from panda3d.bullet import BulletManifoldPoint, BulletPersistentManifold, BulletRigidBodyNode
 from panda3d.core import LVector3f
 
 from followrig.bullet.contacts import ContactGraph, Manifolds
 from followrig.bullet.queries import is_dynamic, is_solid
+from followrig.collision.narrow_phase.contact import Contact
 from followrig.collision.pair import Pair
 from followrig.collision.tolerances import LANDING
 
@@ -48,11 +50,19 @@ class Squeezes:
         self._own: list[tuple[Node, float, LVector3f, LVector3f]] = []
         """The mass, inertia and gravity of each body that is heavier for this step."""
 
-    def before_step(self, pairs: list[Pair]) -> None:
+    def before_step(self, pairs: list[Pair], dynamic: Container[Any]) -> None:
         """`pairs` have this step's contacts with the level. The manifolds have the last step's."""
+        near: Any = [
+            one for one in self._manifolds.all() if one[1] in dynamic and one[0] in dynamic
+        ]
+        if not (pushes := [push for one in near for push in self._pushes(*one)]):
+            return
         masses: dict[Node, float] = {}
-        for push in self._pushes():
-            for body in _blocked_chain(push.body, push, self._manifolds.graph(), pairs, set()):
+        graph, by_body = self._manifolds.graph(), defaultdict(list)
+        for pair in pairs:
+            by_body[pair.body] += pair.contacts
+        for push in pushes:
+            for body in _blocked_chain(push.body, push, graph, by_body, set()):
                 masses[body] = max(masses.get(body, 0.0), push.mass)
         for body, mass in masses.items():
             own, inertia = body.get_mass(), LVector3f(body.get_inertia())
@@ -68,36 +78,38 @@ class Squeezes:
             body.set_inertia(inertia)
             body.set_gravity(gravity)
 
-    def _pushes(self) -> Iterator[_Push]:
-        """On each body that a far heavier one pushes, or is about to."""
-        for a, b, manifold in self._manifolds.between_bodies():
-            first, second = a.get_mass(), b.get_mass()
-            if not (first > MAX_RATIO * second or second > MAX_RATIO * first):
-                continue
-            heavy, light, sign = (a, b, -1) if first > second else (b, a, 1)
-            if not (heavy.is_active() and all(is_dynamic(n) and is_solid(n) for n in (a, b))):
-                continue
-            closing, overlap = heavy.get_linear_velocity() - light.get_linear_velocity(), 0.0
-            if points := manifold.get_manifold_points():
-                direction = points[0].get_normal_world_on_b() * sign
-                overlap = -min(point.get_distance() for point in points)
-            elif closing.length() > LANDING:
-                direction = closing.normalized()
-            else:
-                continue
-            yield _Push(light, direction, heavy.get_mass() / MAX_RATIO, BLOCKED)
-            if overlap + max(closing.dot(direction), 0.0) * self._step > DEEP:
-                yield _Push(light, direction, min(heavy.get_mass() * MAX_RATIO, MAX_MASS), HEAD_ON)
+    def _pushes(self, a: Node, b: Node, manifold: BulletPersistentManifold) -> list[_Push]:
+        """On a body that a far heavier one pushes, or that any other is about to sink deep into."""
+        first, second = a.get_mass(), b.get_mass()
+        uneven = first > MAX_RATIO * second or second > MAX_RATIO * first
+        closing = b.get_linear_velocity() - a.get_linear_velocity()
+        if not (uneven or closing.length() * self._step > DEEP):
+            return []
+        if points := manifold.get_manifold_points():
+            toward_a = points[0].get_normal_world_on_b()
+            overlap = -min(map(BulletManifoldPoint.get_distance, points))
+        elif closing.length() > LANDING:
+            toward_a, overlap = closing.normalized(), 0.0
+        else:
+            return []
+        deep, pushes = overlap + max(closing.dot(toward_a), 0.0) * self._step > DEEP, []
+        for body, pusher, direction in ((a, b, toward_a), (b, a, -toward_a)):
+            own, mass = body.get_mass(), pusher.get_mass()
+            if mass > MAX_RATIO * own:
+                pushes.append(_Push(body, direction, mass / MAX_RATIO, BLOCKED))
+            if deep and mass * MAX_RATIO > own:
+                pushes.append(_Push(body, direction, min(mass * MAX_RATIO, MAX_MASS), HEAD_ON))
+        moving = (a.is_active() or b.is_active()) and is_dynamic(a) and is_dynamic(b)
+        return pushes if moving and is_solid(a) and is_solid(b) else []
 
 
 def _blocked_chain(
-    body: Any, push: _Push, graph: ContactGraph, pairs: list[Pair], seen: set[Node]
+    body: Any, push: _Push, graph: ContactGraph, level: dict[Node, list[Contact]], seen: set[Node]
 ) -> list[Node]:
     """The light bodies that pass a push on from this one to the level, if any do."""
     seen.add(body)
     inward, least = -push.direction, push.least_share
-    contacts = (contact for pair in pairs if pair.body == body for contact in pair.contacts)
-    blocked = any(inward.dot(LVector3f(*contact.normal)) > least for contact in contacts)
+    blocked = any(inward.dot(LVector3f(*one.normal)) > least for one in level.get(body, ()))
     beyond: list[Node] = []
     for other, sign, manifold in graph.get(body, ()):
         normals = (point.get_normal_world_on_b() for point in manifold.get_manifold_points())
@@ -106,5 +118,5 @@ def _blocked_chain(
         if not is_dynamic(other):
             blocked = blocked or is_solid(other)
         elif other.get_mass() < push.mass and is_solid(other):
-            beyond += _blocked_chain(other, push, graph, pairs, seen)
+            beyond += _blocked_chain(other, push, graph, level, seen)
     return [body, *beyond] if blocked or beyond else []

@@ -15,6 +15,7 @@ from followrig.base.saved import join_rows, saved, saved_system, split_rows
 from followrig.base.spatial import Array
 from followrig.bullet.bodies import Body
 from followrig.bullet.contacts import TOUCH, Pair, applied_impulse
+from followrig.bullet.dynamics import inverse_mass, lever_arm
 from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.bullet.surface_motion import is_conveyor, travels
 from followrig.world.simulation import Simulation
@@ -234,16 +235,30 @@ class ContactEvents(System):
             impulse += applied_impulse(point) * sign
         weight = max(self._weight(pair[0], touch.normal), self._weight(pair[1], -touch.normal))
         borne = min(weight * self._sim.step_size, max(impulse.dot(touch.normal), 0.0))
-        touch.impulse += impulse - touch.normal * borne
+        ahead = bool(points) and all(point.get_distance() > TOUCH for _, point in points)
+        # A drive makes up some of what a contact that was made ahead takes, which is no part of the
+        # hit. So a follower's loss of speed is counted once it has arrived.
+        driven = any(map(self._sim.suspended, pair))
+        if driven and not ahead and touch.hit_steps and not touch.impulse.length_squared():
+            touch.impulse += touch.normal * self._momentum_lost(pair, touch)
+        if not (driven and ahead):
+            touch.impulse += impulse - touch.normal * borne
         touch.hit_steps = (touch.hit_steps or 0) + 1
         if not points or touch.hit_steps >= HIT_TIME * self._sim.rate:
             return True
-        if all(point.get_distance() > TOUCH for _, point in points):
-            return False  # A contact that was made ahead has only slowed them. They meet next.
+        if ahead:
+            return False  # The contact has only slowed them. They meet next.
         first, second = map(_velocity, pair)
         # Where the solver has yet to push, a spinning body may close with its centre at rest.
         waiting = touch.speed > 0 and not touch.impulse.length_squared()
         return not waiting and (second - first).dot(touch.normal) <= HIT_OVER * touch.speed
+
+    def _momentum_lost(self, pair: _Pair, touch: TouchState) -> float:
+        """N s along the normal, between the start of a hit and the start of this step."""
+        bodies = filter(is_dynamic, pair)
+        inverse = sum(inverse_mass(n, lever_arm(n, touch.point), touch.normal) for n in bodies)
+        lost = max(touch.speed - self._closing_speed(pair, touch, 0.0), 0.0)
+        return lost / inverse if inverse else 0.0
 
     def _weight(self, node: PandaNode, normal: LVector3f) -> float:
         """Newtons with which a body would press on a surface with no hit at all."""

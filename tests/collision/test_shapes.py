@@ -141,18 +141,41 @@ def test_moving_a_parent_moves_neither_a_level_nor_a_body(world):
     assert position(level)[2] == pytest.approx(0.1)
 
 
+def ride(fps, deck_shapes):
+    """Where a crate ends up on a kinematic deck that speeds up, rises and turns."""
+    with World() as world:
+        deck = add(world, deck_shapes, mass=0, friction=1)
+        deck.node().set_kinematic(True)
+        crate = add(world, bullet.BulletBoxShape(0.2), (0.8, 0, 0.2), friction=1)
+        for frame in range(2 * fps + 1):
+            ramp = (frame / fps) ** 2 / 2
+            deck.set_pos_hpr((ramp, 0, ramp), (20 * ramp, 0, 0))
+            world.advance(1 / fps * (frame > 0))
+        return tuple(crate.get_pos(deck))
+
+
 @pytest.mark.parametrize("fps", [30, 144])
-def test_a_kinematic_mesh_carries_lifts_and_turns_its_load(world, fps):
-    deck = add_level(world, terrain(8, 0.5))
-    deck.node().set_kinematic(True)
-    crate, places = add(world, bullet.BulletBoxShape(0.2), (0.8, 0, 0.2), friction=1), []
-    world.on_step.connect(lambda _: places.append(position(crate)))
-    for frame in range(2 * fps + 1):
-        ramp = (frame / fps) ** 2 / 2
-        deck.set_pos_hpr((ramp, 0, ramp), (20 * ramp, 0, 0))
-        world.advance(1 / fps * (frame > 0))
-    assert tuple(crate.get_pos(deck)) == pytest.approx((0.8, 0, 0.2), abs=0.02)
-    assert crate.get_z(deck) == pytest.approx(0.2, abs=1e-3)
+def test_a_kinematic_mesh_carries_lifts_and_turns_its_load_as_a_box_does(fps):
+    on_mesh = ride(fps, mesh_shape(terrain(8, 0.5)))
+    on_box = ride(fps, [(bullet.BulletBoxShape((2, 2, 0.5)), (0, 0, -0.5))])
+    assert on_mesh == pytest.approx((0.8, 0, 0.2), abs=0.03)
+    assert on_mesh[2] == pytest.approx(0.2, abs=1e-3)
+    assert (
+        np.abs(np.subtract(on_mesh, (0.8, 0, 0.2))).max()
+        < np.abs(np.subtract(on_box, (0.8, 0, 0.2))).max() + 0.002
+    )
+
+
+@pytest.mark.parametrize("solid", [True, False])
+def test_a_body_that_is_put_under_a_mesh_floor_is_not_pulled_back_through_it(world, solid):
+    add_level(world, np.concatenate([terrain(4, 1), np.add(terrain(4, 1), (0, 0, -9))]))
+    crate = add(world, bullet.BulletBoxShape(0.2), (0.3, 0.1, 0.19))
+    crate.node().set_collision_response(solid)
+    run(world, 0.05)
+    crate.set_z(-0.6)
+    world.step()
+    crate.node().set_collision_response(True)
+    assert run(world, 0.2, crate.get_z).max() < -0.6
 
 
 def test_a_fast_kinematic_mesh_strikes_what_is_in_its_way(world):

@@ -64,8 +64,6 @@ class Gizmos:
         seconds = _FLIGHT * math.sqrt(self.radius / 5)  # The arc has one shape at any size.
         node = ball.node()
         node.set_linear_velocity(sight * (reach / seconds) - self.world.gravity * (seconds / 2))
-        node.set_ccd_motion_threshold(radius / 2)  # Swept, it cannot pass through thin things.
-        node.set_ccd_swept_sphere_radius(0.8 * radius)
         self.balls.append(ball)
         if len(self.balls) > MAX_BALLS:
             self.world.remove_body(self.balls.popleft())

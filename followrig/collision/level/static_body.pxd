@@ -1,4 +1,4 @@
-"""C types for `level.py`."""
+"""C types for `static_body.py`."""
 
 cimport cython
 

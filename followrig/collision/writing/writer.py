@@ -62,8 +62,9 @@ class Writer:
         self._ground.set_active(False, True)
         self._links: dict[Ends, BulletSphericalConstraint] = {}
         """The last step's are kept only to be used again."""
-        self._written: set[Ends] = set()
-        """The pairs of the last step."""
+        self._written: dict[Ends, Pair] = {}
+        self._refused: set[Ends] = set()
+        """The pairs of the last step, and those that were near but that we might not take."""
         self._attached: list[BulletSphericalConstraint] = []
         self._loans: list[tuple[Ends, BulletPersistentManifold, bytes]] = []
         self._ledger: Ledger | None = None
@@ -78,25 +79,24 @@ class Writer:
             self._spares.prime()
             self._manifolds.hidden_count = self._spares.count
 
-    def read(self, pairs: list[Pair]) -> tuple[list[Slots], list[BulletPersistentManifold]]:
+    def read(
+        self, pairs: list[Pair], refused: set[Ends]
+    ) -> tuple[list[Slots], list[BulletPersistentManifold]]:
         """Warm the pairs up from the last step. Returns each one's own manifolds, and the spare."""
         slots: list[Slots] = [[] for _ in pairs]
         places = {(pair.body, pair.level.body): place for place, pair in enumerate(pairs)}
-        bodies, ghosts = {pair.body for pair in pairs}, self._spares.ghosts
-        spare = []
-        handed_back, self._written = self._written - places.keys(), set(places)
-        for manifold in self._bullet.get_manifolds():
-            first = manifold.get_node0()
-            if first in ghosts:
+        bodies, ghosts, spare = {pair.body for pair in pairs}, self._spares.ghosts, []
+        if given_up := self._written.keys() - places.keys() | self._refused - refused:
+            self._hand_back(given_up - places.keys(), refused)
+        self._written, self._refused = dict(zip(places, pairs, strict=True)), refused
+        for first, second, manifold in self._manifolds.all() if pairs else ():
+            if (body_first := first in bodies) or second in bodies:
+                place = places.get((first, second) if body_first else (second, first))
+                if place is not None:
+                    slots[place].append((manifold, body_first))
+                    pairs[place].warm_start(self._memory.read(manifold), body_first)
+            elif first in ghosts:
                 spare.append(manifold)
-                continue
-            body_first, second = first in bodies, manifold.get_node1()
-            place = places.get((first, second) if body_first else (second, first))
-            if place is not None:
-                slots[place].append((manifold, body_first))
-                pairs[place].warm_start(self._memory.read(manifold), body_first)
-            elif handed_back and not handed_back.isdisjoint([(first, second), (second, first)]):
-                _hand_back(manifold, first, second)
         for body, level, manifold in self._manifolds.overflow:
             if (place := places.get((body, level))) is not None:
                 pairs[place].warm_start(self._memory.read(manifold), True)
@@ -132,11 +132,11 @@ class Writer:
         if self._may_add_ghosts:
             self._spares.provide(wanted, planes)
 
-    def skip_step(self, expectant: bool, planes: Iterable[PandaNode]) -> None:
+    def skip_step(self, refused: set[Ends], expectant: bool, planes: Iterable[PandaNode]) -> None:
         """In place of `read` and `write`, when there are no pairs. `expectant` says that there may
         be some in the next step."""
-        if self._written:
-            self.read([])
+        if self._written or self._refused or refused:
+            self.read([], refused)
         self._links, self._manifolds.overflow = {}, []
         if expectant and self._may_add_ghosts:
             self._spares.provide(0, planes)
@@ -145,8 +145,8 @@ class Writer:
 
     def restart(self, expectant: bool, planes: Iterable[PandaNode]) -> None:
         """Forget the last step, as in a restore."""
-        self._written = set()
-        self.skip_step(expectant, planes)
+        self._written, self._refused = {}, set()
+        self.skip_step(set(), expectant, planes)
         self._manifolds.reset()
 
     def finish(self) -> None:
@@ -168,7 +168,24 @@ class Writer:
         self._spares.close()
         self._manifolds.overflow = []
         self._manifolds.reset()
-        self._links, self._written, self._ledger = {}, set(), None
+        self._links, self._written, self._refused, self._ledger = {}, {}, set(), None
+
+    def _hand_back(self, given_up: set[Ends], refused: set[Ends]) -> None:
+        """Leave the manifolds of some pairs fit for Bullet to go on with."""
+        for first, second, manifold in self._manifolds.all():
+            ends: Ends = (first, second) if (first, second) in given_up else (second, first)
+            if ends not in given_up:
+                continue
+            pair = self._written.get(ends)
+            # Bullet keeps a point however deep it gets, so it would pull a body back through a mesh.
+            parted = ends not in refused and (pair is None or pair.level.has_mesh)
+            if parted or not ends[0].check_collision_with(ends[1]):
+                manifold.clear_manifold()
+            # Bullet starts a step from the last one's friction, and leaves that in place if the
+            # contact no longer pushes. After a hit, that would add energy.
+            for point in manifold.get_manifold_points():
+                point.set_applied_impulse_lateral1(0)
+                point.set_applied_impulse_lateral2(0)
 
     def _without_hits(self, stand_ins: list[StandIn]) -> list[StandIn]:
         """Give a body that a stand-in has landed its speed back, if it will now have a manifold.
@@ -260,17 +277,6 @@ def _link(body: BulletRigidBodyNode, level: BulletRigidBodyNode) -> BulletSpheri
     link = BulletSphericalConstraint(body, level, LPoint3f(), LPoint3f())
     link.set_enabled(False)
     return link
-
-
-def _hand_back(manifold: BulletPersistentManifold, a: Any, b: Any) -> None:
-    """Leave a pair's manifold fit for Bullet to go on with."""
-    if not a.check_collision_with(b):
-        manifold.clear_manifold()  # Bullet would solve its points for ever.
-    # Bullet starts a step from the last one's friction, and leaves that in place if the contact no
-    # longer pushes. After a hit, that would add energy.
-    for point in manifold.get_manifold_points():
-        point.set_applied_impulse_lateral1(0)
-        point.set_applied_impulse_lateral2(0)
 
 
 def _threshold_of(node: Any) -> float:

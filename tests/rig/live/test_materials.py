@@ -91,5 +91,4 @@ def test_a_ball_bounces_by_what_it_lands_on(world, load):
         *([n.get_linear_velocity().z for n in nodes] for _ in run_for(world, 0.9)), strict=True
     )
     dull, lively = (max(each) / -min(each) for each in speeds)
-    # Bullet adds the same to both, as it pushes them back out of the floor.
-    assert (lively - dull, dull) == (pytest.approx(0.5, abs=0.01), pytest.approx(0.25, abs=0.05))
+    assert (dull, lively) == pytest.approx((0.2, 0.7), abs=0.01)  # The two are averaged.
