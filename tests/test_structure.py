@@ -198,7 +198,7 @@ def test_no_two_classes_have_one_name():
     homes = collections.defaultdict(list)
     for module, path in MODULES.items():
         for node in ast.walk(parsed(path)):
-            if isinstance(node, ast.ClassDef) and folder_of(module) != "collision":
+            if isinstance(node, ast.ClassDef):
                 homes[node.name.lstrip("_")].append(module)
     assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}
 

@@ -19,7 +19,7 @@ from followrig.bullet.contacts import Manifolds
 from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.collision.level.levels import Levels
 from followrig.collision.mover import Mover
-from followrig.collision.narrow_phase.space import Motion
+from followrig.collision.narrow_phase.space import RigidMotion
 from followrig.collision.pair import Pair
 from followrig.collision.squeezes import Squeezes
 from followrig.collision.sunken import lift_if_sunk
@@ -70,7 +70,7 @@ class LevelContacts:
         self._arrivals: list[Node] = []
         self._last_arrival = -1
         """The id of the last body that has been among the arrivals."""
-        self._flights: dict[Ends, Motion] = {}
+        self._flights: dict[Ends, RigidMotion] = {}
         self._restored: list[Row] = []
         """Impulses for the solver to start from, in place of those that the manifolds hold."""
         self._levels = Levels(bodies, step)
@@ -156,7 +156,7 @@ class LevelContacts:
         self._arrivals = [body for body in state.arrivals if body is not None]
         self._last_arrival = max(self._bodies.attached.values(), default=-1)
         self._flights = {
-            (body, level): Motion(Vector(*row[:3]), Vector(*row[3:6]), Vector(*row[6:]))
+            (body, level): RigidMotion(Vector(*row[:3]), Vector(*row[3:6]), Vector(*row[6:]))
             for body, level, row in state.flights
             if body is not None and level is not None
         }

@@ -5,13 +5,13 @@ cimport cython
 from followrig.base.vectors cimport (
     Vector, along, as_vector, cross, distance, dot, height_over, norm, scaled, xyz,
 )
-from followrig.collision.narrow_phase.contact cimport Contact, most_useful
+from followrig.collision.narrow_phase.contact cimport ContactPoint, reduce_contacts
 from followrig.collision.narrow_phase.convex cimport Convex
 from followrig.collision.narrow_phase.face cimport Face
 from followrig.collision.level.static_body cimport Level, LevelIndex, Nearby
 from followrig.collision.narrow_phase.search cimport Search
 from followrig.collision.pair cimport Pair
-from followrig.collision.narrow_phase.space cimport Box, Motion, Pose, box_about, pose_of
+from followrig.collision.narrow_phase.space cimport Box, RigidMotion, Pose, box_about, pose_of
 
 cdef double FLAT, NEAR, LANDING, BULLET_REACH, ROAM, MAX_TRAVEL
 
@@ -33,10 +33,10 @@ cdef class Mover:
     cpdef Pose locate(self, state)
     cdef _measure(self, list[Convex] parts)
     cdef list[Pair] _find(
-        self, LevelIndex index, filters, Pose pose, Motion motion, double margin, bint hit
+        self, LevelIndex index, filters, Pose pose, RigidMotion motion, double margin, bint hit
     )
-    cdef Box _swept(self, Box bounds, Motion motion, double margin)
-    cdef bint _suits_bullet(self, Level level, list[Face] near, Box box, Motion motion)
+    cdef Box _swept(self, Box bounds, RigidMotion motion, double margin)
+    cdef bint _suits_bullet(self, Level level, list[Face] near, Box box, RigidMotion motion)
     cdef bint _find_floors(
         self, Level level, list[Face] near, Box box, Vector centre, list[Face] floors
     )
@@ -47,5 +47,5 @@ cdef class Mover:
 
 cdef bint _lies_over(Box box, Face face)
 cdef bint _any_faces(list[Face] faces, Vector point)
-cdef Motion _deflected(list[Pair] pairs, Motion motion, double step)
+cdef RigidMotion _deflected(list[Pair] pairs, RigidMotion motion, double step)
 cdef list[Pair] _merged(list[Pair] pairs, list[Pair] more)

@@ -1,8 +1,8 @@
 """One dynamic body against the level: which pairs we take from Bullet, and their contacts.
 
 Every pair with a mesh, a heightfield or a plane is ours. Bullet keeps a static box or hull while it
-does well there, over the middle of one face: for a ball that is not landing, and for a capsule, or a
-box on a box, that all but rests. Otherwise it finds contacts late, or one point at a time.
+does well there, over the middle of one face: for a ball that is not landing, and for a capsule, or
+a box on a box, that all but rests. Otherwise it finds contacts late, or one point at a time.
 """
 
 from __future__ import annotations
@@ -25,11 +25,11 @@ from followrig.base.vectors import (
 from followrig.bullet.shapes.readback import bullet_transform
 from followrig.collision.level.shapes import moving_parts
 from followrig.collision.level.static_body import Level, LevelIndex, Nearby
-from followrig.collision.narrow_phase.contact import Contact, most_useful
+from followrig.collision.narrow_phase.contact import ContactPoint, reduce_contacts
 from followrig.collision.narrow_phase.convex import Convex
 from followrig.collision.narrow_phase.face import Face
 from followrig.collision.narrow_phase.search import Search
-from followrig.collision.narrow_phase.space import Box, Motion, Pose, box_about, pose_of
+from followrig.collision.narrow_phase.space import Box, Pose, RigidMotion, box_about, pose_of
 from followrig.collision.pair import Pair
 from followrig.collision.tolerances import FLAT, LANDING, NEAR
 
@@ -78,7 +78,7 @@ class Mover:
         pose = self.locate(state)
         if not self.parts:
             return []
-        motion, gravity = Motion(pose.origin, velocity, spin), as_vector(body.get_gravity())
+        motion, gravity = RigidMotion(pose.origin, velocity, spin), as_vector(body.get_gravity())
         margin = NEAR + norm(gravity) * step * step
         pairs = self._find(index, filters, pose, motion, margin, False)
         deflected = _deflected(pairs, motion, step)
@@ -88,7 +88,7 @@ class Mover:
             pairs = _merged(pairs, self._find(index, filters, pose, deflected, margin, True))
         for pair in pairs:
             pair.begin(motion, gravity, step)
-            pair.contacts = most_useful(pair.contacts, pose.origin, self._size)
+            pair.contacts = reduce_contacts(pair.contacts, pose.origin, self._size)
         if not pairs:
             self._note_if_clear(index, pose.origin, margin)
         return pairs
@@ -127,7 +127,7 @@ class Mover:
         index: LevelIndex,
         filters: Any,
         pose: Pose,
-        motion: Motion,
+        motion: RigidMotion,
         margin: float,
         hit: bool,
     ) -> list[Pair]:
@@ -165,12 +165,12 @@ class Mover:
         # A body that is behind all of a solid's faces is inside it, which Bullet puts right.
         return [pair for pair in pairs if pair.contacts or _any_faces(pair.faces, pose.origin)]
 
-    def _swept(self, bounds: Box, motion: Motion, margin: float) -> Box:
+    def _swept(self, bounds: Box, motion: RigidMotion, margin: float) -> Box:
         swing = min(norm(motion.spin) * self._step, 2.0) * self._arm
         move = scaled(motion.velocity, self._step)
         return bounds.swept(move, margin + swing + BULLET_REACH * self._size)
 
-    def _suits_bullet(self, level: Level, near: list[Face], box: Box, motion: Motion) -> bool:
+    def _suits_bullet(self, level: Level, near: list[Face], box: Box, motion: RigidMotion) -> bool:
         floors: list[Face] = []
         if not self._find_floors(level, near, box, motion.centre, floors):
             return False
@@ -251,9 +251,9 @@ def _any_faces(faces: list[Face], point: Vector) -> bool:
     return False
 
 
-def _deflected(pairs: list[Pair], motion: Motion, step: float) -> Motion | None:
+def _deflected(pairs: list[Pair], motion: RigidMotion, step: float) -> RigidMotion | None:
     """The motion with the hardest hit of this step taken out of it, or None if there is no hit."""
-    hardest: Contact | None = None
+    hardest: ContactPoint | None = None
     excess = NEAR
     for pair in pairs:
         for contact in pair.contacts:
@@ -263,7 +263,7 @@ def _deflected(pairs: list[Pair], motion: Motion, step: float) -> Motion | None:
         return None
     inward = max(-dot(motion.velocity, hardest.normal), 0.0)
     velocity = along(motion.velocity, hardest.normal, min(excess / step, inward))
-    return Motion(motion.centre, velocity, motion.spin)
+    return RigidMotion(motion.centre, velocity, motion.spin)
 
 
 def _merged(pairs: list[Pair], more: list[Pair]) -> list[Pair]:

@@ -85,5 +85,5 @@ def _extents(shape: BulletShape, scale: LVecBase3f) -> tuple[float, float]:
     probe = probe_with(shape, scale)
     probe.set_mass(1)
     low, middle, high = sorted(probe.get_inertia())
-    least, most = (math.sqrt(6 * max(middle + sign * (high - low), 0)) for sign in (-1, 1))
-    return max(least, MIN_THICKNESS), most
+    least, greatest = (math.sqrt(6 * max(middle + sign * (high - low), 0)) for sign in (-1, 1))
+    return max(least, MIN_THICKNESS), greatest

@@ -3,10 +3,10 @@
 cimport cython
 
 from followrig.base.vectors cimport Vector, along, distance, dot, height_over, scaled, xyz
-from followrig.collision.narrow_phase.contact cimport Contact
+from followrig.collision.narrow_phase.contact cimport ContactPoint
 from followrig.collision.narrow_phase.face cimport Face
 from followrig.collision.level.static_body cimport Level
-from followrig.collision.narrow_phase.space cimport Motion, Pose
+from followrig.collision.narrow_phase.space cimport RigidMotion, Pose
 
 cdef extern from "math.h" nogil:
     cpdef double sqrt(double x)
@@ -19,18 +19,18 @@ cdef class Pair:
     cdef readonly object body
     cdef readonly Level level
     cdef readonly Pose pose
-    cdef readonly Motion motion
+    cdef readonly RigidMotion motion
     cdef readonly list[Face] faces
-    cdef public list[Contact] contacts
+    cdef public list[ContactPoint] contacts
     cdef readonly double friction, restitution
     cdef double _step
     cdef Vector _gravity
 
-    cpdef begin(self, Motion motion, Vector gravity, double step)
+    cpdef begin(self, RigidMotion motion, Vector gravity, double step)
 
     @cython.locals(at=Py_ssize_t, place=Py_ssize_t)
     cpdef warm_start(self, fields, bint body_first)
     cpdef add_impulse(self, Vector in_body, Vector normal, double impulse)
-    cpdef bint bounce(self, Motion flight)
-    cdef double _rebound(self, Contact contact, Motion flight, double pull)
-    cpdef fields(self, list[Contact] contacts, bint body_first)
+    cpdef bint bounce(self, RigidMotion flight)
+    cdef double _rebound(self, ContactPoint contact, RigidMotion flight, double pull)
+    cpdef fields(self, list[ContactPoint] contacts, bint body_first)

@@ -7,9 +7,9 @@ from typing import Any
 
 from followrig.base.vectors import Vector, along, distance, dot, height_over, scaled, xyz
 from followrig.collision.level.static_body import Level
-from followrig.collision.narrow_phase.contact import Contact
+from followrig.collision.narrow_phase.contact import ContactPoint
 from followrig.collision.narrow_phase.face import Face
-from followrig.collision.narrow_phase.space import Motion, Pose
+from followrig.collision.narrow_phase.space import Pose, RigidMotion
 from followrig.collision.tolerances import LANDING
 
 ALIKE = 0.9
@@ -26,14 +26,14 @@ class Pair:
     """`motion` is the body's, relative to the level's. `faces` are those that are near it."""
 
     def __init__(
-        self, body: Any, level: Level, pose: Pose, motion: Motion, faces: list[Face]
+        self, body: Any, level: Level, pose: Pose, motion: RigidMotion, faces: list[Face]
     ) -> None:
         self.body, self.level, self.pose, self.motion, self.faces = body, level, pose, motion, faces
-        self.contacts: list[Contact] = []
+        self.contacts: list[ContactPoint] = []
         self.friction = self.restitution = self._step = 0.0
         self._gravity = xyz(0.0, 0.0, 0.0)
 
-    def begin(self, motion: Motion, gravity: Vector, step: float) -> None:
+    def begin(self, motion: RigidMotion, gravity: Vector, step: float) -> None:
         """Once the contacts are found. `motion` is the body's own."""
         level = self.level
         self.motion = motion.relative_to(level.motion) if level.moves else motion
@@ -53,7 +53,7 @@ class Pair:
                 self.add_impulse(in_body, normal, impulse)
 
     def add_impulse(self, in_body: Vector, normal: Vector, impulse: float) -> None:
-        nearest: Contact | None = None
+        nearest: ContactPoint | None = None
         point, least = self.pose.point(in_body), 1e300
         for contact in self.contacts:
             if dot(contact.normal, normal) > ALIKE and distance(contact.point, point) < least:
@@ -61,7 +61,7 @@ class Pair:
         if nearest is not None:
             nearest.impulse += impulse
 
-    def bounce(self, flight: Motion | None) -> bool:
+    def bounce(self, flight: RigidMotion | None) -> bool:
         """Set the contacts' restitution. Returns whether the body lands in this step.
 
         A bounce takes two steps. The first lands the body exactly, which uses up some of its speed.
@@ -81,7 +81,7 @@ class Pair:
                     contact.gap, contact.restitution = 0.0, rebound / speed
         return lands
 
-    def _rebound(self, contact: Contact, flight: Motion, pull: float) -> float:
+    def _rebound(self, contact: ContactPoint, flight: RigidMotion, pull: float) -> float:
         """The speed for this step that takes a body back up to restitution squared of its height.
 
         Bullet's velocity is half a step older than its position, hence the terms in `pull * step`.
@@ -95,7 +95,7 @@ class Pair:
         squared = self.restitution * self.restitution * impact_squared - 2 * pull * contact.gap
         return sqrt(max(squared, 0.0)) - pull * step / 2 if speed > 0 else 0.0
 
-    def fields(self, contacts: list[Contact], body_first: bool) -> Any:
+    def fields(self, contacts: list[ContactPoint], body_first: bool) -> Any:
         """For each contact in turn, the floats of `manifold_memory.FIELDS`."""
         fields: list[object] = []
         for contact in contacts:

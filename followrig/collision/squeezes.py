@@ -14,7 +14,7 @@ from panda3d.core import LVector3f
 
 from followrig.bullet.contacts import ContactGraph, Manifolds
 from followrig.bullet.queries import is_dynamic, is_solid
-from followrig.collision.narrow_phase.contact import Contact
+from followrig.collision.narrow_phase.contact import ContactPoint
 from followrig.collision.pair import Pair
 from followrig.collision.tolerances import LANDING
 
@@ -58,7 +58,7 @@ class Squeezes:
         if not (pushes := [push for one in near for push in self._pushes(*one)]):
             return
         masses: dict[Node, float] = {}
-        graph, by_body = self._manifolds.graph(), defaultdict(list)
+        graph, by_body = self._manifolds.graph(), defaultdict[Node, list[ContactPoint]](list)
         for pair in pairs:
             by_body[pair.body] += pair.contacts
         for push in pushes:
@@ -104,7 +104,11 @@ class Squeezes:
 
 
 def _blocked_chain(
-    body: Any, push: _Push, graph: ContactGraph, level: dict[Node, list[Contact]], seen: set[Node]
+    body: Any,
+    push: _Push,
+    graph: ContactGraph,
+    level: dict[Node, list[ContactPoint]],
+    seen: set[Node],
 ) -> list[Node]:
     """The light bodies that pass a push on from this one to the level, if any do."""
     seen.add(body)

@@ -42,8 +42,10 @@ def lift_if_sunk(
         pose, heights = mover.locate(net_transform(body)), []
         for part in mover.parts:
             part.place(pose)
-            for way in (1, -1):
-                heights.append(height_over(part.support(up * way), centre, up) + way * part.radius)
+            for sign in (1, -1):
+                heights.append(
+                    height_over(part.support(up * sign), centre, up) + sign * part.radius
+                )
         if heights and depth < max(*heights, SLIGHT):
             lifted = centre + up * (depth - min(heights))
             NodePath.any_path(body).set_pos(NodePath(), LPoint3f(*lifted))

@@ -21,10 +21,10 @@ DEEP = 0.3
 CORE_DEEP = 0.1
 """The same, for the ball in its middle."""
 
-SHALLOW, MOST_SHALLOW = 0.1, 0.004
+SHALLOW, MAX_SHALLOW = 0.1, 0.004
 """Of its thickness, and in metres: how deep an impact leaves it, so that Bullet sees a contact."""
 
-MOST_PIECES = 32
+MAX_PIECES = 32
 
 
 class Path(NamedTuple):
@@ -85,7 +85,7 @@ def least_share(outline: Outline, path: Path, overlap: float) -> float:
     Backing off from a glancing hit may reach the start of the path. A body that stayed there would
     never touch, so no contact would ever turn it aside.
     """
-    room = min(SHALLOW * outline.thickness, MOST_SHALLOW) - overlap
+    room = min(SHALLOW * outline.thickness, MAX_SHALLOW) - overlap
     return min(room / max(path.distance + path.turn * outline.radius, 1e-9), 1.0)
 
 
@@ -98,7 +98,7 @@ def time_of_impact(
 ) -> float:
     """The share of `path` after which a body overlaps what `counts`, or 1 if it never goes deep."""
     # Against a mesh, Bullet looks only where the shape would pass if it kept its last rotation.
-    pieces = min(math.ceil(path.turn * outline.radius / outline.thickness + 1e-6), MOST_PIECES)
+    pieces = min(math.ceil(path.turn * outline.radius / outline.thickness + 1e-6), MAX_PIECES)
     hidden: list[tuple[PandaNode, CollideMask]] = []
     stops = blocks(bullet, node)
 
@@ -114,7 +114,7 @@ def time_of_impact(
                 own = frame.get_inverse().get_mat().xform_point(hit.get_hit_pos())
                 moved = start.get_mat().xform_point(own) - end.get_mat().xform_point(own)
                 if (closing := moved.dot(hit.get_hit_normal())) > 0:
-                    excess = depth - min(SHALLOW * probe.thickness, MOST_SHALLOW)
+                    excess = depth - min(SHALLOW * probe.thickness, MAX_SHALLOW)
                     _unhide(hidden)
                     return max(low + (high - low) * (share - max(excess, 0) / closing), 0.0)
             _hide(other, hidden)  # Bullet reports only the nearest hit.

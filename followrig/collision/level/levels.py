@@ -14,7 +14,7 @@ from followrig.bullet.scene_graph import net_transform
 from followrig.bullet.shapes.readback import bullet_transform
 from followrig.collision.level.shapes import SOLIDS, SURFACES, level_parts
 from followrig.collision.level.static_body import Level, LevelIndex
-from followrig.collision.narrow_phase.space import Motion, Pose, pose_of
+from followrig.collision.narrow_phase.space import Pose, RigidMotion, pose_of
 
 Node = BulletRigidBodyNode
 
@@ -71,7 +71,7 @@ class Levels:
                 self._place_kinematic(level, pose_of(transform))
         elif transform != self._transforms.get(body):
             pose, self._index = pose_of(bullet_transform(body)), None
-            level.place(pose, Motion(pose.origin, ZERO, ZERO), self._step)
+            level.place(pose, RigidMotion(pose.origin, ZERO, ZERO), self._step)
         self._transforms[body] = transform
         if not form.kinematic:
             self._static[body] = body.get_transform()
@@ -118,6 +118,6 @@ class Levels:
         """A kinematic body already stands where the step ends, and has that step's velocity."""
         velocity, spin = level.body.get_linear_velocity(), level.body.get_angular_velocity()
         origin = end.origin - as_vector(velocity) * self._step
-        motion = Motion(origin, as_vector(velocity), as_vector(spin))
+        motion = RigidMotion(origin, as_vector(velocity), as_vector(spin))
         x, y, z = (motion.turned(axis, -self._step) for axis in (end.x, end.y, end.z))
         level.place(Pose(x, y, z, origin), motion, self._step)

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from followrig.base.spatial import Array
 from followrig.base.vectors import Vector, height_over
 from followrig.collision.level.static_body import Polygon
-from followrig.collision.level.tree import Group, Node
+from followrig.collision.level.tree import Cluster, Node
 from followrig.collision.narrow_phase.face import polygon_normal
 from followrig.collision.narrow_phase.space import Box, box_of
 from followrig.collision.tolerances import FLAT
@@ -63,7 +63,7 @@ class Patch(Node):
                 return [Patch(mesh, members[below]), Patch(mesh, members[~below])]
         points = _vectors(mesh.points[mesh.corners[members].ravel()])
         starts = range(0, len(points), 3)
-        return [Group([Polygon(points[at : at + 3], mesh.margin, None) for at in starts])]
+        return [Cluster([Polygon(points[at : at + 3], mesh.margin, None) for at in starts])]
 
     def prune(self) -> None:
         if len(self._members) <= TRUNK:

@@ -19,7 +19,7 @@ from followrig.bullet.versions import BULLET_VERSION
 from followrig.collision.level.meshes import Terrain, Triangles
 from followrig.collision.level.polytopes import Polytope, cuboid, polytope
 from followrig.collision.level.static_body import Polygon
-from followrig.collision.level.tree import Group, Node
+from followrig.collision.level.tree import Cluster, Node
 from followrig.collision.narrow_phase.convex import Convex, Frustum
 from followrig.collision.narrow_phase.face import Face, Solid, polygon_normal
 from followrig.collision.narrow_phase.space import box_of
@@ -43,7 +43,7 @@ def level_parts(body: BulletRigidBodyNode, scale: LVecBase3f) -> list[Node]:
     return [part for placed in shapes for part in _level_parts(body, *placed, stretch)]
 
 
-class _Hull(Node):
+class _ConvexSolid(Node):
     """A convex solid, whose sides are worked out when something first comes near."""
 
     def __init__(
@@ -58,7 +58,9 @@ class _Hull(Node):
         if not sides:  # It is a point or a segment, with a margin.
             points, sides = polytope((points[:, None] + cuboid(np.full(3, 1e-3))[0]).reshape(-1, 3))
         corners, solid = _vectors(points), self._solid
-        return [Group([Polygon([corners[i] for i in side], self._margin, solid) for side in sides])]
+        return [
+            Cluster([Polygon([corners[i] for i in side], self._margin, solid) for side in sides])
+        ]
 
 
 def _placed_shapes(body: BulletRigidBodyNode) -> list[tuple[BulletShape, Array]]:
@@ -147,10 +149,14 @@ def _level_parts(
     if isinstance(shape, bullet.BulletBoxShape):
         half = np.array(shape.get_half_extents_with_margin(), np.float64)
         (points, sides), rounding = cuboid(half), min(shape.get_margin(), half.min())
-        return [_Hull(points @ frame[:3] + origin, sides, 0.0, Solid(rounding))]
+        return [_ConvexSolid(points @ frame[:3] + origin, sides, 0.0, Solid(rounding))]
     if isinstance(shape, bullet.BulletConvexHullShape):
-        return [_Hull(hull_points(shape) @ axes + origin, None, shape.get_margin(), Solid(0))]
-    return [_Hull(outline(shape, LVecBase3f(*scale)) @ frame[:3] + origin, None, 0.0, Solid(0))]
+        return [
+            _ConvexSolid(hull_points(shape) @ axes + origin, None, shape.get_margin(), Solid(0))
+        ]
+    return [
+        _ConvexSolid(outline(shape, LVecBase3f(*scale)) @ frame[:3] + origin, None, 0.0, Solid(0))
+    ]
 
 
 def _vectors(points: Array) -> list[Vector]:

@@ -4,8 +4,8 @@ cimport cython
 
 from followrig.base.vectors cimport Vector, along, dot, norm, scaled, xyz
 from followrig.collision.narrow_phase.face cimport Edge, Face, Side, Solid, polygon_normal
-from followrig.collision.narrow_phase.space cimport Box, Motion, Pose, box_of
-from followrig.collision.level.tree cimport Group, Node
+from followrig.collision.narrow_phase.space cimport Box, RigidMotion, Pose, box_of
+from followrig.collision.level.tree cimport Cluster, Node
 
 cdef Py_ssize_t MAX_FACES
 cdef double ROOM
@@ -33,13 +33,13 @@ cdef class Level(Node):
     cdef public bint has_mesh, only_boxes, conveys
     cdef readonly bint moves
     cdef readonly Pose pose
-    cdef readonly Motion motion
+    cdef readonly RigidMotion motion
     cdef Pose _inverse
     cdef Node _tree
     cdef Py_ssize_t _placing, _faces, _prunings
     cdef dict _sides
 
-    cpdef place(self, Pose pose, Motion motion, double step)
+    cpdef place(self, Pose pose, RigidMotion motion, double step)
     cpdef list[Face] faces_in(self, Box box, Nearby nearby)
     cdef bint has_faces_in(self, Box box)
     cdef Face _face_of(self, Polygon polygon)

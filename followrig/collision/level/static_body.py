@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from followrig.base.vectors import Vector, along, dot, norm, scaled, xyz
-from followrig.collision.level.tree import Group, Node
+from followrig.collision.level.tree import Cluster, Node
 from followrig.collision.narrow_phase.face import Edge, Face, Side, Solid, polygon_normal
-from followrig.collision.narrow_phase.space import Box, Motion, Pose, box_of
+from followrig.collision.narrow_phase.space import Box, Pose, RigidMotion, box_of
 
 MAX_FACES = 50_000
 """Of one level, that are kept ready. Each takes about a kilobyte."""
@@ -46,14 +46,14 @@ class Level(Node):
         """Whether it has a mesh, a heightfield or a plane, and not just solids."""
         self.only_boxes = False
         self.conveys = False
-        self._tree: Node = Group(parts)
+        self._tree: Node = Cluster(parts)
         self._placing = self._faces = self._prunings = 0
         self._sides: dict[Any, Any] = {}
         """By their two ends: the sides of the faces that have been made for the present pose."""
         still = xyz(0.0, 0.0, 0.0)
-        self.place(pose, Motion(pose.origin, still, still), 0.0)
+        self.place(pose, RigidMotion(pose.origin, still, still), 0.0)
 
-    def place(self, pose: Pose, motion: Motion, step: float) -> None:
+    def place(self, pose: Pose, motion: RigidMotion, step: float) -> None:
         """Give its pose as a step begins, and its motion through that step."""
         self.pose, self.motion, self._inverse = pose, motion, pose.inverse()
         self.moves = dot(motion.velocity, motion.velocity) + dot(motion.spin, motion.spin) > 0
@@ -116,7 +116,7 @@ class LevelIndex:
     """Finds the levels that are near a place. A new one is made whenever a static one changes."""
 
     def __init__(self, static: list[Node], kinematic: list[Level]) -> None:
-        self._static: Node = Group(static)
+        self._static: Node = Cluster(static)
         self.kinematic = kinematic
 
     def near(self, box: Box) -> list[Level]:

@@ -13,7 +13,7 @@ cdef class Node(Box):
     cdef bint reaches_into(self, Box box)
 
 
-cdef class Group(Node):
+cdef class Cluster(Node):
     cdef list[Node] _members
 
     cpdef list[Node] divide(self)

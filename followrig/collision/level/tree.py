@@ -46,7 +46,7 @@ class Node(Box):
         return False
 
 
-class Group(Node):
+class Cluster(Node):
     """Any nodes. It divides them in the middle of the axis along which they are most spread."""
 
     def __init__(self, members: list[Node]) -> None:
@@ -68,7 +68,7 @@ class Group(Node):
         high: list[Node] = []
         for member in self._members:
             (low if dot(member.centre(), axis) < middle else high).append(member)
-        return [Group(low), Group(high)] if low and high else self._members
+        return [Cluster(low), Cluster(high)] if low and high else self._members
 
     def prune(self) -> None:
         for member in self._members:

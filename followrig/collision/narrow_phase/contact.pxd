@@ -9,7 +9,7 @@ cdef Py_ssize_t MAX_CONTACTS, PER_SURFACE
 
 
 @cython.final
-cdef class Contact:
+cdef class ContactPoint:
     cdef public Vector point, normal
     cdef public double gap, closing, impulse, restitution
 
@@ -24,12 +24,12 @@ cdef class _Surface:
 
 @cython.final
 cdef class _Candidate:
-    cdef Contact contact
+    cdef ContactPoint contact
     cdef _Surface surface
     cdef Vector lever
     cdef double novelty, urgency
 
 
-cpdef list[Contact] most_useful(list[Contact] contacts, Vector centre, double size)
+cpdef list[ContactPoint] reduce_contacts(list[ContactPoint] contacts, Vector centre, double size)
 cdef _Surface _surface_of(Vector normal, list[_Surface] surfaces)
 cdef _Candidate _best(list[_Candidate] candidates)

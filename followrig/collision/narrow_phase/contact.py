@@ -19,7 +19,7 @@ SAME = 1e-4
 """Two contacts whose effects on a body differ by less than this share are one."""
 
 
-class Contact:
+class ContactPoint:
     """In world space, as the step begins."""
 
     __slots__ = ("closing", "gap", "impulse", "normal", "point", "restitution")
@@ -41,7 +41,7 @@ class Contact:
 class _Candidate:
     __slots__ = ("contact", "lever", "novelty", "surface", "urgency")
 
-    def __init__(self, contact: Contact, lever: Vector, surface: _Surface) -> None:
+    def __init__(self, contact: ContactPoint, lever: Vector, surface: _Surface) -> None:
         self.contact, self.surface = contact, surface
         self.lever = lever
         """The moment of a unit push at it, over the body's size."""
@@ -61,7 +61,9 @@ class _Surface:
         """That any of them would have at the end of the step, or 0 if none would overlap."""
 
 
-def most_useful(contacts: list[Contact], centre: Vector, size: float) -> list[Contact]:
+def reduce_contacts(
+    contacts: list[ContactPoint], centre: Vector, size: float
+) -> list[ContactPoint]:
     """A few contacts that hold a body as well as all would. The most needed come first.
 
     Each is chosen for how soon it would close, and for how little it is like those before it.
@@ -80,7 +82,7 @@ def most_useful(contacts: list[Contact], centre: Vector, size: float) -> list[Co
     for candidate in candidates:
         spare = candidate.contact.gap - candidate.contact.closing - candidate.surface.least_gap
         candidate.urgency = 1 / (1 + spare / (RELAXED * size))
-    chosen: list[Contact] = []
+    chosen: list[ContactPoint] = []
     best = _best(candidates)
     while best is not None and len(chosen) < MAX_CONTACTS:
         chosen.append(best.contact)
@@ -104,10 +106,10 @@ def _surface_of(normal: Vector, surfaces: list[_Surface]) -> _Surface:
 
 def _best(candidates: list[_Candidate]) -> _Candidate | None:
     best: _Candidate | None = None
-    most = 0.0
+    best_worth = 0.0
     for candidate in candidates:
         worth, surface = candidate.novelty * candidate.urgency, candidate.surface
         has_room = surface.chosen < PER_SURFACE or surface.is_hit
-        if worth > most and candidate.novelty > SAME and has_room:
-            best, most = candidate, worth
+        if worth > best_worth and candidate.novelty > SAME and has_room:
+            best, best_worth = candidate, worth
     return best

@@ -8,7 +8,7 @@ cdef double LEAN, WELD, SHEER, PARALLEL
 
 cpdef double adjoining_rise(Side side, Span span, Face face, Vector normal, list[Face] faces)
 cpdef Vector exposed_normal(Vector point, Vector normal, Face face, list[Face] faces)
-cdef list[Vector] _ways_onto(Face face, Vector point, Vector normal, double slack)
+cdef list[Vector] _directions_onto(Face face, Vector point, Vector normal, double slack)
 cpdef bint grazes(
     Convex shape, Vector move, Vector point, Vector normal, Face face, list[Face] faces
 )

@@ -45,7 +45,7 @@ def exposed_normal(point: Vector, normal: Vector, face: Face, faces: list[Face])
     for other in faces:
         slack = WELD + face.margin + other.margin
         if other.touches(point, slack):
-            for onward in _ways_onto(other, point, normal, slack):
+            for onward in _directions_onto(other, point, normal, slack):
                 lean = dot(normal, onward)
                 if lean > LEAN:
                     return None
@@ -54,25 +54,25 @@ def exposed_normal(point: Vector, normal: Vector, face: Face, faces: list[Face])
     return normal
 
 
-def _ways_onto(face: Face, point: Vector, normal: Vector, slack: float) -> list[Vector]:
+def _directions_onto(face: Face, point: Vector, normal: Vector, slack: float) -> list[Vector]:
     """Unit directions in which a face goes on from a point that touches it."""
     # A neighbour may stand a little proud of the point. Only its slope counts.
     foot = along(point, face.normal, -height_over(point, face.origin, face.normal))
-    ways: list[Vector] = []
+    directions: list[Vector] = []
     for side in face.sides:
         if dot(foot, side.inward) - side.offset > slack:
             continue
         run = unit(along(side.end, side.start, -1.0), 0.0)
         ahead, behind = height_over(side.end, foot, run), height_over(foot, side.start, run)
         if ahead > slack:
-            ways.append(run)
+            directions.append(run)
         if behind > slack:
-            ways.append(scaled(run, -1.0))
+            directions.append(scaled(run, -1.0))
         if face.inset(along(foot, side.inward, slack)) > -1e-9:
-            ways.append(side.inward)
+            directions.append(side.inward)
     if face.inset(foot) > slack:
-        ways.append(unit(across(normal, face.normal)))
-    return ways
+        directions.append(unit(across(normal, face.normal)))
+    return directions
 
 
 def grazes(

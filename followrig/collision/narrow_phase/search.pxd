@@ -5,12 +5,12 @@ cimport cython
 from followrig.base.vectors cimport (
     Vector, along, cross, distance, dot, height_over, norm, scaled, unit, xyz
 )
-from followrig.collision.narrow_phase.contact cimport Contact
+from followrig.collision.narrow_phase.contact cimport ContactPoint
 from followrig.collision.narrow_phase.convex cimport Convex
 from followrig.collision.narrow_phase.face cimport Face, Side, Span, nearest_share
 from followrig.collision.narrow_phase.seams cimport adjoining_rise, exposed_normal, grazes
 from followrig.collision.narrow_phase.separation cimport Separation
-from followrig.collision.narrow_phase.space cimport Box, Motion
+from followrig.collision.narrow_phase.space cimport Box, RigidMotion
 
 cdef double LEAN, SLOP, WELD, LEVEL, GENTLE, FACE_ON, FLUSH
 cdef Py_ssize_t MAX_ADVANCES
@@ -19,9 +19,9 @@ cdef Py_ssize_t MAX_ADVANCES
 @cython.final
 cdef class Search:
     cdef Convex _shape
-    cdef Motion _motion
+    cdef RigidMotion _motion
     cdef list[Face] _faces
-    cdef list[Contact] _found
+    cdef list[ContactPoint] _found
     cdef double _step, _margin, _swing, _travel
     cdef Vector _move
     cdef Box _box

@@ -21,12 +21,12 @@ from followrig.base.vectors import (
     unit,
     xyz,
 )
-from followrig.collision.narrow_phase.contact import Contact
+from followrig.collision.narrow_phase.contact import ContactPoint
 from followrig.collision.narrow_phase.convex import Convex
 from followrig.collision.narrow_phase.face import Face, Side, Span, nearest_share
 from followrig.collision.narrow_phase.seams import adjoining_rise, exposed_normal, grazes
 from followrig.collision.narrow_phase.separation import Separation
-from followrig.collision.narrow_phase.space import Motion
+from followrig.collision.narrow_phase.space import RigidMotion
 from followrig.collision.tolerances import LEAN, SLOP, WELD
 
 LEVEL, GENTLE = 1e-4, 0.1
@@ -52,11 +52,11 @@ class Search:
     def __init__(
         self,
         shape: Convex,
-        motion: Motion,
+        motion: RigidMotion,
         faces: list[Face],
         step: float,
         margin: float,
-        found: list[Contact],
+        found: list[ContactPoint],
     ) -> None:
         self._shape, self._motion, self._faces, self._found = shape, motion, faces, found
         self._step, self._margin = step, margin
@@ -277,7 +277,7 @@ class Search:
         closing = -dot(self._motion.velocity_at(on_core), normal) * self._step
         if gap < self._margin + max(closing, 0.0):
             point = along(on_core, normal, -self._shape.radius)
-            self._found.append(Contact(point, normal, gap, closing))
+            self._found.append(ContactPoint(point, normal, gap, closing))
 
 
 Touch = tuple[Vector, float]

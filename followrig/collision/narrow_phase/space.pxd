@@ -23,11 +23,11 @@ cdef class Pose:
 
 
 @cython.final
-cdef class Motion:
+cdef class RigidMotion:
     cdef readonly Vector centre, velocity, spin
 
     cpdef Vector velocity_at(self, Vector point)
-    cpdef Motion relative_to(self, Motion other)
+    cpdef RigidMotion relative_to(self, RigidMotion other)
     cpdef Vector turned(self, Vector direction, double time)
     cpdef Vector undone(self, Vector point, double time)
 

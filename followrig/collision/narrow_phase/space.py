@@ -64,7 +64,7 @@ def pose_of(state: Any) -> Pose:
     )
 
 
-class Motion:
+class RigidMotion:
     """A steady rigid motion: the velocity of `centre`, and a spin about it in rad/s."""
 
     __slots__ = ("centre", "spin", "velocity")
@@ -77,9 +77,9 @@ class Motion:
         x, y, z = point.x - centre.x, point.y - centre.y, point.z - centre.z
         return xyz(v.x + w.y * z - w.z * y, v.y + w.z * x - w.x * z, v.z + w.x * y - w.y * x)
 
-    def relative_to(self, other: Motion) -> Motion:
+    def relative_to(self, other: RigidMotion) -> RigidMotion:
         velocity = along(self.velocity, other.velocity_at(self.centre), -1.0)
-        return Motion(self.centre, velocity, along(self.spin, other.spin, -1.0))
+        return RigidMotion(self.centre, velocity, along(self.spin, other.spin, -1.0))
 
     def turned(self, direction: Vector, time: float) -> Vector:
         """A direction after `time` seconds of the spin, by Rodrigues' formula."""

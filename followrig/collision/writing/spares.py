@@ -42,7 +42,7 @@ class Spares:
         self.ghosts: set[PandaNode] = set()
         self._awake: list[BulletGhostNode] = []
         self._idle_steps = 0
-        self._most = 0
+        self._blocks_to_keep = 0
         """The blocks to keep when this step is over. Until then, any may be lent."""
 
     def provide(self, count: int, planes: Iterable[PandaNode]) -> None:
@@ -56,7 +56,7 @@ class Spares:
                 self._add_block()
             for plane, mask in masks.items():
                 plane.set_into_collide_mask(mask)
-        self._most = 2 * blocks
+        self._blocks_to_keep = 2 * blocks
 
     @property
     def count(self) -> int:
@@ -80,7 +80,7 @@ class Spares:
         """Call this when every loan has been taken back."""
         while self._awake:
             self._awake.pop().set_active(False, True)
-        while len(self._blocks) > self._most:
+        while len(self._blocks) > self._blocks_to_keep:
             self._remove_block()
 
     def close(self) -> None:

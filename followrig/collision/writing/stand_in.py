@@ -7,12 +7,12 @@ from panda3d.bullet import BulletConstraint, BulletGenericConstraint, BulletWorl
 from panda3d.core import LMatrix4f, LPoint3f, LVector3f, TransformState
 
 from followrig.base.vectors import cross, dot, perpendicular
-from followrig.collision.narrow_phase.contact import Contact
+from followrig.collision.narrow_phase.contact import ContactPoint
 from followrig.collision.pair import Pair
 
 
 class StandIn:
-    def __init__(self, bullet: BulletWorld, pair: Pair, contact: Contact, step: float) -> None:
+    def __init__(self, bullet: BulletWorld, pair: Pair, contact: ContactPoint, step: float) -> None:
         self._bullet, self.pair, self.contact = bullet, pair, contact
         self._velocity = LVector3f(pair.body.get_linear_velocity())
         self._spin = LVector3f(pair.body.get_angular_velocity())

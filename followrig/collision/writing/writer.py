@@ -21,8 +21,8 @@ from panda3d.core import LPoint3f, PandaNode
 
 from followrig.base.vectors import Vector, as_vector, dot, norm
 from followrig.bullet.contacts import Manifolds
-from followrig.collision.narrow_phase.contact import Contact
-from followrig.collision.narrow_phase.space import Motion
+from followrig.collision.narrow_phase.contact import ContactPoint
+from followrig.collision.narrow_phase.space import RigidMotion
 from followrig.collision.pair import Pair
 from followrig.collision.tolerances import LANDING
 from followrig.collision.writing.manifold_memory import CAPACITY, ManifoldMemory
@@ -113,7 +113,7 @@ class Writer:
         """Just before Bullet's step, with what `read` returned. Call `finish` after it."""
         old_links, self._links, wanted = self._links, {}, 0
         for pair, own in zip(pairs, slots, strict=True):
-            ends, left, still = (pair.body, pair.level.body), pair.contacts, list[Contact]()
+            ends, left, still = (pair.body, pair.level.body), pair.contacts, list[ContactPoint]()
             if pair.level.conveys:
                 left, still = self._allow_for_belt(pair)
             if own:
@@ -177,7 +177,7 @@ class Writer:
             if ends not in given_up:
                 continue
             pair = self._written.get(ends)
-            # Bullet keeps a point however deep it gets, so it would pull a body back through a mesh.
+            # Bullet keeps a point however deep it gets, and would pull a body through a mesh.
             parted = ends not in refused and (pair is None or pair.level.has_mesh)
             if parted or not ends[0].check_collision_with(ends[1]):
                 manifold.clear_manifold()
@@ -216,7 +216,7 @@ class Writer:
     def _overflow(
         self,
         pair: Pair,
-        contacts: list[Contact],
+        contacts: list[ContactPoint],
         partner: BulletRigidBodyNode,
         spare: list[BulletPersistentManifold],
     ) -> int:
@@ -233,14 +233,14 @@ class Writer:
             self._loans.append(((pair.body, pair.level.body), manifold, own))
         return len(starts)
 
-    def _allow_for_belt(self, pair: Pair) -> tuple[list[Contact], list[Contact]]:
+    def _allow_for_belt(self, pair: Pair) -> tuple[list[ContactPoint], list[ContactPoint]]:
         """The contacts that convey, and those that do not.
 
         The solver would have a conveyor's surface move along its normal too, which it does not.
         """
         level, conveying, still = pair.level.body, [], []
         velocity, spin = level.get_linear_velocity(), level.get_angular_velocity()
-        belt = Motion(pair.level.pose.origin, as_vector(velocity), as_vector(spin))
+        belt = RigidMotion(pair.level.pose.origin, as_vector(velocity), as_vector(spin))
         for contact in pair.contacts:
             flow: Vector = belt.velocity_at(contact.point)
             outward = dot(flow, contact.normal)
