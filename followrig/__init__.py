@@ -24,6 +24,7 @@ from followrig.rope.pendulum.settings import RopeSettings
 from followrig.rope.tether import Tether
 from followrig.skeleton.actor_loader import load_actor
 from followrig.skeleton.joint_target import JointTarget
+from followrig.skeleton.limbs.limbs import Limbs
 from followrig.skeleton.springs.spring_bones import SpringBones
 from followrig.world.contact_events import Contact
 from followrig.world.snapshots.rewind import Rewind
@@ -61,6 +62,7 @@ __all__ = [
     "Hero",
     "Joint",
     "JointTarget",
+    "Limbs",
     "PendulumRope",
     "PlayerControls",
     "Ragdoll",

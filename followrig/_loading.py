@@ -10,6 +10,7 @@ def _import_compiled() -> None:
     """These are statements, so that a tool that freezes a game finds the modules too."""
     # ruff: noqa: F401
     import followrig.base.spatial
+    import followrig.base.turns
     import followrig.base.vectors
     import followrig.bullet.contacts
     import followrig.bullet.transfer
@@ -32,6 +33,11 @@ def _import_compiled() -> None:
     import followrig.ragdoll.muscles
     import followrig.ragdoll.tracking
     import followrig.rope.tube
+    import followrig.skeleton.joint_array
+    import followrig.skeleton.limbs.feet.foot
+    import followrig.skeleton.limbs.feet.stance
+    import followrig.skeleton.limbs.feet.terrain
+    import followrig.skeleton.limbs.two_bone
 
 
 def _start_again_plain(error: Exception) -> None:

@@ -149,6 +149,20 @@ FORMAT: dict[str, Fields] = {
     "grapple.state": Fields("hook queued dashed_at dashes"),
     "grapple.hook": Fields("tip last_tip way mark stage flown"),
     "grapple.swing": Fields("anchor plane steering_plane assisted caught met_at"),
+    # Limbs
+    "limbs": Fields("state place"),
+    "limbs.state": Fields(
+        "stance time interval by_frame strength plant_feet reaches look gaze hold"
+    ),
+    "limbs.stance": Fields(
+        "feet fresh weight uneven lift lift_rate pitch origin forward hips speed travel clip frame"
+    ),
+    "limbs.foot": Fields(
+        "planted shift rate level normal twist contact keyed local held carried foothold shuffle"
+    ),
+    "limbs.foothold": Fields("point normal expected"),
+    "limbs.goal": Fields("joint target rotation wanted progress strength pose"),
+    "limbs.hold": Fields("hanging climbing pivot edge inward"),
     # Ragdolls and spring bones
     "ragdoll": Fields("state place carrier bindings names centres"),
     "ragdoll.state": Fields(

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from panda3d.core import LVector3f, NodePath
+from panda3d.core import LPoint3f, LVector3f, NodePath
 
 from followrig.base import vectors
 from followrig.base.saved import saved
@@ -70,6 +70,8 @@ class Character(System):
         )
         self.state = CharacterState(Facing(forward, forward, up))
         self.ride: Ride | None = None
+        self.grip: LPoint3f | None = None
+        """Where its limbs show a hand on the rope, which is then drawn to there."""
         self._probe = GroundProbe(capsule, self.state.support)
         self.drop_caches()
         self.pivot = capsule.picture.attach_new_node("facing")
@@ -306,6 +308,10 @@ class Character(System):
         if rope_length is not None and not self.grounded:
             return "hang"
         return state.action.moving(state.locomotion, travel, self.capsule.up)
+
+    def rope_pivot(self) -> Vector | None:
+        """Where the rope that it is on next bends or is tied."""
+        return as_vector(self.ride.pivot) if self.ride else None
 
     def _rope_length(self) -> float | None:
         return norm(as_vector(self.ride.pivot) - self.capsule.centre) if self.ride else None

@@ -18,6 +18,7 @@ from followrig.ragdoll.setup.parts import checked_amount
 from followrig.ragdoll.setup.setup import DEFAULT_MASS, RagdollSetup, setup_of, suited
 from followrig.ragdoll.state import MUSCLE, PIN
 from followrig.ragdoll.system import Ragdolls
+from followrig.skeleton.posing import Posed, Posing
 from followrig.skeleton.skeleton import Skeleton
 from followrig.world.world import World, simulation_of
 
@@ -49,13 +50,16 @@ class Ragdoll:
     def __init__(
         self,
         world: World,
-        actor: Actor,
+        actor: Actor | Posed,
         setup: RagdollSetup | None = None,
         *,
         mass: float | None = None,
         mask: BitMask32 | int | None = None,
     ) -> None:
-        sim, skeleton = simulation_of(world), Skeleton.of(actor)
+        sim = simulation_of(world)
+        if not isinstance(actor, NodePath):
+            actor = sim.shared(Posing).driver_of(actor)[0].actor
+        skeleton = Skeleton.of(actor)
         mass = None if mass is None else checked_amount("mass", mass)
         bits = None if mask is None else checked_mask("mask", mask)
         if setup is None:

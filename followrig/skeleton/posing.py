@@ -5,7 +5,7 @@ All the characters of a world go through together, side by side in one array of 
 
 from collections.abc import Callable
 from itertools import accumulate
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from direct.actor.Actor import Actor
@@ -33,6 +33,13 @@ class Modifier(Protocol):
         """
 
     def drop_caches(self) -> None: ...
+
+
+class Posed(Protocol):
+    """`Limbs`, a `Ragdoll` or `SpringBones`."""
+
+    @property
+    def visible(self) -> Actor: ...
 
 
 class PoseStack:
@@ -84,6 +91,14 @@ class Posing(System):
     def stack_of(self, actor: Actor) -> PoseStack | None:
         """By its driver or its visible Actor. A driver of several ragdolls gives the first's."""
         return next(iter(self._of_actors.get(id(actor), ())), None)
+
+    def driver_of(self, given: Actor | Posed) -> tuple[Skeleton, PoseStack | None]:
+        """The driver's skeleton and any stack, for what a user gave as a modifier's Actor."""
+        actor: Any = given if isinstance(given, NodePath) else getattr(given, "visible", given)
+        stack = self.stack_of(actor)
+        if stack is None and actor is not given:
+            raise FollowRigError(f"this {type(given).__name__} was removed, or is of another world")
+        return Skeleton.of(actor) if stack is None else stack.skeleton, stack
 
     def set_source(self, actor: Actor, source: Callable[[float], Array]) -> None:
         """Pose an Actor by `source(time)`, each joint in its parent, in place of its clips."""

@@ -1,6 +1,7 @@
 """An Actor's joints, across all its parts, and where they are now."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import chain, repeat
 from operator import mul
@@ -15,6 +16,10 @@ from followrig.bullet.queries import is_rigid
 from followrig.bullet.transfer import net_matrix, read_poses, run, write_poses
 from followrig.skeleton.hierarchy import composed, hops
 from followrig.world.sync.actors import SyncedActor
+
+Bend = Callable[[list[LMatrix4f]], list[LMatrix4f]]
+_BEND = "followrig_bend"
+"""The attribute under which an Actor keeps it, for all skeletons of that Actor to find."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -116,12 +121,23 @@ class Skeleton:
     def read(self) -> list[LMatrix4f]:
         """Every joint's matrix in world space, between frames if the clip is between frames."""
         self.update()
-        return self._placed([net_matrix(part.character) for part in self.parts])
+        return self.placed(net_matrix)
 
     def sample(self) -> list[LMatrix4f]:
-        """`read`, for a step: where the joints truly are, however they are smoothed."""
+        """`read`, for a step: where the joints truly are, however they are smoothed.
+
+        Any limbs have bent them, so that what follows a joint follows it where it is shown.
+        """
         self.refresh()
-        return self._placed([unsmoothed(part.character) for part in self.parts])
+        matrices, bend = self.placed(unsmoothed), self.bend
+        return bend(matrices) if bend else matrices
+
+    @property
+    def bend(self) -> Bend | None:
+        return vars(self.actor).get(_BEND)
+
+    def set_bend(self, bend: Bend | None) -> None:
+        vars(self.actor)[_BEND] = bend
 
     def refresh(self, *, by_game: bool = True) -> None:
         """`update`, if it may have been posed: by the world's clock, or also `by_game`.
@@ -165,10 +181,11 @@ class Skeleton:
             self._poses = read_poses(chain.from_iterable(part.buffers for part in self.parts))
         return self._poses
 
-    def _placed(self, placements: list[LMatrix4f]) -> list[LMatrix4f]:
+    def placed(self, place: Callable[[NodePath], LMatrix4f]) -> list[LMatrix4f]:
+        """The joints as of the last `update`, with each part where `place` says it is."""
         matrices: list[LMatrix4f] = []
-        for part, placement in zip(self.parts, placements, strict=True):
-            matrices += map(mul, part.buffers, repeat(placement))
+        for part in self.parts:
+            matrices += map(mul, part.buffers, repeat(place(part.character)))
         return matrices
 
     def _add_part(self, name: str, character: NodePath, bundle: PartBundle) -> None:

@@ -29,7 +29,7 @@ def clouds(skeleton: Skeleton) -> list[Array]:
     """(count, 3) for each joint, in world space and the present pose."""
     numbers = {joint: index for index, joint in enumerate(skeleton.joints)}
     pieces: list[list[Array]] = [[np.empty((0, 3))] for _ in numbers]
-    bones = _bones(skeleton)
+    bones = armature_bones(skeleton)
     for path in meshes(skeleton):
         matrix, carrier = np.array(path.get_mat(NodePath()), float), skeleton.carrier(path)
         while carrier >= 0 and not bones[carrier]:
@@ -52,7 +52,7 @@ def clouds(skeleton: Skeleton) -> list[Array]:
     return [np.unique(c[np.isfinite(c).all(1)], axis=0) for c in map(np.vstack, pieces)]
 
 
-def _bones(skeleton: Skeleton) -> list[bool]:
+def armature_bones(skeleton: Skeleton) -> list[bool]:
     """`load_actor` makes a joint of every node. Beside an armature, the others are scenery."""
     bones = []
     for part in skeleton.parts:

@@ -1,9 +1,10 @@
 """Measures an Actor: the poses that it takes, and the vertices on each joint."""
 
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from dataclasses import dataclass
-from typing import cast
+from functools import lru_cache
+from typing import Any, TypeVar, cast
 
 import numpy as np
 from panda3d.core import (
@@ -24,6 +25,8 @@ SAMPLES_PER_SECOND = 60
 MAX_SAMPLES = 4000
 """Over all clips. Longer ones are sampled more thinly."""
 
+T = TypeVar("T")
+
 
 @dataclass(frozen=True, eq=False)
 class Survey:
@@ -35,6 +38,24 @@ class Survey:
     """(samples, 4, 3, joints), rigid: the rest pose, then the clips."""
     clouds: list[Array]
     """Each joint's vertices at rest, (count, 3). With no mesh they are all empty."""
+    clips: dict[str, slice]
+    """Each clip's samples, which are evenly spaced from its first frame to its last."""
+    durations: dict[str, float]
+
+
+def surveyed(skeleton: Skeleton, read: Callable[[Survey, Any], T], choices: Hashable) -> T:
+    """`read(survey, choices)`, which is done once for all Actors that are alike."""
+    likeness = fingerprint(skeleton)
+    kept = [] if likeness is None else _slot(likeness, read, choices)
+    if not kept:
+        kept.append(read(survey(skeleton), choices))
+    return cast(T, kept[0])
+
+
+@lru_cache(maxsize=32)
+def _slot(*key: Hashable) -> list[Any]:
+    """Holds a result without keeping the Actor that it came from alive."""
+    return []
 
 
 def scale_of(skeleton: Skeleton) -> float:
@@ -50,7 +71,7 @@ def present_pose(skeleton: Skeleton) -> Array:
     """(4, 3, joints), as a survey has its poses."""
     pose = within(read_poses(skeleton.read()), rigid(_placement(skeleton)))
     pose[3] /= scale_of(skeleton)
-    return _surveyed(skeleton, pose[None]).squeeze(0)
+    return _in_survey_terms(skeleton, pose[None]).squeeze(0)
 
 
 def fingerprint(skeleton: Skeleton) -> Hashable | None:
@@ -72,7 +93,7 @@ def fingerprint(skeleton: Skeleton) -> Hashable | None:
     states = tuple(node.get_transform() for node in nodes if node not in exposed)
     digest.update(read_poses(matrices).tobytes())
     digest.update(read_poses(state.get_mat() for state in states).tobytes())
-    clips = tuple(control.get_anim() for controls in _clips(skeleton) for control in controls)
+    clips = tuple(control.get_anim() for own in _clips(skeleton).values() for control in own)
     return digest.digest(), clips, (*skeleton.names, *skeleton.parents, *carriers), game_axes()
 
 
@@ -88,10 +109,17 @@ def survey(skeleton: Skeleton) -> Survey:
             part.bundle.clear_control_effects()
         rest = read_poses(double.read())
         vertices = list(map(game_axes().to(BLENDER).vector, clouds(double)))
-        poses = np.array([rest, *_clip_poses(double)])
+        samples, clips, durations = [rest], {}, {}
+        controls = _clips(double)
+        for name, own in controls.items():
+            start = len(samples)
+            samples += _clip_poses(double, own, max(MAX_SAMPLES // len(controls), 8))
+            clips[name] = slice(start, len(samples))
+            durations[name] = own[0].get_num_frames() / (own[0].get_frame_rate() or 1)
     finally:
         copy.cleanup()
-    return Survey(skeleton.names, skeleton.parents, _surveyed(skeleton, poses), vertices)
+    poses = _in_survey_terms(skeleton, np.array(samples))
+    return Survey(skeleton.names, skeleton.parents, poses, vertices, clips, durations)
 
 
 def _placement(skeleton: Skeleton) -> Array:
@@ -105,7 +133,7 @@ def _stretch(skeleton: Skeleton) -> Array:
     return (within(placed, rigid(placed))[..., 0] / scale_of(skeleton)).round(4) + 0.0
 
 
-def _surveyed(skeleton: Skeleton, poses: Array) -> Array:
+def _in_survey_terms(skeleton: Skeleton, poses: Array) -> Array:
     if not np.isfinite(poses).all():
         joint = int(np.isfinite(poses).all((0, 1, 2)).argmin())
         raise FollowRigError(f"the joint {skeleton.names[joint]!r} has a pose that is not finite")
@@ -113,20 +141,17 @@ def _surveyed(skeleton: Skeleton, poses: Array) -> Array:
     return np.moveaxis(matrices[..., :3], -3, -1)
 
 
-def _clips(skeleton: Skeleton) -> list[list[AnimControl]]:
+def _clips(skeleton: Skeleton) -> dict[str, list[AnimControl]]:
     actor = skeleton.actor
-    clips = [actor.getAnimControls(name, allowAsyncBind=False) for name in actor.getAnimNames()]
-    return [controls for controls in clips if controls]
+    clips = {n: actor.getAnimControls(n, allowAsyncBind=False) for n in actor.getAnimNames()}
+    return {name: controls for name, controls in clips.items() if controls}
 
 
-def _clip_poses(skeleton: Skeleton) -> list[Array]:
-    clips, poses = _clips(skeleton), []
-    for controls in clips:
-        frames = max(control.get_num_frames() for control in controls)
-        stride = max(1, int(controls[0].get_frame_rate() // SAMPLES_PER_SECOND))
-        count = min(-(-(frames - 1) // stride) + 1, max(MAX_SAMPLES // len(clips), 8))
-        for share in np.linspace(0, 1, count).tolist():
-            for control in controls:
-                control.pose(share * (control.get_num_frames() - 1))
-            poses.append(read_poses(skeleton.read()))
+def _clip_poses(skeleton: Skeleton, controls: list[AnimControl], most: int) -> list[Array]:
+    frames, poses = max(control.get_num_frames() for control in controls), []
+    stride = max(1, int(controls[0].get_frame_rate() // SAMPLES_PER_SECOND))
+    for share in np.linspace(0, 1, min(-(-(frames - 1) // stride) + 1, most)).tolist():
+        for control in controls:
+            control.pose(share * (control.get_num_frames() - 1))
+        poses.append(read_poses(skeleton.read()))
     return poses

@@ -8,6 +8,7 @@ class Feature(IntEnum):
     """Within each phase, systems run in this order, and then in the order of their making."""
 
     CLOCKS = auto()
+    LIMBS = auto()
     TARGETS = auto()
     FOLLOWERS = auto()
     RIGS = auto()

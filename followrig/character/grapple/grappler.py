@@ -80,7 +80,7 @@ class Grappler(Character):
             self.grapple.dashes = 0
 
     def draw(self) -> None:
-        self.picture.show(self.grapple.hook, self.swing)
+        self.picture.show(self.grapple.hook, self.swing, self.grip)
 
     def save(self) -> SavedGrappler:
         swing, look = self.swing, self.picture.rope._impl.state
@@ -184,6 +184,9 @@ class Grappler(Character):
 
     def _action(self, travel: Vector, rope_length: float | None) -> str:
         return "dash" if self._dashing and self.in_control else super()._action(travel, rope_length)
+
+    def rope_pivot(self) -> Vector | None:
+        return as_vector(self.swing.tether.pivot) if self.swing else super().rope_pivot()
 
     def _rope_length(self) -> float | None:
         return self.swing.tether.span if self.swing else super()._rope_length()

@@ -56,12 +56,12 @@ class Picture:
             self.marker.set_pos(NodePath(), aim.point)
             self.marker.set_color(*(HOLDS if aim.holds else FAILS), priority=1)
 
-    def show(self, hook: Hook | None, swing: Swing | None) -> None:
+    def show(self, hook: Hook | None, swing: Swing | None, grip: LPoint3f | None) -> None:
         if hook is None:
             self.rope.hide()
             self.tip.stash()
             return
-        sim, hand = self._sim, self.hand.get_pos(NodePath())
+        sim, hand = self._sim, self.hand.get_pos(NodePath()) if grip is None else grip
         if swing is None:
             points = [LPoint3f(*hook.tip + (hook.last_tip - hook.tip) * sim.behind), hand]
             self.rope._impl.show(points, 0.0, taut=False)

@@ -72,6 +72,8 @@ class Rider:
 
     def shown(self) -> LPoint3f:
         """Where the rope is drawn to."""
+        if is_character(self.given) and self.given._impl.grip is not None:
+            return LPoint3f(self.given._impl.grip)
         return self.hand.get_pos(NodePath()) if self.hand else self.grip.shown()
 
 

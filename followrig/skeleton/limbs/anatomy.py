@@ -4,9 +4,8 @@ Legs are pairs of like limbs that reach down to the ground. Arms are the stoutes
 Everything is in a survey's terms: the model's units and Blender's axes, at rest.
 """
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import lru_cache
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array
 from followrig.skeleton.limbs.build import Branch, Build, unit
 from followrig.skeleton.skeleton import Skeleton
-from followrig.skeleton.survey import Survey, fingerprint, survey
+from followrig.skeleton.survey import Survey, surveyed
 
 DOWNWARD = 0.5
 """The least cosine between a leg and straight down."""
@@ -71,6 +70,8 @@ class Anatomy:
     """From above the hips to the chest."""
     neck: tuple[int, ...]
     """From above the chest to the head, which is the last."""
+    face: Array
+    """(count, 3) the points of the head that stick out in front."""
     up: Array
     forward: Array
     size: float
@@ -101,17 +102,7 @@ AS_BUILT = Chosen()
 
 def anatomy_of(skeleton: Skeleton, chosen: Chosen = AS_BUILT) -> Anatomy:
     """Actors that are alike share one. A rig with no limbs has an anatomy with none."""
-    likeness = fingerprint(skeleton)
-    kept = [] if likeness is None else _slot(likeness, chosen)
-    if not kept:
-        kept.append(read_anatomy(survey(skeleton), chosen))
-    return kept[0]
-
-
-@lru_cache(maxsize=16)
-def _slot(*key: Hashable) -> list[Anatomy]:
-    """Holds a result without keeping the Actor that it came from alive."""
-    return []
+    return surveyed(skeleton, read_anatomy, chosen)
 
 
 def read_anatomy(measured: Survey, chosen: Chosen = AS_BUILT) -> Anatomy:
@@ -158,6 +149,7 @@ def read_anatomy(measured: Survey, chosen: Chosen = AS_BUILT) -> Anatomy:
         head=head,
         spine=tuple(reversed(spine)),
         neck=tuple(reversed(neck)),
+        face=np.empty((0, 3)) if head is None else _face(build, head, frame),
         up=up,
         forward=forward,
         size=build.size,
@@ -280,6 +272,13 @@ def _head(build: Build, chest: int, limbs: list[Branch], onward: Array) -> int |
                 break
         head = child
     return None if head == chest else head
+
+
+def _face(build: Build, head: int, frame: Array) -> Array:
+    points = build.flesh(head)
+    ways = np.array([(0, 1, -1), (0, 2, -1), (0, 1, 0)]) @ frame
+    face: Array = points[np.unique((points @ ways.T).argmax(0))] if len(points) else points
+    return face
 
 
 def _paw(build: Build, limb: Branch) -> int | None:

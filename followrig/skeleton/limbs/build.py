@@ -167,7 +167,9 @@ class Build:
             (own.length, self._distance(own.upper, own.hinge), self._distance(own.upper, fork))
             for own in (a, b)
         ]
-        return float(np.abs(np.subtract(*spans))[: 2 if fork < 0 else 3].sum() / a.length)
+        return float(
+            np.abs(np.subtract(spans[0], spans[1]))[: 2 if fork < 0 else 3].sum() / a.length
+        )
 
     def _has_girdle(self, a: list[int], b: list[int]) -> bool:
         """A collar or hip bone is short, or leads out from the middle of the body."""

@@ -4,7 +4,23 @@ from __future__ import annotations
 
 from math import sqrt
 
-from followrig.base.vectors import Vector, across, along, dot, norm, perpendicular, scaled, unit
+from followrig.base.turns import Quaternion, arc
+from followrig.base.vectors import (
+    Vector,
+    across,
+    along,
+    distance,
+    dot,
+    norm,
+    perpendicular,
+    unit,
+)
+from followrig.skeleton.joint_array import JointArray
+
+STRAIGHT = 0.01
+"""Of a limb's length. A knee that sticks out by less does not show which way it bends."""
+KNEE_SHARE = 0.95
+"""A leg with a hock straightens its knee only so far, and then its hock."""
 
 
 def hinge_place(start: Vector, goal: Vector, upper: float, lower: float, outward: Vector) -> Vector:
@@ -25,6 +41,85 @@ def hinge_place(start: Vector, goal: Vector, upper: float, lower: float, outward
     return along(along(start, way, ahead), side, out)
 
 
-def end_place(hinge: Vector, goal: Vector, lower: float) -> Vector:
-    """Where the lower bone ends: on the goal, or as near to it as it gets."""
-    return along(hinge, scaled(unit(along(goal, hinge, -1.0), 0.0), lower), 1.0)
+def midway(start: Vector, end: Vector, front: Vector) -> Vector:
+    """Between two unit directions. From down to up, a limb goes by way of the `front`."""
+    return along(along(start, end, 1.0), front, (1 - dot(start, end)) / 2)
+
+
+class Hinge:
+    """A knee, an elbow or a hock, in a limb that turns about the joint `top`."""
+
+    __slots__ = ("above", "below", "joint", "outward", "top")
+
+    def __init__(
+        self, top: int, joint: int, above: list[int], below: list[int], outward: Vector
+    ) -> None:
+        """`above` and `below` are the joints that go with each bone. `outward` is the way that
+        the hinge sticks out, in the frame of `top`."""
+        self.top, self.joint, self.above, self.below = top, joint, above, below
+        self.outward = outward
+
+    def bend(self, joints: JointArray, tip: Vector, goal: Vector, front: Vector) -> Quaternion:
+        """Take a point that goes with the lower bone to a goal. Returns that bone's turn."""
+        start, hinge = joints.place(self.top), joints.place(self.joint)
+        bone, lower = along(hinge, start, -1.0), along(tip, hinge, -1.0)
+        way, new_way = unit(along(tip, start, -1.0), 0.0), unit(along(goal, start, -1.0), 0.0)
+        if not norm(bone) * norm(lower):
+            return arc(way, way)
+        out = across(bone, way)
+        usual = unit(across(joints.direction(self.top, self.outward), way), 0.0)
+        least = STRAIGHT * (norm(bone) + norm(lower))
+        if -3 * least < dot(out, usual) < least:
+            out = along(out, usual, least - dot(out, usual))
+        middle = midway(way, new_way, front)
+        swing = arc(way, middle).then(arc(middle, new_way))
+        placed = hinge_place(start, goal, norm(bone), norm(lower), swing.of(out))
+        upper_turn = swing.then(arc(swing.of(bone), along(placed, start, -1.0)))
+        lower_turn = upper_turn.then(arc(upper_turn.of(lower), along(goal, placed, -1.0)))
+        joints.turn(self.above, start, upper_turn)
+        joints.carry(self.below, hinge, lower_turn, placed)
+        return lower_turn
+
+
+class LimbChain:
+    """One limb's joints, and how to bend them."""
+
+    __slots__ = ("ends", "hock", "knee", "last", "tip")
+
+    def __init__(
+        self, knee: Hinge, hock: Hinge | None, last: int, tip: Vector, ends: list[int]
+    ) -> None:
+        """The limb ends at `tip`, in the frame of the joint `last`. `ends` are the joints of its
+        hand or foot, of which there may be none."""
+        self.knee, self.hock, self.last, self.tip, self.ends = knee, hock, last, tip, ends
+
+    def start(self, joints: JointArray) -> Vector:
+        return joints.place(self.knee.top)
+
+    def end(self, joints: JointArray) -> Vector:
+        return joints.point(self.last, self.tip)
+
+    def length(self, joints: JointArray) -> float:
+        knee = joints.place(self.knee.joint)
+        hock = knee if self.hock is None else joints.place(self.hock.joint)
+        upper = distance(self.start(joints), knee)
+        return upper + distance(knee, hock) + distance(hock, self.end(joints))
+
+    def reach(self, joints: JointArray, point: Vector, goal: Vector, front: Vector) -> Quaternion:
+        """Take a point that goes with the hand or foot to a goal. Returns the turn of that."""
+        if self.hock is None:
+            return self.knee.bend(joints, point, goal, front)
+        start, knee = self.start(joints), joints.place(self.knee.joint)
+        hock = joints.place(self.hock.joint)
+        # The third bone keeps its slant, for as long as the first two allow it.
+        line = along(along(hock, start, -1.0), along(goal, point, -1.0), 1.0)
+        most = KNEE_SHARE * (distance(start, knee) + distance(knee, hock))
+        span = min(norm(line), max(most, distance(start, hock)))
+        wanted = along(start, unit(line, 0.0), span)
+        joints.turn(self.hock.below, wanted, self.knee.bend(joints, hock, wanted, front).undone())
+        return self.hock.bend(joints, along(point, along(wanted, hock, -1.0), 1.0), goal, front)
+
+    def put(self, joints: JointArray, goal: Vector, turn: Quaternion, front: Vector) -> None:
+        """Take the limb's end to a goal, and turn the hand or foot by just so much."""
+        turned = self.reach(joints, self.end(joints), goal, front)
+        joints.turn(self.ends, self.end(joints), turned.undone().then(turn))

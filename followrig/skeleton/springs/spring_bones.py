@@ -1,7 +1,7 @@
 """`SpringBones`: the public handle on some chains of one character."""
 
 from collections.abc import Sequence
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from direct.actor.Actor import Actor
@@ -11,8 +11,7 @@ from followrig.base.checks import flag, number, vector
 from followrig.base.errors import FollowRigError
 from followrig.bullet.scene_graph import checked_path
 from followrig.bullet.transfer import read_poses
-from followrig.skeleton.posing import Posing
-from followrig.skeleton.skeleton import Skeleton
+from followrig.skeleton.posing import Posed, Posing
 from followrig.skeleton.skin import clouds
 from followrig.skeleton.springs.bones import Bones, carriers, extent, find_tips, scales
 from followrig.skeleton.springs.colliders import OUTSIDE, PLANE, Colliders, fit
@@ -24,13 +23,6 @@ from followrig.world.world import World, simulation_of
 Vector = Sequence[float] | LVecBase3f
 T = TypeVar("T")
 _DEFAULTS = SpringSettings()
-
-
-class Posed(Protocol):
-    """A `Ragdoll`, or other spring bones."""
-
-    @property
-    def visible(self) -> Actor: ...
 
 
 class _SpringSetting(Generic[T]):
@@ -88,11 +80,7 @@ class SpringBones:
     ) -> None:
         sim = simulation_of(world)
         posing, system = sim.shared(Posing), sim.shared(Springs)
-        given: Any = getattr(actor, "visible", actor) if not isinstance(actor, NodePath) else actor
-        stack = posing.stack_of(given)
-        if stack is None and given is not actor:
-            raise FollowRigError(f"this {type(actor).__name__} was removed, or is of another world")
-        skeleton = Skeleton.of(given) if stack is None else stack.skeleton
+        skeleton, stack = posing.driver_of(actor)
         settings = SpringSettings(
             frequency=frequency,
             damping_ratio=damping_ratio,

@@ -1,0 +1,1 @@
+"""Keeping feet on the real ground."""

@@ -1,0 +1,362 @@
+"""One foot: held to the ground while the clip has it down, and led to its next foothold.
+
+A foot keeps the height that the clip gives it, but over a *level* of our choosing in place of the
+clip's floor. While it is planted, that is the real ground. In a swing, the level goes at a steady
+rate to that of the next foothold, and rises early for whatever lies between.
+"""
+
+from __future__ import annotations
+
+from math import pi, sin
+from typing import Any
+
+from followrig.base.turns import Quaternion, about, arc
+from followrig.base.vectors import (
+    ZERO,
+    Vector,
+    across,
+    along,
+    capped,
+    distance,
+    dot,
+    height_over,
+    norm,
+    scaled,
+    unit,
+)
+from followrig.skeleton.joint_array import JointArray
+from followrig.skeleton.limbs.feet import gait
+from followrig.skeleton.limbs.feet.terrain import GroundFinder, GroundPatch
+from followrig.skeleton.limbs.state import FootPlan
+from followrig.skeleton.limbs.two_bone import LimbChain
+
+# Lengths are shares of the leg's own.
+LOW, SWINGING, CREEP = gait.LOW, gait.SWINGING, gait.CREEP
+FARTHEST = 0.55
+"""That a planted foot is held from where the clip has it."""
+MOST_TWIST = 0.8
+"""Radians, likewise."""
+FLUSH = 0.006
+"""Ground as near as this to the clip's floor is that floor. Bullet's rays are no more exact."""
+FLUSH_TILT = 0.015
+"""Radians, likewise."""
+MARGIN = 0.05
+"""Between a foot and a riser."""
+SETTLING = 0.08
+"""Seconds in which a foot with no foothold makes for the ground that is under it."""
+COMMITTED = 0.12
+"""Seconds before landing, from which a foot keeps to its foothold."""
+SOON = 0.06
+"""Seconds. A swinging foot looks this far ahead for what it must clear, and twice as far."""
+TILT_RATE = 8.0
+"""rad/s."""
+SHUFFLE_TIME, SHUFFLE_HEIGHT = 0.25, 0.1
+"""Of the step that a foot takes by itself when it can stay no longer."""
+
+
+class Footing:
+    """What all of a character's feet go by, in one update."""
+
+    __slots__ = (
+        "climb",
+        "dt",
+        "fastest",
+        "forward",
+        "frame",
+        "intended",
+        "normal",
+        "origin",
+        "pace",
+        "span",
+        "spread",
+        "travel",
+        "uneven",
+        "up",
+        "yaw",
+    )
+
+    def __init__(self, frame: int) -> None:
+        self.frame = frame
+        """Where the Actor's own node is among the joints."""
+        self.dt = 0.0
+        """Zero if there is no last update."""
+        self.up = self.forward = ZERO
+        self.origin = self.normal = ZERO
+        """Of the clip's floor, under the hips."""
+        self.climb = self.yaw = 0.0
+        """Metres and radians by which that has risen and turned."""
+        self.travel = ZERO
+        self.pace, self.spread = ZERO, 0.0
+        """See `ClipGait`."""
+        self.intended = ZERO
+        """The body's velocity over the ground, as the clip means it."""
+        self.uneven = 0.0
+        self.span = 0.0
+        """Metres above and below the floor at which the ground may be, under the hips."""
+        self.fastest = 0.0
+        """m/s at which a correction may change."""
+
+    def look_round(self, terrain: GroundFinder, place: Vector, rise: float) -> None:
+        """Have the terrain search what a leg could reach at a place, if the body rose so far."""
+        span = self.span + 0.7 * norm(across(along(place, self.origin, -1.0), self.up))
+        height = dot(self.origin, self.up)
+        terrain.low, terrain.high = height + min(rise, 0.0) - span, height + max(rise, 0.0) + span
+
+
+class Foot:
+    """Beside its set-up it holds what it found in the last update, which is a cache."""
+
+    __slots__ = (
+        "_ahead",
+        "_owners",
+        "_points",
+        "ankle",
+        "chain",
+        "ground",
+        "length",
+        "strained",
+        "uneven",
+    )
+
+    def __init__(
+        self, chain: LimbChain, owners: list[int], points: list[Vector], ahead: list[float]
+    ) -> None:
+        """The sole's points go from heel to toe, each in the frame of its owner. At rest they are
+        so many legs' lengths `ahead` of the ankle."""
+        self.chain, self._owners, self._points, self._ahead = chain, owners, points, ahead
+        self.ankle, self.length = ZERO, 0.0
+        self.ground: GroundPatch | None = None
+        self.strained = self.uneven = False
+
+    def turn(self, state: Any, floor: Vector, up: Vector) -> Quaternion:
+        """From the clip's foot to ours."""
+        return about(up, state.twist).then(arc(floor, state.normal))
+
+    def update(
+        self, state: Any, joints: JointArray, now: Footing, terrain: GroundFinder, landing: Any
+    ) -> None:
+        """`landing` is when and where the clip next puts the foot down, if that is known."""
+        up, dt = now.up, now.dt
+        self.ankle, self.length = self.chain.end(joints), self.chain.length(joints)
+        sole = [joints.point(self._owners[n], self._points[n]) for n in range(len(self._points))]
+        contact = _lowest(sole, now.normal)
+        height = height_over(sole[contact], now.origin, now.normal)
+        before: Vector = state.shift
+        if dt:
+            offset = self._move(state, joints, now, terrain, sole, height, landing)
+        else:
+            offset = self._place(state, now, terrain, height)
+        turn, normal = self.turn(state, now.normal, up), state.normal
+        arms = [turn.of(along(point, self.ankle, -1.0)) for point in sole]
+        depth = dot(arms[_lowest(arms, normal)], normal) / dot(normal, up)
+        # A clip may sink its feet into its own floor, but not into a stair.
+        clearance = height - now.uneven * min(height, 0.0)
+        clearance += SHUFFLE_HEIGHT * self.length * sin(pi * state.shuffle / SHUFFLE_TIME)
+        level: float = state.level
+        wanted = along(offset, up, level + clearance - depth - self._height(self.ankle, now))
+        shift = wanted
+        if dt:
+            shift = along(before, capped(along(wanted, before, -1.0), now.fastest * dt), 1.0)
+            state.level = level + height_over(shift, wanted, up)
+        state.shift, state.rate = shift, scaled(along(shift, before, -1.0), 1 / dt if dt else 0.0)
+        state.contact, state.keyed = contact, sole[contact]
+        state.local = joints.local_point(now.frame, sole[contact])
+        state.held = along(along(self.ankle, arms[contact], 1.0), shift, 1.0)
+
+    def coast(self, state: Any, joints: JointArray, now: Footing) -> None:
+        """Go along with the body, off the ground."""
+        state.keyed = joints.point(self._owners[state.contact], self._points[state.contact])
+        state.local = joints.local_point(now.frame, state.keyed)
+        state.held = along(state.keyed, state.shift, 1.0)
+        state.planted, state.foothold, state.rate = False, None, ZERO
+
+    def _place(self, state: Any, now: Footing, terrain: GroundFinder, height: float) -> Vector:
+        """Begin on the ground that is there. Returns the level part of the shift."""
+        now.look_round(terrain, self.ankle, 0.0)
+        self.ground = patch = self._foothold(self.ankle, now, terrain)
+        state.planted, state.foothold, state.shuffle = height < LOW * self.length, None, 0.0
+        state.normal = _normal(patch, now)
+        state.twist, state.carried = 0.0, ZERO if patch is None else patch.velocity(0.0)
+        offset = ZERO if patch is None else across(along(patch.point, self.ankle, -1.0), now.up)
+        state.level = self._level(patch, along(self.ankle, offset, 1.0), now)
+        self.strained, self.uneven = False, self._is_uneven(patch, now)
+        return offset
+
+    def _move(
+        self,
+        state: Any,
+        joints: JointArray,
+        now: Footing,
+        terrain: GroundFinder,
+        sole: list[Vector],
+        height: float,
+        landing: Any,
+    ) -> Vector:
+        """Returns the level part of the shift."""
+        up, dt = now.up, now.dt
+        carried: Vector = state.carried
+        keyed: Vector = sole[state.contact]
+        own = joints.direction(now.frame, joints.local_point(now.frame, keyed) - state.local)
+        stray = across(along(scaled(own, 1 / dt), now.pace, -1.0), up)
+        slip = across(along(scaled(along(keyed, state.keyed, -1.0), 1 / dt), carried, -1.0), up)
+        state.shuffle = max(state.shuffle - dt, 0.0)
+        state.planted = not state.shuffle and self._is_down(state, now, height, stray, slip)
+
+        offset, turn = across(state.shift, up), self.turn(state, now.normal, up)
+        hold = 0.0
+        if state.planted:
+            # On its own floor and at its own pace, the clip's feet may slip as they were keyed to.
+            allowed = now.spread / 2 + 0.02 * norm(now.pace) + 0.01 * self.length
+            hold = min(max(distance(slip, stray) / allowed - 1, now.uneven), 1.0)
+            shown = along(along(self.ankle, offset, 1.0), turn.of(keyed - self.ankle), 1.0)
+            stay = along(along(state.held, carried, dt), shown, -1.0)
+            offset = along(offset, across(stay, up), hold)
+        ankle = along(self.ankle, offset, 1.0)
+        heel = along(ankle, turn.of(along(sole[0], self.ankle, -1.0)), 1.0)
+        toe = along(ankle, turn.of(along(sole[-1], self.ankle, -1.0)), 1.0)
+        now.look_round(terrain, ankle, 0.0)
+        self.ground = patch = terrain.support(heel, toe)
+        state.carried = velocity = ZERO if patch is None else patch.velocity(dt)
+        state.level += dot(velocity, up) * dt - now.climb
+        self.strained, self.uneven = False, self._is_uneven(patch, now)
+        if state.planted:
+            offset = along(offset, across(along(velocity, carried, -1.0), up), hold * dt)
+            return self._stand(state, now, offset)
+        if state.shuffle:
+            landing = state.shuffle, self.ankle
+        return self._swing(state, now, terrain, offset, heel, toe, height, slip, landing)
+
+    def _is_down(
+        self, state: Any, now: Footing, height: float, stray: Vector, slip: Vector
+    ) -> bool:
+        """`stray` is its velocity over the ground as the clip means it, and `slip` as it is."""
+        if height > LOW * self.length * (1.25 if state.planted else 1.0):
+            return False
+        onward = unit(now.intended)
+        speed = norm(along(stray, onward, -min(dot(stray, onward), 0.0)))
+        return min(speed, 2 * norm(slip)) < SWINGING * norm(now.intended) + CREEP * self.length
+
+    def _stand(self, state: Any, now: Footing, offset: Vector) -> Vector:
+        patch = self.ground
+        twist: float = state.twist - now.yaw
+        if patch is not None:
+            twist += dot(patch.spin(), now.up) * now.dt
+        self.strained = abs(twist) > MOST_TWIST or norm(offset) > FARTHEST * self.length
+        offset = capped(offset, FARTHEST * self.length)
+        state.twist, state.foothold = min(max(twist, -MOST_TWIST), MOST_TWIST), None
+        state.level = self._level(patch, along(self.ankle, offset, 1.0), now)
+        _tilt(state, _normal(patch, now), 1.0, now.dt)
+        return offset
+
+    def _swing(
+        self,
+        state: Any,
+        now: Footing,
+        terrain: GroundFinder,
+        offset: Vector,
+        heel: Vector,
+        toe: Vector,
+        height: float,
+        slip: Vector,
+        landing: Any,
+    ) -> Vector:
+        up, dt, ankle = now.up, now.dt, along(self.ankle, offset, 1.0)
+        under = self._level(self.ground, ankle, now)
+        level, normal, aside, left = under, _normal(self.ground, now), ZERO, SETTLING
+        onward = slip
+        if landing is None:
+            state.foothold = None
+        else:
+            left = landing[0]
+            expected = along(landing[1], across(now.travel, up), left)
+            hold = self._aim(state, now, terrain, landing[1], expected, left)
+            if hold is not None:
+                patch = GroundPatch(hold.point, hold.normal, None)
+                self.uneven = self.uneven or self._is_uneven(patch, now)
+                level, normal = self._level(patch, hold.point, now), _normal(patch, now)
+                aside = scaled(across(along(hold.point, expected, -1.0), up), now.uneven)
+                mean = scaled(across(along(hold.point, ankle, -1.0), up), 1 / max(left, dt))
+                onward = mean if norm(mean) > norm(slip) else slip
+        share = min(dt / (left + dt), 1.0)
+        last: float = state.level
+        level = last + (level - last) * share
+        above = max(height, 0.0)
+        if self.ground is not None:
+            level = max(level, under - above)
+        leading = toe if height_over(toe, heel, onward) > 0 else heel
+        for soon in (SOON, 2 * SOON):
+            place = along(leading, onward, soon if landing is None else min(soon, left))
+            now.look_round(terrain, ankle, 0.0)
+            patch_ahead = terrain.below(place)
+            if patch_ahead is not None:
+                lacking = self._level(patch_ahead, ankle, now) - above - last
+                if lacking > 0:
+                    level = max(level, last + lacking * min(dt / (soon - SOON / 2), 1.0))
+        state.level, state.twist = level, state.twist * (1 - share)
+        _tilt(state, normal, share, dt)
+        aside = capped(aside, FARTHEST * self.length)
+        return along(offset, along(aside, offset, -1.0), share)
+
+    def _aim(
+        self,
+        state: Any,
+        now: Footing,
+        terrain: GroundFinder,
+        keyed: Vector,
+        expected: Vector,
+        left: float,
+    ) -> Any:
+        """The foothold, which is chosen anew if the clip's own has moved away from it."""
+        hold = state.foothold
+        if hold is not None:
+            moved = scaled(state.carried, now.dt)
+            hold.point, hold.expected = hold.point + moved, hold.expected + moved
+            slack = MARGIN if left > COMMITTED else FARTHEST / 2
+            if norm(across(along(expected, hold.expected, -1.0), now.up)) < slack * self.length:
+                return hold
+        now.look_round(terrain, keyed, dot(now.travel, now.up) * left)
+        patch = self._foothold(expected, now, terrain)
+        state.foothold = None if patch is None else FootPlan(patch.point, patch.normal, expected)
+        return state.foothold
+
+    def _foothold(self, place: Vector, now: Footing, terrain: GroundFinder) -> GroundPatch | None:
+        heel = scaled(now.forward, min(self._ahead[0], -0.02) * self.length)
+        toe = scaled(now.forward, max(self._ahead[-1], 0.02) * self.length)
+        return terrain.foothold(place, heel, toe, MARGIN * self.length)
+
+    def _height(self, point: Vector, now: Footing) -> float:
+        return height_over(point, now.origin, now.up)
+
+    def _level(self, patch: GroundPatch | None, place: Vector, now: Footing) -> float:
+        """The height of some ground at a place, over the origin. With none, that of the floor."""
+        floor = self._height(GroundPatch(now.origin, now.normal, None).under(place, now.up), now)
+        if patch is None:
+            return floor
+        rise = self._height(patch.under(place, now.up), now) - floor
+        return floor + rise * min(max(abs(rise) / (FLUSH * self.length) - 1, 0.0), 1.0)
+
+    def _is_uneven(self, patch: GroundPatch | None, now: Footing) -> bool:
+        if patch is None:
+            return False
+        rise = height_over(patch.point, now.origin, now.normal)
+        return abs(rise) > 4 * FLUSH * self.length or distance(patch.normal, now.normal) > 0.05
+
+
+def _lowest(points: list[Vector], normal: Vector) -> int:
+    lowest, least = 0, dot(points[0], normal)
+    for index in range(1, len(points)):
+        height = dot(points[index], normal)
+        if height < least:
+            lowest, least = index, height
+    return lowest
+
+
+def _normal(patch: GroundPatch | None, now: Footing) -> Vector:
+    if patch is None or distance(patch.normal, now.normal) < FLUSH_TILT:
+        return now.normal
+    return patch.normal
+
+
+def _tilt(state: Any, normal: Vector, share: float, dt: float) -> None:
+    change = capped(scaled(along(normal, state.normal, -1.0), share), TILT_RATE * dt)
+    state.normal = unit(along(state.normal, change, 1.0))

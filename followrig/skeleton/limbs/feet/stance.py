@@ -1,0 +1,232 @@
+"""All of a character's feet, and the pelvis that must stay within their reach."""
+
+from __future__ import annotations
+
+from math import atan2, sqrt
+from typing import Any
+
+from followrig.base.teleports import SPEED_GAIN
+from followrig.base.turns import Quaternion, about
+from followrig.base.vectors import (
+    ZERO,
+    Vector,
+    across,
+    along,
+    cross,
+    distance,
+    dot,
+    height_over,
+    norm,
+    scaled,
+    unit,
+)
+from followrig.skeleton.joint_array import JointArray
+from followrig.skeleton.limbs.feet.foot import SHUFFLE_TIME, Foot, Footing
+from followrig.skeleton.limbs.feet.terrain import GroundFinder, GroundPatch
+
+# Lengths are shares of the hips' height at rest.
+SPAN = 0.55
+"""How far above or below the clip's floor a foot looks for the ground."""
+ALOFT = 0.45
+"""A character that is this far above all that is under it is in the air."""
+DEEPEST = 0.7
+"""That the pelvis is lowered."""
+STRAIGHTEST = 0.97
+"""Of a leg's length. A knee that is straightened further snaps about."""
+UPRIGHT = 0.6
+"""The least cosine between the clip's up and the world's."""
+FASTEST = 3.3
+"""m/s at which a correction may change. For a giant it is four times its hips' height a second."""
+FADE_TIME = 0.15
+"""Seconds in which planting comes and goes."""
+EASE_TIME = 0.08
+"""Seconds in which the pelvis goes 63% of the way to where it would like to be."""
+MOST_PITCH = 0.65
+"""Radians."""
+
+
+class Stance:
+    __slots__ = (
+        "_base",
+        "_basis",
+        "_body",
+        "_floor",
+        "_forward",
+        "_hip_height",
+        "_now",
+        "_playing",
+        "_up",
+        "feet",
+        "terrain",
+    )
+
+    def __init__(self, layout: Any, feet: list[Foot], playing: Any, terrain: GroundFinder) -> None:
+        self.feet, self._playing, self.terrain = feet, playing, terrain
+        self._base, self._body, self._basis = layout.base, layout.body, layout.basis
+        self._floor, self._up, self._forward = layout.floor, layout.up, layout.forward
+        self._hip_height, self._now = layout.hip_height, Footing(layout.frame)
+
+    def update(
+        self, state: Any, joints: JointArray, up: Vector, dt: float, standing: Any, busy: Any
+    ) -> None:
+        """`standing` is whether it is on its feet, or None if only the ground can tell. The legs
+        whose chains are `busy` have goals of their own, and do not hold the pelvis."""
+        now, hips = self._now, self._hips(joints)
+        size = norm(joints.direction(self._base, self._up)) * self._hip_height
+        self._orient(state, joints, hips, up, dt, size)
+        if standing is None:
+            standing = dot(now.normal, up) > UPRIGHT and self._is_supported(joints, size)
+        standing = standing and dot(now.normal, up) > UPRIGHT
+        if state.fresh and not state.weight:
+            now.dt = 0.0
+        change = dt / FADE_TIME if dt else 1.0
+        state.weight = min(max(state.weight + (change if standing else -change), 0.0), 1.0)
+        state.fresh = not standing
+        if standing:
+            self._plant(state, joints, size, busy)
+        else:
+            self._coast(state, joints)
+
+    def bend(self, state: Any, joints: JointArray, up: Vector, share: float, late: float) -> None:
+        """Show a share of the planting, `late` seconds after the last update."""
+        weight: float = state.weight
+        share *= weight * weight * (3 - 2 * weight)
+        if not share:
+            return
+        floor = unit(joints.direction(self._base, self._up), 0.0)
+        forward = unit(joints.direction(self._base, self._forward), 0.0)
+        ankles = [foot.chain.end(joints) for foot in self.feet]
+        lift: float = (state.lift + state.lift_rate * late) * share
+        pitch = about(unit(cross(forward, up)), state.pitch * share)
+        if state.pitch:
+            joints.turn(self._body, self._hips(joints), pitch)
+        if lift:
+            joints.shift(self._body, scaled(up, lift))
+        for index in range(len(self.feet)):
+            foot: Foot = self.feet[index]
+            own = state.feet[index]
+            goal = along(ankles[index], along(own.shift, own.rate, late), share)
+            turn = pitch.undone().then(foot.turn(own, floor, up).part(share))
+            moved = distance(goal, foot.chain.end(joints))
+            if moved > 1e-6 * foot.chain.length(joints) or abs(turn.w) < 1 - 1e-12:
+                foot.chain.put(joints, goal, turn, forward)
+
+    def _hips(self, joints: JointArray) -> Vector:
+        total = ZERO
+        for foot in self.feet:
+            total = along(total, foot.chain.start(joints), 1 / len(self.feet))
+        return total
+
+    def _orient(
+        self, state: Any, joints: JointArray, hips: Vector, up: Vector, dt: float, size: float
+    ) -> None:
+        """Take in how the clip's floor lies and moves."""
+        now, playing = self._now, self._playing
+        now.normal = unit(joints.direction(self._base, self._up), 0.0)
+        floor = joints.point(self._base, self._floor)
+        now.origin = along(hips, now.normal, -height_over(hips, floor, now.normal))
+        now.forward = unit(across(joints.direction(self._base, self._forward), up), 0.0)
+        now.up = self.terrain.up = up
+        now.span, now.fastest = SPAN * size, max(FASTEST, 4 * size)
+        moved, local = along(floor, state.origin, -1.0), joints.local_point(now.frame, hips)
+        teleported = norm(moved) > size + SPEED_GAIN * state.speed * dt
+        now.dt = 0.0 if teleported or dot(now.forward, state.forward) < 0 else dt
+        playing.read(state, dt)
+        now.pace = self._in_world(joints, playing.pace)
+        now.spread = playing.spread * norm(joints.direction(now.frame, self._basis[0]))
+        if now.dt:
+            now.climb = dot(moved, up)
+            now.yaw = atan2(
+                dot(cross(state.forward, now.forward), up), dot(state.forward, now.forward)
+            )
+            body = scaled(joints.direction(now.frame, along(local, state.hips, -1.0)), 1 / dt)
+            now.intended = across(along(body, now.pace, -1.0), up)
+            velocity = along(scaled(moved, 1 / dt), state.feet[0].carried, -1.0)
+            change = along(velocity, state.travel, -1.0)
+            state.travel = along(state.travel, change, dt / (dt + EASE_TIME))
+        else:
+            state.travel = scaled(now.pace, -1.0)
+        state.speed = norm(moved) / dt if dt else 0.0
+        state.origin, state.forward, state.hips = floor, now.forward, local
+        now.travel, now.uneven = state.travel, state.uneven
+
+    def _in_world(self, joints: JointArray, surveyed: Vector) -> Vector:
+        """A vector that is in a survey's terms."""
+        x, y, z = self._basis
+        local = along(along(scaled(x, surveyed.x), y, surveyed.y), z, surveyed.z)
+        return joints.direction(self._now.frame, local)
+
+    def _is_supported(self, joints: JointArray, size: float) -> bool:
+        """Whether there is ground close under the hips or a foot, and it is not leaping off it."""
+        now = self._now
+        leaping = now.dt and dot(now.travel, now.up) > 0.5 * size + norm(across(now.travel, now.up))
+        lowest = dot(now.origin, now.up) - size * (0.05 if leaping else ALOFT)
+        for index in range(-1, len(self.feet)):
+            place = now.origin if index < 0 else self.feet[index].chain.end(joints)
+            now.look_round(self.terrain, place, 0.0)
+            self.terrain.low = lowest
+            if self.terrain.below(place) is not None:
+                return True
+        return False
+
+    def _plant(self, state: Any, joints: JointArray, size: float, busy: Any) -> None:
+        now, uneven, shuffling = self._now, False, False
+        for index in range(len(self.feet)):
+            foot: Foot = self.feet[index]
+            landing = self._playing.landing(index)
+            if landing is not None:
+                place = along(joints.place(now.frame), self._in_world(joints, landing[1]), 1.0)
+                landing = landing[0], place
+            foot.update(state.feet[index], joints, now, self.terrain, landing)
+            uneven, shuffling = uneven or foot.uneven, shuffling or state.feet[index].shuffle > 0
+        change = now.dt / FADE_TIME if now.dt else 1.0
+        state.uneven = min(max(state.uneven + (2 * change if uneven else -change / 2), 0.0), 1.0)
+        if not shuffling and norm(now.intended) < 0.5 * size:
+            for index in range(len(self.feet)):
+                if self.feet[index].strained:
+                    state.feet[index].shuffle = SHUFFLE_TIME
+                    break
+        self._carry_pelvis(state, joints, size, busy)
+        for foot in self.feet:
+            foot.ground = None  # It would keep a removed body alive.
+
+    def _carry_pelvis(self, state: Any, joints: JointArray, size: float, busy: Any) -> None:
+        """It goes by the mean of the feet's rises, but never out of the reach of one."""
+        now, up, middle = self._now, self._now.up, self._hips(joints)
+        share = now.dt / (now.dt + EASE_TIME) if now.dt else 1.0
+        floor = GroundPatch(now.origin, now.normal, None)
+        mean = moment = spread = 0.0
+        for index in range(len(self.feet)):
+            foot: Foot = self.feet[index]
+            rise = state.feet[index].level - height_over(
+                floor.under(foot.ankle, up), now.origin, up
+            )
+            ahead = height_over(foot.chain.start(joints), middle, now.forward)
+            mean += rise / len(self.feet)
+            moment, spread = moment + rise * ahead, spread + ahead * ahead
+        if len(self.feet) > 2:  # The line that best fits the rises, from tail to head.
+            slope = min(max(atan2(moment, spread), -MOST_PITCH), MOST_PITCH)
+            state.pitch += (slope - state.pitch) * share
+        pitch: Quaternion = about(unit(cross(now.forward, up)), state.pitch)
+        last: float = state.lift
+        lift = last + (mean - last) * share
+        for index in range(len(self.feet)):
+            foot = self.feet[index]
+            if foot.chain not in busy:
+                hip = foot.chain.start(joints)
+                reach = max(distance(hip, foot.ankle), STRAIGHTEST * foot.length)
+                hip = along(middle, pitch.of(along(hip, middle, -1.0)), 1.0)
+                line = along(along(hip, foot.ankle, -1.0), state.feet[index].shift, -1.0)
+                aside = across(line, up)
+                tallest = sqrt(max(reach * reach - dot(aside, aside), 0.0))
+                lift = min(lift, max(tallest, 0.3 * reach) - dot(line, up))
+        lift = max(lift, -DEEPEST * size)
+        if now.dt:
+            lift = min(max(lift, last - now.fastest * now.dt), last + now.fastest * now.dt)
+        state.lift, state.lift_rate = lift, (lift - last) / now.dt if now.dt else 0.0
+
+    def _coast(self, state: Any, joints: JointArray) -> None:
+        """In the air the corrections stay as they are, and fade. The feet go with the body."""
+        state.lift_rate = 0.0
+        for index in range(len(self.feet) if state.weight else 0):
+            self.feet[index].coast(state.feet[index], joints, self._now)

@@ -1,0 +1,32 @@
+"""C types for `terrain.py`."""
+
+cimport cython
+
+from followrig.base.vectors cimport (
+    Vector, across, along, as_vector, cross, dot, height_over, norm, scaled, unit
+)
+
+cdef double STEEPEST, CREASE, OVERHANG
+
+
+@cython.final
+cdef class GroundPatch:
+    cdef readonly Vector point, normal
+    cdef readonly object node
+
+    cpdef Vector under(self, Vector place, Vector up)
+    cpdef Vector spin(self)
+    cpdef Vector velocity(self, double dt)
+
+
+@cython.final
+cdef class GroundFinder:
+    cdef object _bullet, _is_ground
+    cdef public Vector up
+    cdef public double low, high, lag
+
+    cpdef GroundPatch below(self, Vector place)
+    cpdef GroundPatch support(self, Vector heel, Vector toe)
+    cpdef GroundPatch foothold(self, Vector place, Vector heel, Vector toe, double margin)
+    cdef GroundPatch _joined(self, GroundPatch first, GroundPatch second)
+    cdef Vector _off_edge(self, GroundPatch lower, GroundPatch higher, double margin)

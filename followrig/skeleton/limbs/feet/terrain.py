@@ -1,0 +1,155 @@
+"""Finds the ground under a foot, and a place for it that is clear of a stair's edges."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from panda3d.core import LPoint3f, NodePath
+
+from followrig.base.vectors import (
+    ZERO,
+    Vector,
+    across,
+    along,
+    as_vector,
+    cross,
+    dot,
+    height_over,
+    norm,
+    scaled,
+    unit,
+)
+from followrig.bullet.queries import ray
+
+STEEPEST = 0.72
+"""The cosine of the steepest ground that a foot is tilted to."""
+CREASE = 0.2
+"""The most by which the slope from heel to toe may differ from the ground's own. More is a step."""
+OVERHANG = 0.15
+"""Of a foot's length, what may stick out over an edge."""
+HALVINGS = 4
+"""Of a foot's length, in the search for an edge."""
+
+
+class GroundPatch:
+    """A piece of ground, taken as a plane."""
+
+    __slots__ = ("node", "normal", "point")
+
+    def __init__(self, point: Vector, normal: Vector, node: Any) -> None:
+        self.point, self.normal, self.node = point, normal, node
+
+    def under(self, place: Vector, up: Vector) -> Vector:
+        """The plane's point that is straight below or above a place."""
+        return along(place, up, -height_over(place, self.point, self.normal) / dot(self.normal, up))
+
+    def spin(self) -> Vector:
+        return as_vector(self.node.get_angular_velocity())
+
+    def velocity(self, dt: float) -> Vector:
+        """Of its point, over the last `dt` seconds."""
+        velocity, spin = as_vector(self.node.get_linear_velocity()), self.spin()
+        if not norm(spin):
+            return velocity
+        centre = as_vector(NodePath.any_path(self.node).get_pos(NodePath()))
+        swing = cross(spin, along(self.point, centre, -1.0))
+        return along(along(velocity, swing, 1.0), cross(spin, swing), -dt / 2)
+
+
+class GroundFinder:
+    """Set `up` and the heights between which to look, and then ask."""
+
+    __slots__ = ("_bullet", "_is_ground", "high", "lag", "low", "up")
+
+    def __init__(self, bullet: Any, is_ground: Callable[[Any], bool]) -> None:
+        self._bullet, self._is_ground = bullet, is_ground
+        self.up, self.low, self.high = ZERO, 0.0, 0.0
+        self.lag = 0.0
+        """Seconds by which the character is drawn behind the bodies that rays meet."""
+
+    def below(self, place: Vector) -> GroundPatch | None:
+        height = dot(place, self.up)
+        top = along(place, self.up, self.high - height)
+        bottom = along(place, self.up, self.low - height)
+        start, end = LPoint3f(top.x, top.y, top.z), LPoint3f(bottom.x, bottom.y, bottom.z)
+        hit = self._bullet.ray_test_closest(start, end)
+        if not hit.has_hit():
+            return None
+        node = hit.get_node()
+        if self._is_ground(node):
+            share: float = hit.get_hit_fraction()
+            point = along(top, self.up, (self.low - self.high) * share)
+            normal = unit(as_vector(hit.get_hit_normal()))
+        else:
+            found = ray(self._bullet, start, end, accept=self._is_ground)
+            if found is None:
+                return None
+            point, normal, node = as_vector(found.point), as_vector(found.normal), found.node
+        patch = GroundPatch(point, normal if dot(normal, self.up) > STEEPEST else self.up, node)
+        if self.lag:
+            patch.point = along(point, patch.velocity(0.0), -self.lag)
+        return patch
+
+    def support(self, heel: Vector, toe: Vector) -> GroundPatch | None:
+        """What a foot would lie on. Across a step, that is the higher tread."""
+        return self._joined(self.below(heel), self.below(toe))
+
+    def foothold(
+        self, place: Vector, heel: Vector, toe: Vector, margin: float
+    ) -> GroundPatch | None:
+        """The ground near a place on which a foot fits. `heel` and `toe` are from the ankle.
+
+        The patch's point is under the ankle. The foot keeps `margin` metres from a riser.
+        """
+        way = unit(along(toe, heel, -1.0), 0.0)
+        back = along(along(place, heel, 1.0), way, -margin)
+        front = along(along(place, toe, 1.0), way, margin)
+        behind, ahead = self.below(back), self.below(front)
+        patch = self._joined(behind, ahead)
+        if patch is not None and behind is not None and ahead is not None:
+            if patch.point is ahead.point:
+                place = along(place, self._off_edge(behind, ahead, margin), 1.0)
+            elif patch.point is behind.point:
+                place = along(place, self._off_edge(ahead, behind, margin), 1.0)
+            patch = self.support(along(place, heel, 1.0), along(place, toe, 1.0))
+        return (
+            None
+            if patch is None
+            else GroundPatch(patch.under(place, self.up), patch.normal, patch.node)
+        )
+
+    def _joined(self, first: GroundPatch | None, second: GroundPatch | None) -> GroundPatch | None:
+        """One plane through both. If a step lies between, it has the higher one's own point."""
+        if first is None or second is None:
+            return second if first is None else first
+        up, chord = self.up, along(second.point, first.point, -1.0)
+        normal, run = unit(along(first.normal, second.normal, 1.0)), norm(across(chord, up))
+        if abs(dot(chord, normal)) < CREASE * run:
+            tilted = unit(across(normal, unit(chord, 0.0)))
+            return GroundPatch(along(first.point, chord, 0.5), tilted, first.node)
+        # Bullet rounds a box's edges, so the flatter of the two is the tread's own normal.
+        flatter = first if dot(first.normal, up) > dot(second.normal, up) else second
+        higher = second if dot(chord, up) > 0 else first
+        return GroundPatch(higher.point, flatter.normal, higher.node)
+
+    def _off_edge(self, lower: GroundPatch, higher: GroundPatch, margin: float) -> Vector:
+        """The least move that puts a foot on one tread, where its ends have found two."""
+        up = self.up
+        line = across(along(higher.point, lower.point, -1.0), up)
+        span, top = norm(line), dot(higher.point, up) - margin / 2
+        near, far = 0.0, 1.0
+        for _ in range(HALVINGS):
+            patch = self.below(along(lower.point, line, (near + far) / 2))
+            if patch is not None and dot(patch.point, up) > top:
+                far = (near + far) / 2
+            else:
+                near = (near + far) / 2
+        onto, off = far - OVERHANG - margin / span, 1 - near
+        if onto <= 0:
+            return scaled(line, 0.0)
+        if onto < off:
+            beyond = self.below(along(higher.point, line, onto))
+            if beyond is None or dot(beyond.point, up) < top + margin:
+                return scaled(line, onto)
+        return scaled(line, -off)
