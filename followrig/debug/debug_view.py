@@ -170,7 +170,7 @@ def target_matrix(follower: FloatingFollow) -> LMatrix4f | None:
     ):
         return None
     matrix = target.get_mat(NodePath()) if isinstance(target, NodePath) else target.matrix
-    return None if matrix.is_nan() else matrix
+    return None if matrix.is_nan() else follower._impl.goal(matrix)
 
 
 def _overlay(parent: NodePath) -> NodePath:

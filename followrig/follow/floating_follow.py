@@ -7,7 +7,7 @@ import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LPoint3f, LVecBase3f, NodePath
 
-from followrig.base.checks import number, vector
+from followrig.base.checks import flag, number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.events import event
 from followrig.base.spatial import length, rigid, turn_between
@@ -58,7 +58,10 @@ class FloatingFollow:
         *,
         control_point: Sequence[float] | LVecBase3f | None = None,
         holder: NodePath | None = None,
+        keep_offset: bool = False,
+        through_level: bool = False,
     ) -> None:
+        options = flag("keep_offset", keep_offset), flag("through_level", through_level)
         sim, drive = simulation_of(world), _checked_drive(drive)
         held = sim.bodies.track("body", body, dynamic=True)
         point = held.origin
@@ -81,6 +84,9 @@ class FloatingFollow:
         if rival is not None:
             rival.remove()
         sim.followers[held] = self
+        self._impl.keep_offset, self._impl.through_level = options
+        self._impl.take_offset()
+        self._system.passages.add(self._impl)
         self._system.update(self._impl)
 
     def __repr__(self) -> str:
@@ -121,7 +127,30 @@ class FloatingFollow:
         strength, old = number("strength", strength, 0, 1), self._impl.strength
         if strength != old:
             self._impl.strength = strength
+            if not old:
+                self._impl.take_offset()
             self._system.update(self._impl)
+
+    @property
+    def keep_offset(self) -> bool:
+        """Whether it holds the body as that stood to the target, when it last took hold."""
+        return self._impl.keep_offset
+
+    @keep_offset.setter
+    def keep_offset(self, keep: bool) -> None:
+        self._present().keep_offset = flag("keep_offset", keep)
+        self._impl.take_offset()
+        self._system.update(self._impl)
+
+    @property
+    def through_level(self) -> bool:
+        """Whether the body passes through all static bodies while it is driven."""
+        return self._impl.through_level
+
+    @through_level.setter
+    def through_level(self, through: bool) -> None:
+        self._present().through_level = flag("through_level", through)
+        self._system.update(self._impl)
 
     @property
     def control_point(self) -> LPoint3f:
@@ -130,8 +159,7 @@ class FloatingFollow:
 
     @control_point.setter
     def control_point(self, point: Sequence[float] | LVecBase3f) -> None:
-        self._present()
-        self._impl.control_point = LPoint3f(*vector("control_point", point))
+        self._present().move_control_point(LPoint3f(*vector("control_point", point)))
         self._system.update(self._impl)
 
     @property
@@ -140,16 +168,15 @@ class FloatingFollow:
         if self._impl.binding is None:
             return 0.0
         point = self._impl.body.path.get_mat(NodePath()).xform_point(self.control_point)
-        return (self._impl.binding.stepped_matrix.get_row3(3) - point).length()
+        return (self._impl.goal(self._impl.binding.stepped_matrix).get_row3(3) - point).length()
 
     @property
     def angle_error(self) -> float:
         """Degrees between the body's rotation and the target's, or 0 with no target."""
         if self._impl.binding is None:
             return 0.0
-        poses = read_poses(
-            [self._impl.body.path.get_mat(NodePath()), self._impl.binding.stepped_matrix]
-        )
+        goal = self._impl.goal(self._impl.binding.stepped_matrix)
+        poses = read_poses([self._impl.body.path.get_mat(NodePath()), goal])
         if not np.isfinite(poses).all():
             return np.nan
         poses = rigid(poses)

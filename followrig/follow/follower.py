@@ -1,21 +1,23 @@
 """One follower's settings, and its ties to a body and a target. Its running state is in a table."""
 
+from operator import add
 from typing import Any, Protocol
 
 import numpy as np
-from panda3d.core import LPoint3f, LQuaternionf, NodePath
+from panda3d.core import LMatrix4f, LPoint3f, LQuaternionf, NodePath
 
 from followrig.base.errors import FollowRigError
 from followrig.base.events import callbacks_of
-from followrig.base.spatial import rigid
+from followrig.base.spatial import Array, compose, rigid
 from followrig.bullet.bodies import Body
 from followrig.bullet.transfer import read_poses, to_matrix
 from followrig.follow.drive import ClassicDrive, Drive
 from followrig.follow.law.constants import constants
 from followrig.follow.motor import DriveMotor
+from followrig.follow.offsets import offset_between
 from followrig.follow.traits import Traits
 from followrig.targets.system import Targets
-from followrig.targets.target import Binding, Target
+from followrig.targets.target import Binding, Source, Target
 from followrig.world.simulation import Simulation
 
 
@@ -29,6 +31,7 @@ class Follower:
     __slots__ = (
         *("_motor", "owner", "binding", "body", "control_point", "drive", "handle", "holder"),
         *("internal", "last_target", "may_sleep", "removed", "sim", "strength", "traits"),
+        *("hinge", "keep_offset", "offset", "through_level"),
     )
 
     def __init__(
@@ -47,7 +50,11 @@ class Follower:
         self.binding: Binding | None = None if target is None else self._bind(target)
         self.last_target: NodePath | Target | None = None
         """The one before the present one, which a snapshot may ask for again."""
-        self.removed = self.internal = False
+        self.removed = self.internal = self.keep_offset = self.through_level = False
+        self.offset: Array | None = None
+        """(4, 3, 1): the frame that it chases, as seen from the target. None is the target."""
+        self.hinge: tuple[float, ...] | None = None
+        """Metres from the control point to where the drive pulls instead, in the body's axes."""
         self.may_sleep = body.node.is_deactivation_enabled()
         self.traits = Traits(body)
         self.holder: Body | None = None
@@ -82,17 +89,40 @@ class Follower:
         if self.binding:
             self.last_target = self.binding.target
             self.binding.release()
-        self.binding = binding
+        self.binding, self.hinge = binding, None
+        self.take_offset()
         self.owner.update(self)
+
+    def take_offset(self) -> None:
+        """If it keeps its offset, have it hold the body as that now stands to the target."""
+        binding, self.offset = self.binding, None
+        if not self.keep_offset or binding is None:
+            return
+        if not (isinstance(binding.source, Source) and binding.source.places_body):
+            frame = LMatrix4f.translate_mat(self.control_point) * self.body.path.get_mat(NodePath())
+            self.offset = offset_between(frame, binding.stepped_matrix)
+
+    def move_control_point(self, point: LPoint3f) -> None:
+        """With an offset, the body is still held where it was."""
+        before, self.control_point = self._lever(), point
+        if self.offset is not None:
+            self.offset = self.offset.copy()
+            self.offset[3, :, 0] += np.subtract(self._lever(), before) @ self.offset[:3, :, 0]
+
+    def goal(self, target: LMatrix4f) -> LMatrix4f:
+        """Where the control point belongs, and how the body is turned, for a pose of the target."""
+        if self.offset is None or not np.isfinite(pose := read_poses([target])).all():
+            return target
+        return to_matrix(compose(self.offset, rigid(pose))[..., 0])
 
     def teleport(self) -> None:
         assert self.binding is not None
-        pose = read_poses([self.binding.matrix])
+        pose = read_poses([self.goal(self.binding.matrix)])
         if not np.isfinite(pose).all():
             return
         matrix, rotation = to_matrix(rigid(pose)[..., 0]), LQuaternionf()
         rotation.set_from_matrix(matrix.get_upper_3())
-        position = matrix.xform_point(-LPoint3f(*self._offset()))
+        position = matrix.xform_point(-LPoint3f(*self._lever()))
         self.body.path.set_pos_quat(NodePath(), position, rotation)
         self.body.node.set_linear_velocity((0, 0, 0))
         self.body.node.set_angular_velocity((0, 0, 0))
@@ -100,8 +130,9 @@ class Follower:
 
     def remove(self) -> None:
         if not self.removed:
+            self.removed = True
             self.retarget(None)
-            self.removed, self.last_target = True, None
+            self.last_target = None
             self.body.undepend(self._body_gone)
             self.set_holder(None)
             del self.sim.followers[self.body]
@@ -114,7 +145,15 @@ class Follower:
 
     def constants(self) -> list[float]:
         traits = self.traits.values
-        return constants(self.drive, self.strength, traits, self._offset(), self.sim.step_size)
+        lever = self._lever() if self.hinge is None else tuple(map(add, self._lever(), self.hinge))
+        return constants(self.drive, self.strength, traits, lever, self.sim.step_size)
+
+    def pulled_frame(self) -> Array | None:
+        """(4, 3, 1): where the point that the drive pulls at belongs, as seen from the target."""
+        if self.hinge is None:
+            return self.offset
+        frame = np.array([*np.eye(3), self.hinge])[..., None]
+        return frame if self.offset is None else compose(frame, self.offset)
 
     def refresh(self) -> None:
         """Take up any change to the body's mass, inertia, damping, gravity or factors."""
@@ -134,7 +173,7 @@ class Follower:
             target._impl.followed()
         return binding
 
-    def _offset(self) -> tuple[float, ...]:
+    def _lever(self) -> tuple[float, ...]:
         """The control point in metres. Rounding noise would switch on the law's offset terms."""
         if self.control_point.length() < 1e-6:
             return 0.0, 0.0, 0.0

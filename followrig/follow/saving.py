@@ -14,6 +14,7 @@ from followrig.bullet.transfer import read_vectors
 from followrig.follow.drive import ClassicDrive, Drive
 from followrig.follow.follower import Follower
 from followrig.follow.loads import Connection
+from followrig.follow.passages import SavedPassages
 from followrig.follow.sleep import SavedSleepers
 from followrig.follow.table import SavedTable
 from followrig.targets.clip_player import ClipAddress
@@ -47,6 +48,11 @@ class FollowerSettings:
     """By place. If this is None, each follower keeps the holder that it has."""
     owners: dict[int, str] = field(default_factory=dict)
     """By place, the key of the spawn that made it."""
+    offsets: dict[int, Array | None] = field(default_factory=dict)
+    """By place, for those that keep an offset."""
+    through_level: list[int] = field(default_factory=list)
+    """The places of those that pass through the level."""
+    hinges: dict[int, tuple[float, ...]] = field(default_factory=dict)
 
     @classmethod
     def read(cls, sim: Simulation, followers: Sequence[Follower]) -> Self:
@@ -76,6 +82,9 @@ class FollowerSettings:
             table[1:],
             {place: one.holder for place, one in enumerate(followers) if one.holder},
             {place: owners[one].key for place, one in enumerate(followers) if one in owners},
+            {place: one.offset for place, one in enumerate(followers) if one.keep_offset},
+            [place for place, one in enumerate(followers) if one.through_level],
+            {place: one.hinge for place, one in enumerate(followers) if one.hinge},
         )
 
     def differences(self, sim: Simulation, present: dict[PandaNode, Follower]) -> list[str]:
@@ -106,6 +115,7 @@ class FollowerSettings:
     def apply(self, sim: Simulation, followers: list[Follower | None]) -> list[Follower]:
         """Returns those whose settings changed."""
         changed, rows = [], zip(self.drive_places.tolist(), self.numbers.T.tolist(), strict=True)
+        through_level = set(self.through_level)
         for place, (follower, (drive, (strength, *point))) in enumerate(
             zip(followers, rows, strict=True)
         ):
@@ -117,7 +127,13 @@ class FollowerSettings:
             holder = follower.holder if self.holders is None else self.holders.get(place)
             settings = self.drives[drive], strength, LPoint3f(*point)
             now = follower.drive, follower.strength, follower.control_point
-            if settings != now or holder is not follower.holder:
+            options = place in self.offsets, place in through_level
+            hinge = self.hinges.get(place)
+            special = any((*options, hinge, follower.keep_offset, follower.through_level))
+            special = special or follower.hinge is not None
+            if settings != now or holder is not follower.holder or special:
+                follower.keep_offset, follower.through_level = options
+                follower.offset, follower.hinge = self.offsets.get(place), hinge
                 follower.drive, follower.strength, follower.control_point = settings
                 follower.set_holder(holder)
                 changed.append(follower)
@@ -152,3 +168,4 @@ class SavedFollowers:
     """Of those that a limit held back: see `drive_law.Solution.scales`."""
     ridden: list[PandaNode]
     ties: list[tuple[PandaNode, Connection]] = field(default_factory=list)
+    passages: SavedPassages | None = None

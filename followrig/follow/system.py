@@ -13,6 +13,7 @@ from followrig.follow.law import drive_law, drive_status
 from followrig.follow.law.drive_table import LIMITS
 from followrig.follow.loads import LoadGraph
 from followrig.follow.motor import DriveMotor
+from followrig.follow.passages import Passages
 from followrig.follow.props import Props
 from followrig.follow.saving import FollowerSettings, SavedFollowers
 from followrig.follow.sleep import Sleepers
@@ -40,9 +41,9 @@ class Followers(System):
     def __init__(self, sim: Simulation) -> None:
         self._sim, self._bullet, self._h = sim, sim.bullet, sim.step_size
         self._targets = sim.shared(Targets)
-        self._table, self._sleepers = Table(self._targets), Sleepers(self._targets)
+        self._table, self._sleepers = Table(self._targets, self._h), Sleepers(self._targets)
         self._sweeps, self._props = sim.sweeps, sim.shared(Props)
-        self.loads = LoadGraph(sim)
+        self.loads, self.passages = LoadGraph(sim), Passages(sim)
         self._ridden: list[Binding] = []
         self._motors: list[DriveMotor] = []
         self._gravity = sim.gravity
@@ -52,6 +53,7 @@ class Followers(System):
     def update(self, follower: Follower, *, restart: bool = False) -> None:
         """Take up a change to a follower's target, settings or body, waking it if need be."""
         self._props.update(follower)
+        self.passages.update(follower)
         if restart:
             self._table.take(follower)
             self._sleepers.take(follower)
@@ -111,6 +113,7 @@ class Followers(System):
             {table.nodes[place]: self._scales[..., place] for place in limited},
             [f.body.node for f in followers if f.binding and f.binding.down is not None],
             self.loads.save(follower.body.node for follower in followers),
+            self.passages.save(),
         )
 
     def differences(self, state: SavedFollowers | None) -> list[str]:
@@ -129,13 +132,14 @@ class Followers(System):
         for follower in self._by_node().values():
             follower.drop_caches()
         self.loads.drop_caches()
+        self.passages.drop_caches()
         self._table.drop_caches()
         self._sleepers.drop_caches()
 
     def remove(self) -> None:
         for follower in list(self._sim.followers.values()):
             follower.remove()
-        self._table, self._sleepers = Table(self._targets), Sleepers(self._targets)
+        self._table, self._sleepers = Table(self._targets, self._h), Sleepers(self._targets)
         self.loads, self._ridden = LoadGraph(self._sim), []
 
     def _by_node(self) -> dict[PandaNode, Follower]:
@@ -153,6 +157,7 @@ class Followers(System):
         self._sleepers.load(state.asleep, present)
         table.load(state.awake, present)
         self.loads.load(state.ties)
+        self.passages.load(state.passages, {f.body.node: f for f in followers if f})
         self._scales = np.ones((3, 2, len(table.nodes)))
         for node in state.scales.keys() & table.by_node.keys():
             self._scales[..., table.by_node[node]] = state.scales[node]
@@ -169,7 +174,7 @@ class Followers(System):
             table.arrange()
             return self._solve(table) if table.followers else self._scales[..., :0]
         poses = poses if reader.rigid else rigid(poses)
-        target = self._targets.motion.take(table.columns, -1)
+        target = table.goals()
         motors = StepMotors(table, self.loads, poses, self._h)
         out = drive_law.solve(
             rows, table.uses, poses, velocity, target, forces, motors.loads, self._h

@@ -1,5 +1,6 @@
 """The followers that are awake, each with its place in the law's table and in parallel lists."""
 
+from collections.abc import Iterable
 from itertools import compress
 from typing import NamedTuple
 
@@ -14,6 +15,7 @@ from followrig.bullet.transfer import read_velocities, reordered
 from followrig.follow.follower import Follower
 from followrig.follow.law.drive_law import start
 from followrig.follow.law.drive_table import CONSTANTS, HEIGHT, RUNNING_ROWS, Features, Rows
+from followrig.follow.offsets import carried
 from followrig.targets.system import Targets
 
 
@@ -29,8 +31,8 @@ class SavedTable(NamedTuple):
 class Table:
     """Followers join and leave only in `arrange`, so that many at once cost no more than one."""
 
-    def __init__(self, targets: Targets) -> None:
-        self._targets = targets
+    def __init__(self, targets: Targets, h: float) -> None:
+        self._targets, self._h = targets, h
         self.followers: list[Follower] = []
         self.nodes: list[BulletRigidBodyNode] = []
         self.reader = PoseReader(simulated=True)
@@ -44,6 +46,8 @@ class Table:
         self.by_node: dict[PandaNode, int] = {}
         self.held: list[int] = []
         """The places of those that were given a holder."""
+        self._offsets: tuple[list[int], Array] | None = None
+        """Of those that keep one: their places, and the offsets side by side."""
         self._joining: dict[Follower, Array | None] = {}
         self._changed: dict[Follower, None] = {}
         self._vacant: list[int] = []
@@ -55,9 +59,13 @@ class Table:
         waiting = self._joining or self._changed or self._vacant
         return not waiting and self._layout == self._targets.layout
 
+    def goals(self) -> Array:
+        """The motion of what each one chases in this step: see `Feed.motion`."""
+        return self._goals(self.columns, self._offsets)
+
     def drop_caches(self) -> None:
         self.reader, self._layout = PoseReader(self.reader.paths, simulated=True), -1
-        self.columns = np.zeros_like(self.columns)
+        self.columns, self._offsets = np.zeros_like(self.columns), None
 
     def put(self, follower: Follower, state: Array | None = None) -> None:
         """Add a follower, with any running state that it kept, or note that it has changed."""
@@ -129,6 +137,13 @@ class Table:
             self._layout, changed = self._targets.layout, self.followers
         bindings = [follower.binding for follower in changed if follower.binding]
         self.columns[[self.places[f] for f in changed]] = self._targets.columns(bindings)
+        self._offsets = _offsets_of(self.followers)
+
+    def _goals(self, columns: Indices, offsets: tuple[list[int], Array] | None) -> Array:
+        motion = self._targets.motion.take(columns, -1)
+        if offsets is not None:
+            motion[..., offsets[0]] = carried(offsets[1], motion.take(offsets[0], -1), self._h)
+        return motion
 
     def _move_in(self) -> list[Follower]:
         """Fill the vacant places with newcomers, then from the end. Returns those who moved."""
@@ -140,7 +155,7 @@ class Table:
             new[CONSTANTS:, place] = 0 if state is None else state
         if nodes:
             columns = self._targets.columns([f.binding for f in joining if f.binding])
-            start(Rows(new), read_velocities(nodes), self._targets.motion.take(columns, -1))
+            start(Rows(new), read_velocities(nodes), self._goals(columns, _offsets_of(joining)))
 
         old, vacant, self._vacant = len(self.followers), sorted(self._vacant), []
         size = old + len(nodes) - len(vacant)
@@ -164,3 +179,9 @@ class Table:
         self.held = sorted({*(p for p in self.held if p < size), *moved.values()})
         self.held = [place for place in self.held if self.followers[place].holder]
         return list(moved)
+
+
+def _offsets_of(followers: Iterable[Follower]) -> tuple[list[int], Array] | None:
+    frames = enumerate(map(Follower.pulled_frame, followers))
+    kept = {place: frame for place, frame in frames if frame is not None}
+    return (list(kept), np.concatenate(list(kept.values()), -1)) if kept else None

@@ -36,6 +36,9 @@ class Source(ABC):
     per_step: ClassVar[bool] = False
     """Read before every step, instead of once for each call of `step` or `advance`."""
 
+    places_body: ClassVar[bool] = False
+    """Whether it is the very place for a body that another feature moves, so no offset applies."""
+
     @property
     @abstractmethod
     def matrix(self) -> LMatrix4f:

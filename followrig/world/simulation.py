@@ -332,8 +332,9 @@ class Simulation:
         if self._disturbed:
             self.faults.check_motion(self.waking.awake)
         self.faults.check_masses(self.waking.awake, self.steps)
+        self._run("prepare")
         self.level.free_arrivals(lambda: self.up)
-        for phase in ("prepare", "read_clock", "sample"):
+        for phase in ("read_clock", "sample"):
             self._run(phase)
         self.kinematics.place(self.frame_end - self.time)
         self._run("drive")

@@ -71,7 +71,8 @@ class RigBody:
         self._place_node()
         if (follower := self.follower) and not follower._impl.removed:
             follower._impl.refresh()
-            follower.control_point = self.body.origin
+            follower._impl.control_point = self.body.origin  # Any offset is still the origin's.
+            follower._impl.owner.update(follower._impl)
 
     def resize(self, matrix: Array) -> bool:
         """Take on the scale of the node's keyed world matrix. Returns whether it had changed."""
@@ -129,6 +130,8 @@ class RigBody:
         if (follower := self.follower) and not follower._impl.removed:
             follower._impl.refresh()
             follower.strength = settings.get("follow_strength", follower.strength)
+            if (through := settings.get("follow_through_level")) is not None:
+                follower.through_level = through >= 0.5
             drive = follower.drive
             if isinstance(drive, Drive) and (new := changed_drive(drive, settings)) is not drive:
                 follower.drive = new

@@ -96,7 +96,9 @@ class Wiring(System):
                 other = self.bodies.get(chased, built)
                 goal = target(chased) if other is built or other.plan.static else other.frame
                 drive = make_drive(built.plan.properties.settings)
-                built.follower = FloatingFollow(self._sim.world, built.body.path, goal, drive)
+                keep = built.plan.properties.flag("follow_keep_offset")
+                world, body = self._sim.world, built.body.path
+                built.follower = FloatingFollow(world, body, goal, drive, keep_offset=keep)
             built.start(placement)
             self._set_surface_velocity(built, built.plan.properties.settings)
         self._has_static = any(plan.static for plan in plans)
@@ -254,13 +256,24 @@ class Wiring(System):
             if follower is None or follower.target is None:
                 continue
             target = built.plan.target
-            if jumped[target] and (follower.active or target == node):
+            if follower.keep_offset:
+                if jumped[node]:
+                    self.state.starts[node], moved = to_matrices(now[..., [node]])[0], True
+                    built.put(self.state.starts[node] @ self.placement)
+            elif jumped[target] and (follower.active or target == node):
                 stood = to_panda(rigid(placed[target]))
                 if stood.almost_equal(built.frame.get_mat(NodePath()), _ON_TARGET):
                     follower.teleport()
                     self.state.starts[node], moved = to_matrices(now[..., [target]])[0], True
+        self._take_offsets()
         if moved:
             self._ignore_overlaps()
+
+    def _take_offsets(self) -> None:
+        """The scene starts anew, so each body is held as it now stands."""
+        for built in self.bodies.values():
+            if (follower := built.follower) and follower.keep_offset and follower.target:
+                follower.keep_offset = True
 
     def _buries(self, outer: RigBody, inner: RigBody) -> bool:
         """Whether `inner` is inside a static mesh, which to Bullet is only a surface."""

@@ -83,7 +83,7 @@ class SavedSwing(NamedTuple):
 class ScriptedSwing(Source):
     """The rider's place, as an invisible target that the rider chases."""
 
-    per_step = True
+    per_step = places_body = True
     slack = 0.0
 
     def __init__(self, sim: Simulation, rider: Rider, pivot: Attachment, script: Script) -> None:
