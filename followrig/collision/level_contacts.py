@@ -18,6 +18,7 @@ from followrig.bullet.bodies import Bodies
 from followrig.bullet.contacts import Manifolds
 from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.collision.level.levels import Levels
+from followrig.collision.level.static_body import LevelIndex
 from followrig.collision.mover import Mover
 from followrig.collision.narrow_phase.space import RigidMotion
 from followrig.collision.pair import Pair
@@ -97,7 +98,7 @@ class LevelContacts:
 
     def free_arrivals(self, up: Callable[[], LVector3f]) -> None:
         """As a step begins, lift the new bodies that are sunk in a floor."""
-        new, self._arrivals = self._list_arrivals(), []
+        new, self._arrivals = self.arrivals(), []
         if not new:
             return
         self._last_arrival = max(self._bodies.attached.values(), default=-1)
@@ -148,7 +149,7 @@ class LevelContacts:
             (body, level, [*flight.centre, *flight.velocity, *flight.spin])
             for (body, level), flight in self._flights.items()
         ]
-        return LevelState(self._list_arrivals(), flights, self._restored or self._read_impulses())
+        return LevelState(self.arrivals(), flights, self._restored or self._read_impulses())
 
     def load(self, state: LevelState | None) -> None:
         """Call this before the step in which Bullet finds its contacts again."""
@@ -184,7 +185,12 @@ class LevelContacts:
         if self._writer is not None:
             self._writer.close()
 
-    def _list_arrivals(self) -> list[Node]:
+    @property
+    def index(self) -> LevelIndex:
+        return self._levels.index
+
+    def arrivals(self) -> list[Node]:
+        """The bodies that have yet to take their first step."""
         attached, last = self._bodies.attached, self._last_arrival
         if not (self._arrivals or (attached and attached[next(reversed(attached))] > last)):
             return []
