@@ -77,12 +77,14 @@ FORMAT: dict[str, Fields] = {
     "address.clip": Fields("rig node hides"),
     "address.joint": Fields("actor joint"),
     "bindings": Fields("places rows poses"),
-    "followers": Fields("settings bindings awake asleep scales ridden", warm="ties"),
+    "followers": Fields("settings bindings awake asleep scales ridden passages", warm="ties"),
     "followers.settings": Fields(
-        "bodies internal drives drive_places numbers targets target_places holders owners"
+        "bodies internal drives drive_places numbers targets target_places holders owners offsets"
+        " through_level hinges"
     ),
     "followers.awake": Fields("nodes running drowsy joining"),
     "followers.asleep": Fields("nodes rows"),
+    "followers.passage": Fields("whole_level passed solid home"),
     "followers.tie": Fields("other joined borne"),
     "drive": Fields(
         f"{_ANY_DRIVE} frequency damping_ratio max_speed max_acceleration max_force"
