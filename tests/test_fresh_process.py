@@ -72,6 +72,7 @@ with World() as world:
 """
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("command", cli.COMMANDS)
 def test_a_command(fresh, tmp_path, command):
     printed = fresh("-m", "followrig", command, *COMMANDS[command])
@@ -85,6 +86,7 @@ def test_a_demo(fresh, demo):
     assert "Saved" in fresh("-m", "followrig", "demo", demo, *QUICK)
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("collider", [kind for kind in COLLIDERS if kind != "none"])
 def test_a_collider(fresh, tmp_path, collider):
     scene = Scene()
@@ -108,6 +110,7 @@ def test_a_moving_mesh_of_khr_is_cut_once_and_kept_in_the_cache(fresh, tmp_path)
     assert float(fresh("-c", f"import sys; sys.modules['coacd'] = None{HEIGHT}")) == height
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("compression", ["draco", "meshopt"])
 def test_a_compressed_file_with_a_webp_texture(fresh, compression):
     source = (
@@ -117,6 +120,7 @@ def test_a_compressed_file_with_a_webp_texture(fresh, compression):
     assert fresh("-c", source, SAMPLES / f"sign_{compression}.glb") == "16\n"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "load",
     [

@@ -19,6 +19,7 @@ PROGRAMS = {
 }
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize("name", PROGRAMS)
 def test_a_program_runs(name, tmp_path):
     # Programs name their files from the top of a clone, and some write pictures.

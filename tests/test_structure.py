@@ -4,6 +4,7 @@ import ast
 import collections
 import dataclasses
 import enum
+import functools
 import graphlib
 import inspect
 import re
@@ -102,12 +103,16 @@ def names_shown(title, page):
                 yield f"{subject}.{member}"  # `settings.replace`, under WalkerSettings
 
 
-def parsed(path):
-    return ast.parse(path.read_text(encoding="utf-8"))
+@functools.cache
+def nodes(path):
+    """Only the kinds that the tests look at, since every later test's collection walks them."""
+    tree = ast.parse(path.read_text(encoding="utf-8"))
+    kinds = ast.Import, ast.ImportFrom, ast.Attribute, ast.ClassDef
+    return [node for node in ast.walk(tree) if isinstance(node, kinds)]
 
 
 def imports(path):
-    for node in ast.walk(parsed(path)):
+    for node in nodes(path):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
@@ -137,7 +142,7 @@ def import_table():
 
 
 def attributes_used(module):
-    return [node for node in ast.walk(parsed(MODULES[module])) if isinstance(node, ast.Attribute)]
+    return [node for node in nodes(MODULES[module]) if isinstance(node, ast.Attribute)]
 
 
 def test_the_public_names_and_signatures_are_those_of_the_snapshot():
@@ -197,7 +202,7 @@ def test_planning_a_file_touches_no_world():
 def test_no_two_classes_have_one_name():
     homes = collections.defaultdict(list)
     for module, path in MODULES.items():
-        for node in ast.walk(parsed(path)):
+        for node in nodes(path):
             if isinstance(node, ast.ClassDef):
                 homes[node.name.lstrip("_")].append(module)
     assert {name: modules for name, modules in homes.items() if len(modules) > 1} == {}

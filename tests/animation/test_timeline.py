@@ -45,6 +45,7 @@ def test_play_picks_the_clips_that_share_no_channel(world, rig):
     assert at(rig, "B") == pytest.approx((0, 0, 0))
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(
     ("options", "clock"),
     [
@@ -171,6 +172,7 @@ def test_a_rig_that_is_moved_each_frame_is_followed_smoothly(world, rig, fps):
     assert np.array(speeds[90:]) - (2, 0.25, 0) == pytest.approx(0, abs=0.02)
 
 
+@pytest.mark.sweep(6)
 @pytest.mark.parametrize("dt", [H, 0.25])
 @pytest.mark.parametrize(
     ("options", "heard"),
@@ -284,6 +286,7 @@ def test_a_relative_path_is_found_on_the_model_path(world, path):
         load_rig(world, path.name)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(("fade", "gap"), [(1, 1), (1, 6), (0.2, 2), (3, 12)])
 def test_fades_in_quick_succession_never_pop(world, tmp_path, fade, gap):
     builder = GltfBuilder()

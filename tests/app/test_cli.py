@@ -31,6 +31,7 @@ def test_the_list_has_every_demo_with_the_default_first(capsys):
     assert sorted(name for name, summary in lines) == DEMOS
 
 
+@pytest.mark.slow
 def test_with_no_display_the_default_demo_saves_a_picture_and_says_where(tmp_path):
     result = followrig("demo", *QUICK, cwd=tmp_path)
     assert (result.returncode, result.stderr) == (0, "")
@@ -38,12 +39,14 @@ def test_with_no_display_the_default_demo_saves_a_picture_and_says_where(tmp_pat
     assert Image.open(tmp_path / "followrig-follow.png").size == (160, 90)
 
 
+@pytest.mark.slow
 def test_options_may_come_before_the_name(tmp_path):
     options = ("--software", "--record", "a b.gif", "follow", "--screenshot", "é.jpg")
     assert followrig("demo", *QUICK, *options, cwd=tmp_path).returncode == 0
     assert sorted(path.name for path in tmp_path.iterdir()) == ["a b.gif", "é.jpg"]
 
 
+@pytest.mark.slow
 def test_a_copy_of_a_demo_runs_directly(tmp_path):
     shutil.copy(REPO / "demos" / "follow.py", tmp_path / "mine.py")
     assert python("mine.py", "--software", *QUICK, cwd=tmp_path).returncode == 0
@@ -60,6 +63,7 @@ def test_a_demo_gets_its_own_flags(tmp_path):
     assert "{'auto_play': False, 'model': 'x.glb'}" in result.stdout
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(
     ("words", "cause"),
     [

@@ -42,6 +42,7 @@ def test_only_what_would_act_is_escaped():
         assert printable(name) == name
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
 def test_check_and_bake_print_it_in_any_code_page(door, encoding):
     shown = SHOWN.encode(encoding, "backslashreplace").decode(encoding)
@@ -61,6 +62,7 @@ def test_json_has_the_name_itself(door, capsys):
     assert report["followers"][0]["name"] == report["findings"][0]["name"] == NAME
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("suffix", [".svg", ".png", ".pdf"])
 def test_a_plot_is_valid_and_has_every_glyph(door, capsys, suffix):
     plot = door.with_suffix(suffix)
@@ -84,6 +86,7 @@ def test_errors_and_warnings_are_one_line(door, world):
     assert_text(refusal(followrig("check", door, NAME)))
 
 
+@pytest.mark.slow
 def test_the_viewer_and_the_stage_draw_it(door):
     source = f"""
         import warnings

@@ -50,6 +50,7 @@ def test_every_compiled_module_is_loaded_first():
     assert listed == compiled_modules()
 
 
+@pytest.mark.sweep(1)
 @compiled
 @pytest.mark.parametrize("damaged", ["vectors", "_transfer", "_tracking"])
 def test_a_compiled_module_that_cannot_load_leaves_all_as_plain_python(damaged, tmp_path):

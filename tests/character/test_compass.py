@@ -150,6 +150,7 @@ def motion(move, axes, degrees):
     return seen[:, 0], seen[:, 1:]
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize("move", MOVES, ids=lambda move: move.__name__)
 @pytest.mark.parametrize(
     "axes, degrees",

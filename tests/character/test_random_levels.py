@@ -32,6 +32,7 @@ def build_level(world, dice):
     world.add_body(crags, mass=0, shape="mesh")
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("seed", range(6))
 def test_it_is_never_trapped_sunk_or_thrown(seed):
     dice = random.Random(seed)

@@ -24,6 +24,7 @@ def jump_rise(world, walker):
     return run(world, 0.7, lambda: walker.position.z).max() - rest
 
 
+@pytest.mark.sweep(4)
 @KINDS
 @pytest.mark.parametrize("headings", [(20, 200), (0, 120, 240), (10, 100, 190, 280)])
 @pytest.mark.parametrize("slope", [55, 78])
@@ -83,6 +84,7 @@ def platform(world, kind):
     return deck, target, FloatingFollow(world, deck, target)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("kind, fps", [("follower", 144), ("kinematic", 30)])
 @pytest.mark.parametrize("way", [1, -1])
 def test_a_running_jump_is_as_long_on_a_train(world, kind, fps, way):

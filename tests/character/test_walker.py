@@ -135,6 +135,7 @@ def test_there_is_no_second_jump_in_the_air():
     assert len(jumps) == 1
 
 
+@pytest.mark.sweep(2)
 @RATES
 @pytest.mark.parametrize(("shape", "degrees"), [("box", 45), ("mesh", 20)])
 def test_it_runs_up_stands_on_and_runs_down_a_slope(rate, shape, degrees):
@@ -154,6 +155,7 @@ def test_it_runs_up_stands_on_and_runs_down_a_slope(rate, shape, degrees):
     assert walker.position.z == pytest.approx(0, abs=0.01)
 
 
+@pytest.mark.sweep(2)
 @RATES
 def test_it_cannot_climb_a_steep_slope(rate):
     world, walker = standing(rate)
@@ -165,6 +167,7 @@ def test_it_cannot_climb_a_steep_slope(rate):
     assert walker.position.z < 0.05
 
 
+@pytest.mark.sweep(6)
 @RATES
 @pytest.mark.parametrize(("height", "climbs"), [(0.1, True), (0.3, True), (0.4, False)])
 @pytest.mark.parametrize(("pace", "shape"), [(0.2, "box"), (1, "mesh")])
@@ -198,6 +201,7 @@ def test_it_does_not_stick_to_a_wall(rate):
     assert walker.velocity.z == pytest.approx(-G, abs=0.02)
 
 
+@pytest.mark.sweep(1)
 @RATES
 @pytest.mark.parametrize("kinematic", [False, True])
 def test_it_rides_a_moving_turning_platform(rate, kinematic):
@@ -303,6 +307,7 @@ def test_up_is_against_gravity():
     assert walker.facing.almost_equal((0, 0, 1), 1e-3)
 
 
+@pytest.mark.sweep(2)
 @RATES
 @pytest.mark.parametrize("normal", [(0, 1, 0), (0.6, 0.8, 0)])
 def test_it_stays_in_its_plane_whatever_it_hits(rate, normal):

@@ -64,6 +64,7 @@ def slide(world, *bodies, seconds=1.5):
     return (run(world, seconds, lambda: [body.get_z() for body in bodies]) - rest).max()
 
 
+@pytest.mark.sweep(7)
 @pytest.mark.parametrize(("rate", "cell"), [(60, 2), (60, 0.25), (120, 0.5)])
 @pytest.mark.parametrize("kind", SHAPES)
 def test_nothing_trips_on_seams(kind, rate, cell):
@@ -91,6 +92,7 @@ def test_friction_stops_a_crate_where_the_formula_says(world):
     assert gone == pytest.approx((6**2 + 0.8**2) / (2 * 0.4 * G), rel=0.02)
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("rate", [60, 120])
 @pytest.mark.parametrize("kind", ["ball", "die", "hull"])
 def test_a_body_follows_gentle_hills_and_keeps_its_energy(kind, rate):
@@ -155,6 +157,7 @@ def test_a_crate_tips_off_the_edge_of_a_mesh_only_past_its_middle(world):
     assert safe.get_z() == pytest.approx(0.25, abs=1e-3) and doomed.get_z() < -1
 
 
+@pytest.mark.sweep(8)
 @pytest.mark.parametrize(("rate", "weights"), [(60, 1), (120, 1), (120, 8)])
 @pytest.mark.parametrize("kind", ["box", "die", "blade", "hull", "puck"])
 def test_what_lies_or_is_pressed_on_a_large_triangle_is_still(kind, rate, weights):
@@ -168,6 +171,7 @@ def test_what_lies_or_is_pressed_on_a_large_triangle_is_still(kind, rate, weight
         assert body.get_z() == pytest.approx(SHAPES[kind][1], abs=1e-3)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(
     ("size", "depth"),
     [((1, 0.04, 0.04), depth) for depth in (0.3, 0.5)]
@@ -188,6 +192,7 @@ def test_what_is_held_askew_into_a_large_triangle_comes_to_rest(world, size, dep
     assert min(size) / 2 - 0.005 < held.get_z() < sorted(size)[1] / 2 + 0.02
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize(("rate", "cell"), [(60, 0.25), (120, 2)])
 @pytest.mark.parametrize("size", [0.02, 0.05])
 def test_small_things_that_are_dropped_stay_on_top_and_lie_still(size, rate, cell):

@@ -101,6 +101,7 @@ def seeds(few, many):
     )
 
 
+@pytest.mark.sweep(1)
 @seeds(7, 56)
 @pytest.mark.parametrize(("rate", "speed"), [(60, 3), (120, 10), (120, 30)])
 @pytest.mark.parametrize("form", FORMS)
@@ -113,6 +114,7 @@ def test_nothing_leaves_the_room_sinks_in_or_gains_energy(form, rate, speed, see
     assert gains.max() < 1.01
 
 
+@pytest.mark.slow
 @seeds(14, 112)
 @pytest.mark.parametrize(("rate", "speed"), [(60, 4), (120, 20)])
 @pytest.mark.parametrize("form", FORMS[:2])
@@ -128,6 +130,7 @@ def test_a_throw_goes_as_it_does_among_solid_boxes(form, rate, speed, seeds):
     assert np.mean(np.less(gaps, 0.01 * speed)) > 0.85
 
 
+@pytest.mark.slow
 @seeds(14, 112)
 def test_a_body_comes_to_lie_on_a_mesh_as_bullet_has_it_lie_on_solid_boxes(seeds):
     """Bullet's own contacts bring it to rest. Ours must then hold it there."""

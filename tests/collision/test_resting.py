@@ -42,6 +42,7 @@ def lay_tiles(world, form):
             add(world, shape, at, mass=0)
 
 
+@pytest.mark.sweep(3)
 @rates
 @pytest.mark.parametrize("form", ["sheets", "slabs", "boxes", "hulls"])
 @pytest.mark.parametrize("kind", SLIDERS)
@@ -57,6 +58,7 @@ def test_nothing_loses_speed_over_a_kit_s_tiles(rate, form, kind):
         assert [velocity(body)[0] for body in bodies] == pytest.approx([6] * 3, rel=0.01)
 
 
+@pytest.mark.sweep(1)
 @rates
 @pytest.mark.parametrize("ground", ["mesh", "hills", "plane"])
 def test_cubes_of_one_to_ten_centimetres_all_sleep(rate, ground):
@@ -82,6 +84,7 @@ def tremble(world, body, half):
     return np.linalg.norm(np.diff(corners, axis=0), axis=-1).mean() * world.rate, corners[-1]
 
 
+@pytest.mark.sweep(2)
 @rates
 @pytest.mark.parametrize("friction", [0, 0.5])
 @pytest.mark.parametrize(
@@ -157,6 +160,7 @@ def stick_turning(rate, ground, drive, roll):
         return np.abs(turns).sum(0).max()
 
 
+@pytest.mark.slow
 @rates
 @pytest.mark.parametrize("drive", [Drive(), Drive.preset("hand")], ids=["default", "hand"])
 @pytest.mark.parametrize(
@@ -166,6 +170,7 @@ def test_a_jointed_stick_that_is_pressed_on_a_mesh_comes_to_rest_at_any_angle(ra
     assert max(stick_turning(rate, "mesh", drive, roll) for roll in rolls) < 2
 
 
+@pytest.mark.sweep(1)
 @rates
 @pytest.mark.parametrize("wall", ["box", "mesh"])
 @pytest.mark.parametrize(

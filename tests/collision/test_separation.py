@@ -11,6 +11,7 @@ from followrig.collision.narrow_phase.separation import Separation
 from followrig.collision.narrow_phase.space import pose_of
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("kind", KINDS[:-1])
 def test_no_direction_parts_them_more_than_the_one_that_is_found(world, kind):
     random, overlaps = np.random.default_rng(1), 0

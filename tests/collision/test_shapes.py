@@ -37,6 +37,7 @@ SHAPES = {
 }
 
 
+@pytest.mark.sweep(5)
 @pytest.mark.parametrize("scale", [1, 1.5])
 @pytest.mark.parametrize("kind", SHAPES)
 def test_a_shape_rests_on_a_mesh_just_where_bullet_finds_it_touching(world, kind, scale):
@@ -75,6 +76,7 @@ LEVELS = {
 }
 
 
+@pytest.mark.sweep(5)
 @pytest.mark.parametrize("scale", [(1, 1, 1), (0.5, 1.3, 0.8), (-1, 1, 2)])
 @pytest.mark.parametrize("kind", LEVELS)
 def test_a_shot_stops_where_a_ray_meets_a_level_that_is_placed_anyhow(kind, scale):

@@ -87,12 +87,14 @@ def thrown_through(seed, rate):
         return sum(body.get_z() < -0.3 for body in bodies)
 
 
+@pytest.mark.sweep(1)
 @rates
 @pytest.mark.parametrize("seeds", [range(2), pytest.param(range(2, 32), marks=pytest.mark.slow)])
 def test_what_is_thrown_at_rough_ground_stays_on_top(rate, seeds):
     assert sum(thrown_through(seed, rate) for seed in seeds) <= 0.002 * 49 * len(seeds)
 
 
+@pytest.mark.sweep(2)
 @rates
 @pytest.mark.parametrize("form", ["box", "hull", "mesh", "plane"])
 @pytest.mark.parametrize("kind", ["ball", "box"])

@@ -22,6 +22,7 @@ def errors_after(scene, seconds):
     return np.array([dart.error for dart in scene.darts])
 
 
+@pytest.mark.slow
 def test_the_crowd_is_disturbed_and_forms_up_again(scene):
     away = LPoint3f(30, 30, 30)
     scene.steer_ball(away)

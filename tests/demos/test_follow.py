@@ -46,6 +46,7 @@ def test_the_chaser_is_held_by_the_wall_ploughs_through_the_crates_and_catches_u
     assert max(follower.error for _ in steps_until(scene, 7)) < 1e-4
 
 
+@pytest.mark.slow
 def test_loop_after_loop_the_crates_restack_and_nothing_is_spilt(scene):
     rig = scene.rig
     for loop in (1, 2):
@@ -61,6 +62,7 @@ def test_loop_after_loop_the_crates_restack_and_nothing_is_spilt(scene):
             assert (rig.body(f"Ball {number}").get_pos() - tuple(PIT)).length() < 2.5
 
 
+@pytest.mark.slow
 def test_the_three_modes_differ_as_the_demo_says(scene):
     scene.set_mode("Kinematic")
     run_until(scene, 2.4)
@@ -73,6 +75,7 @@ def test_the_three_modes_differ_as_the_demo_says(scene):
     assert scene.follower.error < 1e-4 and scene.follower.drive is scene.drive
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", ["Drive", "Kinematic"])
 def test_the_target_can_be_taken_and_given_back(scene, mode):
     scene.set_mode(mode)
@@ -85,6 +88,7 @@ def test_the_target_can_be_taken_and_given_back(scene, mode):
     assert scene.follower.target is scene.keyed and not scene.taken
 
 
+@pytest.mark.slow
 def test_real_keys_and_mouse(tmp_path):
     with play("from demos.follow import show; scene = show(stage)", tmp_path) as game:
         for key, mode in (("2", "ClassicDrive"), ("3", "Kinematic"), ("1", "Drive")):

@@ -9,6 +9,7 @@ from demos import grapple, grapple2d
 LEVELS = pytest.mark.parametrize("demo", [grapple, grapple2d], ids=["grapple", "grapple2d"])
 
 
+@pytest.mark.slow
 @LEVELS
 @pytest.mark.parametrize(("rate", "delay"), [(60, 5.1), (120, 0)])
 def test_autoplay_finishes_without_a_fall(demo, rate, delay):
@@ -33,6 +34,7 @@ def test_autoplay_finishes_without_a_fall(demo, rate, delay):
     assert len(holds) >= 4 and ("ride" if demo is grapple else "wrap") in seen
 
 
+@pytest.mark.slow
 @LEVELS
 def test_the_same_play_without_firing_does_not_finish(demo):
     scene = demo.Scene(rate=60)
@@ -42,6 +44,7 @@ def test_the_same_play_without_firing_does_not_finish(demo):
     assert scene.course.reached == 0 and scene.course.respawns > 2
 
 
+@pytest.mark.slow
 @LEVELS
 def test_no_jump_and_dashes_can_reach_the_top_of_the_tower(demo):
     """The best there is: jump, dash upward at once, and again after the cooldown."""
@@ -63,6 +66,7 @@ def test_no_jump_and_dashes_can_reach_the_top_of_the_tower(demo):
     assert below.z + 3 < highest < top.z - player.settings.step_height
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("name", ["grapple", "grapple2d"])
 def test_the_command(name, tmp_path):
     options = "--seconds", 1, "--software", "--size", "160x90", "--screenshot", "shot.png"

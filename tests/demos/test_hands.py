@@ -6,6 +6,7 @@ from support.xvfb import play
 from demos.hands import MAX_BOARDS, Scene, tour
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(("rate", "fps"), [(120, 60), (60, 30)])
 def test_the_tour_stacks_throws_and_strikes(rate, fps):
     scene, hits = Scene(rate=rate), set()

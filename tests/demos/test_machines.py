@@ -25,6 +25,7 @@ def film():
     return {name: np.array([frame[name] for frame in frames]) for name in names} | {"": stretch}
 
 
+@pytest.mark.slow
 def test_the_chains_raise_the_deck_and_lay_it_down(film):
     # In the plane of a chain, as complex numbers: its two ends are as far apart as they began.
     top, bottom = DECK - 0.2 - 0.12j, DECK - 0.2 + 0.09j
@@ -35,6 +36,7 @@ def test_the_chains_raise_the_deck_and_lay_it_down(film):
     assert max(film[""]) < 0.01
 
 
+@pytest.mark.slow
 def test_the_load_is_lifted_swings_and_is_put_back(film):
     load = film["Load"][:, :3]
     assert load[30:100, 2].min() > 2.9
@@ -58,6 +60,7 @@ def test_the_digger_usually_scoops_nearly_all_of_the_balls():
     assert np.median(counts) >= 7
 
 
+@pytest.mark.slow
 def test_the_balls_that_the_digger_lifts_all_roll_back(film):
     heights = np.array([film[f"Ball {i + 1}"][:, 2] for i in range(BALLS)])
     assert (heights[:, 65] > 2).any()

@@ -16,6 +16,7 @@ def head_height(scene):
     return joint_matrices(scene.ragdoll.visible, ["Head"])[0, 3, 2]
 
 
+@pytest.mark.slow
 def test_it_walks_through_the_bags_and_over_the_deck_is_knocked_down_and_gets_up():
     scene, hits, events = Scene(), [], []
     with scene.world as world:
@@ -50,6 +51,7 @@ def test_a_ball_knocks_it_down_and_a_key_keeps_it_there():
         assert not scene.ragdoll.down
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("kind", ["gltf", "egg"])
 def test_another_character_is_scaled_and_stood_on_the_track(request, kind):
     file = MODELS / "panda-model.egg.pz"
@@ -79,6 +81,7 @@ def test_the_astronauts_planted_foot_does_not_slide():
     assert np.ptp(places, axis=0).max() < 0.002
 
 
+@pytest.mark.slow
 def test_keys_steer_it_drop_it_and_run_time_backward(tmp_path):
     with in_a_window("from demos.ragdoll import show; scene = show(stage)", tmp_path) as game:
         start = game.ask("tuple(scene.player.position)")

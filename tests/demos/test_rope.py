@@ -8,6 +8,7 @@ from support.xvfb import play
 from demos.rope import Pilot, Scene
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("rate", "wait"), [(120, 0), (60, 3.5), (60, 7)])
 def test_autoplay_crosses_on_every_rope_without_a_fall(rate, wait):
     scene, ridden = Scene(rate=rate), []
@@ -33,12 +34,14 @@ def test_without_the_ropes_nobody_crosses():
     assert scene.course.respawns >= 2
 
 
+@pytest.mark.slow
 def test_the_command_draws_it(tmp_path):
     options = ["--autoplay", "--seconds", 1.8, "--size", "320x180"]
     assert followrig("demo", "rope", *options, cwd=tmp_path).returncode == 0
     assert (tmp_path / "followrig-rope.png").stat().st_size > 5000
 
 
+@pytest.mark.slow
 def test_keys_pump_climb_and_let_go(tmp_path):
     source = """
     from demos.rope import show

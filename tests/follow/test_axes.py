@@ -27,6 +27,7 @@ def motion(axes, folder):
     return axes.to(BLENDER).vector(places)
 
 
+@pytest.mark.sweep(1)
 @every_system
 def test_followers_move_the_same_in_any_axes(axes, tmp_path):
     assert motion(axes, tmp_path) == pytest.approx(motion(BLENDER, tmp_path), abs=0.01)

@@ -120,6 +120,7 @@ def projectile(world, kind):
     return path
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize("kind", ["box", "offset", "compound", "hull", "rod"])
 @pytest.mark.parametrize("wall", ["box", "mesh"])
 @pytest.mark.parametrize("speed", [9, 23, 50, 80, 95])
@@ -190,6 +191,7 @@ def test_a_fast_follower_knocks_a_thin_loose_thing_along(world, tmp_path):
     assert run(world, 0.3, lambda: card.get_x() - body.get_x()).min() > 0
 
 
+@pytest.mark.sweep(1)
 @seed_counts(5, 40)
 @pytest.mark.parametrize("size", [0.5, 1])
 def test_a_capped_pusher_does_not_eject_a_light_crate(size, count):
@@ -219,6 +221,7 @@ def test_a_pusher_too_weak_to_fly_still_drags_itself_along(world):
     assert follower.error < 0.05
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("source", ["seam", "step", "seek", "node", "rig"])
 @pytest.mark.parametrize("fps", [30, 120])
 def test_a_small_jump_does_not_throw_the_load(world, tmp_path, source, fps):
@@ -241,6 +244,7 @@ def test_a_small_jump_does_not_throw_the_load(world, tmp_path, source, fps):
     assert 0.5 < max(speeds) < 2
 
 
+@pytest.mark.sweep(6)
 @pytest.mark.parametrize("nudge", [0.005, 0.017, 0.03, 0.05, 0.1])
 @pytest.mark.parametrize("fps", [20, 60, 120])
 def test_no_nudge_of_a_node_path_throws_the_load(world, nudge, fps):
@@ -253,6 +257,7 @@ def test_no_nudge_of_a_node_path_throws_the_load(world, nudge, fps):
     assert max(speeds) < 2
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(
     "drive", [Drive(), Drive(max_torque=40), Drive(max_force=400, max_torque=40)]
 )
@@ -318,6 +323,7 @@ def test_a_door_on_a_real_hinge_does_not_swing_past_its_target(world, torque):
     assert headings[-1] == pytest.approx(90, abs=0.1)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(("load", "x", "y"), [(200, 0.7, 0), (375, 0.7, 0), (150, 0.7, 0.7)])
 def test_a_heavy_load_near_the_edge_does_not_rock_its_platform(world, load, x, y):
     follower = FloatingFollow(world, box(world, size=(2, 2, 0.2), mass=50), marker(world))

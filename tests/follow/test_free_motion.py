@@ -36,6 +36,7 @@ def rms(values):
     return np.sqrt(np.mean(np.square(values), axis=0))
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("axis", [(0, 0, 1), (1, 2, 3)])
 @pytest.mark.parametrize("damping", [0, 0.5])
 def test_figure_eight_from_the_first_step_and_over_the_seam(world, tmp_path, axis, damping):
@@ -57,6 +58,7 @@ def test_a_new_follower_takes_over_in_full_flight_with_no_error(world, tmp_path)
         assert run(world, 0.06, partial(getattr, follower, "error")).max() < 1e-5
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("rate", [60, 240])
 def test_other_rates_and_sideways_gravity(tmp_path, rate):
     with World(rate=rate, gravity=(3, -9, 1)) as world:
@@ -64,6 +66,7 @@ def test_other_rates_and_sideways_gravity(tmp_path, rate):
         assert rms(run(world, 5, lambda: follower.error)) < 1e-4
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(
     ("name", "limit"),
     [("max_speed", 3), ("max_acceleration", 4), ("max_force", 60), ("catch_up_speed", 2)],
@@ -111,6 +114,7 @@ def test_exactly_half_a_turn(world, hpr):
     assert follower.angle_error < 0.01
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(("frequency", "ratio"), [(1, 1), (0.5, 0.3), (0.7, 2)])
 def test_a_small_gap_closes_as_a_damped_spring(frequency, ratio):
     with World(rate=960, gravity=(0, 0, 0)) as world:
@@ -296,6 +300,7 @@ def test_classic_drive_follows_its_rule_beside_a_drive(world):
     assert other.error < 1e-3
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("seed", range(6))
 def test_no_limit_is_ever_exceeded(world, seed):
     random = np.random.default_rng(seed)
@@ -327,6 +332,7 @@ def test_no_limit_is_ever_exceeded(world, seed):
         before = after
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("limits", [{}, {"max_force": 800, "max_torque": 60}])
 @pytest.mark.parametrize("centre", [(0, 0, 0), (0.4, 0.1, 0)])
 def test_a_follower_moves_the_same_alone_as_in_a_crowd(tmp_path, centre, limits):
@@ -374,6 +380,7 @@ def test_many_followers_notice_a_change_of_parent_at_once(world):
     assert followers[3].body.get_x() == pytest.approx(3, abs=1e-4)
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("fps", [50, 144, 240])
 @pytest.mark.parametrize("kind", ["node", "carried rig"])
 def test_the_error_is_of_one_moment_though_a_frame_ends_between_steps(world, tmp_path, kind, fps):

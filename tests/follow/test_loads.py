@@ -43,6 +43,7 @@ def pressing(world, body):
     return np.linalg.norm(total) * world.rate
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("at", [(0.6, 0), (0.5, 0.5)])
 def test_a_light_lift_holds_fifty_times_its_mass_off_centre(any_world, at):
     follower, crate = lift(any_world, 10, 500, at)
@@ -66,6 +67,7 @@ def test_a_light_lift_takes_a_heavy_load_along_its_clip(world, tmp_path):
     assert position(crate) == pytest.approx((0.5, 0, 0.35), abs=0.03)
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("mass", [0.5, 2])
 def test_a_hand_holds_out_a_stick(any_world, mass):
     hand = box(any_world, size=(0.08, 0.16, 0.06))
@@ -75,6 +77,7 @@ def test_a_hand_holds_out_a_stick(any_world, mass):
     assert run(any_world, 1, lambda: follower.angle_error).max() < 3
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("weights", [(0, 0, 0), (1, 0, 1)])
 def test_a_load_hung_by_its_control_point_is_a_physical_pendulum(any_world, weights):
     world, angle, arm = any_world, math.radians(5), 0.8
@@ -92,6 +95,7 @@ def test_a_load_hung_by_its_control_point_is_a_physical_pendulum(any_world, weig
     assert error.max() < 1e-3
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("jump", [0.03, 0.6, 3, -0.03, -0.6])
 @pytest.mark.parametrize(("fps", "load"), [(30, 5), (144, 200)])
 def test_a_jump_of_the_target_throws_no_rider(any_world, jump, fps, load):
@@ -105,6 +109,7 @@ def test_a_jump_of_the_target_throws_no_rider(any_world, jump, fps, load):
     assert follower.error < 0.005
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("stall", [0.3, 0.5, 2])
 @pytest.mark.parametrize("clock", ["wall", "world"])
 def test_a_stall_throws_no_rider(world, stall, clock):
@@ -119,6 +124,7 @@ def test_a_stall_throws_no_rider(world, stall, clock):
     assert follower.error < 0.005
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize("way", [(1, 0, 0), (0.6, 0.8, 0), (0, 0, 1)])
 @pytest.mark.parametrize("depth", [0.005, 0.05, 0.25, 2])
 @pytest.mark.parametrize("crate", [0, 30])
@@ -149,6 +155,7 @@ def test_a_loaded_lift_does_not_crush_with_the_strength_that_bears_its_load(worl
     assert run(world, 0.5, lambda: pressing(world, under)).mean() < 510 * G + 10 * 62
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 0.8, 1])
 @pytest.mark.parametrize("kind", ["rider", "force"])
 def test_the_share_of_a_load_that_is_not_cancelled_sags_by_the_formula(world, share, kind):
@@ -173,6 +180,7 @@ def test_a_force_limit_binds_in_contact(world, limit):
     assert 0.95 * limit < np.linalg.norm(force, axis=1).max() < 1.001 * limit
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("rate", [60, 120])
 def test_a_thin_follower_that_is_struck_or_tumbles_stays_finite(rate, seed):
@@ -189,6 +197,7 @@ def test_a_thin_follower_that_is_struck_or_tumbles_stays_finite(rate, seed):
         assert follower.angle_error < 0.1
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("mass", [2, 40])
 @pytest.mark.parametrize("drive", [Drive(), Drive.preset("hand")])
 def test_a_holder_feels_the_reaction(mass, drive):

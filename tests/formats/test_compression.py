@@ -122,6 +122,7 @@ def test_a_draco_stream_cannot_claim_more_than_its_accessors():
         solid(root, binary)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("kind", KINDS)
 def test_damaged_streams_raise_only_our_error(kind):
     chance, refused = random.Random(1), 0

@@ -209,6 +209,7 @@ def test_reused_keys_are_refused_before_they_take_memory(tmp_path):
         tracemalloc.stop()
 
 
+@pytest.mark.slow
 def test_no_odd_value_anywhere_escapes_as_another_error(tmp_path):
     root, binary = split(sample())
     save_gltf(tmp_path / "model.gltf", root, binary)

@@ -22,6 +22,7 @@ def chain(world, way, masses, anchor=None, hinged=False):
     return bodies, joints, lambda: sum(j._impl.stretch() for j in joints) / (LINK * len(joints))
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(("rate", "hinged"), [(60, False), (120, False), (120, True)])
 def test_twenty_links_swing_a_hundred_times_their_mass(rate, hinged):
     with World(rate=rate) as world:
@@ -76,6 +77,7 @@ def test_a_chain_between_two_free_bodies_keeps_their_momentum():
         assert velocity(bodies[-1]) == pytest.approx((-2, 0, 0), abs=0.05)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("hinged", [False, True])
 def test_a_very_heavy_load_gains_no_height_as_it_swings(world, hinged):
     load = chain(world, (1, 0, 0), [1] * 20 + [1000], hinged=hinged)[0][-1]

@@ -16,6 +16,7 @@ def swing(body, start):
     return math.degrees(math.atan2(np.linalg.norm(np.cross(now, start)), now @ start))
 
 
+@pytest.mark.sweep(1)
 @every_system
 @pytest.mark.parametrize(("rate", "cone"), [(60, 10), (120, 45), (240, 100)])
 def test_a_weight_falls_as_far_as_its_cone_and_rests_there(axes, rate, cone):

@@ -21,6 +21,7 @@ def joined(world, body, limits, motors=(), swapped=False, on_body=(0, 0, 0)):
     return join(sim, a, b, frame_a, frame_b, limits, motors)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("swapped", [False, True])
 @pytest.mark.parametrize("axis", ANGULAR)
 def test_any_axis_can_be_the_hinge_and_either_side_the_world(world, axis, swapped):

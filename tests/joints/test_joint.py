@@ -28,6 +28,7 @@ def door(world, **options):
 DOOR = 20 * (1 / 3 + 0.05**2 / 12)
 
 
+@pytest.mark.sweep(1)
 @every_system
 @pytest.mark.parametrize("rate", [60, 120])
 def test_a_hinged_rod_swings_with_the_period_of_the_formula(axes, rate):
@@ -105,6 +106,7 @@ def test_a_fixed_joint_holds_a_cantilever(world):
     assert position(arm) == pytest.approx((0.6, 0, 0), abs=1e-4) and weld.position < 0.05
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("stiffness", [50, 5e3, 5e5, 5e7])
 def test_a_spring_of_any_stiffness_sags_by_hookes_law(world, stiffness):
     slider = Joint.slider(world, box(world, mass=2), axis=Z)
@@ -144,6 +146,7 @@ def test_a_motor_speeds_up_by_its_torque_and_counts_whole_turns(world):
     assert spin(body)[2] == pytest.approx(1, rel=0.01)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(("most", "lifts"), [(0.9 * G, False), (1.1 * G, True)])
 def test_a_slow_motor_lifts_only_what_its_force_allows(world, most, lifts):
     slider = Joint.slider(world, box(world), axis=Z, limits=(0, 1))

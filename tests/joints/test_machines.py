@@ -49,6 +49,7 @@ def assert_at_rest(world, bodies, joints, tolerance):
     assert abs(seen[:, -3:]).max() < 0.005
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(
     "seed", [*range(10), *(pytest.param(s, marks=pytest.mark.slow) for s in range(10, 100))]
 )
@@ -74,6 +75,7 @@ def test_an_arm_reads_its_moment_and_does_not_sag(axes, kind):
         assert position(bodies[-1]) == pytest.approx(3.2 * along, abs=1e-4)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("kind", ["weld", "motor"])
 def test_an_arm_on_a_follower_does_not_creep(world, kind):
     base = box(world, (-0.3, 0, 0), mass=10)
@@ -141,6 +143,7 @@ def test_a_motor_per_mass_keeps_its_pace_on_any_lever(world, lever):
     assert math.radians(hinge.position) == pytest.approx(1 - 3 * math.exp(-2), abs=0.015)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("tilt", [0, 0.001])
 def test_a_four_bar_linkage_swings_freely_even_if_its_hinges_are_not_quite_parallel(world, tilt):
     cranks = [box(world, (x, 0, -0.5), (0.1, 0.1, 1)) for x in (0, 2)]
@@ -154,6 +157,7 @@ def test_a_four_bar_linkage_swings_freely_even_if_its_hinges_are_not_quite_paral
     assert seen[10:, 1].max() < 22 * G
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(("rate", "count", "mass"), [(120, 4, 20), (60, 4, 40), (240, 1, 40)])
 def test_a_crate_rests_on_a_welded_shelf_without_creeping(rate, count, mass):
     with World(rate=rate) as world:

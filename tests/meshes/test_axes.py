@@ -93,6 +93,7 @@ def test_a_bake_writes_the_same_motion(axes, tmp_path):
     assert found == pytest.approx(wanted, abs=1e-3)
 
 
+@pytest.mark.sweep(1)
 @every_system
 def test_the_software_renderer_draws_the_front_of_a_textured_sign(axes, tmp_path):
     sign().save(tmp_path / "sign.glb")

@@ -51,6 +51,7 @@ def test_one_shape_is_one_mesh():
     assert len(model.builder.json["meshes"]) == 1
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("name", sorted(path.stem for path in FOLDER.glob("*.glb")))
 def test_each_model_is_what_its_script_makes(name, tmp_path):
     made = importlib.import_module(f"models.{name}").build().save(tmp_path / "made.glb")

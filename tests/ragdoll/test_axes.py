@@ -36,6 +36,7 @@ def slump(axes, file=None):
         return axes.to(BLENDER).vector(np.concatenate([struck, run(world, 0.24, places)]))
 
 
+@pytest.mark.sweep(1)
 @every_system
 def test_it_moves_alike_whether_fitted_here_or_under_another_system(axes, tmp_path):
     with using(ALL_AXES[ALL_AXES.index(axes) - 1]):
@@ -48,6 +49,7 @@ def test_it_moves_alike_whether_fitted_here_or_under_another_system(axes, tmp_pa
     assert slump(axes, tmp_path / "other.json") == pytest.approx(expected, abs=0.01)
 
 
+@pytest.mark.sweep(2)
 @every_system
 @pytest.mark.parametrize("version", [1, 2])
 def test_a_stored_file_means_the_same_under_any(axes, version, tmp_path):
@@ -65,6 +67,7 @@ def test_a_stored_file_means_the_same_under_any(axes, version, tmp_path):
     assert middle == pytest.approx((0, -np.sin(droop) / 2, -1 - np.cos(droop) / 2), abs=0.015)
 
 
+@pytest.mark.slow
 @every_system
 def test_a_player_is_knocked_on_its_back_and_gets_up_there(axes):
     to = BLENDER.to(axes)

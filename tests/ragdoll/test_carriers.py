@@ -18,6 +18,7 @@ def idle(world, parent):
     return actor
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("late", [False, True])
 def test_a_controller_walks_as_it_does_with_no_ragdoll(world, late):
     ground(world, "box")
@@ -52,6 +53,7 @@ def test_it_passes_through_its_own_body_until_it_is_taken_off(world):
     assert ragdoll.bodies["Hips"].node().check_collision_with(crate.node())
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("kind", ["kinematic", "follower"])
 def test_a_moving_deck_is_ground_to_stand_lie_and_get_up_on(world, kind):
     deck = box(world, (0, 0, -0.2), (8, 8, 0.4), mass=2000 * (kind == "follower"))

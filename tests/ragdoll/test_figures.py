@@ -39,6 +39,7 @@ def below(joint):
     return [joint, *(other for child in joint.get_children() for other in below(child))]
 
 
+@pytest.mark.sweep(1)
 def test_it_walks_lies_still_when_limp_and_gets_up_again(trial):
     ragdoll, size, names = trial.ragdoll, trial.size, trial.names
     pairs = [(j.name, child.name) for j in trial.actor.getJoints() for child in j.get_children()]
@@ -75,6 +76,7 @@ def test_it_walks_lies_still_when_limp_and_gets_up_again(trial):
     assert rms(trial.run(1.25, trial.gaps)) < 0.015
 
 
+@pytest.mark.sweep(1)
 def test_it_tracks_on_a_floor_at_its_soles_across_the_loop_seam(trial):
     box(trial.world, (0, 0, -1), (100, 100, 2), mass=0)
     trial.run(0.25)
@@ -83,6 +85,7 @@ def test_it_tracks_on_a_floor_at_its_soles_across_the_loop_seam(trial):
     assert trial.events == []
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(("clip", "fps"), [("Walk", 60), ("Run", 30), ("Survey", 144)])
 def test_the_fox_is_drawn_on_its_driver(world, shared_gltf, clip, fps):
     fox = load_actor(shared_gltf / "khronos" / "Fox.glb")
@@ -120,6 +123,7 @@ def test_a_standing_character_does_not_float_on_its_rounded_colliders(tick):  # 
     assert drawn_vertices(trial.ragdoll.visible)[:, 2].min() == pytest.approx(soles, abs=0.001)
 
 
+@pytest.mark.sweep(1)
 def test_an_arm_stops_at_a_wall_and_the_rest_goes_on(trial):
     actor, size, (shoulder, hand) = trial.actor, trial.size, trial.arm
     frames = np.linspace(0, actor.getNumFrames(trial.clip) - 1, 30)

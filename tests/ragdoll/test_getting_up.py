@@ -25,6 +25,7 @@ def fallen(world, push, heading=0):
     return ragdoll
 
 
+@pytest.mark.sweep(1)
 @seed_counts(1, 10)
 @pytest.mark.parametrize(
     ("face_up", "floor", "rate", "fps"),

@@ -52,6 +52,7 @@ def centres(trial):
     return np.array([position(body) for body in trial.ragdoll.bodies.values()])
 
 
+@pytest.mark.sweep(1)
 @seed_counts(1, 12)
 @pytest.mark.parametrize("name", SCALES)
 def test_a_limp_body_stays_on_top_of_a_mesh_floor(stand, name, count):
@@ -82,6 +83,7 @@ def test_a_small_body_stays_on_top_of_a_thin_slab(stand, count):
     assert_rate(fall, count)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(("kind", "depth"), [("box", 0.2), ("mesh", 0.1), ("mesh", 0.5)])
 @pytest.mark.parametrize("limp_at_once", [True, False])
 def test_a_body_that_starts_sunk_comes_to_rest_on_top(stand, kind, depth, limp_at_once):
@@ -96,6 +98,7 @@ def test_a_body_that_starts_sunk_comes_to_rest_on_top(stand, kind, depth, limp_a
     assert trial.top_speed() < 0.05
 
 
+@pytest.mark.slow
 def test_a_sleeping_body_falls_whichever_step_takes_its_floor_away(stand):
     trial = stand("astronaut")
     shelves = [box(trial.world, (0, 0, -0.05 - 0.3 * n), (9, 9, 0.1), mass=0) for n in range(11)]
@@ -135,6 +138,7 @@ def test_a_mesh_that_its_mask_passes_does_not_stop_it(stand):
     assert centres(trial)[:, 2].max() < -5
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("height", [0.25, 0.9, 2.5])
 def test_a_body_caught_under_a_floor_gets_back_to_its_driver(stand, height):
     trial = stand("astronaut")
@@ -150,6 +154,7 @@ def test_a_body_caught_under_a_floor_gets_back_to_its_driver(stand, height):
     assert centres(trial)[:, 2].min() > height
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("thickness", [0, 3])
 def test_a_wall_holds_the_body_until_its_driver_is_clear_of_it(stand, thickness):
     trial = stand("astronaut")
@@ -165,6 +170,7 @@ def test_a_wall_holds_the_body_until_its_driver_is_clear_of_it(stand, thickness)
     assert rms(trial.gaps()) < 0.015
 
 
+@pytest.mark.slow
 @seed_counts(2, 20)
 @pytest.mark.parametrize("name", ["RiggedFigure", "astronaut"])
 def test_an_arm_rests_on_a_wall_without_jitter(stand, name, count):
@@ -191,6 +197,7 @@ def test_an_arm_rests_on_a_wall_without_jitter(stand, name, count):
     assert_rate(lean, count)
 
 
+@pytest.mark.sweep(1)
 @seed_counts(1, 12)
 @pytest.mark.parametrize("name", ["RiggedFigure", "astronaut"])
 def test_a_giant_that_lands_on_its_feet_is_at_rest_in_time(stand, name, count):

@@ -38,6 +38,7 @@ def check(world):
         assert node.get_linear_velocity().length() < 500
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("seed", range(8))
 def test_random_sequences_never_crash_or_leave_a_constraint_behind(seed, kinds, tick):  # noqa: F811
     chance, world, ragdolls = random.Random(seed), World(), []

@@ -19,6 +19,7 @@ def player(world, kind=Walker, at=(0, 0, 0)):
     return walker, Ragdoll(world, actor)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(("floor", "rate", "fps"), [("box", 120, 30), ("mesh", 60, 144)])
 def test_the_body_keeps_to_a_player_that_runs_turns_and_jumps_unhindered(floor, rate, fps):
     def run(with_ragdoll):
@@ -49,6 +50,7 @@ def test_it_runs_up_stairs_without_leaving_its_legs_behind(world):
     assert worst_gap(ragdoll) < 0.03
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("thrown", [False, True])
 def test_a_hit_makes_it_stagger(world, thrown):
     ground(world, "box")
@@ -67,6 +69,7 @@ def test_a_hit_makes_it_stagger(world, thrown):
     assert worst_gap(ragdoll) < 0.02
 
 
+@pytest.mark.slow
 def test_the_capsule_goes_with_a_fallen_body_and_control_returns_where_it_gets_up(world):
     ground(world, "mesh")
     walker, ragdoll = player(world)
@@ -103,6 +106,7 @@ def test_after_a_blow_it_gets_up_by_itself(world):
     assert walker.grounded
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("clips", [False, True])
 def test_it_stays_down_until_there_is_room(world, clips):
     ground(world, "box")
@@ -120,6 +124,7 @@ def test_it_stays_down_until_there_is_room(world, clips):
     assert walker.position.z == pytest.approx(0, abs=0.01)
 
 
+@pytest.mark.slow
 def test_it_keeps_its_speed_off_a_swing_and_back(world):
     box(world, (0, 8, 12), (2, 2, 1), mass=0)
     walker, ragdoll = player(world, GrapplePlayer)
@@ -137,6 +142,7 @@ def test_it_keeps_its_speed_off_a_swing_and_back(world):
     assert not ragdoll.down
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("end", [Ragdoll.remove, lambda ragdoll: ragdoll.actor.cleanup()])
 def test_a_respawn_or_the_end_of_the_ragdoll_returns_control(world, end):
     ground(world, "box")

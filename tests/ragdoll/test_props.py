@@ -28,6 +28,7 @@ def struck(grip):
     return names
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("kind", [None, "actor", "visible"])
 @pytest.mark.parametrize(
     ("floor", "rate", "fps", "held"), [("box", 120, 30, True), ("mesh", 60, 144, False)]
@@ -43,6 +44,7 @@ def test_a_prop_does_not_shove_the_player_that_holds_it(kind, floor, rate, fps, 
         assert not hits and not (ragdoll and ragdoll.down)
 
 
+@pytest.mark.slow
 def test_a_prop_stays_in_the_hand_through_a_fall(world):
     _, ragdoll, grip = armed(world, "visible")
     play(world, 0.5)
@@ -76,6 +78,7 @@ def test_one_that_is_let_go_falls_freely_until_clear_and_then_collides(world):
     assert prop.node().check_collision_with(walker.body.node())
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("let_go", [False, True])
 def test_a_snapshot_holds_which_props_pass_through(let_go):
     with World() as world, World() as later:

@@ -81,6 +81,7 @@ def test_the_driver_is_hidden_and_the_visible_skin_matches_it(start):
     assert ragdoll.visible.is_empty()
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("fps", [20, 144])
 def test_it_keeps_to_a_driver_that_strides_over_a_floor(start, fps):
     trial, gaps = start(ground=True), []
@@ -306,6 +307,7 @@ def test_the_parts_of_a_multi_part_actor_are_one_ragdoll(world, tick, tmp_path):
     assert position(hands[1]) == pytest.approx(position(hands[0]), abs=0.05)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("merged", [True, False])
 def test_every_level_of_detail_is_posed(world, merged):
     models = dict.fromkeys(("high", "low"), panda_file("panda-model"))
@@ -348,6 +350,7 @@ def test_a_skeleton_with_no_mesh_gets_capsules_on_its_bones(start):
     assert rms(trial.run(0.5, trial.gaps)) < 0.015
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize(
     ("act", "message"),
     [

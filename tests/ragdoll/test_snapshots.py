@@ -52,6 +52,7 @@ def switch_off(game):
     game.ragdoll.enabled = False
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("player", [False, True])
 @pytest.mark.parametrize("act", [stagger, fly, rise, switch_off])
 def test_it_comes_back_exactly_and_replays(world, act, player):
@@ -80,6 +81,7 @@ def test_it_comes_back_exactly_and_replays(world, act, player):
     assert gaps.max() < 1e-3
 
 
+@pytest.mark.slow
 @seed_counts(1, 16)
 def test_a_body_that_drags_a_foot_as_it_gets_up_replays(count):
     def replay(random):

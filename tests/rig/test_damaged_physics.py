@@ -52,6 +52,7 @@ def as_omi(root):
     return json.loads(text.replace("KHR_implicit_shapes", "OMI_physics_shape"))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("spell", [dict, as_omi])
 def test_odd_values(tmp_path, spell):
     root, binary = split(machine())

@@ -41,6 +41,7 @@ def use_commands(path):
     cli.main(["bake", str(path), "--seconds", "0.02", "-o", str(path.with_name("out.glb"))])
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("use", [use_rig, load_actor, use_commands])
 def test_odd_values_and_bytes(tmp_path, use):
     root, binary = split(wired_sample())

@@ -62,6 +62,7 @@ def test_a_wave_lasts_while_loose_and_dies_once_taut():
     assert run(world, 0.4, lambda: height(True))[-1] < 1e-3
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("fps", [25, 144])
 def test_it_meets_the_smoothed_model_and_its_tail_comes_to_hang(fps):
     world = World()

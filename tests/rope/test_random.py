@@ -158,9 +158,10 @@ class Chaos:
 
 @pytest.mark.filterwarnings("ignore::followrig.FollowRigWarning")
 @pytest.mark.filterwarnings("error::RuntimeWarning")
-def test_random_sequences(tmp_path):
+@pytest.mark.parametrize("seeds", [SEEDS[:3], pytest.param(SEEDS[3:], marks=pytest.mark.slow)])
+def test_random_sequences(tmp_path, seeds):
     path, grabs, pulls = figure_eight(tmp_path / "crane.glb"), 0, 0
-    for seed in SEEDS:
+    for seed in seeds:
         print("seed", seed)
         chaos = Chaos(seed, path)
         world, closed = chaos.world, False
@@ -178,5 +179,5 @@ def test_random_sequences(tmp_path):
         assert not any(tether.attached for tether in chaos.tethers)
         assert not any(rope.rider for rope in chaos.ropes)
         grabs, pulls = grabs + chaos.grabs, pulls + chaos.pulls
-    assert grabs > len(SEEDS)
-    assert pulls > 20 * len(SEEDS)
+    assert grabs > len(seeds)
+    assert pulls > 20 * len(seeds)

@@ -21,6 +21,7 @@ def radii(points, centre=ORIGIN):
     return np.linalg.norm(points - centre, axis=1)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("degrees", [10, 40, 85])
 def test_a_pendulum_keeps_its_period_energy_and_length(degrees):
     world = World()
@@ -60,6 +61,7 @@ def test_a_slack_rope_leaves_a_fall_exactly_alone():
         assert not tether.taut
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("seed", range(6))
 def test_snapping_taut_gains_no_energy(seed):
     random = np.random.default_rng(seed)
@@ -72,6 +74,7 @@ def test_snapping_taut_gains_no_energy(seed):
     assert radii(points).max() == pytest.approx(4, rel=1e-5)
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("mass", [0.01, 80, 20_000])
 @pytest.mark.parametrize("rate", [60, 240])
 def test_tension_at_rest_is_the_weight(mass, rate):
@@ -80,6 +83,7 @@ def test_tension_at_rest_is_the_weight(mass, rate):
     assert run(world, 3, lambda: tether.tension) == pytest.approx(mass * G, rel=0.01)
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("speed", [5, math.inf])
 @pytest.mark.parametrize(("rate", "length"), [(120, 2), (120, 1), (60, 1), (120, 0.5), (60, 0.2)])
 def test_reeling_in_keeps_angular_momentum(rate, length, speed):
@@ -102,6 +106,7 @@ def test_a_winch_that_waits_for_a_whirl_goes_on_as_that_slows():
     assert tether.span == pytest.approx(0.2, rel=1e-3)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("settings", [{}, {"frequency": 2}, {"point": (0.2, 0.1, 0)}])
 def test_two_free_bodies_keep_their_momentum(settings):
     world = World(gravity=ORIGIN)
@@ -147,6 +152,7 @@ def test_swung_into_a_wall_it_stops_there():
     assert np.ptp(points[-120:], axis=0).max() < 1e-3
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize("settings", [{}, {"frequency": 5}], ids=str)
 @pytest.mark.parametrize("wall", np.linspace(-0.5, -0.58, 5))
 def test_a_small_fast_body_does_not_swing_through_a_thin_wall(wall, settings):
@@ -186,6 +192,7 @@ def test_reeled_against_a_ledge_it_stalls_quietly(force):
     assert tether.tension == pytest.approx(force or 80 * (100 + G), rel=0.02)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("rate", [60, 120])
 @pytest.mark.parametrize("rope", ["rigid", "elastic", "stopped elastic", "loose anchor"])
 def test_a_round_body_reeled_against_a_ledge_comes_to_rest(rope, rate):
@@ -349,6 +356,7 @@ def test_an_elastic_rope_winds_smoothly_at_the_winchs_speed(rate, length, speed)
     assert run(world, 2, lambda: velocity(body)[2])[rate:] == pytest.approx(speed, rel=0.01)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(("frequency", "breaks_at"), [(1, 1000), (2, 1500), (5, 1500)])
 def test_a_winch_does_not_break_its_own_elastic_rope(world, frequency, breaks_at):
     body = box(world, mass=50)

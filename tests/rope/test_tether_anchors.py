@@ -14,6 +14,7 @@ from followrig import FloatingFollow, FollowRigError, FollowRigWarning, Tether, 
 ORIGIN = (0, 0, 0)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("kind", ["clip", "node", "kinematic", "follower"])
 @pytest.mark.parametrize("fps", [30, 120])
 def test_under_an_anchor_at_steady_speed_the_swing_is_the_same(kind, fps, tmp_path):

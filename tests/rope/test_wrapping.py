@@ -46,6 +46,7 @@ def watch(world, tether, seconds, obstacle, size):
     return seen[:, :3], *seen[:, 3:].T
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("shape", SHAPES)
 @pytest.mark.parametrize("flat", [True, False])
 def test_galileos_pendulum_rises_as_high_beyond_the_edge(shape, flat):
@@ -66,6 +67,7 @@ def test_galileos_pendulum_rises_as_high_beyond_the_edge(shape, flat):
         assert points[:, 0].min() == pytest.approx(-math.sqrt(3.5**2 - 1.357**2), abs=0.06)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", SHAPES)
 def test_it_winds_twice_round_a_post_and_unwinds(shape):
     world, size = World(gravity=(0, 0, 0)), (0.6, 0.6, 20)
@@ -83,6 +85,7 @@ def test_it_winds_twice_round_a_post_and_unwinds(shape):
     assert max(depths.max(), back[3].max()) < 0.04
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("shape", [BulletCylinderShape(1, 8, Y_up), BulletSphereShape(1)])
 def test_it_lies_round_a_drum_or_a_ball(shape):
     world = World()
@@ -110,6 +113,7 @@ def test_a_fast_rope_does_not_step_over_a_thin_pole():
     assert math.hypot(x, z) == pytest.approx(7 - 20**0.5 - wound, abs=0.015)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_hook_on_top_of_a_ledge_hangs_the_body_from_its_edge(shape):
     world, size = World(), (4, 10, 1)
@@ -162,6 +166,7 @@ def test_among_tilted_blocks_it_never_lengthens_gains_energy_or_cuts_through(cou
     assert np.mean(wrapped) >= 0.5  # The others miss the block.
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("rate", [60, 120])
 @pytest.mark.parametrize("kind", ["kinematic", "follower"])
 @pytest.mark.parametrize("speed", [1, 6])
@@ -189,6 +194,7 @@ def test_a_moving_bar_takes_the_rope_along_and_lets_it_go(kind, speed, rate):
     assert watch(world, tether, 4, bar, size)[2][-1] == 0
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("seed", range(6))
 def test_it_never_cuts_the_tip_of_a_corner(seed):
     random, world, size = np.random.default_rng(seed), World(), (1, 1, 1)
@@ -254,6 +260,7 @@ def test_litter_and_what_would_not_stop_the_body_are_not_wrapped():
     assert run(world, 3, lambda: len(tether.points)).max() == 2
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_an_anchor_inside_a_beam_swings_freely(shape):
     world = World()

@@ -180,6 +180,7 @@ def test_two_worlds_follow_one_actor_each_in_its_own_time(world, chain):
         assert position(bodies[1]) == pytest.approx(bent(30), abs=2e-3)
 
 
+@pytest.mark.sweep(1)
 @every_system
 def test_a_joint_is_in_the_same_place_in_every_coordinate_system(axes):
     def followed():

@@ -2,6 +2,7 @@ import pytest
 from support.demo_runs import trajectory_hash
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(
     ("demo", "seconds"),
     [("follow", 4), ("crowd", 0.1), ("machines", 1), ("ragdoll", 2), ("rope", 3), ("grapple", 3)],

@@ -33,6 +33,7 @@ THINGS = {
 }
 
 
+@pytest.mark.sweep(5)
 @pytest.mark.parametrize("rate", [60, 120])
 @pytest.mark.parametrize("ground", [floor, mesh_floor])
 @pytest.mark.parametrize("thing", THINGS)
@@ -197,6 +198,7 @@ def test_cargo_reports_its_hit_on_the_cab_of_a_truck_that_brakes(world):
     assert hits[1].speed == pytest.approx(3, rel=0.03)
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("rate", [60, 120])
 @pytest.mark.parametrize("thing", ["ball", "box"])
 @pytest.mark.parametrize(

@@ -50,6 +50,7 @@ def test_a_crate_is_dragged_up_to_speed_and_the_belt_stays_put(rate, shape):
         assert tuple(node.get_linear_velocity()) == (2, 0, 0)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("shape", ["box", "mesh"])
 def test_a_slow_belt_wakes_a_stack_keeps_it_going_and_lets_it_sleep_once_stopped(world, shape):
     conveyor, _ = belt(world, shape=shape), floor(world, top=-0.5)
@@ -112,6 +113,7 @@ def test_a_static_body_with_a_spin_is_a_turntable(world):
     assert velocity(crate) == pytest.approx(np.cross((0, 0, 0.5), position(crate)), abs=0.03)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["box", "mesh"])
 def test_a_limp_ragdoll_a_walker_and_a_followers_load_keep_pace(world, shape):
     belt(world, (1.5, 0, 0), shape)

@@ -143,6 +143,7 @@ def car(game):
     return drive, chassis.get_pos
 
 
+@pytest.mark.sweep(8)
 @pytest.mark.parametrize("fps", RATES)
 @pytest.mark.parametrize(
     "scene", [platform, turntable, carried_platform, thruster, door, ghost, rope, character, car]

@@ -39,6 +39,7 @@ def bystander(world, tmp_path):
     assert max(errors) < 1e-4
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("how", ["remove", "copy", "parent", "detach", "rig", "rig root", "body"])
 def test_a_follower_whose_target_is_gone_lets_go_and_says_so(world, bystander, tmp_path, how):
     parent = box(world, (0, 0, 9), mass=0) if how == "body" else marker(world)
@@ -120,6 +121,7 @@ def test_what_slept_on_a_removed_body_falls(world):
     assert crate.get_z() < -4
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("bad", [math.nan, math.inf])
 @pytest.mark.parametrize("kind", ["node", "rig"])
 def test_a_target_that_is_not_finite_is_held_and_reported_once(
@@ -155,6 +157,7 @@ def test_a_change_of_mass_is_taken_up(world):
     assert velocity(body)[2] == pytest.approx(15 / 3 - 9.81, rel=0.02)
 
 
+@pytest.mark.sweep(8)
 @pytest.mark.parametrize(
     ("call", "words"),
     [
@@ -205,6 +208,7 @@ def test_what_is_removed_is_freed(world, tmp_path):
     assert [ref() for ref in left] == [None, None]
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("seed", range(12))
 def test_random_sequences_never_crash_or_make_nan(tmp_path, seed):
     dice, path = random.Random(seed), figure_eight(tmp_path / "a.glb")
@@ -270,6 +274,7 @@ def test_random_sequences_never_crash_or_make_nan(tmp_path, seed):
     assert not world.bullet.get_num_rigid_bodies()
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("seed", range(6))
 def test_only_what_has_begun_ends_and_triggers_alternate_whatever_is_done_to_the_bodies(seed):
     dice, world = random.Random(seed), World()

@@ -30,6 +30,7 @@ def swing(world, follower, fps, each):
         world.advance(1 / fps)
 
 
+@pytest.mark.sweep(1)
 @seed_counts(6, 40)
 @pytest.mark.parametrize("kind", ["box", "mesh"])
 @pytest.mark.parametrize(("rate", "drive"), [(120, Drive()), (60, Drive.preset("hand"))])
@@ -57,6 +58,7 @@ def test_a_swung_blade_never_crosses_a_post(rate, drive, kind, count):
     assert_rate(strike, count)
 
 
+@pytest.mark.sweep(1)
 @seed_counts(6, 60)
 @pytest.mark.parametrize("rate", [60, 120])
 def test_a_blade_that_has_struck_a_mesh_post_can_be_drawn_back(rate, count):
@@ -81,6 +83,7 @@ def test_a_blade_that_has_struck_a_mesh_post_can_be_drawn_back(rate, count):
     assert_rate(strike, count)
 
 
+@pytest.mark.sweep(5)
 @pytest.mark.parametrize("rate", [60, 120])
 @pytest.mark.parametrize("fps", [30, 144])
 @pytest.mark.parametrize("heading", [0.6, 1.1, 1.5])
@@ -108,6 +111,7 @@ def test_a_flick_is_motion_to_a_hand(world, fps, carrier):
         assert follower.error < 0.05
 
 
+@pytest.mark.sweep(5)
 @pytest.mark.parametrize("rate", [60, 120])
 @pytest.mark.parametrize(("thickness", "speed"), [(0.02, 3), (0.04, 10), (0.1, 15), (0.02, 40)])
 def test_two_thin_followers_never_swap_sides(rate, thickness, speed):
@@ -125,6 +129,7 @@ def test_two_thin_followers_never_swap_sides(rate, thickness, speed):
                 assert plates[0].get_x() < plates[1].get_x()
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("rate", [60, 120])
 @pytest.mark.parametrize("wall", ["box", "mesh"])
 @pytest.mark.parametrize(("speed", "gap"), [(30, 0.1), (30, 3), (1.5, 0.1)])

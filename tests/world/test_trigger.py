@@ -150,6 +150,7 @@ def test_bad_input_is_named(world, model, shape, words):
         Trigger(world, model(world), shape=shape)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("shape", ["box", "hull", "sphere"])
 def test_each_passage_is_told_once_at_any_speed_and_angle(space, shape):
     dice, model = random.Random(1), zone(space, (1, 1, 1))

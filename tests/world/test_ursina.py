@@ -161,6 +161,7 @@ def test_destroy_takes_the_bodies_of_all_that_is_under_the_entity_by_then(tmp_pa
     assert last_printed(FAMILY, tmp_path) == [4, 1, 1]
 
 
+@pytest.mark.slow
 def test_the_game_plays_pauses_and_destroys(tmp_path):
     page = (REPO / "docs" / "ursina.md").read_text(encoding="utf-8")
     game = re.search(r"```python\n(.*?)app\.run\(\)\n```", page, re.DOTALL)[1]

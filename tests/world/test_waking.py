@@ -22,6 +22,7 @@ def stack_on(world, top):
     return [box(world, (0, 0, top + z)) for z in (0.25, 0.75)]
 
 
+@pytest.mark.sweep(6)
 @pytest.mark.parametrize("change", CHANGES)
 @pytest.mark.parametrize("seconds", [1.97, 2.3])
 def test_a_stack_falls_when_its_static_support_goes(world, change, seconds):
@@ -85,6 +86,7 @@ ROOT_MOVES = {
 }
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("change", ROOT_MOVES)
 @pytest.mark.parametrize("collider", ["box", "mesh"])
 @pytest.mark.parametrize("restored", [False, True])
@@ -138,6 +140,7 @@ def test_a_stack_falls_when_its_sleeping_follower_is_lost_and_teleports(world):
     assert max(crate.get_z() for crate in crates) < 0
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("how", ["teleport", "drop", "slide"])
 @pytest.mark.parametrize("sleeps", [True, False])
 def test_a_stack_falls_when_its_follower_leaves(world, how, sleeps):

@@ -27,6 +27,7 @@ def test_a_step_leaves_the_true_state(world):
     assert body.get_z() == pytest.approx(-G * H * H * 120 * 121 / 2, rel=1e-5)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("frames", [[1 / 20], [1 / 144], [1 / 60], [0.001, 0.07, 0.013, 0.016]])
 def test_no_time_is_lost(world, frames):
     for dt in itertools.islice(itertools.cycle(frames), 1440):

@@ -2,6 +2,7 @@
 
 import subprocess
 
+import pytest
 from support.blender import SCENES, command, own_settings
 from support.xvfb import xvfb
 
@@ -53,6 +54,7 @@ bpy.app.timers.register(lambda: next(script, None), first_interval=0.2)
 """
 
 
+@pytest.mark.slow
 def test_every_panel_draws(tmp_path):
     (tmp_path / "draw.py").write_text(SCRIPT.format(scenes=str(SCENES)))
     words = command("blender", tmp_path / "draw.py", tmp_path / "a.zip")

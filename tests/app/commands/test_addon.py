@@ -3,6 +3,7 @@
 import ast
 import zipfile
 
+import pytest
 from support.programs import followrig, refusal
 
 from followrig.app import cli
@@ -20,6 +21,7 @@ def test_the_zip_is_one_package_that_needs_nothing_else_of_followrig(tmp_path):
     assert "followrig" not in {module.partition(".")[0] for module in modules}
 
 
+@pytest.mark.slow
 def test_a_bad_name_gets_one_line(tmp_path):
     assert "must end in .zip" in refusal(followrig("addon", "-o", tmp_path / "a.py"))
     assert "cannot write" in refusal(followrig("addon", "-o", tmp_path / "absent" / "a.zip"))

@@ -55,6 +55,7 @@ def yard(tmp_path):
     return scene.save(tmp_path / "yard.glb")
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.filterwarnings("ignore:.*holds it still")
 @pytest.mark.parametrize("fps", [60, 25])
 def test_the_output_replays_the_simulation(yard, tmp_path, fps):
@@ -167,6 +168,7 @@ def test_morph_weights_are_carried_over(tmp_path):
     assert validator_errors(output) == []
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("loop", [False, True])
 @pytest.mark.parametrize("kind", ["STEP", "LINEAR", "CUBICSPLINE"])
 def test_a_cut_morph_channel_keeps_its_curve(world, tmp_path, kind, loop):
@@ -224,6 +226,7 @@ def test_a_files_own_physics_is_baked_and_not_simulated_again(world, tmp_path):
     assert validator_errors(output) == []
 
 
+@pytest.mark.slow
 def test_a_ragdoll_that_is_keyed_limp_falls_by_its_root_bone(world, tmp_path):
     document = read_gltf(REPO / "models/astronaut.glb")
     builder, hips = repack(document, tmp_path / "a.glb"), document.names.index("Hips")

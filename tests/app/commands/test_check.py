@@ -92,6 +92,7 @@ def errors_with(scene, tmp_path):
         return run(world, rig.duration, lambda: (follower.error, follower.angle_error)).max(0)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(
     ("make", "count"), [(ram, 3), (swoop, 6), *((partial(wander, i), 6) for i in range(3))]
 )
@@ -130,6 +131,7 @@ def test_only_a_clip_that_loops_is_told_that_its_ends_do_not_meet(check):
     assert check(ram(), "--json")["warnings"] == []
 
 
+@pytest.mark.sweep(1)
 @every_system
 def test_a_body_that_falls_off_the_floor_fails_and_one_that_lands_does_not(check, axes):
     scene = ram()

@@ -1,5 +1,6 @@
 import gc
 
+import pytest
 from panda3d.core import RenderState
 from support.programs import followrig, python
 
@@ -7,12 +8,14 @@ from followrig import load_rig, model_path
 from followrig.app.commands.soak import fingerprint
 
 
+@pytest.mark.slow
 def test_a_short_soak_passes():
     result = followrig("soak", "--seconds", 2, "--cycles", 3)
     assert result.returncode == 0, result.stdout + result.stderr
     assert [line.split()[0] for line in result.stdout.splitlines()] == ["ok"] * 3
 
 
+@pytest.mark.slow
 def test_every_feature_repeats_with_asserts_stripped_as_in_a_frozen_game():
     source = "from followrig.app.commands.soak import *; print(fingerprint(5.5, 'everything'))"
     result = python("-OO", "-c", source)

@@ -41,6 +41,7 @@ class Film:
         return self.world.bullet.ray_test_closest(*ends).node == self.player.body.node()
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("fps", [30, 144])
 @pytest.mark.parametrize("shape", ["box", "mesh"])
 def test_in_a_room_it_stays_inside_and_keeps_the_player_in_sight(world, shape, fps):
@@ -88,6 +89,7 @@ def test_a_teleport_is_a_cut(world, fps):
     assert tuple(after - before) == pytest.approx((4, 0, 0), abs=0.01)
 
 
+@pytest.mark.sweep(1)
 @every_system
 def test_it_swings_round_behind_in_any_axes(axes):
     with using(axes), World() as world:

@@ -1,3 +1,4 @@
+import pytest
 from support.programs import run_source
 from support.xvfb import play
 
@@ -8,6 +9,7 @@ for name in ("fired", "attached", "released", "jumped", "dashed"):
 """
 
 
+@pytest.mark.slow
 def test_real_keys_and_mouse_play_the_side_view(tmp_path):
     source = "from demos.grapple2d import show\nscene = show(stage)" + LOG
     with play(source, tmp_path) as game:
@@ -38,6 +40,7 @@ def test_real_keys_and_mouse_play_the_side_view(tmp_path):
         assert game.ask("log") == ["jumped", "fired", "attached", "dashed", "released"]
 
 
+@pytest.mark.slow
 def test_real_keys_and_mouse_play_in_3d_under_both_cameras(tmp_path):
     source = "from demos.grapple import show\nscene = show(stage)" + LOG
     with play(source, tmp_path) as game:
@@ -57,6 +60,7 @@ def test_real_keys_and_mouse_play_in_3d_under_both_cameras(tmp_path):
         game.wait_until("player.wish.y > 0.99")
 
 
+@pytest.mark.slow
 def test_rebinding_and_the_gamepad():
     """No test machine has a gamepad, so a stand-in answers the three calls that read one."""
     run_source("""

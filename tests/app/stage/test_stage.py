@@ -46,6 +46,7 @@ def test_importing_opens_nothing_and_changes_no_setting():
     """)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("software", [False, True])
 def test_with_no_display_the_scene_is_drawn_offscreen(tmp_path, software):
     shaders = run_source(
@@ -71,6 +72,7 @@ def test_with_no_display_the_scene_is_drawn_offscreen(tmp_path, software):
         assert red[1] + 20 < pixel(picture, 0.5, 0)[1] < floor[1] - 20, "a smooth edge"
 
 
+@pytest.mark.slow
 def test_a_display_that_is_not_there_falls_back_too(tmp_path):
     source = CARDS + "stage, _ = make(); stage.run(0.05, screenshot='a.png')"
     result = python("-c", source, cwd=tmp_path, DISPLAY="no such display")
@@ -114,6 +116,7 @@ def test_the_chase_camera_swings_round_behind_its_subject():
     )
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("software", [False, True])
 def test_a_far_rope_is_a_pixel_wide(tmp_path, software):
     run_source(
@@ -154,6 +157,7 @@ Stage(size=(32, 32), software=True).run(0.1)
         assert word in line
 
 
+@pytest.mark.slow
 def test_keys_buttons_and_the_cursor_ray_in_a_window(tmp_path):
     source = """
         log = []

@@ -38,6 +38,7 @@ def filmed(path, lenses=LENSES):
     return scene.save(path)
 
 
+@pytest.mark.sweep(4)
 @every_system
 @pytest.mark.parametrize(
     ("aspect", "seen"), [(2, (0.25, 0.5)), (4, (0.125, 0.5)), (1, (0.25, 0.25))]

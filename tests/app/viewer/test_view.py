@@ -135,6 +135,7 @@ def test_an_export_is_loaded_at_the_same_clip_time_and_selection(session):
     assert place(session, "Lift") == pytest.approx((0, 0, 3.5), abs=1e-3)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
@@ -182,6 +183,7 @@ def test_the_printed_properties_give_back_the_tuned_follower(session, tmp_path):
         assert (again.drive, again.strength) == (follower.drive, follower.strength)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("name", ["Crate", "Lift"])
 def test_the_mouse_carries_a_body_by_its_corner(session, name):
     session.rig.paused = True
@@ -218,6 +220,7 @@ def test_a_ball_hits_what_it_is_thrown_at(session):
     assert session.world.bullet.get_num_rigid_bodies() == bodies - 1 + MAX_BALLS
 
 
+@pytest.mark.slow
 def test_a_file_with_no_properties_is_made_physical_and_says_so(tmp_path):
     export(tmp_path / "plain.glb", wired=False)
     options = ["--clip", "Slide", "--clip", "2", "--seconds", 0.2, "--size", "160x90"]
@@ -244,12 +247,14 @@ def test_the_software_renderer_draws_a_files_textures(tmp_path):
     assert sum(red > 2 * max(green, blue) + 20 for red, green, blue in colours) > 200
 
 
+@pytest.mark.slow
 def test_a_bad_file_gets_one_line(tmp_path):
     (tmp_path / "bad.glb").write_text("not a model")
     assert "bad.glb" in refusal(followrig("view", "bad.glb", cwd=tmp_path))
     assert "missing.glb" in refusal(followrig("view", "missing.glb", cwd=tmp_path))
 
 
+@pytest.mark.slow
 def test_real_keys_and_mouse(tmp_path, capfd):
     path = export(tmp_path / "lift.glb")
     source = """

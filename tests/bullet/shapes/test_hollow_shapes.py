@@ -57,6 +57,7 @@ def no_coacd(monkeypatch):
     monkeypatch.setitem(sys.modules, "coacd", None)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("ground", ["box", "mesh"])
 @pytest.mark.parametrize("shape", ["compound", "concave"])
 def test_a_followed_bucket_carries_four_balls(world, no_coacd, shape, ground):
@@ -120,6 +121,7 @@ def test_each_child_gets_the_simplest_shape_along_its_own_axes(world):
         world.remove_body(body)
 
 
+@pytest.mark.slow
 def test_a_concave_mesh_is_cut_the_same_each_time_and_once(world, cache, monkeypatch):
     def outline(body):
         node = body.node()

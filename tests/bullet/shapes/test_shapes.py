@@ -24,6 +24,7 @@ def pyramid():
     return mesh(points, [(0, 2, 1), (0, 3, 2), (0, 1, 4), (1, 2, 4), (2, 3, 4), (3, 0, 4)])
 
 
+@pytest.mark.sweep(8)
 @pytest.mark.parametrize("ground", ["box", "mesh", "hull"])
 @pytest.mark.parametrize("shape", ["box", "sphere", "capsule", "hull"])
 @pytest.mark.parametrize("size", [0.02, 0.5])

@@ -172,6 +172,7 @@ def test_masks_tell_what_holds_what_blocks_and_what_is_passed():
     assert player.hook_point.x == pytest.approx(9, abs=0.01)
 
 
+@pytest.mark.sweep(1)
 @ROPES
 def test_a_hook_holds_on_a_keyframed_follower(rope, tmp_path):
     world = World()
@@ -189,6 +190,7 @@ def test_a_hook_holds_on_a_keyframed_follower(rope, tmp_path):
     assert player.position.x > 6 and player.tether.span < 10.5
 
 
+@pytest.mark.sweep(1)
 @ROPES
 def test_a_hook_drags_a_light_crate(rope):
     world = World()

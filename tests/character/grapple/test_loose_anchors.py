@@ -16,6 +16,7 @@ def hovering(world, mass):
     return FloatingFollow(world, box(world, (0, 0, 6), (2, 2, 0.6), mass), marker(world, (0, 0, 6)))
 
 
+@pytest.mark.sweep(1)
 @ROPES
 @pytest.mark.parametrize(("mass", "x"), [(20, 0), (100, 0.8), (1000, 0.8)])
 def test_a_player_reeled_up_to_a_follower_hangs_still_under_it(world, rope, mass, x):
@@ -27,6 +28,7 @@ def test_a_player_reeled_up_to_a_follower_hangs_still_under_it(world, rope, mass
     assert player.tether.span < 0.85 and player.velocity.length() < 0.2
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("mass", [20, 100, 1e5])
 def test_a_spring_rope_is_as_stiff_whatever_the_mass_of_its_anchor(world, mass):
     hovering(world, mass)
@@ -36,6 +38,7 @@ def test_a_spring_rope_is_as_stiff_whatever_the_mass_of_its_anchor(world, mass):
     assert stretch == pytest.approx(75 * G / player.settings.spring_stiffness, rel=0.01)
 
 
+@pytest.mark.sweep(1)
 @ROPES
 @pytest.mark.parametrize(("mass", "size"), [(1, 0.24), (2, 0.6), (50, 1)])
 def test_a_reeled_crate_comes_to_rest_by_the_player(world, rope, mass, size):
@@ -48,6 +51,7 @@ def test_a_reeled_crate_comes_to_rest_by_the_player(world, rope, mass, size):
     assert player.tether.span < 0.8 and player.position.length() < 0.3
 
 
+@pytest.mark.sweep(2)
 @ROPES
 @pytest.mark.parametrize("spot", [(0, 0, 0.3), (1.5, 0, 0.3)])
 def test_reeling_does_not_move_the_slab_underfoot(world, rope, spot):
@@ -59,6 +63,7 @@ def test_reeling_does_not_move_the_slab_underfoot(world, rope, spot):
     assert slab.get_pos().almost_equal((0, 0, 0.15), 0.01)
 
 
+@pytest.mark.sweep(1)
 @RATES
 def test_loose_balls_do_not_sweep_a_walker_along(rate):
     world, random = World(rate=rate), np.random.default_rng(0)
@@ -95,6 +100,7 @@ def test_a_walker_turns_with_its_platform(world):
     assert walker.facing.almost_equal(platform.get_quat().get_forward(), 0.02)
 
 
+@pytest.mark.sweep(1)
 @ROPES
 @pytest.mark.parametrize("mass", [2, 30])
 def test_a_crate_is_hauled_over_a_ledge_and_the_player_stays_on_it(world, rope, mass):
@@ -108,6 +114,7 @@ def test_a_crate_is_hauled_over_a_ledge_and_the_player_stays_on_it(world, rope, 
     assert crate.get_z() > 5.5
 
 
+@pytest.mark.sweep(1)
 @ROPES
 def test_a_player_cannot_fly_on_the_pallet_that_it_has_hooked(world, rope):
     floor(world)

@@ -104,6 +104,7 @@ class Game:
         dice.choices(list(actions), list(actions.values()))[0]()
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("seed", range(6))
 def test_random_play(seed):
     game = Game(seed)

@@ -28,6 +28,7 @@ def outward(player):
     return (player.body.get_pos() - player.hook_point).normalized()
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(("rate", "plane"), [(60, None), (120, (0, 1, 0)), (240, None)])
 def test_a_rigid_rope_keeps_energy_and_length(rate, plane):
     world = roofed(rate)
@@ -38,6 +39,7 @@ def test_a_rigid_rope_keeps_energy_and_length(rate, plane):
     assert seen[:, 1] == pytest.approx(10, abs=0.01)
 
 
+@pytest.mark.sweep(1)
 @RATES
 def test_a_spring_rope_sags_and_bounces_by_its_stiffness_and_damping(rate):
     world, k, c, m = roofed(rate), 3000, 60, 75
@@ -60,6 +62,7 @@ def test_an_arcade_rope_replaces_only_the_speed_away_from_the_hook(rate, rising,
     assert player.velocity.almost_equal((3, 1, after), 1e-3)
 
 
+@pytest.mark.sweep(2)
 @ROPES
 @pytest.mark.parametrize(("rate", "gravity"), [(60, G), (120, 0), (240, G)])
 def test_reeling_arrives_from_an_orbit_and_stays(rate, rope, gravity):
@@ -76,6 +79,7 @@ def test_reeling_arrives_from_an_orbit_and_stays(rate, rope, gravity):
     assert player.velocity.length() < 0.5
 
 
+@pytest.mark.sweep(1)
 @ROPES
 @pytest.mark.parametrize(("anchor", "reach"), [((0, 0, 10), 0.7), ((10, 0, 5), 0.3)])
 def test_reeling_ends_at_rest_against_a_ceiling_or_a_wall(rope, anchor, reach):
@@ -89,6 +93,7 @@ def test_reeling_ends_at_rest_against_a_ceiling_or_a_wall(rope, anchor, reach):
     assert np.ptp(run(world, 0.5, lambda: position(player.body)), axis=0).max() < 0.03
 
 
+@pytest.mark.sweep(2)
 @RATES
 @ROPES
 def test_reeling_out_goes_at_its_speed_and_stops_at_the_range(rate, rope):
@@ -102,6 +107,7 @@ def test_reeling_out_goes_at_its_speed_and_stops_at_the_range(rate, rope):
     assert 8.99 < run(world, 0.8, lambda: player.tether.span).max() < 9.01 + stretch
 
 
+@pytest.mark.sweep(1)
 @RATES
 def test_a_gentle_pull_shortens_the_rope_steadily(rate):
     world = roofed(rate)
@@ -119,6 +125,7 @@ def test_slack_is_taken_up_unless_that_is_turned_off(take_up, length):
     assert player.tether.span == pytest.approx(length, abs=0.06)
 
 
+@pytest.mark.sweep(5)
 @RATES
 @pytest.mark.parametrize(
     ("plane", "way"), [(None, (0.6, 0.8)), ((0, 1, 0), (1, 0)), ((0, 1, 0), (-1, 0))]
@@ -142,6 +149,7 @@ def test_the_assist_ends_when_the_swing_turns_back():
     assert np.ptp(run(world, 7, lambda: energy(player))) < 0.3
 
 
+@pytest.mark.sweep(3)
 @ROPES
 @PLANES
 @pytest.mark.parametrize("speed", [0, 3, -3])
@@ -179,6 +187,7 @@ def test_the_steering_plane_outlasts_the_input_and_is_renewed_by_the_next(rate):
     assert player.velocity.length() == pytest.approx(0.5, abs=0.005)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(("rate", "rope"), [(60, "rigid"), (120, "spring"), (240, "arcade")])
 def test_air_speed_is_capped_in_a_swing(rate, rope):
     world = roofed(rate)
@@ -208,6 +217,7 @@ def test_a_release_boost_outlasts_the_cap(rate):
     assert speeds == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.sweep(1)
 @RATES
 @pytest.mark.parametrize(("plane", "sideways"), [(None, 1.5), ((0, 1, 0), 0)])
 def test_the_rope_wraps_and_unwraps_and_keeps_its_length(rate, plane, sideways):

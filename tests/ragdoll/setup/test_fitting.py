@@ -69,6 +69,7 @@ def test_feet_that_hang_from_the_root_stay_on_their_legs(world, tmp_path):
     assert drawn_vertices(ragdoll.visible)[:, 2].min() == pytest.approx(0, abs=0.02)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(
     ("walk", "heading", "margin"), [(True, 0, None), (False, 180, None), (True, 70, 30)]
 )

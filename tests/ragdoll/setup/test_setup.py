@@ -44,6 +44,7 @@ def test_limits_are_the_clips_range_plus_the_margin(chain):
         assert spans == pytest.approx((60 + 2 * spare, 2 * spare, 2 * spare), abs=0.1)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("load", [astronaut, panda])
 def test_bullet_sees_the_clips_fill_the_limits_and_never_pass_them(world, load):
     actor = load()

@@ -38,6 +38,7 @@ def test_ignoring_what_is_no_body_is_told(load):
         load(scene)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("carried", [False, True])
 @pytest.mark.parametrize("scale", [1, 2])
 def test_a_load_hangs_from_a_keyed_hook(world, load, carried, scale):

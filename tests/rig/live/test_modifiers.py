@@ -46,6 +46,7 @@ def height(rig):
     return drawn_vertices(rig.root, visible_only=True)[:, 2].max()
 
 
+@pytest.mark.slow
 def test_a_clip_acts_goes_limp_and_recovers(world, tmp_path):
     keys = [(None, "follow_ragdoll_strength", [0.4, 0.5, 2.5, 3.2, 5], [1, 0, 0, 1, 1])]
     extras = {None: {"follow_ragdoll": True, "follow_ragdoll_mass": 90}}
@@ -121,6 +122,7 @@ def test_a_spring_chain_lags_and_comes_back(world, load):
     assert not world.bullet.get_num_rigid_bodies()
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("for_all", [False, True])
 def test_a_spring_chain_goes_limp_by_its_keys(world, load, for_all):
     keyed = {"follow_spring_strength": "Grip"}
@@ -166,6 +168,7 @@ def test_a_chain_starts_where_the_rig_is_cued_and_placed(world, load):
     assert where(rig, "Tip") == approx([1.5, 0, 5], abs=1e-3)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("scale", [1, 2])
 def test_a_ragdoll_starts_where_the_rig_is_cued_and_placed(world, tmp_path, scale):
     rig = load_rig(world, astronaut(tmp_path / "a.glb", {None: {"follow_ragdoll": 1}}))

@@ -22,6 +22,7 @@ def pillar(heights, times=(0, 0.5, 2), **extras):
     return scene
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("rate", [60, 120])
 @pytest.mark.parametrize("extras", [{"mass": 50, "follow_target": "self"}, {"mass": 0}])
 def test_a_growing_pillar_lifts_a_box_and_lets_it_down(tmp_path, extras, rate):

@@ -73,6 +73,7 @@ def test_a_skin_follows_the_bodies_on_its_bones(tmp_path):
     assert baked == pytest.approx(shown, abs=1e-3)
 
 
+@pytest.mark.slow
 def test_a_ragdoll_is_baked_to_its_own_skeleton_as_it_is_shown(tmp_path):
     shown, baked = shown_and_baked(ASTRONAUT, tmp_path / "out.glb", 0.6, limp)
     assert shown[:, 2].max() < 0.2  # it has fallen further than its height
@@ -120,6 +121,7 @@ print("RESULT", json.dumps([len(bpy.data.actions), heads]))
 """
 
 
+@pytest.mark.slow
 @pytest.mark.skipif(not shutil.which("blender"), reason="needs Blender")
 def test_blender_imports_a_baked_ragdoll_as_one_action(world, tmp_path):
     shown_and_baked(ASTRONAUT, output := tmp_path / "out.glb", 0.6, limp)

@@ -29,6 +29,7 @@ def places(world):
     return run(world, 0.5, lambda: [tuple(node.get_transform().get_pos()) for node in nodes])
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("moment", [0, 0.2, 0.55])
 def test_keyed_settings_and_sizes_come_back(tmp_path, moment):
     path = yard().save(tmp_path / "yard.glb")

@@ -18,6 +18,7 @@ def factory(heading=0, scale=None, **extras):
     return scene
 
 
+@pytest.mark.sweep(5)
 @every_system
 @pytest.mark.parametrize(
     ("heading", "scale", "expected"),

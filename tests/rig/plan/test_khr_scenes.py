@@ -36,6 +36,7 @@ def turned(track, axis):
     return np.unwrap(np.arctan2(track[:, first, second], track[:, first, first]))
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize("number", range(36))
 def test_each_kind_of_shape_rests_on_each_other(world, scene, number):
     """The README puts each above Y = 0. The top of the static box is in fact at -0.5."""

@@ -53,6 +53,7 @@ def angle(pose):
     return math.atan2(pose[0, 1], pose[0, 0])
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize(
     ("stiffness", "sag"), [(0.01, 0), (0.3, 0), (16, 0), (-1, 0), (math.inf, 0), (100, G / 100)]
 )
@@ -67,6 +68,7 @@ def test_each_axis_is_limited_by_itself_and_by_its_last_entry(tmp_path):
     assert after(1, path)[3, :3] == approx((0.5, -0.5, 1), abs=0.01)
 
 
+@pytest.mark.sweep(1)
 @every_system
 def test_angles_are_clockwise(tmp_path, axes):
     limits = [*HINGE_Z, {"angularAxes": [2], "min": 0, "max": 0.5, "stiffness": 0.9}]

@@ -31,6 +31,7 @@ def ridden(mode, speed=(4, 0, 0), depth=4, hertz=120, **settings):
     return world, rope, body
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("depth", [1.5, 4.5])
 def test_it_attaches_at_the_distance_of_the_touch(mode, depth):
@@ -73,6 +74,7 @@ def test_a_small_fast_body_does_not_pass_through_unnoticed():
         assert rope.rider
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("speed", [(4, 0, 0), (-1, 0, 0), (5, -9, 2)])
 @pytest.mark.parametrize("settings", [{}, {"amplitude": 70, "rate": 3}, {"amplitude": 10}], ids=str)
 def test_a_scripted_swing_follows_its_formula(speed, settings):
@@ -114,6 +116,7 @@ def test_a_scripted_rider_is_stopped_by_a_wall_and_catches_up():
     assert rope.angle == pytest.approx(40 * math.sin((G / 5) ** 0.5 * 3.4), abs=0.1)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("fps", [30, 144])
 def test_on_a_keyed_pivot_the_drawn_rope_meets_the_smoothed_rider(mode, fps, tmp_path):
@@ -146,6 +149,7 @@ def test_a_physical_swing_starts_from_the_riders_momentum():
     assert points[:, 1] == pytest.approx(points[:, 0] * 4 / 3, abs=1e-3)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("rate", [60, 240])
 def test_pumping_in_time_raises_the_swing_to_its_bound_and_against_it_damps(rate):
     world, rope, body = ridden("physical", (1, 0, 0), hertz=rate, max_angle=55)
@@ -180,6 +184,7 @@ def test_climbing_keeps_to_its_speed_and_to_the_rope():
         assert position(body)[2] == pytest.approx(end, abs=0.002)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("style", ["steady", "pumping", "in bursts"])
 @pytest.mark.parametrize(("speed", "bound", "rate"), [(2, 65, 120), (6, 65, 60), (4, 40, 120)])
 def test_climbing_keeps_a_swing_within_its_bound(speed, bound, rate, style):
@@ -212,6 +217,7 @@ def test_a_jump_keeps_the_swings_velocity_and_adds_its_boost(mode, boost, lift):
     assert not world.bullet.get_num_constraints()
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("mode", MODES)
 def test_after_a_release_it_settles_smoothly_to_rest(mode):
     world, rope, body = ridden(mode)
@@ -246,6 +252,7 @@ def test_the_cooldown_stops_an_instant_grab_and_events_tell_the_story():
     ]
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("mode", MODES)
 @pytest.mark.parametrize("cooldown", [0, 0.5])
 @pytest.mark.parametrize("seconds", [0.05, 0.8, 1.05, 1.3])

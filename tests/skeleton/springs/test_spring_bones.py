@@ -78,6 +78,7 @@ def test_one_bone_obeys_the_equation_of_a_damped_spring(tail, rate, frequency, r
     assert got == pytest.approx(wanted, abs=0.02 * np.abs(wanted).max())
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("scale", [0.01, 1])
 def test_the_foxs_tail_swings_keeps_its_length_and_comes_back(world, shared_gltf, scale):
     fox = load_actor(shared_gltf / "khronos" / "Fox.glb")
@@ -136,6 +137,7 @@ def test_the_swing_is_the_same_at_any_scale_and_much_the_same_with_more_bones(ta
     assert swing(tail, bones=24) == pytest.approx(wanted, abs=0.3 * np.abs(wanted).max())
 
 
+@pytest.mark.sweep(2)
 @every_system
 def test_the_swing_is_the_same_in_every_coordinate_system(tail, axes):
     wanted = swing(tail, 60)
@@ -143,6 +145,7 @@ def test_the_swing_is_the_same_in_every_coordinate_system(tail, axes):
         assert swing(tail, 60, axes=axes) == pytest.approx(wanted, abs=1e-5)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("fps", [30, 60, 144])
 @pytest.mark.parametrize("speed", [0, 8])
 def test_steady_travel_and_teleports_leave_it_alone(world, tail, fps, speed):
@@ -160,6 +163,7 @@ def test_steady_travel_and_teleports_leave_it_alone(world, tail, fps, speed):
     assert worst < 1e-3
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("fps", [30, 144])
 def test_it_is_calm_on_a_smoothed_body(world, tail, fps):
     world.gravity = (0, 0, 0)
@@ -171,6 +175,7 @@ def test_it_is_calm_on_a_smoothed_body(world, tail, fps):
         assert frame < 2.5 * fps or np.abs(strays(springs, ["End"])).max() < 1e-3
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(
     ("settings", "speed", "push"),
     [
@@ -240,6 +245,7 @@ COLLIDERS = {
 }
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("holder", ["joint", "node"])
 @pytest.mark.parametrize("kind", COLLIDERS)
 def test_it_keeps_out_of_colliders(world, tail, kind, holder):
@@ -251,6 +257,7 @@ def test_it_keeps_out_of_colliders(world, tail, kind, holder):
     assert least.min() == pytest.approx(0.05, abs=1e-4)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("kind", ["box", "mesh"])
 def test_it_lies_on_the_floor_sleeps_and_falls_when_that_goes(world, tail, kind):
     if kind == "box":
@@ -293,6 +300,7 @@ def astronaut(world):
     return actor
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("ragdoll_first", [True, False])
 def test_it_stacks_on_a_ragdoll_and_either_may_go_first(world, ragdoll_first):
     floor(world)

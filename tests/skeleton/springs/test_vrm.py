@@ -78,6 +78,7 @@ def by_us(path, rate=60, axes=BLENDER, scale=1):
         return axes.to(GLTF).vector(seen) / scale
 
 
+@pytest.mark.sweep(1)
 @every_system
 def test_at_60_hz_it_is_the_specs_own_algorithm(tmp_path, axes):
     with using(axes):
@@ -96,6 +97,7 @@ def test_in_its_centres_space_travel_does_not_move_it(tmp_path):
     assert seen[-1, -1, 2] > 0.3
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(
     ("name", "gaps"),
     [
@@ -148,6 +150,7 @@ def vrm_0_file(folder, change=lambda group, nodes: None):
     return path
 
 
+@pytest.mark.sweep(1)
 @every_system
 def test_version_0_moves_as_version_1_does(tmp_path, axes):
     with using(axes):

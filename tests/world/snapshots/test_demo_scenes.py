@@ -57,6 +57,7 @@ def replay(world):
     return np.array(places), np.array([node in tumbled for node in nodes])
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("name", sorted(path.stem for path in DEMOS.glob("[a-z]*.py")))
 def test_a_demo_comes_back_whole(name, seed=0):
     demo = runpy.run_path(str(DEMOS / f"{name}.py"))

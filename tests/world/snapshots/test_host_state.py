@@ -68,6 +68,7 @@ class Game:
         return np.array(seen), self.told
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("at", [0, 27, 41, 50])
 @pytest.mark.parametrize("fresh", [False, True])
 def test_the_game_replays_with_the_same_events(at, fresh):

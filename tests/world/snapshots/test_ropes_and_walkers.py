@@ -153,6 +153,7 @@ class Playground:
         return run(self.world, seconds, lambda: [*self.player.position])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(2))
 def test_random_play_goes_on_the_same_from_any_moment(seed):
     game, fresh = Playground(seed), Playground(seed)

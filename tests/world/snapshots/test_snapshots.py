@@ -55,6 +55,7 @@ def test_taking_one_changes_the_run_by_not_a_bit(tmp_path):
     assert (play(plain, 1) == play(watched, 1)).all()
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize(
     ("at", "way"), [(0, "memory"), (0.5, "bytes"), (1.34, "another world"), (2.7, "memory")]
 )

@@ -61,6 +61,7 @@ def two_clips():
     return actor
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("synced_at", [0, 0.4])
 @pytest.mark.parametrize("name", SCRIPTS)
 def test_it_plays_as_it_would_by_the_global_clock(world, tick, name, synced_at):  # noqa: F811
@@ -128,6 +129,7 @@ def per_step(fps, build, each_frame=lambda actor, time: None, seconds=1.5):
         return np.array(seen)
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("fps", [30, 144])
 @pytest.mark.parametrize("game", ["idle", "moves", "poses", "blends"])
 def test_a_joint_is_sampled_for_each_step_and_the_games_moves_are_spread(tmp_path, fps, game):

@@ -30,6 +30,7 @@ SCRIPTS = {
 }
 
 
+@pytest.mark.sweep(17)
 @pytest.mark.parametrize("synced_at", [0, 5])
 @pytest.mark.parametrize("name", SCRIPTS)
 @pytest.mark.parametrize("kind", KINDS)
@@ -189,6 +190,7 @@ world.sync(world.root.posInterval(1, (1, 0, 0))).loop()
     assert run_source(program) == ""
 
 
+@pytest.mark.sweep(4)
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("saved_at", [0, 8, 31, 70])
 def test_a_snapshot_takes_it_back_and_runs_no_func(kind, saved_at):
