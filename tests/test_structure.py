@@ -193,6 +193,16 @@ def test_a_folder_imports_only_what_the_table_allows():
     assert wrong == []
 
 
+def test_the_architecture_page_names_only_what_exists():
+    page = (REPO / "docs" / "architecture.md").read_text(encoding="utf-8")
+    files = [*PACKAGE.rglob("*"), *REPO.glob("*"), *REPO.glob("tests/**/*")]
+    for name, member in re.findall(r"`([\w/]+\.(?:py|pyx|pxd))`(?:, `([\w.]+)`:)?", page):
+        found = [path for path in files if path.as_posix().endswith(f"/{name}")]
+        assert found, name
+        for word in filter(None, member.split(".")):
+            assert re.search(rf"(def|class) {word}\b", found[0].read_text(encoding="utf-8")), word
+
+
 def test_planning_a_file_touches_no_world():
     running = ("followrig.rig.live", "followrig.world")
     planning = [module for module in MODULES if module.startswith("followrig.rig.plan")]

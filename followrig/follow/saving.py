@@ -31,7 +31,8 @@ LENT = "lent"
 @saved("followers.settings")
 @dataclass(slots=True)
 class FollowerSettings:
-    """All that it takes to make them again. The last axis counts followers."""
+    """What it takes to make a world's followers again. The last axis of each array counts
+    followers."""
 
     bodies: list[PandaNode | None]
     internal: list[int]

@@ -29,7 +29,7 @@ CALM_CHECK = 30
 """Steps between looks for followers that could sleep."""
 
 HEAD_START = 1.5
-"""Of the two seconds that Bullet waits before a calm body sleeps, those that we skip."""
+"""Bullet waits two seconds before a calm body sleeps. A calm follower skips this many of them."""
 
 
 @saved_system("followers")

@@ -41,7 +41,8 @@ class Table:
         self.columns: Indices = np.empty(0, np.intp)
         """Where each one's target is in the targets' motion."""
         self.drowsy: Flags = np.empty(0, np.bool_)
-        """Which ones Bullet may put to sleep. Left to itself it would take any under 0.8 m/s."""
+        """Which ones Bullet may put to sleep. By its own rule, any that moves at under 0.8 m/s
+        would sleep."""
         self.places: dict[Follower, int] = {}
         self.by_node: dict[PandaNode, int] = {}
         self.held: list[int] = []

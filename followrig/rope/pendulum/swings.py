@@ -26,7 +26,8 @@ HIGHEST = 0.5
 """Metres. Nobody climbs nearer to the pivot."""
 
 JOIN_RATE = 2.0
-"""Times a script's own rate, that at which a rope that was off its swing joins it."""
+"""A rope that is grabbed off its scripted swing converges on it at this many times the swing's
+rate."""
 
 DRIVE = Drive(frequency=5, catch_up_acceleration=120, max_speed=100, rotation_weights=(0, 0, 0))
 
@@ -107,7 +108,8 @@ class ScriptedSwing(Source):
 
     @property
     def velocity(self) -> Vector:
-        """The script's own, without the haste of a rider that is still closing on its place."""
+        """The scripted velocity. It leaves out any speed with which the rider is still catching
+        up."""
         before, after = (self.state.offset(self._sim.time + dt) for dt in (-1e-5, 1e-5))
         return as_vector(self._pivot.present_velocity()) + (after - before) / 2e-5
 
@@ -117,7 +119,7 @@ class ScriptedSwing(Source):
 
     @classmethod
     def read_many(cls, sources: Sequence[Self]) -> list[LMatrix4f]:
-        """A drive wants the place at the end of the coming step."""
+        """The poses at the end of the coming step, which is what a drive aims for."""
         return [source.pose(1.0) for source in sources]
 
     def pose(self, steps: float) -> LMatrix4f:
