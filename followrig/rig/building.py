@@ -9,6 +9,7 @@ from followrig.formats.physics_reader import read_physics
 from followrig.formats.vrm_springs import read_springs
 from followrig.meshes.loader import Meshes, load_meshes
 from followrig.rig.live.joints import RigJoints
+from followrig.rig.live.limbs import RigLimbs
 from followrig.rig.live.modifiers import RigModifiers
 from followrig.rig.live.scene import Assets, RigScene
 from followrig.rig.live.tethers import RigTethers
@@ -26,7 +27,7 @@ from followrig.world.simulation import Simulation
 
 def asks_for_physics(document: Document, found: Mapping[int, Properties]) -> bool:
     """Whether a file itself says what is to be simulated."""
-    flags = ("follow_trigger", "follow_ragdoll", "follow_spring")
+    flags = ("follow_trigger", "follow_limbs", "follow_ragdoll", "follow_spring")
     asked = any(own.wired or any(map(own.flag, flags)) for own in found.values())
     return asked or bool(read_physics(document) or read_springs(document))
 
@@ -60,6 +61,7 @@ def build_scene(
         scene.own(RigJoints(scene)).build(joints, physics.joints, found)
         scene.own(RigTethers(scene, drawn=visuals)).build(tethers, found)
         scene.own(RigTriggers(scene)).build(survey, triggers)
+        scene.own(RigLimbs(scene)).build(survey, characters.limbs, found)
         scene.own(RigModifiers(scene)).build(survey, characters, found)
     except BaseException:
         scene.remove()

@@ -1,4 +1,4 @@
-"""Finds the ragdolls and spring bones that a file asks for."""
+"""Finds the limbs, ragdolls and spring bones that a file asks for."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -14,12 +14,13 @@ from followrig.rig.plan.survey import FileSurvey
 class CharacterPlan:
     """Each list is of nodes, from the top of the hierarchy down."""
 
+    limbs: list[int] = field(default_factory=list)
     ragdolls: list[int] = field(default_factory=list)
     springs: list[int] = field(default_factory=list)
     vrm: list[int] = field(default_factory=list)
     """The bones of a VRM file's chains, and then the nodes of their colliders and centres."""
     taken: set[int] = field(default_factory=set)
-    """All the nodes that ragdolls and spring bones move."""
+    """All the nodes that limbs, ragdolls and spring bones move."""
 
 
 def plan_characters(
@@ -45,6 +46,7 @@ def plan_characters(
         raise FollowRigError(
             f"{survey.document.path.name} has no skinned mesh to make a ragdoll of"
         )
+    plan.limbs = [n for n in survey.top_down if n in found and found[n].flag("follow_limbs")]
     plan.ragdolls = [node for node in survey.top_down if node in tops]
     if vrm := read_springs(survey.document):
         heads = {bone.head for bone in vrm.bones}
@@ -54,6 +56,6 @@ def plan_characters(
         for head in heads.intersection(plan.springs):
             survey.warn(head, "has follow_spring, but the file's VRM springs set its chain up")
             plan.springs.remove(head)
-    if plan.ragdolls or plan.springs or plan.vrm:
-        plan.taken = set(survey.owners({*tops, *bones, *plan.springs}))
+    if plan.limbs or plan.ragdolls or plan.springs or plan.vrm:
+        plan.taken = set(survey.owners({*tops, *bones, *plan.limbs, *plan.springs}))
     return plan

@@ -41,7 +41,7 @@ _BREAKING = NumberRange(1e-6, math.inf, unlimited=True)
 _LENGTH = NumberRange(0.0, 1e6)
 
 Kind = Literal["number", "flag", "vector", "flags", "choice", "node", "nodes"]
-Group = Literal["body", "follower", "trigger", "tether", "joint", "ragdoll", "spring"]
+Group = Literal["body", "follower", "trigger", "tether", "joint", "limbs", "ragdoll", "spring"]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -155,6 +155,19 @@ PROPERTIES = (
             "Of the rope as it is drawn. At 0 it is unseen", keyable=False),
 
     _number("follow_joint_break_force", "joint", math.inf, _BREAKING, "N", "What breaks the joint"),
+
+    KeySpec("follow_limbs", "flag", "limbs", False,
+            "Keep its feet on the ground, and let its bones reach", on=("armature",)),
+    _number("follow_limbs_strength", "limbs", 1.0, _SHARE, "",
+            "From 0, the pose as keyed, to 1", on=("armature",)),
+    KeySpec("follow_limbs_plant_feet", "flag", "limbs", True, "Keep its feet on the ground",
+            keyable=True, on=("armature",)),
+    KeySpec("follow_reach", "node", "limbs", None,
+            "What this hand or foot reaches for, or this head looks at", on=_BONE),
+    _number("follow_reach_strength", "limbs", 1.0, _SHARE, "",
+            "From 0, the pose as keyed, to 1, on the target", on=_BONE),
+    KeySpec("follow_reach_rotation", "flag", "limbs", False,
+            "It takes the target's rotation too", on=_BONE),
 
     KeySpec("follow_ragdoll", "flag", "ragdoll", False, "Make it a ragdoll", on=("armature",)),
     _number("follow_ragdoll_mass", "ragdoll", 70.0, NumberRange(1e-3, 1e6), "kg",

@@ -18,13 +18,14 @@ from followrig.skeleton.limbs import goals, holds
 from followrig.skeleton.limbs.feet.gait import ClipGait, Playing
 from followrig.skeleton.limbs.feet.stance import Stance
 from followrig.skeleton.limbs.feet.terrain import GroundFinder
-from followrig.skeleton.limbs.layout import Layout
+from followrig.skeleton.limbs.layout import LimbLayout
 from followrig.skeleton.limbs.state import Goal, LimbsState, PlantingState, SavedLimbs, StanceState
 from followrig.skeleton.limbs.two_bone import LimbChain
 from followrig.skeleton.posing import PoseStack
 from followrig.skeleton.skeleton import Skeleton, unsmoothed
 from followrig.targets.target import Target, address_of
 from followrig.world.simulation import Simulation
+from followrig.world.sync.actors import SyncedActor
 
 EASE_TIME = 0.4
 """Seconds in which a limb or the head goes to its goal, or back."""
@@ -43,7 +44,7 @@ class Bender:
     """These two are set as the system takes it in."""
 
     def __init__(
-        self, sim: Simulation, skeleton: Skeleton, layout: Layout, gaits: dict[str, ClipGait]
+        self, sim: Simulation, skeleton: Skeleton, layout: LimbLayout, gaits: dict[str, ClipGait]
     ) -> None:
         self._sim, self.skeleton, self.layout = sim, skeleton, layout
         self.state = LimbsState(StanceState([PlantingState() for _ in layout.feet]), sim.clock_time)
@@ -86,6 +87,13 @@ class Bender:
         for goal in self.state.reaches:
             goal.wanted = goal.wanted and self.chains[goal.joint] is not chain
 
+    def goals_of(self, joint: int) -> list[Goal]:
+        return [goal for goal in self._goals() if goal.joint == joint]
+
+    def restart(self) -> None:
+        """Begin anew from the next pose, with nothing to ease from."""
+        self.state.interval = 0.0
+
     def update(self, *, drawn: bool) -> None:
         """To the clock's time. Bodies are then a step behind, as they are when `drawn`."""
         sim, state, skeleton = self._sim, self.state, self.skeleton
@@ -107,7 +115,7 @@ class Bender:
         if self._stance:
             smoothed = drawn and frame != unsmoothed(skeleton.actor)
             self._stance.terrain.lag = sim.behind * sim.step_size if smoothed else 0.0
-            busy = [self.chains[goal.joint] for goal in state.reaches if goal.wanted]
+            busy = [self.chains[goal.joint] for goal in state.reaches if goal.strength > 0.5]
             self._stance.update(
                 state.stance, joints, up, 0 if first else dt, self._standing(), busy
             )
@@ -126,7 +134,7 @@ class Bender:
         if not share or not self.skeleton.alive:
             return
         place, hold = net_matrix if drawn else unsmoothed, state.hold
-        self._bend_trunk(joints)
+        self._bend_trunk(joints, drawn)
         if hold.hanging and (player := self._find_player()):
             holds.hold_rope(joints, layout, hold, as_vector(place(player.pivot).get_row3(3)), share)
         if hold.climbing:
@@ -204,11 +212,14 @@ class Bender:
     def _goals(self) -> list[Goal]:
         return [*self.state.reaches, *filter(None, [self.state.look])]
 
-    def _bend_trunk(self, joints: JointArray) -> None:
+    def _bend_trunk(self, joints: JointArray, drawn: bool = False) -> None:
         """Feet, pelvis and head, which a look is measured after."""
         sim, state = self._sim, self.state
         if self._stance:
-            late = min(max(sim.clock_time - state.time, 0.0), state.interval)
+            # A rig's character is drawn with the rest of its rig, and not by the clock.
+            synced = SyncedActor.of(self.skeleton.actor)
+            time = sim.display_time if drawn and synced and synced.source else sim.clock_time
+            late = min(max(time - state.time, -state.interval), state.interval)
             self._stance.bend(state.stance, joints, as_vector(sim.up), state.strength, late)
         if look := state.look:
             share = state.strength * look.strength * goals.eased(look.progress)
@@ -225,7 +236,7 @@ class Bender:
         self.state.reaches = kept
 
     def _turn_head(self, look: Goal, joints: JointArray, place: Place, dt: float) -> None:
-        state, begun = self.state, look.progress > 0
+        state, begun = self.state, look.progress > 0 and any(look.pose[0])
         self._bend_trunk(joints)
         self._ease(look, joints, place, dt)
         if look.wanted:

@@ -16,7 +16,7 @@ from followrig.base.vectors import (
     unit,
 )
 from followrig.skeleton.joint_array import JointArray
-from followrig.skeleton.limbs.layout import Layout
+from followrig.skeleton.limbs.layout import LimbLayout
 from followrig.skeleton.limbs.ranges import NECK, SPINE
 from followrig.skeleton.limbs.two_bone import LimbChain, midway
 
@@ -63,7 +63,7 @@ def orient(
 
 
 def turn_gaze(
-    joints: JointArray, layout: Layout, gaze: tuple[float, float], target: Vector, dt: float
+    joints: JointArray, layout: LimbLayout, gaze: tuple[float, float], target: Vector, dt: float
 ) -> tuple[float, float]:
     """A gaze, after it has had `dt` seconds to turn to a target."""
     assert layout.head is not None
@@ -76,7 +76,7 @@ def turn_gaze(
     return gaze[0] + yaw * share, gaze[1] + pitch * share
 
 
-def look(joints: JointArray, layout: Layout, gaze: tuple[float, float], share: float) -> None:
+def look(joints: JointArray, layout: LimbLayout, gaze: tuple[float, float], share: float) -> None:
     assert layout.head is not None
     forward, left, up = _trunk(joints, layout)
     yaw, pitch = _bearing(joints, layout, joints.direction(layout.head, layout.facing))
@@ -86,12 +86,12 @@ def look(joints: JointArray, layout: Layout, gaze: tuple[float, float], share: f
         joints.turn(below, joints.place(joint), turn.part(own * share))
 
 
-def _trunk(joints: JointArray, layout: Layout) -> tuple[Vector, Vector, Vector]:
+def _trunk(joints: JointArray, layout: LimbLayout) -> tuple[Vector, Vector, Vector]:
     forward, up = (unit(joints.direction(layout.trunk, axis), 0.0) for axis in layout.trunk_axes)
     forward = unit(across(forward, up))
     return forward, cross(up, forward), up
 
 
-def _bearing(joints: JointArray, layout: Layout, way: Vector) -> tuple[float, float]:
+def _bearing(joints: JointArray, layout: LimbLayout, way: Vector) -> tuple[float, float]:
     x, y, z = (dot(way, axis) for axis in _trunk(joints, layout))
     return atan2(y, x), atan2(z, hypot(x, y))

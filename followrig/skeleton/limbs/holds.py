@@ -11,7 +11,7 @@ from followrig.character.character import Character
 from followrig.character.ledge import INSETS
 from followrig.skeleton.joint_array import JointArray
 from followrig.skeleton.limbs.goals import eased, reach
-from followrig.skeleton.limbs.layout import Layout
+from followrig.skeleton.limbs.layout import LimbLayout
 from followrig.skeleton.limbs.state import HoldState
 
 GRAB_TIME, LETTING_GO_TIME = 0.12, 0.2
@@ -45,7 +45,7 @@ def _eased_on(progress: float, wanted: bool, dt: float) -> float:
 
 
 def hold_rope(
-    joints: JointArray, layout: Layout, state: HoldState, centre: Vector, share: float
+    joints: JointArray, layout: LimbLayout, state: HoldState, centre: Vector, share: float
 ) -> None:
     """The rope runs to the capsule's `centre`. The body leans back until its face is clear."""
     share *= eased(state.hanging)
@@ -72,7 +72,7 @@ def hold_rope(
 
 
 def hold_ledge(
-    joints: JointArray, layout: Layout, state: HoldState, up: Vector, share: float
+    joints: JointArray, layout: LimbLayout, state: HoldState, up: Vector, share: float
 ) -> None:
     """Each hand is on the edge, in front of its shoulder, until the body has gone past."""
     along_edge = cross(state.inward, up)

@@ -21,7 +21,7 @@ SPINE_SHARE = 0.3
 """Of a person's look, what the spine turns by."""
 
 
-class Layout:
+class LimbLayout:
     """The Actor's own node counts as one more joint, `frame`, after the skeleton's."""
 
     def __init__(self, skeleton: Skeleton, anatomy: Anatomy) -> None:

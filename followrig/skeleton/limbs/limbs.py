@@ -13,7 +13,7 @@ from followrig.bullet.scene_graph import checked_path
 from followrig.skeleton.limbs.anatomy import Anatomy, Chosen, read_anatomy
 from followrig.skeleton.limbs.bender import Bender
 from followrig.skeleton.limbs.feet.gait import ClipGait, read_gaits
-from followrig.skeleton.limbs.layout import Layout
+from followrig.skeleton.limbs.layout import LimbLayout
 from followrig.skeleton.limbs.state import Goal
 from followrig.skeleton.limbs.system import Benders
 from followrig.skeleton.posing import Posed, Posing
@@ -66,7 +66,7 @@ class Limbs:
             )
         if len({limb.hinge for limb in limbs}) < len(limbs):
             raise FollowRigError("legs and arms name one limb twice")
-        self._impl = Bender(sim, skeleton, Layout(skeleton, anatomy), gaits)
+        self._impl = Bender(sim, skeleton, LimbLayout(skeleton, anatomy), gaits)
         self._impl.state.plant_feet = plant_feet
         system.add(self._impl, stack)
 
