@@ -96,16 +96,14 @@ def add_motion(
         tracks[node], fits = _relative(above, placed[node], shear)
         if not fits and parent >= 0:
             # Turning under an uneven scale would shear the node, so a spacer undoes that scale.
-            scales = np.atleast_2d(
-                tracks[parent][2] if parent in tracks else document.scales[parent]
-            )
+            scales = np.linalg.norm(above[:, :3, :3], axis=1)
             undo = 1 / np.where(scales == 0, 1, scales)
             unscaled = above * np.insert(undo, 3, 1, axis=1)[:, None]
             track, fits = _relative(unscaled, placed[node], shear)
             if fits:
                 tracks[node] = track
                 spacer = _insert_spacer(builder, parent, node, undo[0])
-                if (undo != undo[0]).any():
+                if not np.allclose(undo, undo[0], 1e-6, 0):
                     builder.add_channel(clip, spacer, "scale", times, undo)
         if not fits:
             distorted.append(node)

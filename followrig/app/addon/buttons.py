@@ -2,15 +2,16 @@
 
 import json
 import subprocess
-from pathlib import Path
 from typing import Any, ClassVar
 
 import bpy
 
-from followrig.app.addon import baking, keys, program, report
-from followrig.app.addon.baked_file import BakedFile
-from followrig.app.addon.settings import AddonError
-from followrig.base.text import printable
+from followrig.app.addon import program, report
+from followrig.app.addon.bake import baking, showing
+from followrig.app.addon.jobs import Job, Work
+from followrig.app.addon.shot import cast
+from followrig.app.addon.shot.exporting import ShotFile, export_shot
+from followrig.app.addon.shot.options import fields, first_frame, options_of
 
 _JOINTS = (
     ("HINGE", "Hinge", "Turns about the new Empty's Z"),
@@ -20,67 +21,24 @@ _JOINTS = (
 )
 
 
-def _export(scene: Any, purpose: str) -> Path:
-    program.command()  # It fails sooner than an export ends.
-    name = Path(bpy.data.filepath).stem or "untitled"
-    path = Path(bpy.app.tempdir, f"followrig-{purpose}", f"{name}.glb")
-    path.parent.mkdir(exist_ok=True)
-    users = [obj.animation_data for obj in scene.objects if obj.animation_data]
-    known = bpy.ops.export_scene.gltf.get_rna_type().properties
-    if "export_animation_mode" in known:
-        timeline = {"export_animation_mode": "SCENE", "export_anim_scene_split_object": False}
-    else:
-        strips = any(not track.mute for data in users for track in data.nla_tracks)
-        timeline = {"export_nla_strips": strips, "export_anim_single_armature": False}
-    mode = bpy.context.object.mode if bpy.context.object else "OBJECT"
-    try:
-        bpy.ops.export_scene.gltf(
-            filepath=str(path),
-            export_format="GLB",
-            export_extras=True,
-            export_apply=True,
-            export_cameras=True,
-            export_force_sampling=True,
-            use_active_scene=True,
-            **timeline,
-        )
-    except RuntimeError as error:
-        cause = [line for line in str(error).splitlines() if "Error: " in line][-1:] or [str(error)]
-        raise AddonError(f"the export failed: {cause[0].partition('Error: ')[2]}") from None
-    if mode != "OBJECT":  # The exporter leaves it.
-        bpy.ops.object.mode_set(mode=mode)
-    return path
+def _whole_shot(scene: Any, purpose: str) -> Work[ShotFile]:
+    frames = options_of(scene)._replace(use_range=False).frames(scene)
+    return export_shot(scene, purpose, frames, scene.followrig.pre_roll)
 
 
-def _seconds(scene: Any) -> float:
-    return float(max(scene.frame_end, 1) / keys.frame_rate(scene))
+def _leave_edit_mode() -> None:
+    """In Edit Mode, Undo takes back only changes to the data that is being edited."""
+    if bpy.context.mode not in ("OBJECT", "POSE"):
+        bpy.ops.object.mode_set(mode="OBJECT")
 
 
-class _Button:
-    """`press` returns the line for the status bar."""
-
-    report: Any
-
-    def press(self, scene: Any) -> str:
-        raise NotImplementedError
-
-    def execute(self, context: Any) -> set[str]:
-        try:
-            self.report({"INFO"}, self.press(context.scene))
-        except AddonError as error:
-            report.show([report.Line("", str(error), problem=True)])
-            self.report({"ERROR"}, printable(str(error)))
-            return {"CANCELLED"}
-        return {"FINISHED"}
-
-
-class FOLLOWRIG_OT_preview(_Button, bpy.types.Operator):
+class FOLLOWRIG_OT_preview(Job, bpy.types.Operator):
     """Play the scene with its physics in followrig's viewer, which reloads if it is open"""
 
     bl_idname, bl_label = "followrig.preview", "Preview"
 
-    def press(self, scene: Any) -> str:
-        path = _export(scene, "preview")
+    def work(self, scene: Any) -> Work[str]:
+        path = (yield from _whole_shot(scene, "preview")).path
         viewers = bpy.app.driver_namespace.setdefault("followrig_viewers", {})
         if path in viewers and viewers[path].poll() is None:
             return "The viewer is reloading"
@@ -94,66 +52,82 @@ class FOLLOWRIG_OT_preview(_Button, bpy.types.Operator):
         def watch() -> float | None:
             if viewer.poll():
                 failure = program.failure(log.read_text(encoding="utf-8"))
-                report.show([report.Line("", str(failure), problem=True)])
+                report.show([report.problem(str(failure))])
             return 0.5 if viewer.returncode is None else None
 
         bpy.app.timers.register(watch)
         return "The viewer is opening"
 
 
-class FOLLOWRIG_OT_check(_Button, bpy.types.Operator):
+class FOLLOWRIG_OT_check(Job, bpy.types.Operator):
     """Simulate the scene, and report what goes wrong, by object"""
 
     bl_idname, bl_label = "followrig.check", "Check"
 
-    def press(self, scene: Any) -> str:
-        path = _export(scene, "check")
-        printed, _ = program.run("check", path, "--json", "--seconds", _seconds(scene))
-        lines = report.lines() + report.from_check(json.loads(printed))
+    def work(self, scene: Any) -> Work[str]:
+        first = first_frame(scene)
+        shot = yield from _whole_shot(scene, "check")
+        printed, _ = yield from program.run("check", shot.path, "--json")
+        lines = shot.notes + report.from_check(json.loads(printed), first, shot.fps)
         problems = sum(line.problem for line in lines)
         report.show(lines or [report.Line("", "Nothing went wrong")])
         return f"followrig found {problems or 'no'} problem{'s' * (problems != 1)}"
 
 
-class FOLLOWRIG_OT_bake(_Button, bpy.types.Operator):
-    """Simulate the scene, and play the motion here as new actions. Your own keys are kept"""
+class FOLLOWRIG_OT_bake(Job, bpy.types.Operator):
+    """Simulate the scene, and show the motion here. Your own keys are left as they are"""
 
     bl_idname, bl_label = "followrig.bake", "Bake"
-    bl_options: ClassVar = {"REGISTER", "UNDO"}
-    __annotations__ = {
-        "pre_roll": bpy.props.FloatProperty(
-            name="Pre-roll",
-            description="How long things may settle before the first frame",
-            min=0,
-            max=600,
-            unit="TIME_ABSOLUTE",
-        )
-    }
+    bl_options: ClassVar = {"UNDO"}
+    __annotations__ = fields("SKIP_SAVE")
 
-    def press(self, scene: Any) -> str:
-        path = _export(scene, "bake")
-        baked = path.with_suffix(".baked.glb")
-        options = ["--fps", keys.frame_rate(scene), "--seconds", _seconds(scene)]
-        options += ["--pre-roll", self.pre_roll] if self.pre_roll else []
-        _, warnings = program.run("bake", path, "-o", baked, *options)
-        report.show(report.lines() + [report.Line("", text, problem=True) for text in warnings])
-        moved = baking.bring_back(
-            scene, BakedFile(baked), range(scene.frame_start, scene.frame_end + 1)
-        )
-        if not moved:
-            raise AddonError("there is nothing to bake: make something a Free body or a Follower")
-        return f"Baked {len(moved)} object{'s' * (len(moved) != 1)}"
+    def work(self, scene: Any) -> Work[str]:
+        said = yield from baking.bake(scene, options_of(scene, self.properties))
+        _leave_edit_mode()
+        return said
 
 
-class FOLLOWRIG_OT_back_to_keys(_Button, bpy.types.Operator):
-    """Put the bake away, and play your own actions again"""
+class _Quick:
+    """A button that is done at once, and waits for any job to end."""
+
+    bl_options: ClassVar = {"UNDO"}
+
+    @classmethod
+    def poll(cls, _: Any) -> bool:
+        return Job.stage is None
+
+
+class FOLLOWRIG_OT_back_to_keys(_Quick, bpy.types.Operator):
+    """Put the bake away, except for kept takes, and play your own keys again"""
 
     bl_idname, bl_label = "followrig.back_to_keys", "Back to Keys"
-    bl_options: ClassVar = {"REGISTER", "UNDO"}
+    __annotations__ = {"selected": bpy.props.BoolProperty(name="Selected", options={"SKIP_SAVE"})}
 
-    def press(self, scene: Any) -> str:
-        baking.back_to_keys(scene)
-        return "Your own keys play again"
+    def execute(self, context: Any) -> set[str]:
+        _leave_edit_mode()
+        only = cast.selection(context.view_layer) if self.selected else None
+        self.report({"INFO"}, baking.back_to_keys(context.scene, only))
+        return {"FINISHED"}
+
+
+class FOLLOWRIG_OT_keep(_Quick, bpy.types.Operator):
+    """A kept take stays as it is, and is an obstacle in later bakes. This acts on the selection"""
+
+    bl_idname, bl_label = "followrig.keep", "Keep"
+    __annotations__ = {"release": bpy.props.BoolProperty(name="Release", options={"SKIP_SAVE"})}
+
+    def execute(self, context: Any) -> set[str]:
+        takes = [obj for obj in cast.selection(context.view_layer) if showing.is_showing(obj)]
+        if not (takes := [obj for obj in takes if not obj.library]):
+            self.report({"ERROR"}, "Select an object that shows a bake")
+            return {"CANCELLED"}
+        _leave_edit_mode()
+        for obj in takes:
+            obj.followrig_bake.kept = not self.release
+        done = "Released" if self.release else "Kept"
+        self.report({"INFO"}, f"{done} {len(takes)} take{'s' * (len(takes) != 1)}")
+        report.redraw()
+        return {"FINISHED"}
 
 
 class FOLLOWRIG_OT_add_joint(bpy.types.Operator):
@@ -201,6 +175,7 @@ register, unregister = bpy.utils.register_classes_factory(
         FOLLOWRIG_OT_check,
         FOLLOWRIG_OT_bake,
         FOLLOWRIG_OT_back_to_keys,
+        FOLLOWRIG_OT_keep,
         FOLLOWRIG_OT_add_joint,
         FOLLOWRIG_OT_select,
     )

@@ -42,8 +42,9 @@ def notes(obj: Any) -> Iterator[str]:
         yield "the damping of a Blender 2.7 spring is not exported: set its Type to Blender 2.8"
 
 
-def write(file: File, scene: Scene, entry: Any, extras: dict[str, Any]) -> None:
-    """`extras` are the joint's custom properties. A missing end is the world."""
+def write(file: File, scene: Scene, entry: Any, extras: dict[str, Any], unit: float) -> None:
+    """`extras` are the joint's custom properties. A missing end is the world. Limits and
+    speeds are multiplied by `unit`, as they do not scale with the nodes."""
     obj = entry.blender_object
     constraint = obj.rigid_body_constraint
     frame = file.world(file.index(entry)) @ file.axes
@@ -54,7 +55,10 @@ def write(file: File, scene: Scene, entry: Any, extras: dict[str, Any]) -> None:
             (constraint.object2, f"{obj.name} joint end"),
         )
     )
-    description = {"limits": list(_limits(constraint)), "drives": list(_drives(constraint))}
+    description = {
+        "limits": list(_limits(constraint, unit)),
+        "drives": list(_drives(constraint, unit)),
+    }
     file.physics(first)["joint"] = {
         "connectedNode": second,
         "joint": file.share("physicsJoints", description),
@@ -68,7 +72,7 @@ def write(file: File, scene: Scene, entry: Any, extras: dict[str, Any]) -> None:
     file.node(first).extras = extras or None
 
 
-def _limits(constraint: Any) -> Iterator[dict[str, Any]]:
+def _limits(constraint: Any, unit: float) -> Iterator[dict[str, Any]]:
     kind = constraint.type
     for place, axis in enumerate(_AXES):
         low = high = 0.0
@@ -80,20 +84,21 @@ def _limits(constraint: Any) -> Iterator[dict[str, Any]]:
                 low, high = -high, -low
         elif axis in _FREE.get(kind, ()):
             continue
-        axes = "angularAxes" if place >= 3 else "linearAxes"
-        yield {axes: [place % 3], "min": plain(low), "max": plain(high)}
+        axes, scale = ("angularAxes", 1.0) if place >= 3 else ("linearAxes", unit)
+        yield {axes: [place % 3], "min": plain(low * scale), "max": plain(high * scale)}
 
 
-def _drives(constraint: Any) -> Iterator[dict[str, Any]]:
+def _drives(constraint: Any, unit: float) -> Iterator[dict[str, Any]]:
     if constraint.type == "MOTOR":
-        for short, kind in (("lin", "linear"), ("ang", "angular")):
+        for short, kind, scale in (("lin", "linear", unit), ("ang", "angular", 1.0)):
             if getattr(constraint, f"use_motor_{short}"):
+                speed = getattr(constraint, f"motor_{short}_target_velocity") * scale
                 yield {
                     "type": kind,
                     "mode": "acceleration",
                     "axis": 0,
                     # It is the first body that goes forward, and Max Impulse acts as a force.
-                    "velocityTarget": -plain(getattr(constraint, f"motor_{short}_target_velocity")),
+                    "velocityTarget": -plain(speed),
                     "maxForce": plain(getattr(constraint, f"motor_{short}_max_impulse")),
                     "damping": _MOTOR_GAIN,
                 }

@@ -10,14 +10,28 @@ from typing import Any
 
 import bpy
 
-from followrig.app.addon import baking, constraints, keys, report, rigid_bodies, settings
+from followrig.app.addon import constraints, keys, report, rigid_bodies, settings
+from followrig.app.addon.bake import showing
+from followrig.app.addon.bake.curves import is_baked
 from followrig.app.addon.settings import AddonError, Reference
+from followrig.app.addon.shot.layout import Layout
 from followrig.app.addon.tree import File, Scene
 from followrig.base.text import printable
 
 Options = dict[str, Any]
 
 _GRAVITY = (0, 0, -9.81)
+_layouts: list[Layout] = []
+
+
+@contextlib.contextmanager
+def laid_out(layout: Layout) -> Iterator[None]:
+    """An export meanwhile is for a button: `layout` places its nodes, and it is in metres."""
+    _layouts.append(layout)
+    try:
+        yield
+    finally:
+        _layouts.pop()
 
 
 def begin(options: Options) -> None:
@@ -25,7 +39,8 @@ def begin(options: Options) -> None:
     undo = options["followrig_undo"] = contextlib.ExitStack()
     bpy.app.timers.register(lambda: undo.close())  # An export that fails never reaches `end`.
     scene = bpy.context.scene
-    undo.enter_context(baking.lifted(scene))
+    baked = [] if _layouts else list(filter(showing.is_showing, scene.objects))
+    undo.enter_context(showing.lifted(baked))
     needed = {r.object for obj in scene.objects for r in _needs(obj)}
     joints = {obj for obj in scene.objects if constraints.ends(obj)}
     changes = [(obj, "hide_viewport") for obj in needed | joints]  # It freezes their keys.
@@ -35,7 +50,7 @@ def begin(options: Options) -> None:
     for holder, name in changes:
         setattr(holder, name, False)
         undo.callback(setattr, holder, name, True)
-    if changes:
+    if changes or baked:
         scene.frame_set(scene.frame_current)
     if any(settings.properties(obj) or obj.rigid_body for obj in scene.objects):
         options["gltf_gpu_instances"] = False  # It would merge bodies' nodes into one.
@@ -62,6 +77,8 @@ def _hook(method: Callable[..., None]) -> Callable[..., None]:
 
 class Extension:
     def __init__(self) -> None:
+        self._layout = _layouts[-1] if _layouts else None
+        self._unit = self._layout.unit if self._layout else 1.0
         self._scenes: list[Scene] = []
         self._extras: dict[Any, dict[str, Any]] = {}
         """By entry."""
@@ -89,7 +106,9 @@ class Extension:
                         above.keep_tag = True
                         waiting.append(above)
         for entry, owner in scene.entries():
-            if not entry.keep_tag and settings.is_body(owner):
+            if showing.is_ours(entry.blender_object):
+                entry.keep_tag = False
+            elif not entry.keep_tag and settings.is_body(owner):
                 self._note(owner, "this body is left out by the export's Limit To")
 
     @_hook
@@ -97,15 +116,25 @@ class Extension:
         """Reads the settings now, as sampling the clips leaves the scene at another frame."""
         self._scenes[-1].record = gathered
         gravity = scene.gravity if scene.use_gravity else (0, 0, 0)
-        if scene.rigidbody_world and tuple(settings.plain(gravity)) != _GRAVITY:
-            self._note(None, "the scene's gravity is not exported: the game's world has its own")
+        gathered.extras = {k: v for k, v in (gathered.extras or {}).items() if not _is_stored(k)}
+        if not self._layout and any(map(settings.is_body, scene.objects)):
+            if tuple(settings.plain(gravity)) != _GRAVITY:
+                self._note(
+                    None, "the scene's gravity is not exported: set the game's world.gravity"
+                )
+            if (unit := settings.unit_of(scene)) != 1:
+                self._note(
+                    None, f"Unit Scale is not exported: in the game, scale rig.root by {unit:g}"
+                )
         keyed_paths = functools.cache(keys.keyed_paths)
         for entry, owner in self._scenes[-1].entries():
             if entry.node is None:
                 continue
             paths = keyed_paths(entry.blender_object)
-            found = list(keys.find(entry, paths))
-            extras = settings.properties(owner) | {one.key: one.read() for one in found}
+            found = [
+                one._replace(entry=entry) for one in keys.find(entry.blender_object, owner, paths)
+            ]
+            extras = settings.properties(owner, self._unit) | {one.key: one.read() for one in found}
             if not entry.blender_bone:
                 extras = rigid_bodies.properties(owner, {path for path, _ in paths}) | extras
                 self._note_losses(owner, {path for path, _ in paths} - {k.path for k in found})
@@ -114,7 +143,7 @@ class Extension:
 
     @_hook
     def gather_gltf_hook(self, _: int, __: Any, clips: list[Any], options: Options) -> None:
-        clips[:] = [clip for clip in clips if not baking.is_bake(bpy.data.actions.get(clip.name))]
+        clips[:] = [clip for clip in clips if not is_baked(bpy.data.actions.get(clip.name))]
         if options["gltf_animations"]:
             self._channels = keys.Channels(clips, options)
             self._channels.add(self._keyed)
@@ -125,6 +154,8 @@ class Extension:
         for scene in self._scenes:
             exported = {file.index(e): e for e, _ in scene.entries() if e in self._extras}
             objects = {i: e for i, e in exported.items() if i is not None}
+            if self._layout:
+                self._layout.place(file, scene, self._extras)
             joints = {}
             for index, entry in objects.items():
                 node, extras = file.node(index), self._extras[entry]
@@ -140,6 +171,8 @@ class Extension:
             rigid_bodies.write(file, scene, bodies)
             for entry in objects.values():
                 self._write_joint(file, scene, entry, joints[entry])
+            if self._layout:
+                self._layout.finish(file, scene)
         if self._channels:
             self._channels.aim(file)
         report.show(self._notes)
@@ -157,7 +190,7 @@ class Extension:
             if not (settings.is_body(end.object) or settings.properties(end.object)):
                 self._note(obj, f"it joins {end.name}, which is no body")
         if ends:
-            constraints.write(file, scene, entry, extras)
+            constraints.write(file, scene, entry, extras, self._unit)
 
     def _note_losses(self, obj: Any, unused: set[str]) -> None:
         """`unused` are the keyed data paths that no channel carries."""

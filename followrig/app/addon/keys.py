@@ -11,20 +11,29 @@ from followrig.app.addon import rigid_bodies, settings
 from followrig.app.addon.tree import File, make
 
 POINTER = "KHR_animation_pointer"
-_FLOAT = 5126
+FLOAT = 5126
 
 
 class Keyed(NamedTuple):
     """One number that has keys or a driver."""
 
-    entry: Any
+    object: Any
     key: str
     path: str
     component: int | None
+    entry: Any = None
+    """The exporter's, for the object or its bone."""
 
-    def read(self) -> float:
-        value = self.entry.blender_object.path_resolve(self.path)
-        return float(settings.plain(value if self.component is None else value[self.component]))
+    @property
+    def flag(self) -> bool:
+        return isinstance(self.object.path_resolve(self.path), bool)
+
+    def read(self, unit: float = 1.0) -> float:
+        """Where one of Blender's units is `unit` metres."""
+        value = self.object.path_resolve(self.path)
+        value = float(settings.plain(value if self.component is None else value[self.component]))
+        row = settings.ROWS.get(self.path.rpartition("followrig.")[2])
+        return value * settings.metres_in(row, unit) if row else value
 
 
 def curves(action: Any, slot: Any) -> list[Any]:
@@ -46,24 +55,22 @@ def keyed_paths(obj: Any) -> set[tuple[str, int]]:
     return {(curve.data_path, curve.array_index) for curve in every}
 
 
-def find(entry: Any, paths: set[tuple[str, int]]) -> Iterator[Keyed]:
-    """The settings of an entry's object or bone that are among its object's `keyed_paths`."""
-    owner = entry.blender_bone or entry.blender_object
-    prefix = f"{owner.path_from_id()}." if entry.blender_bone else ""
+def find(obj: Any, owner: Any, paths: set[tuple[str, int]]) -> Iterator[Keyed]:
+    """The settings of an object, or of one of its bones, that are among its `keyed_paths`."""
+    prefix = "" if owner == obj else f"{owner.path_from_id()}."
     keys = {
         f"{prefix}followrig.{row['key']}": row["key"]
         for row in settings.all_rows(owner)
         if row["keyable"] and settings.value_of(owner, row) != math.inf
     }
-    if not entry.blender_bone:
+    if owner == obj:
         keys |= {f'["{key}"]': key for key in settings.typed_properties(owner)}
         keys |= rigid_bodies.KEYED if rigid_bodies.moves(owner) else {}
-    for path, component in sorted(paths):
-        if path in keys:
-            if isinstance(entry.blender_object.path_resolve(path), int | float):
-                yield Keyed(entry, keys[path], path, None)
-            else:
-                yield Keyed(entry, keys[path] + settings.AXES[component], path, component)
+    for path, component in sorted(pair for pair in paths if pair[0] in keys):
+        if isinstance(obj.path_resolve(path), int | float):
+            yield Keyed(obj, keys[path], path, None)
+        else:
+            yield Keyed(obj, keys[path] + settings.AXES[component], path, component)
 
 
 def _actions(obj: Any) -> Iterator[tuple[Any, str, list[Any]]]:
@@ -77,7 +84,7 @@ def _actions(obj: Any) -> Iterator[tuple[Any, str, list[Any]]]:
         if user.action not in seen:
             seen.add(user.action)
             yield user.action, track, curves(user.action, getattr(user, "action_slot", None))
-    for action in bpy.data.actions if obj.type == "ARMATURE" else ():
+    for action in bpy.data.actions if getattr(obj, "pose", None) else ():
         found = curves(action, None)
         if action not in seen and any(c.data_path.startswith("pose.bones") for c in found):
             yield action, "loose", found
@@ -121,7 +128,7 @@ class Channels:
 
     def _add_by_action(self, one: Keyed) -> None:
         """Each action's keys go in the clip that the exporter made of it."""
-        for action, track, found in _actions(one.entry.blender_object):
+        for action, track, found in _actions(one.object):
             clip = self._named(action.name) or self._named(track)
             for curve in found if clip or track != "loose" else ():
                 aimed = curve.data_path == one.path and curve.array_index == (one.component or 0)
@@ -165,13 +172,12 @@ class Channels:
             and (frame == start or i in (0, last) or len({*values[i - 1 : i + 2]}) > 1)
         ] or [last]
         times = [max(frames[i] - start, 0) / frame_rate(bpy.context.scene) for i in kept]
-        flag = isinstance(one.entry.blender_object.path_resolve(one.path), bool)
         clip.samplers.append(
             make(
                 "AnimationSampler",
                 input=_accessor(times),
                 output=_accessor([values[i] for i in kept]),
-                interpolation="STEP" if flag else "LINEAR",
+                interpolation="STEP" if one.flag else "LINEAR",
             )
         )
         self._aims.append((one, {}))
@@ -183,7 +189,7 @@ class Channels:
 
 
 def _is_driven(one: Keyed) -> bool:
-    drivers = one.entry.blender_object.animation_data.drivers
+    drivers = one.object.animation_data.drivers
     return drivers.find(one.path, index=one.component or 0) is not None
 
 
@@ -199,7 +205,7 @@ def _accessor(values: list[float]) -> Any:
     return make(
         "Accessor",
         buffer_view=BinaryData(data),
-        component_type=_FLOAT,
+        component_type=FLOAT,
         count=len(values),
         type="SCALAR",
         min=[min(stored)],

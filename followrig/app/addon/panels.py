@@ -6,7 +6,9 @@ from typing import Any
 
 import bpy
 
-from followrig.app.addon import baking, settings
+from followrig.app.addon import settings
+from followrig.app.addon.bake import showing
+from followrig.app.addon.jobs import Job
 from followrig.base.text import printable
 
 _UP_FRONT = ("follow_target", "follow_preset", "follow_strength")
@@ -95,6 +97,36 @@ def _settings_panels(tab: str) -> list[type]:
     return [type(main, (bpy.types.Panel,), place | members), *map(folded, groups)]
 
 
+def _draw_options(layout: Any, options: Any) -> None:
+    column = layout.column(align=True)
+    column.prop(options, "pre_roll")
+    column.prop(options, "tolerance")
+    row = layout.row()
+    row.prop(options, "selected")
+    row.prop(options, "use_range")
+    if options.use_range:
+        column = layout.column(align=True)
+        for name in ("frame_start", "frame_end", "ease"):
+            column.prop(options, name)
+
+
+def _draw_takes(layout: Any, scene: Any) -> None:
+    shown = list(filter(showing.is_showing, scene.objects))
+    if not shown:
+        return
+    kept = [printable(obj.name) for obj in shown if obj.followrig_bake.kept]
+    layout.label(text=f"Showing the bake of {len(shown)}", icon="INFO")
+    if kept:
+        layout.label(text=f"Kept: {', '.join(kept)}", icon="LOCKED", translate=False)
+    column = layout.column(align=True)
+    row = column.row(align=True)
+    row.operator("followrig.keep", icon="LOCKED")
+    row.operator("followrig.keep", text="Release", icon="UNLOCKED").release = True
+    row = column.row(align=True)
+    row.operator("followrig.back_to_keys", icon="LOOP_BACK")
+    row.operator("followrig.back_to_keys", text="", icon="RESTRICT_SELECT_OFF").selected = True
+
+
 class FOLLOWRIG_PT_buttons(bpy.types.Panel):
     bl_label = bl_category = "followrig"
     bl_space_type, bl_region_type = "VIEW_3D", "UI"
@@ -107,9 +139,10 @@ class FOLLOWRIG_PT_buttons(bpy.types.Panel):
         row = column.row(align=True)
         row.operator("followrig.check", icon="CHECKMARK")
         row.operator("followrig.bake", icon="ACTION")
-        if baking.showing(context.scene):
-            self.layout.label(text="Showing the bake", icon="INFO")
-            self.layout.operator("followrig.back_to_keys", icon="LOOP_BACK")
+        if Job.stage:
+            self.layout.label(text=str(Job.stage), icon="TIME")
+        _draw_options(self.layout, context.scene.followrig)
+        _draw_takes(self.layout, context.scene)
         width = context.region.width / context.preferences.system.ui_scale / _PIXELS_A_LETTER - 9
         name = None
         for line in context.window_manager.followrig_report:

@@ -1,15 +1,20 @@
 """Finds and runs the `followrig` command, which lives in a Python of its own."""
 
 import os
+import re
 import shutil
 import subprocess
+import tempfile
+import time
 from pathlib import Path
 from typing import Any
 
 import bpy
 
+from followrig.app.addon.jobs import Stage, Work
 from followrig.app.addon.settings import SCHEMA, AddonError
 
+_COUNT = re.compile(rb"(settling|baking) (\d+) of (\d+)\s")
 _HOW = (
     "In Edit > Preferences > Add-ons > followrig, set Program to the followrig command, or to the"
     " Python or the virtual environment in which followrig is installed"
@@ -62,14 +67,27 @@ def start(*arguments: object, **streams: Any) -> "subprocess.Popen[str]":
         raise AddonError(f"{words[0]} cannot be run: {error.strerror}. {_HOW}") from None
 
 
-def run(*arguments: object) -> tuple[str, list[str]]:
-    """What it printed, and its warnings."""
-    with start(*arguments, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        printed, said = process.communicate()
+def run(*arguments: object) -> Work[tuple[str, list[str]]]:
+    """Returns what it printed, and its warnings."""
+    with tempfile.TemporaryDirectory(dir=bpy.app.tempdir) as folder:
+        out, err = Path(folder, "out"), Path(folder, "err")
+        with out.open("w") as printed, err.open("w") as said:
+            process = start(*arguments, stdout=printed, stderr=said)
+        try:
+            while process.poll() is None:
+                counted = _COUNT.findall(out.read_bytes()[-80:])
+                doing, done, total = counted[-1] if counted else (b"", 0, 1)
+                word = "Settling" if doing == b"settling" else "Simulating"
+                yield Stage(word, int(done) / int(total), editable=True)
+                time.sleep(0.01)
+        finally:
+            process.kill()
+            process.wait()
+        output, errors = (path.read_text("utf-8", "replace") for path in (out, err))
     if process.returncode:
-        raise failure(said)
+        raise failure(errors)
     mark = "followrig: warning: "
-    return printed, [line.partition(mark)[2] for line in said.splitlines() if mark in line]
+    return output, [line.partition(mark)[2] for line in errors.splitlines() if mark in line]
 
 
 def failure(said: str) -> AddonError:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import bpy
+import numpy as np
 from bpy import props
 
 VERSION = 1
@@ -124,7 +125,7 @@ def value_of(owner: Any, row: dict[str, Any], unit: float = 1.0) -> Any:
     if untouched and standard != math.inf and (key in _TUNED or not settings.is_property_set(key)):
         return standard  # It is in metres already.
     scale = metres_in(row, unit)
-    return plain(value if scale == 1 else value * scale)
+    return plain(value if scale == 1 else np.multiply(value, scale).tolist())
 
 
 def metres_in(row: dict[str, Any], unit: float) -> float:
@@ -200,10 +201,15 @@ def _apply_preset(settings: Any) -> None:
             setattr(settings, key, preset[key])
 
 
+def label_of(row: dict[str, Any]) -> str:
+    words = row["key"].removeprefix("follow_").removeprefix(row["group"] + "_")
+    return str(words.replace("_", " ").title())
+
+
 def _fields(row: dict[str, Any]) -> dict[str, Any]:
     """Blender's properties for one row of the schema."""
     key, kind, default, unit = row["key"], row["kind"], row["default"], row["unit"]
-    label = key.removeprefix("follow_").removeprefix(row["group"] + "_").replace("_", " ").title()
+    label = label_of(row)
     common = {
         "name": f"{label} ({unit})" if unit and unit not in _UNITS else label,
         "description": row["help"],

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 import bpy
+import numpy as np
 from mathutils import Matrix, Quaternion, Vector
 
 from followrig.app.addon.settings import Reference
@@ -91,6 +92,14 @@ class File:
     def node(self, index: int) -> Any:
         return self._gltf.nodes[index]
 
+    def parent(self, index: int) -> int | None:
+        return self._parents.get(index)
+
+    def local(self, index: int) -> Any:
+        """(1, 4, 4), at rest."""
+        node = self.node(index)
+        return np.array([local_matrix(node.translation, node.rotation, node.scale)], float)
+
     def world(self, index: int | None) -> Matrix:
         matrix = Matrix()
         while index is not None:
@@ -132,13 +141,21 @@ class File:
         scale = self.world(parent).to_scale()
         if not is_even(scale):  # A turned child would be sheared, so a spacer undoes the scale.
             undo = Matrix.Diagonal([1 / part for part in scale]).to_4x4()
-            parent = self._add_child(scene, parent, f"{name} spacer", undo)
+            parent = self.add_child(scene, parent, f"{name} spacer", undo)
         place, turn, _ = world.decompose()
         frame = Matrix.LocRotScale(place, turn, None)
-        return self._add_child(scene, parent, name, self.world(parent).inverted() @ frame)
+        return self.add_child(scene, parent, name, self.world(parent).inverted() @ frame)
 
-    def _add_child(self, scene: Scene, parent: int | None, name: str, matrix: Matrix) -> int:
-        place, turn, scale = matrix.decompose()
+    def insert_above(self, scene: Scene, index: int, name: str) -> int:
+        """A new parent for a node, in that node's place."""
+        parent = self.parent(index)
+        (scene.record.nodes if parent is None else self.node(parent).children).remove(index)
+        spacer = self._parents[index] = self.add_child(scene, parent, name, Matrix())
+        self.node(spacer).children = [index]
+        return spacer
+
+    def add_child(self, scene: Scene, parent: int | None, name: str, matrix: Any) -> int:
+        place, turn, scale = Matrix(matrix).decompose()
         rotation = [turn.x, turn.y, turn.z, turn.w]
         index = self.add(name=name, translation=[*place], rotation=rotation, scale=[*scale])
         if parent is None:

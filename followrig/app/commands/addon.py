@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from followrig.app.console import show
-from followrig.base import text
+from followrig.base import text, thinning, transforms
 from followrig.base.errors import FollowRigError
 from followrig.follow.drive import PRESETS
 from followrig.formats.files import write_atomically
@@ -21,6 +21,7 @@ MODULE = "followrig_blender"
 """Its name in Blender, whose Python may have followrig itself as well."""
 
 _SOURCE = Path(__file__).parent.with_name("addon")
+_SHARED = [Path(str(module.__file__)) for module in (text, thinning, transforms)]
 
 
 def add_parser(subparsers: Any) -> None:
@@ -47,9 +48,11 @@ def _run(arguments: argparse.Namespace) -> None:
         raise FollowRigError(f"the name {str(arguments.output)!r} must end in .zip")
     data = io.BytesIO()
     with zipfile.ZipFile(data, "w", zipfile.ZIP_DEFLATED) as archive:
-        for path in [*sorted(_SOURCE.glob("*.py")), Path(text.__file__)]:
+        paths = {path.relative_to(_SOURCE).as_posix(): path for path in _SOURCE.rglob("*.py")}
+        paths |= {path.name: path for path in _SHARED}
+        for name, path in sorted(paths.items()):
             source = re.sub(r"followrig\.(app\.addon|base)", MODULE, path.read_text("utf-8"))
-            archive.writestr(f"{MODULE}/{path.name}", source)
+            archive.writestr(f"{MODULE}/{name}", source)
         archive.writestr(f"{MODULE}/schema.json", json.dumps(_schema(), indent=1))
     write_atomically(arguments.output, data.getvalue())
     show(f"Saved {arguments.output}. In Blender: Edit > Preferences > Add-ons > Install from Disk")

@@ -26,10 +26,7 @@ def test_bake_plays_the_motion_and_leaves_the_keys_alone(blender):
     assert ram == pytest.approx(np.array(before), abs=0.02)
     assert crate[0, :3, 3] == pytest.approx((0, 0, 0.25), abs=0.01)
     assert crate[-1, :2, 3] @ (np.cos(0.5), np.sin(0.5)) > 1.45
-    assert blender.run("ram.animation_data.action.name, floor.animation_data") == [
-        "Ram baked",
-        None,
-    ]
+    assert blender.run("ram.animation_data.action == own and not floor.constraints")
 
     # A second bake starts from the keys too, and so does one after the file is opened again.
     again = blender.run(
@@ -46,7 +43,7 @@ def test_bake_plays_the_motion_and_leaves_the_keys_alone(blender):
     after = blender.run(
         """
         bpy.ops.followrig.back_to_keys()
-        assert ram.animation_data.action.name == own and crate.animation_data.action is None
+        assert ram.animation_data.action.name == own and crate.animation_data is None
         assert tuple(crate.location) == (0, 0, 0.25) and bpy.context.scene.rigidbody_world.enabled
         matrices(ram, (1, 12, 48))
         """

@@ -1,0 +1,1 @@
+"""Bake: the simulated motion, shown on the objects of the scene."""

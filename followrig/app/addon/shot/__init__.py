@@ -1,0 +1,1 @@
+"""The timeline as Blender evaluates it, exported for Preview, Check and Bake."""
