@@ -4,6 +4,8 @@ import argparse
 from collections.abc import Container, Iterable
 from pathlib import Path
 
+from panda3d.core import NodePath
+
 from followrig.app.console import positive
 from followrig.base.axes import BLENDER
 from followrig.base.checks import number
@@ -24,6 +26,16 @@ from followrig.world.world import World
 STILL_SECONDS = 5.0
 """How long a file with no clips is simulated."""
 LONGEST = 3600.0
+_RATE = 120
+"""Steps a second, as in a default `World`."""
+
+
+def world_for(document: Document, root: NodePath | None = None) -> World:
+    """For the Blender add-on it has the scene's gravity, and each frame falls on a step."""
+    if (shot := read_shot(document)) is None:
+        return World(root)
+    rate = shot.fps * max(round(_RATE / shot.fps), 1)
+    return World(root, gravity=tuple(BLENDER.to(game_axes()).vector(shot.gravity)), rate=rate)
 
 
 def open_rig(
@@ -33,9 +45,7 @@ def open_rig(
 
     The text tells the user of that, or is empty.
     """
-    if shot := read_shot(document):
-        world.gravity = tuple(BLENDER.to(game_axes()).vector(shot.gravity))
-    found = read_properties(document)
+    found, shot = read_properties(document), read_shot(document)
     wired, name = asks_for_physics(document, found), document.path.name
     rig = build_rig(
         world._impl, document, found, visuals, not (wired or is_baked(document)), ragdoll

@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import bpy
@@ -22,7 +23,7 @@ _JOINTS = (
 
 
 def _whole_shot(scene: Any, purpose: str) -> Work[ShotFile]:
-    frames = options_of(scene)._replace(use_range=False).frames(scene)
+    frames = replace(options_of(scene), use_range=False).frames(scene)
     return export_shot(scene, purpose, frames, scene.followrig.pre_roll)
 
 

@@ -6,6 +6,7 @@ The exporter calls `begin`, then the hooks of an `Extension` in the order below,
 import contextlib
 import functools
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
 import bpy
@@ -14,18 +15,18 @@ from followrig.app.addon import constraints, keys, report, rigid_bodies, setting
 from followrig.app.addon.bake import showing
 from followrig.app.addon.bake.curves import is_baked
 from followrig.app.addon.settings import AddonError, Reference
-from followrig.app.addon.shot.layout import Layout
+from followrig.app.addon.shot.layout import NodeLayout
 from followrig.app.addon.tree import File, Scene
 from followrig.base.text import printable
 
 Options = dict[str, Any]
 
 _GRAVITY = (0, 0, -9.81)
-_layouts: list[Layout] = []
+_layouts: list[NodeLayout] = []
 
 
 @contextlib.contextmanager
-def laid_out(layout: Layout) -> Iterator[None]:
+def laid_out(layout: NodeLayout) -> Iterator[None]:
     """An export meanwhile is for a button: `layout` places its nodes, and it is in metres."""
     _layouts.append(layout)
     try:
@@ -132,7 +133,7 @@ class Extension:
                 continue
             paths = keyed_paths(entry.blender_object)
             found = [
-                one._replace(entry=entry) for one in keys.find(entry.blender_object, owner, paths)
+                replace(one, entry=entry) for one in keys.find(entry.blender_object, owner, paths)
             ]
             extras = settings.properties(owner, self._unit) | {one.key: one.read() for one in found}
             if not entry.blender_bone:

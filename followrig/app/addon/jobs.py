@@ -20,7 +20,7 @@ _SLICE = 0.1
 _LOOKING = ("MOUSEMOVE", "MIDDLEMOUSE", "WHEELUPMOUSE", "WHEELDOWNMOUSE", "TRACKPADPAN")
 
 
-class Stage(NamedTuple):
+class Headway(NamedTuple):
     doing: str
     share: float
     editable: bool = False
@@ -31,13 +31,13 @@ class Stage(NamedTuple):
         return f"{self.doing}: {self.share:.0%}. Esc cancels"
 
 
-Work = Generator[Stage, None, Value]
+Work = Generator[Headway, None, Value]
 
 
 class Job:
     """The base of an operator. Pressed in a window it runs in slices, and from a script at once."""
 
-    stage: Stage | None = None
+    stage: Headway | None = None
     """Of the one job that is running."""
     report: Any
 
@@ -62,7 +62,7 @@ class Job:
     def invoke(self, context: Any, _: Any) -> set[str]:
         if bpy.app.background:
             return self.execute(context)
-        self._work, Job.stage = self.work(context.scene), Stage("Starting", 0)
+        self._work, Job.stage = self.work(context.scene), Headway("Starting", 0)
         self._timer = context.window_manager.event_timer_add(0.02, window=context.window)
         context.window_manager.modal_handler_add(self)
         return {"RUNNING_MODAL"}

@@ -3,7 +3,8 @@
 import math
 import struct
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import bpy
 
@@ -14,7 +15,8 @@ POINTER = "KHR_animation_pointer"
 FLOAT = 5126
 
 
-class Keyed(NamedTuple):
+@dataclass(frozen=True)
+class Keyed:
     """One number that has keys or a driver."""
 
     object: Any

@@ -11,7 +11,7 @@ from typing import Any
 
 import bpy
 
-from followrig.app.addon.jobs import Stage, Work
+from followrig.app.addon.jobs import Headway, Work
 from followrig.app.addon.settings import SCHEMA, AddonError
 
 _COUNT = re.compile(rb"(settling|baking) (\d+) of (\d+)\s")
@@ -78,7 +78,7 @@ def run(*arguments: object) -> Work[tuple[str, list[str]]]:
                 counted = _COUNT.findall(out.read_bytes()[-80:])
                 doing, done, total = counted[-1] if counted else (b"", 0, 1)
                 word = "Settling" if doing == b"settling" else "Simulating"
-                yield Stage(word, int(done) / int(total), editable=True)
+                yield Headway(word, int(done) / int(total), editable=True)
                 time.sleep(0.01)
         finally:
             process.kill()

@@ -14,6 +14,7 @@ from followrig.app.loading import (
     open_rig,
     play,
     pre_roll_seconds,
+    world_for,
 )
 from followrig.base.checks import number
 from followrig.base.errors import FollowRigError
@@ -23,7 +24,6 @@ from followrig.formats.shots import SHOT_KEY, read_shot
 from followrig.rig.bake import bake
 from followrig.rig.obstacles import KeyedObstacles, all_but
 from followrig.rig.starting import pre_roll
-from followrig.world.world import World
 
 MAX_FPS = 1000
 _LATEST = 1e6
@@ -74,7 +74,7 @@ def run(arguments: argparse.Namespace) -> None:
     settling, shot = pre_roll_seconds(document, arguments.pre_roll), read_shot(document)
     check_output(arguments.output, document, (".glb",))
     builder, progress = repack(document, arguments.output), _counted if shot else _progress
-    with World() as world:
+    with world_for(document) as world:
         rig, note = open_rig(world, document, visuals=False, ragdoll=arguments.ragdoll)
         scene, seconds = rig._impl, play(rig, arguments, start)
         obstacles = {*shot.obstacles} if shot else set()

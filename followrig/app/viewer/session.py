@@ -7,7 +7,7 @@ from typing import Self
 from panda3d.core import NodePath
 
 from followrig.app.console import say, show
-from followrig.app.loading import clip_indices, open_rig
+from followrig.app.loading import clip_indices, open_rig, world_for
 from followrig.app.viewer.cameras import read_cameras
 from followrig.app.viewer.playback import Scrubber
 from followrig.app.viewer.tuning import Setting
@@ -164,7 +164,7 @@ class Session:
             self._files = files
             self._loaded = self._stamp()
         cameras = read_cameras(document)
-        world = World(NodePath("world"))
+        world = world_for(document, NodePath("world"))
         try:
             rig, note = open_rig(world, document, ragdoll=self._ragdoll)
         except BaseException:

@@ -190,7 +190,8 @@ assign(bones["Forearm.L"].constraints.new("IK"), target=goal, chain_count=2)
 assign(bones["Head"].constraints.new("DAMPED_TRACK"), target=empty("Up", (0, -1, 5)))
 assign(bones["Arm.R"].constraints.new("STRETCH_TO"), target=empty("Far", (-0.482, 0, 1.4)))
 bones["Arm.R"].constraints[0].rest_length = 28
-post = attach(box("Post", [0.1] * 3, (3, 0, 0.05), "STATIC"), box("Stone", [0.2] * 3, (4, 0, 2), "FREE"))
+stone = box("Stone", [0.2] * 3, (4, 0, 2), "FREE")
+post = attach(box("Post", [0.1] * 3, (3, 0, 0.05), "STATIC"), stone)
 bpy.context.view_layer.objects.active = doll
 bpy.ops.object.mode_set(mode="POSE")
 scene.frame_set(1)

@@ -12,7 +12,7 @@ from followrig.app.addon.bake import ropes, showing
 from followrig.app.addon.bake.bones import BakedBones
 from followrig.app.addon.bake.result import Outcome
 from followrig.app.addon.bake.stand_ins import corners, object_override
-from followrig.app.addon.jobs import Stage, Work
+from followrig.app.addon.jobs import Headway, Work
 from followrig.app.addon.settings import AddonError
 from followrig.app.addon.shot import cast
 from followrig.app.addon.shot.exporting import export_shot
@@ -130,11 +130,11 @@ def _show(
             if obj in whole:
                 take.overrides.append(object_override(scene, obj, outcome, share))
             showing.put_on(obj, take)
-            yield Stage("Keying", done / len(stale))
+            yield Headway("Keying", done / len(stale))
         shown = yield from sample(scene, checked, frames, "Comparing with the simulation")
         lines, stale = [], set()
         for obj in checked:
-            bones = skeletons[obj].checked() if obj in skeletons else []
+            bones = skeletons[obj].points() if obj in skeletons else {}
             errors = _errors(obj, bones, outcome, shown)
             if astray := [name for name, error in errors.items() if error.max() > limit]:
                 lines.append(_named(obj, errors, frames, obj in own))
@@ -150,10 +150,11 @@ def _show(
     return lines
 
 
-def _errors(obj: Any, bones: list[Any], outcome: Outcome, shown: Samples) -> dict[str, Numbers]:
+def _errors(
+    obj: Any, bones: dict[str, Numbers], outcome: Outcome, shown: Samples
+) -> dict[str, Numbers]:
     """By bone, or "" for the object: metres off on each frame, but for those that are eased."""
-    points = {"": corners(obj)[:, : 1 if obj.pose else None]}
-    points |= {b.name: np.array([(0, 0, 0, 1), (0, b.bone.length, 0, 1)]).T for b in bones}
+    points = {"": corners(obj)[:, : 1 if obj.pose else None]} | bones
     errors = {}
     for bone, own in points.items():
         name = obj.name_full, bone
@@ -168,10 +169,8 @@ def _named(obj: Any, errors: dict[str, Numbers], frames: list[int], baked: bool)
         advice = "it depends on something that was baked, so bake it too"
     elif not bone:
         advice = "bake again, if it was edited meanwhile"
-    elif any(b.bone.use_connect and not b.parent.parent for b in obj.pose.bones):
-        advice = "untick Connected on the bone that should fall, or turn stretching off"
     else:
-        advice = "turn off any stretching or uneven scale of the bones above it"
+        advice = "untick Connected on it, or turn off the stretching of the bones above it"
     text = (
         f"{bone or 'it'} is shown up to {errors[bone].max() * 1000:,.1f} mm from the simulation,"
         f" at frame {frames[errors[bone].argmax()]}: {advice}"

@@ -14,7 +14,7 @@ from mathutils import Matrix
 from followrig.app.addon.bake import showing
 from followrig.app.addon.bake.result import Outcome
 from followrig.app.addon.bake.stand_ins import keys_of, stand_in
-from followrig.app.addon.jobs import Stage, Work
+from followrig.app.addon.jobs import Headway, Work
 from followrig.app.addon.shot.matrices import (
     STILL,
     blended,
@@ -46,12 +46,11 @@ class BakedBones:
         self._levers = self._measure()
 
     def solve(self) -> Work[None]:
-        outcome, name = self._outcome, self._name
-        inward, reached = inverse(outcome.world((name, ""))), dict[Any, Numbers]()
+        outcome, poses, reached = self._outcome, self._simulated_poses(), dict[Any, Numbers]()
         for done, bone in enumerate(self._bones):
-            own = parts(self._local(bone, outcome.keyed))
-            pose, above = inward @ outcome.world((name, bone.name)), reached.get(bone.parent)
-            wanted = parts(_converted(bone, pose, above, invert=True))
+            own = _bone_parts(self._local(bone, outcome.keyed))
+            pose, above = poses[bone], reached.get(bone.parent)
+            wanted = _bone_parts(_converted(bone, pose, above, invert=True))
             if bone.bone.use_connect:
                 wanted = own[0], wanted[1], wanted[2]
             if distance(wanted, own, self._levers[bone]).max() > _UNMOVED:
@@ -60,13 +59,19 @@ class BakedBones:
                 wanted = blended(own, wanted, outcome.weights)
                 turns = unflipped(turned(own[1] * (-1, -1, -1, 1), wanted[1]))
                 scales = np.divide(wanted[2], own[2], out=np.ones_like(own[2]), where=own[2] != 0)
-                self._changes[bone] = wanted[0] - own[0], turns, scales
+                self._changes[bone] = self._cleaned(bone, (wanted[0] - own[0], turns, scales))
             reached[bone], self._wanted[bone] = pose, wanted
-            yield Stage("Keying", done / len(self._bones))
+            yield Headway("Keying", done / len(self._bones))
 
-    def checked(self) -> list[Any]:
-        """The bones that shape the skin, or that physics moved."""
-        return [bone for bone in self._bones if bone.bone.use_deform or bone in self._changes]
+    def points(self) -> dict[str, Numbers]:
+        """Of each bone that shapes the skin or that physics moved, (4, n) in its own space: its
+        head, and its tail unless that is another's head."""
+        return {
+            bone.name: np.array([(0, 0, 0, 1), (0, bone.bone.length * (not child), 0, 1)]).T
+            for bone in self._bones
+            for child in [_connected(bone)]
+            if bone.bone.use_deform or (bone in self._changes and not child)
+        }
 
     def take(self, scene: Any, tolerance: float) -> showing.Take:
         frames, when, pauses = self._outcome.frames, self._outcome.when, []
@@ -97,10 +102,33 @@ class BakedBones:
         suspects = {above for bone in bones for above in (bone, *bone.parent_recursive)}
         before = len(self._pinned)
         for bone in suspects & self._wanted.keys() - self._pinned:
-            found = parts(self._local(bone, shown))
+            found = _bone_parts(self._local(bone, shown))
             if distance(self._wanted[bone], found, self._levers[bone]).max() > tolerance + _UNMOVED:
                 self._pinned.add(bone)
         return len(self._pinned) > before
+
+    def _simulated_poses(self) -> dict[Any, Numbers]:
+        """In the armature's space. Blender holds a Connected bone on its parent's tail, so that
+        parent stretches to meet it, or if it has no skin, goes along."""
+        inward = inverse(self._outcome.world((self._name, "")))
+        poses = {b: inward @ self._outcome.world((self._name, b.name)) for b in self._bones}
+        for bone in reversed(self._bones):
+            if (child := _connected(bone)) in poses:
+                pose, length = poses[bone], bone.bone.length
+                gap = poses[child][..., 3] - pose @ (0, length, 0, 1)
+                if bone.bone.use_deform:
+                    pose[..., 1] += gap / length
+                else:
+                    pose[..., 3] += gap
+        return poses
+
+    def _cleaned(self, bone: Any, change: Track) -> Track:
+        """Rounding needs no curves."""
+        lever, kept = self._levers[bone], list(change)
+        for part, metres in (0, lever.unit), (2, lever.reach):
+            if abs(change[part] - STILL[part]).max() * metres < _UNMOVED / 2:
+                kept[part] = STILL[part].repeat(len(change[part]), 0)
+        return kept[0], kept[1], kept[2]
 
     def _local(self, bone: Any, samples: Samples) -> Numbers:
         above = bone.parent and samples.poses[self._name, bone.parent.name]
@@ -128,6 +156,19 @@ class BakedBones:
                 reaches[bone.parent] = max(reaches[bone.parent], float(arm) + reaches[bone])
         top = float(sizes(keyed.worlds[self._name]).max()) * unit
         return {bone: Lever(scales.get(bone.parent, top), reaches[bone]) for bone in self._bones}
+
+
+def _connected(bone: Any) -> Any:
+    return next((child for child in bone.children if child.bone.use_connect), None)
+
+
+def _bone_parts(matrices: Numbers) -> Track:
+    """Under a stretched parent a bone would need shear. It does without, but keeps its tail."""
+    square = matrices.copy()
+    x, y, z = (square[:, :3, axis] for axis in range(3))
+    for axis, other in (x, y), (z, y), (z, x):
+        axis -= other * ((axis * other).sum(1) / ((other**2).sum(1) + 1e-30))[:, None]
+    return parts(square)
 
 
 def _converted(bone: Any, matrices: Numbers, above: Numbers | None, *, invert: bool) -> Numbers:

@@ -7,7 +7,7 @@ import numpy as np
 
 from followrig.app.addon.shot.exporting import SHOT
 from followrig.app.addon.shot.glb import Glb
-from followrig.app.addon.shot.layout import PATHS, Layout
+from followrig.app.addon.shot.layout import PATHS, NodeLayout
 from followrig.app.addon.shot.matrices import STILL, Y_UP, blended, inverse
 from followrig.app.addon.shot.sampling import Name, Numbers
 from followrig.base.transforms import compose, decompose
@@ -17,7 +17,7 @@ class Outcome:
     """The file keeps the export's node indices, and has a key on each frame."""
 
     def __init__(
-        self, path: Path, layout: Layout, frames: range, weights: Numbers, when: str
+        self, path: Path, layout: NodeLayout, frames: range, weights: Numbers, when: str
     ) -> None:
         self.frames, self.keyed, self.unit = np.array(frames, float), layout.samples, layout.unit
         self.weights = weights

@@ -10,11 +10,11 @@ import numpy as np
 
 from followrig.app.addon import export, keys, program, report, settings
 from followrig.app.addon.bake import showing
-from followrig.app.addon.jobs import Stage, Work
+from followrig.app.addon.jobs import Headway, Work
 from followrig.app.addon.settings import AddonError
 from followrig.app.addon.shot import cast
 from followrig.app.addon.shot.glb import Glb
-from followrig.app.addon.shot.layout import Layout
+from followrig.app.addon.shot.layout import NodeLayout
 from followrig.app.addon.shot.matrices import parts, turned
 from followrig.app.addon.shot.sampling import Samples, borrowed, sample
 
@@ -24,7 +24,7 @@ _EARTH = 9.81
 
 class ShotFile(NamedTuple):
     path: Path
-    layout: Layout
+    layout: NodeLayout
     fps: float
     notes: list[report.Line]
 
@@ -53,8 +53,8 @@ def export_shot(
         before = yield from sample(scene, objects, [frames[0] - 1], "Reading the keys")
         _refuse_infinite(samples)
         scene.frame_set(frames[0])
-        yield Stage("Exporting", 0)
-        layout = Layout(samples, len(frames), unit)
+        yield Headway("Exporting", 0)
+        layout = NodeLayout(samples, len(frames), unit)
         _run_exporter(draft, layout, materials=purpose == "preview")
     glb, notes = Glb(draft), report.lines()
     layout.add_clip(glb, scene.name, fps)
@@ -80,7 +80,7 @@ def export_shot(
     return ShotFile(path, layout, fps, notes)
 
 
-def _run_exporter(path: Path, layout: Layout, *, materials: bool) -> None:
+def _run_exporter(path: Path, layout: NodeLayout, *, materials: bool) -> None:
     try:
         with export.laid_out(layout):
             bpy.ops.export_scene.gltf(

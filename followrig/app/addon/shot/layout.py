@@ -29,7 +29,7 @@ from followrig.base.transforms import compose, decompose
 PATHS = ("translation", "rotation", "scale")
 
 
-class Layout:
+class NodeLayout:
     """The export's hooks call `place` and then `finish`. No node is sheared in the world."""
 
     def __init__(self, samples: Samples, count: int, unit: float) -> None:

@@ -1,6 +1,7 @@
 """What part of a scene is simulated, and how: `scene.followrig`."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import bpy
 from bpy import props
@@ -8,7 +9,8 @@ from bpy import props
 from followrig.app.addon.settings import AddonError
 
 
-class BakeOptions(NamedTuple):
+@dataclass(frozen=True)
+class BakeOptions:
     selected: bool
     use_range: bool
     frame_start: int
@@ -73,7 +75,7 @@ def fields(*flags: str) -> dict[str, Any]:
 
 def options_of(scene: Any, operator: Any = None) -> BakeOptions:
     """The scene's, except for those that a script gave the operator."""
-    names = BakeOptions._fields
+    names = BakeOptions.__annotations__
     given = {n: getattr(operator, n) for n in names if operator and operator.is_property_set(n)}
     if given.keys() & {"frame_start", "frame_end"}:
         ends = {"frame_start": first_frame(scene), "frame_end": scene.frame_end}

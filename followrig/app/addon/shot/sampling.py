@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from followrig.app.addon import keys, settings
-from followrig.app.addon.jobs import Stage, Work
+from followrig.app.addon.jobs import Headway, Work
 
 Numbers = NDArray[np.float64]
 Name = tuple[str, str]
@@ -55,7 +55,7 @@ def sample(
                     evaluated.pose.bones.foreach_get("matrix", poses[obj][row])
             for (_, one), column in values.items():
                 column.append(one.read(unit))
-            yield Stage(doing, row / count)
+            yield Headway(doing, row / count)
     samples = Samples({obj.name_full: world for obj, world in zip(objects, worlds, strict=True)})
     for obj, flat in poses.items():
         matrices = flat.reshape(count, -1, 4, 4).transpose(1, 0, 3, 2).astype(float)

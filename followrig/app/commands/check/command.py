@@ -29,6 +29,7 @@ from followrig.app.loading import (
     open_rig,
     play,
     pre_roll_seconds,
+    world_for,
 )
 from followrig.base.errors import FollowRigWarning
 from followrig.base.spatial import Array
@@ -38,7 +39,6 @@ from followrig.formats.reader import read_gltf
 from followrig.formats.shots import moment, read_shot
 from followrig.rig.live.scene import RigScene
 from followrig.rig.starting import pre_roll
-from followrig.world.world import World
 
 Report = dict[str, Any]
 
@@ -90,7 +90,7 @@ def run(arguments: argparse.Namespace) -> int:
 
 def _check(document: Document, arguments: argparse.Namespace) -> tuple[Report, list[Trace]]:
     shot = read_shot(document)
-    with World() as world, warnings.catch_warnings(record=True) as caught:
+    with world_for(document) as world, warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("ignore")
         warnings.simplefilter("always", FollowRigWarning)
         rig, note = open_rig(world, document, visuals=False, ragdoll=arguments.ragdoll)
