@@ -67,7 +67,9 @@ class Body(Watched):
         Several features may ask in one step. An axis with a moment of 0 cannot turn, and stays so.
         """
         own = LVecBase3f(self.node.get_inertia())
-        raised = LVecBase3f(*(a and max(a, b) for a, b in zip(own, moments, strict=True)))
+        raised = own.fmax(moments)
+        if not (own.x and own.y and own.z):
+            raised.componentwise_mult(LVecBase3f(own.x > 0, own.y > 0, own.z > 0))
         if raised != own:
             if self.true_inertia is None:
                 self.true_inertia = own

@@ -1,8 +1,8 @@
 """Which bodies touch."""
 
-from collections.abc import Collection, Container, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Sequence
 from itertools import compress
-from operator import itemgetter
+from operator import and_, itemgetter, or_
 
 import numpy as np
 from panda3d.bullet import (
@@ -26,6 +26,8 @@ Pair = tuple[PandaNode, PandaNode, BulletPersistentManifold]
 ContactGraph = dict[PandaNode, list[tuple[PandaNode, int, BulletPersistentManifold]]]
 """By node: the other, a sign that turns Bullet's normals toward the first, and the manifold."""
 Touch = tuple[PandaNode, PandaNode, int, Sequence[BulletManifoldPoint]]
+
+_FIRST, _SECOND, _MANIFOLD = map(itemgetter, range(3))
 
 
 def near_pairs(lows: Array, highs: Array, moves: Flags) -> Iterator[tuple[int, Indices]]:
@@ -102,6 +104,14 @@ class Manifolds:
             self._pairs = self._graph = None
         return self._all
 
+    def involving(self, nodes: Container[PandaNode]) -> Iterator[Pair]:
+        """Those of `all` that have either body among some nodes."""
+        return self._select(or_, nodes)
+
+    def among(self, nodes: Container[PandaNode]) -> Iterator[Pair]:
+        """Those of `all` that have both."""
+        return self._select(and_, nodes)
+
     def pairs(self) -> list[Pair]:
         """The manifolds that have points. A compound body has one for each shape that touches."""
         everything = self.all()
@@ -131,6 +141,13 @@ class Manifolds:
             if b in among:
                 yield b, a, -1, manifold.get_manifold_points()
 
+    def _select(
+        self, rule: Callable[[bool, bool], bool], nodes: Container[PandaNode]
+    ) -> Iterator[Pair]:
+        pairs, known = self.all(), nodes.__contains__
+        firsts, seconds = map(known, map(_FIRST, pairs)), map(known, map(_SECOND, pairs))
+        return compress(pairs, map(rule, firsts, seconds))
+
 
 def applied_impulse(point: BulletManifoldPoint) -> LVector3f:
     """On the first body of the pair, friction included."""
@@ -157,7 +174,7 @@ def _scan(bullet: BulletWorld) -> list[Pair]:
 
 
 def _with_points(pairs: list[Pair]) -> list[Pair]:
-    counts = map(BulletPersistentManifold.get_num_manifold_points, map(itemgetter(2), pairs))
+    counts = map(BulletPersistentManifold.get_num_manifold_points, map(_MANIFOLD, pairs))
     return list(compress(pairs, counts))
 
 

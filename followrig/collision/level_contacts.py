@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import filterfalse
 from math import inf
-from typing import Any
+from typing import Any, cast
 
 from panda3d.bullet import BulletRigidBodyNode, BulletWorld
 from panda3d.core import ConfigVariableBool, LVector3f
@@ -19,7 +19,7 @@ from followrig.bullet.contacts import Manifolds
 from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.collision.level.levels import Levels
 from followrig.collision.level.static_body import LevelIndex
-from followrig.collision.mover import Mover
+from followrig.collision.mover import Mover, find_pairs
 from followrig.collision.narrow_phase.space import RigidMotion
 from followrig.collision.pair import Pair
 from followrig.collision.squeezes import Squeezes
@@ -116,11 +116,9 @@ class LevelContacts:
         """Just before Bullet's step. `after_step` must follow, even if the step raises."""
         movers = self._awake_movers(awake, conveyors)
         flights, self._flights, restored, self._restored = self._flights, {}, self._restored, []
-        pairs: list[Pair] = []
-        if (writer := self._writer) is not None and movers:
-            index, may_take = self._levels.index, self._may_take
-            for mover in movers:
-                pairs += mover.pairs(index, may_take)
+        writer, pairs = self._writer, []
+        if writer is not None and movers:
+            pairs = find_pairs(movers, self._levels.index, self._may_take)
         if movers:
             self._squeezes.before_step(pairs, self._movers)
         if writer is None:
@@ -128,14 +126,14 @@ class LevelContacts:
         if not pairs:
             writer.skip_step(self._refused, bool(movers), self._levels.planes)
             return
-        slots, spare = writer.read(pairs, self._refused)
+        writer.read(pairs, self._refused)
         if restored:
             _start_from(restored, pairs)
         for pair in pairs:
             flight = flights.get((pair.body, pair.level.body)) if flights else None
             if pair.bounce(flight):
                 self._flights[pair.body, pair.level.body] = flight or pair.motion
-        writer.write(pairs, slots, spare, self._levels.planes)
+        writer.write(self._levels.planes)
 
     def after_step(self) -> None:
         self._squeezes.after_step()
@@ -216,9 +214,15 @@ class LevelContacts:
         if not self._levels:
             return []
         # Panda3D wakes a static body when it is moved or reshaped, so no change is missed.
-        movers = self._sort_out(awake)
+        movers: Any = list(map(self._movers.get, awake))
+        if (
+            None in movers
+            or any(map(Node.is_kinematic, awake))
+            or not all(map(Node.get_mass, awake))
+        ):
+            movers = self._sort_out(awake)
         self._levels.set_conveyors(conveyors)
-        return movers
+        return cast(list[Mover], movers)
 
     def _take_in_changes(self) -> None:
         attached = self._bodies.attached

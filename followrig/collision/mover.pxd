@@ -20,9 +20,9 @@ cdef double FLAT, NEAR, LANDING, BULLET_REACH, ROAM, MAX_TRAVEL
 cdef class Mover:
     cdef readonly object body
     cdef readonly list[Convex] parts
-    cdef double _step, _size, _arm, _reach
+    cdef double _step, _size, _arm, _reach, _roamed
     cdef object _shapes, _scale, _parent
-    cdef bint _only_boxes, _only_round, _only_balls
+    cdef bint _only_boxes, _only_round, _only_balls, _in_world_axes
     cdef Box _local_box, _clear_box
     cdef dict _nearby
     cdef LevelIndex _clear_in
@@ -42,9 +42,10 @@ cdef class Mover:
     )
     cdef bint _is_calm(self, Level level, Face floor, Vector velocity, Vector spin)
     cdef _note_if_clear(self, LevelIndex index, Vector origin, double margin)
-    cdef bint _is_clear(self, Vector origin, Vector velocity, Vector spin)
+    cdef bint _is_clear(self, Vector velocity, Vector spin)
 
 
+cpdef list[Pair] find_pairs(list[Mover] movers, LevelIndex index, filters)
 cdef bint _lies_over(Box box, Face face)
 cdef bint _any_faces(list[Face] faces, Vector point)
 cdef RigidMotion _deflected(list[Pair] pairs, RigidMotion motion, double step)

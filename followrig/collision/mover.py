@@ -58,7 +58,8 @@ class Mover:
         self._nearby: dict[Level, Nearby] = {}
         self._clear_in: LevelIndex | None = None
         self._clear_box = Box()
-        self._reach = 0.0
+        self._reach = self._roamed = 0.0
+        self._in_world_axes = False
         self._floors: list[Face] = []
         self._floor_levels: list[Level] = []
         """A cache. In that index, while its origin is in that box, only these faces are near, and
@@ -67,12 +68,11 @@ class Mover:
     def pairs(self, index: LevelIndex, filters: Any) -> list[Pair]:
         """Those that we take in this step. `filters(body, level)` says if one may be taken."""
         body, step = self.body, self._step
-        state = NodePath.any_path(body).get_net_transform()
         velocity = as_vector(body.get_linear_velocity())
         spin = as_vector(body.get_angular_velocity())
-        if self._clear_in is index and self._is_clear(as_vector(state.get_pos()), velocity, spin):
+        if self._clear_in is index and self._is_clear(velocity, spin):
             return []
-        self._clear_in = None
+        self._clear_in, state = None, NodePath.any_path(body).get_net_transform()
         if not (norm(velocity) + norm(spin)) * step < MAX_TRAVEL:
             return []
         pose = self.locate(state)
@@ -90,6 +90,7 @@ class Mover:
             pair.begin(motion, gravity, step)
             pair.contacts = reduce_contacts(pair.contacts, pose.origin, self._size)
         if not pairs:
+            self._in_world_axes = state == body.get_transform()
             self._note_if_clear(index, pose.origin, margin)
         return pairs
 
@@ -215,10 +216,23 @@ class Mover:
                 return  # A hull's other faces could come to matter as the body moves.
             self._floor_levels += [level] * (len(self._floors) - len(self._floor_levels))
         self._clear_in, self._clear_box = index, box_about(origin, ROAM, ROAM, ROAM)
+        self._roamed = 0.0
 
-    def _is_clear(self, origin: Vector, velocity: Vector, spin: Vector) -> bool:
-        travel = (norm(velocity) + norm(spin) * self._arm) * self._step
-        if not self._clear_box.holds(origin, -travel):
+    def _is_clear(self, velocity: Vector, spin: Vector) -> bool:
+        # A net transform costs several times what a local one does. If the game starts to move the
+        # body's parent, the local one misleads, so the body's own travel is added up too.
+        body = self.body
+        state = (
+            body.get_transform()
+            if self._in_world_axes
+            else NodePath.any_path(body).get_net_transform()
+        )
+        origin, travel = (
+            as_vector(state.get_pos()),
+            (norm(velocity) + norm(spin) * self._arm) * self._step,
+        )
+        self._roamed += norm(velocity) * self._step
+        if not (self._roamed < ROAM and self._clear_box.holds(origin, -travel)):
             return False
         index = self._clear_in
         if index is not None and index.kinematic:
@@ -234,6 +248,13 @@ class Mover:
             ):
                 return False
         return True
+
+
+def find_pairs(movers: list[Mover], index: LevelIndex, filters: Any) -> list[Pair]:
+    pairs: list[Pair] = []
+    for mover in movers:
+        pairs += mover.pairs(index, filters)
+    return pairs
 
 
 def _lies_over(box: Box, face: Face) -> bool:

@@ -7,6 +7,7 @@ body as heavier. Its weight stays the same.
 
 from collections import defaultdict
 from collections.abc import Container
+from itertools import chain, starmap
 from typing import Any, NamedTuple
 
 from panda3d.bullet import BulletManifoldPoint, BulletPersistentManifold, BulletRigidBodyNode
@@ -38,6 +39,7 @@ far the heavier."""
 
 class _Push(NamedTuple):
     body: Node
+    pusher: Node
     direction: LVector3f
     mass: float
     """That the body is to have, if the push is blocked."""
@@ -52,17 +54,15 @@ class Squeezes:
 
     def before_step(self, pairs: list[Pair], dynamic: Container[Any]) -> None:
         """`pairs` have this step's contacts with the level. The manifolds have the last step's."""
-        near: Any = [
-            one for one in self._manifolds.all() if one[1] in dynamic and one[0] in dynamic
-        ]
-        if not (pushes := [push for one in near for push in self._pushes(*one)]):
+        near: Any = self._manifolds.among(dynamic)
+        if not (pushes := list(chain.from_iterable(starmap(self._pushes, near)))):
             return
         masses: dict[Node, float] = {}
         graph, by_body = self._manifolds.graph(), defaultdict[Node, list[ContactPoint]](list)
         for pair in pairs:
             by_body[pair.body] += pair.contacts
         for push in pushes:
-            for body in _blocked_chain(push.body, push, graph, by_body, set()):
+            for body in _blocked_chain(push.body, push, graph, by_body, {push.pusher}):
                 masses[body] = max(masses.get(body, 0.0), push.mass)
         for body, mass in masses.items():
             own, inertia = body.get_mass(), LVector3f(body.get_inertia())
@@ -96,9 +96,11 @@ class Squeezes:
         for body, pusher, direction in ((a, b, toward_a), (b, a, -toward_a)):
             own, mass = body.get_mass(), pusher.get_mass()
             if mass > MAX_RATIO * own:
-                pushes.append(_Push(body, direction, mass / MAX_RATIO, BLOCKED))
+                pushes.append(_Push(body, pusher, direction, mass / MAX_RATIO, BLOCKED))
             if deep and mass * MAX_RATIO > own:
-                pushes.append(_Push(body, direction, min(mass * MAX_RATIO, MAX_MASS), HEAD_ON))
+                pushes.append(
+                    _Push(body, pusher, direction, min(mass * MAX_RATIO, MAX_MASS), HEAD_ON)
+                )
         moving = (a.is_active() or b.is_active()) and is_dynamic(a) and is_dynamic(b)
         return pushes if moving and is_solid(a) and is_solid(b) else []
 
@@ -116,8 +118,10 @@ def _blocked_chain(
     blocked = any(inward.dot(LVector3f(*one.normal)) > least for one in level.get(body, ()))
     beyond: list[Node] = []
     for other, sign, manifold in graph.get(body, ()):
-        normals = (point.get_normal_world_on_b() for point in manifold.get_manifold_points())
-        if other in seen or not any(inward.dot(normal) * sign > least for normal in normals):
+        if other in seen:
+            continue
+        normals = map(BulletManifoldPoint.get_normal_world_on_b, manifold.get_manifold_points())
+        if max(map((inward * sign).dot, normals), default=0.0) <= least:
             continue
         if not is_dynamic(other):
             blocked = blocked or is_solid(other)

@@ -15,7 +15,7 @@ from operator import gt
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode, BulletWorld
-from panda3d.core import LVecBase3f, LVector3f, NodePath, PandaNode, TransformState
+from panda3d.core import LVector3f, NodePath, PandaNode, TransformState
 
 from followrig.bullet.bodies import Bodies, Body
 from followrig.bullet.contacts import ContactGraph, Manifolds, depth, near_pairs
@@ -54,8 +54,8 @@ class Sweeps:
         self._starts: dict[Node, TransformState] = {}
         """These two hold local transforms, from before the step."""
         self._ccd_thresholds: dict[Node, float] = {}
-        self._outlines: dict[Node, tuple[LVecBase3f, Outline]] = {}
-        """Each with the inertia that the body had, in which a change of shape shows."""
+        self._outlines: dict[Node, tuple[object, Outline]] = {}
+        """Each with the shapes and the size that the body had."""
         self._safe_speeds: dict[Node, float] = {}
         """At which a body's centre cannot get through anything. It is measured once it moves."""
         self._changes = -1
@@ -82,9 +82,12 @@ class Sweeps:
         """Undo what went too deep in the last step. `awake` are the bodies that began it awake."""
         guarded, self._guarded = self._guarded, {}
         stopped_before, self._stopped = self._stopped, []
+        if self._changes != self._bodies.changes:
+            self._changes, attached = self._bodies.changes, self._bodies.attached
+            self._safe_speeds = {n: v for n, v in self._safe_speeds.items() if n in attached}
+            self._outlines = {n: v for n, v in self._outlines.items() if n in attached}
         crossing = list(self._crossing(awake)) if len(awake) != len(self.driven) else []
         if not (guarded or self._starts or crossing):
-            self._outlines = {}
             return
         contacts = self._manifolds.graph()
         pressed, starts = _touched_by(list(guarded), contacts), self._starts | guarded
@@ -115,9 +118,6 @@ class Sweeps:
 
     def _crossing(self, awake: list[Node]) -> Iterator[Node]:
         """The fast bodies whose centres this step took into something, or nearly."""
-        if self._changes != self._bodies.changes:
-            self._changes, attached = self._bodies.changes, self._bodies.attached
-            self._safe_speeds = {n: v for n, v in self._safe_speeds.items() if n in attached}
         safe, h = self._safe_speeds, self._step
         free = list(filterfalse(self.driven.__contains__, awake)) if self.driven else awake
         speeds = map(LVector3f.length, map(Node.get_linear_velocity, free))
@@ -132,16 +132,22 @@ class Sweeps:
                 if ray(self._bullet, start, ahead, accept=blocks(self._bullet, node)):
                     yield node
 
+    def _outline(self, node: Node) -> Outline:
+        form, entry = (
+            (node.get_shapes(), node.get_shape_bounds().get_radius()),
+            self._outlines.get(node),
+        )
+        if not (entry and entry[0] == form):
+            entry = self._outlines[node] = form, measure_outline(node)
+        return entry[1]
+
     def _unsafe_paths(
         self, nodes: Iterable[Node], starts: dict[Node, TransformState], contacts: ContactGraph
     ) -> dict[Node, Path]:
         """The paths of those that have moved far enough to get through something."""
-        paths, known, self._outlines = {}, self._outlines, {}
+        paths = {}
         for node in filter(is_solid, nodes):
-            inertia, entry = node.get_inertia(), known.get(node)
-            if not (entry and entry[0] == inertia):
-                entry = LVecBase3f(inertia), measure_outline(node)
-            self._outlines[node], outline = entry, entry[1]
+            outline = self._outline(node)
             overlap = depth(node, contacts)
             room = SAFE_SHARE * outline.thickness - overlap
             speed = node.get_linear_velocity().length()

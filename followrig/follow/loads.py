@@ -1,6 +1,7 @@
 """Finds which followers touch or are joined, and what each of them carries."""
 
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from itertools import compress
 from typing import NamedTuple, TypeVar
 
 from panda3d.bullet import (
@@ -13,9 +14,8 @@ from panda3d.core import LVector3f, PandaNode
 from followrig.base.saved import saved
 from followrig.base.vectors import Vector
 from followrig.bullet.contacts import ContactGraph
-from followrig.bullet.queries import is_dynamic
 from followrig.follow.law.drive_table import LOAD_INERTIA, LOAD_RIDES, LOAD_TENSOR
-from followrig.follow.stacks import riders, weigh
+from followrig.follow.stacks import carried, riders, touches_solid, weigh
 from followrig.world.simulation import Simulation
 
 T = TypeVar("T")
@@ -44,11 +44,15 @@ class LoadGraph:
 
     def drop_caches(self) -> None:
         self._constraints: Sequence[BulletConstraint] = ()
+        self._enabled: list[bool] = []
         self._joints: dict[PandaNode, list[tuple[BulletConstraint, Connection]]] = {}
+        self._joined: dict[PandaNode, list[Connection]] = {}
+        """These two hold the constraints that are enabled."""
         self._current_notes: dict[PandaNode, list[Connection]] = {}
+        self._links: dict[PandaNode, list[Connection]] = {}
+        """This step's notes and joints together."""
         self._trusts_bullet, self._up = True, self._sim.up
         self._contacts: ContactGraph = {}
-        self._connections: dict[PandaNode, list[Connection]] = {}
 
     def save(self, nodes: Iterable[PandaNode]) -> list[tuple[PandaNode, Connection]]:
         """The contacts that matter to these bodies in the next step. Bullet cannot save its own."""
@@ -83,40 +87,25 @@ class LoadGraph:
         """Before each step."""
         self._current_notes, self._noted = _by_node(self._noted) if self._noted else {}, []
         self._trusts_bullet, self._restored = not self._restored, False
-        self._contacts, self._connections = {}, {}
+        self._contacts = {}
 
     def connected(self, places: Mapping[PandaNode, int]) -> list[int]:
         """The places of those that touch or are joined. Ask this first in a step."""
         if self._trusts_bullet:
             self._contacts = self._sim.manifolds.graph()
-        constraints = self._sim.bullet.get_constraints()
-        if constraints != self._constraints:
-            self._constraints = constraints
-            self._joints = _by_node(
-                (n, (c, connection)) for c in constraints for n, connection in _ends(c)
-            )
-        known = places.keys()
-        near = known & self._contacts.keys()
-        if self._joints or self._current_notes:
-            near |= known & self._joints.keys() | known & self._current_notes.keys()
-        if not near:
-            return []
-        self._up = self._sim.up
-        return sorted(map(places.__getitem__, filter(self._connections_of, near)))
+        self._links = self._find_joints()
+        if notes := self._current_notes:
+            self._links = self._links | {n: notes[n] + self._links.get(n, []) for n in notes}
+        known, contacts = places.keys(), self._contacts
+        near = known & self._links.keys()
+        near.update(node for node in known & contacts.keys() if touches_solid(node, contacts))
+        if near:
+            self._up = self._sim.up
+        return sorted(map(places.__getitem__, near))
 
     def carried(self, node: PandaNode, stops: Container[PandaNode]) -> dict[PandaNode, bool]:
-        """The bodies that a body may hold up: True for each that is joined, False if it rests.
-
-        The search does not go on from `stops`, which hold up their own loads.
-        """
-        found, waiting = {node: True}, [node]
-        for near in waiting:  # grows as it goes
-            for other, joined, borne in self._connections_of(near):
-                if borne and other is not None and other not in found and is_dynamic(other):
-                    found[other] = joined and found[near]
-                    waiting += [] if other in stops else [other]
-        del found[node]
-        return found
+        """See `stacks.carried`."""
+        return carried(node, self._links, self._contacts, self._up, stops)
 
     def measure(
         self,
@@ -129,7 +118,7 @@ class LoadGraph:
         # On a joint to what it does not carry, the body's own mass swings round the pivot.
         inertia = 0.0
         for joint, connection in self._joints.get(node, ()):
-            if joint.is_enabled() and connection.other not in carried:
+            if connection.other not in carried:
                 inertia = max(inertia, node.get_mass() * _pivot(joint, node).length_squared())
         if not (carried or inertia):
             return None
@@ -139,22 +128,19 @@ class LoadGraph:
         load[LOAD_RIDES] = float(not all(carried.values()))
         return load
 
-    def _connections_of(self, node: PandaNode) -> list[Connection]:
-        if (connections := self._connections.get(node)) is None:
-            connections = self._connections[node] = self._resting(node, self._contacts)
-            if node in self._joints:
-                connections[:0] = [
-                    connection for joint, connection in self._joints[node] if joint.is_enabled()
-                ]
-            if node in self._current_notes:
-                connections[:0] = self._current_notes[node]
-        return connections
+    def _find_joints(self) -> dict[PandaNode, list[Connection]]:
+        constraints = self._sim.bullet.get_constraints()
+        enabled = list(map(BulletConstraint.is_enabled, constraints))
+        if constraints != self._constraints or enabled != self._enabled:
+            self._constraints, self._enabled = constraints, enabled
+            holding = compress(constraints, enabled)
+            self._joints = _by_node((n, (c, end)) for c in holding for n, end in _ends(c))
+            self._joined = {n: [end for _, end in ends] for n, ends in self._joints.items()}
+        return self._joined
 
     def _resting(self, node: PandaNode, contacts: ContactGraph) -> list[Connection]:
-        connections = []
-        for other in riders(node, contacts, self._up):
-            connections.append(_BLOCKED if other is None else Connection(other, False, True))
-        return connections
+        borne = [Connection(other, False, True) for other in riders(node, contacts, self._up)]
+        return borne or [_BLOCKED] * touches_solid(node, contacts)
 
 
 def _by_node(items: Iterable[tuple[PandaNode, T]]) -> dict[PandaNode, list[T]]:

@@ -9,6 +9,7 @@ The links, the loans and the muting are all undone as the step ends.
 """
 
 from collections.abc import Iterable
+from itertools import compress
 from typing import Any
 
 from panda3d.bullet import (
@@ -65,6 +66,9 @@ class Writer:
         self._written: dict[Ends, Pair] = {}
         self._refused: set[Ends] = set()
         """The pairs of the last step, and those that were near but that we might not take."""
+        self._slots: dict[Pair, Slots] = {}
+        self._spare: list[BulletPersistentManifold] | None = None
+        """These two last from `read` to `write`. The second is listed only when one is needed."""
         self._attached: list[BulletSphericalConstraint] = []
         self._loans: list[tuple[Ends, BulletPersistentManifold, bytes]] = []
         self._ledger: Ledger | None = None
@@ -79,41 +83,29 @@ class Writer:
             self._spares.prime()
             self._manifolds.hidden_count = self._spares.count
 
-    def read(
-        self, pairs: list[Pair], refused: set[Ends]
-    ) -> tuple[list[Slots], list[BulletPersistentManifold]]:
-        """Warm the pairs up from the last step. Returns each one's own manifolds, and the spare."""
-        slots: list[Slots] = [[] for _ in pairs]
-        places = {(pair.body, pair.level.body): place for place, pair in enumerate(pairs)}
-        bodies, ghosts, spare = {pair.body for pair in pairs}, self._spares.ghosts, []
-        if given_up := self._written.keys() - places.keys() | self._refused - refused:
-            self._hand_back(given_up - places.keys(), refused)
-        self._written, self._refused = dict(zip(places, pairs, strict=True)), refused
-        for first, second, manifold in self._manifolds.all() if pairs else ():
-            if (body_first := first in bodies) or second in bodies:
-                place = places.get((first, second) if body_first else (second, first))
-                if place is not None:
-                    slots[place].append((manifold, body_first))
-                    pairs[place].warm_start(self._memory.read(manifold), body_first)
-            elif first in ghosts:
-                spare.append(manifold)
+    def read(self, pairs: list[Pair], refused: set[Ends]) -> None:
+        """Find each pair's own manifolds, and warm it up from the last step."""
+        before, refused_before = self._written, self._refused
+        self._written = written = {(pair.body, pair.level.body): pair for pair in pairs}
+        self._refused, self._slots, self._spare = refused, {}, None
+        if given_up := (before.keys() | refused_before - refused) - written.keys():
+            self._hand_back(given_up, before)
+        bodies = {pair.body for pair in pairs}
+        for first, second, manifold in self._manifolds.involving(bodies) if pairs else ():
+            body_first = first in bodies
+            if pair := written.get((first, second) if body_first else (second, first)):
+                self._slots.setdefault(pair, []).append((manifold, body_first))
+                pair.warm_start(self._memory.read(manifold), body_first)
         for body, level, manifold in self._manifolds.overflow:
-            if (place := places.get((body, level))) is not None:
-                pairs[place].warm_start(self._memory.read(manifold), True)
+            if pair := written.get((body, level)):
+                pair.warm_start(self._memory.read(manifold), True)
         self._manifolds.overflow = []
-        return slots, spare
 
-    def write(
-        self,
-        pairs: list[Pair],
-        slots: list[Slots],
-        spare: list[BulletPersistentManifold],
-        planes: Iterable[PandaNode],
-    ) -> None:
-        """Just before Bullet's step, with what `read` returned. Call `finish` after it."""
+    def write(self, planes: Iterable[PandaNode]) -> None:
+        """After `read`, and just before Bullet's step. Call `finish` after that."""
         old_links, self._links, wanted = self._links, {}, 0
-        for pair, own in zip(pairs, slots, strict=True):
-            ends, left, still = (pair.body, pair.level.body), pair.contacts, list[ContactPoint]()
+        for ends, pair in self._written.items():
+            own, left, still = self._slots.get(pair, ()), pair.contacts, []
             if pair.level.conveys:
                 left, still = self._allow_for_belt(pair)
             if own:
@@ -126,9 +118,10 @@ class Writer:
                 self._memory.write(manifold, pair.fields(left[:CAPACITY], body_first))
                 left = left[CAPACITY:]
             if left:
-                wanted += self._overflow(pair, left, ends[1], spare)
+                wanted += self._overflow(pair, left, ends[1])
             if still:
-                wanted += self._overflow(pair, still, self._ground, spare)
+                wanted += self._overflow(pair, still, self._ground)
+        self._slots, self._spare = {}, None
         if self._may_add_ghosts:
             self._spares.provide(wanted, planes)
 
@@ -170,15 +163,15 @@ class Writer:
         self._manifolds.reset()
         self._links, self._written, self._refused, self._ledger = {}, {}, set(), None
 
-    def _hand_back(self, given_up: set[Ends], refused: set[Ends]) -> None:
+    def _hand_back(self, given_up: set[Ends], written: dict[Ends, Pair]) -> None:
         """Leave the manifolds of some pairs fit for Bullet to go on with."""
-        for first, second, manifold in self._manifolds.all():
+        for first, second, manifold in self._manifolds.involving({body for body, _ in given_up}):
             ends: Ends = (first, second) if (first, second) in given_up else (second, first)
             if ends not in given_up:
                 continue
-            pair = self._written.get(ends)
+            pair = written.get(ends)
             # Bullet keeps a point however deep it gets, and would pull a body through a mesh.
-            parted = ends not in refused and (pair is None or pair.level.has_mesh)
+            parted = ends not in self._refused and (pair is None or pair.level.has_mesh)
             if parted or not ends[0].check_collision_with(ends[1]):
                 manifold.clear_manifold()
             # Bullet starts a step from the last one's friction, and leaves that in place if the
@@ -218,10 +211,11 @@ class Writer:
         pair: Pair,
         contacts: list[ContactPoint],
         partner: BulletRigidBodyNode,
-        spare: list[BulletPersistentManifold],
     ) -> int:
         """Returns how many spare manifolds the contacts need."""
-        starts = range(0, len(contacts), CAPACITY)
+        if self._spare is None:
+            self._spare = [found[2] for found in self._manifolds.among(self._spares.ghosts)]
+        starts, spare = range(0, len(contacts), CAPACITY), self._spare
         for start in starts:
             some = contacts[start : start + CAPACITY]
             if not spare:
@@ -265,12 +259,13 @@ class Writer:
         for level, threshold in self._muted.items():
             level.set_contact_processing_threshold(threshold)
         self._muted, self._unlinked = {}, {}
-        for manifold in self._bullet.get_manifolds():
-            if manifold.get_contact_processing_threshold() == MUTED:
-                ends: Ends = manifold.get_node0(), manifold.get_node1()
-                self._memory.set_threshold(manifold, min(map(_threshold_of, ends)))
-                if ends in unlinked or ends[::-1] in unlinked:
-                    manifold.clear_manifold()
+        found = self._bullet.get_manifolds()
+        thresholds = map(BulletPersistentManifold.get_contact_processing_threshold, found)
+        for manifold in compress(found, map(MUTED.__eq__, thresholds)):
+            ends: Ends = manifold.get_node0(), manifold.get_node1()
+            self._memory.set_threshold(manifold, min(map(_threshold_of, ends)))
+            if ends in unlinked or ends[::-1] in unlinked:
+                manifold.clear_manifold()
 
 
 def _link(body: BulletRigidBodyNode, level: BulletRigidBodyNode) -> BulletSphericalConstraint:
