@@ -27,7 +27,7 @@ _WALKER = (
     "height radius mass step_height max_slope run_speed ground_acceleration air_acceleration"
     " air_brake slide_deceleration turn_time jump_height jump_cut coyote_time jump_buffer"
     " fall_gravity apex_gravity apex_speed ledge_reach ledge_speed crash_speed max_air_speed"
-    " boost_fade"
+    " boost_fade crouch_height push_force"
 )
 
 FORMAT: dict[str, Fields] = {
@@ -130,13 +130,15 @@ FORMAT: dict[str, Fields] = {
     "walker.settings": Fields(_WALKER),
     "walker.state": Fields(
         "facing support locomotion action wish climb ledge impact teleports down rising stumbling"
+        " aim ducks crouching"
     ),
     "walker.facing": Fields("forward heading upright"),
     "walker.support": Fields("platform pose yaw ground hooked"),
     "walker.locomotion": Fields(
         "grounded lift rise ground_velocity nudge sliding stagger sunk landed jumped overspeed"
-        " since_ground since_press rising jump_cut"
+        " since_ground since_press rising jump_cut strain"
     ),
+    "walker.strain": Fields("load effort against time_left"),
     "walker.action": Fields("name time pace rope_length"),
     "walker.ledge": Fields("top inward time_left"),
     "spot": Fields("body point"),

@@ -13,10 +13,20 @@ from panda3d.core import (
     look_at,
 )
 
-from followrig.base.vectors import ZERO, Vector, across, as_vector, cross, dot, level_axes, norm
+from followrig.base.vectors import (
+    ZERO,
+    Vector,
+    across,
+    as_vector,
+    cross,
+    dot,
+    level_axes,
+    norm,
+    unit,
+)
 from followrig.bullet.coordinates import game_axes
 from followrig.bullet.dynamics import lever_arm, point_velocity
-from followrig.bullet.queries import Accept, Hit, blocks, contacts, is_solid, sweep
+from followrig.bullet.queries import Accept, Hit, blocks, contacts, is_dynamic, is_solid, ray, sweep
 from followrig.character.settings import WalkerSettings
 from followrig.collision.outline import SAFE_SHARE
 from followrig.joints.frames import Frame, turn_x_to
@@ -26,10 +36,16 @@ from followrig.world.simulation import Simulation
 TOUCH, NEAR = 0.005, 0.02
 """Metres within which a wall is in contact, and within which Bullet may already act on it."""
 
+OVERHANGS = -0.02
+"""The part along up below which a wall's normal overhangs."""
+
 ROOM_TRIES = 6
 
 BUMP = 1.0
 """m/s. A smaller loss of speed in one step is not looked into."""
+
+ROUNDING = 1e-5
+"""m/s."""
 
 SKIN = 0.015
 """Metres. Its sweeps are this much slimmer, so as to start clear of what it touches."""
@@ -43,17 +59,17 @@ class Capsule:
     ) -> None:
         self.sim, self.axes = sim, game_axes()
         self.radius, self.mass = settings.radius, settings.mass
+        self.height = self._full_height = settings.height
+        """Metres from the feet to the top of the head, as it now stands or crouches."""
         self.half_height = (settings.height - settings.step_height) / 2
         self.stature = settings.step_height + self.half_height
         """Metres from the feet to the centre."""
         self.plane, self._plane_offset = plane, dot(feet, plane)
         """The unit normal of the plane that it is kept in, or zero."""
 
-        straight = max(2 * (self.half_height - self.radius), 1e-6)
         self.picture = sim.root.attach_new_node("walker")
         """At the centre, and smoothed between steps."""
-        shape = BulletCapsuleShape(self.radius, straight, Z_up if self.axes.up[2] else Y_up)
-        self.body = sim.add_body(self.picture, self.mass, shape)
+        self.body = sim.add_body(self.picture, self.mass, self._fit())
         self.picture.clear_transform()
         self.node, self._path = self.body.node, self.body.path
         self.node.set_friction(0)
@@ -65,9 +81,6 @@ class Capsule:
         """Parts of the character itself, such as a ragdoll's bodies."""
         self._blocks = blocks(sim.bullet, self.node)
         self._ball = BulletSphereShape(max(self.radius - SKIN, self.radius / 2))
-        gaps = math.ceil(straight / self.radius / 1.5)
-        self._spine = [(ball / gaps - 0.5) * straight for ball in range(gaps + 1)]
-        """The heights, from the centre, of balls that together stand for it in a sweep."""
         self.up = ZERO
         self.stand_up()
         self.place(feet)
@@ -98,6 +111,29 @@ class Capsule:
     def place(self, feet: Vector) -> None:
         self._move_to(feet + self.up * self.stature)
 
+    def set_height(self, height: float) -> None:
+        """Lower or raise the head. The body's origin stays, so nothing on it is jerked."""
+        if height == self.height:
+            return
+        self.height, node, bullet = height, self.node, self.sim.bullet
+        shape, gravity = self._fit(), LVector3f(node.get_gravity())
+        # Bullet keeps an algorithm for each pair that suits only the old type of shape.
+        bullet.remove(node)
+        for old in node.get_shapes():
+            node.remove_shape(old)
+        if self.drop:
+            node.add_shape(shape, TransformState.make_pos(LVector3f(*self.axes.up) * -self.drop))
+        else:
+            node.add_shape(shape)
+        bullet.attach(node)
+        node.set_gravity(gravity)
+
+    def has_headroom(self, spare: float, accept: Accept) -> bool:
+        """Whether it could stand at its full height, and so many metres more."""
+        head = self.centre + self.up * self._spine[-1]
+        rise = self._full_height - self.height + spare + SKIN - TOUCH
+        return self._sweep_ball(head, head + self.up * rise, accept) is None
+
     def stand_up(self) -> None:
         """Keep the long axis against gravity."""
         up = as_vector(self.sim.up)
@@ -122,7 +158,7 @@ class Capsule:
         hits = contacts(self.sim.bullet, self.node, within=math.inf)
         if not hits:
             return hits
-        hits += self.last_contacts()
+        hits += filter(self._is_still_there, self.last_contacts())
         return [hit for hit in hits if hit.distance <= within and hit.node not in self.ignored]
 
     def last_contacts(self) -> list[Hit]:
@@ -138,6 +174,18 @@ class Capsule:
                     gap = dot(offset, as_vector(normal)) - self.radius
                     hits.append(Hit(LPoint3f(place), LVector3f(normal), gap, other))
         return hits
+
+    def load(self, meant: Vector) -> Vector:
+        """The level change that this step made to the velocity that it `meant` to have.
+
+        A static wall's part is left out, since it does not matter how hard that is pushed.
+        """
+        change = across(across(self.velocity - meant, self.up), self.plane)
+        for hit in self.last_contacts() if norm(change) > ROUNDING else ():
+            if not is_dynamic(hit.node):
+                outward = unit(across(across(as_vector(hit.normal), self.up), self.plane))
+                change -= outward * max(dot(change, outward), 0.0)
+        return change if norm(change) > ROUNDING else ZERO
 
     def impact(self, meant: Vector) -> float:
         """m/s that a hit took from the velocity that it `meant` to have. A rope's jerk is none."""
@@ -189,6 +237,28 @@ class Capsule:
         if self.plane.any() and abs(dot(self.centre, self.plane) - self._plane_offset) > 1e-5:
             self._move_to(self.centre)
             self.velocity = self.velocity
+
+    def _fit(self) -> BulletCapsuleShape:
+        """The shape for its present height."""
+        self.drop = (self._full_height - self.height) / 2
+        """Metres from the centre, which is the body's origin, down to the middle of its shape."""
+        straight = max(2 * (self.half_height - self.drop - self.radius), 1e-6)
+        gaps = math.ceil(straight / self.radius / 1.5)
+        self._spine = [(ball / gaps - 0.5) * straight - self.drop for ball in range(gaps + 1)]
+        """The heights, from the centre, of balls that together stand for it in a sweep."""
+        return BulletCapsuleShape(self.radius, straight, Z_up if self.axes.up[2] else Y_up)
+
+    def _is_still_there(self, hit: Hit) -> bool:
+        """An old contact stands for a plane. Overhead, the head may since have passed its edge."""
+        normal = as_vector(hit.normal)
+        if dot(normal, self.up) > OVERHANGS:
+            return True
+        head = self.centre + self.up * self._spine[-1]
+        foot = head - normal * (self.radius + hit.distance)
+        if norm(foot - as_vector(hit.point)) < TOUCH:
+            return True
+        ends = LPoint3f(*foot + normal * NEAR), LPoint3f(*foot - normal * TOUCH)
+        return ray(self.sim.bullet, *ends, accept=hit.node.__eq__) is not None
 
     def _lock_to_plane(self) -> None:
         """Bullet's linear factor can only hold a plane that is square to an axis."""

@@ -2,7 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from panda3d.core import LPoint3f, LVector3f, NodePath
+from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode
 
 from followrig.base import vectors
 from followrig.base.saved import saved
@@ -11,11 +11,11 @@ from followrig.bullet.bodies import Body
 from followrig.bullet.queries import Hit
 from followrig.character.capsule import NEAR, TOUCH, Capsule
 from followrig.character.facing import Facing
-from followrig.character.ground import GroundHit, GroundProbe
+from followrig.character.ground import LITTER, GroundHit, GroundProbe
 from followrig.character.ledge import LedgeClimb, find_ledge
-from followrig.character.locomotion import CONTACT, Locomotion, StepInput
+from followrig.character.locomotion import CONTACT, HOP, STANDARD_GRAVITY, Locomotion, StepInput
 from followrig.character.overhangs import duck
-from followrig.character.settings import WalkerSettings
+from followrig.character.settings import WalkerSettings, crouch_height, push_acceleration
 from followrig.character.state import CharacterState, Ride
 from followrig.follow.props import Props
 from followrig.rope.pendulum.pendulum_rope import PendulumRope
@@ -101,6 +101,14 @@ class Character(System):
     def figure(self) -> list[Body]:
         return [self.capsule.body]
 
+    @property
+    def paused(self) -> bool:
+        """Whether the world is paused, and is not being stepped by hand."""
+        return bool(self.sim.world.paused) and not self._stepping
+
+    def read_frame(self, end: float) -> None:
+        self._stepping = True
+
     def prepare(self) -> None:
         """Look round before any drive has set a velocity, which contacts may yet undo."""
         capsule, state, settings, h = self.capsule, self.state, self.settings, self.sim.step_size
@@ -108,6 +116,8 @@ class Character(System):
             self.ride.pump(LVector3f(*state.wish))
             self.ride.climb(state.climb)
         capsule.stand_up()
+        if state.crouching and not state.ducks:
+            self.crouch(False)
         self._ground, self._near = None, []
         if not (state.down or state.ledge):
             above, self._near = settings.step_height + 0.01, capsule.touching(NEAR)
@@ -136,18 +146,23 @@ class Character(System):
     def finish(self) -> None:
         capsule, state, motion = self.capsule, self.state, self.state.locomotion
         state.impact = max(motion.landed or 0.0, capsule.impact(self._meant))
+        strength = push_acceleration(self.settings, norm(capsule.gravity) or STANDARD_GRAVITY)
+        load = capsule.load(self._meant) if self.in_control else ZERO
+        motion.strain.feel(load, strength * self.sim.step_size, self.sim.step_size)
         if motion.lift or motion.nudge.any():
             capsule.velocity = motion.momentum(capsule.velocity, self._meant, capsule.up)
         capsule.keep_in_plane()
         if state.ledge:
             self._check_ledge(state.ledge)
         travel = capsule.velocity - motion.ground_velocity
-        if motion.grounded and state.support.yaw and not capsule.plane.any():
+        if motion.grounded and state.support.yaw and not (capsule.plane.any() or state.aim.any()):
             state.facing.swivel(state.support.yaw, capsule.up)
         share = easing(self.sim.step_size, self.settings.turn_time)
         turning = (
             (ZERO if motion.stagger else travel, state.wish) if self.in_control else (ZERO, ZERO)
         )
+        if state.aim.any() and self.in_control:
+            turning = ZERO, state.aim
         state.facing.turn(*turning, self._lean(), capsule.up, share)
         length, h = self._rope_length(), self.sim.step_size
         state.action.update(self._action(travel, length), travel, length, state.climb, h)
@@ -167,6 +182,9 @@ class Character(System):
         above = capsule.body.path.get_net_transform().get_norm_quat()
         self.pivot.set_quat(rotation * above.conjugate())
 
+    def draw(self) -> None:
+        self._stepping = False
+
     def save(self) -> Any:
         rope = self.ride._impl if isinstance(self.ride, PendulumRope) else None
         return SavedWalker(self.settings, self.state, self.capsule.up, rope)
@@ -175,11 +193,13 @@ class Character(System):
         self.settings, state, self.capsule.up, rope = record
         self._set_down(state.down)
         self.state, self._probe.state, self.ride = state, state.support, rope and rope.handle
+        self.fit_capsule()
         if state.ledge and not state.ledge.top.body:
             state.ledge = None
 
     def drop_caches(self) -> None:
         self._ground, self._near, self._carried, self._meant = None, [], ZERO, ZERO
+        self._stepping = False
 
     def remove(self) -> None:
         self.sim.bodies.remove(self.capsule.body)
@@ -189,6 +209,27 @@ class Character(System):
             self.ride.jump()
         elif self.in_control:
             self.state.locomotion.since_press, self.state.locomotion.jump_cut = 0.0, False
+
+    def steer(self, wish: Vector) -> None:
+        state = self.state
+        if state.wish.any() and not wish.any():
+            # Or it would go on leaning on what it had pushed. A pull is felt again in a step.
+            state.locomotion.strain.load = ZERO
+        state.wish = wish
+
+    def crouch(self, ducks: bool) -> None:
+        """It stands again only where there is room."""
+        state, room = self.state, self.capsule.has_headroom
+        state.ducks = ducks
+        if ducks != state.crouching and (ducks or room(state.locomotion.sunk, self._is_ceiling)):
+            state.crouching = ducks
+            self.fit_capsule()
+
+    def fit_capsule(self) -> None:
+        settings = self.settings
+        self.capsule.set_height(
+            crouch_height(settings) if self.state.crouching else settings.height
+        )
 
     def launch(self, velocity: Vector) -> None:
         self.capsule.velocity = velocity
@@ -208,6 +249,7 @@ class Character(System):
         self._probe.stand_on(None)
         self.state.facing.upright = self.capsule.up
         self.state.teleports += 1
+        self.sim.smoothing.settle(self.capsule.body)
 
     def shove(self, change: Vector) -> None:
         """Add to the velocity, and loosen the feet's grip for a moment."""
@@ -242,6 +284,9 @@ class Character(System):
     @property
     def _touching(self) -> list[Hit]:
         return [hit for hit in self._near if hit.distance <= TOUCH]
+
+    def _is_ceiling(self, node: PandaNode) -> bool:
+        return self.capsule.stopped_by(node) and not self._probe.is_loose(node, LITTER)
 
     def _set_down(self, down: bool) -> None:
         if down != self.state.down:
@@ -300,13 +345,15 @@ class Character(System):
         if not goes_on:
             self.state.ledge, capsule.velocity = None, motion.ground_velocity
             motion.rise = dot(motion.ground_velocity, capsule.up)
+            self.state.support.ground = ledge.top.body
 
     def _action(self, travel: Vector, rope_length: float | None) -> str:
         state = self.state
         if not self.in_control:
             return "ledge" if state.ledge else "stumble" if state.stumbling else "down"
         if rope_length is not None and not self.grounded:
-            return "hang"
+            hops = state.locomotion.since_ground < HOP and state.action.name in ("idle", "run")
+            return state.action.name if hops else "hang"
         return state.action.moving(state.locomotion, travel, self.capsule.up)
 
     def rope_pivot(self) -> Vector | None:

@@ -167,8 +167,8 @@ class GroundProbe:
 
     def _under_feet(self, above: float, below: float, level: float) -> GroundHit | None:
         capsule = self._capsule
-        up, centre = capsule.up, capsule.centre
-        feet = centre - up * capsule.stature
+        up, feet = capsule.up, capsule.feet
+        centre = feet + up * (capsule.stature - capsule.drop)
         start, end = LPoint3f(*centre), LPoint3f(*feet - up * (below - self._radius))
 
         def walkable(hit: Hit | None) -> GroundHit | None:

@@ -1,12 +1,13 @@
 """A walker's velocity from step to step: on the ground, in the air, and passing between them."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from followrig.base.saved import saved
 from followrig.base.vectors import TIE, ZERO, Vector, across, capped, dot, easing, norm, unit
 from followrig.character.ground import GroundHit
-from followrig.character.settings import WalkerSettings
+from followrig.character.settings import WalkerSettings, push_acceleration
+from followrig.character.strain import Strain
 
 LEG_TIME = 0.03
 """Seconds in which the legs take up 63% of a step up or down."""
@@ -23,6 +24,9 @@ STANDARD_GRAVITY = 9.81
 BRUSH_SINE, BRUSH_SPEED, BRUSH_DECELERATION = math.sin(math.radians(25)), 2.0, 0.5
 """A swing that meets the ground at a flatter angle only brushes it. Down to so many m/s, the feet
 then skim, and lose so many m/s^2."""
+
+HOP, TIPTOE = 0.1, 0.02
+"""Seconds and metres. A rope that lifts the feet by less has not interrupted a run."""
 
 STAGGER_GRIP = 0.15
 """The share of their grip that the feet have while they stagger."""
@@ -49,6 +53,11 @@ class StepInput:
     """Whether the wish acts in the air."""
     swings: bool = False
     """Whether it is on a rope. The feet then do not follow the ground down."""
+
+    @property
+    def strength(self) -> float:
+        """m/s that its `push_force` would give it in this step."""
+        return push_acceleration(self.settings, norm(self.gravity) or STANDARD_GRAVITY) * self.h
 
 
 @saved("walker.locomotion")
@@ -79,6 +88,7 @@ class Locomotion:
     """Seconds since a jump was last possible, and since one was asked for."""
     rising: bool = False
     jump_cut: bool = False
+    strain: Strain = field(default_factory=Strain)
 
     def can_jump(self, settings: WalkerSettings) -> bool:
         return self.since_ground <= settings.coyote_time + _ROUNDING
@@ -93,9 +103,10 @@ class Locomotion:
         ground, was_grounded = now.ground, self.grounded
         self.lift, self.landed, self.sunk = 0.0, None, 0.0
         self.grounded = ground is not None and self._stands(velocity, ground, now)
+        hopped = now.swings and self.since_ground < HOP
         self.since_ground = 0.0 if self.grounded else self.since_ground + now.h
         if ground is not None and self.grounded:
-            if not was_grounded:
+            if not (was_grounded or hopped):
                 self.landed = max(dot(now.ground_velocity - velocity, ground.normal), 0.0)
                 self.ground_velocity, self.rising = now.ground_velocity, False
                 flat = self.landed < BRUSH_SINE * norm(velocity - now.ground_velocity)
@@ -103,6 +114,8 @@ class Locomotion:
             velocity = self._walk(velocity, ground, now)
         elif now.steers:
             velocity = self._fly(velocity, now)
+        else:
+            self.strain.effort = ZERO
         velocity = self._jump(velocity, now)
         if not (self.grounded or now.swings):
             velocity = velocity + now.gravity * (now.h * (self._gravity_factor(velocity, now) - 1))
@@ -161,7 +174,14 @@ class Locomotion:
             return True
         leaving = dot(velocity + now.gravity * now.h - now.ground_velocity, ground.normal)
         slope = dot(ground.normal, now.up)
-        return leaving <= _ROUNDING and ground.gap * slope + leaving * now.h <= CONTACT
+        gap = ground.gap * slope + leaving * now.h
+        if not (self.grounded and now.swings):
+            return leaving <= _ROUNDING and gap <= CONTACT
+        # Running against a rope must not lift it: real feet would lose their grip first.
+        hauls = (
+            not self.sliding and self.strain.time_left and dot(now.wish, self.strain.against) > 0
+        )
+        return gap <= TIPTOE and leaving <= (LAUNCH_SPEED / 2 if hauls else _ROUNDING)
 
     def _walk(self, velocity: Vector, ground: GroundHit, now: StepInput) -> Vector:
         settings, up = now.settings, now.up
@@ -174,11 +194,14 @@ class Locomotion:
             gain = self._grip(own, now) * now.h
             speed = settings.run_speed * norm(now.wish)
             goal = unit(on_slope(now.wish, ground.normal, up)) * speed
-            own = on_slope(own + capped(across(goal - own, up), gain), ground.normal, up)
+            change = capped(self.strain.braced(across(goal - own, up), now.strength), gain)
+            change = self.strain.limited(change, now.strength, own, now.wish)
+            own = on_slope(own + change, ground.normal, up)
             for bank in now.banks:
                 own = on_slope(_along(own, bank, up), ground.normal, up)
         else:
             own = own + across(self.ground_velocity - carried, up)
+            self.strain.effort = ZERO
         self.ground_velocity = carried
         return carried + own
 
@@ -191,10 +214,12 @@ class Locomotion:
             across(velocity - self.ground_velocity, now.up),
         )
         if not now.wish.any():
+            self.strain.effort = ZERO
             return velocity - capped(level, settings.air_brake * now.h)
         # Steering adds no level speed beyond a run's, or what there was.
         fastest = max(norm(level), settings.run_speed * norm(wish))
-        return velocity - level + capped(level + wish * gain, fastest)
+        change = capped(level + wish * gain, fastest) - level
+        return velocity + self.strain.limited(change, now.strength, ZERO, wish)
 
     def _jump(self, velocity: Vector, now: StepInput) -> Vector:
         settings, up = now.settings, now.up

@@ -7,12 +7,9 @@ from panda3d.core import PandaNode
 
 from followrig.base.vectors import Vector, across, as_vector, dot, norm, unit
 from followrig.bullet.queries import Hit
-from followrig.character.capsule import Capsule
+from followrig.character.capsule import OVERHANGS, Capsule
 from followrig.character.ground import HAULED, GroundProbe
 from followrig.character.locomotion import Locomotion, StepInput
-
-OVERHANGS = -0.02
-"""The part along up below which a wall's normal overhangs."""
 
 NUDGE = 0.5
 """The level part of an overhang's normal, from which it turns a jump aside and does not end it."""

@@ -5,10 +5,13 @@ from dataclasses import dataclass
 
 from followrig.base.errors import FollowRigError
 from followrig.base.saved import saved
-from followrig.base.settings import Settings, amount
+from followrig.base.settings import Settings, amount, optional
 
 BODY_SETTINGS = ("height", "radius", "mass", "step_height")
 """These shape the capsule, so they cannot change once it is made."""
+
+CROUCH_SHARE, PUSH_SHARE = 0.6, 1.1
+"""The defaults, as shares of its height and of its weight. It can just haul up its own twin."""
 
 
 @saved("walker.settings")
@@ -31,6 +34,10 @@ class WalkerSettings(Settings):
     """Metres. The highest step that is walked up, or followed down."""
     max_slope: float = amount(50.0, 80)
     """Degrees. Steeper ground is a wall."""
+    crouch_height: float | None = optional(100, positive=True)
+    """Metres. None is 60% of `height`, or as near to that as its radius allows."""
+    push_force: float | None = optional(positive=True, infinite=True)
+    """Newtons with which it pushes and tows. None is a little over its weight."""
 
     run_speed: float = amount(7.0, 1e3)
     """m/s, along the ground and relative to it."""
@@ -73,8 +80,24 @@ class WalkerSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        if self.height < self.step_height + 2 * self.radius:
+        least = self.step_height + 2 * self.radius
+        for name in ("height", "crouch_height"):
+            if (height := getattr(self, name)) is not None and height < least - 1e-9:
+                raise FollowRigError(
+                    f"{name} must be at least step_height + 2 * radius, {least:g}, not {height!r}"
+                )
+        if (self.crouch_height or 0.0) > self.height:
             raise FollowRigError(
-                f"height must be at least step_height + 2 * radius, "
-                f"{self.step_height + 2 * self.radius:g}, not {self.height!r}"
+                f"crouch_height must be at most height, {self.height:g}, not {self.crouch_height!r}"
             )
+
+
+def crouch_height(settings: WalkerSettings) -> float:
+    least = settings.step_height + 2 * settings.radius
+    return settings.crouch_height or max(CROUCH_SHARE * settings.height, least)
+
+
+def push_acceleration(settings: WalkerSettings, gravity: float) -> float:
+    """m/s^2: its `push_force` over its mass."""
+    force = settings.push_force
+    return PUSH_SHARE * gravity if force is None else force / settings.mass

@@ -44,6 +44,11 @@ class CharacterState:
     """Whether a ragdoll has taken over, and the capsule only goes with it."""
     rising: bool = False
     """Whether that is getting up: the capsule is solid again, but takes no intents."""
+    aim: Vector = ZERO
+    """The level unit vector that it is to face along. With zero, it faces its travel."""
+    ducks: bool = False
+    crouching: bool = False
+    """Whether it is asked to crouch, and whether it does."""
     stumbling: bool = False
     """Whether the ragdoll that has taken over is still on its feet."""
 

@@ -2,6 +2,7 @@
 
 from panda3d.core import LPoint3f, LVecBase2f, LVector3f, NodePath
 
+from followrig.base import checks
 from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.events import event
@@ -99,6 +100,17 @@ class Walker:
         return self._impl.grounded
 
     @property
+    def ground(self) -> NodePath | None:
+        """The body that it stands on."""
+        body = self._impl.state.ground
+        return body.given if body and body.alive and self._impl.grounded else None
+
+    @property
+    def crouching(self) -> bool:
+        """True from `crouch(True)` until it is told to stand, and has the room."""
+        return self._impl.state.crouching
+
+    @property
     def action(self) -> str:
         """What it is doing, to pick a clip by: "idle", "run", "jump", "fall", "land", "hang",
         "climb", "dash" or "ledge"; or "down", while a ragdoll has taken over."""
@@ -138,11 +150,24 @@ class Walker:
             view = checked_path("camera", camera).get_quat(NodePath())
             right = unit(across(as_vector(view.get_right()), up))
             wish = right * x + self._impl.capsule.ahead_of(right) * y
-        self._impl.state.wish = capped(across(across(wish, up), self._impl.capsule.plane), 1.0)
+        self._impl.steer(capped(across(across(wish, up), self._impl.capsule.plane), 1.0))
+
+    def face(self, direction: Point | None) -> None:
+        """Turn to a world vector and stay so, however it moves. With None it faces its travel."""
+        state, aim = self._present().state, ZERO
+        if direction is not None:
+            aim = unit(across(checked_point("direction", direction), self._impl.capsule.up))
+            aim = aim if aim.any() else state.facing.heading  # It aims straight up or down.
+        state.aim = aim
+
+    def crouch(self, flag: bool = True) -> None:
+        """Go down to `crouch_height`, or stand up as soon as there is room."""
+        self._present().crouch(checks.flag("flag", flag))
 
     def jump(self) -> None:
         """Jump now, or on landing within `jump_buffer`. On a rope, let go."""
-        self._present().jump()
+        if not self._present().paused:
+            self._impl.jump()
 
     def end_jump(self) -> None:
         """Cut a rising jump short, as when its key comes up."""
@@ -178,6 +203,7 @@ class Walker:
             if old != new:
                 raise FollowRigError(f"{name} is built into the body: it is {old:g}, not {new:g}")
         self._present().settings = settings
+        self._impl.fit_capsule()
 
 
 def checked_point(name: str, value: object) -> Vector:

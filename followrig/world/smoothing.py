@@ -74,6 +74,13 @@ class Smoothing:
         if self._bullet.get_num_vehicles():
             self._show_wheels()
 
+    def settle(self, body: Body) -> None:
+        """Show a body where it is until it next moves, as after a teleport."""
+        if body.picture is not None and (picture := body.picture.node()) in self._moving:
+            picture.clear_transform()
+            self._displacement_back = self._displacement_back.copy()
+            self._displacement_back[..., self._moving.index(picture)] = 0
+
     def true_pose(self, model: NodePath) -> TransformState:
         """A model's net transform, less the offset that smoothing gives it under a body."""
         for above in model.get_ancestors() if self._moving else ():

@@ -30,6 +30,7 @@ BINDINGS: dict[str, tuple[str, ...]] = {
     "forward": ("w", "arrow_up", "gamepad-left_y+"),
     "back": ("s", "arrow_down", "gamepad-left_y-"),
     "jump": ("space", "gamepad-face_a"),
+    "crouch": (),
     "fire": ("mouse1", "gamepad-right_trigger+"),
     "dash": ("mouse3", "gamepad-face_x"),
     "reel_in": ("e", "shift", "gamepad-rshoulder"),
@@ -85,7 +86,7 @@ class PlayerControls:
         self._down: set[str] = set()
         self._tapped: set[str] = set()
         self._held: set[str] = set()
-        self._was_enabled, self._on_pad = True, False
+        self._was_enabled, self._was_paused, self._on_pad = True, False, False
         self._mouse: LPoint2f | None = None
 
         name = f"followrig-controls-{next(_numbers)}"
@@ -131,7 +132,12 @@ class PlayerControls:
         if not self._player._impl.capsule.body.alive:
             self.remove()
             return task.done
-        self._update()
+        paused = self._player._impl.paused
+        if self._was_paused or paused:
+            self._tapped.clear()
+        if not paused:
+            self._update()
+        self._was_paused = paused
         return task.cont
 
     def _update(self) -> None:
@@ -144,6 +150,10 @@ class PlayerControls:
         again = {a for a in held if self._tapped.intersection(self._bindings[a])}
         pressed, lifted = held - self._held | again, self._held - held
         self._held, self._tapped = held, set()
+        if "crouch" in pressed | lifted:
+            player.crouch("crouch" in held)
+        if self._was_paused:
+            pressed = set()  # These were for a menu.
 
         def axis(less: str, more: str) -> float:
             return amounts[more] - amounts[less]

@@ -80,6 +80,7 @@ class Grappler(Character):
             self.grapple.dashes = 0
 
     def draw(self) -> None:
+        super().draw()
         self.picture.show(self.grapple.hook, self.swing, self.grip)
 
     def save(self) -> SavedGrappler:

@@ -153,7 +153,8 @@ class GrapplePlayer(Walker):
 
         If it is coming back, it goes as soon as it is home, unless `release` comes first.
         """
-        return self._present().fire(checked_point("point", point))
+        target = checked_point("point", point)
+        return not self._present().paused and self._impl.fire(target)
 
     def release(self) -> None:
         """Let go, keeping the swing's momentum; or call back a hook that is in flight."""
@@ -165,7 +166,8 @@ class GrapplePlayer(Walker):
 
     def dash(self, point: Point) -> bool:
         """Dash toward a point. False if there is no dash to be had yet."""
-        return self._present().dash(self._toward(point))
+        direction = self._toward(point)
+        return not self._present().paused and self._impl.dash(direction)
 
     def draw_debug(self, view: DebugView) -> None:
         """For `view.on_draw`: the rope's direction, the tangent, the planes and the velocity."""

@@ -100,6 +100,15 @@ def test_rebinding_and_the_gamepad():
         assert player.velocity.z > 5
 
         player.teleport((10, 0, 0))
+        play(0.1)
+        scene.world.paused = True
+        play(0.1, face_x=True, right_trigger=1)
+        scene.world.paused = False
+        play(0.1, face_x=True, right_trigger=1)
+        assert player.grounded and player.hook_state == "ready"
+        controls.bind("crouch", "gamepad-face_b")
+        play(0.1, face_b=True)
+        assert player.crouching
         play(0.1, right_x=-1, right_y=1)
         way = player.marker.get_pos() - player.body.get_pos()
         assert way.x == pytest.approx(-way.z, abs=0.05) and way.z > 5
