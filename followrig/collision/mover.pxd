@@ -20,11 +20,12 @@ cdef double FLAT, NEAR, LANDING, BULLET_REACH, ROAM, MAX_TRAVEL
 cdef class Mover:
     cdef readonly object body
     cdef readonly list[Convex] parts
-    cdef double _step, _size, _arm, _reach, _roamed
+    cdef double _step, _size, _arm, _roamed, _turned
     cdef object _shapes, _scale, _parent
     cdef bint _only_boxes, _only_round, _only_balls, _in_world_axes
     cdef Box _local_box, _clear_box
     cdef dict _nearby
+    cdef list _reaches
     cdef LevelIndex _clear_in
     cdef list[Face] _floors
     cdef list[Level] _floor_levels
@@ -41,7 +42,7 @@ cdef class Mover:
         self, Level level, list[Face] near, Box box, Vector centre, list[Face] floors
     )
     cdef bint _is_calm(self, Level level, Face floor, Vector velocity, Vector spin)
-    cdef _note_if_clear(self, LevelIndex index, Vector origin, double margin)
+    cdef _note_if_clear(self, LevelIndex index, Pose pose, double margin)
     cdef bint _is_clear(self, Vector velocity, Vector spin)
 
 

@@ -58,12 +58,13 @@ class Mover:
         self._nearby: dict[Level, Nearby] = {}
         self._clear_in: LevelIndex | None = None
         self._clear_box = Box()
-        self._reach = self._roamed = 0.0
+        self._roamed = self._turned = 0.0
+        self._reaches: list[float] = []
         self._in_world_axes = False
         self._floors: list[Face] = []
         self._floor_levels: list[Level] = []
-        """A cache. In that index, while its origin is in that box, only these faces are near, and
-        they matter only within `_reach` metres of the origin."""
+        """A cache. In that index, while its origin is in that box, only these faces are near. Each
+        matters only within its reach of the origin, which grows by the metres `_turned` since."""
 
     def pairs(self, index: LevelIndex, filters: Any) -> list[Pair]:
         """Those that we take in this step. `filters(body, level)` says if one may be taken."""
@@ -91,7 +92,7 @@ class Mover:
             pair.contacts = reduce_contacts(pair.contacts, pose.origin, self._size)
         if not pairs:
             self._in_world_axes = state == body.get_transform()
-            self._note_if_clear(index, pose.origin, margin)
+            self._note_if_clear(index, pose, margin)
         return pairs
 
     def locate(self, state: Any) -> Pose:
@@ -202,9 +203,9 @@ class Mover:
         bounces = self.body.get_restitution() and level.body.get_restitution()
         return speed < LANDING and not bounces
 
-    def _note_if_clear(self, index: LevelIndex, origin: Vector, margin: float) -> None:
-        self._reach = margin + (1 + 2 * BULLET_REACH) * self._size
-        reach = ROAM + self._reach
+    def _note_if_clear(self, index: LevelIndex, pose: Pose, margin: float) -> None:
+        origin, margin = pose.origin, margin + 2 * BULLET_REACH * self._size
+        reach = ROAM + margin + self._size
         box, self._floors, self._floor_levels = box_about(origin, reach, reach, reach), [], []
         for level in index.near(box):
             if level.has_mesh and level.has_faces_in(box):
@@ -216,7 +217,11 @@ class Mover:
                 return  # A hull's other faces could come to matter as the body moves.
             self._floor_levels += [level] * (len(self._floors) - len(self._floor_levels))
         self._clear_in, self._clear_box = index, box_about(origin, ROAM, ROAM, ROAM)
-        self._roamed = 0.0
+        self._roamed = self._turned = 0.0
+        bounds, self._reaches = self._local_box.placed(pose), []
+        for floor in self._floors:
+            centre = height_over(origin, bounds.centre(), floor.normal)
+            self._reaches.append(centre + bounds.reach_along(floor.normal) + margin + floor.margin)
 
     def _is_clear(self, velocity: Vector, spin: Vector) -> bool:
         # A net transform costs several times what a local one does. If the game starts to move the
@@ -231,6 +236,7 @@ class Mover:
             as_vector(state.get_pos()),
             (norm(velocity) + norm(spin) * self._arm) * self._step,
         )
+        self._turned += norm(spin) * self._arm * self._step
         self._roamed += norm(velocity) * self._step
         if not (self._roamed < ROAM and self._clear_box.holds(origin, -travel)):
             return False
@@ -242,8 +248,9 @@ class Mover:
                     return False
         for place in range(len(self._floors)):
             floor: Face = self._floors[place]
-            height = height_over(origin, floor.origin, floor.normal) - floor.margin
-            if height < self._reach + travel and not self._is_calm(
+            height = height_over(origin, floor.origin, floor.normal)
+            reach: float = self._reaches[place]
+            if height < reach + self._turned + travel and not self._is_calm(
                 self._floor_levels[place], floor, velocity, spin
             ):
                 return False
