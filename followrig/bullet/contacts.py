@@ -106,11 +106,11 @@ class Manifolds:
 
     def involving(self, nodes: Container[PandaNode]) -> Iterator[Pair]:
         """Those of `all` that have either body among some nodes."""
-        return self._select(or_, nodes)
+        return _select(self.all(), or_, nodes)
 
     def among(self, nodes: Container[PandaNode]) -> Iterator[Pair]:
         """Those of `all` that have both."""
-        return self._select(and_, nodes)
+        return _select(self.all(), and_, nodes)
 
     def pairs(self) -> list[Pair]:
         """The manifolds that have points. A compound body has one for each shape that touches."""
@@ -135,18 +135,11 @@ class Manifolds:
 
         The sign turns Bullet's normals toward the first of the two.
         """
-        for a, b, manifold in self.pairs():
+        for a, b, manifold in _select(self.pairs(), or_, among):
             if a in among:
                 yield a, b, 1, manifold.get_manifold_points()
             if b in among:
                 yield b, a, -1, manifold.get_manifold_points()
-
-    def _select(
-        self, rule: Callable[[bool, bool], bool], nodes: Container[PandaNode]
-    ) -> Iterator[Pair]:
-        pairs, known = self.all(), nodes.__contains__
-        firsts, seconds = map(known, map(_FIRST, pairs)), map(known, map(_SECOND, pairs))
-        return compress(pairs, map(rule, firsts, seconds))
 
 
 def applied_impulse(point: BulletManifoldPoint) -> LVector3f:
@@ -165,6 +158,15 @@ def depth(node: PandaNode, graph: ContactGraph) -> float:
         points = manifold.get_manifold_points()
         least = min([least, *map(BulletManifoldPoint.get_distance, points)])
     return -least
+
+
+def _select(
+    pairs: list[Pair], rule: Callable[[bool, bool], bool], nodes: Container[PandaNode]
+) -> Iterator[Pair]:
+    """`rule` is given whether each of a pair's bodies is among the nodes."""
+    known = nodes.__contains__
+    firsts, seconds = map(known, map(_FIRST, pairs)), map(known, map(_SECOND, pairs))
+    return compress(pairs, map(rule, firsts, seconds))
 
 
 def _scan(bullet: BulletWorld) -> list[Pair]:

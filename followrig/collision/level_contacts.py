@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import filterfalse
+from itertools import compress, filterfalse
 from math import inf
 from typing import Any, cast
 
@@ -78,6 +78,8 @@ class LevelContacts:
         self._edited: list[Node] = []
         """The static bodies that were found awake before this step."""
         self._movers: dict[Node, Mover] = {}
+        self._dynamic: set[Node] = set()
+        """Sleeping bodies too, which may have no mover yet."""
         self._changes, self._known = -1, -1
         """`Bodies.changes`, and the id of the last body, when the levels were last updated."""
         self._passed: set[Ends] = set()
@@ -120,7 +122,7 @@ class LevelContacts:
         if writer is not None and movers:
             pairs = find_pairs(movers, self._levels.index, self._may_take)
         if movers:
-            self._squeezes.before_step(pairs, self._movers)
+            self._squeezes.before_step(pairs, self._dynamic)
         if writer is None:
             return
         if not pairs:
@@ -173,7 +175,7 @@ class LevelContacts:
         self.after_step()
 
     def drop_caches(self) -> None:
-        self._levels, self._movers = Levels(self._bodies, self._step), {}
+        self._levels, self._movers, self._dynamic = Levels(self._bodies, self._step), {}, set()
         self._changes = self._known = -1
         self._passed, self._passed_before, self._refused = set(), set(), set()
 
@@ -232,8 +234,11 @@ class LevelContacts:
         self._levels.discard_departed()
         for body in self._movers.keys() - attached.keys():
             del self._movers[body]
-        for body, id in attached.items():
-            if id > self._known and (body.is_kinematic() or not body.get_mass()):
+        self._dynamic &= attached.keys()
+        for body in compress(attached, map(self._known.__lt__, attached.values())):
+            if is_dynamic(body):
+                self._dynamic.add(body)
+            else:
                 self._levels.refresh(body)
         self._known = max(attached.values(), default=-1)
 
@@ -243,12 +248,14 @@ class LevelContacts:
         for body in bodies:
             if body.is_kinematic() or not body.get_mass():
                 movers.pop(body, None)
+                self._dynamic.discard(body)
                 self._levels.refresh(body)
                 self._edited += [] if body.is_kinematic() else [body]
             elif (mover := movers.get(body)) is not None:
                 found.append(mover)
             else:
                 self._levels.discard(body)
+                self._dynamic.add(body)
                 found.append(movers.setdefault(body, Mover(body, self._step)))
         return found
 

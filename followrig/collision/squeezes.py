@@ -54,11 +54,16 @@ class Squeezes:
 
     def before_step(self, pairs: list[Pair], dynamic: Container[Any]) -> None:
         """`pairs` have this step's contacts with the level. The manifolds have the last step's."""
-        near: Any = self._manifolds.among(dynamic)
+        graph = self._manifolds.graph()
+        # Only a body that touches something can be blocked.
+        touching = graph.keys() | {pair.body for pair in pairs}
+        near: Any = (
+            one for one in self._manifolds.among(dynamic) if not touching.isdisjoint(one[:2])
+        )
         if not (pushes := list(chain.from_iterable(starmap(self._pushes, near)))):
             return
         masses: dict[Node, float] = {}
-        graph, by_body = self._manifolds.graph(), defaultdict[Node, list[ContactPoint]](list)
+        by_body = defaultdict[Node, list[ContactPoint]](list)
         for pair in pairs:
             by_body[pair.body] += pair.contacts
         for push in pushes:
