@@ -12,7 +12,6 @@ def _import_compiled() -> None:
     import followrig.base.spatial
     import followrig.base.turns
     import followrig.base.vectors
-    import followrig.bullet.contacts
     import followrig.bullet.transfer
     import followrig.collision.level.static_body
     import followrig.collision.level.tree

@@ -13,7 +13,6 @@ from panda3d.bullet import (
 )
 from panda3d.core import LVector3f, PandaNode
 
-from followrig.base.compiled import COMPILED
 from followrig.base.spatial import Array, Flags, Indices
 from followrig.bullet.bodies import Body
 from followrig.bullet.queries import last_contact
@@ -186,7 +185,3 @@ def _graph(pairs: list[Pair]) -> ContactGraph:
         graph.setdefault(a, []).append((b, 1, manifold))
         graph.setdefault(b, []).append((a, -1, manifold))
     return graph
-
-
-if COMPILED:
-    from followrig.bullet._contacts import _graph, _scan, _with_points, depth  # noqa: F401
