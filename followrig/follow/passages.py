@@ -73,7 +73,7 @@ class Passages(System):
             self._levels[follower] = Passage(whole_level=True)
         if self._levels or self._frames or self._releases:
             self._link(follower)
-        if follower in self._new or follower in self._levels:
+        if (follower in self._new and follower.active) or follower in self._levels:
             self._sim.add(self)
 
     def prepare(self) -> None:
@@ -112,8 +112,8 @@ class Passages(System):
                     table[follower] = self._pruned(stored[node])
             self._link(follower)
         self._new |= {followers[node]: None for node in new if node in followers}
-        if self._new or self._frames or self._levels:
-            self._sim.add(self)
+        needed = self._frames or self._levels or any(follower.active for follower in self._new)
+        (self._sim.add if needed else self._sim.discard)(self)
 
     def _pruned(self, passage: Passage) -> Passage:
         return replace(passage, passed=self._left(passage.passed), solid=self._left(passage.solid))
