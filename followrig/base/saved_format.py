@@ -37,7 +37,7 @@ FORMAT: dict[str, Fields] = {
         " numbered parts spawns world bodies things systems"
     ),
     "spawn": Fields("name values made"),
-    "systems": Fields("clock targets props followers springs contacts"),
+    "systems": Fields("clock targets props followers in_hand springs contacts"),
     # The world and its bodies
     "world": Fields(
         "spare frame_end clock_time behind gravity smoothing waking forces filters controllers"
@@ -76,7 +76,7 @@ FORMAT: dict[str, Fields] = {
     "address.node": Fields("landmark names twins"),
     "address.clip": Fields("rig node hides"),
     "address.joint": Fields("actor joint"),
-    "bindings": Fields("places rows poses"),
+    "bindings": Fields("places rows poses mounts"),
     "followers": Fields("settings bindings awake asleep scales ridden passages", warm="ties"),
     "followers.settings": Fields(
         "bodies internal drives drive_places numbers targets target_places holders owners offsets"
@@ -129,8 +129,9 @@ FORMAT: dict[str, Fields] = {
     "walker": Fields("settings state up rope"),
     "walker.settings": Fields(_WALKER),
     "walker.state": Fields(
-        "facing support locomotion action wish climb ledge impact teleports down rising stumbling"
-        " aim ducks crouching"
+        "facing support locomotion action wish climb ledge impact down rising stumbling"
+        " aim ducks crouching",
+        dropped="teleports",
     ),
     "walker.facing": Fields("forward heading upright"),
     "walker.support": Fields("platform pose yaw ground hooked"),
@@ -168,7 +169,7 @@ FORMAT: dict[str, Fields] = {
     "limbs.goal": Fields("joint target rotation wanted progress strength pose"),
     "limbs.hold": Fields("hanging climbing pivot edge inward"),
     # Ragdolls and spring bones
-    "ragdoll": Fields("state place carrier bindings names centres"),
+    "ragdoll": Fields("state place carrier bindings names centres tied"),
     "ragdoll.state": Fields(
         "parts joints carrier toughness enabled driven fresh may_sleep escape clip waiting_clips"
         " get_up_clips resume assist shove bumped stumble resting rise"
@@ -178,7 +179,7 @@ FORMAT: dict[str, Fields] = {
         " down grip limp drift ground lying still standing haste blend"
     ),
     "ragdoll.joints": Fields("held"),
-    "ragdoll.carrier": Fields("pose velocity teleports"),
+    "ragdoll.carrier": Fields("pose velocity", dropped="teleports"),
     "ragdoll.stumble": Fields(
         "feet ground time last_group planted calm bumped falling landed over"
     ),

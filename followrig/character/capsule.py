@@ -77,8 +77,6 @@ class Capsule:
         self.node.set_deactivation_enabled(False)
         if sum(free := [part == 0 for part in plane]) == 2:
             self.node.set_linear_factor(LVector3f(*free))
-        self.ignored: set[PandaNode] = set()
-        """Parts of the character itself, such as a ragdoll's bodies."""
         self._blocks = blocks(sim.bullet, self.node)
         self._ball = BulletSphereShape(max(self.radius - SKIN, self.radius / 2))
         self.up = ZERO
@@ -151,7 +149,7 @@ class Capsule:
         return rotation
 
     def stopped_by(self, node: PandaNode) -> bool:
-        return node not in self.ignored and self._blocks(node)
+        return self._blocks(node)
 
     def touching(self, within: float = TOUCH) -> list[Hit]:
         """A fresh test gives one contact for each body. A mesh's others are the last step's."""
@@ -159,7 +157,7 @@ class Capsule:
         if not hits:
             return hits
         hits += filter(self._is_still_there, self.last_contacts())
-        return [hit for hit in hits if hit.distance <= within and hit.node not in self.ignored]
+        return [hit for hit in hits if hit.distance <= within]
 
     def last_contacts(self) -> list[Hit]:
         """Those that Bullet solved in the last step and that are still near, with present gaps."""

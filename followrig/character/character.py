@@ -1,5 +1,6 @@
 """A walker's part in the step."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode
@@ -11,15 +12,17 @@ from followrig.bullet.bodies import Body
 from followrig.bullet.queries import Hit
 from followrig.character.capsule import NEAR, TOUCH, Capsule
 from followrig.character.facing import Facing
+from followrig.character.figure import PlayerFigure
 from followrig.character.ground import LITTER, GroundHit, GroundProbe
 from followrig.character.ledge import LedgeClimb, find_ledge
 from followrig.character.locomotion import CONTACT, HOP, STANDARD_GRAVITY, Locomotion, StepInput
 from followrig.character.overhangs import duck
 from followrig.character.settings import WalkerSettings, crouch_height, push_acceleration
 from followrig.character.state import CharacterState, Ride
-from followrig.follow.props import Props
 from followrig.rope.pendulum.pendulum_rope import PendulumRope
 from followrig.rope.pendulum.system import PendulumSystem
+from followrig.world.belonging.system import Belonging
+from followrig.world.belonging.teleports import teleport
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
@@ -64,7 +67,7 @@ class Character(System):
         self, handle: Any, capsule: Capsule, settings: WalkerSettings, model: NodePath | None
     ) -> None:
         self.sim, self.handle, self.capsule, self.settings = capsule.sim, handle, capsule, settings
-        self.ignored, up = capsule.ignored, capsule.up
+        up = capsule.up
         forward = capsule.ahead_of(
             -capsule.plane if capsule.plane.any() else vectors.level_axes(up)[0]
         )
@@ -82,7 +85,8 @@ class Character(System):
         self.pose()
         capsule.body.depend(self._gone)
         self.sim.shared(Characters).of[capsule.body] = self
-        self.sim.shared(Props).add_figure(self.figure, self.pivot.node())
+        self.figure = PlayerFigure(self)
+        self.sim.shared(Belonging).add_figure(self.figure)
         self.sim.add(self)
         self.sim.saved.add(self)
 
@@ -97,9 +101,6 @@ class Character(System):
     @property
     def in_control(self) -> bool:
         return not (self.state.down or self.state.rising or self.state.ledge)
-
-    def figure(self) -> list[Body]:
-        return [self.capsule.body]
 
     @property
     def paused(self) -> bool:
@@ -244,12 +245,16 @@ class Character(System):
 
     def teleport(self, feet: Vector) -> None:
         self._interrupt()
+        teleport(self.sim, self.figure, partial(self.stand_at, feet))
+
+    def stand_at(self, feet: Vector) -> None:
+        """The capsule alone, at rest."""
+        self._interrupt()
         self._set_down(False)
         self.go_with(feet, ZERO)
         self._probe.stand_on(None)
         self.state.facing.upright = self.capsule.up
-        self.state.teleports += 1
-        self.sim.smoothing.settle(self.capsule.body)
+        self.pose()
 
     def shove(self, change: Vector) -> None:
         """Add to the velocity, and loosen the feet's grip for a moment."""
@@ -385,7 +390,8 @@ class Character(System):
         return unit(as_vector(self.ride.pivot) - self.capsule.centre)
 
     def _gone(self) -> None:
-        self.sim.shared(Props).discard_figure(self.figure)
+        self.sim.shared(Belonging).discard_figure(self.figure)
+        del self.figure
         self._drop_ropes()
         self.sim.shared(Characters).of.pop(self.capsule.body, None)
         self.sim.discard(self)

@@ -39,7 +39,6 @@ class CharacterState:
     ledge: LedgeClimb | None = None
     impact: float = 0.0
     """m/s at which it hit something in the last step."""
-    teleports: int = 0
     down: bool = False
     """Whether a ragdoll has taken over, and the capsule only goes with it."""
     rising: bool = False

@@ -178,7 +178,8 @@ class Walker:
         self._present().state.climb = min(max(number("rate", rate), -1.0), 1.0)
 
     def teleport(self, position: Point) -> None:
-        """Let go of any rope, and put the feet at a point, at rest."""
+        """Put the feet at a point, at rest, with all that it holds or wears. It lets go of any
+        rope or joint to what cannot come."""
         self._present().teleport(checked_point("position", position))
 
     def remove(self) -> None:

@@ -47,7 +47,8 @@ class FloatingFollow:
     on_lost = event()
     """It has been too far off for too long. `drive.when_lost` says what happens next."""
     on_released = event()
-    """It let go by itself. Callbacks also get why: "target gone", "body gone" or "lost"."""
+    """It let go by itself. Callbacks also get why: "target gone", "body gone", "lost" or
+    "teleported"."""
 
     def __init__(
         self,
@@ -205,7 +206,8 @@ class FloatingFollow:
         )
 
     def teleport(self) -> None:
-        """Put the body on its target at once. It takes up the target's motion next step."""
+        """Put the body on its target at once, with what is joined to it. It takes up the target's
+        motion next step."""
         self._present()
         if self._impl.binding is None:
             raise FollowRigError(f"{self!r} has no target to teleport to")

@@ -4,7 +4,7 @@ from operator import add
 from typing import Any, Protocol
 
 import numpy as np
-from panda3d.core import LMatrix4f, LPoint3f, LQuaternionf, NodePath
+from panda3d.core import LMatrix4f, LPoint3f, LQuaternionf, NodePath, TransformState
 
 from followrig.base.errors import FollowRigError
 from followrig.base.events import callbacks_of
@@ -18,6 +18,7 @@ from followrig.follow.offsets import offset_between
 from followrig.follow.traits import Traits
 from followrig.targets.system import Targets
 from followrig.targets.target import Binding, Source, Target
+from followrig.world.belonging.teleports import taking_along
 from followrig.world.simulation import Simulation
 
 
@@ -68,6 +69,11 @@ class Follower:
         return self.binding is not None and self.strength > 0 and self.traits.dynamic
 
     @property
+    def turns(self) -> bool:
+        """Whether it takes all of its target's rotation."""
+        return isinstance(self.drive, Drive) and all(self.drive.rotation_weights)
+
+    @property
     def motor(self) -> DriveMotor:
         holder = self.holder if self.holder and self.holder.dynamic else None
         if self._motor is None or self._motor.holder is not holder:
@@ -115,15 +121,26 @@ class Follower:
             return target
         return to_matrix(compose(self.offset, rigid(pose))[..., 0])
 
-    def teleport(self) -> None:
+    def pose_on_target(self) -> TransformState | None:
+        """The body's, with no scale. None if the target is not finite."""
         assert self.binding is not None
         pose = read_poses([self.goal(self.binding.matrix)])
         if not np.isfinite(pose).all():
-            return
+            return None
         matrix, rotation = to_matrix(rigid(pose)[..., 0]), LQuaternionf()
         rotation.set_from_matrix(matrix.get_upper_3())
         position = matrix.xform_point(-LPoint3f(*self._lever()))
-        self.body.path.set_pos_quat(NodePath(), position, rotation)
+        return TransformState.make_pos_quat_scale(position, rotation, (1, 1, 1))
+
+    def teleport(self) -> None:
+        with taking_along(self.sim, [self.body], halts=True):
+            self.put_on_target()
+
+    def put_on_target(self) -> None:
+        """The body alone."""
+        if (pose := self.pose_on_target()) is None:
+            return
+        self.body.path.set_pos_quat(NodePath(), pose.get_pos(), pose.get_quat())
         self.body.node.set_linear_velocity((0, 0, 0))
         self.body.node.set_angular_velocity((0, 0, 0))
         self.owner.update(self, restart=True)
@@ -186,20 +203,21 @@ class Follower:
         if self.drive.when_lost == "teleport":
             self.teleport()
         elif self.drive.when_lost == "release":
-            self._release("lost")
+            self.release("lost")
 
-    def _release(self, why: str) -> None:
+    def release(self, why: str) -> None:
         self.retarget(None)
         self.sim.events.post(self.handle.on_released, self.handle, why)
 
     def _target_gone(self) -> None:
-        self._release("target gone")
+        self.release("target gone")
         if not callbacks_of(self.handle.on_released):
             self.sim.events.warn(f"{self.handle!r} lets go, because its target is gone")
 
     def _holder_gone(self) -> None:
         self.set_holder(None)
+        self.owner.update(self)
 
     def _body_gone(self) -> None:
-        self._release("body gone")
+        self.release("body gone")
         self.remove()

@@ -10,8 +10,8 @@ from panda3d.bullet import (
 )
 from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath, TransformState
 
+from followrig.base.spatial import Array
 from followrig.bullet.bodies import Body
-from followrig.bullet.dynamics import lever_arm, point_velocity
 from followrig.bullet.versions import motor_limit_per_impulse
 from followrig.follow.law.drive_motor import Effort
 
@@ -43,9 +43,9 @@ class DriveMotor:
             self._linear.set_motor_enabled(axis, True)
             self._angular[axis].set_motor_enabled(True)
 
-    def attach(self, bullet: BulletWorld, effort: Effort) -> None:
-        """For one step."""
-        self._aim(effort)
+    def attach(self, bullet: BulletWorld, effort: Effort, base: Array) -> None:
+        """For one step. `base` is (2, 3): the velocity of any holder, at the body's centre."""
+        self._aim(effort, base)
         bullet.attach_constraint(self._constraint)
         if effort.min_inertia:
             self._body.raise_inertia(LVecBase3f(effort.min_inertia))
@@ -54,7 +54,7 @@ class DriveMotor:
         bullet.remove(self._constraint)
         self._body.restore_inertia()
 
-    def _aim(self, effort: Effort) -> None:
+    def _aim(self, effort: Effort, base: Array) -> None:
         (x, y, z, about_x, about_y, about_z), constraint = effort.speed, self._constraint
         pose = self._body.path.get_net_transform()
         if self.holder is None:
@@ -66,10 +66,11 @@ class DriveMotor:
                 frame = effort.offset, back / back.length(), _UNSCALED
                 constraint.set_frames(_NOWHERE, TransformState.make_pos_quat_scale(*frame))
         else:
-            node = self.holder.node
-            point = LPoint3f(pose.get_pos() + pose.get_norm_quat().xform(effort.offset))
-            x, y, z = LVector3f(x, y, z) - point_velocity(node, lever_arm(node, point))
-            about_x, about_y, about_z = map(sub, effort.speed[3:], node.get_angular_velocity())
+            velocity, spin = (LVector3f(*row) for row in base.tolist())
+            arm = pose.get_norm_quat().xform(effort.offset)
+            point = LPoint3f(pose.get_pos() + arm)
+            x, y, z = LVector3f(x, y, z) - velocity - spin.cross(arm)
+            about_x, about_y, about_z = map(sub, effort.speed[3:], spin)
             constraint.set_frames(_within(self.holder.path, point), _within(self._body.path, point))
         # Bullet's speeds are the first body's, as seen from the second.
         linear, (first, second, third), bound = self._linear, self._angular, effort.max_impulse

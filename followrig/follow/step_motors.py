@@ -4,7 +4,6 @@ import numpy as np
 from panda3d.bullet import BulletWorld
 
 from followrig.base.spatial import Array, to_world
-from followrig.bullet.dynamics import lever_arm, point_velocity
 from followrig.follow.law.drive_law import Solution
 from followrig.follow.law.drive_table import LOAD_HEIGHT, LOAD_RIDES
 from followrig.follow.law.motor_batch import efforts
@@ -28,8 +27,6 @@ class StepMotors:
             self._places = sorted({*resisting, *self._held, *table.uses.yielding})
         if self._places:
             self._weigh(graph)
-        for place in self._held:
-            self._follow_holder(place)
 
     def attach(self, bullet: BulletWorld, out: Solution, velocity: Array) -> list[DriveMotor]:
         """Call after the law. Where a motor makes the whole change, it is taken out of `out`."""
@@ -41,7 +38,7 @@ class StepMotors:
             # the solver, so the motor would lift them both.
             if place not in self._stood_on:
                 motors.append(motor := table.followers[place].motor)
-                motor.attach(bullet, asked[index])
+                motor.attach(bullet, asked[index], table.rows.base[..., place])
         return motors
 
     def _weigh(self, graph: LoadGraph) -> None:
@@ -59,16 +56,3 @@ class StepMotors:
                 self.loads[:, place] = load
                 if load[LOAD_RIDES]:
                     self.ridden.append(place)
-
-    def _follow_holder(self, place: int) -> None:
-        """The motor moves the body along with its holder. Tell the law to expect that change of
-        velocity, so that it does not take it for a blow."""
-        follower, rows = self._table.followers[place], self._table.rows
-        assert follower.holder is not None
-        node = follower.holder.node
-        move = point_velocity(node, lever_arm(node, self._poses[3, :, place]))
-        now = np.array([move, node.get_angular_velocity()])
-        change = now - rows.base[..., place]
-        rows.base[..., place] = now
-        rows.fed[..., place] += change * rows.driven[..., place]
-        rows.expected[..., place] += change

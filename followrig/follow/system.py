@@ -7,20 +7,23 @@ from followrig.base.saved import saved_system
 from followrig.base.spatial import Array, Flags, rigid
 from followrig.bullet.scene_graph import in_turn
 from followrig.bullet.transfer import read_motion, write_velocities
+from followrig.follow import holders
 from followrig.follow.drive import Drive
 from followrig.follow.follower import Follower
+from followrig.follow.grip import Grip
+from followrig.follow.in_hand import InHand
 from followrig.follow.law import drive_law, drive_status
 from followrig.follow.law.drive_table import LIMITS
 from followrig.follow.loads import LoadGraph
 from followrig.follow.motor import DriveMotor
 from followrig.follow.passages import Passages
-from followrig.follow.props import Props
 from followrig.follow.saving import FollowerSettings, SavedFollowers
 from followrig.follow.sleep import Sleepers
 from followrig.follow.step_motors import StepMotors
 from followrig.follow.table import Table
 from followrig.targets.system import Targets
 from followrig.targets.target import Binding
+from followrig.world.belonging.system import Belonging
 from followrig.world.faults import MAX_SPEED
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
@@ -42,7 +45,8 @@ class Followers(System):
         self._sim, self._bullet, self._h = sim, sim.bullet, sim.step_size
         self._targets = sim.shared(Targets)
         self._table, self._sleepers = Table(self._targets, self._h), Sleepers(self._targets)
-        self._sweeps, self._props = sim.sweeps, sim.shared(Props)
+        self._sweeps = sim.sweeps
+        self._belonging, self._in_hand = sim.shared(Belonging), sim.shared(InHand)
         self.loads, self.passages = LoadGraph(sim), Passages(sim)
         self._ridden: list[Binding] = []
         self._motors: list[DriveMotor] = []
@@ -52,7 +56,8 @@ class Followers(System):
 
     def update(self, follower: Follower, *, restart: bool = False) -> None:
         """Take up a change to a follower's target, settings or body, waking it if need be."""
-        self._props.update(follower)
+        self._tie(follower)
+        self._in_hand.update(follower, restart=restart)
         self.passages.update(follower)
         if restart:
             self._table.take(follower)
@@ -87,15 +92,21 @@ class Followers(System):
             for place in table.reader.rehomed():
                 table.followers[place].refresh()
             if not table.current:
-                table.arrange()
+                holders.take_hold(table, table.arrange())
         self._sweeps.driven = table.by_node
         self.loads.update()
         self._scales = self._solve(table) if table.followers else self._scales[..., :0]
+
+    def constrain(self) -> None:
+        if self._table.held:
+            holders.pass_on_changes(self._table)
 
     def collect(self) -> None:
         """Set aside those that Bullet put to sleep."""
         self._detach_motors()
         table = self._table
+        if table.held:
+            holders.note_changes(table)
         for place in table.drowsy.nonzero()[0].tolist() if self._any_drowsy else ():
             follower = table.followers[place]
             if not table.nodes[place].is_active() and (state := table.take(follower)) is not None:
@@ -141,6 +152,16 @@ class Followers(System):
             follower.remove()
         self._table, self._sleepers = Table(self._targets, self._h), Sleepers(self._targets)
         self.loads, self._ridden = LoadGraph(self._sim), []
+
+    def _tie(self, follower: Follower) -> None:
+        binding, holder = follower.binding, follower.holder
+        if binding:
+            binding.holder = holder if holder and holder.dynamic else None
+        if binding and follower.active and (holder or binding.feed is not self._targets.clips):
+            self._belonging.add_tie(Grip(follower))
+        else:
+            self._belonging.discard_tie(Grip(follower))
+        self._belonging.note_driven(follower.body)
 
     def _by_node(self) -> dict[PandaNode, Follower]:
         return {body.node: handle._impl for body, handle in self._sim.followers.items()}

@@ -1,6 +1,6 @@
 """The followers that are awake, each with its place in the law's table and in parallel lists."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import compress
 from typing import NamedTuple
 
@@ -122,8 +122,10 @@ class Table:
         self.rows, self.columns = Rows(new), np.zeros(len(followers), np.intp)
         self.uses, self._changed, self._vacant, self._layout = Features(self.rows), {}, [], -1
 
-    def arrange(self) -> None:
-        for follower in list(self._joining):
+    def arrange(self) -> Container[Follower]:
+        """Returns those that have joined."""
+        joining = self._joining
+        for follower in list(joining):
             follower.refresh()  # Its body may have been set up after it was.
         changed, self._changed = list(self._changed), {}
         for follower in changed:
@@ -139,6 +141,7 @@ class Table:
         bindings = [follower.binding for follower in changed if follower.binding]
         self.columns[[self.places[f] for f in changed]] = self._targets.columns(bindings)
         self._offsets = _offsets_of(self.followers)
+        return joining
 
     def _goals(self, columns: Indices, offsets: tuple[list[int], Array] | None) -> Array:
         motion = self._targets.motion.take(columns, -1)

@@ -14,6 +14,7 @@ from followrig.joints.frames import Frame, turn_x_to
 from followrig.joints.saving import SavedJoint
 from followrig.joints.settings import ANGULAR, LINEAR, Limit, Motor
 from followrig.joints.system import JointRecord, Joints
+from followrig.world.belonging.system import Belonging
 from followrig.world.saved import remakes
 from followrig.world.simulation import Simulation
 from followrig.world.world import World, simulation_of
@@ -35,7 +36,8 @@ class Joint:
     """
 
     on_broken = event()
-    """After the step in which its load reached `break_force` or `break_torque`."""
+    """After the step in which its load reached `break_force` or `break_torque`, or when a teleport
+    takes one body and the other cannot come."""
 
     def __init__(self, impl: Coupling) -> None:
         if not isinstance(impl, Coupling):
@@ -248,6 +250,7 @@ def _make(
     sim = simulation_of(world)
     b = sim.bodies.track("body", body)
     a = None if other is None else sim.bodies.track("other", other)
+    sim.shared(Belonging).wake_up(one.node for one in (a, b) if one)
     if not (b.dynamic or (a and a.dynamic)):
         raise FollowRigError(f"a {kind} needs a dynamic body, but {body} cannot be moved by one")
     turn = LQuaternionf() if axis is ... else turn_x_to(_direction(axis))

@@ -12,7 +12,9 @@ from followrig.joints import saving
 from followrig.joints.chains import ChainTie, Run, find_runs
 from followrig.joints.coupling import Coupling, Readings
 from followrig.joints.islands import Island, find_islands
+from followrig.joints.tie import JointTie
 from followrig.joints.warm_start import WarmStarter
+from followrig.world.belonging.system import Belonging
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
@@ -25,7 +27,7 @@ class Joints(System):
     feature = Feature.JOINTS
 
     def __init__(self, sim: Simulation) -> None:
-        self._sim = sim
+        self._sim, self._belonging = sim, sim.shared(Belonging)
         self.joints: dict[Coupling, None] = {}
         """The joints that have not broken."""
         self._records: dict[Coupling, JointRecord] = {}
@@ -60,12 +62,19 @@ class Joints(System):
             for run in [run for run in self._ties if any(joint is one for one, _ in run)]:
                 self._ties.pop(run).remove()
         self.joints[joint], self._changed = None, True
+        self._belonging.add_tie(JointTie(joint, self.snap))
 
     def release(self, joint: Coupling) -> None:
         if joint in self.joints:
             del self.joints[joint]
             self._changed = True
             joint.release()
+            self._belonging.discard_tie(JointTie(joint, self.snap))
+
+    def snap(self, joint: Coupling) -> None:
+        joint.state.broken = True
+        self.release(joint)
+        self._sim.events.post(joint.handle.on_broken, joint.handle)
 
     def restore_readings(self, joint: Coupling, readings: Readings) -> None:
         if not joint.restored:
@@ -115,9 +124,7 @@ class Joints(System):
 
     def finish(self) -> None:
         for joint in [joint for joint in self.joints if joint.breakable and joint.overloaded()]:
-            joint.state.broken = True
-            self.release(joint)
-            self._sim.events.post(joint.handle.on_broken, joint.handle)
+            self.snap(joint)
 
     def drop_caches(self) -> None:
         self._bodies: list[Body] = []

@@ -1,6 +1,7 @@
 """One ragdoll's bodies, joints and numbers, as built from a set-up."""
 
 import math
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,7 +16,6 @@ from followrig.bullet.constraints import Link
 from followrig.bullet.queries import blocks, ray
 from followrig.bullet.transfer import net_poses, read_poses, to_matrix, write_velocities
 from followrig.collision.barriers import Hull, way_out
-from followrig.follow.props import Props
 from followrig.ragdoll.balance.measuring import measure
 from followrig.ragdoll.ball_joint import BallJoint
 from followrig.ragdoll.driver import Driver
@@ -28,6 +28,8 @@ from followrig.skeleton.posing import Modifier, Posing
 from followrig.skeleton.skeleton import Skeleton
 from followrig.skeleton.survey import scale_of
 from followrig.world import ursina
+from followrig.world.belonging.system import Belonging
+from followrig.world.belonging.teleports import taking_along
 from followrig.world.simulation import Simulation
 
 if TYPE_CHECKING:
@@ -51,9 +53,6 @@ BUMP_HARM = 0.2
 """The most weakness from a bump, which the pins hold against."""
 FLINCH = 3.0
 """For a moment a hit takes this many times its weakness. Else pins would leave no flinch to see."""
-STORE = 1e4
-"""Metres below the origin, where the bodies of a ragdoll that is not enabled wait. They stay in the
-Bullet world, so that it is made of the same things in every snapshot."""
 
 
 class Articulation:
@@ -104,6 +103,9 @@ class Articulation:
         self.nodes = [body.node for body in self.bodies]
         self.joints: dict[int, BallJoint] = {}
         self._join(setup)
+        self.belonging = sim.shared(Belonging)
+        self.tied: list[int] = []
+        """The parts that keep to the driver's pose while it is switched off."""
         self.driver = Driver(sim, skeleton, self.state.carrier, self._driver_gone)
         self._assign_owners()
         self.physique = measure(self, anatomy, scale_of(skeleton))
@@ -112,11 +114,6 @@ class Articulation:
         self.place(self.acted())
         self.bind()
         self.strength_changed()
-        sim.shared(Props).add_figure(self.figure, skeleton.actor.node(), self.stack.visible.node())
-
-    def figure(self) -> list[Body]:
-        """All the bodies that stand for the character."""
-        return self.bodies + (self.driver.character.figure() if self.driver.character else [])
 
     def poses(self) -> Array:
         """(4, 3, parts) of the bodies."""
@@ -169,18 +166,24 @@ class Articulation:
     def ground_below(self, point: Array, reach: float) -> float | None:
         """The height of what the body would rest on, if that is within `reach` of a point."""
         start, bullet = LPoint3f(*point), self.sim.bullet
-        stops = blocks(bullet, self.nodes[0])
+        if not (alive := [body.node for body in self.bodies if body.alive]):
+            return None
+        stops = blocks(bullet, alive[0])
         hit = ray(bullet, start, start - self.sim.up * reach, ignore=self.nodes, accept=stops)
         return None if hit is None else hit.point.dot(self.sim.up)
 
     def place(self, poses: Array) -> None:
         if np.isfinite(poses).all():
             self.state.parts.before[:] = poses
-            for index, body in enumerate(self.bodies):
-                # Not as a matrix, whose rounding would stay with the body as a scale and a shear.
-                pose = TransformState.make_mat(to_matrix(poses[..., index]))
-                parts = pose.get_pos(), pose.get_norm_quat(), LVecBase3f(1)
-                body.path.set_transform(NodePath(), TransformState.make_pos_quat_scale(*parts))
+            self.put(range(len(self.bodies)), poses)
+
+    def put(self, parts: Iterable[int], poses: Array) -> None:
+        """Some of the bodies, given the poses of all."""
+        for part in parts:
+            # Not as a matrix, whose rounding would stay with the body as a scale and a shear.
+            pose = TransformState.make_mat(to_matrix(poses[..., part]))
+            pose = TransformState.make_pos_quat_scale(pose.pos, pose.get_norm_quat(), LVecBase3f(1))
+            self.bodies[part].path.set_transform(NodePath(), pose)
 
     def begin(self) -> None:
         """Before the first step since it was made or teleported."""
@@ -189,15 +192,14 @@ class Articulation:
             # A driver that was placed or started meanwhile is not chased.
             poses = self.centred(self.driver_poses())
         poses[3] += way_out(self.sim.bullet, self.bodies, self.parents, self.hulls, poses)[:, None]
-        self.place(poses)
+        with taking_along(self.sim, self.bodies, halts=False):
+            self.place(poses)
         state.fresh = False
 
-    def teleport(self) -> None:
+    def go_to_driver(self) -> None:
+        """The bodies alone, at rest."""
         parts = self.state.parts
-        poses = self.acted()
-        if not self.state.enabled:
-            poses[3] += (-STORE * self.up + self._berth() - poses[3, :, 0])[:, None]
-        self.place(poses)
+        self.place(self.acted())
         parts.target[:4], self.state.fresh = self.driver_poses(), True
         write_velocities(self.nodes, np.zeros((2, 3, len(self.bodies))))
         parts.level[:] = parts.strength
@@ -213,29 +215,9 @@ class Articulation:
         if self.driver.rehomed:
             acted = self.acted()
             self.driver.settle_in(self.bodies, acted[3, :, 0], self.lowest(acted), self.size)
-        self.driver.bind(self.names if self.state.enabled else ())
+        names = self.names if self.state.enabled else [self.names[p] for p in self.tied]
+        self.driver.bind(names, in_world=not self.state.enabled)
         self._system.drop_caches()
-
-    def set_enabled(self, enabled: bool) -> None:
-        state = self.state
-        if enabled == state.enabled:
-            return
-        state.enabled, state.escape, state.parts.down[:] = enabled, None, 0
-        self.driver.return_control()
-        if self.driver.character:
-            state.carrier.teleports = self.driver.character.state.teleports
-        self.set_simulated()
-        self.teleport()
-        for node in self.nodes:
-            node.set_active(enabled, True)
-
-    def set_simulated(self) -> None:
-        """Tell Bullet whether it is enabled."""
-        for node in self.nodes:
-            node.set_static(not self.state.enabled)
-            node.set_collision_response(self.state.enabled)
-        for joint in self.joints.values():
-            joint.set_enabled(self.state.enabled)
 
     def strength_changed(self) -> None:
         """Only a body with no strength at all may sleep. A motor wakes nothing."""
@@ -305,8 +287,7 @@ class Articulation:
         self.sim.events.post(getattr(self._handle, event), self._handle)
 
     def close(self) -> None:
-        self.sim.shared(Props).discard_figure(self.figure)
-        self.driver.move_out(self.bodies)
+        self.driver.move_out()
         self.driver.bind(())
         for body in self.bodies:
             body.undepend(self._assign_owners)
@@ -315,11 +296,6 @@ class Articulation:
         self._system.drop_caches()
         self.sim.saved.retired.add(self._handle)
         del self._handle, self.driver.gone
-
-    def _berth(self) -> Array:
-        """Apart from other stored ragdolls, or Bullet would keep a pair for every two parts."""
-        berth: Array = self.bodies[0].id * self.size / 4 * (1 - np.abs(self.up))
-        return berth
 
     def _push(self, nearness: Array, impulse: Array) -> None:
         """Shared among the near parts: all of it on a hand would send that through a wall."""
@@ -361,7 +337,8 @@ class Articulation:
 
     def _driver_gone(self) -> None:
         self.state.driven = False
-        self.driver.leave_carrier(self.bodies)
+        self.driver.leave_carrier()
+        self.belonging.note_change()
         self.bind()
         self.strength_changed()
 
@@ -379,6 +356,7 @@ class Articulation:
         carriers = self.driver_poses()[..., self.owners]
         held = within(read_poses(self.skeleton.latest), carriers)
         self.state.joints.held[:] = np.nan_to_num(held, posinf=0, neginf=0)
+        self.belonging.note_change()
         self._system.drop_caches()
 
     def _settings(self, setup: Blueprint, centre: Array) -> PartSettings:

@@ -30,6 +30,7 @@ from followrig.skeleton.joint_target import JointSource
 from followrig.skeleton.skeleton import Skeleton, unsmoothed
 from followrig.targets.system import Targets
 from followrig.targets.target import JUMP_SPEED, Binding, Target
+from followrig.world.belonging.system import Belonging
 from followrig.world.simulation import Simulation
 
 ANKLE, FOOTING = 0.1, 0.5
@@ -69,7 +70,7 @@ class Driver:
     def settle_in(self, bodies: Sequence[Body], hips: Array, soles: float, size: float) -> None:
         """Find the carrier, and let `bodies` through all that the Actor hangs under, unless it
         stands on it. `soles` is a height."""
-        self.move_out(bodies)
+        self.move_out()
         sim, actor, up = self._sim, self._skeleton.actor, np.array(self._sim.up)
         self._ancestors = actor.get_nodes()
         ankle, below = (
@@ -89,33 +90,32 @@ class Driver:
             inside = controller or character or self._crosses(node, hips, ankle, size)
             if inside or not self._crosses(node, ankle, below, size):
                 self._exclusions += [sim.filters.exclude(own, node) for own in bodies if own.alive]
-        if self.character:
-            self.character.ignored.update(body.node for body in bodies)
-            self._state.teleports = self.character.state.teleports
+        sim.shared(Belonging).note_change()
 
-    def move_out(self, bodies: Sequence[Body]) -> None:
+    def move_out(self) -> None:
         while self._exclusions:
             self._exclusions.pop()()
-        self.leave_carrier(bodies)
+        self.leave_carrier()
 
-    def leave_carrier(self, bodies: Sequence[Body]) -> None:
+    def leave_carrier(self) -> None:
         """The bodies go on passing through it."""
         self.return_control()
-        if self.character:
-            self.character.ignored.difference_update(body.node for body in bodies)
         self.carrier = self.character = None
 
     def return_control(self) -> None:
         if (character := self.character) and character.capsule.body.alive:
             if character.down and not character.take_control(character.capsule.velocity):
-                character.teleport(character.capsule.feet)
+                character.stand_at(character.capsule.feet)
             character.state.rising = False
 
-    def bind(self, joints: Sequence[str]) -> None:
-        """Follow these joints from where they are now: no move before now counts as speed."""
+    def bind(self, joints: Sequence[str], *, in_world: bool = False) -> None:
+        """Follow these joints from where they are now: no move before now counts as speed.
+
+        With `in_world` they are ordinary targets, which need no `carry`.
+        """
         while self.bindings:
             self.bindings.pop().release()
-        skeleton, carrier = self._skeleton, self.carrier
+        skeleton, carrier = self._skeleton, None if in_world else self.carrier
         for joint in joints if skeleton.alive else ():
             source = _Carried(skeleton, joint, carrier) if carrier else JointSource(skeleton, joint)
             target = Target(source)
@@ -175,8 +175,6 @@ class Driver:
 class _Carried(JointSource):
     """A joint, in the frame of what carries its Actor."""
 
-    per_step = False
-
     def __init__(self, skeleton: Skeleton, joint: str, carrier: NodePath) -> None:
         super().__init__(skeleton, joint)
         self.carrier = carrier
@@ -184,6 +182,9 @@ class _Carried(JointSource):
     @property
     def matrix(self) -> LMatrix4f:
         return self.read_many([self])[0]
+
+    def mount(self, sim: Simulation) -> None:
+        """`Driver.carry` adds the carrier's motion, once a walker has chosen it for the step."""
 
     @classmethod
     def read_many(cls, sources: Sequence[Self]) -> list[LMatrix4f]:

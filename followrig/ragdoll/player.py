@@ -17,9 +17,6 @@ HEALED = 0.1
 def hand_over(ragdoll: Articulation, character: Character) -> None:
     """Before a step: pass the lead from the capsule to the body, or back."""
     state, weights = ragdoll.state, ragdoll.weights()
-    if state.carrier.teleports != character.state.teleports:
-        state.carrier.teleports = character.state.teleports
-        ragdoll.teleport()
     parts, down = state.parts, bool(state.parts.down[0])
     pin = parts.strength[PIN] * np.maximum(1 - parts.weakness, 0) @ weights
     if character.down:

@@ -14,12 +14,15 @@ from followrig.bullet.filters import checked_mask
 from followrig.ragdoll import getting_up
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.balance import recovery
+from followrig.ragdoll.figure import PHYSICAL
 from followrig.ragdoll.setup.parts import checked_amount
 from followrig.ragdoll.setup.setup import DEFAULT_MASS, RagdollSetup, setup_of, suited
 from followrig.ragdoll.state import MUSCLE, PIN
 from followrig.ragdoll.system import Ragdolls
 from followrig.skeleton.posing import Posed, Posing
 from followrig.skeleton.skeleton import Skeleton
+from followrig.world.belonging.system import Belonging
+from followrig.world.belonging.teleports import teleport
 from followrig.world.world import World, simulation_of
 
 MAX_HIT_SPEED = 1000.0
@@ -60,6 +63,10 @@ class Ragdoll:
         if not isinstance(actor, NodePath):
             actor = sim.shared(Posing).driver_of(actor)[0].actor
         skeleton = Skeleton.of(actor)
+        if sim.shared(Belonging).figure_at(actor.node()) and not sim.saved.respawning:
+            raise FollowRigError(
+                f"the Actor {actor.name!r} already has a ragdoll: remove that first"
+            )
         mass = None if mass is None else checked_amount("mass", mass)
         bits = None if mask is None else checked_mask("mask", mask)
         if setup is None:
@@ -71,7 +78,7 @@ class Ragdoll:
         self._impl = Articulation(sim, self, skeleton, blueprint, self._system, bits)
         self._parts = self._impl.state.parts
         self.recovery_time = 1.5
-        self._system.add(self._impl)
+        self._system.add(self._impl, self)
 
     @property
     def actor(self) -> Actor:
@@ -86,6 +93,8 @@ class Ragdoll:
     @property
     def bodies(self) -> dict[str, NodePath]:
         """The rigid bodies by joint name, the root part first."""
+        if figure := self._system.figures.get(self._impl):
+            figure.wake_up()
         pairs = zip(self._impl.names, self._impl.bodies, strict=True)
         return {name: body.given for name, body in pairs if body.alive}
 
@@ -100,7 +109,7 @@ class Ragdoll:
 
     @enabled.setter
     def enabled(self, value: bool) -> None:
-        self._driven().set_enabled(flag("enabled", value))
+        self._system.figures[self._driven()].standby.switch(flag("enabled", value))
 
     @property
     def down(self) -> bool:
@@ -172,7 +181,10 @@ class Ragdoll:
 
     @blend.setter
     def blend(self, value: float) -> None:
-        self._parts.blend[:] = number("blend", value, 0, 1)
+        blend, before = number("blend", value, 0, 1), self.blend
+        self._parts.blend[:] = blend
+        if (blend > PHYSICAL) != (before > PHYSICAL):
+            self._impl.belonging.note_change()
 
     @property
     def toughness(self) -> float:
@@ -219,9 +231,7 @@ class Ragdoll:
         """Push with `impulse` (N s) at a joint or a point in the world, and weaken what is near."""
         impl, push = self._physical(self._live()), np.array(vector("impulse", impulse))
         if math.hypot(*push) > (max_impulse := MAX_HIT_SPEED * impl.mass):
-            raise FollowRigError(
-                f"impulse must be at max_impulse {max_impulse:g} N s, not {impulse!r}"
-            )
+            raise FollowRigError(f"impulse must be at most {max_impulse:g} N s, not {impulse!r}")
         if isinstance(where, str):
             impl.hit(impl.poses()[3, :, self._part(where)], push)
         else:
@@ -249,8 +259,9 @@ class Ragdoll:
             recovery.come_round(impl)
 
     def teleport(self) -> None:
-        """Put the body on the driver's pose at once, at rest."""
-        self._driven().teleport()
+        """Put the body on the driver's pose at once, at rest, with all that it holds or wears."""
+        impl = self._driven()
+        teleport(impl.sim, self._system.figures[impl], impl.go_to_driver)
 
     def remove(self) -> None:
         """Take the bodies and `visible` away, and show the driver again."""

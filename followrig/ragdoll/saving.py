@@ -1,17 +1,19 @@
 """A ragdoll's part of a snapshot."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from functools import partial
 from typing import Any
 
 import numpy as np
-from panda3d.core import PandaNode, TransformState
+from panda3d.core import NodePath, PandaNode, TransformState
 
 from followrig.base.saved import saved
 from followrig.base.spatial import Array
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.refitting import fits, refit
+from followrig.ragdoll.standby import Standby
 from followrig.ragdoll.state import RagdollState
 from followrig.targets.system import BindingStates, Targets
 
@@ -31,13 +33,17 @@ class RagdollRecord:
     """The joint of each part. None stands for a name, or all of them, that is not known."""
     centres: Array | None = None
     """Of each part's mass, in its joint's frame."""
+    tied: tuple[str, ...] = ()
+    """The parts that keep to the driver's pose while it is switched off."""
 
 
 class SavedRagdoll:
     kind = "ragdoll"
 
-    def __init__(self, ragdoll: Articulation, discard: Callable[[Articulation], None]) -> None:
-        self._ragdoll, self._discard = ragdoll, discard
+    def __init__(
+        self, ragdoll: Articulation, standby: Standby, discard: Callable[[Articulation], None]
+    ) -> None:
+        self._ragdoll, self._standby, self._discard = ragdoll, standby, discard
         self.label = f"the ragdoll of {len(ragdoll.owners)} joints"
 
     def remove(self) -> None:
@@ -52,6 +58,7 @@ class SavedRagdoll:
             ragdoll.sim.shared(Targets).save_bindings(driver.bindings),
             list(ragdoll.names),
             ragdoll.settings.centre,
+            tuple(ragdoll.names[part] for part in ragdoll.tied),
         )
 
     def differences(self, record: RagdollRecord) -> list[str]:
@@ -82,10 +89,12 @@ class SavedRagdoll:
         """Once the driver is posed, and whatever carries it is in place."""
         ragdoll, driver, state = self._ragdoll, self._ragdoll.driver, self._ragdoll.state
         switched, state.enabled = state.enabled != record.state.enabled, record.state.enabled
-        if switched or driver.rehomed:
-            ragdoll.bind()
+        tied = ragdoll.tied
         if switched or state.escape or record.state.escape:
-            ragdoll.set_simulated()
+            self._standby.apply()
+        self._standby.load(record.tied)
+        if switched or driver.rehomed or tied != ragdoll.tied:
+            ragdoll.bind()
         self._tell_bullet(record.state)
         may_sleep = state.may_sleep
         for field in fields(state):
@@ -106,6 +115,12 @@ class SavedRagdoll:
         if driven and not record.names:
             ragdoll.acted()  # Reads the driver.
             state.parts.target[:4] = ragdoll.driver_poses()
+        ragdoll.belonging.note_change()
+        # In older saves, a ragdoll that was saved just after its player's teleport is yet to go.
+        if (character := driver.character) and state.enabled:
+            place = state.carrier.pose[3, :, 0]
+            if math.dist(place, character.pivot.get_pos(NodePath())) > ragdoll.size:
+                ragdoll.go_to_driver()
 
     def _tell_bullet(self, new: RagdollState) -> None:
         ragdoll, old = self._ragdoll, self._ragdoll.state.parts

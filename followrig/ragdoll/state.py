@@ -128,8 +128,6 @@ class CarrierState:
 
     pose: Array = field(default_factory=IDENTITY.copy)
     velocity: Array = field(default_factory=lambda: np.zeros((2, 3, 1)))
-    teleports: int = 0
-    """Of a walker, that the body has gone along with."""
 
 
 @saved("ragdoll.state")

@@ -3,12 +3,15 @@
 import numpy as np
 
 from followrig.base.spatial import Array
+from followrig.follow.in_hand import InHand
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.balance import recovery, shoves
 from followrig.ragdoll.batch import RagdollBatch
+from followrig.ragdoll.figure import RagdollFigure
 from followrig.ragdoll.player import bring_capsule, hand_over
 from followrig.ragdoll.saving import SavedRagdoll
 from followrig.world import ursina
+from followrig.world.belonging.ties import TieGraph
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
@@ -19,10 +22,16 @@ class Ragdolls(System):
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
         self.members: dict[Articulation, SavedRagdoll] = {}
+        self.figures: dict[Articulation, RagdollFigure] = {}
+        sim.shared(InHand)  # which draws what they wear
         self._batch: RagdollBatch | None = None
+        self._graph: TieGraph | None = None
+        """The ties as they were when those on switched-off ragdolls were last looked for."""
 
-    def add(self, member: Articulation) -> None:
-        record = self.members[member] = SavedRagdoll(member, self.discard)
+    def add(self, member: Articulation, handle: object) -> None:
+        figure = self.figures[member] = RagdollFigure(member, handle)
+        member.belonging.add_figure(figure)
+        record = self.members[member] = SavedRagdoll(member, figure.standby, self.discard)
         self._sim.saved.add(record)
         self._sim.saved.name_parts(record, dict(zip(member.names, member.nodes, strict=True)))
         self.drop_caches()
@@ -39,6 +48,7 @@ class Ragdolls(System):
         self.audit()
         for ragdoll in [ragdoll for ragdoll in self.members if ragdoll.driver.rehomed]:
             ragdoll.bind()
+        self._find_ties()
         for ragdoll in self._enabled():
             state, body = ragdoll.state, ragdoll.physique
             if body and state.shove.any():
@@ -50,11 +60,19 @@ class Ragdolls(System):
             if character := ragdoll.driver.character:
                 hand_over(ragdoll, character)
 
+    def sample(self) -> None:
+        for ragdoll in self.members:
+            if ragdoll.tied:
+                self.figures[ragdoll].standby.begin_step()
+
     def drive(self) -> None:
         if batch := self._batched():
             batch.drive()
 
     def collect(self) -> None:
+        for ragdoll in self.members:
+            if ragdoll.tied:
+                self.figures[ragdoll].standby.end_step()
         if batch := self._batched():
             batch.collect()
 
@@ -76,7 +94,7 @@ class Ragdolls(System):
         return joints
 
     def drop_caches(self) -> None:
-        self._batch = None
+        self._batch = self._graph = None
 
     def remove(self) -> None:
         for member in reversed(list(self.members)):
@@ -85,7 +103,16 @@ class Ragdolls(System):
     def discard(self, member: Articulation) -> None:
         if member in self.members:
             self._sim.saved.discard(self.members.pop(member))
+            member.belonging.discard_figure(self.figures.pop(member))
             member.close()
+
+    def _find_ties(self) -> None:
+        off = [ragdoll for ragdoll in self.members if not ragdoll.state.enabled]
+        if off and off[0].belonging.graph is not self._graph:
+            for ragdoll in off:
+                if self.figures[ragdoll].standby.find_ties():
+                    ragdoll.bind()
+            self._graph = off[0].belonging.graph
 
     def _enabled(self) -> list[Articulation]:
         return [ragdoll for ragdoll in self.members if ragdoll.state.enabled]

@@ -59,10 +59,10 @@ def build_scene(
         for pair in excluded:
             scene.wiring.ignore(*pair)
         scene.own(RigJoints(scene)).build(joints, physics.joints, found)
+        scene.own(RigModifiers(scene)).build(survey, characters, found)
         scene.own(RigTethers(scene, drawn=visuals)).build(tethers, found)
         scene.own(RigTriggers(scene)).build(survey, triggers)
         scene.own(RigLimbs(scene)).build(survey, characters.limbs, found)
-        scene.own(RigModifiers(scene)).build(survey, characters, found)
     except BaseException:
         scene.remove()
         raise

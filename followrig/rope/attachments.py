@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath
+from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath, PandaNode
 
 from followrig.base.checks import vector
 from followrig.base.errors import FollowRigError
@@ -66,6 +66,14 @@ class Attachment:
         self.acceleration = LVector3f()
         """From gravity and applied forces."""
 
+    @property
+    def ancestors(self) -> Sequence[PandaNode]:
+        """The nodes that its target hangs under."""
+        return ()
+
+    def restart(self) -> None:
+        """It was teleported."""
+
     def gone(self, root: NodePath) -> bool:
         """Whether it was removed in a way that nothing announces."""
         return False
@@ -116,6 +124,14 @@ class TargetAttachment(Attachment):
         self._carrier = _carrier(sim, target) if isinstance(target, NodePath) else None
         if self._carrier:
             self._carrier.depend(gone)
+
+    @property
+    def ancestors(self) -> Sequence[PandaNode]:
+        return self._binding.ancestors
+
+    def restart(self) -> None:
+        self._sim.shared(Targets).restart(self._binding)
+        self.state = LastSample(self._placed(), LVector3f())
 
     def gone(self, root: NodePath) -> bool:
         source = self._binding.source

@@ -41,7 +41,8 @@ class Tether:
     on_broken = event()
     """The tension reached `break_tension`."""
     on_released = event()
-    """It let go by itself. Callbacks also get why: "anchor gone", "body gone" or "broken"."""
+    """It let go by itself. Callbacks also get why: "anchor gone", "body gone", "broken" or
+    "teleported"."""
 
     winch_speed: float = _setting("winch_speed", "m/s, in or out.")
     winch_force: float | None = _setting("winch_force", "N. None reels a free body in briskly.")

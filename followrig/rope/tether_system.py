@@ -1,7 +1,7 @@
 """A tether's part in the step: its route, its winch and its pull."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,6 +19,8 @@ from followrig.rope.edges import Edges
 from followrig.rope.tension import SavedSolver, TensionSolver
 from followrig.rope.wrapping import GRAZE, Route, Wrapping
 from followrig.targets.target import Address, Target, address_of
+from followrig.world.belonging.system import Belonging
+from followrig.world.belonging.ties import Bond, Tie
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
@@ -81,10 +83,13 @@ class TetherSystem(System):
         anchor: tuple[object, LPoint3f],
     ) -> None:
         self._sim, self.handle, self.settings = sim, handle, settings
-        self.anchor = attach(sim, "anchor", *anchor, partial(self._release, "anchor gone"))
+        self._belonging = sim.shared(Belonging)
+        given = anchor[0]
+        self._belonging.wake_up(given.get_nodes() if isinstance(given, NodePath) else ())
+        self.anchor = attach(sim, "anchor", *anchor, partial(self.release, "anchor gone"))
         self._target = anchor[0] if isinstance(anchor[0], NodePath | Target) else None
         """The anchor as it was given, unless it is a fixed point."""
-        self.body = BodyAttachment(*body, partial(self._release, "body gone"))
+        self.body = BodyAttachment(*body, partial(self.release, "body gone"))
         self._dynamic_ends = [e for e in (self.body, self.anchor) if isinstance(e, BodyAttachment)]
         self.state = TetherState(Route(self.anchor.now(), self.body.now()))
         self._edges = Edges(sim, self.body.node, getattr(self.anchor, "node", None))
@@ -96,6 +101,7 @@ class TetherSystem(System):
         self.label = f"the tether of {self.body.node.name!r}"
         sim.add(self)
         sim.saved.add(self)
+        self._belonging.add_tie(RopeTie(self))
 
     def own(self, tell: Callable[[str], object]) -> None:
         """For a feature that made it, and saves it. `tell` is called with why it has let go."""
@@ -127,9 +133,14 @@ class TetherSystem(System):
         bends = (bend.point - bend.shift * self._sim.behind for bend in self.state.route.bends)
         return [self.anchor.shown(), *bends, self.body.shown()]
 
+    def restart(self) -> None:
+        """After a teleport of either end, the rope runs straight."""
+        self.anchor.restart()
+        self.state.route = Route(self.anchor.now(), self.body.now())
+
     def audit(self) -> None:
         if self.anchor.gone(self._sim.root):
-            self._release("anchor gone")
+            self.release("anchor gone")
 
     def constrain(self) -> None:
         self.audit()
@@ -164,7 +175,7 @@ class TetherSystem(System):
             self._solver.damp_stall()
         if state.tension >= self.settings.break_tension * (1 - 1e-6):
             self._sim.events.post(self.handle.on_broken, self.handle)
-            self._release("broken")
+            self.release("broken")
 
     def finish(self) -> None:
         if self.attached and self.settings.wrap:
@@ -190,6 +201,7 @@ class TetherSystem(System):
         self.body.point = record.ends.point if record.ends else self.body.point
         self.anchor.load(record.anchor)
         self._solver.load(record.solver)
+        (self._belonging.add_tie if self.attached else self._belonging.discard_tie)(RopeTie(self))
 
     def drop_caches(self) -> None:
         self._pulling = False
@@ -211,6 +223,7 @@ class TetherSystem(System):
             self.attached, self.state.tension = False, 0.0
             self._restore_inertias()
             self._solver.remove()
+            self._belonging.discard_tie(RopeTie(self))
             if self._tell_owner:
                 self._tell_owner(why)
 
@@ -279,7 +292,7 @@ class TetherSystem(System):
         needed = max(self._solver.outward_acceleration, 0.0) + maths.WINCH_ACCELERATION
         return min(needed * self.body.node.get_mass(), maths.WINCH_SAFETY * settings.break_tension)
 
-    def _release(self, why: str) -> None:
+    def release(self, why: str) -> None:
         handle, events, attached = self.handle, self._sim.events, self.attached
         self._let_go(why)
         if why != "broken":
@@ -288,3 +301,33 @@ class TetherSystem(System):
             events.post(handle.on_released, handle, why)
             if why == "anchor gone" and not (callbacks_of(handle.on_released) or self._tell_owner):
                 events.warn(f"{handle!r} lets go, because its anchor is gone")
+
+
+@dataclass(frozen=True)
+class RopeTie(Tie):
+    """A tether, as a tie from its body to its anchor."""
+
+    tether: TetherSystem
+    bond = Bond.ROPE
+
+    @property
+    def body(self) -> Body:
+        return self.tether.body.body
+
+    @property
+    def base(self) -> Body | None:
+        return getattr(self.tether.anchor, "body", None)
+
+    @property
+    def above(self) -> Sequence[PandaNode]:
+        return self.tether.anchor.ancestors
+
+    @property
+    def stretch(self) -> float:
+        return self.tether.span - self.tether.state.paid_out
+
+    def restart(self) -> None:
+        self.tether.restart()
+
+    def let_go(self) -> None:
+        self.tether.release("teleported")

@@ -123,6 +123,14 @@ class Skeleton:
         self.update()
         return self.placed(net_matrix)
 
+    def drawn(self, joint: int) -> LMatrix4f:
+        """A joint's matrix in world space, as Panda3D will draw it: perhaps at a whole frame."""
+        matrix = LMatrix4f()
+        part = next(part for part in self.parts if self.joints[joint] in part.joints)
+        part.bundle.force_update()
+        self.joints[joint].get_net_transform(matrix)
+        return matrix * net_matrix(part.character)
+
     def sample(self) -> list[LMatrix4f]:
         """`read`, for a step: where the joints truly are, however they are smoothed.
 

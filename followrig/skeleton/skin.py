@@ -104,5 +104,11 @@ def _blends_of_joints(
 
 
 def meshes(skeleton: Skeleton) -> list[NodePath]:
+    """Those that are seen when the Actor is. A driver is itself hidden."""
     paths = (path for p in skeleton.parts for path in p.character.find_all_matches("**/+GeomNode"))
-    return list(dict.fromkeys(paths))
+    depth = skeleton.actor.get_num_nodes()
+
+    def is_hidden(path: NodePath) -> bool:
+        return any(node.is_overall_hidden() for node in path.get_nodes()[:-depth])
+
+    return [path for path in dict.fromkeys(paths) if not is_hidden(path)]

@@ -53,6 +53,8 @@ class PolledFeed:
         self.motion = np.empty((6, 3, 0))
         self.layout = 0
         """Changes when bindings get new columns."""
+        self.rehomed: list[Binding] = []
+        """Those whose NodePath was found under other ancestors, until this is cleared."""
         # State
         self._bindings: list[Binding] = []
         self._joining: dict[Binding, LMatrix4f] = {}
@@ -77,6 +79,7 @@ class PolledFeed:
         sources = (binding.source for binding in self._bindings)
         self._reader = PoseReader([s.path for s in sources if isinstance(s, Watched)])
         self._others: dict[type[Source], list[Source]] = {}
+        self._sudden: list[bool] = []
         self._unchecked = list(self._bindings)
         """Those that joined after the last look, and so may be gone without the reader knowing."""
         self._stale, self._still = True, False
@@ -89,6 +92,10 @@ class PolledFeed:
         self._joining.pop(binding, None)
         self._faulty.discard(binding)
         self._stale = True
+
+    @property
+    def bindings(self) -> list[Binding]:
+        return [binding for binding in (*self._bindings, *self._joining) if binding.bound]
 
     def audit(self) -> None:
         self._drop_gone([*self._bindings, *self._joining])
@@ -206,7 +213,7 @@ class PolledFeed:
         if count(teleported(speed, last_speed, _LEAST_SURGE, JUMP_SPEED)):
             surge = SURGE * np.fromiter(map(attrgetter("surge"), self._bindings), float)
             joints = surge[..., len(self._given) :]
-            np.maximum(joints, np.minimum(JOINT_LEAP / dt, JOINT_SURGE), out=joints)
+            np.maximum(joints, np.minimum(JOINT_LEAP / dt, JOINT_SURGE) * self._sudden, out=joints)
             for column, binding in enumerate(self._bindings):
                 down = binding.down
                 if down is not None and abs(velocity[0, :, column] @ tuple(down)) > NUDGE:
@@ -220,6 +227,7 @@ class PolledFeed:
         if self._stale:
             self.arrange()
         suspects = [self._bindings[place] for place in self._reader.rehomed()]
+        self.rehomed += suspects
         suspects += compress(self._bindings, map(NodePath.is_empty, self._given))
         if not all(kind.all_alive(sources) for kind, sources in self._others.items()):
             suspects += self._bindings[len(self._given) :]
@@ -277,6 +285,7 @@ class PolledFeed:
             kind: [b.source for b in group if isinstance(b.source, Source)]
             for kind, group in kinds.items()
         }
+        self._sudden = [kind.sudden for kind, group in kinds.items() for _ in group]
         self._joining.clear()
         self._stale = self._still = False
         self.layout += 1

@@ -1,6 +1,7 @@
 """Sends each target to the feed that suits it."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from operator import is_not
 from typing import Any, NamedTuple
 
@@ -10,12 +11,15 @@ from panda3d.core import NodePath, TransformState
 from followrig.base.errors import FollowRigError
 from followrig.base.saved import join_rows, saved, saved_system, split_rows
 from followrig.base.spatial import Array, Indices
-from followrig.bullet.queries import is_dynamic, is_rigid
+from followrig.bullet.queries import is_rigid
 from followrig.bullet.scene_graph import Watched, checked_path
 from followrig.targets.clip_feed import ClipFeed
 from followrig.targets.clip_player import ClipSource
+from followrig.targets.mounted_feed import MountedFeed, Seat
+from followrig.targets.mounts import PathOnMount, mount_above
 from followrig.targets.polled_feed import SAVED_HEIGHT, SAVED_ROWS, PolledFeed
-from followrig.targets.target import Binding, Feed, Target
+from followrig.targets.target import Binding, Feed, Mount, Source, Target
+from followrig.world.belonging.system import Belonging
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
@@ -26,6 +30,8 @@ class BindingStates(NamedTuple):
     """Of those that are polled. A clip's pose follows from its timeline."""
     rows: dict[str, Array]
     poses: dict[int, TransformState]
+    mounts: dict[int, Array] | None = None
+    """By place, for those that ride on a body. Their `rows` are in that body's frame."""
 
 
 @saved_system("targets")
@@ -37,9 +43,13 @@ class Targets(System):
         self.clips = ClipFeed(sim)
         self._by_frame = PolledFeed(sim.root, sim.events.warn)
         self._by_step = PolledFeed(sim.root, sim.events.warn)
+        self._mounted = MountedFeed(sim, self._by_frame)
+        self._belonging = sim.shared(Belonging)
+        self._figures_seen = -1
+        self._restarting: dict[Binding, None] = {}
         self.read_frame(sim.frame_end)
         self._by_step.read(sim.time)
-        self._all = (self.clips, self._by_frame, self._by_step)
+        self._all = (self.clips, self._by_frame, self._by_step, self._mounted)
         self._parts: list[Array] = [feed.motion for feed in self._all]
         self.motion = np.empty((6, 3, 0))
         """Every feed's motion, side by side. A new array whenever anything in it changes."""
@@ -47,7 +57,8 @@ class Targets(System):
     @property
     def layout(self) -> int:
         """Changes when `columns` would."""
-        return self.clips.layout + self._by_frame.layout + self._by_step.layout
+        polled = self._by_frame.layout + self._by_step.layout
+        return self.clips.layout + polled + self._mounted.layout
 
     def bind(self, name: str, target: object, gone: Callable[[], object]) -> Binding:
         """Start sampling a target. `name` words the errors."""
@@ -57,17 +68,26 @@ class Targets(System):
                 return self.clips.bind(target, source, gone)
             if not source.alive:
                 raise FollowRigError(f"{name} {target!r} no longer exists")
-            per_step = source.per_step
         elif isinstance(target, NodePath):
-            per_step = _rides_a_body(checked_path(name, target))
+            checked_path(name, target)
         else:
             raise FollowRigError(
                 f"{name} must be a NodePath, rig.target(...) or a JointTarget, not {target!r}"
             )
-        feed = self._by_step if per_step else self._by_frame
-        binding = Binding(target, feed, gone)
-        feed.bind(binding)
+        binding = Binding(target, self._by_frame, gone)
+        self._attach(binding)
         return binding
+
+    def restart(self, binding: Binding) -> None:
+        """Its target was teleported: no move before its next reading counts as speed."""
+        if binding.feed is not self.clips:
+            self._restarting[binding] = None
+
+    def reached(self, bindings: Sequence[Binding]) -> Array:
+        """(4, 3, n) after a step: the poses that followers of these had to reach in it."""
+        poses = self.motion[:4].take(self.columns(bindings), -1)
+        poses[3] += self._mounted.drift(bindings)
+        return poses
 
     def columns(self, bindings: Sequence[Binding]) -> Indices:
         """Where these bindings are in `motion`."""
@@ -79,6 +99,7 @@ class Targets(System):
         self.clips.audit(self._sim.root)
         self._by_frame.audit()
         self._by_step.audit()
+        self._remount()
 
     def save(self) -> Any:
         return self.clips.save()
@@ -93,30 +114,31 @@ class Targets(System):
         """How these targets stand and move. Whoever holds a binding saves it."""
         places: list[int] = []
         poses, rows = {}, [np.empty((SAVED_HEIGHT, 0))]
+        seats = {i: s for i, b in enumerate(bindings) if b and (s := self._mounted.seats.get(b))}
+        read = [seats[i].local if i in seats else b for i, b in enumerate(bindings)]
         for feed in (self._by_frame, self._by_step):
-            own = {i: b for i, b in enumerate(bindings) if b is not None and b.feed is feed}
+            own = {i: b for i, b in enumerate(read) if b is not None and b.feed is feed}
             places += own
             rows.append(feed.save(list(own.values())))
-            for place, binding in own.items():
+            for place in own:
                 # Bodies are saved anyway, and setting one's transform would wake it.
-                if isinstance(source := binding.source, Watched) and not is_rigid(
-                    source.path.node()
-                ):
+                source = getattr(bindings[place], "source", None)
+                if isinstance(source, Watched) and not is_rigid(source.path.node()):
                     poses[place] = source.path.get_transform()
         table = split_rows(np.concatenate(rows, 1), SAVED_ROWS)
-        return BindingStates(np.array(places, np.intp), table, poses)
+        mounts = {place: seat.state for place, seat in seats.items()}
+        return BindingStates(np.array(places, np.intp), table, poses, mounts)
 
     def load_bindings(self, bindings: Sequence[Binding | None], saved: BindingStates) -> None:
         """For bindings of the same targets, in the same order. A NodePath is put back too."""
         for place, pose in saved.poses.items():
             if (binding := bindings[place]) and isinstance(binding.source, Watched):
                 binding.source.path.set_transform(pose)
-        found = [bindings[place] for place in saved.places.tolist()]
-        for feed in (self._by_frame, self._by_step):
-            if own := {i: b for i, b in enumerate(found) if b is not None and b.feed is feed}:
-                feed.load(list(own.values()), join_rows(saved.rows, SAVED_ROWS)[:, list(own)])
+        # Last, since what a target rides on depends on the state of ragdolls.
+        self._sim.saved.afterwards.append(partial(self._load_bindings, list(bindings), saved))
 
     def drop_caches(self) -> None:
+        self._figures_seen = -1
         for feed in self._all:
             feed.drop_caches()
 
@@ -127,6 +149,7 @@ class Targets(System):
             feed.drop_caches()
 
     def read_frame(self, end: float) -> None:
+        self._remount()
         self.clips.read(end, stalled=self._sim.stalled)
         self._by_frame.read(end, stalled=self._sim.stalled)
 
@@ -140,17 +163,84 @@ class Targets(System):
     def sample(self) -> None:
         step = self._sim.steps + 1
         time, h = step / self._sim.rate, self._sim.step_size
+        self._remount()
         self.clips.sample(step)
         self._by_frame.sample(time, h)
         self._by_step.read(time)
         self._by_step.sample(time, h)
-        parts = [self.clips.motion, self._by_frame.motion, self._by_step.motion]
+        self._mounted.sample(h)
+        parts = [feed.motion for feed in self._all]
         if any(map(is_not, parts, self._parts)):
             used = [part for part in parts if part.shape[-1]] or parts[:1]
             self.motion = used[0] if len(used) == 1 else np.concatenate(used, -1)
             self._parts = parts
 
+    def _load_bindings(self, bindings: Sequence[Binding | None], saved: BindingStates) -> None:
+        self._remount()
+        found: list[Binding | None] = []
+        for place in saved.places.tolist():
+            binding, state = bindings[place], (saved.mounts or {}).get(place)
+            seat = self._mounted.seats.get(binding) if binding else None
+            if binding and (seat is None) != (state is None):
+                self.restart(binding)
+                binding = None
+            elif seat and state is not None:
+                seat.state, binding = state.reshape(seat.state.shape), seat.local
+            found.append(binding if binding and binding.bound else None)
+        self._remount()
+        for feed in (self._by_frame, self._by_step):
+            if own := {i: b for i, b in enumerate(found) if b is not None and b.feed is feed}:
+                feed.load(list(own.values()), join_rows(saved.rows, SAVED_ROWS)[:, list(own)])
 
-def _rides_a_body(path: NodePath) -> bool:
-    """Whether physics moves it, in which case it has a new pose at every step."""
-    return any(map(is_dynamic, path.get_nodes()))
+    def _find_mount(self, binding: Binding) -> tuple[Mount, Source] | None:
+        if not isinstance(source := binding.source, Watched):
+            return source.mount(self._sim)
+        mount = mount_above(self._sim, source.path)
+        return (mount, PathOnMount(source, mount)) if mount else None
+
+    def _attach(self, binding: Binding) -> None:
+        if found := self._find_mount(binding):
+            binding.feed = self._mounted
+            self._mounted.bind(binding, *found)
+        else:
+            per_step = isinstance(binding.source, Source) and binding.source.per_step
+            binding.feed = feed = self._by_step if per_step else self._by_frame
+            feed.bind(binding)
+
+    def _remount(self) -> None:
+        """Start afresh the targets that were teleported, or that now ride on something else."""
+        seats, polled = self._mounted.seats, self._by_frame
+        doubtful = self._mounted.unseated() + polled.rehomed if seats else polled.rehomed
+        if doubtful:
+            polled.rehomed = []
+            self._belonging.drop_caches()
+        if self._figures_seen != self._belonging.changes:
+            self._figures_seen = self._belonging.changes
+            doubtful = [*doubtful, *seats, *(b for b in polled.bindings if b.actor is not None)]
+        for binding in doubtful:
+            seat = seats.get(binding)
+            if binding.bound and self._is_gone(binding, seat):
+                binding.lose()
+            elif binding.bound:
+                found = self._find_mount(binding)
+                if (found and found[0]) != (seat and seat.mount):
+                    self.restart(binding)
+                elif seat:
+                    seat.ancestors = binding.ancestors
+        if self._restarting:
+            bindings, self._restarting = [b for b in self._restarting if b.bound], {}
+            for binding in bindings:
+                binding.feed.unbind(binding)
+                binding.bound = False
+            polled.arrange()
+            self._by_step.arrange()
+            for binding in bindings:
+                binding.bound = True
+                self._attach(binding)
+
+    def _is_gone(self, binding: Binding, seat: Seat | None) -> bool:
+        """A joint goes with the body that its Actor was on, unless the Actor was taken off that."""
+        source, body = binding.source, seat and seat.mount.body
+        if isinstance(source, Watched):
+            return source.gone(self._sim.root)
+        return not source.alive or bool(body and not body.alive and body.node in binding.ancestors)

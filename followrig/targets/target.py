@@ -2,14 +2,16 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar, Protocol, Self
+from typing import ClassVar, NamedTuple, Protocol, Self
 
-from panda3d.core import LMatrix4f, LVector3f, NodePath
+from panda3d.core import LMatrix4f, LVector3f, NodePath, PandaNode
 
 from followrig.base.events import ignore
 from followrig.base.spatial import Array
+from followrig.bullet.bodies import Body
 from followrig.bullet.scene_graph import Watched
-from followrig.bullet.transfer import UNKNOWN, net_matrix
+from followrig.bullet.transfer import UNKNOWN, net_matrix, rigid_matrix
+from followrig.world.belonging.ties import Figure
 from followrig.world.simulation import Simulation
 
 JUMP_SPEED = 100.0
@@ -28,6 +30,29 @@ class Address(Protocol):
         """The target, or None if it is gone. One of `known` is preferred to an equal one."""
 
 
+class Mount(NamedTuple):
+    """What a target rides on."""
+
+    body: Body | None
+    """None for the world."""
+    frame: NodePath
+    """The body, its picture, or the node that turns a player's model."""
+    player: Figure | None = None
+    """Whose model `frame` turns."""
+
+    def matrix(self, sim: Simulation) -> LMatrix4f:
+        """Of `frame` in the world, with no smoothing and no scale."""
+        if self.body is None:
+            return LMatrix4f(LMatrix4f.ident_mat())
+        try:
+            pose = sim.smoothing.true_pose(self.frame)
+            return (
+                LMatrix4f(pose.get_mat()) if pose.has_identity_scale() else rigid_matrix(pose.mat)
+            )
+        except AssertionError:  # Panda3D has met NaN.
+            return UNKNOWN
+
+
 class Source(ABC):
     """Where the pose of a target that is not a NodePath comes from."""
 
@@ -38,6 +63,9 @@ class Source(ABC):
 
     places_body: ClassVar[bool] = False
     """Whether it is the very place for a body that another feature moves, so no offset applies."""
+
+    sudden: ClassVar[bool] = True
+    """Whether it may start as suddenly as a limb does, and not have jumped."""
 
     @property
     @abstractmethod
@@ -51,6 +79,14 @@ class Source(ABC):
     @property
     def actor(self) -> NodePath | None:
         """The Actor that it is a joint of."""
+        return None
+
+    def drawn(self, sim: Simulation) -> LMatrix4f:
+        """The pose in world space that is seen in this frame."""
+        return self.matrix
+
+    def mount(self, sim: Simulation) -> "tuple[Mount, Source] | None":
+        """What it rides on, and itself as seen from there. None if it is read in the world."""
         return None
 
     def address(self, sim: Simulation) -> Address | None:
@@ -109,7 +145,7 @@ class Feed(Protocol):
 class Binding:
     """One use of a target, by a follower or a tether."""
 
-    __slots__ = ("bound", "column", "down", "feed", "gone", "source", "surge", "target")
+    __slots__ = ("bound", "column", "down", "feed", "gone", "holder", "source", "surge", "target")
 
     def __init__(self, target: NodePath | Target, feed: Feed, gone: Callable[[], object]) -> None:
         """`gone` is called once it has been released because the target no longer exists."""
@@ -119,6 +155,8 @@ class Binding:
         """Its place in `feed.motion`, from the first step after binding."""
         self.bound = True
         self.surge = JUMP_SURGE
+        self.holder: Body | None = None
+        """The body whose every move takes its follower along."""
         self.down: LVector3f | None = None
         """The way of gravity, while its follower has riders that a nudge would throw."""
 
@@ -135,6 +173,12 @@ class Binding:
     @property
     def actor(self) -> NodePath | None:
         return None if isinstance(self.source, Watched) else self.source.actor
+
+    @property
+    def ancestors(self) -> tuple[PandaNode, ...]:
+        """The target's node, or its Actor's, and all above that."""
+        path = self.source.path if isinstance(self.source, Watched) else self.source.actor
+        return path.get_nodes() if path else ()
 
     @property
     def stepped_matrix(self) -> LMatrix4f:

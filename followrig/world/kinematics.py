@@ -87,6 +87,14 @@ class Kinematics:
             node.set_linear_velocity(move.shift / h)
             node.set_angular_velocity(move.turn / h)
 
+    def steer(self, node: BulletRigidBodyNode, velocity: Move) -> None:
+        """For a body that a feature moves: solve this step with it here, at this velocity."""
+        pose = net_transform(node)
+        self.states[node] = KinematicState(pose, pose, teleported=False, still=True)
+        _teleport(node, velocity.times(-self._h).applied(pose))
+        node.set_linear_velocity(velocity.shift)
+        node.set_angular_velocity(velocity.turn)
+
     def restore(self) -> None:
         """User code sees each where the game put it."""
         while self._displaced:

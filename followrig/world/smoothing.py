@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 from panda3d.bullet import BulletWorld
-from panda3d.core import NodePath, PandaNode, TransformState, invert
+from panda3d.core import LMatrix4f, NodePath, PandaNode, TransformState, invert
 
 from followrig.base.saved import saved
 from followrig.base.spatial import Array, displaced, displacement, to_local
@@ -33,6 +33,8 @@ class Smoothing:
         self._pictures: list[PandaNode] = []
         self._scales, self._scaled = np.empty((3, 0)), False
         self._before: list[TransformState] | None = None
+        self._displaced: dict[PandaNode, TransformState] = {}
+        """The pictures that a feature has put elsewhere, each with the transform that it had."""
         self._moving: list[PandaNode] = []
         self._displacement_back = np.empty((2, 3, 0))
         """Of the moving pictures: the move and turn, in the body's frame, to its last pose."""
@@ -76,14 +78,25 @@ class Smoothing:
 
     def settle(self, body: Body) -> None:
         """Show a body where it is until it next moves, as after a teleport."""
+        self.undisplace()
         if body.picture is not None and (picture := body.picture.node()) in self._moving:
             picture.clear_transform()
             self._displacement_back = self._displacement_back.copy()
             self._displacement_back[..., self._moving.index(picture)] = 0
 
+    def displace(self, body: Body, offset: LMatrix4f) -> None:
+        """Show a body's models at an offset from it, in place of its smoothing."""
+        assert body.picture is not None
+        self._displaced.setdefault(body.picture.node(), body.picture.get_transform())
+        body.picture.set_mat(offset)
+
+    def undisplace(self) -> None:
+        while self._displaced:
+            PandaNode.set_transform(*self._displaced.popitem())
+
     def true_pose(self, model: NodePath) -> TransformState:
         """A model's net transform, less the offset that smoothing gives it under a body."""
-        for above in model.get_ancestors() if self._moving else ():
+        for above in model.get_ancestors() if self._moving or self._displaced else ():
             body = self._all.find(above.node())
             if body and body.smoothed and body.picture and body.picture.is_ancestor_of(model):
                 return above.get_net_transform().compose(model.get_transform(body.picture))
@@ -107,6 +120,7 @@ class Smoothing:
 
     def reset(self) -> None:
         """Show the true state."""
+        self.undisplace()
         self._list()
         if self._moving:
             run(map(PandaNode.clear_transform, self._moving))

@@ -1,15 +1,16 @@
 """`Trigger`: a volume that tells which bodies come and go."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import compress
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode, BulletShape, BulletWorld
 from panda3d.core import NodePath, PandaNode, TransformState
 
+from followrig.base.checks import flag
 from followrig.base.errors import FollowRigError
 from followrig.base.events import disconnect_all, event
 from followrig.base.saved import saved
@@ -19,6 +20,7 @@ from followrig.bullet.queries import is_dynamic
 from followrig.bullet.scene_graph import Watched, checked_path, net_transform
 from followrig.bullet.transfer import net_matrix, read_vectors
 from followrig.bullet.volume import Volume, reach, rigid_pose
+from followrig.world.belonging.system import Belonging
 from followrig.world.jumps import Move, Pace
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
@@ -37,17 +39,24 @@ class Trigger:
     """
 
     on_entered = event()
-    """Callbacks also get the body."""
+    """Callbacks also get the body, or with `by_owner` its owner if it has one."""
     on_exited = event()
     """Callbacks also get the body, which may have been removed."""
 
-    def __init__(self, world: World, model: NodePath, *, shape: str | BulletShape = "auto") -> None:
-        sim = simulation_of(world)
+    def __init__(
+        self,
+        world: World,
+        model: NodePath,
+        *,
+        shape: str | BulletShape = "auto",
+        by_owner: bool = False,
+    ) -> None:
+        sim, by_owner = simulation_of(world), flag("by_owner", by_owner)
         if isinstance(checked_path("model", model).node(), BulletRigidBodyNode):
             raise FollowRigError(f"model must be a model, but {model} is a body: give its model")
         if shape == "mesh":
             raise FollowRigError("a trigger's shape cannot be 'mesh', which has no inside")
-        self._impl = Sensor(sim, self, model, shape)
+        self._impl = Sensor(sim, self, model, shape, by_owner=by_owner)
         self._system = sim.shared(Triggers)
         self._system.sensors[self._impl] = None
         sim.saved.add(self._impl)
@@ -56,9 +65,9 @@ class Trigger:
         return f"<Trigger of {self._impl.model.path.get_name()!r}>"
 
     @property
-    def bodies(self) -> tuple[NodePath, ...]:
+    def bodies(self) -> tuple[Any, ...]:
         """Those inside as of the last step, in the order in which they entered."""
-        return tuple(map(self._impl.sim.bodies.path_of, self._impl.state.inside))
+        return tuple(map(self._impl.public, self._impl.visitors))
 
     def remove(self) -> None:
         """Stop for good, with no events. The model stays."""
@@ -88,8 +97,17 @@ class Sensor:
     kind = "trigger"
 
     def __init__(
-        self, sim: Simulation, handle: Trigger, model: NodePath, shape: str | BulletShape
+        self,
+        sim: Simulation,
+        handle: Trigger,
+        model: NodePath,
+        shape: str | BulletShape,
+        *,
+        by_owner: bool,
     ) -> None:
+        self._belonging = sim.shared(Belonging) if by_owner else None
+        self.visitors: dict[Any, None] = {}
+        """Those that it has reported to be inside: bodies' nodes, and owners."""
         self.sim, self.handle, self.model, self._shape = sim, handle, Watched(model), shape
         self.accept: Callable[[PandaNode], bool] = lambda node: True
         self.volume, self._scale = Volume(model, shape), model.get_net_transform().get_scale()
@@ -106,6 +124,7 @@ class Sensor:
         self.state = record.state
         self.model.path.set_transform(record.place)
         self._refit()
+        self.sim.saved.afterwards.append(self._count_visitors)
 
     def skip_time(self, seconds: float) -> None:
         if self.state.moved_at is not None:
@@ -134,6 +153,20 @@ class Sensor:
         carrier = node in map(path.get_node, range(path.get_num_nodes()))
         return not (carrier or node.get_into_collide_mask().is_zero()) and self.accept(node)
 
+    def visitors_of(self, nodes: Iterable[PandaNode]) -> dict[Any, None]:
+        """By owner, it leaves out the character that carries it."""
+        if (belonging := self._belonging) is None:
+            return dict.fromkeys(nodes)
+        host = next(filter(None, map(belonging.owner, self.model.path.get_nodes())), None)
+        owners = ((belonging.owner(node), node) for node in nodes)
+        return {one.handle if one else node: None for one, node in owners if not one or one != host}
+
+    def public(self, visitor: Any) -> Any:
+        return self.sim.bodies.path_of(visitor) if isinstance(visitor, PandaNode) else visitor
+
+    def _count_visitors(self) -> None:
+        self.visitors = self.visitors_of(self.state.inside)
+
     def _refit(self) -> None:
         scale = self.model.path.get_net_transform().get_scale()
         resized = (scale - self._scale).length() > 1e-3 * self._scale.length()
@@ -158,7 +191,7 @@ class Triggers(System):
         if sensor in self.sensors:
             del self.sensors[sensor]
             self._sim.saved.discard(sensor)
-            sensor.state.inside = {}
+            sensor.state.inside, sensor.visitors = {}, {}
             disconnect_all(sensor.handle)
             del sensor.handle, sensor.accept
 
@@ -199,10 +232,12 @@ class Triggers(System):
         gaps = _nearest_approach(
             _places([w[1:] for w in paths])[:, :, None] - _places(routes)[..., None]
         )
-        radii = np.add.outer([s.volume.radius for s in sensors], list(map(reach, ends)))
+        outlines = self._sim.shared(Belonging).outlines()
+        reaches = [reach(outlines.get(node, node)) for node in ends]
+        radii = np.add.outer([s.volume.radius for s in sensors], reaches)
         for sensor, origin, near in zip(sensors, origins, (gaps < radii).tolist(), strict=True):
             asleep = [n for n in sensor.state.inside if n not in ends and n in attached]
-            self._update(sensor, origin, list(compress(paths, near)), asleep)
+            self._update(sensor, origin, list(compress(paths, near)), asleep, outlines)
 
     def drop_caches(self) -> None:
         self._empty = None
@@ -217,31 +252,37 @@ class Triggers(System):
         origin: TransformState,
         paths: list[tuple[PandaNode, TransformState, TransformState]],
         asleep: Sequence[PandaNode],
+        outlines: Mapping[PandaNode, PandaNode],
     ) -> None:
         """`paths` has the start and the end of this step, for the bodies that came near."""
         sim, state, volume = self._sim, sensor.state, sensor.volume
-        inside, crossed = {node: state.inside[node] for node in asleep}, []
+        inside = {node: state.inside[node] for node in asleep if sensor.notices(node)}
+        crossed = []
         for node, start, end in paths:
             if not sensor.notices(node):
                 continue
             now, known = state.pose.invert_compose(rigid_pose(end)), state.inside.get(node)
+            if (shape := outlines.get(node, node)) is not node:
+                shape.set_transform(end)
             if known is not None and _travel(known, now, reach(node)) < TOUCH:
                 inside[node] = known  # so that one at rest on the boundary does not flicker
-            elif volume.overlaps(sim.bullet, state.pose, node):
+            elif volume.overlaps(sim.bullet, state.pose, shape):
                 inside[node] = now
             elif known is None:
                 before = origin.invert_compose(rigid_pose(start))
                 if _travel(before, now, reach(node)) > TOUCH:
                     self._empty = self._empty or BulletWorld()
-                    crossed += [node] * volume.crossed(self._empty, node, before, now)
-        left = [node for node in state.inside if node not in inside]
-        came = [node for node in inside if node not in state.inside]
-        state.inside = {n: inside[n] for n in (*state.inside, *came) if n in inside}
+                    crossed += [node] * volume.crossed(self._empty, shape, before, now)
+        state.inside = {n: inside[n] for n in (*state.inside, *inside) if n in inside}
+        old, new = sensor.visitors, sensor.visitors_of(state.inside)
+        left, came = [one for one in old if one not in new], [one for one in new if one not in old]
+        passed = [one for one in sensor.visitors_of(crossed) if not (one in old or one in new)]
+        sensor.visitors = {one: None for one in (*old, *came) if one in new}
         handle = sensor.handle
-        news = [(handle.on_exited, left), (handle.on_entered, came + crossed)]
-        for what, who in [*news, (handle.on_exited, crossed)]:
-            for node in who:
-                sim.events.post(what, handle, sim.bodies.path_of(node))
+        news = [(handle.on_exited, left), (handle.on_entered, came + passed)]
+        for what, who in [*news, (handle.on_exited, passed)]:
+            for visitor in who:
+                sim.events.post(what, handle, sensor.public(visitor))
 
 
 def _travel(start: TransformState, end: TransformState, radius: float) -> float:

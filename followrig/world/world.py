@@ -26,6 +26,7 @@ from followrig.base.events import disconnect_all, event
 from followrig.bullet.queries import blocks
 from followrig.bullet.scene_graph import checked_path
 from followrig.world import ursina
+from followrig.world.belonging.system import Belonging
 from followrig.world.contact_events import ContactEvents
 from followrig.world.simulation import Simulation
 from followrig.world.snapshots.restoring import restore
@@ -34,7 +35,7 @@ from followrig.world.spawning import Spawns
 from followrig.world.sync.system import Clock
 
 if TYPE_CHECKING:
-    from followrig import FloatingFollow, Joint, Tether
+    from followrig import FloatingFollow, Joint, Ragdoll, Tether, Walker
 
 MAX_FRAME = 0.25
 """Seconds. Of a longer frame, the rest is dropped, so that a stall cannot snowball."""
@@ -189,6 +190,14 @@ class World:
         if colliding and len(bodies) == 2 and not blocks(sim.bullet, first)(other):
             message = f"{a} and {b} still do not collide, because of their masks or a joint"
             warnings.warn(message, FollowRigWarning, stacklevel=2)
+
+    def owner(self, body: NodePath) -> "Walker | Ragdoll | None":
+        """The player, or else the ragdoll, that a body is part of, or is held or worn by."""
+        sim = self._impl
+        if sim.closed or not sim.bodies.holds("body", body):
+            return None
+        figure = sim.shared(Belonging).owner(body.node())
+        return figure.handle if figure else None
 
     def smooth(self, body: NodePath) -> None:
         """Smooth the models under a body of your own, as `add_body` does for its bodies."""

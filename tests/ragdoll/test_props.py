@@ -38,8 +38,7 @@ def test_a_prop_does_not_shove_the_player_that_holds_it(kind, floor, rate, fps, 
         walker, ragdoll, grip = armed(world, kind, floor, held=held)
         hits = struck(grip)
         play(world, 0.5, fps=fps)
-        # The hand swings at under 2 m/s, and what is drawn is a frame and a step old.
-        assert play(world, 1.5, lambda: grip.error, fps).max() < 2 * (1 / fps + 1 / rate)
+        assert play(world, 1.5, lambda: grip.error, fps).max() < 0.02
         assert walker.position.length() < 0.02
         assert not hits and not (ragdoll and ragdoll.down)
 

@@ -8,6 +8,7 @@ from panda3d.core import Camera, LPoint3f, LVector3f, NodePath, PandaNode
 from followrig.app.stage.camera import Shot, perspective
 from followrig.base.vectors import easing
 from followrig.bullet.queries import is_dynamic, sweep
+from followrig.world.belonging.system import carried_with
 from followrig.world.scenes import bullet_worlds_of
 
 FIELD_OF_VIEW = 55.0
@@ -82,7 +83,7 @@ class Chase(Shot):
     def _free(self, root: NodePath, start: LPoint3f, offset: LVector3f) -> float:
         """The share of a way from the subject that nothing blocks."""
         subject = self.subject if isinstance(self.subject, NodePath) and self.subject else root
-        own, matrix = subject.get_nodes(), root.get_mat(NodePath())
+        own, matrix = {*subject.get_nodes(), *carried_with(subject)}, root.get_mat(NodePath())
         ends = matrix.xform_point(start), matrix.xform_point(start + offset)
 
         def hides(node: PandaNode) -> bool:

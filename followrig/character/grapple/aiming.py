@@ -13,6 +13,7 @@ from followrig.bullet.queries import ALL, Hit, is_rigid, ray
 from followrig.bullet.scene_graph import checked_path
 from followrig.character.capsule import Capsule
 from followrig.character.grapple.swing_law import anchor_cost
+from followrig.world.belonging.system import Belonging
 
 SIGHT = 2000.0
 """Metres. A lens may see to infinity, but Bullet's rays lose their precision."""
@@ -43,7 +44,8 @@ class Aimer:
         """The first thing that stops a hook."""
         capsule, mask = self._capsule, self.holds | self.blocks
         ends = LPoint3f(*start), LPoint3f(*end)
-        return ray(capsule.sim.bullet, *ends, mask=mask, ignore={capsule.node, *capsule.ignored})
+        own = capsule.sim.shared(Belonging).carried_by(capsule.node)
+        return ray(capsule.sim.bullet, *ends, mask=mask, ignore=own)
 
     def grips(self, hit: Hit) -> bool:
         return is_rigid(hit.node) and not (hit.node.get_into_collide_mask() & self.holds).is_zero()

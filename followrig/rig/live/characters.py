@@ -1,5 +1,7 @@
 """A skeleton within a rig, as an Actor that ragdolls and spring bones can be put on."""
 
+from collections.abc import Collection
+
 import numpy as np
 
 from followrig.animation.motion import Motion
@@ -21,17 +23,23 @@ class RigCharacter:
     """
 
     def __init__(
-        self, sim: Simulation, document: Document, player: ClipPlayer, tops: list[int]
+        self,
+        sim: Simulation,
+        document: Document,
+        player: ClipPlayer,
+        tops: list[int],
+        apart: Collection[int],
     ) -> None:
+        """The meshes of the nodes `apart` are no part of its body."""
         self._sim, self._player, self._posing = sim, player, sim.shared(Posing)
         motion = player.timeline.motion
         self.nodes, skinned = _members(document, motion, tops)
         """Its bones, and all that hangs from them."""
-        meshes = load_meshes(document, {*self.nodes.tolist(), *skinned})
+        meshes = load_meshes(document, {*self.nodes.tolist()}.difference(apart).union(skinned))
         prototype = Prototype(document, motion, meshes, np.union1d(self.nodes, skinned).astype(int))
         bones = [node for skin in meshes.bindings.values() for node in skin.nodes]
         holders = set(motion.with_ancestors(np.array(bones, np.intp)).tolist())
-        still = holders.difference(bones, meshes.models).union(skinned)
+        still = holders.difference(bones, meshes.models, apart).union(skinned)
         self.moved = np.setdiff1d(self.nodes, np.array([*still], np.intp))
         """The nodes that physics may move. The armature stays put, and the root bone falls."""
         self.actor, self._names = prototype.actor(), prototype.names

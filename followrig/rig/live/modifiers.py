@@ -15,6 +15,7 @@ from followrig.rig.plan.properties import Properties
 from followrig.rig.plan.schema import KEYS
 from followrig.rig.plan.survey import FileSurvey
 from followrig.skeleton.springs.spring_bones import SpringBones
+from followrig.targets.target import Target
 
 RAGDOLL, SPRING = "follow_ragdoll_strength", "follow_spring_strength"
 
@@ -66,6 +67,7 @@ class RigModifiers:
             scene.wiring.watch(self._restart)
 
     def remove(self) -> None:
+        self._scene.bones = {}
         for made in (self._scene.springs, self._scene.ragdolls):
             while made:
                 made.popitem()[1].remove()
@@ -94,7 +96,7 @@ class RigModifiers:
         if not math.isclose(self._scale, scale_of(scene.wiring.placement), rel_tol=1e-4):
             self._make()
         for ragdoll in scene.ragdolls.values():
-            ragdoll.teleport()
+            ragdoll._impl.go_to_driver()
         for springs in scene.springs.values():
             springs._impl.cut(self._sim.time + self._sim.step_size)
 
@@ -112,7 +114,23 @@ class RigModifiers:
         except FollowRigError as error:
             raise FollowRigError(f"{scene.name}: {scene.label(node)}: {error}") from None
         self._set_strengths()
+        self._hand_over_targets()
         scene.shown.refresh()
+
+    def _hand_over_targets(self) -> None:
+        """Followers were made first, and chase the keyed bones."""
+        scene = self._scene
+        for top, character in self._ragdolls.items():
+            visible = scene.ragdolls[top].visible
+            scene.bones |= {n: (visible, character.joint_name(n)) for n in character.moved.tolist()}
+        for built in scene.bodies.values():
+            follower = built.follower
+            if (
+                follower
+                and isinstance(follower.target, Target)
+                and built.plan.target in scene.bones
+            ):
+                follower.target = scene.simulated(built.plan.target)
 
     def _spring_bones(self, root: int, character: RigCharacter) -> SpringBones:
         if root == self._vrm:

@@ -7,6 +7,8 @@ from pathlib import Path
 from typing import Protocol, TypeVar
 from weakref import WeakValueDictionary
 
+from direct.actor.Actor import Actor
+
 from followrig.animation.motion import Motion
 from followrig.base.text import printable
 from followrig.bullet.coordinates import game_axes
@@ -20,6 +22,7 @@ from followrig.rig.live.shown_pose import ShownPose
 from followrig.rig.live.wiring import Wiring
 from followrig.rig.plan.body_plan import BodyPlan
 from followrig.rope.tether import Tether
+from followrig.skeleton.joint_target import JointTarget
 from followrig.skeleton.springs.spring_bones import SpringBones
 from followrig.targets.clip_player import ClipPlayer, ClipSource
 from followrig.targets.system import Targets
@@ -101,6 +104,8 @@ class RigScene(System):
         self.tied: dict[int, tuple[int | None, int | None]] = {}
         """The same as `joined`, for tethers."""
         self.ragdolls: dict[int, Ragdoll] = {}
+        self.bones: dict[int, tuple[Actor, str]] = {}
+        """The nodes that ragdolls move, each as a joint of a visible Actor."""
         self.springs: dict[int, SpringBones] = {}
         self._owned: list[Removable] = [self.wiring, self.shown]
         sim.add(self)
@@ -123,6 +128,12 @@ class RigScene(System):
     def target(self, node: int, visible: bool = False) -> Target:
         hide = None if visible else self._hide
         return Target(ClipSource(self.player, node, self.asset.nodes[node], hide))
+
+    def simulated(self, node: int, visible: bool = False) -> Target:
+        """What the file means by a node as a target: on a ragdoll, the bone that physics moves."""
+        if bone := self.bones.get(node):
+            return JointTarget(*bone)
+        return self.target(node, visible)
 
     def jumped(self) -> None:
         """Bring bodies and models to the timeline's new time, after a `play` or a `seek`."""

@@ -36,7 +36,11 @@ class ShownPose(System):
         for known in self.characters:
             if node in known.nodes:
                 return known
-        self.characters.append(RigCharacter(self._sim, document, self._player, [node, *more]))
+        carried = self._motion.with_descendants(np.array([*self._bodies], np.intp)).tolist()
+        apart = set() if node in carried else {*carried, *self._models.followed}
+        self.characters.append(
+            RigCharacter(self._sim, document, self._player, [node, *more], apart)
+        )
         self.refresh()
         return self.characters[-1]
 

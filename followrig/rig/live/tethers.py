@@ -67,7 +67,7 @@ class RigTethers:
                 path.get_relative_point(NodePath(), LPoint3f(*built.carried(matrix)[3, :3]))
                 for path, (built, matrix) in zip(paths, held, strict=True)
             ]
-            anchor = paths[1] if paths[1:] else scene.target(ends[1].node, visible=True)
+            anchor = paths[1] if paths[1:] else scene.simulated(ends[1].node, visible=True)
             far = points[1] if paths[1:] else (0, 0, 0)
             length = self._length(settings)
             tether = Tether(world, paths[0], anchor, length, point=points[0], anchor_point=far)

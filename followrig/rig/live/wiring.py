@@ -198,6 +198,7 @@ class Wiring(System):
             if self._keyed:
                 self._keyed.update()
                 self._resize(self._sim.time)
+                self._tell_watchers()  # A ragdoll's bones are targets too.
                 self._move_with_targets()
             self._tell_watchers()
 
@@ -263,7 +264,7 @@ class Wiring(System):
             elif jumped[target] and (follower.active or target == node):
                 stood = to_panda(rigid(placed[target]))
                 if stood.almost_equal(built.frame.get_mat(NodePath()), _ON_TARGET):
-                    follower.teleport()
+                    follower._impl.put_on_target()
                     self.state.starts[node], moved = to_matrices(now[..., [target]])[0], True
         self._take_offsets()
         if moved:

@@ -11,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from panda3d.core import NodePath
 
 from followrig.app.commands.check.characters import CharacterWatch
 from followrig.app.commands.check.findings import Finding
@@ -21,7 +20,7 @@ from followrig.app.commands.check.limits import Advice, advise
 from followrig.app.commands.check.plot import plot
 from followrig.app.commands.check.scene import scene_findings
 from followrig.app.commands.check.strays import StrayWatch
-from followrig.app.commands.check.trace import FollowerWatch, Trace
+from followrig.app.commands.check.trace import FollowerWatch, Trace, chases_keys
 from followrig.app.console import positive, require, say, show
 from followrig.app.loading import (
     add_playing_options,
@@ -105,7 +104,7 @@ def _check(document: Document, arguments: argparse.Namespace) -> tuple[Report, l
             for watch in (followers, strays, joints, characters):
                 watch.read(step)
         traces = followers.traces
-        advice = advise(scene, [t for t in traces if not isinstance(t.follower.target, NodePath)])
+        advice = advise(scene, [t for t in traces if chases_keys(t.follower)])
         found += [
             Finding(
                 t.name,

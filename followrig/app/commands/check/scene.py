@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 import numpy as np
-from panda3d.core import NodePath
 
 from followrig.app.commands.check.findings import Finding
+from followrig.app.commands.check.trace import chases_keys
 from followrig.base.spatial import displacement, length, rigid
 from followrig.bullet.contacts import TOUCH
 from followrig.rig.live.scene import RigScene
@@ -40,7 +40,7 @@ def _targets(scene: RigScene) -> Iterator[Finding]:
     seen = set()
     for node, built in scene.bodies.items():
         follower, target = built.follower, built.plan.properties.target
-        if follower is None or target is None or isinstance(follower.target, NodePath):
+        if follower is None or target is None or not chases_keys(follower):
             continue
         name = scene.label(target)
         off = np.array([follower.error, follower.angle_error])

@@ -11,11 +11,12 @@ from panda3d.core import NodePath, PandaNode
 from followrig.animation.batch import Batch
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, Flags, Indices, displacement, length, rigid
-from followrig.bullet.transfer import net_poses
+from followrig.bullet.transfer import UNKNOWN, net_poses, read_poses
 from followrig.follow.drive import Drive
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.rig.live.rig_body import RigBody
 from followrig.rig.live.scene import RigScene
+from followrig.skeleton.joint_target import JointTarget
 
 HELD = 0.001
 """Metres. A contact holds a follower back once the point of contact is this far from its goal."""
@@ -44,6 +45,11 @@ class Trace:
     """Steps, by limit."""
     blockers: dict[int, list[int]] = field(default_factory=dict)
     """By node, the steps in which it held the follower back."""
+
+
+def chases_keys(follower: FloatingFollow) -> bool:
+    """Whether its target is moved by the clips alone, and not by a body or a ragdoll."""
+    return not isinstance(follower.target, NodePath | JointTarget)
 
 
 class Goals:
@@ -77,9 +83,9 @@ class FollowerWatch:
         ]
         self._nodes: dict[PandaNode, int] = {b.body.node: n for n, b in scene.bodies.items()}
         self._places: dict[PandaNode, int] = {t.built.body.node: i for i, t in enumerate(traces)}
-        chased = {i: trace.follower.target for i, trace in enumerate(traces)}
-        self._chased = {i: target for i, target in chased.items() if isinstance(target, NodePath)}
-        self._paths = [*(trace.built.frame for trace in traces), *self._chased.values()]
+        bindings = enumerate(trace.follower._impl.binding for trace in traces)
+        self._chased = {i: b for i, b in bindings if b and not chases_keys(traces[i].follower)}
+        self._paths = [trace.built.frame for trace in traces]
         self._goals = Goals(scene, traces) if traces else None
         self._keyed = [i for i, trace in enumerate(traces) if trace.built.plan.properties.keyed]
         self._driven = driven_axes(trace.follower for trace in traces)
@@ -99,7 +105,9 @@ class FollowerWatch:
             for trace in (self.traces[i] for i in self._keyed):
                 trace.heaviest = max(trace.heaviest, trace.built.body.node.get_mass())
         active = [trace.follower.active for trace in self.traces]
-        self._rows.append((net_poses(self._paths), self._driven, active))
+        chased = read_poses(b.stepped_matrix if b.bound else UNKNOWN for b in self._chased.values())
+        poses = np.concatenate([net_poses(self._paths), rigid(chased)], -1)
+        self._rows.append((poses, self._driven, active))
         for trace in self.traces:
             for limit in trace.follower.saturated:
                 trace.saturated[limit] += 1

@@ -1,0 +1,1 @@
+"""What belongs to whom, and what goes along in a teleport."""
