@@ -157,6 +157,15 @@ def key(holder, path, *pairs):
         holder.keyframe_insert(path, frame=frame)
 
 
+def key_bone(bone, setting, *pairs):
+    """The same for a bone's setting, by its button."""
+    bpy.context.view_layer.objects.active = bone.id_data
+    for frame, value in pairs:
+        bpy.context.scene.frame_set(frame)
+        setattr(bone.followrig, setting, value)
+        bpy.ops.followrig.key_bone(bone=bone.name, key=setting)
+
+
 def export(path, **options):
     bpy.ops.export_scene.gltf(filepath=path, **options)
     return path

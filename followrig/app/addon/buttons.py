@@ -155,6 +155,19 @@ class FOLLOWRIG_OT_add_joint(bpy.types.Operator):
         return {"FINISHED"}
 
 
+class FOLLOWRIG_OT_key_bone(bpy.types.Operator):
+    """Key this setting of the bone on this frame"""
+
+    bl_idname, bl_label = "followrig.key_bone", "Insert Keyframe"
+    bl_options: ClassVar = {"INTERNAL", "UNDO"}
+    __annotations__ = {"bone": bpy.props.StringProperty(), "key": bpy.props.StringProperty()}
+
+    def execute(self, context: Any) -> set[str]:
+        path = context.object.pose.bones[self.bone].path_from_id()
+        context.object.keyframe_insert(f"{path}.followrig.{self.key}", group=self.bone)
+        return {"FINISHED"}
+
+
 class FOLLOWRIG_OT_select(bpy.types.Operator):
     """Select this object"""
 
@@ -178,6 +191,7 @@ register, unregister = bpy.utils.register_classes_factory(
         FOLLOWRIG_OT_back_to_keys,
         FOLLOWRIG_OT_keep,
         FOLLOWRIG_OT_add_joint,
+        FOLLOWRIG_OT_key_bone,
         FOLLOWRIG_OT_select,
     )
 )

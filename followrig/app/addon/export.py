@@ -42,7 +42,8 @@ def begin(options: Options) -> None:
     scene = bpy.context.scene
     baked = [] if _layouts else list(filter(showing.is_showing, scene.objects))
     undo.enter_context(showing.lifted(baked))
-    needed = {r.object for obj in scene.objects for r in _needs(obj)}
+    bones = [bone for obj in scene.objects if obj.pose for bone in obj.pose.bones]
+    needed = {r.object for owner in (*scene.objects, *bones) for r in _needs(owner)}
     joints = {obj for obj in scene.objects if constraints.ends(obj)}
     changes = [(obj, "hide_viewport") for obj in needed | joints]  # It freezes their keys.
     if scene.rigidbody_world:  # Blender's own simulation would be taken for keys.

@@ -11,7 +11,7 @@ from followrig.app.addon.bake import showing
 from followrig.app.addon.jobs import Job
 from followrig.base.text import printable
 
-_UP_FRONT = ("follow_target", "follow_preset", "follow_strength")
+_UP_FRONT = ("follow_target", "follow_keep_offset", "follow_preset", "follow_strength")
 """The rest of a follower's settings fold away."""
 
 _TITLES = {"follower": "Tuning", "spring": "Spring Bones"}
@@ -35,6 +35,13 @@ def _draw_rows(layout: Any, owner: Any, rows: list[dict[str, Any]]) -> None:
             line = column.row(heading=values.bl_rna.properties[key].name, align=True)
             for index, axis in enumerate("XYZ"):
                 line.prop(values, key, index=index, text=axis, toggle=True)
+        elif row["keyable"] and settings.is_bone(owner):
+            # Older Blenders cannot key a bone's field by themselves, as they find no path to it.
+            line = column.row(align=True)
+            line.use_property_decorate = False
+            line.prop(values, key)
+            button = line.operator("followrig.key_bone", text="", icon="KEY_HLT")
+            button.bone, button.key = owner.name, key
         elif settings.is_limit(row):
             line = column.row(heading=values.bl_rna.properties[key].name, align=True)
             line.prop(values, f"use_{key}", text="")
@@ -82,7 +89,7 @@ def _settings_panels(tab: str) -> list[type]:
         members = {
             "bl_label": _TITLES.get(group, group.title()),
             "bl_parent_id": main,
-            "bl_options": set() if group in ("ragdoll", "spring") else {"DEFAULT_CLOSED"},
+            "bl_options": set() if group in ("limbs", "ragdoll", "spring") else {"DEFAULT_CLOSED"},
             "poll": classmethod(lambda _, context: bool(rows(context))),
             "draw": lambda panel, c: _draw_rows(panel.layout, owner_in(c), rows(c)),
         }

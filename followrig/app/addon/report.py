@@ -85,7 +85,7 @@ def from_check(checked: dict[str, Any], first_frame: int, fps: float) -> list[Li
     for one in checked["characters"]:
         text = f"{one['worst_bone']} is up to {one['worst_error']:.2f} m off its keys"
         found.append(Line(one["name"], f"{text}, at {frame(one['worst_error_time'])}"))
-    return [line._replace(name=_object(line.name)) for line in found]
+    return [Line(_object(line.name), line.text, line.problem) for line in found]
 
 
 def _label(key: str) -> str:

@@ -36,6 +36,7 @@ def steps():
     with bpy.context.temp_override(window=window, area=areas["VIEW_3D"]):
         doll = armature("Doll", (0, 0, 0), ("Tail", (0, 0, 0), (0, 1, 0)))
         doll.followrig.follow_ragdoll = doll.pose.bones[0].followrig.follow_spring = True
+        doll.followrig.follow_limbs, doll.pose.bones[0].followrig.follow_reach = True, empty("Goal")
         crate = box("Crate", (1, 1, 1), (0, 0, 0), "FOLLOWER", follow_target=doll)
         assign(crate.followrig, follow_tether=doll, add_follow_ignore=doll)
         bpy.ops.rigidbody.object_add()
@@ -67,6 +68,6 @@ def test_every_panel_draws(tmp_path):
     assert "rna_uiItem" not in result.stdout, "a field or an operator does not exist"
     lines = result.stdout.splitlines()
     drawn = {line.partition("FOLLOWRIG_PT_")[2] for line in lines if line.startswith("drew")}
-    groups = "follower", "trigger", "tether", "joint", "ragdoll", "spring"
-    bones = "bone", "bone_ragdoll", "bone_spring"
+    groups = "follower", "trigger", "tether", "joint", "limbs", "ragdoll", "spring"
+    bones = "bone", "bone_limbs", "bone_ragdoll", "bone_spring"
     assert drawn == {"buttons", "physics", *(f"physics_{group}" for group in groups), *bones}
