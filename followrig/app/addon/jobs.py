@@ -28,7 +28,7 @@ class Headway(NamedTuple):
     must hold names, and none of Blender's data."""
 
     def __str__(self) -> str:
-        return f"{self.doing}: {self.share:.0%}. Esc cancels"
+        return f"{self.doing}: {round(self.share * 20) * 5}%"
 
 
 Work = Generator[Headway, None, Value]
@@ -75,7 +75,7 @@ class Job:
         if event.type != "TIMER":
             free = event.type in _LOOKING or (Job.stage and Job.stage.editable)
             return {"PASS_THROUGH" if free else "RUNNING_MODAL"}
-        end, outcome = time.monotonic() + _SLICE, {"CANCELLED"}
+        end, outcome, said = time.monotonic() + _SLICE, {"CANCELLED"}, str(Job.stage)
         try:
             while not (found := self._advance()):
                 if time.monotonic() > end or (Job.stage and Job.stage.editable):
@@ -84,7 +84,8 @@ class Job:
         finally:
             if outcome:
                 self.cancel(context)
-        _show_stage(context)
+        if str(Job.stage) != said:
+            _show_stage(context)
         return outcome or {"PASS_THROUGH"}
 
     def cancel(self, context: Any) -> None:
@@ -110,5 +111,5 @@ class Job:
 
 def _show_stage(context: Any) -> None:
     if context.workspace:
-        context.workspace.status_text_set(Job.stage and str(Job.stage))
+        context.workspace.status_text_set(Job.stage and f"{Job.stage}. Esc cancels")
     report.redraw()

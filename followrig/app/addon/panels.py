@@ -108,9 +108,8 @@ def _draw_options(layout: Any, options: Any) -> None:
     column = layout.column(align=True)
     column.prop(options, "pre_roll")
     column.prop(options, "tolerance")
-    row = layout.row()
-    row.prop(options, "selected")
-    row.prop(options, "use_range")
+    column.prop(options, "selected")
+    column.prop(options, "use_range")
     if options.use_range:
         column = layout.column(align=True)
         for name in ("frame_start", "frame_end", "ease"):
@@ -122,7 +121,7 @@ def _draw_takes(layout: Any, scene: Any) -> None:
     if not shown:
         return
     kept = [printable(obj.name) for obj in shown if obj.followrig_bake.kept]
-    layout.label(text=f"Showing the bake of {len(shown)}", icon="INFO")
+    layout.label(text=f"Showing {len(shown)} baked object{'s' * (len(shown) != 1)}", icon="INFO")
     if kept:
         layout.label(text=f"Kept: {', '.join(kept)}", icon="LOCKED", translate=False)
     column = layout.column(align=True)
@@ -139,6 +138,10 @@ class FOLLOWRIG_PT_buttons(bpy.types.Panel):
     bl_space_type, bl_region_type = "VIEW_3D", "UI"
 
     def draw(self, context: Any) -> None:
+        if Job.stage:
+            self.layout.label(text=str(Job.stage), icon="TIME")
+            self.layout.label(text="Esc cancels", icon="BLANK1")
+            return
         self.layout.operator_menu_enum("followrig.add_joint", "type", icon="CONSTRAINT")
         column = self.layout.column(align=True)
         column.scale_y = 1.3
@@ -146,8 +149,6 @@ class FOLLOWRIG_PT_buttons(bpy.types.Panel):
         row = column.row(align=True)
         row.operator("followrig.check", icon="CHECKMARK")
         row.operator("followrig.bake", icon="ACTION")
-        if Job.stage:
-            self.layout.label(text=str(Job.stage), icon="TIME")
         _draw_options(self.layout, context.scene.followrig)
         _draw_takes(self.layout, context.scene)
         width = context.region.width / context.preferences.system.ui_scale / _PIXELS_A_LETTER - 9

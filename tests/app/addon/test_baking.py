@@ -62,7 +62,7 @@ def test_no_key_is_lost_and_a_cancelled_bake_changes_nothing(blender):
 
         from followrig_blender.bake.baking import bake
         from followrig_blender.shot.options import options_of
-        for doing in "Reading the keys", "Simulating", "Comparing with the simulation":
+        for doing in "Reading the keys", "Simulating", "Comparing":
             work = bake(scene, options_of(scene))
             next(stage for stage in work if stage.doing == doing)
             work.close()

@@ -131,7 +131,7 @@ def _show(
                 take.overrides.append(object_override(scene, obj, outcome, share))
             showing.put_on(obj, take)
             yield Headway("Keying", done / len(stale))
-        shown = yield from sample(scene, checked, frames, "Comparing with the simulation")
+        shown = yield from sample(scene, checked, frames, "Comparing")
         lines, stale = [], set()
         for obj in checked:
             bones = skeletons[obj].points() if obj in skeletons else {}
