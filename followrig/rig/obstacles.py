@@ -19,6 +19,9 @@ from followrig.rig.live.scene import RigScene
 from followrig.rig.plan.dialects import IMMOVABLE
 from followrig.world.system import Feature, System
 
+_ALL_BUT_LOCKED = LVector3f(1e-9)
+"""A tether takes a body that cannot turn for one that does not spin, and would miss its swing."""
+
 
 def all_but(scene: RigScene, chosen: Iterable[int]) -> set[int]:
     """The bodies and bones that are not chosen. A node that is no body stands for all under it."""
@@ -82,7 +85,7 @@ class KeyedObstacles(System):
             # In every step, since keyed settings may change any of this.
             body_edits.tune(body, {"mass": IMMOVABLE, "linear_damping": 0, "angular_damping": 0})
             body.node.set_linear_factor((0, 0, 0))
-            body.node.set_angular_factor((0, 0, 0))
+            body.node.set_angular_factor(_ALL_BUT_LOCKED)
             pose = TransformState.make_mat(to_panda(matrix))
             body.path.set_pos_quat(NodePath(), pose.get_pos(), pose.get_norm_quat())
         moves = displacement(*(matrices[..., :3].transpose(1, 2, 0) for matrices in (now, soon)))

@@ -22,7 +22,7 @@ def ropes_of(scene: Any) -> list[Any]:
 
 
 def tied(rope: Any) -> set[Any]:
-    return {*rope[_TIED].values()} - {None}
+    return {body for body in rope[_TIED].values() if body and body.users_scene}
 
 
 def add_ropes(

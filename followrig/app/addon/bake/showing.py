@@ -133,7 +133,8 @@ def lifted(objects: Iterable[Any]) -> contextlib.ExitStack:
 def sweep(scene: Any, ropes: Iterable[Any] = ()) -> list[str]:
     """Deletes `ropes`, and the stand-ins that nothing uses. Names the actions that it spares."""
     used = set()
-    for stand_in in (c.target for obj in bpy.data.objects for _, c in _constraints(obj)):
+    objects = (obj for one in bpy.data.scenes for obj in one.objects)
+    for stand_in in (constraint.target for obj in objects for _, constraint in _constraints(obj)):
         while stand_in:
             used.add(stand_in)
             stand_in = stand_in.parent

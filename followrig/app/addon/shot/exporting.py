@@ -16,10 +16,12 @@ from followrig.app.addon.shot import cast
 from followrig.app.addon.shot.glb import Glb
 from followrig.app.addon.shot.layout import NodeLayout
 from followrig.app.addon.shot.matrices import parts, turned
-from followrig.app.addon.shot.sampling import Samples, borrowed, sample
+from followrig.app.addon.shot.sampling import Numbers, Samples, borrowed, sample
 
 SHOT = "followrig_shot"
 _EARTH = 9.81
+_SURGE = 4
+"""How many times faster than in the frame before a body may arrive."""
 
 
 class ShotFile(NamedTuple):
@@ -50,7 +52,9 @@ def export_shot(
             for owner in (obj, *(obj.pose.bones if obj.pose else ()))
         }
         samples = yield from sample(scene, objects, frames, "Reading the keys", keyed)
-        before = yield from sample(scene, objects, [frames[0] - 1], "Reading the keys")
+        before = yield from sample(
+            scene, objects, [frames[0] - 2, frames[0] - 1], "Reading the keys"
+        )
         _refuse_infinite(samples)
         scene.frame_set(frames[0])
         yield Headway("Exporting", 0)
@@ -58,12 +62,11 @@ def export_shot(
         _run_exporter(draft, layout, materials=purpose == "preview")
     glb, notes = Glb(draft), report.lines()
     layout.add_clip(glb, scene.name, fps)
-    for obj in own:
-        if (
-            obj.followrig.role == "FREE"
-            and (node := layout.nodes.get((obj.name_full, ""))) is not None
-        ):
-            _throw(glb.json["nodes"][node]["extras"], obj.name_full, before, samples, fps, unit)
+    for obj in (obj for obj in own if obj.followrig.role == "FREE" and cast.moves(obj)):
+        if (node := layout.nodes.get((obj.name_full, ""))) is not None:
+            way = np.concatenate([before.worlds[obj.name_full], samples.worlds[obj.name_full][:1]])
+            extras = glb.json["nodes"][node].setdefault("extras", {})
+            extras |= _arrival(way, fps, unit) | extras
     obstacles = {obj.name_full for obj in held if cast.is_simulated(obj)}
     glb.json["asset"]["extras"] = {
         SHOT: {
@@ -107,20 +110,25 @@ def _refuse_infinite(samples: Samples) -> None:
             raise AddonError(f"{name!r} is not at a finite place: check its drivers")
 
 
-def _throw(
-    extras: dict[str, Any], name: str, before: Samples, after: Samples, fps: float, unit: float
-) -> None:
-    """A free body that its keys bring into the first frame goes on at that speed."""
-    places, turns, _ = parts(np.array([before.worlds[name][0], after.worlds[name][0]]))
-    *axis, cosine = turned(turns[:1] * (-1, -1, -1, 1), turns[1:])[0]
-    sine = math.hypot(*axis)
+def _arrival(way: Numbers, fps: float, unit: float) -> dict[str, Any]:
+    """The starting velocities of a free body, from its matrices on three frames up to the first."""
+    places, turns, _ = parts(way)
+    steps = turned(turns[:-1] * (-1, -1, -1, 1), turns[1:])
+    sines = np.linalg.norm(steps[:, :3], axis=1, keepdims=True)
     rates = {
-        "follow_start_velocity": (places[1] - places[0]) * unit * fps,
-        "follow_start_spin": np.multiply(axis, 2 * math.atan2(sine, cosine) / (sine or 1) * fps),
+        "follow_start_velocity": np.diff(places, axis=0) * unit * fps,
+        "follow_start_spin": steps[:, :3]
+        * 2
+        * np.arctan2(sines, steps[:, 3:])
+        / (sines + 1e-30)
+        * fps,
     }
-    for key, rate in rates.items():
-        if 1e-3 < abs(rate).max() <= settings.ROWS[key]["high"]:
-            extras.setdefault(key, rate.tolist())
+    return {
+        key: rate.tolist()
+        for key, (earlier, rate) in rates.items()
+        # What sets off only in the last frame has jumped, as at a cut.
+        if 1e-3 < abs(rate).max() <= min(_SURGE * abs(earlier).max(), settings.ROWS[key]["high"])
+    }
 
 
 def _gravity(scene: Any, unit: float) -> list[float]:

@@ -39,7 +39,7 @@ class NodeLayout:
         self.instanced: dict[int, Name] = {}
         """The same for what is in collection instances."""
         self.worlds: dict[int, Numbers] = {}
-        """By node, in glTF's axes and Blender's units."""
+        """By node, in glTF's axes and Blender's units. What never moves has one row."""
         self.root = 0
         """The node over all others, which scales them to metres."""
         self._channels: list[tuple[int, str, Any]] = []
@@ -125,11 +125,11 @@ class NodeLayout:
             else:
                 self.nodes[name] = index
             if name[1]:
-                places, turns, scales = decompose(self.samples.poses[name])
+                places, turns, scales = decompose(_brief(self.samples.poses[name]))
                 even = np.copysign(np.cbrt(abs(scales.prod(1, keepdims=True))), scales)
                 world = self._world(file, file.index(owner)) @ Y_UP @ compose(places, turns, even)
             else:
-                world = self.samples.worlds[name[0]]
+                world = _brief(self.samples.worlds[name[0]])
                 if instancer:
                     shift = np.eye(4)
                     shift[:3, 3] -= instancer.blender_object.instance_collection.instance_offset
@@ -139,7 +139,7 @@ class NodeLayout:
 
     def _world(self, file: File, index: int | None) -> Numbers:
         if index is None:
-            return np.tile(np.eye(4), (self._count, 1, 1))
+            return np.eye(4)[None]
         if index not in self.worlds:
             self.worlds[index] = self._world(file, file.parent(index)) @ file.local(index)
         return self.worlds[index]
@@ -161,10 +161,14 @@ class NodeLayout:
                 values = values * np.copysign(1, values[0] @ first[0])
             setattr(file.node(index), path, first[0].tolist())
             if (abs(values - values[0]) <= noise).all():
-                values = np.broadcast_to(values[0], values.shape)
+                values = np.tile(values[0], (self._count, 1))
             if (abs(values - first[0]) > noise).any():
                 self._channels.append((index, path, values))
         self.worlds[index] = above @ compose(*track)
+
+
+def _brief(matrices: Numbers) -> Numbers:
+    return matrices[:1] if (matrices == matrices[0]).all() else matrices
 
 
 def _name(entry: Any) -> Name:
