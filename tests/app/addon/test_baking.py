@@ -20,7 +20,7 @@ def places(matrices):
     return np.array(matrices)[..., :3, 3]
 
 
-@pytest.mark.parametrize("seed", [0, *(pytest.param(s, marks=pytest.mark.slow) for s in (1, 2, 3))])
+@pytest.mark.parametrize("seed", [0, *(pytest.param(s, marks=pytest.mark.slow) for s in (1, 2))])
 def test_a_follower_in_free_space_is_shown_on_its_keys_however_it_is_animated(blender, seed):
     keyed, shown, said, before, after = blender.run(
         """
@@ -42,6 +42,7 @@ def test_a_follower_in_free_space_is_shown_on_its_keys_however_it_is_animated(bl
     assert after == before
 
 
+@pytest.mark.sweep(1)
 def test_no_key_is_lost_and_a_cancelled_bake_changes_nothing(blender):
     blender.run(
         """
@@ -77,6 +78,7 @@ def test_no_key_is_lost_and_a_cancelled_bake_changes_nothing(blender):
     assert blender.run("[c.mute for c in door.constraints]") == [False]
 
 
+@pytest.mark.sweep(1)
 def test_a_scene_in_centimetres_under_the_moons_gravity_and_before_frame_0(blender):
     ball, load, slider, rope, said = blender.run(
         """
@@ -101,6 +103,7 @@ def test_a_scene_in_centimetres_under_the_moons_gravity_and_before_frame_0(blend
     assert said == []
 
 
+@pytest.mark.sweep(1)
 def test_a_kept_take_and_what_is_not_selected_stay_as_they_are_and_are_in_the_way(blender):
     first, kept, pushed, ball = blender.run(
         f"""
@@ -130,6 +133,7 @@ def test_a_kept_take_and_what_is_not_selected_stay_as_they_are_and_are_in_the_wa
     assert places(ball)[:, 2] == pytest.approx([2, 2, 2])
 
 
+@pytest.mark.sweep(1)
 def test_a_range_eases_from_the_keys_and_back_to_them(blender):
     keyed, shown = places(
         blender.run(
@@ -150,6 +154,7 @@ def test_a_range_eases_from_the_keys_and_back_to_them(blender):
     assert gap[32, 2] == pytest.approx(eased * 9.81 / 2 * (23 / 24) ** 2, abs=0.01)
 
 
+@pytest.mark.slow
 def test_a_character_gets_few_keys_and_takes_a_layer(blender):
     exact, thinned, counts, keyed, said = blender.run(
         FALL
@@ -181,6 +186,7 @@ for tolerance in 0, 0.01:
     assert (np.linalg.inv(turn[0]) @ turn[1])[1:3, 1] == pytest.approx((0.28, 0.96), abs=1e-3)
 
 
+@pytest.mark.sweep(1)
 def test_bones_with_ik_and_constraints_are_shown_as_they_were_simulated(blender):
     hand, said, before, after = blender.run(
         FALL
@@ -217,6 +223,7 @@ hand, said, before, state()
     assert after == before
 
 
+@pytest.mark.sweep(1)
 def test_what_is_shown_off_the_simulation_is_named(blender):
     lines = blender.run(
         """

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support.axes import every_system, using
 from support.khr import HINGE_Y, PhysicsScene
 from support.programs import REPO
 from support.skinning import drawn_vertices
@@ -9,6 +10,7 @@ from support.wired import Scene
 
 from followrig import World, load_rig
 from followrig.app import cli
+from followrig.base.axes import BLENDER
 from followrig.formats.reader import read_gltf
 from followrig.formats.repack import repack
 
@@ -122,8 +124,12 @@ def test_a_character_that_is_not_chosen_stands_firm(tmp_path):
     assert places(output, "Hips", [0.5]) == pytest.approx(places(tmp_path / "a.glb", "Hips", [0.5]))
 
 
-def test_a_thinned_character_stays_within_the_tolerance(tmp_path):
-    source, skins, keys = astronaut(tmp_path, 0).save(tmp_path / "a.glb"), [], []
+@pytest.mark.slow
+def test_a_thinned_character_stays_within_the_tolerance(tmp_path, capsys):
+    builder, skins, keys = astronaut(tmp_path, 0), [], []
+    for bone in builder.json["skins"][0]["joints"]:  # As in Mixamo's files.
+        builder.json["nodes"][bone]["scale"] = [1.0004, 0.9996, 1]
+    source = builder.save(tmp_path / "a.glb")
     for tolerance in 0, 0.01:
         output = bake(source, "--seconds", 1.5, "--tolerance", tolerance)
         keys.append(sum(len(channel.times) for channel in read_gltf(output).clips[0].channels))
@@ -132,3 +138,14 @@ def test_a_thinned_character_stays_within_the_tolerance(tmp_path):
             skins.append([rig.seek(k / 60) or drawn_vertices(rig.root) for k in (19, 37, 58)])
     assert np.linalg.norm(np.subtract(*skins), axis=-1).max() < 0.01
     assert keys[1] < 0.6 * keys[0]
+    assert "warning" not in capsys.readouterr().err
+
+
+@every_system
+def test_starting_velocities_are_along_blenders_axes_in_any_game(tmp_path, axes):
+    scene = Scene()
+    scene.box("Ball", mass=1, follow_start_velocity=[1, 2, 3], follow_start_spin="4 5 6")
+    with using(axes), World() as world:
+        node = load_rig(world, scene.save(tmp_path / "a.glb")).body("Ball").node()
+        assert tuple(node.linear_velocity) == pytest.approx(BLENDER.to(axes).vector((1, 2, 3)))
+        assert tuple(node.angular_velocity) == pytest.approx(BLENDER.to(axes).spin((4, 5, 6)))
