@@ -22,7 +22,7 @@ cdef class Mover:
     cdef readonly list[Convex] parts
     cdef double _step, _size, _arm, _roamed, _turned
     cdef object _shapes, _scale, _parent
-    cdef bint _only_boxes, _only_round, _only_balls, _in_world_axes
+    cdef bint _only_boxes, _only_balls, _in_world_axes
     cdef Box _local_box, _clear_box
     cdef dict _nearby
     cdef list _reaches

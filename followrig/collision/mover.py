@@ -1,8 +1,8 @@
 """One dynamic body against the level: which pairs we take from Bullet, and their contacts.
 
 Every pair with a mesh, a heightfield or a plane is ours. Bullet keeps a static box or hull while it
-does well there, over the middle of one face: for a ball that is not landing, and for a capsule, or
-a box on a box, that all but rests. Otherwise it finds contacts late, or one point at a time.
+does well there, over the middle of one face: for a ball that is not landing, and for a box that all
+but rests on a box. Otherwise it finds contacts late, or one point at a time.
 """
 
 from __future__ import annotations
@@ -54,7 +54,7 @@ class Mover:
         self._local_box = Box()
         self._size = self._arm = 0.0
         """Metres from its origin to its farthest point, and to the farthest that turning moves."""
-        self._only_boxes = self._only_round = self._only_balls = False
+        self._only_boxes = self._only_balls = False
         self._nearby: dict[Level, Nearby] = {}
         self._clear_in: LevelIndex | None = None
         self._clear_box = Box()
@@ -113,15 +113,14 @@ class Mover:
 
     def _measure(self, parts: list[Convex]) -> None:
         self.parts, self._local_box, self._size, self._arm = parts, Box(), FLAT, 0.0
-        self._only_round = self._only_balls = self._only_boxes = True
+        self._only_balls = self._only_boxes = True
         for part in parts:
             self._local_box.add_box(part.local_box.grown(part.radius))
             self._size, self._arm = (
                 max(self._size, part.arm + part.radius),
                 max(self._arm, part.arm),
             )
-            self._only_round = self._only_round and type(part) is Convex and len(part.points) < 3
-            self._only_balls = self._only_balls and self._only_round and len(part.points) == 1
+            self._only_balls = self._only_balls and len(part.points) == 1
             self._only_boxes = self._only_boxes and part.is_box
 
     def _find(
@@ -174,6 +173,8 @@ class Mover:
 
     def _suits_bullet(self, level: Level, near: list[Face], box: Box, motion: RigidMotion) -> bool:
         floors: list[Face] = []
+        if not (self._only_balls or self._only_boxes):
+            return False
         if not self._find_floors(level, near, box, motion.centre, floors):
             return False
         for floor in floors:  # noqa: SIM110, since Cython compiles a loop far better
@@ -185,8 +186,7 @@ class Mover:
         self, level: Level, near: list[Face], box: Box, centre: Vector, floors: list[Face]
     ) -> bool:
         """Add each near solid's face that the whole box lies over. Returns whether all have one."""
-        suited = self._only_round or (self._only_boxes and level.only_boxes)
-        if level.has_mesh or level.conveys or not suited:
+        if level.has_mesh or level.conveys:
             return False
         waiting = {face.solid for face in near}
         for face in near:
@@ -198,8 +198,10 @@ class Mover:
     def _is_calm(self, level: Level, floor: Face, velocity: Vector, spin: Vector) -> bool:
         if self._only_balls:
             speed = norm(cross(spin, floor.normal)) * self._arm - dot(velocity, floor.normal)
-        else:
+        elif self._only_boxes and level.only_boxes:
             speed = norm(spin) * self._arm + norm(velocity)
+        else:
+            return False
         bounces = self.body.get_restitution() and level.body.get_restitution()
         return speed < LANDING and not bounces
 
