@@ -227,6 +227,8 @@ def show(stage: Stage, autoplay: bool = False) -> Scene:
     scene = Scene(stage.root)
     script = tour(scene) if autoplay or stage.headless else None
     stage.orbit((0, 0.1, 0.8), 7.6, heading=0, pitch=-24)
+    news = "Click on something to pick it up"
+    lift = 0.0  # metres above the level on which it was picked up, where the cursor moves
 
     def pointed_at() -> "tuple[NodePath[Any] | None, LPoint3f]":
         ray = stage.cursor_ray()
@@ -264,8 +266,6 @@ def show(stage: Stage, autoplay: bool = False) -> Scene:
     stage.bind("f5", lambda: use_file(scene.save, "Saved"), "save")
     stage.bind("f9", lambda: use_file(scene.load, "Loaded"), "load")
     stage.help("Right drag", "look")
-    news = "Click on something to pick it up"
-    lift = 0.0  # metres above the level on which it was picked up, where the cursor moves
 
     def frame(dt: float) -> None:
         nonlocal lift

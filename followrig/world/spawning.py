@@ -160,7 +160,7 @@ class Spawns(System):
         """All that enters the world meanwhile becomes a member."""
         sim, saved = self._sim, self._sim.saved
         parents = dict.fromkeys([sim.root.node(), sim.root.get_top().node()])
-        children = [parent.get_children() for parent in parents]
+        children = [parent.children for parent in parents]  # `get_children` would copy them all.
         others, outer, saved.scope = self._other_objects(), saved.scope, spawn
         try:
             yield
@@ -218,7 +218,7 @@ def _node_of(thing: object) -> PandaNode | None:
 
 def _added(parent: PandaNode, before: Any) -> list[PandaNode]:
     """The children that a node has gained. They go last, unless the game gives them a sort."""
-    now, count = parent.get_children(), len(before)
+    now, count = parent.children, len(before)
     if not count or (len(now) >= count and now[count - 1] == before[count - 1]):
         return [now[place] for place in range(count, len(now))]
     known = set(before)

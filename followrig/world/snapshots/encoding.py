@@ -34,6 +34,9 @@ _TYPES = ("<f8", "<f4", "<i8", "<i4", "|b1", "|i1", "|u1")
 _CHUNK = 4096
 """Bytes that are inflated at a time. zlib makes up to 1,032 of each."""
 _NOT_PUNCTUATION = bytes(set(range(256)).difference(b'"[]{},'))
+_DEPTH_CHANGE = np.array([(byte in b"[{") - (byte in b"]}") for byte in range(256)], np.int8)
+_MARKS = 2**18
+"""Punctuation marks that are counted at a time."""
 _DAMAGE = (struct.error, zlib.error, ValueError, TypeError, LookupError, OverflowError)
 
 
@@ -93,13 +96,17 @@ def _check_structure(text: bytes | bytearray) -> None:
     """Count values and nesting from the punctuation alone, before any object is made."""
     bare = text.replace(b"\\\\", b"").replace(b'\\"', b"").translate(None, _NOT_PUNCTUATION)
     marks = np.frombuffer(bare, np.uint8)
-    marks = marks[~np.logical_xor.accumulate(marks == ord('"'))]
-    opening = np.isin(marks, tuple(b"[{"), kind="sort")
-    values = int(np.count_nonzero(opening) + np.count_nonzero(marks == ord(",")))
+    values, depth, quoted = 0, 0, False
+    for start in range(0, len(marks), _MARKS):
+        some = marks[start : start + _MARKS]
+        inside = np.logical_xor.accumulate(some == ord('"')) ^ quoted
+        some, quoted = some[~inside], inside[-1]
+        steps = _DEPTH_CHANGE[some]
+        values += int(np.count_nonzero(steps > 0) + np.count_nonzero(some == ord(",")))
+        depths = depth + np.cumsum(steps)
+        _check_limit("levels of nesting", int(depths.max(initial=0)), MAX_NESTING)
+        depth += int(steps.sum())
     _check_limit("values", values, MAX_VALUES)
-    steps = opening.view(np.int8) - np.isin(marks, tuple(b"]}"), kind="sort").view(np.int8)
-    depths = np.cumsum(steps[steps != 0][: 2 * MAX_VALUES], dtype=np.int32)
-    _check_limit("levels of nesting", int(depths.max(initial=0)), MAX_NESTING)
 
 
 def _check_limit(what: str, count: int, limit: int) -> None:
