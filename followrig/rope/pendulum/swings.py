@@ -6,11 +6,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
-from panda3d.core import LMatrix4f, LPoint3f
+from panda3d.core import LMatrix4f, LPoint3f, NodePath
 
 from followrig.base.errors import FollowRigError
 from followrig.base.saved import saved
 from followrig.base.vectors import ZERO, Vector, as_vector, dot, norm, unit
+from followrig.bullet.scene_graph import Watched
 from followrig.follow.drive import ClassicDrive, Drive
 from followrig.follow.floating_follow import FloatingFollow
 from followrig.rope.attachments import Attachment
@@ -94,7 +95,8 @@ class ScriptedSwing(Source):
         # A body has one follower at most, so one that it already has is borrowed.
         own = sim.followers.get(rider.body)
         self._follower = own or FloatingFollow(sim.world, rider.body.path, self._target)
-        self._borrowed = own and (own.drive, own.strength, own.control_point, own.target)
+        self._borrowed = own and (own.drive, own.strength, own.control_point)
+        self._set_aside(own and own.target)
         self._follower._impl.internal |= own is None
         self._set(DRIVE, 1.0, (0, 0, 0), self._target)
 
@@ -136,7 +138,7 @@ class ScriptedSwing(Source):
     def save(self) -> SavedSwing:
         borrowed = None
         if self._borrowed:
-            drive, strength, point, target = self._borrowed
+            (drive, strength, point), target = self._borrowed, self._own_target
             address = None if target is None else address_of(self._sim, target)
             borrowed = Borrowed(drive, strength, point, address)
         return SavedSwing(self.state, self._follower._impl.may_sleep, borrowed)
@@ -144,9 +146,9 @@ class ScriptedSwing(Source):
     def load(self, record: SavedSwing) -> None:
         self.state, self._follower._impl.may_sleep, borrowed = record
         if borrowed and self._borrowed:
-            target = self._borrowed[3]
-            target = borrowed.target.find(self._sim, [target]) if borrowed.target else target
-            self._borrowed = (borrowed.drive, borrowed.strength, borrowed.control_point, target)
+            self._borrowed = borrowed.drive, borrowed.strength, borrowed.control_point
+            if borrowed.target:
+                self._set_aside(borrowed.target.find(self._sim, [self._own_target]))
 
     def end(self) -> None:
         if self.holding and not self._follower.blocked:
@@ -155,9 +157,19 @@ class ScriptedSwing(Source):
             self._follower.remove()
         elif self.holding:
             self._follower.target = None
-            with contextlib.suppress(FollowRigError):  # Its own target may have gone since.
-                self._set(*self._borrowed)
+            with contextlib.suppress(FollowRigError):  # Its target's rig may have been closed.
+                self._set(*self._borrowed, self._own_target)
         del self._target
+
+    @property
+    def _own_target(self) -> NodePath | Target | None:
+        """What a borrowed follower was chasing, unless that has left the scene since."""
+        if isinstance(self._aside, Watched):
+            return None if self._aside.gone(self._sim.root) else self._aside.given
+        return self._aside
+
+    def _set_aside(self, target: NodePath | Target | None) -> None:
+        self._aside = Watched(target) if isinstance(target, NodePath) else target
 
     def _set(self, *values: Any) -> None:
         follower = self._follower

@@ -71,9 +71,8 @@ def rebound(track):
 @pytest.mark.parametrize(("number", "restitutions"), [(0, (0.5, 1)), (1, (0, 0.5))])
 def test_balls_bounce_by_their_combined_restitution(world, scene, number, restitutions):
     tracks = poses(world, scene("Materials", number), 2.2, 0, 1)
-    assert [math.sqrt(max(rebound(track), 0) / 4) for track in tracks] == approx(
-        restitutions, abs=0.06
-    )
+    heights = [4 * restitution**2 for restitution in restitutions]
+    assert list(map(rebound, tracks)) == approx(heights, rel=0.05, abs=0.002)
 
 
 def test_of_two_boxes_on_a_slope_only_the_smooth_one_slides(world, scene):

@@ -298,3 +298,16 @@ def test_a_drawn_rope_goes_with_its_tether_s_body(world):
     world.step()
     world.remove_body(crate)
     assert rope.path.is_empty() and not world.root.get_num_children()
+
+
+def test_a_rider_does_not_go_back_to_a_target_that_was_despawned(game):
+    world, crate = game.world, game.crates[0]
+    hook = world.spawn("lamp", at=(9, 9, 1))
+    follower = FloatingFollow(world, crate, hook)
+    crate.set_pos(3, 3, 2)
+    game.vine.add_rider(crate)
+    world.step()
+    assert game.vine.rider == crate
+    world.despawn(hook)
+    game.vine.release()
+    assert follower.target is None
