@@ -29,6 +29,11 @@ def _import_compiled() -> None:
     import followrig.follow.law.drive_status
     import followrig.follow.law.motor_batch
     import followrig.follow.stacks
+    import followrig.ragdoll.balance.bearing
+    import followrig.ragdoll.balance.gait
+    import followrig.ragdoll.balance.physique
+    import followrig.ragdoll.balance.rotations
+    import followrig.ragdoll.balance.stumbling
     import followrig.ragdoll.muscles
     import followrig.ragdoll.tracking
     import followrig.rope.tube

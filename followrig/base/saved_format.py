@@ -181,9 +181,9 @@ FORMAT: dict[str, Fields] = {
     "ragdoll.joints": Fields("held"),
     "ragdoll.carrier": Fields("pose velocity", dropped="teleports"),
     "ragdoll.stumble": Fields(
-        "feet ground time last_group planted calm bumped falling landed over"
+        "feet ground surplus time last_group planted calm bumped falling landed over"
     ),
-    "ragdoll.foot": Fields("swing start goal parts points normal friction"),
+    "ragdoll.foot": Fields("swing start goal parts points load normal friction"),
     "ragdoll.rise": Fields("poses offsets durations normal time clip"),
     "ragdoll.escape": Fields("least_gap waited passing"),
     "springs": Fields("state settings radii place"),

@@ -191,7 +191,10 @@ class Capsule:
         for hit in self.last_contacts() if norm(change) > BUMP else ():
             other = as_vector(point_velocity(hit.node, lever_arm(hit.node, hit.point)))
             normal = as_vector(hit.normal)
-            impact = max(impact, min(dot(change, normal), dot(other - meant, normal)))
+            taken, closing = dot(change, normal), dot(other - meant, normal)
+            # The level slows a body to land it exactly, and takes the rest in the next step.
+            lands = taken > BUMP and hit.distance < NEAR and not is_dynamic(hit.node)
+            impact = max(impact, closing if lands else min(taken, closing))
         return impact
 
     def sweep(self, feet: Vector, move: Vector) -> Hit | None:

@@ -146,6 +146,7 @@ class Character(System):
 
     def finish(self) -> None:
         capsule, state, motion = self.capsule, self.state, self.state.locomotion
+        crashed = state.impact >= self.settings.crash_speed
         state.impact = max(motion.landed or 0.0, capsule.impact(self._meant))
         strength = push_acceleration(self.settings, norm(capsule.gravity) or STANDARD_GRAVITY)
         load = capsule.load(self._meant) if self.in_control else ZERO
@@ -171,7 +172,7 @@ class Character(System):
             self._post("on_landed", motion.landed)
         if motion.jumped:
             self._post("on_jumped")
-        if state.impact >= self.settings.crash_speed:
+        if state.impact >= self.settings.crash_speed and not crashed:
             self._post("on_crashed", state.impact)
 
     def pose(self) -> None:

@@ -15,6 +15,7 @@ from followrig.collision.barriers import is_barrier, put_back
 from followrig.ragdoll import muscles, tracking
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.balance import footing, rising, shoves
+from followrig.ragdoll.balance.grip import Grips
 from followrig.ragdoll.ball_joint import Motors
 from followrig.ragdoll.getting_up import playing
 from followrig.ragdoll.impacts import Touch, take_touches
@@ -70,6 +71,7 @@ class RagdollBatch:
         self._feed_layout, self._columns = -1, self._bound
         self._settling = Settling(settings.size, self._parts, self._weights, self._starts)
         self._any_limp = True
+        self.grips = Grips(sim.bullet, sim.step_size)
         self._pull, self._gravity = LVector3f(), np.zeros((3, 1))
 
     def drive(self) -> None:
@@ -109,7 +111,7 @@ class RagdollBatch:
                 first = int(np.searchsorted(self._children, own.start))
                 joints = slice(first, first + len(ragdoll.joints))
                 motors = speeds[:, joints], impulses[joints]
-                shoves.step(ragdoll, pose[..., own], velocity[..., own], *motors)
+                shoves.step(ragdoll, self.grips, pose[..., own], velocity[..., own], *motors)
             self._motors.set(speeds, impulses)
             for joint in tracking.move_pivots(settings, parts, *pairs):
                 child, parent = self._children[joint], self._parents[joint]
@@ -122,6 +124,7 @@ class RagdollBatch:
 
     def collect(self) -> None:
         """Note how deep parts are in barriers, and weaken those near any that was struck."""
+        self.grips.release()
         depth, touches = self._parts.depth, dict[Articulation, list[Touch]]()
         depth[:] = self._parts.ground[:] = 0
         for own, other, sign, points in self._sim.manifolds.of(self._indices):
@@ -133,12 +136,13 @@ class RagdollBatch:
             if (stumble := ragdoll.state.stumble) and other not in ragdoll.nodes:
                 footing.note_contact(ragdoll, stumble, part, other, sign, points)
             if _moves(other) and other not in ragdoll.nodes:
-                touches.setdefault(ragdoll, []).append(Touch(part, other, sign, points))
+                touches.setdefault(ragdoll, []).append(self._touch(part, other, sign, points))
         for own, other, sign, points in (
             self._sim.manifolds.of(self._capsules) if self._capsules else ()
         ):
             if _moves(other):
-                touches.setdefault(self._capsules[own], []).append(Touch(None, other, sign, points))
+                touch = self._touch(None, other, sign, points)
+                touches.setdefault(self._capsules[own], []).append(touch)
         for ragdoll, own_touches in touches.items():
             take_touches(ragdoll, own_touches)
 
@@ -156,6 +160,16 @@ class RagdollBatch:
     def _poses(self) -> Array:
         poses = self._reader.read(again=True)
         return poses if self._reader.rigid else rigid(poses)
+
+    def _touch(
+        self,
+        part: int | None,
+        other: BulletRigidBodyNode,
+        sign: int,
+        points: Sequence[BulletManifoldPoint],
+    ) -> Touch:
+        index = self._indices.get(other)
+        return Touch(part, other, sign, points, None if index is None else self._places[index][0])
 
     def _release_pins(self) -> list[tuple[Articulation, slice]]:
         """Of those that rest or keep their own balance. Gives the latter, and their parts."""

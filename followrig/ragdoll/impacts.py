@@ -1,5 +1,6 @@
-"""Tells blows from the ground: which of a step's contacts count as hits."""
+"""Tells blows from the ground: which of a step's contacts count as hits, and which as bumps."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -7,9 +8,13 @@ import numpy as np
 from panda3d.bullet import BulletManifoldPoint, BulletRigidBodyNode
 from panda3d.core import LVector3f
 
-from followrig.bullet.dynamics import lever_arm, point_velocity
+from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, norm, unit
+from followrig.bullet.contacts import applied_impulse
+from followrig.bullet.dynamics import lever_arm, point_velocity, spin_response
 from followrig.bullet.queries import is_dynamic
+from followrig.character.character import Character, Characters
 from followrig.ragdoll.articulation import Articulation
+from followrig.ragdoll.balance.shoves import BUMP
 
 IMPACT_STEPS = 3
 """A contact is an impact for this many steps, and after that a push."""
@@ -17,6 +22,8 @@ LEVEL = 0.5
 """The least cosine between up and the normal of something that bears a body."""
 UNDERFOOT = 0.12
 """Sizes above the centre of the lowest part. What bears a body from below this is its ground."""
+THROWN, BRUSH = 1.0, 0.3
+"""m/s. A thing that came on no faster was bumped into, and a character only brushed past."""
 STILL = 0.1
 """m/s. A heavy thing that comes on no faster is a wall."""
 
@@ -31,6 +38,8 @@ class Touch:
     sign: int
     """Turns the points' normals toward the ragdoll."""
     points: Sequence[BulletManifoldPoint]
+    someone: Articulation | None
+    """The ragdoll that `other` is a part of."""
 
     @property
     def normal(self) -> LVector3f:
@@ -59,10 +68,71 @@ def take_touches(ragdoll: Articulation, touches: list[Touch]) -> None:
     for touch in touches:
         new = [point for point in touch.points if point.get_life_time() <= IMPACT_STEPS]
         impulse = sum(point.get_applied_impulse() for point in new)
-        if impulse > 0 and touch.other not in ground:
-            wall = _heft(touch) > ragdoll.mass and touch.velocity.dot(touch.normal) < STILL
-            if not wall:
-                ragdoll.struck(touch.part, np.array(touch.place), np.array(touch.normal) * impulse)
+        presses = any(map(BulletManifoldPoint.get_applied_impulse, touch.points))
+        if not presses or touch.other in ground:
+            continue
+        blow = touch.part, np.array(touch.place), np.array(touch.normal) * impulse
+        if (push := _push_of_someone(ragdoll, touch)) is not None:
+            ragdoll.bumped(*blow, push)
+        elif impulse > 0 and not _is_wall(ragdoll, touch):
+            if _speed_before(ragdoll, touch) < THROWN and ragdoll.physique:
+                ragdoll.bumped(*blow, ZERO)
+            else:
+                ragdoll.struck(*blow)
+
+
+def _is_wall(ragdoll: Articulation, touch: Touch) -> bool:
+    return _heft(touch) > ragdoll.mass and touch.velocity.dot(touch.normal) < STILL
+
+
+def _push_of_someone(ragdoll: Articulation, touch: Touch) -> Vector | None:
+    """If the touch is a meeting with another character: the velocity at which that one comes on,
+    or zero. A punch is no meeting, nor is a body that is thrown."""
+    sim, someone, body = ragdoll.sim, touch.someone, ragdoll.physique
+    if body is None:
+        return None
+    found = sim.bodies.find(touch.other)
+    walker = someone.driver.character if someone else found and sim.shared(Characters).of.get(found)
+    way = unit(across(as_vector(touch.normal), as_vector(sim.up)))
+    if walker and walker.in_control:
+        speed = max(dot(walker.state.wish, way) * walker.settings.run_speed, 0.0)
+        if speed > BRUSH:
+            _check(walker, way, BUMP * math.sqrt(body.leg * sim.gravity.length()))
+    elif someone and not someone.state.parts.down[0]:
+        speed = dot(_travel(someone), way)
+    else:
+        return None
+    if speed > BRUSH:
+        return way * speed
+    if someone and not (someone.state.stumble or ragdoll.state.stumble):
+        return ZERO if norm(_travel(ragdoll) - _travel(someone)) > BRUSH else None
+    return ZERO
+
+
+def _check(walker: Character, way: Vector, speed: float) -> None:
+    """Hold one who walks into someone to a speed at which the other can step away."""
+    own = walker.capsule.velocity - walker.state.locomotion.ground_velocity
+    walker.shove(way * min(speed - dot(own, way), 0.0))
+
+
+def _travel(ragdoll: Articulation) -> Vector:
+    """The velocity over its ground at which it means to go, or at which it stumbles."""
+    parts = ragdoll.state.parts
+    own = ragdoll.nodes[0].get_linear_velocity() if ragdoll.state.stumble else parts.target[4, :, 0]
+    return as_vector(own) - as_vector(parts.ground[:, 0])
+
+
+def _speed_before(ragdoll: Articulation, touch: Touch) -> float:
+    """At which the other body came on, before this step's contacts changed that."""
+    other, lever = touch.other, lever_arm(touch.other, touch.place)
+    velocity = touch.velocity - LVector3f(*ragdoll.state.parts.ground[:, 0])
+    for _, sign, manifold in ragdoll.sim.manifolds.graph()[other] if is_dynamic(other) else ():
+        for point in manifold.get_manifold_points():
+            arm = lever_arm(other, point.get_position_world_on_a())
+            impulse = applied_impulse(point) * sign
+            spin = spin_response(other, arm.cross(impulse))
+            velocity -= impulse / other.get_mass() + spin.cross(lever)
+    return velocity.dot(touch.normal)
 
 
 def _heft(touch: Touch) -> float:

@@ -94,6 +94,8 @@ class Ragdolls(System):
         return joints
 
     def drop_caches(self) -> None:
+        if self._batch:
+            self._batch.grips.release()
         self._batch = self._graph = None
 
     def remove(self) -> None:

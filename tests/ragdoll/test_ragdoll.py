@@ -213,11 +213,11 @@ def test_a_thrown_thing_knocks_it_down_and_it_recovers_by_itself(start):
     trial.ragdoll.on_hit.connect(lambda _, joint, impulse: hits.append((joint, impulse)))
     trial.run(0.2)
     assert hits == []  # standing on a floor is no hit
-    crate = box(trial.world, (0, -1, 1.22), (0.2, 0.2, 0.2), mass=15)
-    crate.node().set_linear_velocity((0, 12, 0))
+    crate = box(trial.world, (0, -1, 1.22), (0.2, 0.2, 0.2), mass=40)
+    crate.node().set_linear_velocity((0, 14, 0))
     trial.run(0.6)
     assert hits[0][0] == "Chest"
-    assert 60 < hits[0][1] < 15 * 12
+    assert 60 < hits[0][1] < 40 * 14
     assert trial.ragdoll.down
     trial.world.remove_body(crate)
     trial.run(4)

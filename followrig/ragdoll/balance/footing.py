@@ -24,9 +24,9 @@ STEP_UP, STEP_DOWN = 0.5, 0.6
 """Legs above and below a foot, within which it finds ground to step on."""
 HEAVY = 2.0
 """Times its own mass. A loose body that is heavier counts as ground."""
-SOLE_FRICTION, SWING_FRICTION, MOST_FRICTION = 2.0, 0.15, 1.0
+SOLE_FRICTION, MOST_FRICTION = 1.8, 1.0
 """Bullet multiplies the frictions of two bodies. On ground with its default of 0.5, a sole then
-grips as rubber does. A foot that is being lifted must slide."""
+grips as rubber does."""
 
 
 @dataclass(slots=True)
@@ -87,8 +87,9 @@ def note_contact(
     if body is None or not isinstance(other, BulletRigidBodyNode):
         return
     if (leg := body.segments[part].leg) < 0:
-        if stumble.falling and _bears(other, body.mass):
+        if stumble.falling and _bears(other, body.mass) and _lies_on(body, sign, points):
             stumble.ground = _velocity(other, body.centre)
+            stumble.landed = stumble.landed or body.step
         return
     foot, near = stumble.feet[leg], NEAR * body.leg
     for point in points:
@@ -97,12 +98,21 @@ def note_contact(
             if dot(normal, body.up) > LEVEL:
                 place = point.get_local_point_a() if sign > 0 else point.get_local_point_b()
                 if not foot.parts:
+                    if is_dynamic(other):
+                        shear = LVector3f(*body.legs[leg].shear) * -body.step
+                        other.apply_impulse(shear, lever_arm(other, point.position_world_on_a))
                     foot.normal = normal
                     foot.friction = min(SOLE_FRICTION * other.get_friction(), MOST_FRICTION)
                     if _bears(other, body.mass):
                         stumble.ground = _velocity(other, body.centre)
+                foot.load += point.get_applied_impulse() / body.step
                 foot.parts.append(part)
                 foot.points.append(as_vector(place))
+
+
+def _lies_on(body: Physique, sign: int, points: Sequence[BulletManifoldPoint]) -> bool:
+    pressed = (point for point in points if point.get_applied_impulse() > 0)
+    return any(dot(as_vector(p.get_normal_world_on_b()), body.up) * sign > LEVEL for p in pressed)
 
 
 def _bears(node: PandaNode, mass: float) -> bool:

@@ -10,36 +10,41 @@ from __future__ import annotations
 from math import exp, pi, sin, sqrt
 from typing import Any
 
-from followrig.base.vectors import ZERO, Vector, along, capped, cross, dot, norm, unit
-from followrig.ragdoll.balance.physique import FORWARD, SIDE, Member, Physique
+from followrig.base.turns import Quaternion, arc
+from followrig.base.vectors import ZERO, Vector, across, along, capped, cross, dot, norm, unit
+from followrig.ragdoll.balance.physique import FORWARD, SIDE, Index, Member, Physique, Segment
 from followrig.ragdoll.balance.state import FootState, Stumble
-from followrig.ragdoll.balance.turns import Turn, aiming
 
 # Lengths are in legs, and times in beats.
-SWING = 0.9
+SWING = 0.85
 """The time that a step takes."""
+COMMITTED, EARLY, LATE, OVERDUE = 0.8, 0.55, 0.9, 1.6
+"""Shares of a step. After the first, its goal is kept. It ends at a touch near its goal after the
+second, at any touch after the third, and with none after the fourth."""
+NEAR = 0.15
+"""How close to its goal counts as near."""
 REACH = 0.55
 """The farthest from under its hip that a foot comes down."""
 LIFT = 0.13
+"""The height of a step."""
 OVERSTEP = 0.03
 """How far beyond the capture point a foot aims."""
-CROUCH, DEEPEST = 0.04, 0.2
-"""How far the hips are lowered, at the least and at the most."""
-ASTRIDE = 0.2
+CROUCH, DEEPEST = 0.06, 0.14
+"""How far the hips are lowered on level ground, at the least and at the most."""
+ASTRIDE = 0.25
 """Feet that are this far from their places at ease are brought together."""
-COMMITTED = 0.8
-"""The share of a step after which its goal is kept."""
-SWING_RATE, SWING_STRENGTH, STANCE_STRENGTH = 9.0, 0.4, 0.03
-"""Of the legs' muscles. A planted leg's only keep its knee and foot in line: see `support.py`."""
-SPIN_SHARE = 1.0
-HELP_SHARE = 0.5
-SIDE_STEP = 0.45
-GAP = 0.9
-TUCK = 0.5
+RISER = 0.06
+"""Ground that differs by this much between heel and toe has an edge."""
+SWING_RATE, SWING_STRENGTH, STANCE_STRENGTH = 7.5, 0.7, 0.04
+"""Of the legs' muscles. A planted leg's only keep its knee and foot in line: see `bearing.py`."""
+SPIN_SHARE, HELP_SHARE = 0.4, 0.5
+"""The shares of the trunk's toppling, and of the help, that a step's aim allows for."""
+SIDEWAYS = 0.45
+"""The sine of a fall's angle from straight ahead or back, past which the near leg steps first."""
 
 
 class Gait:
-    """For one step. `floor(point)` gives the ground under a point: its place and normal, or None.
+    """For one step. `floor(point)` gives the ground under a point: a `Floor`, or None.
     `wish` is the velocity that the body is steered at, and `assist` the help that it counts on."""
 
     def __init__(
@@ -49,8 +54,8 @@ class Gait:
         self._wish, self._assist = wish, assist
         self.feet: list[FootState] = stumble.feet
         self.soles = [leg.tip_place() for leg in body.legs]
-        self.velocity = body.velocity - stumble.ground
-        """Over the ground."""
+        self.velocity = body.velocity - stumble.ground - stumble.surplus
+        """Over the ground, and without what is about to be shed."""
         self.fall_time = sqrt(body.height / body.gravity)
         # A trunk that topples has to be stopped too, which throws the body on.
         toppling = cross(body.trunk_spin, body.up) * (body.inertia / body.mass / body.height)
@@ -60,11 +65,11 @@ class Gait:
         """The level place that the body should be brought over."""
         self.hips = 0.0
         """The height that its hips should gain."""
+        self.climb = 0.0
+        """The speed at which they should rise, to keep to the slope."""
         self.sunk = 0.0
         """Metres by which they are lower than at rest."""
         self.stepping = False
-        self.shortfall = 0.0
-        """Metres by which a step fails to reach the capture point."""
 
     def advance(self) -> None:
         """Put feet down and lift others, and tell the legs' muscles where to go."""
@@ -89,11 +94,12 @@ class Gait:
         body, duration = self.body, SWING * self.body.beat
         for number, leg in enumerate(body.legs):
             foot = self.feet[number]
-            foot.start = along(foot.start, self.stumble.ground, body.step)
+            foot.start = along(foot.start, self.stumble.ground + self.stumble.surplus, body.step)
             foot.goal = along(foot.goal, self.stumble.ground, body.step)
             if foot.swing >= 0:
                 foot.swing += body.step
-                if foot.swing > (0.55 if foot.parts else 1.6) * duration:
+                near = norm(body.level(foot.goal - self.soles[number])) < NEAR * body.leg
+                if foot.swing > ((EARLY if near else LATE) if foot.parts else OVERDUE) * duration:
                     foot.swing = -1.0
                 elif self.stumble.last_group == leg.group:
                     self.stepping = True
@@ -108,7 +114,7 @@ class Gait:
             sideways = dot(unit(away, 0.0), body.heading.of(SIDE))
             if stumble.last_group >= 0 and stumble.planted < 0.5 * body.beat:
                 self._lift(1 - stumble.last_group)
-            elif body.biped and abs(sideways) > SIDE_STEP and apart < 0.25 * body.leg:
+            elif body.biped and abs(sideways) > SIDEWAYS and apart < 0.25 * body.leg:
                 self._lift(int(body.legs[1].side * sideways > 0))  # The other would have to cross.
             else:
                 self._lift(farther)
@@ -129,14 +135,14 @@ class Gait:
             least = min(least, dot(self.capture - self.soles[number], way) - edge)
         return least
 
-    def _lift(self, group: int) -> None:
+    def _lift(self, group: Index) -> None:
         self.stumble.last_group, self.stepping = group, True
         for number, leg in enumerate(self.body.legs):
             if leg.group == group:
                 foot = self.feet[number]
                 foot.swing, foot.start, foot.goal = 0.0, self.soles[number], self.soles[number]
 
-    def _home(self, group: int) -> Vector:
+    def _home(self, group: Index) -> Vector:
         """The level place that the body would be over, at ease on a group of legs or on all."""
         total, count = ZERO, 0
         for number, leg in enumerate(self.body.legs):
@@ -144,7 +150,7 @@ class Gait:
                 total, count = total + self.soles[number], count + 1
         return self.body.level(total / count) - self._offset(group)
 
-    def _offset(self, group: int) -> Vector:
+    def _offset(self, group: Index) -> Vector:
         total, count = ZERO, 0
         for leg in self.body.legs:
             if group < 0 or leg.group == group:
@@ -164,7 +170,7 @@ class Gait:
         aside = capped(along(away, forward, -ahead), 0.4 * half)
         return along(home + offset + aside, forward, min(max(ahead, -half), half))
 
-    def _aim(self, number: int, leg: Member, pressure: Vector) -> None:
+    def _aim(self, number: Index, leg: Member, pressure: Vector) -> None:
         body, foot, duration = self.body, self.feet[number], SWING * self.body.beat
         if foot.swing > COMMITTED * duration:
             return
@@ -182,27 +188,30 @@ class Gait:
         hip = along(leg.ball(), self.velocity, left)
         under = body.level(hip + body.heading.of(leg.tip - leg.root))
         goal = under + capped(wanted - under, REACH * body.leg)
-        self.shortfall = norm(wanted - goal)
         if body.biped:  # Its legs cannot cross.
             out = body.heading.of(SIDE) * leg.side
-            gap = dot(goal - self.soles[1 - number], out) - 2 * GAP * abs(leg.home.x)
+            gap = dot(goal - self.soles[1 - number], out) - 2 * abs(leg.home.x)
             goal = along(goal, out, max(-gap, 0.0))
         self._find_ground(foot, leg, along(goal, body.up, dot(foot.start, body.up)))
 
     def _find_ground(self, foot: FootState, leg: Member, goal: Vector) -> None:
-        """Of the ground under the heel and the toes, the higher counts, as on stairs."""
-        body, found = self.body, False
-        foot.goal, toes = goal, body.heading.of(FORWARD) * leg.half_length
-        for end in (toes, -toes):
-            ground = self._floor(goal + end)
-            if ground is not None:
-                point: Vector = ground.point
-                normal: Vector = ground.normal
-                place = along(goal, body.up, dot(point - goal, normal) / dot(body.up, normal))
-                if not found or dot(place - foot.goal, body.up) > 0:
-                    foot.goal, foot.normal, found = place, normal, True
+        """A foot that would come down across an edge goes wholly to the side that has its middle.
+        With no ground in reach, as at a ledge, it steps into the air."""
+        body = self.body
+        toes = body.heading.of(FORWARD) * leg.half_length
+        foot.goal, middle = goal, self._floor(goal)
+        if middle is None:
+            return
+        point: Vector = middle.point
+        normal: Vector = middle.normal
+        shift = ZERO
+        for end in (toes, -toes) if foot.swing > EARLY * SWING * body.beat / 2 else ():
+            ground = self._floor(point + end)
+            if ground is None or abs(dot(ground.point - point, normal)) > RISER * body.leg:
+                shift = shift - end
+        foot.goal, foot.normal = along(point, across(shift, normal), 0.8), normal
 
-    def _swing(self, number: int, leg: Member) -> None:
+    def _swing(self, number: Index, leg: Member) -> None:
         body, foot, up = self.body, self.feet[number], self.body.up
         lag, duration = body.lag(SWING_RATE), SWING * body.beat
         share = (foot.swing + lag) / duration
@@ -216,37 +225,48 @@ class Gait:
         if 0.3 < share < 1.3:  # A foot that is late must not scuff.
             behind = norm(body.level(foot.goal - self.soles[number])) - 0.06 * body.leg
             height = max(height, rise + min(LIFT * body.leg, 0.6 * behind))
+        if leg.ends:  # Toes hang down where the ankle can bend no further.
+            pitch = dot(leg.ends[0].turn.of(FORWARD), foot.normal)
+            height += 0.5 * abs(pitch) * leg.half_length * (1 - done**4)
         place = along(along(foot.start, body.level(stride), eased), up, height)
         self._place(leg, foot, place, SWING_STRENGTH)
 
-    def _stand(self, number: int, leg: Member) -> None:
+    def _stand(self, number: Index, leg: Member) -> None:
         body, foot, sole = self.body, self.feet[number], self.soles[number]
         if foot.parts:
-            foot.goal = sole
-            self._place(leg, foot, sole, STANCE_STRENGTH)
+            segment: Segment = body.segments[foot.parts[0]]
+            touch = segment.place + segment.axes.of(foot.points[0])
+            foot.goal = touch + across(sole - touch, foot.normal)
+            self._place(leg, foot, foot.goal, STANCE_STRENGTH)
         else:  # It feels for the ground.
             self._place(leg, foot, along(sole, body.up, -0.06 * body.leg), SWING_STRENGTH / 2)
 
     def _place(self, leg: Member, foot: FootState, sole: Vector, strength: float) -> None:
         body = self.body
-        flat: Turn = aiming(body.up, foot.normal).after(body.heading)
+        flat: Quaternion = body.heading.then(arc(body.up, foot.normal))
         hip = along(leg.ball(), self.velocity, body.lag(SWING_RATE))
         leg.solve(sole - flat.of(leg.end) - hip, body.heading)
         body.extend(leg, flat, SWING_RATE, strength)
 
     def _set_height(self) -> None:
         """The hips stay low enough for each foot to reach its place, unless that trails behind."""
-        body, up, usual, lowest = self.body, self.body.up, 0.0, 1e30
+        body, up, lowest = self.body, self.body.up, 1e30
+        top, bottom = self.feet[0].goal, self.feet[0].goal
         for number, leg in enumerate(body.legs):
             foot, hip = self.feet[number], leg.ball()
-            standing = leg.root.z - leg.tip.z + dot(foot.goal - hip, up)
-            usual += standing / len(body.legs)
+            goal: Vector = foot.goal
+            self.sunk += (leg.root.z - leg.tip.z + dot(goal - hip, up)) / len(body.legs)
+            top = goal if dot(goal - top, up) > 0 else top
+            bottom = goal if dot(goal - bottom, up) < 0 else bottom
             if foot.swing >= 0:
                 hip = along(hip, self.velocity, max(SWING * body.beat - foot.swing, 0.0))
-            ankle = foot.goal - body.heading.of(leg.end)
+            ankle = goal - body.heading.of(leg.end)
             out = body.level(ankle - hip)
             if foot.swing >= 0 or dot(out, self.velocity) > -0.05 * body.leg * body.pace:
                 tallest = sqrt(max((0.985 * leg.length) ** 2 - dot(out, out), 0.0))
                 lowest = min(lowest, dot(ankle - leg.ball(), up) + tallest)
-        self.hips = max(min(usual - CROUCH * body.leg, lowest), usual - DEEPEST * body.leg)
-        self.sunk = usual
+        rise, run = dot(top - bottom, up), body.level(top - bottom)
+        deepest = DEEPEST * body.leg + (rise / 2 if body.biped else 0.0)
+        self.hips = max(min(self.sunk - CROUCH * body.leg, lowest), self.sunk - deepest)
+        self.climb = rise * dot(run, self.velocity) / max(dot(run, run), (0.4 * body.leg) ** 2)
+        self.sunk -= rise / 2

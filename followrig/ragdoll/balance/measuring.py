@@ -1,6 +1,6 @@
 """Makes a ragdoll's `Physique`, from its skeleton's anatomy and its own parts."""
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 
@@ -8,28 +8,35 @@ from followrig.base.axes import BLENDER
 from followrig.base.spatial import Array, to_matrices
 from followrig.base.vectors import as_vector, xyz
 from followrig.bullet.coordinates import game_axes
+from followrig.collision.barriers import Hull
 from followrig.ragdoll.balance.physique import Member, Physique, Segment
-from followrig.ragdoll.balance.turns import onto_axes
+from followrig.ragdoll.balance.rotations import onto_axes
+from followrig.ragdoll.state import PartSettings
 from followrig.skeleton.limbs.anatomy import Anatomy, Limb
 
-if TYPE_CHECKING:
-    from followrig.ragdoll.articulation import Articulation
-
-READY = False
-"""Balance is off until its behaviour is complete."""
 SOLE = 0.04
 """Legs above a foot's lowest point, within which its collider counts as sole."""
 
 
-def measure(ragdoll: "Articulation", anatomy: Anatomy, scale: float) -> Physique | None:
+class Built(Protocol):
+    """What is read of an `Articulation`."""
+
+    names: list[str]
+    parents: list[int]
+    joint_numbers: list[int]
+    owners: list[int]
+    settings: PartSettings
+    hulls: list[Hull]
+    inertias: list[float]
+
+
+def measure(ragdoll: Built, anatomy: Anatomy, scale: float) -> Physique | None:
     """None unless it has legs to stand on, each with a part for its thigh and one for its shin."""
-    return (
-        _Measuring(ragdoll, anatomy, scale).physique() if READY and len(anatomy.legs) > 1 else None
-    )
+    return _Measuring(ragdoll, anatomy, scale).physique() if len(anatomy.legs) > 1 else None
 
 
 class _Measuring:
-    def __init__(self, ragdoll: "Articulation", anatomy: Anatomy, scale: float) -> None:
+    def __init__(self, ragdoll: Built, anatomy: Anatomy, scale: float) -> None:
         self._ragdoll, self._anatomy, self._scale = ragdoll, anatomy, scale
         self._to_game = to = BLENDER.to(game_axes())
         forward, up = to.vector(anatomy.forward), to.vector(anatomy.up)
@@ -68,6 +75,9 @@ class _Measuring:
             leg.group = (number + number // 2) % 2  # An animal trots.
             for segment in leg.ends or leg.lowers:
                 segment.leg = number
+        for arm in arms:
+            for segment in arm.uppers + arm.lowers + arm.ends:
+                segment.arm = True
         for member in legs + arms:
             member.side = 1.0 if member.root.x > soles[:, 0].mean() else -1.0
         return body

@@ -9,6 +9,7 @@ from __future__ import annotations
 from math import sqrt
 from typing import Any
 
+from followrig.base.turns import Quaternion, arc
 from followrig.base.vectors import (
     ZERO,
     Vector,
@@ -23,8 +24,11 @@ from followrig.base.vectors import (
     unit,
     xyz,
 )
-from followrig.ragdoll.balance.turns import UNTURNED, Turn, aiming, onto_axes
+from followrig.ragdoll.balance.rotations import UNTURNED, onto_axes, way_to
 from followrig.skeleton.limbs.two_bone import hinge_place
+
+Index = int
+"""Cython takes `int` for a Python object. Under this name, the `.pxd` file gives the type."""
 
 SIDE, FORWARD, UP = Vector(1.0, 0.0, 0.0), Vector(0.0, 1.0, 0.0), Vector(0.0, 0.0, 1.0)
 STRAIGHTEST, SHORTEST = 0.995, 0.4
@@ -37,13 +41,14 @@ class Segment:
     """One of the ragdoll's parts."""
 
     def __init__(
-        self, parent: Segment | None, mass: float, inertia: float, rest: Turn, centre: Vector
+        self, parent: Segment | None, mass: float, inertia: float, rest: Quaternion, centre: Vector
     ) -> None:
         self.parent, self.mass, self.inertia = parent, mass, inertia
-        self.unrest = rest.inverse()
+        self.unrest = rest.undone()
         """From the body's axes to its joint's."""
         self.centre = rest.of(centre)
         """From its joint to its centre of mass."""
+        self.arm = False
         self.leg = -1
         """The number of the leg whose foot it is a part of."""
         self.own_x, self.parent_z = SIDE, UP
@@ -92,6 +97,8 @@ class Member:
         """Legs of one group step together."""
         self.half_length = 0.0
         """Of the sole."""
+        self.shear = ZERO
+        """The force along the ground that a leg's grip gives the body in this step."""
         self.upper_goal = self.lower_goal = UNTURNED
 
     def ball(self) -> Vector:
@@ -103,18 +110,18 @@ class Member:
         last: Segment = self.ends[0] if self.ends else self.lowers[0]
         return last.joint() + last.turn.of(self.end if self.ends else self.lower)
 
-    def solve(self, reach: Vector, frame: Turn) -> None:
+    def solve(self, reach: Vector, frame: Quaternion) -> None:
         """Set the two goals for the end's joint to be at `reach` from the ball. The limb swings
         there by the short way from its rest pose in `frame`."""
         way = unit(reach, 0.0)
         span = min(max(norm(reach), SHORTEST * self.length), STRAIGHTEST * self.length)
         goal = scaled(way, span)
-        swung = aiming(frame.of(self.upper + self.lower), way).after(frame)
+        swung = frame.then(arc(frame.of(self.upper + self.lower), way))
         outward = cross(way, swung.of(self.axis))
         hinge: Vector = hinge_place(ZERO, goal, norm(self.upper), norm(self.lower), outward)
-        self.upper_goal = aiming(swung.of(self.upper), hinge).after(swung)
-        bend = aiming(self.upper_goal.of(self.lower), goal - hinge)
-        self.lower_goal = bend.after(self.upper_goal)
+        self.upper_goal = swung.then(arc(swung.of(self.upper), hinge))
+        bend = arc(self.upper_goal.of(self.lower), goal - hinge)
+        self.lower_goal = self.upper_goal.then(bend)
 
 
 class Physique:
@@ -130,6 +137,9 @@ class Physique:
     ) -> None:
         self.segments, self.legs, self.arms = segments, legs, arms
         self.trunk, self.neck, self.biped = trunk, neck, len(legs) == 2
+        limbs = [s for leg in legs for s in leg.uppers + leg.lowers + leg.ends]
+        self.bearers = [n for n, s in enumerate(segments) if s in trunk + neck + limbs]
+        """The segments that it gets up on: not its arms and what they hold, nor a tail."""
         self.mass = sum([segment.mass for segment in segments])
         self.leg = self.height = self.inertia = 0.0
         """At rest: the height of the hips, that of the centre of mass, and the moment of inertia
@@ -150,12 +160,14 @@ class Physique:
         for index, segment in enumerate(self.segments):
             row = rows[index]
             segment.axes = onto_axes(_at(row, 0), _at(row, 3), _at(row, 6))
-            segment.turn = segment.axes.after(segment.unrest)
+            segment.turn = segment.unrest.then(segment.axes)
             segment.place, segment.velocity, segment.spin = _at(row, 9), _at(row, 12), _at(row, 15)
             segment.torque = -1.0
             centre = along(centre, segment.place, segment.mass / self.mass)
             velocity = along(velocity, segment.velocity, segment.mass / self.mass)
         self.centre, self.velocity = centre, velocity
+        for leg in self.legs:
+            leg.shear = ZERO
 
         spin = upright = forward = ZERO
         mass = 0.0
@@ -165,7 +177,7 @@ class Physique:
             upright = along(upright, segment.turn.of(UP), segment.mass)
             forward = along(forward, segment.turn.of(FORWARD), segment.mass)
         self.trunk_spin, self.trunk_up = scaled(spin, 1 / mass), unit(upright, 0.0)
-        forward = unit(across(aiming(upright, self.up).of(forward), self.up), 0.0)
+        forward = unit(across(arc(upright, self.up).of(forward), self.up), 0.0)
         forward = forward if norm(forward) else perpendicular(self.up)
         self.heading = onto_axes(cross(forward, self.up), forward, self.up)
 
@@ -194,17 +206,24 @@ class Physique:
         return max(self.beat / rate, self.step / 0.6)
 
     def bend(
-        self, segment: Segment, goal: Turn, parent_goal: Turn, rate: float, strength: float
+        self,
+        segment: Segment,
+        goal: Quaternion,
+        parent_goal: Quaternion,
+        rate: float,
+        strength: float,
     ) -> None:
         """Turn a joint to the angle that it has between two goals. `strength` is its greatest
         torque, in weights times legs."""
         parent = segment.parent
         if parent is not None:
-            wanted = parent.turn.after(parent_goal.inverse()).after(goal)
-            spin = scaled(segment.turn.way_to(wanted), 1 / self.lag(rate))
+            wanted = goal.then(parent_goal.undone().then(parent.turn))
+            spin = scaled(way_to(segment.turn, wanted), 1 / self.lag(rate))
             segment.pull(capped(spin, TOP_SPIN / self.beat), strength * self.weight * self.leg)
 
-    def extend(self, member: Member, end_goal: Turn | None, rate: float, strength: float) -> None:
+    def extend(
+        self, member: Member, end_goal: Quaternion | None, rate: float, strength: float
+    ) -> None:
         """Move a limb to the goals that it was solved for. Without an `end_goal`, its foot or hand
         stays in line."""
         first: Segment = member.uppers[0]
@@ -240,5 +259,5 @@ class Physique:
         return numbers
 
 
-def _at(row: list[float], start: int) -> Vector:
+def _at(row: Any, start: Index) -> Vector:
     return xyz(row[start], row[start + 1], row[start + 2])

@@ -6,9 +6,10 @@ Each function sets the `turn` of every segment. Where the body then is, `rising.
 import math
 from collections.abc import Iterator
 
+from followrig.base.turns import Quaternion
 from followrig.base.vectors import Vector, cross, dot, first_direction, norm, unit, xyz
 from followrig.ragdoll.balance.physique import FORWARD, SIDE, Member, Physique
-from followrig.ragdoll.balance.turns import Turn, about, onto_axes
+from followrig.ragdoll.balance.rotations import onto_axes, turn_by, way_to
 
 SITTING = 0.7
 """The least cosine between up and the trunk of a body that need not roll over first."""
@@ -16,7 +17,7 @@ ROLLED = 1.9
 """Radians. A body that must turn over by more than this curls up on its side on the way."""
 
 
-def facing(body: Physique, normal: Vector) -> Turn:
+def facing(body: Physique, normal: Vector) -> Quaternion:
     """The body's axes once it has stood up on ground with this normal. One that lies gets up toward
     its head."""
     forward = body.heading.of(FORWARD)
@@ -29,34 +30,34 @@ def facing(body: Physique, normal: Vector) -> Turn:
     return onto_axes(side, cross(normal, side), normal)
 
 
-def getting_up(body: Physique, frame: Turn) -> Iterator[tuple[float, bool]]:
+def getting_up(body: Physique, frame: Quaternion) -> Iterator[tuple[float, bool]]:
     """Takes each posture in turn, facing as `frame` does. Gives the time that it takes to get
     there, in units of sqrt(height / g), and whether the feet are then where they will stay."""
     if not body.biped:
         if roll(body, frame):
-            yield 1.3, False
+            yield 1.1, False
         _crouch(body, frame, 0.5, 0.5)
-        yield 1.6, False
+        yield 1.4, False
         _crouch(body, frame, 0.5, 0.9)
-        yield 1.3, True
+        yield 1.1, True
         return
     if dot(body.trunk_up, body.up) < SITTING:
         if roll(body, _pitched(frame, math.pi / 2)):
-            yield 1.3, False
+            yield 1.1, False
         _kneel(body, frame, None)
-        yield 1.5, False
+        yield 1.25, False
         _kneel(body, frame, body.legs[0])
-        yield 1.3, False
+        yield 1.1, False
     _squat(body, frame)
-    yield 1.3, True
+    yield 1.1, True
 
 
-def roll(body: Physique, goal: Turn) -> bool:
+def roll(body: Physique, goal: Quaternion) -> bool:
     """Curl up, half way to a pelvis that is turned as `goal`, unless that is near already."""
     start = body.trunk[0].turn
-    if norm(start.way_to(goal)) < ROLLED:
+    if norm(way_to(start, goal)) < ROLLED:
         return False
-    frame = start.toward(goal, 0.5)
+    frame = start.then(start.undone().then(goal).part(0.5))
     _hold_trunk(body, frame, 0.0, 0.0)
     for leg in body.legs:
         _aim(leg, frame, xyz(0.0, 0.3 if body.biped else 0.0, -0.6))
@@ -65,7 +66,7 @@ def roll(body: Physique, goal: Turn) -> bool:
     return True
 
 
-def _kneel(body: Physique, frame: Turn, forward_leg: Member | None) -> None:
+def _kneel(body: Physique, frame: Quaternion, forward_leg: Member | None) -> None:
     """On hands and knees, or with one foot brought up flat."""
     pitch = 1.3 if forward_leg is None else 0.6
     _hold_trunk(body, frame, pitch, 0.0 if forward_leg is None else 0.3)
@@ -79,7 +80,7 @@ def _kneel(body: Physique, frame: Turn, forward_leg: Member | None) -> None:
         _aim(arm, frame, xyz(0.1 * arm.side, 0.2, -0.9))
 
 
-def _squat(body: Physique, frame: Turn) -> None:
+def _squat(body: Physique, frame: Quaternion) -> None:
     _hold_trunk(body, frame, 0.45, 0.3)
     for leg in body.legs:
         _aim(leg, frame, xyz(0.0, 0.2, -0.62), flat=True)
@@ -87,7 +88,7 @@ def _squat(body: Physique, frame: Turn) -> None:
         _aim(arm, frame, xyz(0.2 * arm.side, 0.3, -0.8))
 
 
-def _crouch(body: Physique, frame: Turn, hind: float, fore: float) -> None:
+def _crouch(body: Physique, frame: Quaternion, hind: float, fore: float) -> None:
     """An animal, with its hind and fore legs stretched by these shares."""
     back, front = body.legs[0], body.legs[-1]
     rise = (fore - 1) * front.length - (hind - 1) * back.length
@@ -97,7 +98,7 @@ def _crouch(body: Physique, frame: Turn, hind: float, fore: float) -> None:
         _aim(leg, frame, (leg.upper + leg.lower) * (share / leg.length), flat=True)
 
 
-def _hold_trunk(body: Physique, frame: Turn, pitch: float, curl: float) -> None:
+def _hold_trunk(body: Physique, frame: Quaternion, pitch: float, curl: float) -> None:
     """The pelvis is pitched forward, the back curls further, and the head looks up a little."""
     for segment in body.segments:
         if segment.parent is None:
@@ -110,7 +111,7 @@ def _hold_trunk(body: Physique, frame: Turn, pitch: float, curl: float) -> None:
             segment.turn = segment.parent.turn
 
 
-def _aim(member: Member, frame: Turn, reach: Vector, *, flat: bool = False) -> None:
+def _aim(member: Member, frame: Quaternion, reach: Vector, *, flat: bool = False) -> None:
     """`reach` is in the axes of `frame`, and in lengths of the limb."""
     member.solve(frame.of(reach) * member.length, frame)
     bones = member.uppers, member.lowers, member.ends
@@ -120,6 +121,6 @@ def _aim(member: Member, frame: Turn, reach: Vector, *, flat: bool = False) -> N
             segment.turn = goal
 
 
-def _pitched(frame: Turn, angle: float) -> Turn:
+def _pitched(frame: Quaternion, angle: float) -> Quaternion:
     """With its up turned toward its forward."""
-    return frame.after(about(SIDE * -angle))
+    return turn_by(SIDE * -angle).then(frame)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from followrig.base.spatial import IDENTITY, Array, to_world, turned
+from followrig.base.turns import Quaternion
 from followrig.base.vectors import Vector, angle_about, dot, norm
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.balance import footing, postures, rising
 from followrig.ragdoll.balance.physique import FORWARD, Physique
-from followrig.ragdoll.balance.turns import Turn
 from followrig.ragdoll.getting_up import SAME_HEIGHT, line_up, move_actor, move_driver, play_clip
 from followrig.ragdoll.player import stand_up
 from followrig.ragdoll.state import PIN, WEAK
@@ -17,13 +17,13 @@ from followrig.ragdoll.state import PIN, WEAK
 UPRIGHT, STANDING = 0.7, 0.6
 """A body stands if the cosine of its trunk's tilt is more than this, and if its hips are this
 share of their usual height above its feet."""
-SETTLE, STAND = 1.2, 1.8
+SETTLE, STAND = 1.2, 1.5
 """The times from a stumble's end, and from a squat, to the driver's pose, in sqrt(height / g)."""
 SORE = 0.2
 """The most weakness that is left when the pins take over."""
 ROLL = 1.5
 """The time from lying on its side to a clip's first pose, in the same unit."""
-COME_ROUND, AT_REST = 0.25, 0.25
+COME_ROUND, AT_REST = 0.5, 0.25
 """A fallen body gets up once its mean weakness is under this, and its speed under so many paces."""
 LONGEST_DROP = 30.0
 """Sizes. A body that falls with no ground this near below is fetched back by its pins."""
@@ -146,7 +146,7 @@ def _ground_normal(ragdoll: Articulation, body: Physique) -> Vector:
     return floor.normal if floor else body.up
 
 
-def _bring_driver(ragdoll: Articulation, body: Physique, heading: Turn) -> bool:
+def _bring_driver(ragdoll: Articulation, body: Physique, heading: Quaternion) -> bool:
     """Stand the driver on the ground under the body, facing as `heading` does."""
     centre, up, character = body.centre, body.up, ragdoll.driver.character
     floor = footing.floor_below(ragdoll, centre, 1.5 * body.height)

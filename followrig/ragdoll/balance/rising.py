@@ -18,6 +18,8 @@ from followrig.skeleton.hierarchy import composed, hops
 
 FIRST_STRENGTH = 0.7
 """With which the pins take over. It bears the body with some to spare."""
+YIELDING = 0.52
+"""The strength of arms and tails on the way up, so that the ground can push them aside."""
 EASE = 0.6
 """The share by which the motion slows at each key."""
 
@@ -58,6 +60,11 @@ def lead(ragdoll: Articulation, rise: Rise, driver: Array) -> Array:
     h = ragdoll.sim.step_size
     before = _joints_at(ragdoll, rise, rise.time, moved(driver[:4], driver[4:] * -h))
     rise.time += h
+    if rise.time < sum(rise.durations[:-1]):
+        level, bearers = ragdoll.state.parts.level, _bearers(ragdoll)
+        firm = level[:, bearers]
+        np.minimum(level, YIELDING, out=level)
+        level[:, bearers] = firm
     after = _joints_at(ragdoll, rise, rise.time, driver[:4])
     return np.concatenate([after, displacement(before, after) / h])
 
@@ -84,7 +91,16 @@ def _joints_at(ragdoll: Articulation, rise: Rise, time: float, driver: Array) ->
 def _anchor(ragdoll: Articulation, poses: Array, up: Array) -> Array:
     """The point under the bodies' centre of mass that is level with their lowest point."""
     centre: Array = poses[3] @ ragdoll.weights()
-    return centre + up * (ragdoll.lowest(poses, up) - float(centre @ up))
+    heights, hulls = (poses.swapaxes(1, 2) @ up).T, ragdoll.hulls
+    lowest = min(
+        (hulls[part].points @ heights[part, :3]).min() + heights[part, 3] - hulls[part].radius
+        for part in _bearers(ragdoll)
+    )
+    return centre + up * float(lowest - centre @ up)
+
+
+def _bearers(ragdoll: Articulation) -> list[int]:
+    return ragdoll.physique.bearers if ragdoll.physique else [0]
 
 
 def _on_parents(ragdoll: Articulation, joints: Array) -> Array:
@@ -99,7 +115,7 @@ def _bodies(ragdoll: Articulation, local: Array) -> Array:
 
 def _posture(body: Physique) -> Array:
     """(4, 3, parts) the joints' axes that the segments' turns call for, all at the origin."""
-    turns = [segment.turn.after(segment.unrest.inverse()) for segment in body.segments]
+    turns = [segment.unrest.undone().then(segment.turn) for segment in body.segments]
     poses = np.zeros((4, 3, len(turns)))
     poses[:3] = np.transpose(
         [[[*t.of(axis)] for axis in (SIDE, FORWARD, UP)] for t in turns], (1, 2, 0)

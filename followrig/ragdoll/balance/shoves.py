@@ -7,20 +7,23 @@ import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
 
 from followrig.base.spatial import Array
-from followrig.base.vectors import ZERO, Vector, dot, norm
+from followrig.base.vectors import ZERO, Vector, capped, dot, norm, unit
 from followrig.bullet.queries import blocks
+from followrig.bullet.transfer import read_velocities, write_velocities
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.balance import footing, recovery, stumbling
 from followrig.ragdoll.balance.falling import break_fall
-from followrig.ragdoll.balance.gait import SWING, Gait
+from followrig.ragdoll.balance.gait import Gait
+from followrig.ragdoll.balance.grip import Grips
 from followrig.ragdoll.balance.physique import Physique
 from followrig.ragdoll.balance.state import FootState, Stumble
 from followrig.ragdoll.state import MUSCLE, PIN, WEAK
+from followrig.ragdoll.tracking import PINNED_GRIP
 
 OFF_FEET = 0.11
 """Of sqrt(gravity * height). A shove that adds this much speed takes the capture point off the
 soles."""
-LOOSENING, FELLING = 0.7, 10.0
+LOOSENING, FELLING = 0.7, 7.0
 """Times its toughness. The pins hold against a lighter shove, and no step answers a heavier."""
 TONE = 0.7
 """The least strength of the muscles that go on with the clip in a stumble, whatever the hit."""
@@ -28,6 +31,16 @@ STEERED = 0.3
 """Paces at which a player's input has it walk."""
 CALM_TIME, LONGEST = 0.4, 20.0
 """Beats for which it must be calm, and after which the pins take over even if it is not."""
+LANDING = 2.0
+"""Beats from the start of a fall for which the hands slide."""
+BUMP = 0.35
+"""Paces. No bump drives it faster."""
+BUMP_MARGIN = 0.35
+"""The pins save one that was only bumped, if it comes within this share of falling."""
+JOG = 0.45
+"""Paces. Of its own speed, it takes no more than this into a stumble."""
+IN_STRIDE = 0.03
+"""Legs by which one foot is above the other, to be in mid stride."""
 HIGHEST = 0.35
 """Legs by which its feet may be off the ground, as in a run, for it to count as standing."""
 
@@ -44,15 +57,22 @@ def take_shove(ragdoll: Articulation, body: Physique) -> None:
         least = max(OFF_FEET * math.sqrt(body.gravity * body.height), LOOSENING * state.toughness)
         sagging = state.parts.power[PIN] @ ragdoll.weights() < WEAK < 1 - state.parts.weakness.min()
         if speed > least or sagging:
-            _begin(ragdoll, body, bumped=bumped)
+            _begin(ragdoll, body, shove, bumped=bumped)
     if stumble := state.stumble:
         stumble.time, stumble.calm, stumble.bumped = 0.0, 0.0, stumble.bumped and bumped
         if not bumped and norm(shove) > FELLING * state.toughness:
             _fall(ragdoll, stumble)
+        elif bumped:
+            _soften_bump(ragdoll, body, unit(shove), stumble.ground)
 
 
 def step(
-    ragdoll: Articulation, poses: Array, velocities: Array, speeds: Array, impulses: Array
+    ragdoll: Articulation,
+    grips: Grips,
+    poses: Array,
+    velocities: Array,
+    speeds: Array,
+    impulses: Array,
 ) -> None:
     """Changes the parts' `velocities` in place, and the `speeds` and greatest `impulses` that the
     clip asks of the joints' motors."""
@@ -62,19 +82,21 @@ def step(
     footing.sense(ragdoll, body, poses, velocities)
     stumble.time += body.step
     if stumble.falling:
-        stumble.over = not break_fall(body, stumble)
+        stumble.over = not break_fall(body, stumble, ragdoll.nodes, grips, ragdoll.state.assist)
     else:
         wish, assist = _wish(ragdoll, body), ragdoll.state.assist
         gait = Gait(body, stumble, partial(footing.step_floor, ragdoll, body), wish, assist)
-        stumbling.keep_up(gait, ragdoll.nodes, wish, assist)
-        velocities[:] = np.array(body.velocities()).reshape(-1, 2, 3).transpose(1, 2, 0)
-        _grip(ragdoll, body, stumble)
+        stumbling.keep_up(gait, ragdoll.nodes, grips, wish, assist)
         stumble.calm = stumble.calm + body.step if stumbling.is_calm(gait, wish) else 0.0
         stumble.over = stumble.calm > CALM_TIME * body.beat or stumble.time > LONGEST * body.beat
-        if stumbling.is_lost(gait):
+        if stumbling.is_lost(gait, 0.0):
             _fall(ragdoll, stumble)
+        elif stumble.bumped and stumbling.is_lost(gait, BUMP_MARGIN):
+            stumble.over = footing.floor_below(ragdoll, body.centre, 1.5 * body.height) is not None
+    velocities[:] = np.array(body.velocities()).reshape(-1, 2, 3).transpose(1, 2, 0)
+    _loosen(ragdoll, body, stumble)
     for foot in stumble.feet:
-        foot.parts, foot.points = [], []
+        foot.parts, foot.points, foot.load = [], [], 0.0
     orders = np.array(body.muscles()[4:]).reshape(-1, 4).T
     told = (orders[3] >= 0) & (ragdoll.state.parts.strength[MUSCLE, 1:] > WEAK)
     np.copyto(speeds, orders[:3], where=told)
@@ -91,7 +113,7 @@ def review(ragdoll: Articulation, body: Physique, stumble: Stumble) -> None:
         ragdoll.post("on_steadied")
 
 
-def _begin(ragdoll: Articulation, body: Physique, *, bumped: bool) -> None:
+def _begin(ragdoll: Articulation, body: Physique, shove: Vector, *, bumped: bool) -> None:
     """Only a body that stands on something can step."""
     state, driver = ragdoll.state, ragdoll.driver
     character, carrier = driver.character, driver.carrier_node
@@ -102,21 +124,47 @@ def _begin(ragdoll: Articulation, body: Physique, *, bumped: bool) -> None:
         return  # Its steps would take it out of the game's own body.
     soles = [leg.tip_place() for leg in body.legs]
     floors = [footing.step_floor(ragdoll, body, sole) for sole in soles]
-    below = [(dot(s - f.point, body.up), f) for s, f in zip(soles, floors, strict=True) if f]
+    pairs = list(zip(soles, floors, strict=True))
+    below = [(dot(s - f.point, body.up), f) for s, f in pairs if f]
     if not below or not recovery.stands(body):
         return
     gap, floor = min(below, key=lambda pair: pair[0])
     if gap > HIGHEST * body.leg:
         return
     feet = [FootState(goal=sole, normal=floor.normal) for sole in soles]
-    state.stumble, state.rise = Stumble(feet, floor.velocity, bumped=bumped), None
+    own = body.level(body.velocity - floor.velocity - (ZERO if bumped else shove))
+    stumble = Stumble(feet, floor.velocity, own - capped(own, JOG * body.pace), bumped=bumped)
+    _keep_stride(body, stumble, [dot(s - (f or floor).point, body.up) for s, f in pairs])
+    state.stumble, state.rise = stumble, None
     if character:
         character.give_way()
     ragdoll.post("on_stumbled")
 
 
+def _keep_stride(body: Physique, stumble: Stumble, gaps: list[float]) -> None:
+    """Legs that the clip has in the air go on as the first step. `gaps` are under the soles."""
+    legs = list(zip(body.legs, stumble.feet, gaps, strict=True))
+    lowest = [min(gap for leg, _, gap in legs if leg.group == group) for group in (0, 1)]
+    if abs(lowest[0] - lowest[1]) > IN_STRIDE * body.leg:
+        stumble.last_group = int(lowest[1] > lowest[0])
+        for leg, foot, gap in legs:
+            foot.start = foot.goal = foot.goal - body.up * gap
+            if leg.group == stumble.last_group:
+                foot.swing = 0.15 * body.beat
+
+
+def _soften_bump(ragdoll: Articulation, body: Physique, way: Vector, ground: Vector) -> None:
+    """A walker's capsule is as hard as a wall, and pushes as no legs could."""
+    velocities, along = read_velocities(ragdoll.nodes), np.array(way)
+    excess = np.maximum(along @ velocities[0] - dot(way, ground) - BUMP * body.pace, 0)
+    velocities[0] -= along[:, None] * excess
+    write_velocities(ragdoll.nodes, velocities)
+
+
 def _fall(ragdoll: Articulation, stumble: Stumble) -> None:
     stumble.falling, stumble.time, stumble.over = True, 0.0, False
+    for foot in stumble.feet:
+        foot.swing = -1.0
     ragdoll.set_down(True)
 
 
@@ -125,10 +173,11 @@ def _wish(ragdoll: Articulation, body: Physique) -> Vector:
     return character.state.wish * (STEERED * body.pace) if character else ZERO
 
 
-def _grip(ragdoll: Articulation, body: Physique, stumble: Stumble) -> None:
-    grip, lifting = ragdoll.state.parts.grip, 0.5 * SWING * body.beat
+def _loosen(ragdoll: Articulation, body: Physique, stumble: Stumble) -> None:
+    """A foot that scuffs must slide, and a planted one is held by its grip. Hands that stuck to the
+    ground would vault a falling body over them."""
+    landing = stumble.falling and stumble.time < LANDING * body.beat
     for part, segment in enumerate(body.segments):
-        if segment.leg >= 0:
-            slides = 0 <= stumble.feet[segment.leg].swing < lifting
-            grip[part] = friction = footing.SWING_FRICTION if slides else footing.SOLE_FRICTION
-            ragdoll.nodes[part].set_friction(friction)
+        if (segment.arm and landing) or (segment.leg >= 0 and not stumble.falling):
+            ragdoll.state.parts.grip[part] = PINNED_GRIP
+            ragdoll.nodes[part].set_friction(PINNED_GRIP)

@@ -18,6 +18,8 @@ class FootState:
     parts: list[int] = field(default_factory=list)
     points: list[Vector] = field(default_factory=list)
     """Where it touched the ground in the last step: on which parts, and where in their frames."""
+    load: float = 0.0
+    """The force with which it did."""
     normal: Vector = ZERO
     friction: float = 0.0
     """Of that ground, or of the ground at its goal."""
@@ -31,6 +33,8 @@ class Stumble:
     feet: list[FootState]
     ground: Vector
     """The velocity of what it stands on."""
+    surplus: Vector = ZERO
+    """What is left of the velocity of a run that was too fast for its legs."""
     time: float = 0.0
     """Seconds since the last shove, or since it began to fall."""
     last_group: int = -1
@@ -42,7 +46,7 @@ class Stumble:
     """Whether it has only been walked into, which must not floor it."""
     falling: bool = False
     landed: float = 0.0
-    """Seconds since a fall was stopped."""
+    """Seconds since a fall brought more than its feet to the ground."""
     over: bool = False
 
 

@@ -5,50 +5,58 @@ from __future__ import annotations
 from math import cos
 from typing import Any
 
-from followrig.base.vectors import Vector, along, capped, cross, dot, norm, unit
+from followrig.base.vectors import ZERO, Vector, along, capped, cross, dot, norm, unit
+from followrig.ragdoll.balance.bearing import Bearing
 from followrig.ragdoll.balance.gait import Gait
 from followrig.ragdoll.balance.physique import FORWARD, SIDE, UP, Physique
-from followrig.ragdoll.balance.support import Support
-from followrig.ragdoll.balance.turns import about
+from followrig.ragdoll.balance.rotations import turn_by
 
 RETURN = 1.5
 """The capture point returns to the base so many times as fast as it would run away."""
-HEIGHT_RATE, TRUNK_RATE, YAW_RATE = 2.9, 2.2, 2.0
+HEIGHT_RATE, TRUNK_RATE, YAW_RATE = 2.7, 2.4, 1.3
 """The natural frequencies of the hips' height and of the trunk's tilt, in radians per beat."""
-LEAST_LIFT, MOST_LIFT = 0.3, 2.0
+LEAST_LIFT, MOST_LIFT = 0.7, 2.0
 """Weights with which the legs push."""
-LEAN, MOST_LEAN = 0.9, 0.45
+DROP = 3.0
+"""For each pace of descent the least push is so much less, or the next foot finds no ground."""
+LEAN, MOST_LEAN = 0.6, 0.45
 """A body that is driven backwards bows forward: radians for each pace of speed, and at most."""
 HELP_LEVER = 0.5
 """Of the height of the centre of mass. The help may also turn the body, as if by this lever."""
+BRAKING = 4.0
+"""Gravities. Games run their characters faster than legs can, and stop them about this hard."""
 ARM_RATE, ARM_STRENGTH = 3.0, 0.04
+"""Of the arms' muscles, as `Physique.bend` takes them. They are loose."""
 FALLEN_TILT, FALLEN_DROP = 1.0, 0.45
 """Radians of the trunk, and legs by which the hips have sunk, past which no step helps."""
 CALM_SPEED, CALM_TILT = 0.08, 0.25
 """Paces, and radians."""
 
 
-def keep_up(gait: Gait, nodes: list[Any], wish: Vector, assist: float) -> None:
+def keep_up(gait: Gait, nodes: list[Any], grips: Any, wish: Vector, assist: float) -> None:
     body: Physique = gait.body
     gait.advance()
     force, torque = _force(gait, wish), _torque(gait)
-    support = Support(body, gait.stumble)
-    support.offer(force, torque)
+    bearing = Bearing(body, gait.stumble)
+    bearing.offer(force, torque)
     most = assist * body.weight
     # The help first makes up the force. Whatever still lacks, a torque lets the feet make up.
-    lacking = force - support.force
+    lacking = force - bearing.force
     help_force = capped(lacking, most)
-    lacking = cross(lacking - help_force, body.up) * body.height + torque - support.torque
+    lacking = cross(lacking - help_force, body.up) * body.height + torque - bearing.torque
     help_torque = capped(lacking, most * HELP_LEVER * body.height)
     if assist > 0:
-        support.offer(force - help_force, torque - help_torque)
-    support.press(nodes, help_force, help_torque)
+        bearing.offer(force - help_force, torque - help_torque)
+    bearing.press(nodes, grips, help_force, help_torque)
     _throw_arms(body, gait.velocity)
+    _shed_surplus(body, gait.stumble)
 
 
-def is_lost(gait: Gait) -> bool:
+def is_lost(gait: Gait, margin: float) -> bool:
+    """Whether it is within a share, `margin`, of the point where no step helps."""
     body: Physique = gait.body
-    return dot(body.trunk_up, body.up) < cos(FALLEN_TILT) or gait.sunk > FALLEN_DROP * body.leg
+    toppled = dot(body.trunk_up, _upright(gait)) < cos(FALLEN_TILT * (1 - margin))
+    return toppled or gait.sunk > FALLEN_DROP * body.leg * (1 - margin)
 
 
 def is_calm(gait: Gait, wish: Vector) -> bool:
@@ -61,14 +69,23 @@ def is_calm(gait: Gait, wish: Vector) -> bool:
     return not (gait.stepping or gait.astride()) and norm(gait.velocity) < CALM_SPEED * body.pace
 
 
+def _shed_surplus(body: Physique, stumble: Any) -> None:
+    surplus: Vector = stumble.surplus
+    if norm(surplus):
+        change = capped(surplus, BRAKING * body.gravity * body.step)
+        stumble.surplus = surplus - change
+        body.push(change * (-body.mass / body.step), ZERO)
+
+
 def _force(gait: Gait, wish: Vector) -> Vector:
     body: Physique = gait.body
     capture = along(gait.capture, wish, -gait.fall_time)
     pressure = along(capture, capture - gait.base, RETURN)
     sway = capped((body.level(body.centre) - pressure) / body.height, 0.8)
     rate = HEIGHT_RATE / body.beat
-    rising = rate * (rate * gait.hips - 1.6 * dot(gait.velocity, body.up))
-    lift = min(max(1 + rising / body.gravity, LEAST_LIFT), MOST_LIFT)
+    rising = rate * (rate * gait.hips - 1.6 * (dot(gait.velocity, body.up) - gait.climb))
+    least = max(LEAST_LIFT + DROP * min(gait.climb / body.pace, 0.0), 0.1)
+    lift = min(max(1 + rising / body.gravity, least), MOST_LIFT)
     return along(sway, body.up, lift) * body.weight
 
 
@@ -108,6 +125,6 @@ def _throw_arms(body: Physique, velocity: Vector) -> None:
                 UP,
                 0.8 * alarm - 1,
             )
-            way = about(capped(body.trunk_spin * body.beat, 0.8)).of(chest.turn.of(unit(way)))
+            way = turn_by(capped(body.trunk_spin * body.beat, 0.8)).of(chest.turn.of(unit(way)))
             arm.solve(way * (arm.length * (0.97 - 0.1 * alarm)), chest.turn)
             body.extend(arm, None, ARM_RATE, ARM_STRENGTH)

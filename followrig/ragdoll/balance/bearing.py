@@ -10,10 +10,9 @@ from __future__ import annotations
 from math import sqrt
 from typing import Any
 
-from panda3d.core import LVector3f
-
+from followrig.base.turns import arc
 from followrig.base.vectors import ZERO, Vector, across, along, capped, cross, dot, scaled
-from followrig.ragdoll.balance.physique import FORWARD, SIDE, Physique, Segment
+from followrig.ragdoll.balance.physique import FORWARD, SIDE, Index, Member, Physique, Segment
 from followrig.ragdoll.balance.state import Stumble
 
 GRIP = 0.85
@@ -34,13 +33,14 @@ class Foothold:
         """From the wanted centre of pressure, to the side and forward."""
         self.share = 1.0
         """Of the load."""
+        self.force = ZERO
 
 
-class Support:
+class Bearing:
     """For one step."""
 
     def __init__(self, body: Physique, stumble: Stumble) -> None:
-        self.body = body
+        self.body, self._stumble = body, stumble
         self.holds: list[Foothold] = []
         normal, self.friction = ZERO, 0.0
         for foot in stumble.feet:
@@ -89,19 +89,42 @@ class Support:
         twist = min(max(dot(torque - self.torque, up), -most), most)
         self._twist = twist / spread if spread > 0 else 0.0
 
-    def press(self, nodes: list[Any], help_force: Vector, help_torque: Vector) -> None:
+    def press(self, nodes: list[Any], grips: Any, help_force: Vector, help_torque: Vector) -> None:
         """Apply what was last offered, and some outside help."""
         body, torque = self.body, help_torque
         for hold in self.holds:
-            if hold.share > 0:
-                swirl = cross(body.up, hold.place - self.pressure)
-                force = scaled(along(self.force, swirl, self._twist), hold.share)
-                torque = torque + cross(hold.place - body.centre, force)
-                arm = hold.place - hold.segment.place
-                nodes[hold.part].apply_force(
-                    LVector3f(-force.x, -force.y, -force.z), (arm.x, arm.y, arm.z)
-                )
+            swirl = cross(body.up, hold.place - self.pressure)
+            hold.force = scaled(along(self.force, swirl, self._twist), hold.share)
+            torque = torque + cross(hold.place - body.centre, hold.force)
         body.push(self.force + help_force, torque)
+        for number, leg in enumerate(body.legs):
+            self._press_foot(number, leg, nodes, grips)
+
+    def _press_foot(self, number: Index, leg: Member, nodes: list[Any], grips: Any) -> None:
+        body, foot = self.body, self._stumble.feet[number]
+        main: Foothold | None = None
+        force = middle = ZERO
+        total = 0.0
+        for hold in self.holds:
+            if hold.segment.leg == number:
+                share = hold.share + 1e-6
+                middle, force, total = (
+                    along(middle, hold.place, share),
+                    force + hold.force,
+                    total + share,
+                )
+                if main is None or hold.share > main.share:
+                    main = hold
+                if hold.share > 0:
+                    push, arm = -hold.force, hold.place - hold.segment.place
+                    nodes[hold.part].apply_force((push.x, push.y, push.z), (arm.x, arm.y, arm.z))
+        if main is not None:
+            leg.shear = across(force, foot.normal)
+            most = foot.friction * max(dot(force, foot.normal), foot.load)
+            ground = body.heading.then(arc(body.up, foot.normal))
+            place, velocity = middle / total, self._stumble.ground
+            twist = 0.5 * most * leg.half_length
+            grips.hold(nodes[main.part], main.segment, place, ground, velocity, most, twist)
 
     def _spread(self, wanted: Vector) -> None:
         """Share out the load, with its centre as near to `wanted` as the footholds allow.
