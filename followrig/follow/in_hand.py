@@ -11,9 +11,11 @@ from panda3d.core import LMatrix4f, NodePath, PandaNode, invert
 
 from followrig.base.saved import saved_system
 from followrig.base.spatial import (
+    TINY,
     Array,
     compose,
     displacement,
+    dot,
     length,
     moved,
     relative,
@@ -23,6 +25,7 @@ from followrig.base.spatial import (
 )
 from followrig.bullet.bodies import Body
 from followrig.bullet.transfer import net_matrix, net_poses, read_poses, read_vectors, to_matrix
+from followrig.follow.drive import Drive
 from followrig.follow.follower import Follower
 from followrig.targets.system import Targets
 from followrig.targets.target import Binding, Source
@@ -34,6 +37,9 @@ NEAR, FAR = 0.02, 0.06
 """Metres from its target. Between these, a body that is held back goes over to being drawn as any
 other is: it would else shake with the hand, and be seen to go into what stops it."""
 
+LONGEST_JUMP = 1.5
+"""Metres. After a longer jump of the hand, what it held is seen to fly after it."""
+
 
 @saved_system("in_hand")
 class InHand(System):
@@ -42,45 +48,63 @@ class InHand(System):
     def __init__(self, sim: Simulation) -> None:
         self._sim, self._belonging = sim, sim.shared(Belonging)
         self._on_joints: dict[Follower, None] = {}
-        self._aims: dict[PandaNode, Array] = {}
-        """(4, 3) by a follower's body: where its target was at the end of the frame's last step."""
+        self._goals: dict[PandaNode, Array] = {}
+        """(6, 3, 1) by a follower's body: the pose that its control point was to reach in the last
+        step; and the move and the turn that it is behind only because the hand jumped, as at a
+        change of clip. Those are not shown."""
 
     def update(self, follower: Follower, *, restart: bool) -> None:
-        binding = follower.binding if follower.active else None
+        binding, node = follower.binding if follower.active else None, follower.body.node
         if binding and binding.actor is not None:
             self._on_joints[follower] = None
         else:
             self._on_joints.pop(follower, None)
-        if restart or binding is None or binding.column < 0:
-            self._aims.pop(follower.body.node, None)
+        if binding is None or (binding.column < 0 and not restart):
+            self._goals.pop(node, None)
+        elif restart and (node in self._goals or follower in self._on_joints):
+            self._goals[node] = np.concatenate([_grips([follower]), np.zeros((2, 3, 1))])
 
     def read_frame(self, end: float) -> None:
         self._sim.smoothing.undisplace()
 
     def collect(self) -> None:
-        sim = self._sim
-        if sim.time + sim.step_size * 0.999 < sim.frame_end:
+        followers, old, self._goals = self._held(), self._goals, {}
+        if not followers:
             return
-        followers, self._aims = self._held(), {}
-        if bindings := [follower.binding for follower in followers if follower.binding]:
-            aims = sim.shared(Targets).reached(bindings)
-            self._aims = {f.body.node: aims[..., place] for place, f in enumerate(followers)}
+        targets, bindings = self._sim.shared(Targets), [f.binding for f in followers if f.binding]
+        motion = targets.motion.take(targets.columns(bindings), -1)
+        starts = _offset(followers, moved(motion[:4], motion[4:] * -self._sim.step_size))
+        motion[3] += targets.drift(bindings)
+        goals = _offset(followers, motion[:4])
+
+        last = np.concatenate([starts, np.zeros_like(motion[4:])])
+        for place, follower in enumerate(followers):
+            if follower.body.node in old and _keeps_up(follower):
+                last[..., [place]] = old[follower.body.node]
+        behind = last[4:] + displacement(last[:4], starts)
+        if np.abs(behind).max() > 1e-3:
+            # It is made up as the gap closes.
+            gaps = displacement(_grips(followers), goals)
+            behind = gaps * np.clip(dot(behind, gaps) / (dot(gaps, gaps) + TINY), 0, 1)
+            behind *= length(behind[0]) < LONGEST_JUMP
+        state = np.concatenate([goals, behind])
+        self._goals = {f.body.node: state[..., [place]] for place, f in enumerate(followers)}
 
     def pose(self) -> None:
         self._sim.smoothing.undisplace()
-        if self._aims:
-            self._show_held([f for f in self._held() if f.body.node in self._aims])
+        if self._goals and (held := [f for f in self._held() if f.body.node in self._goals]):
+            self._show_held(held)
         if self._belonging.inhabited:
             self._show_worn()
 
     def save(self) -> dict[PandaNode, Array]:
-        return self._aims
+        return self._goals
 
     def load(self, state: dict[PandaNode, Array] | None) -> None:
-        self._sim.saved.afterwards.append(lambda: setattr(self, "_aims", state or {}))
+        self._sim.saved.afterwards.append(lambda: setattr(self, "_goals", state or {}))
 
     def remove(self) -> None:
-        self._on_joints, self._aims = {}, {}
+        self._on_joints, self._goals = {}, {}
 
     def _held(self) -> list[Follower]:
         followers = dict(self._on_joints)
@@ -89,31 +113,23 @@ class InHand(System):
         return [follower for follower in followers if follower.body.smoothed]
 
     def _show_held(self, followers: Sequence[Follower]) -> None:
-        if not followers:
-            return
-        aims = np.stack([self._aims[follower.body.node] for follower in followers], -1)
+        state = np.concatenate([self._goals[follower.body.node] for follower in followers], -1)
+        goals, grips = moved(state[:4], -state[4:]), _grips(followers)
         hands = read_poses(self._drawn_target(f.binding) for f in followers if f.binding)
-        hands = rigid(np.where(np.isfinite(hands).all((0, 1)), hands, aims))
+        sound = np.isfinite(hands).all((0, 1))
+        hands = _offset(followers, rigid(np.where(sound, hands, goals)))
         bodies = net_poses(follower.body.path for follower in followers)
-        stepped = rigid(bodies)
-        smoothed = rigid(net_poses(f.body.picture for f in followers if f.body.picture))
-        points = read_vectors(follower.control_point for follower in followers)[0]
-        arms = to_world(points, within(bodies, stepped))
-        goals = aims.copy()
-        for place, follower in enumerate(followers):
-            if follower.offset is not None:
-                goals[..., [place]] = compose(follower.offset, aims[..., [place]])
-        gaps = length(stepped[3] + to_world(arms, stepped) - goals[3])
+        local = within(bodies, grips)
+        pictures = net_poses(f.body.picture for f in followers if f.body.picture)
+        smoothed = rigid(compose(relative(grips, bodies), pictures))
 
-        shown = compose(within(stepped, aims), hands)
-        grips = shown[3] + to_world(arms, shown)
+        shown = compose(within(grips, goals), hands)
         shown[:3] = np.where([follower.turns for follower in followers], shown[:3], smoothed[:3])
-        shown[3] = grips - to_world(arms, shown)
-        share = np.clip((FAR - gaps) / (FAR - NEAR), 0, 1)
+        share = sound * np.clip((FAR - length(grips[3] - goals[3])) / (FAR - NEAR), 0, 1)
         shown = moved(smoothed, displacement(smoothed, shown) * share)
-        pictures = relative(compose(within(bodies, stepped), shown), bodies)
+        offsets = relative(compose(local, shown), bodies)
         for place in np.flatnonzero(share).tolist():
-            self._sim.smoothing.displace(followers[place].body, to_matrix(pictures[..., place]))
+            self._sim.smoothing.displace(followers[place].body, to_matrix(offsets[..., place]))
 
     def _show_worn(self) -> None:
         """A welded body goes rigidly with what bears it. One that swings alone meets its pivot."""
@@ -149,3 +165,25 @@ class InHand(System):
         path: NodePath = body.path if body.picture is None else body.picture
         matrix = figure.drawn(body) if figure else None
         return net_matrix(path) if matrix is None else matrix
+
+
+def _grips(followers: Sequence[Follower]) -> Array:
+    """(4, 3, n) the bodies' axes, at their control points."""
+    poses = net_poses(follower.body.path for follower in followers)
+    poses[3] += to_world(read_vectors(follower.control_point for follower in followers)[0], poses)
+    return rigid(poses)
+
+
+def _offset(followers: Sequence[Follower], targets: Array) -> Array:
+    """In place: from the targets' poses to those that the followers chase."""
+    for place, follower in enumerate(followers):
+        if follower.offset is not None:
+            targets[..., [place]] = compose(follower.offset, targets[..., [place]])
+    return targets
+
+
+def _keeps_up(follower: Follower) -> bool:
+    """Whether it is meant to be in the hand at all times, and nothing holds it back."""
+    drive = follower.drive
+    exact = isinstance(drive, Drive) and drive.feed_forward == 1 and not drive.dead_zone
+    return exact and follower.strength == 1 and not follower.handle.blocked

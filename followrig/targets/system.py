@@ -83,11 +83,9 @@ class Targets(System):
         if binding.feed is not self.clips:
             self._restarting[binding] = None
 
-    def reached(self, bindings: Sequence[Binding]) -> Array:
-        """(4, 3, n) after a step: the poses that followers of these had to reach in it."""
-        poses = self.motion[:4].take(self.columns(bindings), -1)
-        poses[3] += self._mounted.drift(bindings)
-        return poses
+    def drift(self, bindings: Sequence[Binding]) -> Array:
+        """See `MountedFeed.drift`."""
+        return self._mounted.drift(bindings)
 
     def columns(self, bindings: Sequence[Binding]) -> Indices:
         """Where these bindings are in `motion`."""

@@ -5,9 +5,9 @@ import pytest
 from panda3d.core import LVector3f
 from support.belongings import Person, apart, drawn
 from support.ragdolls import ground, play
-from support.scenes import H, box, run, velocity
+from support.scenes import H, box, marker, run, velocity
 
-from followrig import Drive, FloatingFollow, World
+from followrig import Drive, FloatingFollow, Limbs, World
 
 HAND = Drive.preset("hand")
 
@@ -48,6 +48,26 @@ def test_so_is_one_in_the_hand_of_an_actor_that_the_game_moves(world):
     grip, hand = hero.hold(), hero.joint("Hand.R")
     world.sync(hero.actor.posInterval(1, (0, 6, 0), blendType="easeIn")).start()
     assert play(world, 0.9, lambda: apart(drawn(grip.body), hand), 50).max() < 0.002
+
+
+@pytest.mark.parametrize("jump", ["clip", "turn", "teleport with limbs"])
+def test_it_is_drawn_in_a_hand_that_jumps(world, jump):
+    ground(world, "box")
+    hero = Person(world, "player", clip="Walk")
+    hero.player.settings = hero.player.settings.replace(turn_time=0)
+    if "limbs" in jump:
+        limbs = Limbs(world, hero.actor)
+        limbs.reach("Hand.R", marker(world, (0, 0, 9)))
+        hero.seen = limbs.visible
+    grip, hand = hero.hold(), hero.joint("Hand.R")
+    hero.player.move((0, 1, 0))
+    play(world, 0.4, fps=50)
+    if jump == "clip":
+        hero.actor.pose("GetUpFaceUp", 300)
+    else:
+        hero.player.move((0, -1, 0)) if jump == "turn" else hero.teleport((9, 0, 0))
+    seen, true = play(world, 0.6, lambda: (apart(drawn(grip.body), hand), grip.error), 50).T
+    assert seen.max() < 0.02 and true.max() > 0.2 and true[-1] < 0.02
 
 
 def test_one_that_a_wall_stops_is_drawn_at_the_wall(world):
