@@ -1,5 +1,6 @@
 """One step of many ragdolls, in one pass over arrays of all their parts."""
 
+import math
 from collections.abc import Sequence
 from typing import TypeGuard
 
@@ -44,7 +45,7 @@ class RagdollBatch:
         self._starts = np.cumsum([0, *counts[:-1]])
         self._places = [(each, part) for each in ragdolls for part in range(len(each.bodies))]
         bodies = [body for each in ragdolls for body in each.bodies]
-        self._nodes = [body.node for body in bodies]
+        self._bodies, self._nodes = set(bodies), [body.node for body in bodies]
         self._reader = PoseReader([body.path for body in bodies], simulated=True)
         self._indices: dict[PandaNode, int] = {node: i for i, node in enumerate(self._nodes)}
         self._safe = SAFE * np.array([hull.core for each in ragdolls for hull in each.hulls])
@@ -205,7 +206,12 @@ class RagdollBatch:
         parts = self._parts
         if parts.still.any():  # What wakes must lie still anew, or it would sleep on in the air.
             parts.still *= list(map(BulletRigidBodyNode.is_active, self._nodes))
-        for part in np.flatnonzero(self._settling.step(places, velocity, gravity, h)).tolist():
+        followers, hands = self._sim.followers, {}
+        for body in self._bodies & followers.keys():
+            if (follower := followers[body]._impl).active:
+                hands[self._indices[body.node]] = math.hypot(*follower.binding.motion[4])
+        still = self._settling.step(places, velocity, gravity, hands, h)
+        for part in np.flatnonzero(still).tolist():
             self._nodes[part].set_deactivation_time(3)  # Bullet waits for 2 s of slowness.
         self._any_limp = bool(parts.limp.any() or parts.still.any())
 

@@ -1,6 +1,8 @@
 """Brings fallen bodies to rest. Rigid parts lose too little energy, and the solver's noise would
 rock them for ever."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from followrig.base.spatial import TINY, Array, Flags, Indices, dot, length
@@ -20,6 +22,9 @@ TUMBLING = 0.4
 """Of sqrt(gravity * size). A body that travels faster, as down a slope, is not yet lying."""
 SUPPORTED = 0.3
 """Of its weight, what must bear on a body for it to count as lying on something."""
+HANGING_DRAG, STEADY = 6.0, 0.1
+"""A body that hangs or slumps from a steady hand stops swinging at this rate per second, which is
+about critical. The hand is steady while it is slower than STEADY * sqrt(gravity * size)."""
 STILL, STILL_TIME = 0.025, 0.4
 """A body may sleep after so many seconds with an rms speed under STILL * sqrt(gravity * size)."""
 
@@ -31,8 +36,13 @@ class Settling:
         self._size, self._parts, self._weights, self._starts = size, parts, weights, starts
         self._ragdolls = np.searchsorted(starts, np.arange(len(weights)), "right") - 1
 
-    def step(self, places: Array, velocity: Array, gravity: Array, h: float) -> Flags:
-        """Changes the `velocity` of limp bodies in place. Says whose ragdolls lie still."""
+    def step(
+        self, places: Array, velocity: Array, gravity: Array, hands: Mapping[int, float], h: float
+    ) -> Flags:
+        """Changes the `velocity` of limp bodies in place. Says whose ragdolls lie still.
+
+        `hands` has the speed of the target of each part that a follower holds.
+        """
         parts, each, g = self._parts, self._ragdolls, float(length(gravity)[0, 0])
         limp: Flags = (np.maximum.reduceat(parts.power.max(0), self._starts) == 0)[each] & (g > 0)
         was_limp, parts.limp[:] = parts.limp > 0, limp
@@ -52,6 +62,16 @@ class Settling:
 
         pace = length(drift - parts.ground)[0] / np.sqrt(g * self._size)
         tipping = borne & upright & (pace < TOPPLING) & (parts.standing < TIP_TIME)
+        if hands:
+            speeds = np.full(len(self._starts), -1.0)
+            np.maximum.at(speeds, each[list(hands)], list(hands.values()))
+            held = speeds[each] >= 0
+            tipping &= ~held
+            hung = held & borne & (speeds[each] < STEADY * np.sqrt(g * self._size))
+            fall = gravity * (dot(drift, gravity) / g**2)  # is kept, so that it never floats
+            lost = -np.expm1(-HANGING_DRAG * h) * hung
+            velocity[0] -= (velocity[0] - fall) * lost
+            velocity[1] *= 1 - lost
         parts.standing += h * tipping
         if tipping.any():
             lean = self._mean((offsets + gravity / g * heights) * heights)
