@@ -3,6 +3,7 @@
 from collections.abc import Collection
 
 import numpy as np
+from panda3d.core import NodePath
 
 from followrig.animation.motion import Motion
 from followrig.base.spatial import Array, Indices
@@ -48,9 +49,16 @@ class RigCharacter:
         skeleton = Skeleton(self.actor)
         self._joints = np.array([skeleton.index(self._names[n]) for n in self.moved.tolist()])
         self._sources = np.array(sorted(self._names, key=lambda n: skeleton.index(self._names[n])))
+        self._frozen = np.empty(0, np.intp)
+        """The nodes whose keys it ignores, as it rides on a body that has taken their place."""
         self.showing = False
         """Whether its pose is now being read to be shown, and not to be simulated."""
         self._posing.set_source(self.actor, self._keyed)
+
+    def ride(self, node: int, model: NodePath) -> None:
+        """Be carried by the body of a node above it, which must be at rest."""
+        self._frozen = self._player.timeline.motion.with_ancestors(np.array([node]))
+        self.actor.wrt_reparent_to(model)
 
     def joint_name(self, node: int) -> str:
         return self._names[node]
@@ -71,6 +79,9 @@ class RigCharacter:
         # An Actor's clock runs to the frame's end, but the rest of the rig is shown a step late.
         time = self._sim.display_time if self.showing else time
         locals_ = self._player.locals(max(time, timeline.started))
+        if len(self._frozen):
+            locals_ = locals_.copy()
+            locals_[:, self._frozen] = timeline.motion.rest[:, self._frozen]
         return timeline.motion.exact_poses(locals_)[..., self._sources]
 
 

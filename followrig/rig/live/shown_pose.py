@@ -38,11 +38,14 @@ class ShownPose(System):
                 return known
         carried = self._motion.with_descendants(np.array([*self._bodies], np.intp)).tolist()
         apart = set() if node in carried else {*carried, *self._models.followed}
-        self.characters.append(
-            RigCharacter(self._sim, document, self._player, [node, *more], apart)
-        )
+        character = RigCharacter(self._sim, document, self._player, [node, *more], apart)
+        self.characters.append(character)
+        above = np.setdiff1d(self._motion.with_ancestors(np.array([node])), character.nodes)
+        if carriers := [one for one in above.tolist() if one in self._bodies]:
+            nearest = max(carriers, key=self._motion.depths.__getitem__)
+            character.ride(nearest, self._bodies[nearest].model)
         self.refresh()
-        return self.characters[-1]
+        return character
 
     def refresh(self) -> None:
         """If physics moves any bone, show the pose now and from then on in each frame."""
@@ -62,7 +65,8 @@ class ShownPose(System):
         for character in self.characters:
             if (own := character.shown()) is not None:
                 # A bone under a rigid body moves with that body, not with the character.
-                free = ~np.isin(character.moved, self._motion.with_descendants(alive))
+                inside = np.intersect1d(alive, character.nodes)
+                free = ~np.isin(character.moved, self._motion.with_descendants(inside))
                 nodes.append(character.moved[free])
                 poses.append(own[..., free])
         root = read_poses([net_matrix(self._player.root.path)]).repeat(sum(map(len, nodes)), -1)

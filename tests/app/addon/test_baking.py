@@ -256,3 +256,45 @@ def test_a_stored_bake_plays_and_is_put_away(blender, version):
     assert places(baked)[0, 2] < 0
     assert places(keyed)[0] == pytest.approx((2, 0, 1))
     assert mute == [False]
+
+
+@pytest.mark.slow
+def test_a_character_picks_up_a_cup_is_hit_and_falls(blender):
+    cup, hand, said = blender.run(
+        f"""
+        {FLOOR}
+        assign(scene, frame_end=1080, frame_start=1001)
+        box("Table", (0.5, 0.4, 1.1), (-0.45, -0.6, 0.55), "STATIC")
+        doll = man()
+        assign(doll.followrig, follow_ragdoll=True, follow_limbs=True)
+        doll.pose.bones["Arm.R"].rotation_quaternion = (0.82, -0.57, 0, 0)
+        hand, grab = doll.pose.bones["Hand.R"], empty("Grab")
+        key(grab, "location", (1018, (-0.4, -0.24, 1.25)), (1030, (-0.3, -0.3, 1.55)))
+        hand.followrig.follow_reach = grab
+        key_bone(hand, "follow_reach_strength", (1001, 0), (1014, 1))
+        cup = box("Cup", (0.08, 0.08, 0.16), (-0.4, -0.46, 1.18), "FOLLOWER", mass=0.3)
+        assign(cup.followrig, follow_target=doll, follow_target_bone="Hand.R")
+        cup.followrig.follow_keep_offset = True
+        key(cup.followrig, "follow_strength", (1016, 0), (1017, 1))
+        weight = box("Weight", [0.4] * 3, (2.5, 0, 2.5), "FOLLOWER", mass=60)
+        weight.followrig.follow_tether = empty("Hook", (0.3, 0, 4))
+        key(weight.followrig, "follow_strength", (1015, 1), (1016, 0))
+        key(doll.followrig, "follow_ragdoll_strength", (1035, 1), (1036, 0))
+        bpy.ops.followrig.bake()
+        *(matrices(one, (1001, 1016, 1032, 1080)) for one in (cup, hand)), report()
+        """
+    )
+    cup, hand = places(cup), places(hand)
+    assert cup[:2, 2] == pytest.approx([1.18, 1.18], abs=0.01)
+    assert cup[2, 2] > 1.35 and hand[3, 2] < 0.5
+    assert np.ptp(np.linalg.norm(cup - hand, axis=1)[1:]) < 0.05
+    assert said == []
+    again = blender.run(
+        """
+        select(doll)
+        bpy.ops.followrig.keep()
+        bpy.ops.followrig.bake()
+        matrices(cup, (1001, 1016, 1032, 1080))
+        """
+    )
+    assert places(again) == pytest.approx(cup, abs=0.05), "it is still in the kept hand"

@@ -149,3 +149,16 @@ def test_starting_velocities_are_along_blenders_axes_in_any_game(tmp_path, axes)
         node = load_rig(world, scene.save(tmp_path / "a.glb")).body("Ball").node()
         assert tuple(node.linear_velocity) == pytest.approx(BLENDER.to(axes).vector((1, 2, 3)))
         assert tuple(node.angular_velocity) == pytest.approx(BLENDER.to(axes).spin((4, 5, 6)))
+
+
+def test_a_ragdoll_that_is_parented_to_a_body_rides_on_it_and_falls(tmp_path):
+    builder, extras = astronaut(tmp_path, 0), {"mass": 900, "follow_start_velocity": [5, 0, 0]}
+    nodes, roots = builder.json["nodes"], builder.json["scenes"][0]["nodes"]
+    nodes[-1]["extras"]["friction"], nodes[-1]["translation"] = 0, [0, -0.2, 0]
+    riders, roots[:] = roots[:-1], roots[-1:]
+    sled = builder.add_node("Sled", mesh=builder.add_box((4, 0.2, 4), (0, -0.1, 0)), extras=extras)
+    nodes[sled]["children"] = riders
+    output = bake(builder.save(tmp_path / "a.glb"), "--pre-roll", 0.02, "--seconds", 0.7)
+    start, end = places(output, "Hips", (0, 0.7))
+    assert end[0] == pytest.approx(3.5, abs=0.3)
+    assert end[2] < start[2] - 0.2
