@@ -69,8 +69,12 @@ class KeyedObstacles(System):
                     built.follower.remove()
                 built.follower, built.plan.launch, built.plan.kinematic = None, None, True
                 self._add(node, built.body, np.array(built.frame.get_mat(NodePath())))
+        held = [one for one in scene.shown.characters if not _bones(scene, one).isdisjoint(nodes)]
+        for modifiers in (scene.limbs, scene.springs):
+            for node in [node for node in modifiers if any(node in one.nodes for one in held)]:
+                modifiers.pop(node).remove()
         for ragdoll, character, parts in ragdoll_parts(scene):
-            if not _bones(scene, character).isdisjoint(nodes):
+            if character in held:
                 self._replace(ragdoll, character, parts)
         self._cut_idle_links()
         self._sim.add(scene.own(self))

@@ -17,7 +17,7 @@ REACH = "follow_reach"
 class RigLimbs:
     def __init__(self, scene: RigScene) -> None:
         self._scene = scene
-        self._limbs: dict[int, Limbs] = {}
+        self._limbs = scene.limbs
         self._bones: dict[int, tuple[Limbs, int]] = {}
         """By each node that has a target: its limbs, and its joint in those."""
 

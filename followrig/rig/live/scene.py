@@ -23,6 +23,7 @@ from followrig.rig.live.wiring import Wiring
 from followrig.rig.plan.body_plan import BodyPlan
 from followrig.rope.tether import Tether
 from followrig.skeleton.joint_target import JointTarget
+from followrig.skeleton.limbs.limbs import Limbs
 from followrig.skeleton.springs.spring_bones import SpringBones
 from followrig.targets.clip_player import ClipPlayer, ClipSource
 from followrig.targets.system import Targets
@@ -106,6 +107,7 @@ class RigScene(System):
         self.ragdolls: dict[int, Ragdoll] = {}
         self.bones: dict[int, tuple[Actor, str]] = {}
         """The nodes that ragdolls move, each as a joint of a visible Actor."""
+        self.limbs: dict[int, Limbs] = {}
         self.springs: dict[int, SpringBones] = {}
         self._owned: list[Removable] = [self.wiring, self.shown]
         sim.add(self)
