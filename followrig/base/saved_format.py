@@ -163,9 +163,10 @@ FORMAT: dict[str, Fields] = {
         "feet fresh weight uneven lift lift_rate pitch origin forward hips speed travel clip frame"
     ),
     "limbs.foot": Fields(
-        "planted shift rate level normal twist contact keyed local held carried foothold shuffle"
+        "planted shift rate level normal twist pitch contact keyed local held carried foothold"
+        " shuffle"
     ),
-    "limbs.foothold": Fields("point normal expected"),
+    "limbs.foothold": Fields("point normal overhang expected"),
     "limbs.goal": Fields("joint target rotation wanted progress strength pose"),
     "limbs.hold": Fields("hanging climbing pivot edge inward"),
     # Ragdolls and spring bones

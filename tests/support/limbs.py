@@ -61,7 +61,7 @@ class Ground:
     rise: float = 0.0
     tread: float | None = None
     """With None it is a slope, which rises so much in each metre."""
-    start: float = 1.0
+    start: float = 0.6
     length: float = 18.0
 
     def height(self, ahead):
@@ -172,18 +172,19 @@ def walk(name, clip, ground, *, pace=None, seconds=3.0, fps=60, scale=1.0, walke
 def _measure(frames, soles, ground, parents, pace, fps, scale):
     keyed, shown, origins = map(np.array, zip(*frames, strict=True))
     gaps, skating, sunk = [], [], []
+    there = (origins[:, 1] > ground.start) | (ground.rise == 0)
     for foot in range(len(soles.at(keyed[0]))):
         clip = np.array([soles.at(pose)[foot] for pose in keyed]) - origins[:, None]
         real = np.array([soles.at(pose)[foot] for pose in shown])
         lowest = np.arange(len(clip) - 1), clip[:-1, :, 2].argmin(1)
         # A foot is planted while the clip has it low, and going back at about the clip's pace.
         goes_back = np.abs(np.diff(clip, axis=0)[lowest][:, 1] * fps + pace) < pace / 2
-        planted = (clip[:-1][lowest][:, 2] < 0.01 * scale) & goes_back
+        planted = (clip[:-1][lowest][:, 2] < 0.01 * scale) & goes_back & there[:-1]
         gap = (real[..., 2] - ground.height(real[..., 1])).min(1)
         gaps += [*np.abs(gap[:-1][planted])]
         slip = np.linalg.norm(np.diff(real, axis=0)[lowest][:, :2], axis=1) * fps
         skating += [*slip[planted & np.roll(planted, -1) & np.roll(planted, 1)]]
-        sunk += [*-gap]
+        sunk += [*-gap[there]]
     corrections = shown[:, 3] - keyed[:, 3]
     children = np.flatnonzero(np.array(parents) >= 0)
     before, after = (

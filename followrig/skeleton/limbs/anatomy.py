@@ -26,7 +26,7 @@ SHORTEST_ARM = 0.4
 """Of a leg's length."""
 BENT = 0.1
 """The mean sine of a limb's bend over all poses, above which those show which way it bends."""
-SOLE_PITCHES = np.radians([-70, -20, 20, 70])
+SOLE_PITCHES = np.radians([-80, -25, 25, 80])
 """A sole is the points that would touch the ground with the foot pitched by these angles."""
 
 Pair = tuple[Branch, Branch]
@@ -322,11 +322,14 @@ def _hinge_axis(build: Build, limb: Branch, usual: Array) -> Array:
 
 
 def _sole(build: Build, foot: int, tip: Array, frame: Array) -> tuple[tuple[int, Array], ...]:
-    joints = build.below(foot)
-    clouds = [build.clouds[j] if build.meshed else build.places[[j]] for j in joints]
-    points, owners = np.vstack(clouds), np.repeat(joints, [len(cloud) for cloud in clouds])
-    if not len(points):
-        return ((foot, tip),)
-    ways = [(side, np.sin(a), -np.cos(a)) for a in SOLE_PITCHES for side in (-0.2, 0.2)]
-    outermost = np.unique((points @ (np.array(ways) @ frame).T).argmax(0))
-    return tuple((int(owners[n]), points[n]) for n in outermost)
+    """Of the foot and of its toes apart, since the ball of a foot is lowest when they bend."""
+    ways = np.array([(side, np.sin(a), -np.cos(a)) for a in SOLE_PITCHES for side in (-0.2, 0.2)])
+    ways = np.vstack([ways, (0, 1, 0.5)])  # The top of the toe leads as the foot rolls off.
+    sole = []
+    for joints in ([foot], build.below(foot)[1:]):
+        clouds = [build.clouds[j] if build.meshed else build.places[[j]] for j in joints]
+        if owners := np.repeat(joints, [len(cloud) for cloud in clouds]).tolist():
+            points = np.vstack(clouds)
+            outermost = np.unique((points @ (ways @ frame).T).argmax(0))
+            sole += [(owners[n], points[n]) for n in outermost]
+    return tuple(sole) or ((foot, tip),)

@@ -24,6 +24,7 @@ from followrig.skeleton.limbs.two_bone import LimbChain
 from followrig.skeleton.posing import PoseStack
 from followrig.skeleton.skeleton import Skeleton, unsmoothed
 from followrig.targets.target import Target, address_of
+from followrig.world.belonging.system import Belonging
 from followrig.world.simulation import Simulation
 from followrig.world.sync.actors import SyncedActor
 
@@ -266,7 +267,7 @@ class Bender:
             if isinstance(source, JointSource) and any(source.actor is actor for actor in own):
                 return tuple(joints.row(source.index, row) for row in (3, 1, 2))  # type: ignore[return-value]
             try:
-                matrix = source.matrix
+                matrix = source.drawn(self._sim) if place is net_matrix else source.matrix
             except AssertionError:  # Panda3D has met NaN.
                 matrix = UNKNOWN
         else:
@@ -275,7 +276,8 @@ class Bender:
         return (point, y, z) if isfinite(sum((*point, *y, *z))) else None
 
     def _standing(self) -> bool | None:
-        if not self.state.plant_feet:
+        figure = self._sim.shared(Belonging).figure_at(self.skeleton.actor.node())
+        if not self.state.plant_feet or (figure and figure.limp):
             return False
         return None if self._player is None else self._player.grounded and not self._player.down
 
@@ -305,9 +307,9 @@ class Bender:
             return False
         if not is_dynamic(node):
             return True
-        body = self._sim.bodies.find(node)
-        if body in self._sim.shared(Characters).of or node.name in self.skeleton.names:
+        if self._sim.shared(Belonging).owner(node):
             return False
+        body = self._sim.bodies.find(node)
         borne = player is not None and body is not None and body is player.state.ground
         return borne or node.get_mass() >= LIGHTEST or body in self._sim.followers
 

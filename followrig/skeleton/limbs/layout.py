@@ -51,7 +51,7 @@ class LimbLayout:
         self.arms = [self._chain(limb) for limb in anatomy.arms]
         self.sides = [limb.side for limb in anatomy.arms]
         self.feet = [
-            self._foot(chain, limb, anatomy.forward)
+            self._foot(chain, limb, anatomy.forward, anatomy.up)
             for chain, limb in zip(self.legs, anatomy.legs, strict=True)
         ]
 
@@ -90,11 +90,13 @@ class LimbLayout:
         above = [own for own in self.below(top) if own not in below]
         return Hinge(top, joint, above, below, self._direction(top, outward))
 
-    def _foot(self, chain: LimbChain, limb: Limb, forward: Array) -> Foot:
+    def _foot(self, chain: LimbChain, limb: Limb, forward: Array, up: Array) -> Foot:
         sole = sorted(limb.sole, key=lambda own: own[1] @ forward)
         points = [self._point(joint, point) for joint, point in sole]
         ahead = [float((point - limb.tip) @ forward) / limb.length for _, point in sole]
-        return Foot(chain, [joint for joint, _ in sole], points, ahead)
+        line = sole[-1][1] - sole[0][1]
+        slant = float(np.arctan2(line @ up, line @ forward))
+        return Foot(chain, [joint for joint, _ in sole], points, ahead, slant)
 
     def _direction(self, joint: int, surveyed: Array) -> Vector:
         """A vector of the surveyed rest pose, in a joint's frame."""

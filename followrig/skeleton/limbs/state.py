@@ -17,6 +17,8 @@ class FootPlan:
     point: Vector
     """On the ground, under the ankle."""
     normal: Vector
+    overhang: float
+    """As in a `GroundPatch`."""
     expected: Vector
     """Where the clip was to put it, when this was chosen."""
 
@@ -35,6 +37,8 @@ class PlantingState:
     """Of that ground."""
     twist: float = 0.0
     """Radians about up, from the clip's foot to ours."""
+    pitch: float = 0.0
+    """Radians by which its toe is raised, to lie flat on a stair."""
     contact: int = 0
     """Which of the sole's points is lowest. The next three are of that point."""
     keyed: Vector = ZERO

@@ -4,17 +4,19 @@ cimport cython
 
 from followrig.base.turns cimport Quaternion, about, arc
 from followrig.base.vectors cimport (
-    Vector, across, along, capped, distance, dot, height_over, norm, scaled, unit
+    Vector, across, along, capped, cross, distance, dot, height_over, norm, scaled, unit
 )
 from followrig.skeleton.joint_array cimport JointArray
 from followrig.skeleton.limbs.feet.terrain cimport GroundPatch, GroundFinder
 from followrig.skeleton.limbs.two_bone cimport LimbChain
 
 cdef extern from "math.h" nogil:
+    cpdef double atan2(double y, double x)
     cpdef double sin(double x)
+    cpdef double sqrt(double x)
 
-cdef double LOW, SWINGING, CREEP, FARTHEST, MOST_TWIST, FLUSH, FLUSH_TILT, MARGIN, SETTLING
-cdef double COMMITTED, SOON, TILT_RATE, SHUFFLE_HEIGHT
+cdef double LOW, SWINGING, CREEP, FARTHEST, MOST_TWIST, FLUSH, FLUSH_TILT, REPLAN, SETTLING
+cdef double BACKING, STRETCH, SOON, TILT_RATE, SHUFFLE_HEIGHT
 
 
 @cython.final
@@ -31,12 +33,14 @@ cdef class Foot:
     cdef readonly LimbChain chain
     cdef list _owners, _points, _ahead
     cdef readonly Vector ankle
-    cdef readonly double length
+    cdef readonly double length, airborne
+    cdef double _outrun, _slant
     cdef public GroundPatch ground
     cdef readonly bint strained, uneven
 
-    cpdef Quaternion turn(self, state, Vector floor, Vector up)
+    cpdef Quaternion turn(self, state, Vector floor, Vector forward, Vector up)
     cpdef update(self, state, JointArray joints, Footing now, GroundFinder terrain, landing)
+    cpdef draw_up(self, state, Footing now, double height)
     cpdef coast(self, state, JointArray joints, Footing now)
     cdef Vector _place(self, state, Footing now, GroundFinder terrain, double height)
     cdef Vector _move(
@@ -44,13 +48,15 @@ cdef class Foot:
         landing
     )
     cdef bint _is_down(self, state, Footing now, double height, Vector stray, Vector slip)
-    cdef Vector _stand(self, state, Footing now, Vector offset)
+    cdef Vector _stand(self, state, Footing now, Vector offset, Vector hip)
     cdef Vector _swing(
         self, state, Footing now, GroundFinder terrain, Vector offset, Vector heel, Vector toe,
         double height, Vector slip, landing
     )
-    cdef _aim(self, state, Footing now, GroundFinder terrain, Vector keyed, Vector expected, double left)
-    cdef GroundPatch _foothold(self, Vector place, Footing now, GroundFinder terrain)
+    cdef _aim(self, state, Footing now, GroundFinder terrain, landing, Vector expected)
+    cdef GroundPatch _foothold(
+        self, Vector place, double heel, double toe, Footing now, GroundFinder terrain
+    )
     cdef double _height(self, Vector point, Footing now)
     cdef double _level(self, GroundPatch patch, Vector place, Footing now)
     cdef bint _is_uneven(self, GroundPatch patch, Footing now)
@@ -58,4 +64,5 @@ cdef class Foot:
 
 cdef Py_ssize_t _lowest(list[Vector] points, Vector normal)
 cdef Vector _normal(GroundPatch patch, Footing now)
+cdef _flatten(state, double pitch, double overhang, double share, double dt)
 cdef _tilt(state, Vector normal, double share, double dt)

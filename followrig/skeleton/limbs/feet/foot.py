@@ -7,7 +7,7 @@ rate to that of the next foothold, and rises early for whatever lies between.
 
 from __future__ import annotations
 
-from math import pi, sin
+from math import atan2, pi, sin, sqrt
 from typing import Any
 
 from followrig.base.turns import Quaternion, about, arc
@@ -17,6 +17,7 @@ from followrig.base.vectors import (
     across,
     along,
     capped,
+    cross,
     distance,
     dot,
     height_over,
@@ -32,16 +33,20 @@ from followrig.skeleton.limbs.two_bone import LimbChain
 
 # Lengths are shares of the leg's own.
 LOW, SWINGING, CREEP = gait.LOW, gait.SWINGING, gait.CREEP
-FARTHEST = 0.55
-"""That a planted foot is held from where the clip has it."""
+FARTHEST, STRETCH = 0.55, 0.3
+"""How far out from under its hip a planted foot is held, or else beyond where the clip has it."""
 MOST_TWIST = 0.8
-"""Radians, likewise."""
+"""Radians that it is held from the way that the clip points it."""
 FLUSH = 0.006
 """Ground as near as this to the clip's floor is that floor. Bullet's rays are no more exact."""
 FLUSH_TILT = 0.015
 """Radians, likewise."""
-MARGIN = 0.05
-"""Between a foot and a riser."""
+REPLAN = 0.04
+"""How far the clip's own landing may move before a foothold is chosen anew."""
+BACKING = 1.5
+"""A second, at which a planted foot draws back out of a riser."""
+LAG = 0.025
+"""How far a planted foot may be carried off, to spare its correction a jolt."""
 SETTLING = 0.08
 """Seconds in which a foot with no foothold makes for the ground that is under it."""
 COMMITTED = 0.12
@@ -108,8 +113,11 @@ class Foot:
 
     __slots__ = (
         "_ahead",
+        "_outrun",
         "_owners",
         "_points",
+        "_slant",
+        "airborne",
         "ankle",
         "chain",
         "ground",
@@ -119,23 +127,34 @@ class Foot:
     )
 
     def __init__(
-        self, chain: LimbChain, owners: list[int], points: list[Vector], ahead: list[float]
+        self,
+        chain: LimbChain,
+        owners: list[int],
+        points: list[Vector],
+        ahead: list[float],
+        slant: float,
     ) -> None:
         """The sole's points go from heel to toe, each in the frame of its owner. At rest they are
-        so many legs' lengths `ahead` of the ankle."""
+        so many legs' lengths `ahead` of the ankle, and the line from the first to the last
+        rises by `slant` radians."""
         self.chain, self._owners, self._points, self._ahead = chain, owners, points, ahead
-        self.ankle, self.length = ZERO, 0.0
+        self.ankle, self.length, self._slant = ZERO, 0.0, slant
         self.ground: GroundPatch | None = None
         self.strained = self.uneven = False
+        self.airborne = 0.0
+        """About how many seconds it will be until it is planted."""
+        self._outrun = 0.0
+        """Metres by which the clip's floor has risen or sunk against the ground."""
 
-    def turn(self, state: Any, floor: Vector, up: Vector) -> Quaternion:
+    def turn(self, state: Any, floor: Vector, forward: Vector, up: Vector) -> Quaternion:
         """From the clip's foot to ours."""
-        return about(up, state.twist).then(arc(floor, state.normal))
+        levelled = about(unit(cross(forward, floor)), state.pitch)
+        return levelled.then(about(up, state.twist)).then(arc(floor, state.normal))
 
     def update(
         self, state: Any, joints: JointArray, now: Footing, terrain: GroundFinder, landing: Any
     ) -> None:
-        """`landing` is when and where the clip next puts the foot down, if that is known."""
+        """`landing` is the clip's next `Landing` in world space, if that is known."""
         up, dt = now.up, now.dt
         self.ankle, self.length = self.chain.end(joints), self.chain.length(joints)
         sole = [joints.point(self._owners[n], self._points[n]) for n in range(len(self._points))]
@@ -146,7 +165,7 @@ class Foot:
             offset = self._move(state, joints, now, terrain, sole, height, landing)
         else:
             offset = self._place(state, now, terrain, height)
-        turn, normal = self.turn(state, now.normal, up), state.normal
+        turn, normal = self.turn(state, now.normal, now.forward, up), state.normal
         arms = [turn.of(along(point, self.ankle, -1.0)) for point in sole]
         depth = dot(arms[_lowest(arms, normal)], normal) / dot(normal, up)
         # A clip may sink its feet into its own floor, but not into a stair.
@@ -156,12 +175,29 @@ class Foot:
         wanted = along(offset, up, level + clearance - depth - self._height(self.ankle, now))
         shift = wanted
         if dt:
-            shift = along(before, capped(along(wanted, before, -1.0), now.fastest * dt), 1.0)
+            change, most = along(wanted, before, -1.0), now.fastest * dt
+            if self.airborne < SOON:  # However fast the body goes, staying put is no jump.
+                most = max(most, min(norm(change) - LAG * self.length, self._outrun))
+            shift = along(before, capped(change, most), 1.0)
             state.level = level + height_over(shift, wanted, up)
         state.shift, state.rate = shift, scaled(along(shift, before, -1.0), 1 / dt if dt else 0.0)
         state.contact, state.keyed = contact, sole[contact]
         state.local = joints.local_point(now.frame, sole[contact])
         state.held = along(along(self.ankle, arms[contact], 1.0), shift, 1.0)
+
+    def draw_up(self, state: Any, now: Footing, height: float) -> None:
+        """Raise a swinging foot that the leg cannot reach, as fast as it may still be raised."""
+        rate: Vector = state.rate
+        if now.dt:
+            aside = across(rate, now.up)
+            spare = sqrt(max(now.fastest**2 - dot(aside, aside), 0.0)) - dot(rate, now.up)
+            height = min(height, max(spare, 0.0) * now.dt)
+            state.rate = along(rate, now.up, height / now.dt)
+        state.shift, state.held = (
+            along(state.shift, now.up, height),
+            along(state.held, now.up, height),
+        )
+        state.level += height
 
     def coast(self, state: Any, joints: JointArray, now: Footing) -> None:
         """Go along with the body, off the ground."""
@@ -173,13 +209,16 @@ class Foot:
     def _place(self, state: Any, now: Footing, terrain: GroundFinder, height: float) -> Vector:
         """Begin on the ground that is there. Returns the level part of the shift."""
         now.look_round(terrain, self.ankle, 0.0)
-        self.ground = patch = self._foothold(self.ankle, now, terrain)
-        state.planted, state.foothold, state.shuffle = height < LOW * self.length, None, 0.0
+        self.ground = patch = self._foothold(
+            self.ankle, self._ahead[0], self._ahead[-1], now, terrain
+        )
+        state.planted, state.foothold = height < LOW * self.length, None
+        state.shuffle = state.pitch = 0.0
         state.normal = _normal(patch, now)
         state.twist, state.carried = 0.0, ZERO if patch is None else patch.velocity(0.0)
         offset = ZERO if patch is None else across(along(patch.point, self.ankle, -1.0), now.up)
         state.level = self._level(patch, along(self.ankle, offset, 1.0), now)
-        self.strained, self.uneven = False, self._is_uneven(patch, now)
+        self.strained, self.uneven, self.airborne = False, self._is_uneven(patch, now), 0.0
         return offset
 
     def _move(
@@ -202,7 +241,9 @@ class Foot:
         state.shuffle = max(state.shuffle - dt, 0.0)
         state.planted = not state.shuffle and self._is_down(state, now, height, stray, slip)
 
-        offset, turn = across(state.shift, up), self.turn(state, now.normal, up)
+        offset, turn = across(state.shift, up), self.turn(state, now.normal, now.forward, up)
+        line = along(sole[-1], sole[0], -1.0)
+        pitch = atan2(dot(line, now.normal), dot(line, now.forward)) - self._slant
         hold = 0.0
         if state.planted:
             # On its own floor and at its own pace, the clip's feet may slip as they were keyed to.
@@ -212,19 +253,38 @@ class Foot:
             stay = along(along(state.held, carried, dt), shown, -1.0)
             offset = along(offset, across(stay, up), hold)
         ankle = along(self.ankle, offset, 1.0)
-        heel = along(ankle, turn.of(along(sole[0], self.ankle, -1.0)), 1.0)
-        toe = along(ankle, turn.of(along(sole[-1], self.ankle, -1.0)), 1.0)
+        back, front = _lowest(sole, now.forward), _lowest(sole, scaled(now.forward, -1.0))
+        heel = along(ankle, turn.of(along(sole[back], self.ankle, -1.0)), 1.0)
+        toe = along(ankle, turn.of(along(sole[front], self.ankle, -1.0)), 1.0)
         now.look_round(terrain, ankle, 0.0)
-        self.ground = patch = terrain.support(heel, toe)
+        plan = state.foothold
+        if plan is not None:
+            plan.point, plan.expected = plan.point + carried * dt, plan.expected + carried * dt
+        if state.planted:
+            patch = terrain.tread(heel, toe, None if plan is None else plan.point)
+        else:
+            patch = terrain.support(heel, toe)
+        self.ground = patch
         state.carried = velocity = ZERO if patch is None else patch.velocity(dt)
         state.level += dot(velocity, up) * dt - now.climb
         self.strained, self.uneven = False, self._is_uneven(patch, now)
+        self._outrun, self.airborne = abs(dot(velocity, up) * dt - now.climb), 0.0
         if state.planted:
             offset = along(offset, across(along(velocity, carried, -1.0), up), hold * dt)
-            return self._stand(state, now, offset)
+            if patch is not None:
+                way = unit(across(along(toe, heel, -1.0), up))
+                offset = along(offset, way, -patch.blocked * BACKING * self.length * dt)
+            _flatten(state, pitch, 0.0 if patch is None else patch.overhang, 1.0, dt)
+            offset = self._stand(state, now, offset, self.chain.start(joints))
+            arm = along(keyed, self.ankle, -1.0)  # It has turned about its contact.
+            moved = along(self.turn(state, now.normal, now.forward, up).of(arm), turn.of(arm), -1.0)
+            return along(offset, across(moved, up), -hold)
         if state.shuffle:
-            landing = state.shuffle, self.ankle
-        return self._swing(state, now, terrain, offset, heel, toe, height, slip, landing)
+            landing = state.shuffle, self.ankle, self._ahead[0], self._ahead[-1]
+        offset = self._swing(state, now, terrain, offset, heel, toe, height, slip, landing)
+        plan = state.foothold if self.airborne < COMMITTED else None
+        _flatten(state, pitch, 0.0 if plan is None else plan.overhang, dt / (dt + SOON / 2), dt)
+        return offset
 
     def _is_down(
         self, state: Any, now: Footing, height: float, stray: Vector, slip: Vector
@@ -236,14 +296,19 @@ class Foot:
         speed = norm(along(stray, onward, -min(dot(stray, onward), 0.0)))
         return min(speed, 2 * norm(slip)) < SWINGING * norm(now.intended) + CREEP * self.length
 
-    def _stand(self, state: Any, now: Footing, offset: Vector) -> Vector:
+    def _stand(self, state: Any, now: Footing, offset: Vector, hip: Vector) -> Vector:
         patch = self.ground
         twist: float = state.twist - now.yaw
         if patch is not None:
             twist += dot(patch.spin(), now.up) * now.dt
-        self.strained = abs(twist) > MOST_TWIST or norm(offset) > FARTHEST * self.length
-        offset = capped(offset, FARTHEST * self.length)
-        state.twist, state.foothold = min(max(twist, -MOST_TWIST), MOST_TWIST), None
+        keyed = across(along(self.ankle, hip, -1.0), now.up)
+        out, most = along(keyed, offset, 1.0), norm(keyed) + STRETCH * self.length
+        most = max(most, FARTHEST * self.length)
+        self.strained = abs(twist) > MOST_TWIST or norm(out) > most
+        offset = along(capped(out, most), keyed, -1.0)
+        state.twist = min(max(twist, -MOST_TWIST), MOST_TWIST)
+        if self.strained:
+            state.foothold = None
         state.level = self._level(patch, along(self.ankle, offset, 1.0), now)
         _tilt(state, _normal(patch, now), 1.0, now.dt)
         return offset
@@ -263,20 +328,22 @@ class Foot:
         up, dt, ankle = now.up, now.dt, along(self.ankle, offset, 1.0)
         under = self._level(self.ground, ankle, now)
         level, normal, aside, left = under, _normal(self.ground, now), ZERO, SETTLING
-        onward = slip
+        onward, farthest = slip, self.length
         if landing is None:
             state.foothold = None
         else:
             left = landing[0]
             expected = along(landing[1], across(now.travel, up), left)
-            hold = self._aim(state, now, terrain, landing[1], expected, left)
+            hold = self._aim(state, now, terrain, landing, expected)
             if hold is not None:
                 patch = GroundPatch(hold.point, hold.normal, None)
                 self.uneven = self.uneven or self._is_uneven(patch, now)
                 level, normal = self._level(patch, hold.point, now), _normal(patch, now)
                 aside = scaled(across(along(hold.point, expected, -1.0), up), now.uneven)
-                mean = scaled(across(along(hold.point, ankle, -1.0), up), 1 / max(left, dt))
-                onward = mean if norm(mean) > norm(slip) else slip
+                way = across(along(hold.point, ankle, -1.0), up)
+                farthest = max(norm(way) - REPLAN * self.length, 0.0)
+                onward = scaled(unit(way), max(dot(slip, unit(way)), norm(way) / max(left, dt)))
+        self.airborne = max(height, 0.0) / self.length if landing is None else left
         share = min(dt / (left + dt), 1.0)
         last: float = state.level
         level = last + (level - last) * share
@@ -285,7 +352,7 @@ class Foot:
             level = max(level, under - above)
         leading = toe if height_over(toe, heel, onward) > 0 else heel
         for soon in (SOON, 2 * SOON):
-            place = along(leading, onward, soon if landing is None else min(soon, left))
+            place = along(leading, capped(scaled(onward, soon), farthest), 1.0)
             now.look_round(terrain, ankle, 0.0)
             patch_ahead = terrain.below(place)
             if patch_ahead is not None:
@@ -302,27 +369,29 @@ class Foot:
         state: Any,
         now: Footing,
         terrain: GroundFinder,
-        keyed: Vector,
+        landing: Any,
         expected: Vector,
-        left: float,
     ) -> Any:
         """The foothold, which is chosen anew if the clip's own has moved away from it."""
-        hold = state.foothold
+        hold, left = state.foothold, landing[0]
         if hold is not None:
-            moved = scaled(state.carried, now.dt)
-            hold.point, hold.expected = hold.point + moved, hold.expected + moved
-            slack = MARGIN if left > COMMITTED else FARTHEST / 2
+            slack = REPLAN if left > COMMITTED else FARTHEST / 2
             if norm(across(along(expected, hold.expected, -1.0), now.up)) < slack * self.length:
                 return hold
-        now.look_round(terrain, keyed, dot(now.travel, now.up) * left)
-        patch = self._foothold(expected, now, terrain)
-        state.foothold = None if patch is None else FootPlan(patch.point, patch.normal, expected)
+        now.look_round(terrain, landing[1], dot(now.travel, now.up) * left)
+        patch = self._foothold(expected, landing[2], landing[3], now, terrain)
+        state.foothold = (
+            None if patch is None else FootPlan(patch.point, patch.normal, patch.overhang, expected)
+        )
         return state.foothold
 
-    def _foothold(self, place: Vector, now: Footing, terrain: GroundFinder) -> GroundPatch | None:
-        heel = scaled(now.forward, min(self._ahead[0], -0.02) * self.length)
-        toe = scaled(now.forward, max(self._ahead[-1], 0.02) * self.length)
-        return terrain.foothold(place, heel, toe, MARGIN * self.length)
+    def _foothold(
+        self, place: Vector, heel: float, toe: float, now: Footing, terrain: GroundFinder
+    ) -> GroundPatch | None:
+        """For a sole that is so many legs' lengths ahead of its ankle."""
+        back = scaled(now.forward, heel * self.length)
+        front = scaled(now.forward, max(toe, heel + REPLAN) * self.length)
+        return terrain.foothold(place, back, front, self.length)
 
     def _height(self, point: Vector, now: Footing) -> float:
         return height_over(point, now.origin, now.up)
@@ -355,6 +424,13 @@ def _normal(patch: GroundPatch | None, now: Footing) -> Vector:
     if patch is None or distance(patch.normal, now.normal) < FLUSH_TILT:
         return now.normal
     return patch.normal
+
+
+def _flatten(state: Any, pitch: float, overhang: float, share: float, dt: float) -> None:
+    """A foot cannot stand on an end that is over a drop, so it lies flat on the other."""
+    wanted = -pitch if pitch * overhang < 0 else 0.0
+    last: float = state.pitch
+    state.pitch = last + min(max((wanted - last) * share, -TILT_RATE * dt), TILT_RATE * dt)
 
 
 def _tilt(state: Any, normal: Vector, share: float, dt: float) -> None:

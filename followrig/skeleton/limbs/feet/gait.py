@@ -1,13 +1,14 @@
 """What a character's clips say of its walk: their pace, and when and where each foot comes down."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from panda3d.core import AnimControl
 
-from followrig.base.spatial import TINY, Array, Flags, Indices
+from followrig.base.spatial import TINY, Array, Flags
 from followrig.base.vectors import ZERO, Vector, along, as_vector
-from followrig.skeleton.limbs.anatomy import Anatomy, Limb
+from followrig.skeleton.limbs.anatomy import Anatomy
 from followrig.skeleton.limbs.state import StanceState
 from followrig.skeleton.skeleton import Skeleton
 from followrig.skeleton.survey import Survey
@@ -19,7 +20,19 @@ SWINGING = 0.65
 CREEP = 0.2
 """Legs' lengths a second that a planted foot may move besides."""
 
-Landings = list[tuple[float, Vector] | None]
+RISER = 0.4
+"""Of a leg's length. What is higher on a foot passes over a stair."""
+
+
+class Landing(NamedTuple):
+    """When a foot next comes down, and where its ankle then is."""
+
+    time: float
+    place: Vector
+    heel: float
+    toe: float
+    """How far ahead of that the sole goes, at least and at most, until it is lifted again. These
+    are shares of the leg's length."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,9 +43,8 @@ class ClipGait:
     """The usual velocity of a planted foot."""
     spread: float
     """How far its speed strays from that, in a clip whose feet slip."""
-    landings: list[tuple[Landings, Landings]]
-    """By leg, by direction of play, and by sample: when the foot next comes down, and where its
-    ankle would be if it lay flat there. None while it is down, or if it never is."""
+    landings: list[list[list[Landing | None]]]
+    """By leg, by direction of play, and by sample. None while the foot is down."""
 
 
 def read_gaits(measured: Survey, anatomy: Anatomy) -> dict[str, ClipGait]:
@@ -51,13 +63,17 @@ def _gait(poses: Array, anatomy: Anatomy, duration: float) -> ClipGait:
         moves: Array = np.diff(paths, axis=0) * count
         return moves - (moves @ up)[..., None] * up
 
-    lows, speeds, places = [], [], []
+    lows, speeds, prints = [], [], []
     for leg in anatomy.legs:
         sole = np.stack([_path(poses, anatomy, *point) for point in leg.sole], 1)
         lowest = np.arange(count), (sole[:-1] @ up).argmin(1)
         lows.append(sole[lowest] @ up - anatomy.floor < LOW * leg.length)
         speeds.append(velocity(sole)[lowest])
-        places.append(_flat_ankle(poses[:-1], anatomy, leg, sole[lowest], lowest[1]))
+        ankle = _path(poses, anatomy, leg.last, leg.tip)
+        ahead = (sole - ankle[:, None]) @ anatomy.forward / leg.length
+        heights = sole @ up
+        near = heights - heights.min(1, keepdims=True) < RISER * leg.length
+        prints.append((ankle, np.where(near, ahead, np.nan), -np.diff(ahead, axis=0)[lowest]))
     low, speed = np.array(lows), np.array(speeds)
     pace = np.median(speed[low], axis=0) if low.any() else np.zeros(3)
     body = velocity(poses[:, 3][..., [leg.upper for leg in anatomy.legs]].mean(-1)) - pace
@@ -68,8 +84,8 @@ def _gait(poses: Array, anatomy: Anatomy, duration: float) -> ClipGait:
     planted = low & (np.linalg.norm(ahead, axis=-1) < SWINGING * travel + creep)
     spread = np.percentile(np.linalg.norm(stray[planted], axis=-1), 75) if planted.any() else 0.0
     landings = [
-        (_landings(down, own, 1), _landings(down, own, -1))
-        for down, own in zip(planted, places, strict=True)
+        [_landings(down, *own, way) for way in (1, -1)]
+        for down, own in zip(planted, prints, strict=True)
     ]
     return ClipGait(as_vector(pace), float(spread), landings)
 
@@ -81,24 +97,26 @@ def _path(poses: Array, anatomy: Anatomy, joint: int, point: Array) -> Array:
     return path
 
 
-def _flat_ankle(poses: Array, anatomy: Anatomy, leg: Limb, contact: Array, which: Indices) -> Array:
-    ankle, forward = _path(poses, anatomy, leg.last, leg.tip), anatomy.forward
-    ahead = (np.array([point for _, point in leg.sole]) - leg.tip) @ forward
-    flat: Array = ankle + ((contact - ankle) @ forward - ahead[which])[:, None] * forward
-    return flat
-
-
-def _landings(planted: Flags, places: Array, way: int) -> Landings:
-    count, landing = len(planted), None
-    found: Landings = [None] * count
-    if planted.any() and not planted.all():
-        flags = planted.tolist()
-        for sample in reversed(range(0, 2 * count * way, way)):  # twice round, as clips loop
+def _landings(
+    planted: Flags, ankle: Array, sole: Array, travel: Array, way: int
+) -> list[Landing | None]:
+    """`sole` is how far ahead of the ankle its low points are, and `travel` how far the ankle goes
+    ahead from each sample to the next if the foot does not slip."""
+    count, flags = len(planted), planted.tolist()
+    found: list[Landing | None] = [None] * count
+    for start in range(count):
+        if not flags[start] or flags[(start - way) % count]:
+            continue
+        onward = (start + way * np.arange(count)) % count
+        stance = onward[: planted[onward].argmin() + 1]
+        gone = np.cumsum([0, *travel[stance[:-1] - (way < 0)] * way])
+        swept = sole[stance] + gone[:, None]
+        place, heel, toe = as_vector(ankle[start]), np.nanmin(swept), np.nanmax(swept)
+        for sample in range(start - way, start - way * count, -way):
             if flags[sample % count]:
-                landing = sample
-            elif landing is not None:
-                when = (landing - sample + sample % count + (way < 0)) / count
-                found[sample % count] = when, as_vector(places[landing % count])
+                break
+            when = (start - sample + sample % count + (way < 0)) / count
+            found[sample % count] = Landing(when, place, float(heel), float(toe))
     return found
 
 
@@ -142,10 +160,10 @@ class Playing:
                 most, state.clip, state.frame = weight, name, frame
                 self._gait, self._phase, self._rate = gait, frame % frames / (frames - 1), rate
 
-    def landing(self, leg: int) -> tuple[float, Vector] | None:
-        """In how many seconds a foot comes down, and where."""
+    def landing(self, leg: int) -> Landing | None:
+        """Its time is in seconds from now."""
         if self._gait is None or not self._rate:
             return None
         samples = self._gait.landings[leg][self._rate < 0]
         found = samples[min(int(self._phase * len(samples)), len(samples) - 1)]
-        return found and (max((found[0] - self._phase) / self._rate, 0.0), found[1])
+        return found and Landing(max((found.time - self._phase) / self._rate, 0.0), *found[1:])

@@ -9,12 +9,14 @@ from followrig.base.vectors cimport (
 from followrig.skeleton.joint_array cimport JointArray
 from followrig.skeleton.limbs.feet.foot cimport Foot, Footing
 from followrig.skeleton.limbs.feet.terrain cimport GroundPatch, GroundFinder
+from followrig.skeleton.limbs.two_bone cimport LimbChain
 
 cdef extern from "math.h" nogil:
     cpdef double atan2(double y, double x)
     cpdef double sqrt(double x)
 
-cdef double SPAN, ALOFT, DEEPEST, STRAIGHTEST, UPRIGHT, FASTEST, FADE_TIME, EASE_TIME, MOST_PITCH
+cdef double SPAN, ALOFT, DEEPEST, STRAIGHTEST, UPRIGHT, FASTEST, FADE_TIME, EASE_TIME
+cdef double FOLDED, SQUEEZED, LEAD, CROUCH_RATE, MOST_PITCH
 
 
 @cython.final
@@ -37,3 +39,8 @@ cdef class Stance:
     cdef _plant(self, state, JointArray joints, double size, busy)
     cdef _carry_pelvis(self, state, JointArray joints, double size, busy)
     cdef _coast(self, state, JointArray joints)
+
+
+cdef double _highest(Vector line, double reach, Vector up)
+cdef double _lowest(Vector line, Vector keyed, double length, Vector up)
+cdef Vector _unfolded(LimbChain chain, JointArray joints, Vector goal)

@@ -21,8 +21,9 @@ from followrig.base.vectors import (
     unit,
 )
 from followrig.skeleton.joint_array import JointArray
-from followrig.skeleton.limbs.feet.foot import SHUFFLE_TIME, Foot, Footing
+from followrig.skeleton.limbs.feet.foot import COMMITTED, LAG, SHUFFLE_TIME, Foot, Footing
 from followrig.skeleton.limbs.feet.terrain import GroundFinder, GroundPatch
+from followrig.skeleton.limbs.two_bone import LimbChain
 
 # Lengths are shares of the hips' height at rest.
 SPAN = 0.55
@@ -33,14 +34,21 @@ DEEPEST = 0.7
 """That the pelvis is lowered."""
 STRAIGHTEST = 0.97
 """Of a leg's length. A knee that is straightened further snaps about."""
+FOLDED, SQUEEZED = 0.35, 0.7
+"""The pelvis keeps a hip from its foot by this share of the leg's length, or of the clip's span.
+Failing that, the foot itself keeps half as far away."""
 UPRIGHT = 0.6
 """The least cosine between the clip's up and the world's."""
-FASTEST = 3.3
+FASTEST = 3.5
 """m/s at which a correction may change. For a giant it is four times its hips' height a second."""
 FADE_TIME = 0.15
 """Seconds in which planting comes and goes."""
 EASE_TIME = 0.08
 """Seconds in which the pelvis goes 63% of the way to where it would like to be."""
+LEAD = 0.03
+"""Seconds of a climb that a planted leg keeps in hand."""
+CROUCH_RATE = 2.0
+"""A second. The pelvis sinks so fast toward a foot that is about to land."""
 MOST_PITCH = 0.65
 """Radians."""
 
@@ -106,10 +114,11 @@ class Stance:
             foot: Foot = self.feet[index]
             own = state.feet[index]
             goal = along(ankles[index], along(own.shift, own.rate, late), share)
-            turn = pitch.undone().then(foot.turn(own, floor, up).part(share))
+            goal = _unfolded(foot.chain, joints, goal)
+            turn = pitch.undone().then(foot.turn(own, floor, forward, up).part(share))
             moved = distance(goal, foot.chain.end(joints))
             if moved > 1e-6 * foot.chain.length(joints) or abs(turn.w) < 1 - 1e-12:
-                foot.chain.put(joints, goal, turn, forward)
+                foot.chain.put(joints, goal, turn, ZERO)
 
     def _hips(self, joints: JointArray) -> Vector:
         total = ZERO
@@ -176,7 +185,7 @@ class Stance:
             landing = self._playing.landing(index)
             if landing is not None:
                 place = along(joints.place(now.frame), self._in_world(joints, landing[1]), 1.0)
-                landing = landing[0], place
+                landing = landing[0], place, landing[2], landing[3]
             foot.update(state.feet[index], joints, now, self.terrain, landing)
             uneven, shuffling = uneven or foot.uneven, shuffling or state.feet[index].shuffle > 0
         change = now.dt / FADE_TIME if now.dt else 1.0
@@ -195,38 +204,71 @@ class Stance:
         now, up, middle = self._now, self._now.up, self._hips(joints)
         share = now.dt / (now.dt + EASE_TIME) if now.dt else 1.0
         floor = GroundPatch(now.origin, now.normal, None)
-        mean = moment = spread = 0.0
+        count, mean = len(self.feet), 0.0
+        centre = moment = spread = 0.0
         for index in range(len(self.feet)):
             foot: Foot = self.feet[index]
             rise = state.feet[index].level - height_over(
                 floor.under(foot.ankle, up), now.origin, up
             )
-            ahead = height_over(foot.chain.start(joints), middle, now.forward)
-            mean += rise / len(self.feet)
+            ahead = height_over(foot.ankle, middle, now.forward)
+            mean, centre = mean + rise / count, centre + ahead / count
             moment, spread = moment + rise * ahead, spread + ahead * ahead
         if len(self.feet) > 2:  # The line that best fits the rises, from tail to head.
-            slope = min(max(atan2(moment, spread), -MOST_PITCH), MOST_PITCH)
+            fitted = atan2(moment - count * mean * centre, spread - count * centre * centre)
+            slope = min(max(fitted, -MOST_PITCH), MOST_PITCH)
             state.pitch += (slope - state.pitch) * share
         pitch: Quaternion = about(unit(cross(now.forward, up)), state.pitch)
         last: float = state.lift
         lift = last + (mean - last) * share
+        highest, lowest, most = [], -size, size
+        rising = max(dot(now.travel, up), 0.0) * LEAD
+        for index in range(len(self.feet)):
+            foot = self.feet[index]
+            hip, shift = foot.chain.start(joints), state.feet[index].shift
+            keyed = along(foot.ankle, hip, -1.0)
+            hip = along(middle, pitch.of(along(hip, middle, -1.0)), 1.0)
+            line = along(along(foot.ankle, shift, 1.0), hip, -1.0)
+            highest.append(_highest(line, max(norm(keyed), STRAIGHTEST * foot.length), up))
+            lowest = max(lowest, _lowest(line, pitch.of(keyed), foot.length, up))
         for index in range(len(self.feet)):
             foot = self.feet[index]
             if foot.chain not in busy:
-                hip = foot.chain.start(joints)
-                reach = max(distance(hip, foot.ankle), STRAIGHTEST * foot.length)
-                hip = along(middle, pitch.of(along(hip, middle, -1.0)), 1.0)
-                line = along(along(hip, foot.ankle, -1.0), state.feet[index].shift, -1.0)
-                aside = across(line, up)
-                tallest = sqrt(max(reach * reach - dot(aside, aside), 0.0))
-                lift = min(lift, max(tallest, 0.3 * reach) - dot(line, up))
-        lift = max(lift, -DEEPEST * size)
+                spare = CROUCH_RATE * size * max(foot.airborne - COMMITTED, 0.0)
+                most = min(most, highest[index] + spare - (0.0 if foot.airborne else rising))
+        lift = max(min(max(lift, lowest), most), -DEEPEST * size)
         if now.dt:
-            lift = min(max(lift, last - now.fastest * now.dt), last + now.fastest * now.dt)
+            step = max(now.fastest * now.dt, abs(now.climb) - LAG * size)
+            lift = min(max(lift, last - step), last + step)
         state.lift, state.lift_rate = lift, (lift - last) / now.dt if now.dt else 0.0
+        for index in range(len(self.feet)):
+            foot = self.feet[index]
+            if foot.airborne and lift > highest[index]:
+                foot.draw_up(state.feet[index], now, lift - highest[index])
 
     def _coast(self, state: Any, joints: JointArray) -> None:
         """In the air the corrections stay as they are, and fade. The feet go with the body."""
         state.lift_rate = 0.0
         for index in range(len(self.feet) if state.weight else 0):
             self.feet[index].coast(state.feet[index], joints, self._now)
+
+
+def _highest(line: Vector, reach: float, up: Vector) -> float:
+    """The most that a hip may be lifted, whose foot is at the end of a line from it."""
+    aside = across(line, up)
+    return max(sqrt(max(reach * reach - dot(aside, aside), 0.0)), reach / 2) + dot(line, up)
+
+
+def _lowest(line: Vector, keyed: Vector, length: float, up: Vector) -> float:
+    """The least, for the leg not to be folded up. `keyed` is the same line in the clip."""
+    way = unit(keyed, 0.0)
+    lacking = min(FOLDED * length, SQUEEZED * norm(keyed)) - dot(line, way)
+    return lacking / max(-dot(way, up), 0.5) - length * max(dot(way, up) + 0.5, 0.0)
+
+
+def _unfolded(chain: LimbChain, joints: JointArray, goal: Vector) -> Vector:
+    """A goal, kept from the hip: a knee would whirl round a foot that passed too near."""
+    hip = chain.start(joints)
+    keyed = along(chain.end(joints), hip, -1.0)
+    way, least = unit(keyed, 0.0), min(FOLDED * chain.length(joints), SQUEEZED * norm(keyed)) / 2
+    return along(goal, way, max(least - height_over(goal, hip, way), 0.0))

@@ -6,13 +6,14 @@ from followrig.base.vectors cimport (
     Vector, across, along, as_vector, cross, dot, height_over, norm, scaled, unit
 )
 
-cdef double STEEPEST, CREASE, OVERHANG
+cdef double STEEPEST, CREASE, GRAZE, MARGIN, ASIDE
 
 
 @cython.final
 cdef class GroundPatch:
     cdef readonly Vector point, normal
     cdef readonly object node
+    cdef readonly double overhang, blocked
 
     cpdef Vector under(self, Vector place, Vector up)
     cpdef Vector spin(self)
@@ -27,6 +28,8 @@ cdef class GroundFinder:
 
     cpdef GroundPatch below(self, Vector place)
     cpdef GroundPatch support(self, Vector heel, Vector toe)
-    cpdef GroundPatch foothold(self, Vector place, Vector heel, Vector toe, double margin)
+    cpdef GroundPatch tread(self, Vector heel, Vector toe, Vector meant)
+    cpdef GroundPatch foothold(self, Vector place, Vector heel, Vector toe, double leg)
     cdef GroundPatch _joined(self, GroundPatch first, GroundPatch second)
-    cdef Vector _off_edge(self, GroundPatch lower, GroundPatch higher, double margin)
+    cdef Vector _onto_tread(self, GroundPatch lower, GroundPatch higher, double leg)
+    cdef double _edge(self, Vector start, Vector line, double height)

@@ -26,19 +26,24 @@ STEEPEST = 0.72
 """The cosine of the steepest ground that a foot is tilted to."""
 CREASE = 0.2
 """The most by which the slope from heel to toe may differ from the ground's own. More is a step."""
-OVERHANG = 0.15
-"""Of a foot's length, what may stick out over an edge."""
-HALVINGS = 4
+GRAZE = 0.1
+"""Of a foot's length. With less than this over a stair, it is against the riser, not on it."""
+MARGIN, ASIDE = 0.025, 0.3
+"""Of a leg's length: what a foot keeps from a riser, and the most that it is moved to fit."""
+HALVINGS = 5
 """Of a foot's length, in the search for an edge."""
 
 
 class GroundPatch:
     """A piece of ground, taken as a plane."""
 
-    __slots__ = ("node", "normal", "point")
+    __slots__ = ("blocked", "node", "normal", "overhang", "point")
 
     def __init__(self, point: Vector, normal: Vector, node: Any) -> None:
         self.point, self.normal, self.node = point, normal, node
+        self.overhang = self.blocked = 0.0
+        """The end of a foot on it that is over a drop, and the end that is in a riser: 1 for the
+        toe, -1 for the heel, or 0."""
 
     def under(self, place: Vector, up: Vector) -> Vector:
         """The plane's point that is straight below or above a place."""
@@ -95,29 +100,46 @@ class GroundFinder:
         """What a foot would lie on. Across a step, that is the higher tread."""
         return self._joined(self.below(heel), self.below(toe))
 
-    def foothold(
-        self, place: Vector, heel: Vector, toe: Vector, margin: float
-    ) -> GroundPatch | None:
+    def tread(self, heel: Vector, toe: Vector, meant: Vector | None) -> GroundPatch | None:
+        """What a foot stands on. Across a step, that is the higher tread, unless it only grazes
+        that. It may graze it more deeply if it was `meant` for a point that is lower."""
+        behind, ahead = self.below(heel), self.below(toe)
+        patch = self._joined(behind, ahead)
+        if patch is None or behind is None or ahead is None:
+            return patch
+        if patch.point is not ahead.point and patch.point is not behind.point:
+            return patch
+        way, high, low = (1.0, toe, heel) if patch.point is ahead.point else (-1.0, heel, toe)
+        lower = behind if way > 0 else ahead
+        step = height_over(patch.point, lower.point, patch.normal)
+        strayed = meant is not None and height_over(patch.point, meant, patch.normal) > step / 4
+        inner = self.below(along(high, along(low, high, -1.0), GRAZE * (3 if strayed else 1)))
+        if inner is not None and height_over(patch.point, inner.point, patch.normal) > step / 4:
+            patch = GroundPatch(inner.point, patch.normal, inner.node)
+            patch.blocked = way
+        if height_over(patch.point, lower.point, patch.normal) > step / 4:
+            patch.overhang = -way
+        return patch
+
+    def foothold(self, place: Vector, heel: Vector, toe: Vector, leg: float) -> GroundPatch | None:
         """The ground near a place on which a foot fits. `heel` and `toe` are from the ankle.
 
-        The patch's point is under the ankle. The foot keeps `margin` metres from a riser.
+        The patch's point is under the ankle. `leg` is the leg's length.
         """
-        way = unit(along(toe, heel, -1.0), 0.0)
+        way, margin = unit(along(toe, heel, -1.0), 0.0), MARGIN * leg
         back = along(along(place, heel, 1.0), way, -margin)
         front = along(along(place, toe, 1.0), way, margin)
         behind, ahead = self.below(back), self.below(front)
         patch = self._joined(behind, ahead)
         if patch is not None and behind is not None and ahead is not None:
             if patch.point is ahead.point:
-                place = along(place, self._off_edge(behind, ahead, margin), 1.0)
+                place = along(place, self._onto_tread(behind, ahead, leg), 1.0)
             elif patch.point is behind.point:
-                place = along(place, self._off_edge(ahead, behind, margin), 1.0)
-            patch = self.support(along(place, heel, 1.0), along(place, toe, 1.0))
-        return (
-            None
-            if patch is None
-            else GroundPatch(patch.under(place, self.up), patch.normal, patch.node)
-        )
+                place = along(place, self._onto_tread(ahead, behind, leg), 1.0)
+            patch = self.tread(along(place, heel, 1.0), along(place, toe, 1.0), None)
+        if patch is not None:
+            patch.point = patch.under(place, self.up)
+        return patch
 
     def _joined(self, first: GroundPatch | None, second: GroundPatch | None) -> GroundPatch | None:
         """One plane through both. If a step lies between, it has the higher one's own point."""
@@ -133,23 +155,28 @@ class GroundFinder:
         higher = second if dot(chord, up) > 0 else first
         return GroundPatch(higher.point, flatter.normal, higher.node)
 
-    def _off_edge(self, lower: GroundPatch, higher: GroundPatch, margin: float) -> Vector:
+    def _onto_tread(self, lower: GroundPatch, higher: GroundPatch, leg: float) -> Vector:
         """The least move that puts a foot on one tread, where its ends have found two."""
-        up = self.up
-        line = across(along(higher.point, lower.point, -1.0), up)
-        span, top = norm(line), dot(higher.point, up) - margin / 2
+        line = across(along(higher.point, lower.point, -1.0), self.up)
+        margin, most = MARGIN * leg, ASIDE * leg / norm(line)
+        edge = self._edge(lower.point, line, dot(higher.point, self.up) - margin)
+        onto, off = min(edge - margin / 2 / norm(line), most), 1 - edge
+        if off < min(edge, most):
+            return scaled(line, -off)
+        beyond = self.below(along(higher.point, line, onto))
+        if beyond is not None and height_over(beyond.point, higher.point, self.up) > 2 * margin:
+            # The tread is shorter than the foot, which stops at the next riser.
+            height = dot(beyond.point, self.up) - margin
+            onto *= self._edge(higher.point, scaled(line, onto), height)
+        return scaled(line, onto)
+
+    def _edge(self, start: Vector, line: Vector, height: float) -> float:
+        """The share of the way along a line at which the ground steps up past a height."""
         near, far = 0.0, 1.0
         for _ in range(HALVINGS):
-            patch = self.below(along(lower.point, line, (near + far) / 2))
-            if patch is not None and dot(patch.point, up) > top:
+            patch = self.below(along(start, line, (near + far) / 2))
+            if patch is not None and dot(patch.point, self.up) > height:
                 far = (near + far) / 2
             else:
                 near = (near + far) / 2
-        onto, off = far - OVERHANG - margin / span, 1 - near
-        if onto <= 0:
-            return scaled(line, 0.0)
-        if onto < off:
-            beyond = self.below(along(higher.point, line, onto))
-            if beyond is None or dot(beyond.point, up) < top + margin:
-                return scaled(line, onto)
-        return scaled(line, -off)
+        return (near + far) / 2
