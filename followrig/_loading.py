@@ -36,6 +36,9 @@ def _import_compiled() -> None:
     import followrig.ragdoll.balance.stumbling
     import followrig.ragdoll.muscles
     import followrig.ragdoll.tracking
+    import followrig.rope.ends
+    import followrig.rope.tension
+    import followrig.rope.tether_law
     import followrig.rope.tube
     import followrig.skeleton.joint_array
     import followrig.skeleton.limbs.feet.foot

@@ -118,7 +118,7 @@ def across(v: Vector, axis: Vector) -> Vector:
 
 def capped(v: Vector, limit: float) -> Vector:
     size = norm(v)
-    return v * (limit / size) if size > limit else v
+    return scaled(v, limit / size) if size > limit else v
 
 
 def angle_about(start: Vector, end: Vector, axis: Vector) -> float:
@@ -128,7 +128,7 @@ def angle_about(start: Vector, end: Vector, axis: Vector) -> float:
 
 def turned_about(v: Vector, axis: Vector, angle: float) -> Vector:
     """A vector that is square to a unit axis, turned about it by so many radians."""
-    return v * cos(angle) + cross(axis, v) * sin(angle)
+    return along(scaled(v, cos(angle)), cross(axis, v), sin(angle))
 
 
 def level_axes(up: Vector) -> tuple[Vector, Vector]:

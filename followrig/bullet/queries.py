@@ -5,8 +5,11 @@ A ray or sweep misses a body that was teleported since the last step, and a conv
 starts inside.
 """
 
+from __future__ import annotations
+
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from math import inf
 from typing import Any, TypeGuard
 
 from panda3d.bullet import (
@@ -25,6 +28,8 @@ from panda3d.core import (
     PandaNode,
     TransformState,
 )
+
+from followrig.base.vectors import Vector, distance
 
 ALL, _NONE = CollideMask.all_on(), CollideMask.all_off()
 SHORTEST = 1e-5
@@ -59,6 +64,10 @@ def is_dynamic(node: PandaNode) -> TypeGuard[BulletRigidBodyNode]:
     return isinstance(node, BulletRigidBodyNode) and node.get_mass() > 0 and not node.is_kinematic()
 
 
+def is_static(node: PandaNode) -> bool:
+    return isinstance(node, BulletRigidBodyNode) and not (node.get_mass() or node.is_kinematic())
+
+
 def is_rigid(node: PandaNode) -> bool:
     return isinstance(node, BulletRigidBodyNode)
 
@@ -81,7 +90,7 @@ def ray_all(
 ) -> list[Hit]:
     """Every hit along a segment, nearest first. A mesh may be hit more than once."""
     length = (end - start).length()
-    if not SHORTEST < length < float("inf"):
+    if not SHORTEST < length < inf:
         return []
     found = bullet.ray_test_all(LPoint3f(start), LPoint3f(end), mask)
     hits = [_hit(h, length) for h in found.get_hits() if _counts(h.get_node(), ignore, accept)]
@@ -113,24 +122,54 @@ def sweep(
 ) -> Hit | None:
     """The first thing that an unturned convex shape meets, as its centre goes along a segment."""
     length = (end - start).length()
-    if not SHORTEST < length < float("inf"):
+    if not SHORTEST < length < inf:
         return None
     poses = TransformState.make_pos(start), TransformState.make_pos(end)
-    # Bullet reports only a sweep's nearest hit, so one that does not count is hidden for a retry.
-    hidden = {node: node.get_into_collide_mask() for node in ignore}
+    return _sweep(bullet, shape, poses, length, list(ignore), accept)
+
+
+def sweep_out_of(
+    bullet: BulletWorld,
+    shape: BulletShape,
+    start: Vector,
+    end: Vector,
+    own: PandaNode,
+    accept: Accept,
+) -> Hit | None:
+    """`sweep`, in plain numbers, from inside a body that it ignores."""
+    length = distance(start, end)
+    if not SHORTEST < length < inf:
+        return None
+    make = TransformState.make_pos
+    poses = make((start.x, start.y, start.z)), make((end.x, end.y, end.z))
+    return _sweep(bullet, shape, poses, length, [own], accept)
+
+
+def _sweep(
+    bullet: BulletWorld,
+    shape: BulletShape,
+    poses: Any,
+    length: float,
+    hidden: list[Any],
+    accept: Accept | None,
+) -> Hit | None:
+    """Bullet reports only the nearest hit, so one that does not count is hidden for a retry."""
     while True:
+        masks = []
         try:
             for node in hidden:
+                masks.append(node.get_into_collide_mask())
                 node.set_into_collide_mask(_NONE)
-            found = bullet.sweep_test_closest(shape, *poses, ALL, 0.0)
+            found = bullet.sweep_test_closest(shape, poses[0], poses[1], ALL, 0.0)
         finally:
-            for node, own_mask in hidden.items():
-                node.set_into_collide_mask(own_mask)
+            while masks:
+                hidden[len(masks) - 1].set_into_collide_mask(masks.pop())
         if not found.has_hit():
             return None
         if is_solid(node := found.get_node()) and (accept is None or accept(node)):
-            return _hit(found, length)
-        hidden[node] = node.get_into_collide_mask()
+            normal = found.get_hit_normal().normalized()
+            return Hit(found.get_hit_pos(), normal, found.get_hit_fraction() * length, node)
+        hidden.append(node)
 
 
 def contacts(bullet: BulletWorld, node: BulletBodyNode, *, within: float = 0.0) -> list[Hit]:
@@ -166,5 +205,5 @@ def _counts(node: PandaNode, ignore: Collection[PandaNode], accept: Accept | Non
 
 
 def _hit(found: Any, length: float) -> Hit:
-    normal, distance = found.get_hit_normal().normalized(), found.get_hit_fraction() * length
-    return Hit(found.get_hit_pos(), normal, distance, found.get_node())
+    normal, travel = found.get_hit_normal().normalized(), found.get_hit_fraction() * length
+    return Hit(found.get_hit_pos(), normal, travel, found.get_node())

@@ -1,5 +1,7 @@
 """A character's body: an upright, frictionless, dynamic capsule whose velocity a rig decides."""
 
+from __future__ import annotations
+
 import math
 
 from panda3d.bullet import BulletCapsuleShape, BulletSphereShape, Y_up, Z_up
@@ -8,7 +10,6 @@ from panda3d.core import (
     LQuaternionf,
     LVector3f,
     NodePath,
-    PandaNode,
     TransformState,
     look_at,
 )
@@ -17,8 +18,10 @@ from followrig.base.vectors import (
     ZERO,
     Vector,
     across,
+    along,
     as_vector,
     cross,
+    distance,
     dot,
     level_axes,
     norm,
@@ -26,7 +29,16 @@ from followrig.base.vectors import (
 )
 from followrig.bullet.coordinates import game_axes
 from followrig.bullet.dynamics import lever_arm, point_velocity
-from followrig.bullet.queries import Accept, Hit, blocks, contacts, is_dynamic, is_solid, ray, sweep
+from followrig.bullet.queries import (
+    Accept,
+    Hit,
+    blocks,
+    contacts,
+    is_dynamic,
+    is_solid,
+    ray,
+    sweep_out_of,
+)
 from followrig.character.settings import WalkerSettings
 from followrig.collision.outline import SAFE_SHARE
 from followrig.joints.frames import Frame, turn_x_to
@@ -45,7 +57,7 @@ BUMP = 1.0
 """m/s. A smaller loss of speed in one step is not looked into."""
 
 ROUNDING = 1e-5
-"""m/s."""
+"""m/s. A smaller change of velocity is no push."""
 
 SKIN = 0.015
 """Metres. Its sweeps are this much slimmer, so as to start clear of what it touches."""
@@ -66,6 +78,7 @@ class Capsule:
         """Metres from the feet to the centre."""
         self.plane, self._plane_offset = plane, dot(feet, plane)
         """The unit normal of the plane that it is kept in, or zero."""
+        self.in_plane = plane.any()
 
         self.picture = sim.root.attach_new_node("walker")
         """At the centre, and smoothed between steps."""
@@ -77,7 +90,8 @@ class Capsule:
         self.node.set_deactivation_enabled(False)
         if sum(free := [part == 0 for part in plane]) == 2:
             self.node.set_linear_factor(LVector3f(*free))
-        self._blocks = blocks(sim.bullet, self.node)
+        self.stopped_by = blocks(sim.bullet, self.node)
+        """Tells whether a node would stop it."""
         self._ball = BulletSphereShape(max(self.radius - SKIN, self.radius / 2))
         self.up = ZERO
         self.stand_up()
@@ -91,7 +105,7 @@ class Capsule:
 
     @property
     def feet(self) -> Vector:
-        return self.centre - self.up * self.stature
+        return along(self.centre, self.up, -self.stature)
 
     @property
     def velocity(self) -> Vector:
@@ -100,7 +114,9 @@ class Capsule:
     @velocity.setter
     def velocity(self, velocity: Vector) -> None:
         # Bullet's velocity setter ignores the linear factor.
-        self.node.set_linear_velocity(LVector3f(*across(velocity, self.plane)))
+        if self.in_plane:
+            velocity = across(velocity, self.plane)
+        self.node.set_linear_velocity((velocity.x, velocity.y, velocity.z))
 
     @property
     def gravity(self) -> Vector:
@@ -135,7 +151,7 @@ class Capsule:
     def stand_up(self) -> None:
         """Keep the long axis against gravity."""
         up = as_vector(self.sim.up)
-        if norm(up - self.up) > 0:
+        if distance(up, self.up) > 0:
             self.up = up
             self._path.set_quat(NodePath(), self.rotation(self.ahead_of(level_axes(up)[0])))
 
@@ -145,11 +161,9 @@ class Capsule:
 
     def rotation(self, forward: Vector) -> LQuaternionf:
         """Of a model that stands upright, and faces along a level unit vector."""
-        look_at(rotation := LQuaternionf(), LVector3f(*forward), LVector3f(*self.up))
+        rotation, up = LQuaternionf(), self.up
+        look_at(rotation, LVector3f(forward.x, forward.y, forward.z), LVector3f(up.x, up.y, up.z))
         return rotation
-
-    def stopped_by(self, node: PandaNode) -> bool:
-        return self._blocks(node)
 
     def touching(self, within: float = TOUCH) -> list[Hit]:
         """A fresh test gives one contact for each body. A mesh's others are the last step's."""
@@ -161,9 +175,12 @@ class Capsule:
 
     def last_contacts(self) -> list[Hit]:
         """Those that Bullet solved in the last step and that are still near, with present gaps."""
-        centre, hits = self.centre, []
-        near = self.radius + NEAR + norm(self.velocity) * self.sim.step_size
+        hits: list[Hit] = []
         for _, other, sign, points in self.sim.manifolds.of({self.node}):
+            centre, near = (
+                self.centre,
+                self.radius + NEAR + norm(self.velocity) * self.sim.step_size,
+            )
             for point in points if is_solid(other) else ():
                 place = point.position_world_on_b if sign > 0 else point.position_world_on_a
                 normal, offset = point.normal_world_on_b * sign, centre - as_vector(place)
@@ -173,29 +190,26 @@ class Capsule:
                     hits.append(Hit(LPoint3f(place), LVector3f(normal), gap, other))
         return hits
 
-    def load(self, meant: Vector) -> Vector:
-        """The level change that this step made to the velocity that it `meant` to have.
+    def blow(self, meant: Vector, change: Vector) -> tuple[float, Vector]:
+        """What made a `change` to the velocity that it `meant` to have: an impact, and a load.
 
-        A static wall's part is left out, since it does not matter how hard that is pushed.
+        The impact is the m/s that a hit took. A rope's jerk is none. The load is the level part of
+        the change, less that of static walls, since it does not matter how hard those are pushed.
         """
-        change = across(across(self.velocity - meant, self.up), self.plane)
-        for hit in self.last_contacts() if norm(change) > ROUNDING else ():
-            if not is_dynamic(hit.node):
-                outward = unit(across(across(as_vector(hit.normal), self.up), self.plane))
-                change -= outward * max(dot(change, outward), 0.0)
-        return change if norm(change) > ROUNDING else ZERO
-
-    def impact(self, meant: Vector) -> float:
-        """m/s that a hit took from the velocity that it `meant` to have. A rope's jerk is none."""
-        change, impact = self.velocity - meant, 0.0
-        for hit in self.last_contacts() if norm(change) > BUMP else ():
-            other = as_vector(point_velocity(hit.node, lever_arm(hit.node, hit.point)))
+        up, plane, impact = self.up, self.plane, 0.0
+        load = across(across(change, up), plane)
+        for hit in self.last_contacts():
             normal = as_vector(hit.normal)
-            taken, closing = dot(change, normal), dot(other - meant, normal)
-            # The level slows a body to land it exactly, and takes the rest in the next step.
-            lands = taken > BUMP and hit.distance < NEAR and not is_dynamic(hit.node)
-            impact = max(impact, closing if lands else min(taken, closing))
-        return impact
+            if norm(change) > BUMP:
+                other = as_vector(point_velocity(hit.node, lever_arm(hit.node, hit.point)))
+                taken, closing = dot(change, normal), dot(other - meant, normal)
+                # The level slows a body to land it exactly, and takes the rest in the next step.
+                lands = taken > BUMP and hit.distance < NEAR and not is_dynamic(hit.node)
+                impact = max(impact, closing if lands else min(taken, closing))
+            if not is_dynamic(hit.node):
+                outward = unit(across(across(normal, up), plane))
+                load = along(load, outward, -max(dot(load, outward), 0.0))
+        return impact, load if norm(load) > ROUNDING else ZERO
 
     def sweep(self, feet: Vector, move: Vector) -> Hit | None:
         """The first thing in its way, if it moved so with its feet starting there."""
@@ -205,8 +219,11 @@ class Capsule:
 
     def sweep_head(self, move: Vector, accept: Accept) -> Hit | None:
         """What the top of the head meets in a move. The hit's distance is the present gap."""
-        head = self.centre + self.up * self._spine[-1]
-        hit = self._sweep_ball(head - self.up * SKIN, head + move + self.up * SKIN, accept)
+        up: Vector = self.up
+        head = along(self.centre, up, self._spine[-1])
+        # The ball is SKIN smaller than the head, so it must rise SKIN / cos(slant) more to meet
+        # the same face. This is enough for a normal that is 75 degrees from straight down.
+        hit = self._sweep_ball(along(head, up, -SKIN), along(head + move, up, 4 * SKIN), accept)
         if hit is None:
             return None
         gap = dot(head - as_vector(hit.point), as_vector(hit.normal)) - self.radius
@@ -228,14 +245,14 @@ class Capsule:
         self.place(start)
         return found
 
-    def guard(self) -> None:
+    def guard(self, velocity: Vector) -> None:
         """Keep this step from carrying it through anything."""
-        if norm(self.velocity) * self.sim.step_size > SAFE_SHARE * 2 * self.radius:
+        if norm(velocity) * self.sim.step_size > SAFE_SHARE * 2 * self.radius:
             self.sim.sweeps.guard(self.body)
 
     def keep_in_plane(self) -> None:
         """Undo what a push out of an overlap, or the solver's error, has left."""
-        if self.plane.any() and abs(dot(self.centre, self.plane) - self._plane_offset) > 1e-5:
+        if abs(dot(self.centre, self.plane) - self._plane_offset) > 1e-5:
             self._move_to(self.centre)
             self.velocity = self.velocity
 
@@ -268,8 +285,7 @@ class Capsule:
         SixAxis(self.sim.bullet, None, self.body, frames, {0: LOCKED})
 
     def _sweep_ball(self, start: Vector, end: Vector, accept: Accept) -> Hit | None:
-        ends = LPoint3f(*start), LPoint3f(*end)
-        return sweep(self.sim.bullet, self._ball, *ends, ignore=[self.node], accept=accept)
+        return sweep_out_of(self.sim.bullet, self._ball, start, end, self.node, accept)
 
     def _move_to(self, centre: Vector) -> None:
         centre = across(centre, self.plane) + self.plane * self._plane_offset

@@ -1,5 +1,7 @@
 """A walker's part in the step."""
 
+from __future__ import annotations
+
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -7,10 +9,21 @@ from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode
 
 from followrig.base import vectors
 from followrig.base.saved import saved
-from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, easing, norm, unit
+from followrig.base.vectors import (
+    ZERO,
+    Vector,
+    across,
+    along,
+    as_vector,
+    distance,
+    dot,
+    easing,
+    norm,
+    unit,
+)
 from followrig.bullet.bodies import Body
 from followrig.bullet.queries import Hit
-from followrig.character.capsule import NEAR, TOUCH, Capsule
+from followrig.character.capsule import NEAR, ROUNDING, TOUCH, Capsule
 from followrig.character.facing import Facing
 from followrig.character.figure import PlayerFigure
 from followrig.character.ground import LITTER, GroundHit, GroundProbe
@@ -119,54 +132,54 @@ class Character(System):
         capsule.stand_up()
         if state.crouching and not state.ducks:
             self.crouch(False)
-        self._ground, self._near = None, []
+        motion, probe = state.locomotion, self._probe
+        self._ground, self._near, self._gravity = None, [], capsule.gravity
         if not (state.down or state.ledge):
             above, self._near = settings.step_height + 0.01, capsule.touching(NEAR)
-            below = above + (norm(capsule.velocity) + norm(capsule.gravity) * h) * h
-            above += state.locomotion.sunk
-            self._ground = self._probe.find(above, below, settings.max_slope, self._touching)
-        self._probe.stand_on(self._ground, settings.step_height if self.grounded else CONTACT)
-        self._carried = self._probe.velocity()
+            below = above + (norm(capsule.velocity) + norm(self._gravity) * h) * h
+            touching = self._touching if self._near else []
+            self._ground = probe.find(above + motion.sunk, below, settings.max_slope, touching)
+        probe.stand_on(self._ground, settings.step_height if motion.grounded else CONTACT)
+        self._carried = probe.velocity()
 
     def drive(self) -> None:
         capsule, state, h = self.capsule, self.state, self.sim.step_size
-        if self.in_control and not self.grounded:
+        gravity: Vector = self._gravity
+        self._strength = push_acceleration(self.settings, norm(gravity) or STANDARD_GRAVITY) * h
+        if not state.locomotion.grounded and self.in_control:
             self._reach_for_ledge()
         if state.down:
-            velocity = capsule.velocity - capsule.gravity * h
+            velocity = along(capsule.velocity, gravity, -h)
         elif state.ledge:
             state.locomotion.ground_velocity = state.ledge.carried(h)
-            velocity = state.ledge.velocity(capsule, self.settings) - capsule.gravity * h
+            velocity = along(state.ledge.velocity(capsule, self.settings), gravity, -h)
             velocity = velocity + state.locomotion.ground_velocity
         else:
             velocity = self._move()
-        capsule.velocity, self._meant = velocity, velocity + capsule.gravity * h
+        capsule.velocity, self._meant = velocity, along(velocity, gravity, h)
         if not state.down:
-            capsule.guard()
+            capsule.guard(velocity)
 
     def finish(self) -> None:
         capsule, state, motion = self.capsule, self.state, self.state.locomotion
+        h: float = self.sim.step_size
+        velocity: Vector = capsule.velocity
+        impact, load = 0.0, ZERO
+        if distance(velocity, self._meant) > ROUNDING:
+            impact, load = capsule.blow(self._meant, velocity - self._meant)
         crashed = state.impact >= self.settings.crash_speed
-        state.impact = max(motion.landed or 0.0, capsule.impact(self._meant))
-        strength = push_acceleration(self.settings, norm(capsule.gravity) or STANDARD_GRAVITY)
-        load = capsule.load(self._meant) if self.in_control else ZERO
-        motion.strain.feel(load, strength * self.sim.step_size, self.sim.step_size)
+        state.impact = max(motion.landed or 0.0, impact)
+        motion.strain.feel(load if load is ZERO or self.in_control else ZERO, self._strength, h)
         if motion.lift or motion.nudge.any():
-            capsule.velocity = motion.momentum(capsule.velocity, self._meant, capsule.up)
-        capsule.keep_in_plane()
+            capsule.velocity = velocity = motion.momentum(velocity, self._meant, capsule.up)
+        if capsule.in_plane:
+            capsule.keep_in_plane()
         if state.ledge:
             self._check_ledge(state.ledge)
-        travel = capsule.velocity - motion.ground_velocity
-        if motion.grounded and state.support.yaw and not (capsule.plane.any() or state.aim.any()):
-            state.facing.swivel(state.support.yaw, capsule.up)
-        share = easing(self.sim.step_size, self.settings.turn_time)
-        turning = (
-            (ZERO if motion.stagger else travel, state.wish) if self.in_control else (ZERO, ZERO)
-        )
-        if state.aim.any() and self.in_control:
-            turning = ZERO, state.aim
-        state.facing.turn(*turning, self._lean(), capsule.up, share)
-        length, h = self._rope_length(), self.sim.step_size
+            velocity = capsule.velocity
+        travel = (capsule.velocity if capsule.in_plane else velocity) - motion.ground_velocity
+        self._turn(travel, easing(h, self.settings.turn_time))
+        length = self._rope_length()
         state.action.update(self._action(travel, length), travel, length, state.climb, h)
         if motion.landed is not None:
             self._post("on_landed", motion.landed)
@@ -178,7 +191,7 @@ class Character(System):
     def pose(self) -> None:
         capsule, facing = self.capsule, self.state.facing
         rotation = capsule.rotation(facing.forward)
-        if norm(facing.upright - capsule.up) > vectors.NOTHING:
+        if distance(facing.upright, capsule.up) > vectors.NOTHING:
             rotation *= facing.tilt(capsule.up)
         # Setting it relative to the top would have Panda3D invert and compose whole transforms.
         above = capsule.body.path.get_net_transform().get_norm_quat()
@@ -201,7 +214,7 @@ class Character(System):
 
     def drop_caches(self) -> None:
         self._ground, self._near, self._carried, self._meant = None, [], ZERO, ZERO
-        self._stepping = False
+        self._gravity, self._strength, self._stepping = ZERO, 0.0, False
 
     def remove(self) -> None:
         self.sim.bodies.remove(self.capsule.body)
@@ -294,6 +307,18 @@ class Character(System):
     def _is_ceiling(self, node: PandaNode) -> bool:
         return self.capsule.stopped_by(node) and not self._probe.is_loose(node, LITTER)
 
+    def _turn(self, travel: Vector, share: float) -> None:
+        capsule, state, motion = self.capsule, self.state, self.state.locomotion
+        wish, aims = state.wish, state.aim.any()
+        if state.support.yaw and motion.grounded and not (capsule.in_plane or aims):
+            state.facing.swivel(state.support.yaw, capsule.up)
+        if not self.in_control:
+            travel = wish = ZERO
+        elif aims or motion.stagger:
+            travel, wish = ZERO, state.aim if aims else wish
+        state.facing.turn(travel, wish, capsule.up, capsule.axes.handedness, share)
+        state.facing.lean(self._lean(), capsule.up, share)
+
     def _set_down(self, down: bool) -> None:
         if down != self.state.down:
             self.capsule.node.set_collision_response(not down)
@@ -311,17 +336,17 @@ class Character(System):
             self._carried = self._probe.velocity()  # It has only now got this step's.
         banks = self._banks(ground) if self._near or (ground and ground.bank) else []
         wish, motion = ZERO if state.rising else state.wish, state.locomotion
-        surroundings = capsule.up, capsule.gravity, ground, self._carried, banks
-        now = StepInput(self.settings, h, *surroundings, wish, *self._control())
+        surroundings = capsule.up, self._gravity, ground, self._carried, banks
+        now = StepInput(self.settings, h, *surroundings, wish, self._strength, *self._control())
         velocity, shift = motion.step(capsule.velocity, now), self._probe.shift()
         if ground and motion.grounded:
             self._probe.press(ground)
-            motion.nudge = shift / h
+            motion.nudge = shift if shift is ZERO else shift / h
         if not self.ride:
             velocity = motion.cap(self._swing(velocity, now), now)
         if motion.grounded or not now.swings:
             velocity = duck(capsule, self._probe, motion, self._near, velocity, now)
-        return velocity + motion.nudge
+        return velocity if motion.nudge is ZERO else velocity + motion.nudge
 
     def _banks(self, ground: GroundHit | None) -> list[Vector]:
         walls = [as_vector(hit.normal) for hit in self._touching]

@@ -1,5 +1,7 @@
 """A character's model: it turns toward the way of travel, and leans along a rope."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
 
@@ -7,8 +9,19 @@ from panda3d.core import LQuaternionf, LVector3f
 
 from followrig.base import vectors
 from followrig.base.saved import saved
-from followrig.base.vectors import Vector, across, cross, dot, first_direction, norm, unit
-from followrig.bullet.coordinates import game_axes
+from followrig.base.vectors import (
+    ZERO,
+    Vector,
+    across,
+    along,
+    cross,
+    distance,
+    dot,
+    norm,
+    scaled,
+    turn_toward,
+    unit,
+)
 
 STILL = 0.3
 """m/s. Slower travel than this does not turn the model."""
@@ -26,16 +39,22 @@ class Facing:
     upright: Vector
     """From the feet to the head."""
 
-    def turn(self, travel: Vector, wish: Vector, lean: Vector, up: Vector, share: float) -> None:
-        """Go a share of the way toward facing the travel, with the head along `lean`."""
-        forward = unit(across(self.forward, up))
-        forward = forward if forward.any() else vectors.level_axes(up)[1]
-        self.heading = first_direction(unit(across(travel, up), STILL), wish, self.heading)
-        self.forward = vectors.turn_toward(
-            forward, self.heading, up * game_axes().handedness, share
-        )
-        lean = lean if dot(lean, up) > UPSIDE_DOWN else up
-        self.upright = unit(self.upright + (lean - self.upright) * share)
+    def turn(self, travel: Vector, wish: Vector, up: Vector, hand: float, share: float) -> None:
+        """Go a share of the way toward facing the travel, or else the wish. `hand` is the
+        handedness of the game's axes."""
+        forward, heading = unit(across(self.forward, up)), unit(across(travel, up), STILL)
+        if forward is ZERO:
+            forward = vectors.level_axes(up)[1]
+        if heading is not ZERO or wish.any():
+            self.heading = wish if heading is ZERO else heading
+        self.forward = turn_toward(forward, self.heading, scaled(up, hand), share)
+
+    def lean(self, toward: Vector, up: Vector, share: float) -> None:
+        """Go a share of the way toward having the head along a unit vector."""
+        if distance(self.upright, toward) > 0:
+            toward = toward if dot(toward, up) > UPSIDE_DOWN else up
+            upright = unit(along(self.upright, toward - self.upright, share))
+            self.upright = upright if distance(upright, toward) > vectors.NOTHING else toward
 
     def swivel(self, angle: float, up: Vector) -> None:
         """Turn about up by so many radians, as the ground has."""

@@ -1,5 +1,7 @@
 """Finds the ground under a capsule, and how that ground moves."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -9,10 +11,29 @@ from panda3d.core import LMatrix4f, LPoint3f, LVector3f, NodePath, PandaNode
 
 from followrig.base import vectors
 from followrig.base.saved import saved
-from followrig.base.vectors import ZERO, Vector, across, as_vector, cross, dot, norm, unit
+from followrig.base.vectors import (
+    ZERO,
+    Vector,
+    across,
+    along,
+    as_vector,
+    cross,
+    dot,
+    height_over,
+    norm,
+    unit,
+)
 from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import lever_arm
-from followrig.bullet.queries import Hit, is_dynamic, is_rigid, ray, ray_all, sweep
+from followrig.bullet.queries import (
+    Hit,
+    is_dynamic,
+    is_rigid,
+    is_static,
+    ray,
+    ray_all,
+    sweep_out_of,
+)
 from followrig.bullet.surface_motion import is_moving, surface_velocity
 from followrig.character.capsule import Capsule
 from followrig.follow.system import Followers
@@ -52,6 +73,9 @@ class GroundHit:
     node: PandaNode
     bank: Vector | None = None
     """The normal of a slope at the toes that is too steep to walk and too high to step on."""
+    body: Body | None = None
+    dynamic: bool = False
+    """These two are set by `stand_on`."""
 
 
 @saved("spot")
@@ -103,11 +127,15 @@ class GroundProbe:
     def stand_on(self, ground: GroundHit | None, within: float = 0.0) -> None:
         """Note what carries the feet in this step. It bears them from `within` so many metres."""
         state = self.state
-        platform = self._record(self._find_platform(ground)) if ground else None
-        state.pose = state.pose if platform is state.platform else None
-        state.platform, state.ground = platform, None
-        if ground and is_dynamic(ground.node) and ground.gap <= within:
-            self._sim.shared(Followers).loads.note(ground.node, self._capsule.node)
+        platform = None
+        if ground is not None:
+            ground.body, ground.dynamic = self._record(ground.node), is_dynamic(ground.node)
+            platform = self._find_platform(ground) if ground.dynamic else ground.body
+            if ground.dynamic and ground.gap <= within:
+                self._sim.shared(Followers).loads.note(ground.node, self._capsule.node)
+        if platform is not state.platform:
+            state.platform, state.pose = platform, None
+        state.ground = None
 
     def velocity(self) -> Vector:
         """The velocity that keeps the feet on their spot."""
@@ -125,10 +153,13 @@ class GroundProbe:
     def shift(self) -> Vector:
         """Metres by which a static platform was put elsewhere. It takes the feet, at no speed."""
         state, up = self.state, self._capsule.up
-        if state.platform is None or state.platform.dynamic or state.platform.node.is_kinematic():
+        if state.platform is None or not is_static(state.platform.node):
             return ZERO
-        before, state.pose = state.pose, LMatrix4f(state.platform.path.get_mat(NodePath()))
-        if before is None or before.compare_to(state.pose, 1e-9) == 0:
+        before, transform = state.pose, state.platform.path.get_net_transform()
+        if before is not None and before.compare_to(transform.get_mat(), 1e-9) == 0:
+            return ZERO
+        state.pose = LMatrix4f(transform.get_mat())
+        if before is None:
             return ZERO
         before.invert_in_place()
         move, side = before * state.pose, vectors.level_axes(up)[0]
@@ -139,8 +170,8 @@ class GroundProbe:
 
     def press(self, ground: GroundHit) -> None:
         """Put one step's weight on ground that can move."""
-        node, capsule, self.state.ground = ground.node, self._capsule, self._record(ground.node)
-        if is_dynamic(node):
+        node, capsule, self.state.ground = ground.node, self._capsule, ground.body
+        if ground.dynamic and is_dynamic(node):
             mass = min(capsule.mass, MAX_WEIGHT * node.get_mass())
             weight = LVector3f(*capsule.gravity * (mass * self._sim.step_size))
             node.set_active(True)
@@ -153,6 +184,10 @@ class GroundProbe:
         record = self._sim.bodies.find(node)
         follower = record and self._sim.followers.get(record)
         return not (follower and follower.active)
+
+    def is_firm(self, node: PandaNode) -> bool:
+        """Whether a body would stop the head, and is too heavy to be butted aside."""
+        return self._capsule.stopped_by(node) and not self.is_loose(node, HAULED)
 
     def _wedged(self, touching: list[Hit], level: float) -> GroundHit | None:
         """Whatever holds the capsule up is ground: the sides of a trench, a pit or a gap."""
@@ -167,32 +202,24 @@ class GroundProbe:
 
     def _under_feet(self, above: float, below: float, level: float) -> GroundHit | None:
         capsule = self._capsule
-        up, feet = capsule.up, capsule.feet
-        centre = feet + up * (capsule.stature - capsule.drop)
-        start, end = LPoint3f(*centre), LPoint3f(*feet - up * (below - self._radius))
-
-        def walkable(hit: Hit | None) -> GroundHit | None:
-            if hit is None:
-                return None
-            point, normal = as_vector(hit.point), as_vector(hit.normal)
-            if dot(normal, up) < level:
-                return None
-            gap = dot(feet - point, normal) / dot(up, normal)
-            return GroundHit(gap, point, normal, hit.node) if -above <= gap <= below else None
-
-        hit = sweep(
-            self._sim.bullet, self._foot, start, end, ignore=[capsule.node], accept=self._bears
-        )
+        up: Vector = capsule.up
+        feet: Vector = capsule.feet
+        centre = along(feet, up, capsule.stature - capsule.drop)
+        end = along(feet, up, self._radius - below)
+        bears = capsule.stopped_by if self.state.hooked is None else self._bears
+        hit = sweep_out_of(self._sim.bullet, self._foot, centre, end, capsule.node, bears)
         if hit is None:
             return None
-        face = walkable(self._surface(hit, feet))
+        face = _walkable(self._surface(hit, feet), feet, up, above, below, level)
         if face and dot(face.normal, up) > FLAT:
             return face
         # At the foot of a slope or a high step, there is floor under the middle, now or in a step.
         ahead = across(capsule.velocity, up) * self._sim.step_size if face else ZERO
         ends = LPoint3f(*centre + ahead), LPoint3f(*feet + ahead - up * below)
         floors = ray_all(self._sim.bullet, *ends, accept=self._bears)
-        found = next(filter(None, map(walkable, floors)), None)
+        found = None
+        for floor in floors:
+            found = found or _walkable(floor, feet, up, above, below, level)
         if face:
             higher = found and dot(found.point - face.point, face.normal) > RAY_ERROR
             return found if higher else face
@@ -202,21 +229,20 @@ class GroundProbe:
                 return replace(found, bank=as_vector(bank.normal))
         return found
 
-    def _record(self, node: PandaNode | None) -> Body | None:
-        if node is None or not is_rigid(node):
-            return None
-        return self._sim.bodies.find(node) or self._sim.bodies.track(
-            "ground", NodePath.any_path(node)
-        )
+    def _record(self, node: PandaNode) -> Body | None:
+        body = self._sim.bodies.find(node)
+        if body is None and is_rigid(node):
+            return self._sim.bodies.track("ground", NodePath.any_path(node))
+        return body
 
-    def _find_platform(self, ground: GroundHit) -> PandaNode | None:
+    def _find_platform(self, ground: GroundHit) -> Body | None:
         """Feet do not push back, so litter would throw them about. What it lies on carries them."""
         if not self.is_loose(ground.node, LITTER):
-            return ground.node
+            return ground.body
         start = LPoint3f(*ground.point)
         end = start - LVector3f(*self._capsule.up) * HEAP
         hit = ray(self._sim.bullet, start, end, accept=self._carries)
-        return hit.node if hit else None
+        return self._record(hit.node) if hit else None
 
     def _carries(self, node: PandaNode) -> bool:
         return self._capsule.stopped_by(node) and not self.is_loose(node, LITTER)
@@ -228,9 +254,10 @@ class GroundProbe:
 
     def _surface(self, hit: Hit, feet: Vector) -> Hit:
         """On an edge, a sweep's normal points at the foot. What counts is the face behind it."""
-        up, normal, point = self._capsule.up, as_vector(hit.normal), as_vector(hit.point)
-        if dot(normal, up) > FLAT:
+        up: Vector = self._capsule.up
+        if dot(as_vector(hit.normal), up) > FLAT:
             return hit
+        point = as_vector(hit.point)
         toe = point + unit(across(point - feet, up)) * TOE
         face = self._ray(toe + up * (3 * TOE), toe - up * (3 * TOE))
         # A ray is the less exact of the two, so it only stands in where they disagree.
@@ -243,6 +270,16 @@ class GroundProbe:
 def least_upness(max_slope: float) -> float:
     """The least part along up that the normal of walkable ground has. The slope is in degrees."""
     return math.cos(math.radians(max_slope)) - 1e-3
+
+
+def _walkable(
+    hit: Hit, feet: Vector, up: Vector, above: float, below: float, level: float
+) -> GroundHit | None:
+    point, normal = as_vector(hit.point), as_vector(hit.normal)
+    if dot(normal, up) < level:
+        return None
+    gap = height_over(feet, point, normal) / dot(up, normal)
+    return GroundHit(gap, point, normal, hit.node) if -above <= gap <= below else None
 
 
 def _slide(pull: Vector, normals: list[Vector]) -> Vector:

@@ -1,12 +1,27 @@
 """A walker's velocity from step to step: on the ground, in the air, and passing between them."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass, field
 
 from followrig.base.saved import saved
-from followrig.base.vectors import TIE, ZERO, Vector, across, capped, dot, easing, norm, unit
+from followrig.base.vectors import (
+    TIE,
+    ZERO,
+    Vector,
+    across,
+    along,
+    capped,
+    dot,
+    easing,
+    height_over,
+    norm,
+    scaled,
+    unit,
+)
 from followrig.character.ground import GroundHit
-from followrig.character.settings import WalkerSettings, push_acceleration
+from followrig.character.settings import WalkerSettings
 from followrig.character.strain import Strain
 
 LEG_TIME = 0.03
@@ -47,17 +62,14 @@ class StepInput:
     banks: list[Vector]
     """The normals of the walls that it touches, and that lean back."""
     wish: Vector
+    strength: float
+    """m/s that its `push_force` would give it in this step."""
     runs: bool = True
     """Whether the feet grip. If not, the ground only holds them up."""
     steers: bool = True
     """Whether the wish acts in the air."""
     swings: bool = False
     """Whether it is on a rope. The feet then do not follow the ground down."""
-
-    @property
-    def strength(self) -> float:
-        """m/s that its `push_force` would give it in this step."""
-        return push_acceleration(self.settings, norm(self.gravity) or STANDARD_GRAVITY) * self.h
 
 
 @saved("walker.locomotion")
@@ -118,34 +130,46 @@ class Locomotion:
             self.strain.effort = ZERO
         velocity = self._jump(velocity, now)
         if not (self.grounded or now.swings):
-            velocity = velocity + now.gravity * (now.h * (self._gravity_factor(velocity, now) - 1))
-        self.stagger = max(self.stagger - now.h, 0.0)
-        self.overspeed = max(self.overspeed - now.settings.boost_fade * now.h, 0.0)
+            velocity = along(
+                velocity, now.gravity, now.h * (self._gravity_factor(velocity, now) - 1)
+            )
+        if self.stagger or self.overspeed:
+            self.stagger = max(self.stagger - now.h, 0.0)
+            self.overspeed = max(self.overspeed - now.settings.boost_fade * now.h, 0.0)
         if ground is None or not self.grounded:
             return velocity
         share = 1.0 if ground.gap > 0 and not was_grounded else easing(now.h, LEG_TIME)
         self.lift = -ground.gap * share / now.h
         self.sunk, self.rise = max(-ground.gap, 0.0), dot(velocity, now.up)
-        return velocity + now.up * self.lift - now.gravity * now.h
+        return along(along(velocity, now.up, self.lift), now.gravity, -now.h)
 
     def momentum(self, velocity: Vector, meant: Vector, up: Vector) -> Vector:
         """After a step that was `meant` to end so: less the lift, and any gain along the nudge."""
-        direction, lift = unit(self.nudge), min(self.lift, max(dot(velocity, up) - self.rise, 0.0))
-        nudge = max(dot(velocity - meant + self.nudge, direction), 0.0)
+        lift = min(self.lift, max(dot(velocity, up) - self.rise, 0.0))
+        if self.nudge.any():
+            direction = unit(self.nudge)
+            gain = max(dot(velocity - meant + self.nudge, direction), 0.0)
+            velocity = along(velocity, direction, -gain)
         self.lift, self.nudge = 0.0, ZERO
-        return velocity - up * lift - direction * nudge
+        return along(velocity, up, -lift)
 
     def cap(self, velocity: Vector, now: StepInput) -> Vector:
         """Hold the air speed, as it will be once gravity is added, to its limit."""
-        change = now.gravity * now.h - self.ground_velocity
+        if self.grounded:
+            return velocity
+        change = scaled(now.gravity, now.h) - self.ground_velocity
         limit = now.settings.max_air_speed + self.overspeed
-        if self.grounded or norm(velocity + change) <= limit:
+        if norm(velocity + change) <= limit:
             return velocity
         return capped(velocity + change, limit) - change
 
     def _grip(self, own: Vector, now: StepInput) -> float:
         """m/s^2 with which the feet change the velocity over the ground."""
-        settings, speed = now.settings, norm(own)
+        settings = now.settings
+        grip: float = settings.ground_acceleration * (STAGGER_GRIP if self.stagger else 1.0)
+        if not self.sliding:
+            return grip
+        speed = norm(own)
         if self.sliding == "brush":
             slowest, sliding = (
                 max(BRUSH_SPEED, settings.run_speed * norm(now.wish)),
@@ -157,12 +181,10 @@ class Locomotion:
             slowest, sliding = settings.run_speed + 0.01, settings.slide_deceleration
         if speed <= slowest or sliding >= settings.ground_acceleration:
             self.sliding = ""
-        if self.sliding:
-            return sliding
-        return settings.ground_acceleration * (STAGGER_GRIP if self.stagger else 1.0)
+        return sliding if self.sliding else grip
 
     def _gravity_factor(self, velocity: Vector, now: StepInput) -> float:
-        settings, rise = now.settings, dot(velocity - self.ground_velocity, now.up)
+        settings, rise = now.settings, height_over(velocity, self.ground_velocity, now.up)
         if self.rising and abs(rise) < settings.apex_speed:
             return settings.apex_gravity
         return settings.fall_gravity if rise < 0 else 1.0
@@ -188,17 +210,19 @@ class Locomotion:
         own = velocity - self.ground_velocity
         own = capped(on_slope(own, ground.normal, up), norm(own))
         # Feet cannot pull: ground that drops away is followed no faster than by falling.
-        least = dot(self.ground_velocity + now.gravity * now.h, up)
-        carried = now.ground_velocity + up * max(least - dot(now.ground_velocity, up), 0.0)
+        carried: Vector = now.ground_velocity
+        excess = height_over(self.ground_velocity, carried, up) + dot(now.gravity, up) * now.h
+        if excess > 0:
+            carried = along(carried, up, excess)
         if now.runs:
             gain = self._grip(own, now) * now.h
             speed = settings.run_speed * norm(now.wish)
-            goal = unit(on_slope(now.wish, ground.normal, up)) * speed
+            goal = scaled(unit(on_slope(now.wish, ground.normal, up)), speed)
             change = capped(self.strain.braced(across(goal - own, up), now.strength), gain)
             change = self.strain.limited(change, now.strength, own, now.wish)
             own = on_slope(own + change, ground.normal, up)
             for bank in now.banks:
-                own = on_slope(_along(own, bank, up), ground.normal, up)
+                own = on_slope(_off_wall(own, bank, up), ground.normal, up)
         else:
             own = own + across(self.ground_velocity - carried, up)
             self.strain.effort = ZERO
@@ -208,7 +232,7 @@ class Locomotion:
     def _fly(self, velocity: Vector, now: StepInput) -> Vector:
         settings, wish = now.settings, now.wish
         for bank in now.banks:
-            wish = _along(wish, bank, now.up)
+            wish = _off_wall(wish, bank, now.up)
         gain, level = (
             settings.air_acceleration * now.h,
             across(velocity - self.ground_velocity, now.up),
@@ -218,16 +242,17 @@ class Locomotion:
             return velocity - capped(level, settings.air_brake * now.h)
         # Steering adds no level speed beyond a run's, or what there was.
         fastest = max(norm(level), settings.run_speed * norm(wish))
-        change = capped(level + wish * gain, fastest) - level
+        change = capped(along(level, wish, gain), fastest) - level
         return velocity + self.strain.limited(change, now.strength, ZERO, wish)
 
     def _jump(self, velocity: Vector, now: StepInput) -> Vector:
         settings, up = now.settings, now.up
-        rise = dot(velocity - self.ground_velocity, up)
-        self.jumped = (
-            self.can_jump(settings) and self.since_press <= settings.jump_buffer + _ROUNDING
-        )
+        pressed = self.since_press <= settings.jump_buffer + _ROUNDING
+        self.jumped = pressed and self.can_jump(settings)
         self.since_press += now.h
+        if not (self.jumped or self.rising):
+            return velocity
+        rise = height_over(velocity, self.ground_velocity, up)
         if self.jumped:
             gravity = norm(now.gravity) or STANDARD_GRAVITY
             speed = jump_speed(settings, gravity, now.h)
@@ -235,13 +260,13 @@ class Locomotion:
             self.since_press = self.since_ground = math.inf
             # Up a steep slope, the plain jump would be no faster than the climb.
             return velocity + up * (max(speed, rise + speed / 2) - rise)
-        if self.rising and self.jump_cut:
+        if self.jump_cut:
             self.rising = False
             return velocity - up * (max(rise, 0.0) * (1 - settings.jump_cut))
         return velocity
 
 
-def _along(v: Vector, wall: Vector, up: Vector) -> Vector:
+def _off_wall(v: Vector, wall: Vector, up: Vector) -> Vector:
     """`v` without its level part into a leaning wall, which it would otherwise slide up."""
     outward = unit(across(wall, up))
     return v - outward * min(dot(v, outward), 0.0)
@@ -249,7 +274,8 @@ def _along(v: Vector, wall: Vector, up: Vector) -> Vector:
 
 def on_slope(v: Vector, normal: Vector, up: Vector) -> Vector:
     """`v`, raised or lowered to lie in a slope. Seen from above, it is the same."""
-    return v - up * (dot(v, normal) / dot(up, normal))
+    into = dot(v, normal)
+    return along(v, up, -into / dot(up, normal)) if into else v
 
 
 def jump_speed(settings: WalkerSettings, gravity: float, h: float) -> float:

@@ -3,12 +3,12 @@
 Left to Bullet, a frictionless overhang turns a run downward and a jump sideways.
 """
 
-from panda3d.core import PandaNode
+from __future__ import annotations
 
-from followrig.base.vectors import Vector, across, as_vector, dot, norm, unit
+from followrig.base.vectors import Vector, across, along, as_vector, dot, norm, unit
 from followrig.bullet.queries import Hit
 from followrig.character.capsule import OVERHANGS, Capsule
-from followrig.character.ground import HAULED, GroundProbe
+from followrig.character.ground import GroundProbe
 from followrig.character.locomotion import Locomotion, StepInput
 
 NUDGE = 0.5
@@ -27,15 +27,13 @@ def duck(
     now: StepInput,
 ) -> Vector:
     """`velocity`, less what would take the head into what is `near`, or into what is ahead."""
-
-    def is_firm(node: PandaNode) -> bool:
-        return capsule.stopped_by(node) and not probe.is_loose(node, HAULED)
-
-    move = (velocity + now.gravity * now.h - motion.ground_velocity) * now.h
-    rises = norm(move) > 1e-4 if motion.grounded else dot(move, now.up) > 0
-    for hit in filter(None, (*near, capsule.sweep_head(move, is_firm) if rises else None)):
+    move = along(velocity - motion.ground_velocity, now.gravity, now.h) * now.h
+    if norm(move) > 1e-4 if motion.grounded else dot(move, now.up) > 0:
+        ahead = capsule.sweep_head(move, probe.is_firm)
+        near = near if ahead is None else [*near, ahead]
+    for hit in near:
         normal = unit(across(as_vector(hit.normal), capsule.plane))
-        if dot(normal, now.up) < OVERHANGS and is_firm(hit.node):
+        if dot(normal, now.up) < OVERHANGS and probe.is_firm(hit.node):
             velocity = _keep_out(motion, velocity, normal, hit.distance, now)
     return velocity
 

@@ -4,6 +4,8 @@ A runner speeds up far harder than it could push anything else, so its accelerat
 What is limited is the force that the load takes, which each step measures for the next.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from followrig.base.saved import saved

@@ -12,7 +12,7 @@ from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape, BulletWorld
 from panda3d.core import LPoint3f, NodePath
 
 from followrig.base.vectors import ZERO, Vector, as_vector, dot, height_over
-from followrig.bullet.queries import blocks, contacts, is_dynamic, is_rigid, last_contact
+from followrig.bullet.queries import blocks, contacts, is_static, last_contact
 from followrig.bullet.scene_graph import net_transform
 from followrig.collision.level.static_body import Level, LevelIndex, Nearby
 from followrig.collision.mover import Mover
@@ -183,10 +183,6 @@ class Surroundings:
 
     def _width(self, direction: Vector) -> float:
         return self._reach_along(direction) + self._reach_along(-direction)
-
-
-def is_static(node: Any) -> bool:
-    return is_rigid(node) and not (is_dynamic(node) or node.is_kinematic())
 
 
 def _cut(points: list[Vector], depths: list[float]) -> list[Vector]:

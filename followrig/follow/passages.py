@@ -13,11 +13,11 @@ from panda3d.core import LPoint3f, NodePath, PandaNode
 from followrig.base.saved import saved
 from followrig.base.vectors import ZERO, as_vector
 from followrig.bullet.filters import Release
-from followrig.bullet.queries import is_dynamic
+from followrig.bullet.queries import is_dynamic, is_static
 from followrig.bullet.scene_graph import net_transform
 from followrig.collision.mover import Mover
 from followrig.collision.narrow_phase.space import box_about
-from followrig.collision.wedging import JOIN, Surroundings, is_static
+from followrig.collision.wedging import JOIN, Surroundings
 from followrig.follow.drive import Drive
 from followrig.follow.follower import Follower
 from followrig.follow.offsets import hinge_of

@@ -5,6 +5,8 @@ distance constraint. But a limit that is always passed by 1 asks for a speed of 
 be any number. The constraint's breaking threshold caps its impulse.
 """
 
+from typing import Any
+
 from panda3d.bullet import BulletWorld
 from panda3d.core import LPoint3f, LVector3f, TransformState
 
@@ -47,27 +49,19 @@ class Row:
         ]
         self.rest()
 
-    def place(
-        self,
-        poses: tuple[Frame, Frame],
-        point: LPoint3f,
-        direction: LVector3f,
-        reaction_at: LPoint3f | None = None,
-    ) -> None:
+    def place(self, poses: tuple[Frame, Frame], point: LPoint3f, direction: LVector3f) -> None:
         """Place the row at a point, along or about a unit vector. `poses` are those of the two
-        bodies.
-
-        The first body is pushed on the same line, or on a parallel one through `reaction_at`.
-        """
+        bodies."""
         self._direction = direction
         self._levers = point - poses[0].position, point - poses[1].position
-        frame = first = Frame(point, turn_x_to(-direction if self._swapped else direction))
-        if reaction_at is not None:
-            level = reaction_at + direction * direction.dot(point - reaction_at)
-            first = Frame(level, frame.rotation)
-        on_a, on_b = first.within(poses[0]).transform(), frame.within(poses[1]).transform()
+        frame = Frame(point, turn_x_to(-direction if self._swapped else direction))
+        on_a, on_b = frame.within(poses[0]).transform(), frame.within(poses[1]).transform()
+        self.set_frames(*((on_b, on_a) if self._swapped else (on_a, on_b)))
+
+    def set_frames(self, first: Any, second: Any) -> None:
+        """In place of `place`. The row is along the first's X axis, on which both frames lie."""
         for link in self._links:
-            link.constraint.set_frames(*((on_b, on_a) if self._swapped else (on_a, on_b)))
+            link.constraint.set_frames(first, second)
 
     def hold(
         self,
@@ -96,6 +90,11 @@ class Row:
     def impulse(self) -> LVector3f:
         """The impulse on the second body in the last step."""
         return self._direction * sum((link.impulse for link in self._links), self.warm_start)
+
+    @property
+    def push(self) -> float:
+        """The size of that impulse, for a row that is not reversible."""
+        return self._links[0].impulse
 
     @property
     def saturated(self) -> bool:

@@ -5,18 +5,20 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath, PandaNode
+from panda3d.core import LPoint3f, LVecBase3f, LVector3f, NodePath, PandaNode
 
 from followrig.base.checks import vector
 from followrig.base.errors import FollowRigError
 from followrig.base.events import ignore
 from followrig.base.saved import saved
+from followrig.base.vectors import Vector, along, as_vector, cross
 from followrig.bullet.bodies import Body
-from followrig.bullet.dynamics import inverse_mass, point_velocity, response
+from followrig.bullet.dynamics import point_velocity
 from followrig.bullet.queries import is_rigid
 from followrig.bullet.scene_graph import Watched, checked_path
 from followrig.bullet.transfer import rigid_matrix
-from followrig.follow.traits import Traits
+from followrig.collision.outline import SAFE_SHARE, measure_outline
+from followrig.rope.ends import End
 from followrig.targets.system import BindingStates, Targets
 from followrig.targets.target import Target
 from followrig.world.simulation import Simulation
@@ -57,14 +59,7 @@ class Attachment:
         self.drop_caches()
 
     def drop_caches(self) -> None:
-        self.position, self.velocity = LPoint3f(), LVector3f()
-        """In world space: its position at the start of this step, and its velocity during the step
-        if the rope does not pull."""
-        self.curve = LVector3f()
-        """The point moves on an arc as its body turns. This is its mean velocity in the step, less
-        `velocity`."""
-        self.acceleration = LVector3f()
-        """From gravity and applied forces."""
+        self.end = End()
 
     @property
     def ancestors(self) -> Sequence[PandaNode]:
@@ -79,12 +74,8 @@ class Attachment:
         return False
 
     def prepare(self, h: float) -> None:
-        """Find the values above, just before Bullet's step."""
-        self.position = self.state.position
-
-    def predict(self, impulse: LVector3f, h: float) -> LVector3f:
-        """Bring `curve` up to date for an expected impulse. Returns the change of velocity."""
-        return LVector3f()
+        """Bring `end` up to date, just before Bullet's step."""
+        self.end.position = as_vector(self.state.position)
 
     def present_velocity(self) -> LVector3f:
         return LVector3f(self.state.velocity)
@@ -138,12 +129,14 @@ class TargetAttachment(Attachment):
         return source.given.is_empty() if isinstance(source, Watched) else not source.alive
 
     def prepare(self, h: float) -> None:
-        x, y, z, origin, velocity, spin = (LVector3f(*v) for v in self._binding.motion.tolist())
-        arm = x * self._arm[0] + y * self._arm[1] + z * self._arm[2]
-        swing = spin.cross(arm)
-        self.velocity = velocity + swing - spin.cross(swing) * (h / 2)
-        self.state = LastSample(LPoint3f(origin + arm), self.velocity, stepped=True)
-        self.position = self.state.position - self.velocity * h
+        x, y, z, origin, velocity, spin = map(as_vector, self._binding.motion.tolist())
+        arm = along(along(x * self._arm[0], y, self._arm[1]), z, self._arm[2])
+        position = origin + arm
+        if spin.any():
+            swing = cross(spin, arm)
+            velocity = along(velocity + swing, cross(spin, swing), -h / 2)
+        self.state = LastSample(LPoint3f(*position), LVector3f(*velocity), stepped=True)
+        self.end.position, self.end.velocity = along(position, velocity, -h), velocity
 
     def now(self) -> LPoint3f:
         return super().now() if self.state.stepped else self._placed()
@@ -194,11 +187,9 @@ class BodyAttachment(Attachment):
 
     def drop_caches(self) -> None:
         super().drop_caches()
-        self.centre, self.rotation = LPoint3f(), LQuaternionf()
-        self.lever = LVector3f()
-        """From the centre of mass to the point, or zero if the body cannot turn."""
-        self._spin, self._mass = LVector3f(), 0.0
-        self._traits, self._safe_travel = Traits(self.body), 0.0
+        self._inertia: LVecBase3f | None = None
+        self._safe_travel = 0.0
+        """Metres in a step, for the shape that has that inertia."""
 
     def gone(self, root: NodePath) -> bool:
         return self._marker is not None and self._marker.gone(root)
@@ -212,35 +203,9 @@ class BodyAttachment(Attachment):
             self.body.raise_inertia(LVecBase3f(y + z, x + z, x + y) * mass)
 
     def prepare(self, h: float) -> None:
-        node, pose = self.node, self.body.path.get_net_transform()
         # An impulse does not wake a body, and a slow swing would fall asleep in two seconds.
-        node.set_active(True)
-        self.centre, self.rotation = LPoint3f(pose.get_pos()), LQuaternionf(pose.get_norm_quat())
-        arm = LVector3f(pose.get_mat().xform_vec(self.point))
-        self.position = self.centre + arm
-        self._mass = node.get_mass() if self.body.dynamic else 0.0
-        self.acceleration = LVector3f()
-        if self._mass:
-            self.acceleration = node.get_gravity() + node.get_total_force() / self._mass
-            self.acceleration.componentwise_mult(node.get_linear_factor())
-        kept = (1 - node.get_linear_damping()) ** h
-        self.velocity = node.get_linear_velocity() * kept + self.acceleration * h
-        self.lever, self.curve = LVector3f(), LVector3f()
-        if arm.length_squared():
-            self._spin = node.get_angular_velocity() * (1 - node.get_angular_damping()) ** h
-            self.velocity += self._spin.cross(arm)
-            self.curve = _curve(self._spin, arm, h)
-            if node.get_angular_factor().length_squared():
-                self.lever = arm
-
-    def predict(self, impulse: LVector3f, h: float) -> LVector3f:
-        change, spin = response(self.node, self.lever, impulse)
-        if self.lever.length_squared():
-            self.curve = _curve(self._spin + spin, self.lever, h)
-        return change
-
-    def inverse_mass(self, direction: LVector3f) -> float:
-        return inverse_mass(self.node, self.lever, direction)
+        self.node.set_active(True)
+        self.end.read(self.node, self.body.path.get_net_transform(), self.point, h)
 
     def present_velocity(self) -> LVector3f:
         arm = self.body.path.get_mat(_TOP).xform_vec(self.point)
@@ -249,21 +214,24 @@ class BodyAttachment(Attachment):
     def slow(self, joules: float) -> None:
         """Take some energy from the body's speed."""
         velocity = self.node.get_linear_velocity()
-        energy = self._mass * velocity.length_squared() / 2
+        energy = self.end.mass * velocity.length_squared() / 2
         if energy > 0:
             change = velocity * (math.sqrt(max(1 - joules / energy, 0.0)) - 1)
             self.node.set_linear_velocity(velocity + change)
-            self.velocity += change
+            self.end.velocity += as_vector(change)
 
     def may_tunnel(self, impulse: float, h: float) -> bool:
         """Whether this step, with a pull of so many N s, could carry it through something."""
-        if self._traits.refresh() or not self._safe_travel:
-            self._safe_travel = self._traits.values.safe_travel
-        speed = self.node.get_linear_velocity().length() + impulse / (self._mass or math.inf)
-        return bool(self._mass) and speed * h > self._safe_travel
+        node, mass = self.node, self.end.mass
+        if not mass:
+            return False
+        inertia = node.get_inv_inertia_diag_local()
+        if inertia != self._inertia:
+            self._inertia, self._safe_travel = inertia, SAFE_SHARE * measure_outline(node).thickness
+        return (node.get_linear_velocity().length() + impulse / mass) * h > self._safe_travel
 
-    def push(self, impulse: LVector3f) -> None:
-        self.node.apply_impulse(impulse, LPoint3f(self.lever))
+    def push(self, impulse: Vector) -> None:
+        self.node.apply_impulse(LVector3f(*impulse), LPoint3f(*self.end.lever))
 
     def now(self) -> LPoint3f:
         return _TOP.get_relative_point(self.body.path, self.point)
@@ -302,12 +270,6 @@ def attach(
         return TargetAttachment(sim, name, anchor, point, gone)
     place = vector(f"{name}, if not a NodePath, a target or a body,", anchor)
     return Attachment(point + LVector3f(*place))
-
-
-def _curve(spin: LVector3f, arm: LVector3f, h: float) -> LVector3f:
-    """Half a turning arm's acceleration, times h. Bullet turns a body at most 45 degrees a step."""
-    spin = spin * min(math.pi / 4 / (spin.length() * h or 1.0), 1.0)
-    return spin.cross(spin.cross(arm)) * (h / 2)
 
 
 def _carrier(sim: Simulation, path: NodePath) -> Body | None:

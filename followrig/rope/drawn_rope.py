@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -12,7 +13,16 @@ from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.saved import saved
 from followrig.base.spatial import Array
-from followrig.base.vectors import across, as_vector, first_direction, perpendicular, unit
+from followrig.base.vectors import (
+    Vector,
+    across,
+    along,
+    as_vector,
+    distance,
+    first_direction,
+    perpendicular,
+    unit,
+)
 from followrig.bullet.bodies import Body
 from followrig.rope import sag
 from followrig.rope.attachments import Point
@@ -119,7 +129,7 @@ def _checked(tether: object) -> Tether | None:
 class RopeLook:
     time: float
     """When it was last drawn."""
-    line: tuple[list[tuple[float, ...]], float] | None = None
+    line: tuple[list[tuple[float, float, float]], float] | None = None
     """Its corners and its slack, unless it is hidden."""
     wave: float = 0.0
     tail_length: float = 0.0
@@ -186,7 +196,10 @@ class RopePicture(System):
             self.hide()
 
     def show(self, points: Sequence[Point], slack: float, taut: bool = True) -> None:
-        line, now = ([tuple(point) for point in points], max(slack, 0.0)), self._sim.display_time
+        line, now = (
+            ([(point[0], point[1], point[2]) for point in points], max(slack, 0.0)),
+            self._sim.display_time,
+        )
         if not math.isfinite(sum(map(sum, line[0])) + slack):
             return self.hide()
         state = self.state
@@ -256,29 +269,31 @@ class RopePicture(System):
             return self.hide()
         corners, slack = self.state.line
         if not self._still:
-            self._shape(np.array(corners), slack, dt)
+            self._shape(list(map(as_vector, corners)), slack, dt)
             self._still = self.state.wave < FLAT and self.state.tail is None
         self.path.set_transform(NodePath(), TransformState.make_pos(LPoint3f(*corners[0])))
 
-    def _shape(self, corners: Array, slack: float, dt: float) -> None:
+    def _shape(self, corners: list[Vector], slack: float, dt: float) -> None:
         """The tube's vertices are kept relative to the first corner, for precision."""
-        parts = list(map(_straight, corners[:-2], corners[1:-1]))
-        parts.append(self._curve(corners[-2], corners[-1], slack))
+        start, end = corners[-2:]
+        height = min(self.state.wave, WHIP_SHARE * distance(start, end))
+        if slack <= 1e-4 * distance(start, end) and height < FLAT:
+            points = _straight(corners)
+        else:
+            points = np.concatenate(
+                [_straight(corners[:-1])[:-1], self._curve(start, end, slack, height)]
+            )
         if self.state.tail_length > CORNER:
-            parts.append(self._hang(corners[-1], parts[-1][-2], dt))
+            points = np.concatenate([points, self._hang(np.array(end), points[-2], dt)])
         else:
             self.state.tail = None
-        self._tube.shape(np.concatenate(parts) - corners[0], self.radius)
+        self._tube.shape(points - tuple(corners[0]), self.radius)
 
-    def _curve(self, start: Array, end: Array, slack: float) -> Array:
-        span = math.dist(start, end)
-        height = min(self.state.wave, WHIP_SHARE * span)
-        if slack <= 1e-4 * span and height < FLAT:
-            return np.concatenate([_straight(start, end), end[None]])
+    def _curve(self, start: Vector, end: Vector, slack: float, height: float) -> Array:
         down = -as_vector(self._sim.up)
-        points = sag.sag(start, end, slack, np.array(down), CURVE_POINTS)
+        points = sag.sag(np.array(start), np.array(end), slack, np.array(down), CURVE_POINTS)
         if height >= FLAT:
-            direction = as_vector(end - start) / span
+            direction = unit(end - start, 0.0)
             side = first_direction(unit(across(down, direction), 0.05), perpendicular(direction))
             points += sag.wave(CURVE_POINTS, self.state.time) * np.array(side * height)
         return points
@@ -291,8 +306,10 @@ class RopePicture(System):
         return self.state.tail.points[1:]
 
 
-def _straight(start: Array, end: Array) -> Array:
-    """A straight stretch, without its last point."""
-    inset = min(CORNER / (math.dist(start, end) or 1.0), 1 / 3)
-    result: Array = start + np.array([[0], [inset], [1 - inset]]) * (end - start)
-    return result
+def _straight(corners: list[Vector]) -> Array:
+    """The points of straight stretches between some corners."""
+    points = corners[:1]
+    for start, end in pairwise(corners):
+        run, inset = end - start, min(CORNER / (distance(start, end) or 1.0), 1 / 3)
+        points += along(start, run, inset), along(end, run, -inset), end
+    return np.array([(point.x, point.y, point.z) for point in points])

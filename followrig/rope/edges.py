@@ -32,6 +32,9 @@ NEAR = 0.15
 HALO = 0.5
 """Metres from the rope within which a moving body is watched: as far as it may go in a step."""
 
+MAX_STILL = 4
+"""How many still bodies near the rope are remembered."""
+
 LITTER = 0.25
 """The rope passes through a loose body with less than this share of the tied body's mass, which it
 would only fling away."""
@@ -80,18 +83,25 @@ class Edges:
         self._sim, self._bullet, self._body, self._anchor = sim, sim.bullet, body, anchor
         self._blocks, self._halo = queries.blocks(sim.bullet, body), BulletSphereShape(HALO)
         self._ball, self._speck = BulletSphereShape(RADIUS), BulletSphereShape(RADIUS / 10)
+        self.drop_caches()
+
+    def drop_caches(self) -> None:
+        self._still: list[BulletRigidBodyNode] = []
 
     def sweep(self, start: LPoint3f, end: LPoint3f) -> queries.Hit | None:
-        return queries.sweep(self._bullet, self._ball, start, end, accept=self._counts)
+        # Bullet takes ten times as long over a sweep that starts inside a body.
+        own = (self._body,)
+        return queries.sweep(self._bullet, self._ball, start, end, ignore=own, accept=self._counts)
 
     def carried(self, start: LPoint3f, end: LPoint3f) -> tuple[LPoint3f, LPoint3f]:
         """Move a stretch of the last step's rope along with any moving body near it. Sweeping from
         there to the present rope then finds that body's edges, as if the body stood still."""
         h = self._sim.step_size
+        # What was found to be still last time is left out, which saves sweeping again past it.
+        self._still = [node for node in self._still[-MAX_STILL:] if not travels(node)]
         for ends in ((end, start), (start, end)):
-            hit = queries.sweep(
-                self._bullet, self._halo, *ends, ignore=[self._body], accept=self._moves
-            )
+            ignore = self._body, *self._still
+            hit = queries.sweep(self._bullet, self._halo, *ends, ignore=ignore, accept=self._moves)
             if hit and isinstance(node := hit.node, BulletRigidBodyNode):
                 first, last = (
                     p + surface_velocity(node, p, h, stepped=True) * h for p in (start, end)
@@ -140,7 +150,8 @@ class Edges:
 
     def _in_sight(self, eye: LPoint3f, bend: Bend) -> bool:
         """A mesh is hollow, so its edges can also be met from inside."""
-        return not queries.sweep(self._bullet, self._speck, eye, bend.point, accept=self._counts)
+        ends, own = (eye, bend.point), (self._body,)
+        return not queries.sweep(self._bullet, self._speck, *ends, ignore=own, accept=self._counts)
 
     def _gap(self, bend: Bend) -> float | None:
         hit = self.sweep(bend.point, bend.point - bend.outward * NEAR)
@@ -154,7 +165,12 @@ class Edges:
         return queries.is_rigid(node) and self._blocks(node)
 
     def _moves(self, node: PandaNode) -> bool:
-        return isinstance(node, BulletRigidBodyNode) and travels(node) and self._counts(node)
+        if not isinstance(node, BulletRigidBodyNode):
+            return False
+        if not travels(node):
+            self._still.append(node)
+            return False
+        return self._counts(node)
 
 
 def _between(

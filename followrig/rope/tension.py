@@ -1,22 +1,36 @@
 """A rope's tension during one step: how its ends would part, and the pull that stops them."""
 
+from __future__ import annotations
+
 import math
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple
 
-from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LPoint3f, LVector3f
 
 from followrig.base.saved import saved
+from followrig.base.vectors import (
+    ZERO,
+    Vector,
+    across,
+    along,
+    as_vector,
+    cross,
+    distance,
+    dot,
+    norm,
+    scaled,
+    unit,
+)
 from followrig.bullet.dynamics import inverse_mass, lever_arm, point_velocity, spin_response
 from followrig.bullet.queries import contacts, is_dynamic
 from followrig.follow.system import Followers
-from followrig.joints.frames import Frame
 from followrig.joints.rows import Row
 from followrig.rope.attachments import Attachment, BodyAttachment
 from followrig.rope.edges import Bend
-from followrig.rope.tether_law import TIGHTEST, length, outward_speed, tightest_orbit
+from followrig.rope.ends import End, world_frame
+from followrig.rope.far_side import FIXED, FarSide, Pull, single
+from followrig.rope.tether_law import TIGHTEST, outward_speed, tightest_orbit
 from followrig.world.simulation import Simulation
 
 SHORTEST = 1e-4
@@ -30,6 +44,9 @@ the rope must be above STALL_FACING."""
 CALM_SPEED = 2.0
 """m/s. Rocking loses 63% in the time that the pressure would take to give the body this speed."""
 
+HEAD_START = 0.9
+"""The share of a stalled winch's pull that is applied before the solver runs."""
+
 WHIRL = 0.25
 """rad/s. A body is not damped against an anchor that spins faster than this, since damping lets
 their contact spin the pair up."""
@@ -38,13 +55,12 @@ their contact spin the pair up."""
 @saved("tether.warm_start")
 @dataclass(slots=True)
 class WarmStart:
-    """Impulses of the last step, in N s: the rope's pull, and the resistance of the far side.
-
-    The far side of a wrapped rope is its anchor, and the bodies whose edges it goes round.
-    """
+    """Impulses of the last step, in N s: the rope's pull, and the resistance of the far side."""
 
     impulse: float = 0.0
     resistance: float = 0.0
+    pressure: float = 0.0
+    """The part of the pull that only pressed the body against an obstacle."""
 
 
 @saved("tether.solver")
@@ -72,19 +88,16 @@ class TensionSolver:
         """m/s at which the span would grow in this step with no pull."""
         self.outward_acceleration = 0.0
         """m/s^2, from gravity, applied forces and the swing."""
-        self._h = self._distance = self._across = self._drift = self._far_inverse_mass = 0.0
-        self._outward, self._inward, self._sideways = LVector3f(), LVector3f(), LVector3f()
+        self._h = self._distance = self._across = self._drift = 0.0
+        self._outward = self._inward = self._sideways = ZERO
         """The rope's direction at the body, the direction in which it pulls the anchor, and the
         body's velocity across the rope."""
-        self._pivot_velocity = LVector3f()
+        self._pivot_velocity = ZERO
         self._bent = self._joined = False
         """Whether the rope wraps an edge, and whether its rows act on both ends. They can do so
         only while it is straight."""
         self._direct = self._far_pull = self._free = 0.0
-        self._far: dict[BulletRigidBodyNode, tuple[LVector3f, LVector3f]] = {}
-        """The far side: force and torque on the anchor and on wrapped bodies, per N of tension."""
-        self._edges: list[tuple[BulletRigidBodyNode, LVector3f, LVector3f]] = []
-        """Of each bend on a dynamic body: that, the lever arm, and the pull per N."""
+        self._far = FIXED
         self._feed = self._steady_feed = 0.0
         """m/s at which the far side's motion gives the body more rope, and the part of that which
         comes from things that the rope cannot move."""
@@ -92,42 +105,51 @@ class TensionSolver:
 
     def measure(self, bends: list[Bend], h: float) -> bool:
         """Measure the rope, once its ends are prepared. Returns False if neither end can move."""
-        body, anchor = self._body, self._anchor
-        points = [anchor.position, *(bend.point for bend in bends), body.position]
-        self._h, self.span = h, length(points)
-        self._distance = math.dist(points[-2], points[-1])
-        if not math.isfinite(self.span + body.velocity.length() + anchor.velocity.length()):
+        body: End = self._body.end
+        anchor: End = self._anchor.end
+        self._h, self._bent, self._joined = h, bool(bends), self._other is not None and not bends
+        points, pivot, pivot_velocity = [anchor.position], anchor.position, anchor.velocity
+        velocities, span = [], 0.0
+        for bend in bends:
+            corner, pivot_velocity = as_vector(bend.point), as_vector(bend.velocity(h))
+            span, pivot = span + distance(pivot, corner), corner
+            points.append(corner)
+            velocities.append(pivot_velocity)
+        points.append(body.position)
+        line = along(body.position, pivot, -1.0)
+        self._distance = size = norm(line)
+        self.span = span = span + size
+        if not span + norm(body.velocity) + norm(anchor.velocity) < math.inf:
             return False
-        self._bent, self._joined = bool(bends), self._other is not None and not bends
-        self._pivot_velocity = pivot = bends[-1].velocity(h) if bends else anchor.velocity
-        direction = points[-1] - points[-2] if self._distance > SHORTEST else body.velocity - pivot
-        self._outward = outward = direction.normalized()
-        self._inward = inward = (points[1] - points[0]).normalized() if bends else outward
+        outward = unit(line if size > SHORTEST else along(body.velocity, pivot_velocity, -1.0), 0.0)
+        inward = unit(along(points[1], anchor.position, -1.0), 0.0) if bends else outward
+        self._outward, self._inward, self._pivot_velocity = outward, inward, pivot_velocity
 
-        self._measure_far_side(points, bends)
-        inverse = self._far_inverse_mass + body.inverse_mass(outward)
+        self._measure_far_side(points, bends, velocities)
+        inverse: float = self._far.inverse_mass + body.inverse_mass(outward)
         if not inverse > 0:
             return False
         self.mass = 1 / inverse
-        self._free = free = body.velocity.dot(outward) - self._feed
+        free: float = dot(body.velocity, outward) - self._feed
         # An off-centre pull also turns the body, which bends the path of the point.
-        expected = min(self.state.impulse, max(free, 0.0) * self.mass + self.state.impulse / 2)
-        near = body.velocity + body.predict(outward * -expected, h) + body.curve
-        far = anchor.velocity + anchor.predict(inward * expected, h) + anchor.curve
-        parting = near - (pivot if bends else far)
-        self._sideways = parting - outward * parting.dot(outward)
-        self._across = self._sideways.length()
-        self._drift = body.curve.dot(outward) - anchor.curve.dot(inward)
-        if bends:
+        last: float = self.state.impulse
+        expected = min(last, max(free, 0.0) / inverse + last / 2)
+        near, far = body.predicted(outward, -expected, h), anchor.predicted(inward, expected, h)
+        self._sideways = sideways = across(
+            along(near, pivot_velocity if bends else far, -1.0), outward
+        )
+        self._free, self._across = free, norm(sideways)
+        drift = dot(body.curve, outward) - dot(anchor.curve, inward)
+        for index in range(len(bends)):
             # Each other stretch also grows as it turns.
-            velocities = [far, *(bend.velocity(h) for bend in bends)]
-            for index, (one, other) in enumerate(pairwise(velocities)):
-                line = points[index + 1] - points[index]
-                size, across = line.length(), (other - one).cross(line.normalized())
-                self._drift += (math.hypot(size, across.length() * h) - size) / h
-        swing = -self._allowed(self.span)
+            line = along(points[index + 1], points[index], -1.0)
+            turning = norm(cross(along(velocities[index], far, -1.0), unit(line, 0.0)))
+            drift += (math.hypot(norm(line), turning * h) - norm(line)) / h
+            far = velocities[index]
+        self._drift = drift
+        swing = drift - outward_speed(size, size, norm(sideways), h)
         self.rate = free + swing
-        pulled = body.acceleration.dot(outward) - anchor.acceleration.dot(inward)
+        pulled = dot(body.acceleration, outward) - dot(anchor.acceleration, inward)
         self.outward_acceleration = 2 * swing / h + pulled
         return True
 
@@ -139,12 +161,12 @@ class TensionSolver:
     @property
     def resisted_rate(self) -> float:
         """`rate`, if the far side is held back as it was in the last step."""
-        return self.rate + self.state.resistance * self._far_inverse_mass
+        return self.rate + self.state.resistance * self._far.inverse_mass
 
     def hold(self, reach: float, cap: float) -> None:
         """Let the span end this step no longer than `reach`, with an impulse of at most `cap`."""
         self._brake(reach)
-        if not self._far_inverse_mass and self._feed < -STALL_SPEED and self._is_blocked():
+        if not self._far.inverse_mass and self._feed < -STALL_SPEED and self._is_blocked():
             # Nothing stops a keyed anchor. Any harder, its pull would swing the body from side to
             # side faster than the step can follow.
             cap = min(cap, self.mass * self._distance / self._h / 2)
@@ -152,52 +174,59 @@ class TensionSolver:
 
     def winch(self, reach: float, cap: float) -> None:
         """The same, for a shorter reach. Call it after `hold`."""
-        self._aim("winch", reach, cap)
+        if self.state.pressure and not self._far.inverse_mass:
+            # Bullet aims a contact's friction against the slip that it sees before solving, so a
+            # pull that only comes in the solver would drag the body along the obstacle.
+            self._direct = HEAD_START * min(self.state.pressure, cap)
+            self._body.push(scaled(self._outward, -self._direct))
+        self._aim("winch", reach, cap - self._direct)
 
     def pull(self, impulse: float) -> None:
         """Apply an impulse that does not depend on contacts."""
         self._direct = impulse
         if impulse:
-            self._body.push(self._outward * -impulse)
-            self._pull_far_side(impulse)
-            if self._far_inverse_mass:
-                self._expected = self._feed + impulse * self._far_inverse_mass
+            self._body.push(scaled(self._outward, -impulse))
+            self._far.pull(impulse)
+            if self._far.inverse_mass:
+                self._expected = self._feed + impulse * self._far.inverse_mass
 
     def apply(self) -> None:
         """Hand the step's rows to Bullet, and keep both ends from passing through anything."""
-        body, outward, h = self._body, self._outward, self._h
+        body, other, sim, h = self._body, self._other, self._sim, self._h
         max_impulse = max(self.rate, 0.0) * self.mass
-        for end in filter(None, (body, self._other)):
-            if end.may_tunnel(max_impulse, h):
-                self._sim.sweeps.guard(end.body)
-        loads = self._sim.shared(Followers).loads
-        for node in self._far or [None]:
-            loads.note(body.node, node, joined=True)
-        other = self._other if self._joined else None
+        if body.may_tunnel(max_impulse, h):
+            sim.sweeps.guard(body.body)
+        if other is not None and other.may_tunnel(max_impulse, h):
+            sim.sweeps.guard(other.body)
+        for node in (self._far.loads or [None]) if sim.followers else ():
+            sim.shared(Followers).loads.note(body.node, node, joined=True)
+        frames = None
         for name, (speed, cap) in self._aims.items():
             row = self._row(name, self._joined)
             if cap > 0:
-                far = Frame(other.centre, other.rotation) if other else Frame.of(None)
-                poses = far, Frame(body.centre, body.rotation)
-                tied_at = other.centre + other.lever if other else None
-                row.place(poses, body.centre + body.lever, -outward, tied_at)
+                frames = frames or self._frames()
+                row.set_frames(*frames)
                 row.hold(-speed * h, cap)
 
     def collect(self) -> tuple[float, bool]:
         """After the step: the whole impulse, and whether the winch was at its limit."""
-        impulses = dict.fromkeys(("hold", "winch"), 0.0)
-        for (name, _), row in self._rows.items():
-            impulses[name] += row.impulse.length()
-            row.rest()
-        self.state.resistance = 0.0
+        impulse, stalled = self._direct, False
+        for name, (_, cap) in self._aims.items():
+            own = 0.0
+            if cap > 0:
+                row = self._rows[name, self._joined]
+                own = abs(row.push)
+                row.rest()
+            impulse += own
+            stalled = stalled or (name == "winch" and own >= cap * (1 - 1e-5))
+        self.state.resistance = self.state.pressure = 0.0
         if self._expected is not None:
             # The speed that the far side failed to gain shows how much held it back: friction on a
             # floor, say, or its drive.
-            resistance = (self._expected - self._present_feed()) / self._far_inverse_mass
-            free = self._edges or self._direct
+            resistance = (self._expected - self._present_feed()) / self._far.inverse_mass
+            free = self._far.edges or self._direct
             self.state.resistance = resistance if free else min(max(resistance, 0), self._far_pull)
-        self.state.impulse = self._direct + sum(impulses.values())
-        stalled = impulses["winch"] >= self._aims.get("winch", (0, math.inf))[1] * (1 - 1e-5)
+        self.state.impulse = impulse
         self._direct, self._far_pull, self._expected, self._aims = 0.0, 0.0, None, {}
         return self.state.impulse, stalled
 
@@ -208,12 +237,13 @@ class TensionSolver:
         Left alone, a round body would rock under a ledge for ever, and ever harder.
         """
         body = self._body
-        rate = body.present_velocity().dot(self._outward) - self._present_feed()
+        rate = dot(as_vector(body.present_velocity()), self._outward) - self._present_feed()
         resisted = self.state.impulse - (self._free - rate) * self.mass
         if rate < -STALL_SPEED or not resisted > STALL_SHARE * self.state.impulse > 0:
             return
         if self._is_blocked():
-            self._damp(min(resisted, self.state.impulse))
+            self.state.pressure = min(resisted, self.state.impulse)
+            self._damp(self.state.pressure)
 
     def save(self) -> SavedSolver:
         return SavedSolver(self.state, list(self._rows))
@@ -232,7 +262,19 @@ class TensionSolver:
     def _is_blocked(self) -> bool:
         """Whether the body touches something that stands between it and the rope's pull."""
         touching = contacts(self._sim.bullet, self._body.node, within=STALL_GAP)
-        return any(hit.normal.dot(self._outward) > STALL_FACING for hit in touching)
+        return any(dot(as_vector(hit.normal), self._outward) > STALL_FACING for hit in touching)
+
+    def _frames(self) -> tuple[object, object]:
+        """For a row: on the anchor's body or in the world, and on the body."""
+        body: End = self._body.end
+        anchor: End = self._anchor.end
+        pull, knot = scaled(self._outward, -1.0), along(body.centre, body.lever, 1.0)
+        if not self._joined:
+            return world_frame(knot, pull), body.knot()
+        # The anchor is pulled along a parallel line, through the point where it is tied.
+        tied_at = along(anchor.centre, anchor.lever, 1.0)
+        level = along(tied_at, pull, dot(along(knot, tied_at, -1.0), pull))
+        return anchor.frame(level, pull), body.knot()
 
     def _row(self, name: str, joined: bool) -> Row:
         if (name, joined) not in self._rows:
@@ -242,16 +284,16 @@ class TensionSolver:
 
     def _damp(self, pressure: float) -> None:
         """Slow the spin, and the motion across the rope. A dynamic anchor takes the reaction."""
-        node, outward = self._body.node, self._outward
+        node, outward = self._body.node, single(self._outward)
         other = self._other if self._joined and self._other and self._other.body.dynamic else None
         drift, spin = LVector3f(node.get_linear_velocity()), LVector3f(node.get_angular_velocity())
         levers = {node: LVector3f()}
         if other:
-            levers[other.node] = self._body.centre - other.centre
+            levers[other.node] = single(self._body.end.centre - other.end.centre)
             drift -= point_velocity(other.node, levers[other.node])
             spin -= other.node.get_angular_velocity()
         else:
-            drift -= self._pivot_velocity if self._bent else self._anchor.present_velocity()
+            drift -= single(self._pivot_velocity) if self._bent else self._anchor.present_velocity()
         if not self._body.body.dynamic or (other and other.node.angular_velocity.length() > WHIRL):
             return
         drift -= outward * drift.dot(outward)
@@ -269,9 +311,9 @@ class TensionSolver:
         if self._across <= fastest:
             return
         share = 1 - fastest / self._across
-        direction = self._sideways.normalized()
+        direction = unit(self._sideways, 0.0)
         ends = [self._body, self._other] if self._joined and self._other else [self._body]
-        inverse = sum(end.inverse_mass(direction) for end in ends)
+        inverse = sum(tied.end.inverse_mass(direction) for tied in ends)
         if inverse > 0:
             for end, sign in zip(ends, (-1, 1), strict=False):
                 end.push(self._sideways * (sign * share / inverse))
@@ -286,48 +328,39 @@ class TensionSolver:
         speed = self._allowed(reach)
         if not self._joined:
             speed += self._feed
-            if self._far_inverse_mass:
+            if self._far.inverse_mass:
                 speed += self._share_pull(speed, cap)
         self._aims[name] = speed, cap
 
     def _share_pull(self, speed: float, cap: float) -> float:
         """Give the far side of a wrapped rope its pull. Returns the feed that it should gain."""
-        inverse, resistance = self._far_inverse_mass, self.state.resistance
-        excess = self._body.velocity.dot(self._outward) - speed + resistance * inverse
+        inverse, resistance = self._far.inverse_mass, self.state.resistance
+        excess = dot(self._body.end.velocity, self._outward) - speed + resistance * inverse
         impulse = max(min(excess * self.mass, cap), self._far_pull)
-        self._pull_far_side(impulse - self._far_pull)
+        self._far.pull(impulse - self._far_pull)
         self._far_pull, self._expected = impulse, self._feed + impulse * inverse
-        return max(impulse - resistance, -math.inf if self._edges else 0.0) * inverse
+        return max(impulse - resistance, -math.inf if self._far.edges else 0.0) * inverse
 
-    def _pull_far_side(self, impulse: float) -> None:
-        for node, (force, torque) in self._far.items():
-            node.set_active(True)
-            node.apply_central_impulse(force * impulse)
-            node.apply_torque_impulse(torque * impulse)
-
-    def _measure_far_side(self, points: list[LPoint3f], bends: list[Bend]) -> None:
+    def _measure_far_side(
+        self, points: list[Vector], bends: list[Bend], velocities: list[Vector]
+    ) -> None:
         """Find how the anchor and any moving edges feed rope to the body, and yield to its pull."""
-        pulls = [(self._other.node, self._other.lever, self._inward)] if self._other else []
-        self._feed, self._edges = self._anchor.velocity.dot(self._inward), []
-        for before, bend, after in zip(points, bends, points[2:], strict=False):
-            pull = (after - bend.point).normalized() + (before - bend.point).normalized()
-            self._feed += bend.velocity(self._h).dot(pull)
+        anchor: End = self._anchor.end
+        other, feed = self._other, 0.0
+        edges: list[Pull] = []
+        for index, bend in enumerate(bends):
+            corner: Vector = points[index + 1]
+            pull = unit(points[index + 2] - corner, 0.0) + unit(points[index] - corner, 0.0)
+            feed += dot(velocities[index], pull)
             if is_dynamic(bend.node):
-                self._edges.append((bend.node, lever_arm(bend.node, bend.point), pull))
-        self._far = {node: (LVector3f(), LVector3f()) for node, _, _ in pulls + self._edges}
-        for node, lever, pull in pulls + self._edges:
-            force, torque = self._far[node]
-            self._far[node] = force + pull, torque + lever.cross(pull)
-        self._far_inverse_mass = sum(
-            inverse_mass(node, LVector3f(), force) + spin_response(node, torque).dot(torque)
-            for node, (force, torque) in self._far.items()
-            if is_dynamic(node)
-        )
-        self._steady_feed = self._feed - self._anchor.velocity.dot(self._inward) - self._edge_feed()
-
-    def _edge_feed(self) -> float:
-        return sum(point_velocity(node, lever).dot(pull) for node, lever, pull in self._edges)
+                edges.append((bend.node, lever_arm(bend.node, bend.point), single(pull)))
+        self._far, self._steady_feed = FIXED, feed
+        self._feed = feed + dot(anchor.velocity, self._inward)
+        if other is not None or edges:
+            tied = [(other.node, single(anchor.lever), single(self._inward))] if other else []
+            self._far = FarSide(tied, edges)
+            self._steady_feed -= self._far.edge_feed()
 
     def _present_feed(self) -> float:
-        anchor = self._anchor.present_velocity().dot(self._inward)
-        return anchor + self._edge_feed() + self._steady_feed
+        anchor = dot(as_vector(self._anchor.present_velocity()), self._inward)
+        return anchor + self._far.edge_feed() + self._steady_feed

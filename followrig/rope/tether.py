@@ -127,8 +127,7 @@ class Tether:
     @property
     def pivot(self) -> LPoint3f:
         """What the body swings about: the nearest edge that the rope wraps, or the anchor."""
-        bends = self._impl.state.route.bends
-        return LPoint3f(bends[-1].point) if bends else self._impl.anchor.now()
+        return LPoint3f(self._impl.pivot)
 
     @property
     def pivot_velocity(self) -> LVector3f:

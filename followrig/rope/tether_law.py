@@ -1,11 +1,14 @@
 """The maths of a rope that only pulls. Speeds are along the rope, and positive outward."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Sequence
+from math import sqrt
 from operator import sub
 from typing import Any
 
-from followrig.base.vectors import as_vector, dot, norm
+from followrig.base.vectors import along, as_vector, dot, norm
 
 MAX_STRETCH = 0.003
 """A rigid rope that is stretched by more than this share of its length pays out. The winch takes
@@ -56,7 +59,7 @@ def outward_speed(distance: float, reach: float, across: float, h: float) -> flo
     the step symplectic, so a swing keeps its energy; pulling along the next one drains it.
     With reach = distance this tends to -across^2 h / (2 distance): half a step's turn inward.
     """
-    return (math.sqrt(max(reach * reach - (across * h) ** 2, 0.0)) - distance) / h
+    return (sqrt(max(reach * reach - across * h * across * h, 0.0)) - distance) / h
 
 
 def least_paid_out(span: float, frequency: float | None) -> float:
@@ -77,7 +80,7 @@ def winch_travel(remaining: float, speed: float, outward_acceleration: float, h:
     A rope cannot push, so only the outward acceleration can stop the body: v^2 <= 2 a remaining.
     """
     braking = max(0.8 * outward_acceleration, MIN_BRAKING) * h
-    stoppable = math.sqrt(braking * braking / 4 + 2 * braking * remaining / h) - braking / 2
+    stoppable = sqrt(braking * braking / 4 + 2 * braking * remaining / h) - braking / 2
     return min(remaining, speed * h, stoppable * h)
 
 
@@ -87,7 +90,7 @@ def tightest_orbit(distance: float, across: float, h: float) -> float:
     It keeps its angular momentum, so at radius r its speed is across * distance / r, and a step
     turns it by asin(speed * h / r).
     """
-    return math.sqrt(across * distance * h / TIGHTEST_WOUND)
+    return sqrt(across * distance * h / TIGHTEST_WOUND)
 
 
 def spring_pull(stretch: float, rate: float, frequency: float, ratio: float, h: float) -> float:
@@ -146,7 +149,7 @@ def slides(corners: Sequence[Any], edges: Sequence[Any]) -> list[float]:
         farthest = move = 0.0
         for i in reversed(range(len(directions))):
             move = rows[i][0] - rows[i][1] * move
-            total[i], points[i + 1] = total[i] + move, points[i + 1] + directions[i] * move
+            total[i], points[i + 1] = total[i] + move, along(points[i + 1], directions[i], move)
             farthest = max(farthest, abs(move))
         if farthest < 1e-4:
             break

@@ -12,6 +12,7 @@ from followrig.base.checks import flag
 from followrig.base.events import callbacks_of
 from followrig.base.saved import saved
 from followrig.base.settings import Settings, amount, optional, setting
+from followrig.base.vectors import norm
 from followrig.bullet.bodies import Body
 from followrig.rope import tether_law as maths
 from followrig.rope.attachments import BodyAttachment, SavedAttachment, attach
@@ -116,11 +117,19 @@ class TetherSystem(System):
 
     @property
     def span(self) -> float:
-        return maths.length([self.anchor.now(), *self.state.route.points, self.body.now()])
+        span, last = 0.0, self.anchor.now()
+        for bend in self.state.route.bends:
+            span, last = span + (bend.point - last).length(), bend.point
+        return span + (self.body.now() - last).length()
 
     @property
     def slack(self) -> float:
         return 0.0 if self.state.tension > 0 else self.state.paid_out - self.span
+
+    @property
+    def pivot(self) -> LPoint3f:
+        bends = self.state.route.bends
+        return bends[-1].point if bends else self.anchor.now()
 
     @property
     def pivot_velocity(self) -> LVector3f:
@@ -151,8 +160,11 @@ class TetherSystem(System):
             end.raise_inertia()
         self.anchor.prepare(h)
         self.body.prepare(h)
-        ends, route = (self.anchor.position, self.body.position), state.route
-        if max(map(math.dist, ends, (route.anchor, route.body))) > GRAZE or not settings.wrap:
+        far, near, route = self.anchor.end.position, self.body.end.position, state.route
+        ends = LPoint3f(far.x, far.y, far.z), LPoint3f(near.x, near.y, near.z)
+        if not settings.wrap:
+            (route.anchor, route.body), route.bends = ends, []
+        elif max((ends[0] - route.anchor).length(), (ends[1] - route.body).length()) > GRAZE:
             self._follow(*ends)  # The game may have moved them since the last step.
         state.tension, self._pulling = 0.0, solver.measure(state.route.bends, h)
         if self._pulling:
@@ -205,7 +217,7 @@ class TetherSystem(System):
 
     def drop_caches(self) -> None:
         self._pulling = False
-        for part in (self.anchor, self.body, self._solver):
+        for part in (self.anchor, self.body, self._solver, self._edges):
             part.drop_caches()
 
     def remove(self) -> None:
@@ -239,7 +251,7 @@ class TetherSystem(System):
 
     def _follow(self, anchor: LPoint3f, body: LPoint3f) -> None:
         wrapping = Wrapping(self._edges, self.state.route)
-        if added := wrapping.follow(anchor, body, wrap=self.settings.wrap):
+        if added := wrapping.follow(anchor, body):
             # A new bend lengthens the route slightly, against the tension. That work is taken from
             # the body's speed, so the swing gains no energy.
             self.body.slow(added * self.state.tension)
@@ -252,7 +264,7 @@ class TetherSystem(System):
         if frequency is None:
             # The row that holds the length has no force limit. The one that shortens the rope has,
             # or it would crush whatever is in the body's way.
-            stretched = stretch > maths.ROUNDING * (solver.span + self.body.position.length())
+            stretched = stretch > maths.ROUNDING * (solver.span + norm(self.body.end.position))
             solver.hold(solver.span if stretched else state.paid_out, strongest)
             if stretched or state.travel:
                 reach = state.paid_out + maths.allowed_stretch(stretch, h) - state.travel

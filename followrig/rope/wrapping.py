@@ -56,11 +56,11 @@ class Wrapping:
     def __init__(self, edges: Edges, route: Route) -> None:
         self._edges, self._route, self.bends = edges, route, route.bends
 
-    def follow(self, anchor: LPoint3f, body: LPoint3f, *, wrap: bool) -> float:
+    def follow(self, anchor: LPoint3f, body: LPoint3f) -> float:
         """Move the two ends, and the bends with them. Returns the metres that new bends added."""
         before = [self._route.anchor, *(b.point - b.shift for b in self.bends), self._route.body]
         self._route.anchor, self._route.body = anchor, body
-        if not (wrap and math.dist(anchor, before[0]) + math.dist(body, before[-1]) < TELEPORT):
+        if not (anchor - before[0]).length() + (body - before[-1]).length() < TELEPORT:
             self.bends.clear()
             return 0.0
         unbent = math.inf
@@ -69,6 +69,8 @@ class Wrapping:
             after = self._corners()
             for index in reversed(range(len(after) - 1)):
                 old, new = (before[index], before[index + 1]), (after[index], after[index + 1])
+                if index == 0 and self.bends and (new[1] - new[0]).length() < 2 * END_GAP:
+                    continue  # A hook is often next to an edge, and this stretch cannot wrap.
                 old = old if attempt else self._edges.carried(*old)
                 self.bends[index:index] = self._drag(old, new)
             if len(self.bends) + 2 > len(after):
@@ -79,7 +81,7 @@ class Wrapping:
             if settled:
                 break
             before = self._corners()
-        return max(length(self._corners()) - unbent, 0.0)
+        return max(length(self._corners()) - unbent, 0.0) if unbent < math.inf else 0.0
 
     def _corners(self) -> list[LPoint3f]:
         return [self._route.anchor, *(bend.point for bend in self.bends), self._route.body]
@@ -128,7 +130,7 @@ class Wrapping:
     def _drag(self, old: Line, new: Line, *, eased: bool = False) -> list[Bend]:
         """The bends that a straight stretch gains as its ends move from `old` to `new`. With
         `eased`, the sweeps are closest together at the start of the move."""
-        travel = max(math.dist(old[0], new[0]), math.dist(old[1], new[1]))
+        travel = max((old[0] - new[0]).length(), (old[1] - new[1]).length())
         if travel < STILL or len(self.bends) >= MAX_BENDS:
             return []
         looks = min(math.ceil(travel / STRIDE), MAX_LOOKS)

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+from support.rates import assert_rate, seed_counts
 from support.scenes import G, box, floor, marker, run
 from support.walkers import block, heard, hooked, until, wait
 
@@ -72,6 +73,23 @@ def test_a_ceiling_s_edge_nudges_a_jump_aside(world, shape, overlap):
     until(world, lambda: walker.grounded)
     assert abs(walker.position.x) < overlap + 0.05
     assert overlap > 0.1 or rise == pytest.approx(1.5, abs=0.05)
+
+
+@seed_counts(6, 60)
+@pytest.mark.parametrize(("shape", "rate"), [("box", 60), ("mesh", 60), ("mesh", 120)])
+def test_an_edge_that_grazes_the_head_gives_a_jump_no_speed_aside(shape, rate, count):
+    def jump(random):
+        with World(rate=rate) as world:
+            floor(world)
+            overlap, height = random.uniform((0.004, 2.5), (0.1, 2.6))
+            block(world, (2.3 - overlap, 0, height), (4, 4, 1), shape=shape)
+            walker = Walker(world)
+            wait(world, 0.05)
+            walker.jump()
+            run(world, 0.4)
+            assert abs(walker.velocity.x) < 0.02
+
+    assert_rate(jump, count)
 
 
 def platform(world, kind):

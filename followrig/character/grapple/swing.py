@@ -12,6 +12,7 @@ from followrig.base.vectors import (
     ZERO,
     Vector,
     across,
+    along,
     as_vector,
     dot,
     easing,
@@ -26,7 +27,7 @@ from followrig.character.grapple import swing_law as laws
 from followrig.character.grapple.settings import GrappleSettings
 from followrig.character.ground import Spot
 from followrig.character.locomotion import StepInput
-from followrig.rope.tether import Tether
+from followrig.rope.tether import LONGEST, Tether
 from followrig.rope.tether_law import STIFFEST
 
 FOOT_SLACK = 0.25
@@ -59,7 +60,8 @@ class Swing:
         self._capsule, self.body = capsule, anchor.body
         paths = capsule.body.given, NodePath(anchor.body.path)
         self.tether = Tether(capsule.sim.world, *paths, anchor_point=anchor.point)
-        self.tether._impl.own(lost)
+        self._rope = self.tether._impl
+        self._rope.own(lost)
         self.tether.reset_length(max(self.tether.span, settings.min_length))
         travel = capsule.velocity - as_vector(self.tether.pivot_velocity)
         plane = laws.swing_plane(self.outward, across(travel, capsule.plane))
@@ -68,7 +70,7 @@ class Swing:
 
     @property
     def outward(self) -> Vector:
-        offset = self._capsule.centre - as_vector(self.tether.pivot)
+        offset = self._capsule.centre - as_vector(self._rope.pivot)
         return unit(across(offset, self._capsule.plane), 1e-3)
 
     def configure(self, settings: GrappleSettings) -> None:
@@ -88,11 +90,12 @@ class Swing:
 
         `aboard` is whether it stands on the body that it holds.
         """
-        settings, tether, outward = self._settings, self.tether, self.outward
+        settings, tether, outward = self._settings, self._rope, self.outward
+        span = tether.span
         lifting = reel > 0 and dot(outward, now.up) < 0
         if aboard and self.body.dynamic and not lifting:
             # Feet do not push back, so a pull on what they stand on would drive both along.
-            tether.reset_length(tether.span + FOOT_SLACK)
+            self.tether.reset_length(span + FOOT_SLACK)
             return velocity
         inward_speed = reel * settings.reel_speed
         if not grounded and not reel:
@@ -100,15 +103,15 @@ class Swing:
         if settings.rope == "spring":
             self._tune_spring()
         self._notice_arrival(inward_speed, now.h)
-        self._wind(inward_speed)
+        self._wind(inward_speed, span)
         pivot, drawn = as_vector(tether.pivot_velocity), None
-        if bends := tether._impl.state.route.bends:
+        if bends := tether.state.route.bends:
             # Round an edge, an anchor that moves feeds rope to the player.
-            drawn = unit(as_vector(bends[0].point) - self.state.anchor.position)
-            feed = -bends[0].shift / now.h
+            drawn = unit(as_vector(bends[0].point) - as_vector(tether.anchor.now()))
+            feed = as_vector(bends[0].shift) / -now.h
             if travels(self.body.node):
-                feed += point_velocity(self.body.node, self._lever)
-            pivot = pivot + outward * dot(as_vector(feed), drawn)
+                feed += as_vector(point_velocity(self.body.node, self._lever))
+            pivot = along(pivot, outward, dot(feed, drawn))
         if not grounded:
             velocity = self._assist(self._catch(velocity - pivot, now, outward), now, outward, reel)
             velocity = self._steer(velocity, now, outward) + pivot
@@ -117,11 +120,11 @@ class Swing:
         relative = wanted = velocity + now.gravity * now.h - pivot
         if inward_speed > 0 and (reel or not grounded):
             nearest = max(self._shortest, self._capsule.half_height)  # as under a ceiling
-            circling = settings.reel_spin * (tether.paid_out - nearest)
-            time = laws.BRAKE_TIME if reel else tether.span / (laws.PULL_BRAKE * inward_speed)
+            circling = settings.reel_spin * (tether.state.paid_out - nearest)
+            time = laws.BRAKE_TIME if reel else span / (laws.PULL_BRAKE * inward_speed)
             wanted = laws.brake_orbit(wanted, outward, circling, easing(now.h, time))
         if reel > 0:
-            arrival = laws.arrival_speed(tether.span - self._shortest, now.h)
+            arrival = laws.arrival_speed(span - self._shortest, now.h)
             wanted = laws.at_most_outward(wanted, -outward, arrival)
         if settings.rope == "arcade":
             wanted = self._arcade(wanted, outward, inward_speed, now.h)
@@ -158,18 +161,18 @@ class Swing:
         self.tether.frequency = min(natural / math.tau, 1e6)
         self.tether.damping_ratio = min(settings.spring_damping / (2 * mass * natural), 1e6)
 
-    def _wind(self, inward_speed: float) -> None:
-        settings, tether = self._settings, self.tether
-        span = tether.span
-        slack = settings.take_up_slack and inward_speed >= 0 and span < tether.paid_out - 0.01
-        if slack or settings.rope == "arcade":
-            tether.reset_length(max(span, settings.min_length))
-        goal = self._shortest if inward_speed > 0 else math.inf if inward_speed else tether.paid_out
-        tether.length = min(max(goal, settings.min_length), settings.hook_range)
-        tether.winch_speed = abs(inward_speed) or settings.reel_speed
+    def _wind(self, inward_speed: float, span: float) -> None:
+        settings, state = self._settings, self._rope.state
+        slack = settings.take_up_slack and inward_speed >= 0 and span < state.paid_out - 0.01
+        if (slack or settings.rope == "arcade") and span < LONGEST:
+            state.paid_out, state.travel = max(span, settings.min_length), 0.0
+        goal = self._shortest if inward_speed > 0 else math.inf if inward_speed else state.paid_out
+        state.length = min(max(goal, settings.min_length), settings.hook_range)
+        if (speed := abs(inward_speed) or settings.reel_speed) != self._rope.settings.winch_speed:
+            self.tether.winch_speed = speed
 
     def _arcade(self, velocity: Vector, outward: Vector, inward_speed: float, h: float) -> Vector:
-        settings, span = self._settings, self.tether.span
+        settings, span = self._settings, self._rope.span
         if inward_speed < 0:
             max_speed = min(-inward_speed, (settings.hook_range - span) / h)
             return laws.at_most_outward(velocity, outward, max(max_speed, -settings.return_speed))
@@ -182,7 +185,8 @@ class Swing:
     def _catch(self, velocity: Vector, now: StepInput, outward: Vector) -> Vector:
         """As the rope first comes taut, turn the fall into the swing."""
         state, away = self.state, dot(velocity, outward)
-        if state.caught or away <= 0 or self.tether.span + away * now.h < self.tether.paid_out:
+        rope = self._rope
+        if state.caught or away <= 0 or rope.span + away * now.h < rope.state.paid_out:
             return velocity
         state.caught = True
         candidates = (
@@ -200,6 +204,8 @@ class Swing:
         )
 
     def _assist(self, velocity: Vector, now: StepInput, outward: Vector, reel: float) -> Vector:
+        if not self.state.assisted:
+            return velocity
         forward = laws.tangent(self.state.plane, outward)
         self.state.assisted &= dot(velocity, forward) > 0
         if not self.state.assisted or dot(outward, now.up) > 0:
@@ -209,6 +215,8 @@ class Swing:
 
     def _steer(self, velocity: Vector, now: StepInput, outward: Vector) -> Vector:
         settings = self._settings
+        if not (now.wish.any() or self.state.steering_plane.any()):
+            return velocity
         push = across(now.wish, outward)
         if settings.steering == "plane":
             plane = laws.swing_plane(outward, now.wish, laws.LEAST_INPUT)
