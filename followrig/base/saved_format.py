@@ -77,7 +77,9 @@ FORMAT: dict[str, Fields] = {
     "address.clip": Fields("rig node hides"),
     "address.joint": Fields("actor joint"),
     "bindings": Fields("places rows poses mounts"),
-    "followers": Fields("settings bindings awake asleep scales ridden passages", warm="ties"),
+    "followers": Fields(
+        "settings bindings awake asleep scales ridden impulses passages", warm="ties"
+    ),
     "followers.settings": Fields(
         "bodies internal drives drive_places numbers targets target_places holders owners offsets"
         " through_level hinges"
@@ -85,6 +87,7 @@ FORMAT: dict[str, Fields] = {
     "followers.awake": Fields("nodes running drowsy joining"),
     "followers.asleep": Fields("nodes rows"),
     "followers.passage": Fields("whole_level passed solid home"),
+    "followers.watched": Fields("node velocity recent time_left"),
     "followers.tie": Fields("other joined borne"),
     "drive": Fields(
         f"{_ANY_DRIVE} frequency damping_ratio max_speed max_acceleration max_force"

@@ -13,6 +13,7 @@ from followrig.bullet.bodies import Body
 from followrig.bullet.transfer import read_vectors
 from followrig.follow.drive import ClassicDrive, Drive
 from followrig.follow.follower import Follower
+from followrig.follow.impulses import WatchedBody
 from followrig.follow.loads import Connection
 from followrig.follow.passages import SavedPassages
 from followrig.follow.sleep import SavedSleepers
@@ -170,3 +171,4 @@ class SavedFollowers:
     ridden: list[PandaNode]
     ties: list[tuple[PandaNode, Connection]] = field(default_factory=list)
     passages: SavedPassages | None = None
+    impulses: list[WatchedBody] = field(default_factory=list)
