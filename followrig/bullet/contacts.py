@@ -1,7 +1,7 @@
 """Which bodies touch."""
 
 from collections.abc import Callable, Collection, Container, Iterator, Sequence
-from itertools import compress
+from itertools import chain, compress
 from operator import and_, itemgetter, or_
 
 import numpy as np
@@ -152,11 +152,8 @@ def applied_impulse(point: BulletManifoldPoint) -> LVector3f:
 
 def depth(node: PandaNode, graph: ContactGraph) -> float:
     """Metres that a body was inside anything, as the last step began."""
-    least = 0.0
-    for _, _, manifold in graph.get(node, ()):
-        points = manifold.get_manifold_points()
-        least = min([least, *map(BulletManifoldPoint.get_distance, points)])
-    return -least
+    points = map(BulletPersistentManifold.get_manifold_points, map(_MANIFOLD, graph.get(node, ())))
+    return -min([0.0, *map(BulletManifoldPoint.get_distance, chain.from_iterable(points))])
 
 
 def _select(

@@ -2,7 +2,7 @@
 
 cimport cython
 
-from followrig.base.vectors cimport Vector, along, distance, dot, height_over, scaled, xyz
+from followrig.base.vectors cimport Vector, along, distance, dot, height_over, xyz
 from followrig.collision.narrow_phase.contact cimport ContactPoint
 from followrig.collision.narrow_phase.face cimport Face
 from followrig.collision.level.static_body cimport Level
@@ -27,10 +27,6 @@ cdef class Pair:
     cdef Vector _gravity
 
     cpdef begin(self, RigidMotion motion, Vector gravity, double step)
-
-    @cython.locals(at=Py_ssize_t, place=Py_ssize_t)
-    cpdef warm_start(self, fields, bint body_first)
     cpdef add_impulse(self, Vector in_body, Vector normal, double impulse)
     cpdef bint bounce(self, RigidMotion flight)
     cdef double _rebound(self, ContactPoint contact, RigidMotion flight, double pull)
-    cpdef fields(self, list[ContactPoint] contacts, bint body_first)

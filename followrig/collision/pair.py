@@ -5,7 +5,7 @@ from __future__ import annotations
 from math import sqrt
 from typing import Any
 
-from followrig.base.vectors import Vector, along, distance, dot, height_over, scaled, xyz
+from followrig.base.vectors import Vector, along, distance, dot, height_over, xyz
 from followrig.collision.level.static_body import Level
 from followrig.collision.narrow_phase.contact import ContactPoint
 from followrig.collision.narrow_phase.face import Face
@@ -41,16 +41,6 @@ class Pair:
         friction: float = self.body.get_friction() * level.body.get_friction()
         self.friction = min(max(friction, -MAX_FRICTION), MAX_FRICTION)
         self.restitution = self.body.get_restitution() * level.body.get_restitution()
-
-    def warm_start(self, fields: Any, body_first: bool) -> None:
-        """Give each impulse of the last step to the nearest contact. See `ManifoldMemory.read`."""
-        sign, place = (1.0, 0) if body_first else (-1.0, 3)
-        for at in range(0, len(fields), 10):
-            impulse: float = fields[at + 9]
-            if 0 < impulse < 1e30:
-                in_body = xyz(fields[at + place], fields[at + place + 1], fields[at + place + 2])
-                normal = scaled(xyz(fields[at + 6], fields[at + 7], fields[at + 8]), sign)
-                self.add_impulse(in_body, normal, impulse)
 
     def add_impulse(self, in_body: Vector, normal: Vector, impulse: float) -> None:
         nearest: ContactPoint | None = None
@@ -94,20 +84,3 @@ class Pair:
         impact_squared = speed * (speed + pull * step) + 2 * pull * drop
         squared = self.restitution * self.restitution * impact_squared - 2 * pull * contact.gap
         return sqrt(max(squared, 0.0)) - pull * step / 2 if speed > 0 else 0.0
-
-    def fields(self, contacts: list[ContactPoint], body_first: bool) -> Any:
-        """For each contact in turn, the floats of `manifold_memory.FIELDS`."""
-        fields: list[object] = []
-        for contact in contacts:
-            on_body, on_level = contact.point, along(contact.point, contact.normal, -contact.gap)
-            in_body = self.pose.local_point(on_body)
-            in_level = self.level.pose.local_point(on_level)
-            if body_first:
-                a, b, in_a, in_b, n = on_body, on_level, in_body, in_level, contact.normal
-            else:
-                a, b, in_a, in_b = on_level, on_body, in_level, in_body
-                n = scaled(contact.normal, -1.0)
-            fields += in_a.x, in_a.y, in_a.z, in_b.x, in_b.y, in_b.z
-            fields += a.x, a.y, a.z, b.x, b.y, b.z, n.x, n.y, n.z
-            fields += contact.gap, self.friction, contact.restitution, contact.impulse
-        return fields

@@ -12,6 +12,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from itertools import compress, filterfalse, repeat
 from operator import gt
+from typing import NamedTuple
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode, BulletWorld
@@ -34,6 +35,13 @@ wedged: its contacts do not resist the motion that is refused, such as a spin ag
 loses half its speed, or it would hang there."""
 
 
+class _Measured(NamedTuple):
+    inertia: LVector3f
+    form: object
+    """The body's shapes, and its size."""
+    outline: Outline
+
+
 class Sweeps:
     """A *guarded* body is swept whenever it is fast, and so is all that it presses or throws.
 
@@ -54,8 +62,7 @@ class Sweeps:
         self._starts: dict[Node, TransformState] = {}
         """These two hold local transforms, from before the step."""
         self._ccd_thresholds: dict[Node, float] = {}
-        self._outlines: dict[Node, tuple[object, Outline]] = {}
-        """Each with the shapes and the size that the body had."""
+        self._outlines: dict[Node, _Measured] = {}
         self._safe_speeds: dict[Node, float] = {}
         """At which a body's centre cannot get through anything. It is measured once it moves."""
         self._changes = -1
@@ -133,13 +140,14 @@ class Sweeps:
                     yield node
 
     def _outline(self, node: Node) -> Outline:
-        form, entry = (
-            (node.get_shapes(), node.get_shape_bounds().get_radius()),
-            self._outlines.get(node),
-        )
-        if not (entry and entry[0] == form):
-            entry = self._outlines[node] = form, measure_outline(node)
-        return entry[1]
+        """A change of shape shows in the inertia, which is the quickest to compare. But features
+        change that too."""
+        inertia, known = node.get_inertia(), self._outlines.get(node)
+        if known is None or known.inertia != inertia:
+            form = node.get_shapes(), node.get_shape_bounds().get_radius()
+            outline = known.outline if known and known.form == form else measure_outline(node)
+            known = self._outlines[node] = _Measured(LVector3f(inertia), form, outline)
+        return known.outline
 
     def _unsafe_paths(
         self, nodes: Iterable[Node], starts: dict[Node, TransformState], contacts: ContactGraph
@@ -163,7 +171,7 @@ class Sweeps:
 
     def _stop(self, node: Node, paths: dict[Node, Path], near: list[Node]) -> float:
         """Put a body back to its first deep overlap. Returns the share of its path that it made."""
-        outline, moving, path = self._outlines[node][1], dict.fromkeys(near), paths[node]
+        outline, moving, path = self._outlines[node].outline, dict.fromkeys(near), paths[node]
 
         def is_still(other: PandaNode) -> bool:
             """The moving bodies that the sweep meets are noted, to be swept against in turn."""

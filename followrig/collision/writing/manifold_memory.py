@@ -7,9 +7,8 @@ address is kept: each call takes it from a wrapper that the caller has just fetc
 
 import ctypes
 import struct
-from collections.abc import Callable, Iterable, Sequence
-from itertools import chain
-from operator import itemgetter
+from array import array
+from collections.abc import Sequence
 from typing import Any
 
 from panda3d.bullet import BulletBoxShape, BulletPersistentManifold, BulletRigidBodyNode
@@ -33,17 +32,12 @@ FIELDS = {
 }
 """What is written of a point, by the name of its getter, with its number of floats."""
 
-READ_FIELDS = "local_point_a", "local_point_b", "normal_world_on_b", "applied_impulse"
-
 _FLOATS = sum(FIELDS.values())
 
 _MAX_SIZE = 4096
 """Bytes. No manifold is larger, and a node has its pointer to Bullet's body within as many."""
 
 _INT, _FLOAT, _POINTER = struct.Struct("i"), struct.Struct("f"), struct.Struct("P")
-
-_Reorder = Callable[[Sequence[float]], tuple[float, ...]]
-_Packing = tuple[struct.Struct, _Reorder, _Reorder]
 
 
 class UnknownLayout(Exception):
@@ -71,20 +65,20 @@ class ManifoldMemory:
             for body in bodies:
                 world.remove(body)
 
-    def read(self, manifold: BulletPersistentManifold) -> tuple[float, ...]:
-        """For each of its points in turn, the floats of `READ_FIELDS`."""
-        if not (count := manifold.get_num_manifold_points()):
-            return ()
-        packing, _, in_read_order = self._points[count]
-        return in_read_order(packing.unpack_from(self._view(manifold), self._first_point))
+    def read(self, manifold: BulletPersistentManifold, floats: "array[float]") -> int:
+        """Copy its points, as they lie, into a buffer that has room. Returns how many there are."""
+        if count := manifold.get_num_manifold_points():
+            start = _address(manifold) + self._first_point
+            ctypes.memmove(floats.buffer_info()[0], start, self._size_of(count, floats))
+        return count
 
-    def write(self, manifold: BulletPersistentManifold, fields: Sequence[float]) -> None:
-        """Replace its points, given the floats of `FIELDS` for each in turn. The rest is zeroed."""
+    def write(self, manifold: BulletPersistentManifold, floats: "array[float]", count: int) -> None:
+        """Replace its points by the first `count` in a buffer."""
         manifold.clear_manifold()  # This frees what Panda3D has hung on Bullet's own points.
-        if count := len(fields) // _FLOATS:
-            (packing, in_memory_order, _), memory = self._points[count], self._view(manifold)
-            packing.pack_into(memory, self._first_point, *in_memory_order(fields))
-            _INT.pack_into(memory, self._count, count)
+        if count:
+            address, size = _address(manifold), self._size_of(count, floats)
+            ctypes.memmove(address + self._first_point, floats.buffer_info()[0], size)
+            ctypes.c_int.from_address(address + self._count).value = count
 
     def move(self, source: BulletPersistentManifold, target: BulletPersistentManifold) -> None:
         """Give all of one manifold's points to another. They must be ones that we wrote."""
@@ -109,6 +103,12 @@ class ManifoldMemory:
 
     def take_back(self, manifold: BulletPersistentManifold, own: bytes) -> None:
         self._view(manifold)[self._bodies] = own
+
+    def _size_of(self, count: int, floats: "array[float]") -> int:
+        """The bytes of so many points, which must fit both a manifold and the buffer."""
+        if not (count <= CAPACITY and count * self.stride <= len(floats)):
+            raise IndexError(f"{count} points do not fit")
+        return count * self._stride
 
     def _view(self, manifold: BulletPersistentManifold) -> Any:
         return self._block.from_address(_address(manifold))
@@ -136,14 +136,13 @@ class ManifoldMemory:
             point.set_combined_restitution(21.5 + index)
             point.set_applied_impulse(31.5 + index)
         blocks = [ctypes.string_at(_address(point), self._stride) for point in points]
-        offsets: dict[str, range] = {}
+        self.starts: dict[str, int] = {}
+        self.stride = self._stride // 4
+        """Where each field is within a point, and the size of a point, in floats."""
         for name, length in FIELDS.items():
             values = [struct.pack(f"{length}f", *_floats(point, name)) for point in points]
-            start = _only_offset(name, blocks, values)
-            offsets[name] = range(start, start + 4 * length, 4)
-        _require(len(set(chain(*offsets.values()))) == _FLOATS, "fields that do not overlap")
-        counts = range(1, CAPACITY + 1)
-        self._points = {count: _packing(offsets, self._stride, count) for count in counts}
+            self.starts[name] = _only_offset(name, blocks, values) // 4
+        _require(len(set(self._places())) == _FLOATS, "fields that do not overlap")
 
         manifolds[1].clear_manifold()
         blocks = [bytes(self._view(manifold)) for manifold in manifolds]
@@ -173,9 +172,17 @@ class ManifoldMemory:
                 return
         _require(False, "a pointer to its body in each node")
 
+    def _places(self) -> list[int]:
+        """Of each float of `FIELDS`, within a point."""
+        return [self.starts[name] + at for name, length in FIELDS.items() for at in range(length)]
+
     def _prove(self, manifold: BulletPersistentManifold, a: Any, b: Any) -> None:
         written = [float(index) for index in range(CAPACITY * _FLOATS)]
-        self.write(manifold, written)
+        floats = array("f", [0.0] * (CAPACITY * self.stride))
+        places = (point * self.stride + at for point in range(CAPACITY) for at in self._places())
+        for place, value in zip(places, written, strict=True):
+            floats[place] = value
+        self.write(manifold, floats, CAPACITY)
         self.set_threshold(manifold, 0.125)
         own = self.lend(manifold, b, a)
         lent = manifold.get_node0(), manifold.get_node1()
@@ -185,20 +192,6 @@ class ManifoldMemory:
         _require(read == written, "points that read back as written")
         _require(manifold.get_contact_processing_threshold() == 0.125, "a threshold to write")
         _require(lent == (b, a), "bodies that read back as written")
-
-
-def _packing(offsets: dict[str, range], stride: int, count: int) -> _Packing:
-    """The layout of so many points, and the orders in which their floats are written and read."""
-
-    def places(names: Iterable[str]) -> list[int]:
-        own = list(chain(*map(offsets.__getitem__, names)))
-        return [point * stride + offset for point in range(count) for offset in own]
-
-    given = places(FIELDS)
-    in_memory = sorted(given)
-    words = ("f" if at in given else "4x" for at in range(0, count * stride, 4))
-    to_write, to_read = map(given.index, in_memory), map(in_memory.index, places(READ_FIELDS))
-    return struct.Struct("".join(words)), itemgetter(*to_write), itemgetter(*to_read)
 
 
 def _probe_body(index: int) -> BulletRigidBodyNode:

@@ -27,6 +27,7 @@ from followrig.collision.narrow_phase.space import RigidMotion
 from followrig.collision.pair import Pair
 from followrig.collision.tolerances import LANDING
 from followrig.collision.writing.manifold_memory import CAPACITY, ManifoldMemory
+from followrig.collision.writing.points import Points
 from followrig.collision.writing.spares import Ledger, Spares
 from followrig.collision.writing.stand_in import StandIn
 
@@ -57,6 +58,7 @@ class Writer:
     ) -> None:
         self._bullet, self._manifolds, self._memory, self._step = bullet, manifolds, memory, step
         self._spares, self._may_add_ghosts = Spares(bullet), may_add_ghosts
+        self._points = Points(memory.starts, memory.stride, CAPACITY)
         manifolds.hidden = self._spares.ghosts
         self._ground = BulletRigidBodyNode("ground")
         """In no world. It takes a conveyor's place in a contact that must not convey."""
@@ -95,10 +97,10 @@ class Writer:
             body_first = first in bodies
             if pair := written.get((first, second) if body_first else (second, first)):
                 self._slots.setdefault(pair, []).append((manifold, body_first))
-                pair.warm_start(self._memory.read(manifold), body_first)
+                self._warm_start(pair, manifold, body_first)
         for body, level, manifold in self._manifolds.overflow:
             if pair := written.get((body, level)):
-                pair.warm_start(self._memory.read(manifold), True)
+                self._warm_start(pair, manifold, True)
         self._manifolds.overflow = []
 
     def write(self, planes: Iterable[PandaNode]) -> None:
@@ -115,7 +117,7 @@ class Writer:
             else:
                 self._mute(pair)
             for manifold, body_first in own:
-                self._memory.write(manifold, pair.fields(left[:CAPACITY], body_first))
+                self._write(manifold, pair, left[:CAPACITY], body_first)
                 left = left[CAPACITY:]
             if left:
                 wanted += self._overflow(pair, left, ends[1])
@@ -163,6 +165,20 @@ class Writer:
         self._manifolds.reset()
         self._links, self._written, self._refused, self._ledger = {}, {}, set(), None
 
+    def _warm_start(self, pair: Pair, manifold: BulletPersistentManifold, body_first: bool) -> None:
+        points = self._points
+        points.warm_start(pair, self._memory.read(manifold, points.incoming), body_first)
+
+    def _write(
+        self,
+        manifold: BulletPersistentManifold,
+        pair: Pair,
+        contacts: list[ContactPoint],
+        body_first: bool,
+    ) -> None:
+        self._points.fill(pair, contacts, body_first)
+        self._memory.write(manifold, self._points.outgoing, len(contacts))
+
     def _hand_back(self, given_up: set[Ends], written: dict[Ends, Pair]) -> None:
         """Leave the manifolds of some pairs fit for Bullet to go on with."""
         for first, second, manifold in self._manifolds.involving({body for body, _ in given_up}):
@@ -203,7 +219,7 @@ class Writer:
             self._manifolds.overflow.append((*ends, record))
         for stand_in, record in zip(stand_ins, records, strict=False):
             pair = stand_in.pair
-            self._memory.write(record, pair.fields([stand_in.contact], True))
+            self._write(record, pair, [stand_in.contact], True)
             self._manifolds.overflow.append((pair.body, pair.level.body, record))
 
     def _overflow(
@@ -222,7 +238,7 @@ class Writer:
                 self._stand_ins += [StandIn(self._bullet, pair, one, self._step) for one in some]
                 continue
             manifold = spare.pop()
-            self._memory.write(manifold, pair.fields(some, True))
+            self._write(manifold, pair, some, True)
             own = self._memory.lend(manifold, pair.body, partner)
             self._loans.append(((pair.body, pair.level.body), manifold, own))
         return len(starts)
