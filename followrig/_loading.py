@@ -24,6 +24,7 @@ def _import_compiled() -> None:
     import followrig.collision.narrow_phase.separation
     import followrig.collision.narrow_phase.space
     import followrig.collision.pair
+    import followrig.collision.writing.points
     import followrig.follow.law.drive_law
     import followrig.follow.law.drive_motor
     import followrig.follow.law.drive_status

@@ -1,8 +1,7 @@
-"""Keeps jointed parts on their own side of floors and walls, however thin.
+"""How a chain of jointed parts stands to the floors and walls, and how to free one that is sunk.
 
-A triangle mesh has no inside: Bullet pushes a body out on whichever side its middle is. A sweep
-before the step cannot prevent a crossing, since the joints then drag the part on. So a part whose
-centre went too deep is put back after the step.
+A triangle mesh has no inside: its contacts push a body out on whichever side its centre is. So a
+limb is taken to be beyond a barrier if one lies between its centre and its parent's.
 """
 
 from collections.abc import Sequence
@@ -10,23 +9,16 @@ from dataclasses import dataclass
 from typing import TypeGuard
 
 import numpy as np
-from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape, BulletWorld
+from panda3d.bullet import BulletRigidBodyNode, BulletWorld
 from panda3d.core import LPoint3f, NodePath, PandaNode
 
 from followrig.base.spatial import Array
 from followrig.bullet.bodies import Body
-from followrig.bullet.queries import Accept, Hit, blocks, is_solid, last_contact, ray, sweep
+from followrig.bullet.queries import Accept, Hit, blocks, is_solid, last_contact, ray
 from followrig.bullet.transfer import to_matrix
 
-CLEARANCE = 0.5
-"""Of a part's core, how near its centre may come to a barrier that it is heading into."""
-OVERLAP = 0.1
-"""Of its core, how deep a part is left in a barrier, so that Bullet sees the contact."""
 MAX_FACES = 3
-"""That one part is put back from in a step: as many as meet in a corner."""
-RAY_BLIND = 0.01
-"""Metres. Bullet's ray misses a convex shape that it starts this near to, but a sweep does not."""
-_DOT = BulletSphereShape(0.001)
+"""That a chain is shifted out of: as many as meet in a corner."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,33 +34,6 @@ class Hull:
 def is_barrier(node: PandaNode) -> TypeGuard[BulletRigidBodyNode]:
     """Whether it is a body that no push can move."""
     return isinstance(node, BulletRigidBodyNode) and (node.is_static() or node.is_kinematic())
-
-
-def put_back(bullet: BulletWorld, body: Body, start: Array, hull: Hull) -> None:
-    """Undo any crossing that the body made on its way from `start`."""
-    if not body.node.get_collision_response():
-        return
-    core, top, origin = hull.core, NodePath(), LPoint3f(*start)
-    place = now = body.path.get_pos(top)
-    for faces in range(MAX_FACES + 1):
-        end = place + (place - origin).normalized() * CLEARANCE * core
-        hit = _first(bullet, body, origin, end)
-        if hit is None and core < 2 * RAY_BLIND:
-            hit = sweep(bullet, _DOT, origin, end, ignore=[body.node], accept=_stops(bullet, body))
-        if hit is None:
-            break
-        normal = hit.normal
-        down = tuple(body.path.get_relative_vector(top, -normal))
-        touching = float((hull.points @ down).max()) + hull.radius - OVERLAP * core
-        height = min(max((origin - hit.point).dot(normal), core), touching)
-        lift = height - (place - hit.point).dot(normal)
-        if lift <= 0:
-            break
-        place = place + normal * lift if faces < MAX_FACES else origin
-        velocity = body.node.get_linear_velocity()
-        body.node.set_linear_velocity(velocity - normal * min(velocity.dot(normal), 0))
-    if place != now:
-        body.path.set_pos(top, place)
 
 
 def overshoot(

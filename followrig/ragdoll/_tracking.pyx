@@ -13,7 +13,7 @@ from followrig.ragdoll import tracking as plain
 cnp.import_array()
 
 cdef double JUMP = plain.JUMP, HASTE_TIME = plain.HASTE_TIME, PIVOT_SLACK = plain.PIVOT_SLACK
-cdef double DEPTH_MARGIN = plain.DEPTH_MARGIN, DEPTH_MEMORY = plain.DEPTH_MEMORY, WEAK = plain.WEAK
+cdef double WEAK = plain.WEAK
 cdef double GRIP = plain.GRIP, PINNED_GRIP = plain.PINNED_GRIP
 
 
@@ -94,19 +94,3 @@ def lags(size, parts, power, target, weights, starts, double h):
             sums.z = maximum(sums.z, number(&gaps, i))
         put(&out, 0, ragdoll, sums)
     return each[0], summary
-
-
-def may_have_crossed(parts, poses, safe):
-    depth, assumed_depth, before = parts.depth, parts.assumed_depth, parts.before
-    cdef Py_ssize_t n = count_of(safe), i
-    cdef Block limits = numbers(safe, n), depths = numbers(depth, n)
-    cdef Block assumed = numbers(assumed_depth, n)
-    cdef Block starts = whole(before, 4, 3, n), ends = whole(poses, 4, 3, n)
-    cdef list found = []
-    cdef double deepest
-    for i in range(n):
-        deepest = number(&depths, i) + DEPTH_MARGIN * number(&limits, i) * (number(&depths, i) > 0)
-        deepest = cell(&assumed, 0, 0, i)[0] = maximum(deepest, number(&assumed, i) * DEPTH_MEMORY)
-        if length(minus(get(&ends, 3, i), get(&starts, 3, i))) + deepest > number(&limits, i):
-            found.append(i)
-    return found

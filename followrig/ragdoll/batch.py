@@ -12,7 +12,7 @@ from followrig.base.spatial import TINY, Array, rigid
 from followrig.bullet.pose_reader import PoseReader
 from followrig.bullet.surface_motion import is_conveyor
 from followrig.bullet.transfer import read_velocities, write_velocities
-from followrig.collision.barriers import is_barrier, put_back
+from followrig.collision.barriers import is_barrier
 from followrig.ragdoll import muscles, tracking
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.balance import footing, rising, shoves
@@ -30,8 +30,6 @@ from followrig.world.simulation import Simulation
 
 DOWN, UP = 0.08, 0.025
 """Sizes, rms over the mass. A weak body this far from its driver is down; this near, up again."""
-SAFE = 0.7
-"""Of a part's core. One whose depth in a barrier and move in a step sum to less crossed nothing."""
 
 
 class RagdollBatch:
@@ -48,7 +46,7 @@ class RagdollBatch:
         self._bodies, self._nodes = set(bodies), [body.node for body in bodies]
         self._reader = PoseReader([body.path for body in bodies], simulated=True)
         self._indices: dict[PandaNode, int] = {node: i for i, node in enumerate(self._nodes)}
-        self._safe = SAFE * np.array([hull.core for each in ragdolls for hull in each.hulls])
+
         self._spans = list(map(slice, self._starts, self._starts + counts))
         spans = zip(ragdolls, self._spans, strict=True)
         self._carried = [(r, own) for r, own in spans if r.driver.carrier and r.driver.bindings]
@@ -146,13 +144,6 @@ class RagdollBatch:
                 touches.setdefault(self._capsules[own], []).append(touch)
         for ragdoll, own_touches in touches.items():
             take_touches(ragdoll, own_touches)
-
-    def confine(self) -> None:
-        """Put back what went through a barrier. Call it after mesh contacts are mended."""
-        for index in tracking.may_have_crossed(self._parts, self._poses(), self._safe):
-            (ragdoll, part), start = self._places[index], self._parts.before[3, :, index]
-            if ragdoll.bodies[part].alive:
-                put_back(self._sim.bullet, ragdoll.bodies[part], start, ragdoll.hulls[part])
 
     def modify(self, joints: Array, behind: float) -> Array:
         self._reader.rehomed()

@@ -78,7 +78,6 @@ class Ragdolls(System):
 
     def finish(self) -> None:
         if batch := self._batched():
-            batch.confine()
             for ragdoll in batch.ragdolls:
                 if (character := ragdoll.driver.character) and character.down:
                     bring_capsule(ragdoll, character)

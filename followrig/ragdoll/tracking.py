@@ -17,9 +17,6 @@ GRIP, PINNED_GRIP = 0.8, 0.15
 """Friction. A pinned foot must slide, or the pins above it wedge it wherever it came down."""
 PIVOT_SLACK = 5e-4
 """Sizes that a clip may move a pivot before Bullet is told."""
-DEPTH_MARGIN, DEPTH_MEMORY = 0.5, 0.9
-"""Bullet understates a deep contact, and may drop it for a step. So a touch counts as deeper by
-this share of the safe distance, and this share of a depth is still assumed a step later."""
 
 
 def retarget(size: Array, parts: PartState, target: Array, starts: Indices, h: float) -> None:
@@ -75,20 +72,9 @@ def lags(
     return gaps, np.array([*means, np.maximum.reduceat(gaps, starts)])
 
 
-def may_have_crossed(parts: PartState, poses: Array, safe: Array) -> list[int]:
-    """After a step: the parts whose depth in a barrier and move sum to more than is `safe`."""
-    deepest = parts.depth + DEPTH_MARGIN * safe * (parts.depth > 0)
-    np.maximum(deepest, parts.assumed_depth * DEPTH_MEMORY, out=parts.assumed_depth)
-    # Not by its speed: Bullet undoes an overlap by moving the body, and so does a mended mesh.
-    reach = length(poses[3] - parts.before[3])[0] + parts.assumed_depth
-    found: list[int] = (reach > safe).nonzero()[0].tolist()
-    return found
-
-
 if COMPILED:
     from followrig.ragdoll._tracking import (  # noqa: F401
         lags,
-        may_have_crossed,
         move_pivots,
         regrip,
         retarget,

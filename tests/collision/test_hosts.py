@@ -1,6 +1,7 @@
 """A game that uses Bullet itself keeps all that it had, and sees as little of ours as can be."""
 
 import ctypes
+from array import array
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from support.programs import run_source
 from support.scenes import G, run
 
 from followrig import World
-from followrig.collision.writing.manifold_memory import CAPACITY, FIELDS, ManifoldMemory
+from followrig.collision.writing.manifold_memory import CAPACITY, ManifoldMemory
 
 CORNER = np.concatenate([terrain(8, 1), np.add(box_triangles((0.1, 4, 2)), (1, 0, 0))])
 
@@ -229,7 +230,9 @@ def test_a_write_stays_inside_its_manifold():
     first, middle, last = sorted(world.get_manifolds(), key=address)
     size = address(middle) - address(first)
     before = [ctypes.string_at(address(manifold), size) for manifold in (first, last)]
-    memory.write(middle, [1.0] * CAPACITY * sum(FIELDS.values()))
-    with pytest.raises(KeyError):
-        memory.write(middle, [1.0] * (CAPACITY + 1) * sum(FIELDS.values()))
+    floats = array("f", [1.0] * (CAPACITY + 1) * memory.stride)
+    memory.write(middle, floats, CAPACITY)
+    for buffer, count in ((floats, CAPACITY + 1), (floats[: memory.stride], 2)):
+        with pytest.raises(IndexError):
+            memory.write(middle, buffer, count)
     assert [ctypes.string_at(address(manifold), size) for manifold in (first, last)] == before
