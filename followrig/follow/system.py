@@ -1,10 +1,13 @@
 """Drives all of a world's followers in one pass: read the bodies, solve, set their velocities."""
 
+from collections.abc import Collection
+
 import numpy as np
 from panda3d.core import PandaNode
 
 from followrig.base.saved import saved_system
 from followrig.base.spatial import Array, Flags, rigid
+from followrig.bullet.bodies import Body
 from followrig.bullet.scene_graph import in_turn
 from followrig.bullet.transfer import read_motion, write_velocities
 from followrig.follow import holders
@@ -51,6 +54,8 @@ class Followers(System):
         self._ridden: list[Binding] = []
         self._motors: list[DriveMotor] = []
         self._gravity = sim.gravity
+        self._dangling: Collection[Body] = ()
+        """Their followers are active, but apply nothing."""
         self._any_drowsy = False
         self._scales = np.empty((3, 2, 0))
 
@@ -65,7 +70,7 @@ class Followers(System):
         node, state = follower.body.node, self._sleepers.take(follower)
         if follower.binding and isinstance(follower.drive, Drive):
             follower.binding.surge = follower.drive.jump_speed
-        if follower.active:
+        if follower.active and follower.body not in self._dangling:
             node.set_deactivation_enabled(False)
             self._table.put(follower, state)
             return
@@ -89,6 +94,8 @@ class Followers(System):
         self._detach_motors()  # after a step that raised
         if self._sim.followers or table.followers:
             self._look_for_changes()
+            if (dangling := self._belonging.dangling()) != self._dangling:
+                self._let_dangle(dangling)
             for place in table.reader.rehomed():
                 table.followers[place].refresh()
             if not table.current:
@@ -163,6 +170,12 @@ class Followers(System):
             self._belonging.discard_tie(Grip(follower))
         self._belonging.note_driven(follower.body)
 
+    def _let_dangle(self, bodies: Collection[Body]) -> None:
+        old, self._dangling = self._dangling, bodies
+        for body in (*old, *bodies):
+            if (handle := self._sim.followers.get(body)) and (body in old) != (body in bodies):
+                self.update(handle._impl)
+
     def _by_node(self) -> dict[PandaNode, Follower]:
         return {body.node: handle._impl for body, handle in self._sim.followers.items()}
 
@@ -185,6 +198,8 @@ class Followers(System):
         self._note_riders([table.by_node[node] for node in state.ridden if node in table.by_node])
         self._any_drowsy = bool(table.drowsy.any())
         placed = {*state.awake.nodes, *state.awake.joining, *state.asleep.nodes}
+        # Any that dangled join the table here, and leave it again before they drive.
+        self._dangling = ()
         for node in present.keys() - placed:
             self.update(present[node])
 

@@ -1,10 +1,11 @@
 """A body that follows a joint of a walker's model, or of a ragdoll."""
 
 import pytest
+from support.belongings import top_speed
 from support.ragdolls import astronaut, ground, play
 from support.scenes import box
 
-from followrig import Drive, FloatingFollow, JointTarget, Ragdoll, Snapshot, Walker, World
+from followrig import Drive, FloatingFollow, Joint, JointTarget, Ragdoll, Snapshot, Walker, World
 
 
 def armed(world, kind, floor="box", joint="Hand.R", *, walking=True, held=True):
@@ -52,6 +53,16 @@ def test_a_prop_stays_in_the_hand_through_a_fall(world):
     hand = JointTarget(ragdoll.visible, "Hand.R").matrix.get_row3(3)
     assert hand.z < 0.5
     assert (grip.body.get_pos() - hand).length() < 0.25  # The floor holds it off by its own size.
+
+
+def test_a_prop_that_is_also_joined_to_the_other_hand_does_not_fling_a_fallen_body(world):
+    _, ragdoll, grip = armed(world, "visible", walking=False)
+    other = ragdoll.bodies["Hand.L"]
+    Joint.ball(world, grip.body, other, pivot=other.get_pos())
+    ragdoll.strength = 0
+    assert play(world, 2, lambda: top_speed(world)).max() < 7 and top_speed(world) < 0.5
+    world.joints[0].remove()
+    assert play(world, 0.5, lambda: grip.error)[-1] < 0.25
 
 
 def test_a_ragdoll_with_no_walker_holds_one_too_and_another_is_hit_by_it(world):

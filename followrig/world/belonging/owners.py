@@ -28,6 +28,9 @@ class Owners:
         self._graph = graph
         while self._take_held() or self._take_worn():
             pass
+        parts = ((body, graph.joined_part(body, self.of[body.node])) for body in self.in_hand)
+        self.looped = {body: found[1] for body, found in parts if found}
+        """Those in a hand that are also joined to that character, each with the body joined to."""
 
     def _take_held(self) -> bool:
         count, graph = len(self.of), self._graph

@@ -130,6 +130,14 @@ class Belonging(System):
         bodies = *bodies_of(self.graph.families[owner]), *self.owners.loads[owner]
         return {body.node for body in bodies}
 
+    def dangling(self) -> Collection[Body]:
+        """The held bodies that are also joined to a limp part of their character. A follower would
+        drag its own target along by that joint, and the two would fly off together."""
+        looped = self.owners.looped if self._figures else None
+        if not looped:
+            return ()
+        return [body for body, part in looped.items() if self.graph.figures[part.node].limp]
+
     def prepare(self) -> None:
         if self._settled or not (self._figures or self._passing):
             return

@@ -163,6 +163,20 @@ class TieGraph:
         figure = self.figures.get(body.node)
         return self.families[figure.whole] if figure else []
 
+    def joined_part(self, start: Body, whole: Figure) -> tuple[Tie, Body] | None:
+        """Another body of this character that joints lead to from `start`, and the last of them."""
+        reached = {start.node: None}
+        while found := list(self.leaving(reached, Bond.JOINT)):
+            count = len(reached)
+            for tie, body in found:
+                if (figure := self.figures.get(body.node)) and figure.whole is whole:
+                    return tie, body
+                if figure is None and body.dynamic:
+                    reached[body.node] = None
+            if len(reached) == count:
+                break
+        return None
+
     def group(
         self, start: Body, bonds: Container[Bond], apart: Container[PandaNode]
     ) -> list[Body] | None:

@@ -58,10 +58,11 @@ class Game:
         return self.dice.choice(bodies or [self.world.root])
 
     def near(self, body):
-        """A body that is within reach of this one, or a new crate."""
+        """A body that is within reach of this one, or a new crate. Never one of the same character:
+        two ties to it would fight its clip, at speeds that the calls do explain."""
         place, bodies = body.get_pos(), [self.part() for _ in range(2)]
-        bodies = [b for b in bodies if self.world.owner(b) is not self.world.owner(body)]
-        bodies += self.world.spawned()
+        bodies, owner = [*bodies, *self.world.spawned()], self.world.owner(body)
+        bodies = [b for b in bodies if not owner or self.world.owner(b) is not owner]
         if close := [b for b in bodies if b != body and (b.get_pos() - place).length() < 1]:
             return self.dice.choice(close)
         x, y = self.dice.choice([(0.7, 0), (-0.7, 0), (0, 0.7), (0, -0.7)])

@@ -164,6 +164,14 @@ def test_ropes_and_hooks_on_a_switched_off_ragdoll_stay_with_it(world):
     assert crate.get_x() == pytest.approx(-20, abs=0.1)
 
 
+def test_a_switched_off_part_does_not_tow_its_own_capsule(world):
+    ground(world, "box")
+    hero = Person(world, "off", clip="Walk")
+    pack, strap = hero.wear()
+    Joint.fixed(world, pack, hero.player.body)
+    assert play(world, 0.3, lambda: top_speed(world)).max() < 1 and strap.broken
+
+
 def test_rays_miss_a_switched_off_ragdoll_and_its_mask_comes_back(world):
     hero = Person(world, "player")
     ragdoll = Ragdoll(world, hero.actor, mask=0b110)
