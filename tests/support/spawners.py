@@ -6,6 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 from panda3d.bullet import BulletSphereShape
 from panda3d.core import NodePath
+from support.belongings import Person
 from support.khr import PhysicsScene
 from support.ragdolls import astronaut
 from support.scenes import box, floor, marker
@@ -40,6 +41,14 @@ def ragdoll(world, at):
     actor.loop("Idle")
     made = followrig.Ragdoll(world, actor)
     followrig.SpringBones(world, made, "Antenna")
+    return made
+
+
+def person(world, at):
+    """A walker with a ragdoll and limbs, who holds one thing and wears another."""
+    made = Person(world, "both", (at[0], at[1], 0))
+    made.limbs = followrig.Limbs(world, made.actor)
+    made.hold(through_level=True), made.wear()
     return made
 
 
@@ -84,7 +93,7 @@ class Game:
             rig.play(loop=True)
             return rig
 
-        for function in (crate, coin, walker, player, ragdoll, lamp, vine):
+        for function in (crate, coin, walker, player, ragdoll, person, lamp, vine):
             world.spawner(function)
 
     def all(self, *names):
@@ -117,6 +126,7 @@ class Game:
             "machines": [rig.time for rig in self.all("machine")],
             "players": [(one.hook_state, one.action) for one in self.all("player")],
             "ragdolls": [(one.down, one.strength) for one in self.all("ragdoll") if one.bodies],
+            "people": [(one.ragdoll.stumbling, one.player.crouching) for one in self.all("person")],
             "vines": [(round(v.angle, 3), rider(v)) for v in (self.vine, *self.all("vine"))],
             "scene": [path.name for path in world.root.get_children()],
         }
@@ -145,7 +155,9 @@ class Game:
             return dice.uniform(-3, 3), dice.uniform(-3, 3), dice.uniform(0.5, 2)
 
         def target():
-            hands = [JointTarget(one.actor, "Hand.R") for one in self.all("ragdoll")]
+            actors = [one.actor for one in self.all("ragdoll")]
+            actors += [one.seen for one in self.all("person")]
+            hands = [JointTarget(actor, "Hand.R") for actor in actors]
             decks = [rig.target("Deck") for rig in self.all("machine")]
             return pick([self.hand, *hands, *decks, *self.all("lamp"), *self.bodies()[-1:]])
 
@@ -167,6 +179,12 @@ class Game:
         names = "crate", "crate", "coin", "walker", "player", "ragdoll", "lamp", "vine", "machine"
         actions = [
             *[lambda: world.spawn(pick(names), at=spot())] * 6,
+            *[lambda: world.spawn("person", at=spot())] * 2,
+            lambda: pick(self.all("person")).teleport(spot()),
+            lambda: pick(self.all("person")).limbs.reach("Hand.L", target()),
+            lambda: pick(self.all("person")).ragdoll.hit("Chest", (0, 110, 0)),
+            lambda: pick(self.all("person")).player.crouch(dice.random() < 0.7),
+            lambda: setattr(pick(self.all("person")).ragdoll, "enabled", dice.random() < 0.5),
             lambda: world.spawn("vine", at=spot(), mode="physical"),
             *[lambda: world.despawn(pick(world.spawned()))] * 4,
             lambda: world.remove_body(pick(self.all("crate"))),
@@ -174,6 +192,7 @@ class Game:
             lambda: pick(self.all("walker", "player", "ragdoll", "vine")).remove(),
             lambda: pick(self.all("machine")).close(),
             *[lambda: FloatingFollow(world, pick(self.bodies()), target())] * 2,
+            lambda: FloatingFollow(world, pick(self.bodies()), target(), keep_offset=True),
             lambda: Joint.ball(world, pick(self.bodies()), pick(self.bodies()), pivot=spot()),
             tie,
             board,

@@ -25,7 +25,7 @@ from followrig import (
     World,
 )
 
-KINDS = "crate", "coin", "walker", "player", "ragdoll", "lamp", "vine", "machine"
+KINDS = "crate", "coin", "walker", "player", "ragdoll", "person", "lamp", "vine", "machine"
 
 
 @pytest.fixture
