@@ -88,6 +88,10 @@ class LevelContacts:
         self._refused: set[Ends] = set()
         """The pairs that are near in this step, but that we may not take."""
 
+    @property
+    def squeezed(self) -> Collection[Any]:
+        return self._squeezes.heavier
+
     def prime(self) -> None:
         """For a BulletWorld that is new and empty."""
         if self._writer is not None:
@@ -164,6 +168,7 @@ class LevelContacts:
         self._restored = [
             (body, level, list(map(float, row))) for body, level, row in state.impulses
         ]
+        self._squeezes.heavier = {}
         self._changes = self._known = -1  # A restore moves static bodies, and leaves them asleep.
         if self._writer is not None:
             self._take_in_changes()
@@ -201,7 +206,8 @@ class LevelContacts:
         rows: list[Row] = []
         static = set(filterfalse(is_dynamic, self._bodies.attached))
         for level, body, sign, points in self._manifolds.of(static):
-            for point in points if is_dynamic(body) and body.is_active() else ():
+            wanted = is_dynamic(body) and body.is_active() and body not in self.squeezed
+            for point in points if wanted else ():
                 if (impulse := point.get_applied_impulse()) > 0:
                     local = point.get_local_point_b() if sign > 0 else point.get_local_point_a()
                     rows.append(

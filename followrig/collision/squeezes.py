@@ -51,9 +51,25 @@ class Squeezes:
         self._manifolds, self._step = manifolds, step
         self._own: list[tuple[Node, float, LVector3f, LVector3f]] = []
         """The mass, inertia and gravity of each body that is heavier for this step."""
+        self.heavier: dict[Any, float] = {}
+        """The masses that the solver saw for them in the last step. A snapshot leaves out the
+        impulses of these bodies, which suit no other mass."""
 
     def before_step(self, pairs: list[Pair], dynamic: Container[Any]) -> None:
         """`pairs` have this step's contacts with the level. The manifolds have the last step's."""
+        before, self.heavier = self.heavier, {}
+        self._make_heavier(pairs, dynamic)
+        if before:
+            self._scale_impulses({body: body.get_mass() / mass for body, mass in before.items()})
+
+    def after_step(self) -> None:
+        while self._own:
+            body, mass, inertia, gravity = self._own.pop()
+            body.set_mass(mass)
+            body.set_inertia(inertia)
+            body.set_gravity(gravity)
+
+    def _make_heavier(self, pairs: list[Pair], dynamic: Container[Any]) -> None:
         graph = self._manifolds.graph()
         # Only a body that touches something can be blocked.
         touching = graph.keys() | {pair.body for pair in pairs}
@@ -75,13 +91,17 @@ class Squeezes:
             body.set_mass(mass)
             body.set_inertia(inertia * (mass / own))
             body.set_gravity(gravity * (own / mass))
+            self.heavier[body] = body.get_mass()
 
-    def after_step(self) -> None:
-        while self._own:
-            body, mass, inertia, gravity = self._own.pop()
-            body.set_mass(mass)
-            body.set_inertia(inertia)
-            body.set_gravity(gravity)
+    def _scale_impulses(self, shares: dict[Any, float]) -> None:
+        """The solver starts from the last step's impulses, which would launch a body that is
+        light again. `shares` has each body's present mass over its last."""
+        for a, b, manifold in self._manifolds.pairs():
+            share = min(shares.get(a, 1.0), shares.get(b, 1.0))
+            for point in manifold.get_manifold_points() if share < 1 else ():
+                point.set_applied_impulse(point.get_applied_impulse() * share)
+                point.set_applied_impulse_lateral1(0)
+                point.set_applied_impulse_lateral2(0)
 
     def _pushes(self, a: Node, b: Node, manifold: BulletPersistentManifold) -> list[_Push]:
         """On a body that a far heavier one pushes, or that any other is about to sink deep into."""

@@ -209,3 +209,20 @@ def test_a_heavy_block_that_is_dropped_on_a_crate_does_not_drive_it_into_the_flo
         crate, block = box(world, (0.3, 0.2, 0.25)), box(world, (0.3, 0.2, 2), (1, 1, 1), 500)
         assert run(world, 2, crate.get_z).min() > 0.245
         assert block.get_z() == pytest.approx(1, abs=0.01)
+
+
+@rates
+@pytest.mark.parametrize("seed", [3, 4, 5])
+def test_marbles_that_slip_out_from_under_a_heavy_ram_are_not_shot_away(rate, seed):
+    """The ram moves at 0.5 m/s, and its slanted face wedges them out a few times as fast."""
+    with World(rate=rate) as world:
+        dice, shape = np.random.default_rng(seed), bullet.BulletSphereShape(0.05)
+        floor(world), box(world, (1, 0, 1), (1, 9, 2), mass=0)
+        spots = [(0.44 - 0.11 * i, dice.uniform(-0.03, 0.03), 0.05) for i in range(4)]
+        marbles = [add(world, shape, spot, mass=0.1) for spot in spots]
+        ram, target = box(world, (-0.5, 0, 0.26), (1, 0.5, 0.5), 1e5), marker(world)
+        ram.set_h(dice.uniform(5, 30))
+        target.set_transform(ram.get_transform())
+        FloatingFollow(world, ram, target)
+        world.before_step.connect(lambda _: target.set_x(min(-0.5 + 0.5 * world.time, -0.1)))
+        assert np.abs(run(world, 1.2, lambda: list(map(velocity, marbles)))).max() < 4

@@ -27,9 +27,9 @@ def read_impulses(
     sim: Simulation, places: dict[PandaNode, int]
 ) -> tuple[NDArray[np.int32], NDArray[np.float32]]:
     """Of each point that pushed: (2, n) the two bodies, and (4, n) its place and impulse."""
-    pairs, points = [], []
+    pairs, points, squeezed = [], [], sim.level.squeezed
     for a, b, manifold in sim.manifolds.pairs():
-        if a in places and b in places and _awake(a, b):
+        if a in places and b in places and _awake(a, b) and not (a in squeezed or b in squeezed):
             for point in manifold.get_manifold_points():
                 if impulse := point.get_applied_impulse():
                     pairs.append(sorted((places[a], places[b])))
