@@ -230,7 +230,10 @@ def test_a_write_stays_inside_its_manifold():
     first, middle, last = sorted(world.get_manifolds(), key=address)
     size = address(middle) - address(first)
     before = [ctypes.string_at(address(manifold), size) for manifold in (first, last)]
-    floats = array("f", [1.0] * (CAPACITY + 1) * memory.stride)
+    point = [0.0] * memory.stride
+    for name, length in FIELDS.items():
+        point[memory.starts[name] : memory.starts[name] + length] = [1.0] * length
+    floats = array("f", point * (CAPACITY + 1))
     memory.write(middle, floats, CAPACITY)
     for buffer, count in ((floats, CAPACITY + 1), (floats[: memory.stride], 2)):
         with pytest.raises(IndexError):

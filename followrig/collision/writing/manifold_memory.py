@@ -73,7 +73,7 @@ class ManifoldMemory:
         return count
 
     def write(self, manifold: BulletPersistentManifold, floats: "array[float]", count: int) -> None:
-        """Replace its points by the first `count` in a buffer."""
+        """Replace its points by the first `count` in a buffer, in which all but `FIELDS` is 0."""
         manifold.clear_manifold()  # This frees what Panda3D has hung on Bullet's own points.
         if count:
             address, size = _address(manifold), self._size_of(count, floats)
