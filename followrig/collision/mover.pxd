@@ -13,14 +13,14 @@ from followrig.collision.narrow_phase.search cimport Search
 from followrig.collision.pair cimport Pair
 from followrig.collision.narrow_phase.space cimport Box, RigidMotion, Pose, box_about, pose_of
 
-cdef double FLAT, NEAR, LANDING, BULLET_REACH, ROAM, MAX_TRAVEL
+cdef double FLAT, NEAR, LANDING, BULLET_REACH, ROAM, MAX_TRAVEL, SINKING, MAX_SINKING
 
 
 @cython.final
 cdef class Mover:
     cdef readonly object body
     cdef readonly list[Convex] parts
-    cdef double _step, _size, _arm, _roamed, _turned
+    cdef double _step, _size, _arm, _slow, _roamed, _turned
     cdef object _shapes, _scale, _parent
     cdef bint _only_boxes, _only_balls, _in_world_axes
     cdef Box _local_box, _clear_box

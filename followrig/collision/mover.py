@@ -1,8 +1,8 @@
 """One dynamic body against the level: which pairs we take from Bullet, and their contacts.
 
 Every pair with a mesh, a heightfield or a plane is ours. Bullet keeps a static box or hull while it
-does well there, over the middle of one face: for a ball that is not landing, and for a box that all
-but rests on a box. Otherwise it finds contacts late, or one point at a time.
+does well there, over the middle of one face: for a ball that is not landing, and for a slow box on
+a box, if neither bounces. Otherwise it finds contacts late, or one point at a time.
 """
 
 from __future__ import annotations
@@ -15,7 +15,6 @@ from followrig.base.vectors import (
     Vector,
     along,
     as_vector,
-    cross,
     distance,
     dot,
     height_over,
@@ -36,6 +35,9 @@ from followrig.collision.tolerances import FLAT, LANDING, NEAR
 BULLET_REACH = 0.02
 """Of a body's size. Bullet makes contacts within this gap, so we must look at least as far."""
 
+SINKING, MAX_SINKING = 0.06, 0.03
+"""Of a box's thickness, and in metres: how far Bullet may let it into a box before it notices."""
+
 ROAM = 0.3
 """Metres that a body may move before we look again whether it is still clear of the level."""
 
@@ -55,6 +57,8 @@ class Mover:
         self._size = self._arm = 0.0
         """Metres from its origin to its farthest point, and to the farthest that turning moves."""
         self._only_boxes = self._only_balls = False
+        self._slow = 0.0
+        """m/s, below which its boxes are left to Bullet on a box."""
         self._nearby: dict[Level, Nearby] = {}
         self._clear_in: LevelIndex | None = None
         self._clear_box = Box()
@@ -114,6 +118,7 @@ class Mover:
     def _measure(self, parts: list[Convex]) -> None:
         self.parts, self._local_box, self._size, self._arm = parts, Box(), FLAT, 0.0
         self._only_balls = self._only_boxes = True
+        self._slow = MAX_SINKING / self._step
         for part in parts:
             self._local_box.add_box(part.local_box.grown(part.radius))
             self._size, self._arm = (
@@ -122,6 +127,8 @@ class Mover:
             )
             self._only_balls = self._only_balls and len(part.points) == 1
             self._only_boxes = self._only_boxes and part.is_box
+            half = part.local_box.half_size()
+            self._slow = min(self._slow, 2 * SINKING * min(half.x, half.y, half.z) / self._step)
 
     def _find(
         self,
@@ -197,13 +204,11 @@ class Mover:
 
     def _is_calm(self, level: Level, floor: Face, velocity: Vector, spin: Vector) -> bool:
         if self._only_balls:
-            speed = norm(cross(spin, floor.normal)) * self._arm - dot(velocity, floor.normal)
-        elif self._only_boxes and level.only_boxes:
-            speed = norm(spin) * self._arm + norm(velocity)
+            calm = -dot(velocity, floor.normal) + norm(spin) * self._arm < LANDING
         else:
-            return False
-        bounces = self.body.get_restitution() and level.body.get_restitution()
-        return speed < LANDING and not bounces
+            speed = norm(spin) * self._arm + norm(velocity)
+            calm = self._only_boxes and level.only_boxes and speed < max(self._slow, LANDING)
+        return calm and not (self.body.get_restitution() and level.body.get_restitution())
 
     def _note_if_clear(self, index: LevelIndex, pose: Pose, margin: float) -> None:
         origin, margin = pose.origin, margin + 2 * BULLET_REACH * self._size

@@ -12,7 +12,7 @@ from support.programs import run_source
 from support.scenes import G, run
 
 from followrig import World
-from followrig.collision.writing.manifold_memory import CAPACITY, ManifoldMemory
+from followrig.collision.writing.manifold_memory import CAPACITY, FIELDS, ManifoldMemory
 
 CORNER = np.concatenate([terrain(8, 1), np.add(box_triangles((0.1, 4, 2)), (1, 0, 0))])
 
