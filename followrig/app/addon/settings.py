@@ -86,7 +86,8 @@ def rows_of(owner: Any, group: str) -> list[dict[str, Any]]:
             return [ROWS["collider"]]
         hidden = IN_RIGID_BODY if rigid_body(owner) else ("mass",) * (settings.role == "STATIC")
         hidden += () if is_static(owner) else ("follow_surface_velocity",)
-        hidden += ("follow_start_velocity", "follow_start_spin") * is_static(owner)
+        if is_static(owner) or settings.role == "FOLLOWER":
+            hidden += ("follow_start_velocity", "follow_start_spin")
         return [row for row in rows if row["key"] not in hidden]
     if group == "follower":
         return rows if settings.role == "FOLLOWER" else []
