@@ -12,7 +12,7 @@ from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape, BulletWorld
 from panda3d.core import LPoint3f, NodePath
 
 from followrig.base.vectors import ZERO, Vector, as_vector, dot, height_over
-from followrig.bullet.queries import blocks, contacts, is_static, last_contact
+from followrig.bullet.queries import blocks, contacts, is_solid, is_static, last_contact
 from followrig.bullet.scene_graph import net_transform
 from followrig.collision.level.static_body import Level, LevelIndex, Nearby
 from followrig.collision.mover import Mover
@@ -87,6 +87,7 @@ class Surroundings:
     def wedging(self, up: Vector) -> Wedging | None:
         """None if it is free, or merely stands on a floor, or is a little sunk in one."""
         levels = [level for level in self.levels(MAX_PLAY) if self._stops(level.body)]
+        levels = [level for level in levels if is_solid(level.body)]
         rounded = self._rounded({level.body for level in levels})
         if not (self._mover.parts and (levels or rounded)):
             return None
@@ -122,7 +123,7 @@ class Surroundings:
         for face, part in product(self._faces(level, MAX_PLAY), self._mover.parts):
             is_low = max(self._height(corner, up) for corner in face.corners) < ankle
             # A thin body may be sunk past its centre.
-            normal = face.normal_toward(pose.origin + up * (SUNK * is_low))
+            normal = face.normal_toward(pose.origin + up * max(ankle, 0.0))
             if face.solid is not None and normal is not face.normal:
                 continue
             x, y, z = map(abs, pose.local_direction(normal))

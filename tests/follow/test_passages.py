@@ -148,6 +148,15 @@ def test_what_is_held_or_needs_its_floor_is_not_let_through_a_mesh(world, option
     assert door.body.get_z() == pytest.approx(1, abs=0.02)
 
 
+def test_a_sensor_is_no_frame(world):
+    floor(world)
+    box(world, (0, 0, 1), (3, 3, 3), mass=0).node().set_collision_response(False)
+    door, hinge = hinged(world, 0.98)
+    hinge.set_z(-1)
+    run(world, 0.4)
+    assert door.body.get_z() == pytest.approx(1, abs=0.025)
+
+
 def test_one_that_starts_in_a_mesh_wall_meets_that_mesh_again_elsewhere(world):
     build(world, "one mesh", [((-0.73, 0, 0), (1, 4, 4)), ((5, 0, 0), (1, 4, 4))])
     body = box(world)
