@@ -107,7 +107,7 @@ class Writer:
         """After `read`, and just before Bullet's step. Call `finish` after that."""
         old_links, self._links, wanted = self._links, {}, 0
         for ends, pair in self._written.items():
-            own, left, still = self._slots.get(pair, ()), pair.contacts, []
+            own, left, still = self._slots.get(pair, ()), pair.contacts, list[ContactPoint]()
             if pair.level.conveys:
                 left, still = self._allow_for_belt(pair)
             if own:
