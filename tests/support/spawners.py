@@ -113,6 +113,9 @@ class Game:
         def rider(rope):
             return rope.rider and place(getattr(rope.rider, "body", rope.rider))
 
+        def inside(zone):  # It lists a removed body until the next step.
+            return [place(path) for path in zone.bodies if path.has_parent()]
+
         def body(node):
             return node.name, place(NodePath.any_path(node)), *node.get_linear_velocity()
 
@@ -121,7 +124,7 @@ class Game:
             "followers": [(place(f.body), f.target is None, f.strength) for f in world.followers],
             "joints": [joint.broken for joint in world.joints],
             "tethers": [(place(t.body), t.attached, t.length) for t in world.tethers],
-            "coins": [[*map(place, coin.zone.bodies)] for coin in self.all("coin")],
+            "coins": [inside(coin.zone) for coin in self.all("coin")],
             "hooks": map(place, self.all("lamp")),
             "machines": [rig.time for rig in self.all("machine")],
             "players": [(one.hook_state, one.action) for one in self.all("player")],

@@ -30,6 +30,7 @@ from followrig import (
     GrapplePlayer,
     Joint,
     JointTarget,
+    Limbs,
     PendulumRope,
     Ragdoll,
     SpringBones,
@@ -218,7 +219,58 @@ def characters(world, folder):
     return play, read
 
 
-SCENES = {scene.__name__: scene for scene in (one_of_each, machines, ropes, characters)}
+def spawns(world, folder):
+    """Things that came and went, and ties that were made in play. All new since version 1."""
+    floor(world)
+    doomed, hook = box(world, (9, 9, 0.25)), marker(world, (0, 9, 4))
+    rope = PendulumRope(world, (9, 0, 5), 4.5)
+
+    @world.spawner
+    def crate(world, at):
+        return box(world, at, (0.2, 0.2, 0.2))
+
+    @world.spawner
+    def person(world, x):
+        actor = world.sync(astronaut())
+        actor.loop("Idle")
+        return Walker(world, (x, 0, 0), model=actor), Ragdoll(world, actor), Limbs(world, actor)
+
+    def play():
+        world.remove_body(doomed)
+        world.despawn(world.spawn("crate", at=(0, 0, 9)))
+        people = [world.spawn("person", x=x) for x in (0, 4, -4)]
+        (walker, ragdoll, limbs), (_, shoved, _), (_, fallen, _) = people
+        fallen.knock_down(9)
+        spots = (0.5, -0.4, 1), (0, 0.5, 1.2), (1, 9, 3), (9, 0, 1)
+        prop, pack, lamp, rider = (world.spawn("crate", at=at) for at in spots)
+        hand = JointTarget(ragdoll.visible, "Hand.R")
+        FloatingFollow(world, prop, hand, keep_offset=True, through_level=True)
+        Joint.fixed(world, pack, ragdoll.bodies["Chest"])
+        DrawnRope(world, Tether(world, lamp, hook))
+        rope.add_rider(rider)
+        limbs.reach("Hand.L", hook)
+        limbs.look_at((0, -3, 1))
+        limbs.strength = 0.75
+        walker.crouch()
+        walker.face((1, 0, 0))
+        run(world, 0.6)
+        fallen.get_up()
+        shoved.hit("Chest", (0, 110, 0))
+        run(world, 0.1)
+
+    def read():
+        (walker, _, limbs), (_, shoved, _), _ = world.spawned("person")
+        prop, pack, lamp, rider = world.spawned("crate")
+        (grip,) = (follower for follower in world.followers if follower.body == prop)
+        ties = len(world.joints), len(world.tethers), rope.rider == rider, doomed.has_parent()
+        held = grip.keep_offset, grip.through_level, world.owner(pack) is not None
+        postures = walker.crouching, limbs.strength, shoved.stumbling
+        return [*places(lamp, rider), *ties, *held, *postures]
+
+    return play, read
+
+
+SCENES = {scene.__name__: scene for scene in (one_of_each, machines, ropes, characters, spawns)}
 LATER = 0.1
 """Seconds after the sample at which a scene is read again."""
 

@@ -23,7 +23,7 @@ def test_a_scene_that_was_played_and_restored_leaves_no_cycle(tmp_path, name):
             play, _ = SCENES[name](world, tmp_path)
             start = world.snapshot()
             play()
-            world.restore(start)
+            world.restore(start, partial=True)
             world.advance(0.02)
 
     assert cycles_left_by(level) == {}

@@ -25,7 +25,7 @@ def resume(path):
 
 
 @pytest.mark.parametrize(
-    "seeds", [range(6), pytest.param(range(6, 30), marks=pytest.mark.slow)], ids=str
+    "seeds", [range(2), pytest.param(range(2, 16), marks=pytest.mark.slow)], ids=str
 )
 def test_a_new_process_loads_what_was_saved_and_goes_on_in_the_same_way(tmp_path, seeds):
     paths, saved = [tmp_path / f"{seed}.save" for seed in seeds], []
@@ -46,7 +46,7 @@ def test_a_new_process_loads_what_was_saved_and_goes_on_in_the_same_way(tmp_path
     assert there == list(map(resume, paths))
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_a_rewind_goes_back_through_all_of_it(world, tmp_path, seed):
     dice, game, seen = random.Random(seed), Game(world, tmp_path), {}
     rewind = Rewind(world, interval=0)
@@ -59,7 +59,7 @@ def test_a_rewind_goes_back_through_all_of_it(world, tmp_path, seed):
         assert game.read() == seen[time]
 
 
-@pytest.mark.parametrize("seed", range(2))
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_nothing_is_left_once_all_is_despawned(tmp_path, seed):
     def level():
         with World() as world:

@@ -40,6 +40,7 @@ def test_it_opens_and_goes_on_as_it_did(world, tmp_path, path, played):
     ],
     ids=["fewer parts", "more parts", "another collider"],
 )
+@pytest.mark.sweep(1)
 def test_it_opens_when_a_ragdoll_is_fitted_differently(tmp_path, monkeypatch, path, joints):
     def load(joints):
         ragdolls = []
