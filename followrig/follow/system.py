@@ -14,6 +14,7 @@ from followrig.follow import holders
 from followrig.follow.drive import Drive
 from followrig.follow.follower import Follower
 from followrig.follow.grip import Grip
+from followrig.follow.impulses import SteadyImpulses
 from followrig.follow.in_hand import InHand
 from followrig.follow.law import drive_law, drive_status
 from followrig.follow.law.drive_table import LIMITS
@@ -51,6 +52,7 @@ class Followers(System):
         self._sweeps = sim.sweeps
         self._belonging, self._in_hand = sim.shared(Belonging), sim.shared(InHand)
         self.loads, self.passages = LoadGraph(sim), Passages(sim)
+        self._impulses = SteadyImpulses(self._h)
         self._ridden: list[Binding] = []
         self._motors: list[DriveMotor] = []
         self._gravity = sim.gravity
@@ -67,6 +69,8 @@ class Followers(System):
         if restart:
             self._table.take(follower)
             self._sleepers.take(follower)
+        if restart or not follower.active:
+            self._impulses.forget(follower.body.node)
         node, state = follower.body.node, self._sleepers.take(follower)
         if follower.binding and isinstance(follower.drive, Drive):
             follower.binding.surge = follower.drive.jump_speed
@@ -111,6 +115,7 @@ class Followers(System):
     def collect(self) -> None:
         """Set aside those that Bullet put to sleep."""
         self._detach_motors()
+        self._impulses.after_step()
         table = self._table
         if table.held:
             holders.note_changes(table)
@@ -119,6 +124,7 @@ class Followers(System):
             if not table.nodes[place].is_active() and (state := table.take(follower)) is not None:
                 goal = self._targets.motion[:4, :, table.columns[place]]
                 self._sleepers.add(follower, state, goal)
+                self._impulses.forget(follower.body.node)
 
     def save(self) -> SavedFollowers:
         followers, table = list(self._by_node().values()), self._table
@@ -132,6 +138,7 @@ class Followers(System):
             [f.body.node for f in followers if f.binding and f.binding.down is not None],
             self.loads.save(follower.body.node for follower in followers),
             self.passages.save(),
+            impulses=self._impulses.save(),
         )
 
     def differences(self, state: SavedFollowers | None) -> list[str]:
@@ -191,6 +198,7 @@ class Followers(System):
         self._sleepers.load(state.asleep, present)
         table.load(state.awake, present)
         self.loads.load(state.ties)
+        self._impulses.load(state.impulses, present)
         self.passages.load(state.passages, {f.body.node: f for f in followers if f})
         self._scales = np.ones((3, 2, len(table.nodes)))
         for node in state.scales.keys() & table.by_node.keys():
@@ -212,11 +220,13 @@ class Followers(System):
         poses = poses if reader.rigid else rigid(poses)
         target = table.goals()
         motors = StepMotors(table, self.loads, poses, self._h)
+        unpushed, forces = self._impulses.before_law(table, poses, velocity, forces)
         out = drive_law.solve(
-            rows, table.uses, poses, velocity, target, forces, motors.loads, self._h
+            rows, table.uses, poses, unpushed, target, forces, motors.loads, self._h
         )
         self._note_riders(motors.ridden)
-        self._motors = motors.attach(self._bullet, out, velocity)
+        self._motors = motors.attach(self._bullet, out, unpushed)
+        self._impulses.after_law(table, out)
         write_velocities(nodes, out.velocity)
         for place in sorted({*drive_status.fast(rows), *motors.touching}):
             self._sweeps.guard(table.followers[place].body)
