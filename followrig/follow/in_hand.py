@@ -77,18 +77,20 @@ class InHand(System):
         motion[3] += targets.drift(bindings)
         goals = _offset(followers, motion[:4])
 
-        last = np.concatenate([starts, np.zeros_like(motion[4:])])
+        last = np.zeros_like(motion)
         for place, follower in enumerate(followers):
-            if follower.body.node in old and _keeps_up(follower):
-                last[..., [place]] = old[follower.body.node]
+            if (known := old.get(follower.body.node)) is None:
+                last[:4, :, place] = starts[..., place]
+            else:
+                last[..., place] = known[..., 0]
         behind = last[4:] + displacement(last[:4], starts)
         if np.abs(behind).max() > 1e-3:
             # It is made up as the gap closes.
             gaps = displacement(_grips(followers), goals)
             behind = gaps * np.clip(dot(behind, gaps) / (dot(gaps, gaps) + TINY), 0, 1)
-            behind *= length(behind[0]) < LONGEST_JUMP
+            behind *= (length(behind[0]) < LONGEST_JUMP) & list(map(_keeps_up, followers))
         state = np.concatenate([goals, behind])
-        self._goals = {f.body.node: state[..., [place]] for place, f in enumerate(followers)}
+        self._goals = {f.body.node: state[..., place, None] for place, f in enumerate(followers)}
 
     def pose(self) -> None:
         self._sim.smoothing.undisplace()

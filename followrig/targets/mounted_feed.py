@@ -5,6 +5,7 @@ is read in the body's frame, as any other target is in the world's, and the body
 to go on as it went in the last step.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -97,31 +98,44 @@ class MountedFeed:
             seat.local.surge = binding.surge
             if seat.mount.player:
                 seat.mount.player.turn_model()
-        last = np.stack([seat.state for seat in seats], -1)
+        last = np.array([seat.state for seat in seats]).transpose(1, 2, 0)
         now = read_poses(seat.mount.matrix(self._sim) for seat in seats)
-        if not np.isfinite(now.sum()):
+        own = self._read_velocities(seats) * h
+        if not math.isfinite(now.sum() + own.sum()):
             known = np.where(np.isfinite(last[:4]), last[:4], IDENTITY)
             now = np.where(np.isfinite(now).all((0, 1)), now, known)
-        own, holders = self._read_steps(seats, h), self._read_holders()
+            own = np.nan_to_num(own, posinf=0, neginf=0)
 
-        # A holder's motor takes its follower along within the step, so that share needs no lead.
-        move, borne = displacement(last[:4], now), holders - last[6]
-        surprise = length(move - own)
-        limits = [JUMP_SPEED * h if seat.mount.player else SNAP for seat in seats]
-        steady = (surprise[0, 0] < LEAP) & (surprise[1, 0] < limits)  # False for NaN
-        held = [binding.holder is not None for binding in self.seats]
-        move = np.where(steady, move, own)
-        borne = np.where(steady & (length(borne - move[0]) < LEAP + length(own[0])), borne, own[0])
-        borne *= held
-        pace = np.stack([move[0] - borne, own[1]])
-        change = np.where(steady, EASING * (pace - last[4:6]), 0.0)
-        lead = np.where(steady, last[4:6] + change, pace)
-        for column, state in enumerate(np.concatenate([now, lead, holders[None]]).T):
-            seats[column].state = state.T
-        self._expected = holders + borne
+        move = displacement(last[:4], now)
+        slips, twists = length(move - own)[:, 0].tolist()
+        steady = [  # False for NaN. A player's model turns with no spin of its capsule.
+            slip < LEAP and twist < (JUMP_SPEED * h if seat.mount.player else SNAP)
+            for seat, slip, twist in zip(seats, slips, twists, strict=True)
+        ]
+        if not all(steady):
+            move = np.where(steady, move, own)
+        lead, holders, borne = own.copy(), np.zeros((3, len(seats))), None
+        lead[0] = move[0]
+        if any(held := [binding.holder is not None for binding in self.seats]):
+            # A holder's motor takes its follower along within the step. That needs no lead.
+            holders = self._read_holders()
+            borne = holders - last[6]
+            alike = length(borne - move[0]) < LEAP + length(own[0])
+            borne = np.where(alike & steady, borne, own[0]) * held
+            lead[0] -= borne
+            self._expected = holders + borne
+        shortfall = lead - last[4:6]
+        if not all(steady):
+            shortfall = np.where(steady, shortfall, 0.0)
+        change = EASING * shortfall
+        lead += change - shortfall
+        states = np.concatenate([now, lead, holders[None]]).transpose(2, 0, 1)
+        for seat, state in zip(seats, states, strict=True):
+            seat.state = state
 
         end = moved(now, lead)
-        end[3] += borne
+        if borne is not None:
+            end[3] += borne
         local = self._polled.motion.take([seat.local.column for seat in seats], -1)
         pose = compose(local[:4], end)
         start = compose(moved(local[:4], local[4:] * -h), moved(end, -move - change))
@@ -136,14 +150,12 @@ class MountedFeed:
                 drift[:, place] = np.array(now) - self._expected[:, binding.column]
         return drift
 
-    def _read_steps(self, seats: Sequence[Seat], h: float) -> Array:
-        """(2, 3, n) the move and the turn that the bodies' velocities make in a step."""
+    def _read_velocities(self, seats: Sequence[Seat]) -> Array:
         nodes = [seat.mount.body and seat.mount.body.node for seat in seats]
-        velocities = read_vectors(
+        return read_vectors(
             [node.get_linear_velocity() if node else _ZERO for node in nodes],
             [node.get_angular_velocity() if node else _ZERO for node in nodes],
         )
-        return np.nan_to_num(velocities, posinf=0, neginf=0) * h
 
     def _read_holders(self) -> Array:
         holders = (binding.holder for binding in self.seats)
