@@ -5,6 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
 from panda3d.bullet import (
+    BulletCharacterControllerNode,
+    BulletGhostNode,
     BulletRigidBodyNode,
     BulletShape,
     BulletWorld,
@@ -193,10 +195,12 @@ class World:
 
     def owner(self, body: NodePath) -> "Walker | Ragdoll | None":
         """The player, or else the ragdoll, that a body is part of, or is held or worn by."""
-        sim = self._impl
+        sim, node = self._impl, checked_path("body", body).node()
+        if isinstance(node, BulletGhostNode | BulletCharacterControllerNode):
+            return None  # A ray or a trigger may give one.
         if sim.closed or not sim.bodies.holds("body", body):
             return None
-        figure = sim.shared(Belonging).owner(body.node())
+        figure = sim.shared(Belonging).owner(node)
         return figure.handle if figure else None
 
     def smooth(self, body: NodePath) -> None:

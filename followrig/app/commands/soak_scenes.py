@@ -58,7 +58,6 @@ def everything() -> World:
         player.move((math.cos(world.time * 3), math.sin(world.time * 3), 0))
         if step == 0:
             player.teleport(start)
-            held.teleport()
         elif step == 100:
             player.jump()
             player.fire(yard.body("Jib").get_pos(world.root))
