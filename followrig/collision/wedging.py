@@ -18,7 +18,7 @@ from followrig.collision.level.static_body import Level, LevelIndex, Nearby
 from followrig.collision.mover import Mover
 from followrig.collision.narrow_phase.convex import Convex
 from followrig.collision.narrow_phase.face import Face
-from followrig.collision.narrow_phase.space import box_about
+from followrig.collision.narrow_phase.space import box_about, box_of
 from followrig.collision.tolerances import NEAR, WELD
 
 PLAY, MAX_PLAY = 0.05, 0.1
@@ -72,12 +72,16 @@ class Surroundings:
 
     def places(self, level: Level, reach: float) -> list[list[Vector]]:
         """The parts of a level's faces that are within about so many metres of the body."""
-        return [
-            polygon
-            for part in self._mover.parts
-            for face in self._faces(level, reach)
-            if (polygon := self._clipped(face, part, (1.0, 1.0, 1.0), (reach, reach, reach)))
-        ]
+        found = []
+        for part in self._mover.parts:
+            part.place(self._pose)
+            # The box is turned, so its margin may reach farther along one of the world's axes.
+            box, margin = part.box, 2 * (reach + part.radius)
+            low = Vector(box.low_x - margin, box.low_y - margin, box.low_z - margin)
+            high = Vector(box.high_x + margin, box.high_y + margin, box.high_z + margin)
+            for face in level.faces_in(box_of([low, high]), Nearby()):
+                found.append(self._clipped(face, part, (1.0, 1.0, 1.0), (reach, reach, reach)))
+        return list(filter(None, found))
 
     def adjoins(self, polygon: list[Vector], frame: list[Any], reach: float) -> bool:
         """Whether the middle of a polygon is in, or next to, one of some bodies."""

@@ -47,10 +47,6 @@ class Route:
     bends: list[Bend] = field(default_factory=list)
     """From the anchor to the body."""
 
-    @property
-    def points(self) -> list[LPoint3f]:
-        return [LPoint3f(bend.point) for bend in self.bends]
-
 
 class Wrapping:
     def __init__(self, edges: Edges, route: Route) -> None:
