@@ -7,7 +7,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-from benchmarks import demos, levels, meshes, ragdolls, scenes, snapshots, spring_bones
+from benchmarks import demos, levels, limbs, meshes, ragdolls, scenes, snapshots, spring_bones
 from benchmarks.timing import Timed, ratio
 from followrig import FloatingFollow, World, load_rig
 
@@ -129,6 +129,7 @@ FIGURES = {
     "contact": Figure("1 follower in contact among 100 bodies", single_in_contact, 1.8),
     "resting": Figure("1,000 resting on still targets", resting, 0.2, "x moving"),
     "ragdolls": Figure("20 walking ragdolls, skins posed", ragdolls.measure, 1.6, "x Bullet"),
+    "limbs": Figure("20 characters with limbs, on a slope", limbs.measure, 0.5, "x 20 ragdolls"),
     "springs": Figure(
         "20 characters with 30 spring bones each", spring_bones.measure, 1.0, "x 5 ragdolls"
     ),

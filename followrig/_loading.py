@@ -46,6 +46,10 @@ def _import_compiled() -> None:
     import followrig.skeleton.limbs.feet.stance
     import followrig.skeleton.limbs.feet.terrain
     import followrig.skeleton.limbs.two_bone
+    import followrig.skeleton.springs.follow_solver
+    import followrig.skeleton.springs.obstacle
+    import followrig.skeleton.springs.solver
+    import followrig.skeleton.springs.vrm_solver
 
 
 def _start_again_plain(error: Exception) -> None:

@@ -135,10 +135,10 @@ class Posing(System):
                     del self._of_actors[key]
             stack.posed.close()
 
-    def input_of(self, modifier: Modifier, *, frame: bool) -> Array:
+    def input_of(self, modifier: Modifier) -> Array:
         """What a modifier would be given now, with nothing smoothed.
 
-        An Actor that keeps the global clock is only read at the start of a `frame`.
+        An Actor that keeps the global clock is as it was last refreshed.
         """
         if modifier not in self._batches:
             own = self._modified[modifier]
@@ -148,7 +148,7 @@ class Posing(System):
                 {m: self._modified[m] for m in earlier},
             )
         batch = self._batches[modifier]
-        joints = batch.modified(batch.read(unsmoothed, lambda stack: frame), 0.0)
+        joints = batch.modified(batch.read(unsmoothed, lambda stack: False), 0.0)
         return joints[..., : batch.starts[len(self._modified[modifier])]]
 
     def pose(self) -> None:

@@ -49,7 +49,7 @@ class Skeleton:
         """The matrices that a world last took for its targets."""
         self.changes = 0
         """Counts the calls of `update`."""
-        self._changes: object = None
+        self._changes: tuple[int, list[float]] | None = None
         """The synced Actor's own count, and its weights, as of the last."""
         self._poses: Array | None = None
         for name, character, bundle in _parts(actor):
@@ -147,6 +147,12 @@ class Skeleton:
     def set_bend(self, bend: Bend | None) -> None:
         vars(self.actor)[_BEND] = bend
 
+    @property
+    def posed_anew(self) -> bool:
+        """Whether a synced Actor's clips have been moved since the last `update`."""
+        synced = SyncedActor.of(self.actor)
+        return bool(synced and self._changes and self._changes[0] != synced.changes)
+
     def refresh(self, *, by_game: bool = True) -> None:
         """`update`, if it may have been posed: by the world's clock, or also `by_game`.
 
@@ -164,7 +170,7 @@ class Skeleton:
     def update(self) -> None:
         """Work out the joints in their parts."""
         synced = SyncedActor.of(self.actor)
-        self._changes = synced and (synced.changes, synced.weights())
+        self._changes = (synced.changes, synced.weights()) if synced else None
         self.changes, self._poses = self.changes + 1, None
         if synced and synced.source:
             poses = composed(synced.source(), hops(np.array(self.parents, np.intp)))

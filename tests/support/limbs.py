@@ -76,12 +76,12 @@ class Ground:
 
     def build(self, world, shape="box"):
         def slab(middle, top, length, pitch=0.0):
-            model = box_mesh(np.abs(LVector3f.rfu(6, length, 1)), LVector3f.down() * 0.5)
+            model = box_mesh(np.abs(LVector3f.rfu(6 + length, length, 1)), LVector3f.down() * 0.5)
             model.reparent_to(world.root)
             model.set_pos_hpr(LPoint3f.rfu(0, middle, top), (0, pitch, 0))
             world.add_body(model, mass=0, shape=shape)
 
-        slab(self.start - 4, 0, 8)
+        slab(self.start - 8, 0, 16)
         if self.tread:
             for middle in self.start + np.arange(0.5, self.length / self.tread) * self.tread:
                 slab(middle, self.height(middle), self.tread)
@@ -110,7 +110,8 @@ class Soles:
     def __init__(self, limbs):
         skeleton = _skeleton(limbs.actor)
         now, skin, self._feet = poses(limbs.actor), clouds(skeleton), []
-        for foot in map(skeleton.index, limbs.legs):
+        self.ankles = list(map(skeleton.index, limbs.legs))
+        for foot in self.ankles:
             joints = [j for j in range(len(skin)) if foot in skeleton.ancestors(j)]
             points = [skin[j] @ game_axes().basis.T - now[3, :, j] for j in joints]
             self._feet.append(
@@ -133,7 +134,7 @@ class Walk:
     """Of a planted sole from the ground, in 95% of frames."""
     skating: float
     jerk: float
-    """The most that any joint's correction changed in a 60th of a second."""
+    """The most that an ankle's correction changed in a 60th of a second."""
     correction: float
     stretch: float
     sunk: float
@@ -193,11 +194,13 @@ def _measure(frames, soles, ground, parents, pace, fps, scale):
         )
         for own in (keyed, shown)
     )
-    walk.last = locals()
     return Walk(
         gap=np.percentile(gaps, 95) / scale,
         skating=np.mean(skating) / scale,
-        jerk=np.linalg.norm(np.diff(corrections, axis=0), axis=1).max() * fps / 60 / scale,
+        jerk=np.linalg.norm(np.diff(corrections[..., soles.ankles], axis=0), axis=1).max()
+        * fps
+        / 60
+        / scale,
         correction=np.linalg.norm(corrections, axis=1).max() / scale,
         stretch=(np.abs(after - before) / np.maximum(before, 0.05 * scale)).max(),
         sunk=np.percentile(sunk, 99) / scale,

@@ -67,6 +67,8 @@ class Bender:
         self._ancestors: tuple[PandaNode, ...] = ()
         self._player: Character | None = None
         self._grounds: dict[PandaNode, bool] = {}
+        if self._stance:
+            self._stance.drop_caches()
 
     def reach(self, goal: Goal) -> None:
         """Lay a goal over the limb's others, unless it is the last of them over again."""
@@ -164,7 +166,7 @@ class Bender:
     def show_grip(self) -> None:
         """Have the rope that a player hangs from end in its hand."""
         hanging = self.state.hold.hanging and self.state.strength
-        if player := self._find_player() if hanging else self._player:
+        if player := self._find_player():
             shown = JointArray(self.stack.shown)
             player.grip = LPoint3f(*self.layout.arms[-1].end(shown)) if hanging else None
 
@@ -204,6 +206,8 @@ class Bender:
         self.on_remove(self)
 
     def close(self) -> None:
+        if self.skeleton.alive:
+            self._find_player()
         if self._player:
             self._player.grip = None
         self._stance, self.on_remove = None, ignore

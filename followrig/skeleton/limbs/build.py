@@ -177,7 +177,7 @@ class Build:
             return False
         first, second = self._distance(a[0], a[1]), self._distance(a[1], a[2])
         gap, rest = self._distance(a[0], b[0]), self._distance(a[1], a[-1])
-        leads_out = gap < first < 0.55 * rest and self._distance(a[1], b[1]) > 2 * gap
+        leads_out = gap / 1.5 < first < 0.55 * rest and self._distance(a[1], b[1]) > 2 * gap
         return first < GIRDLE * second or leads_out
 
     def _branch(self, line: list[int]) -> Branch | None:

@@ -25,8 +25,8 @@ class Benders(System):
     def __init__(self, sim: Simulation) -> None:
         self._sim, self._posing = sim, sim.shared(Posing)
         self.of: dict[PoseStack, Bender] = {}
-        self._left: dict[Bender, tuple[LMatrix4f, int] | None] = {}
-        """How each Actor was placed and posed, as the last frame ended."""
+        self._left: dict[Bender, LMatrix4f] = {}
+        """How each Actor was placed, as the last frame ended."""
         self._drawing = False
 
     def add(self, bender: Bender, stack: PoseStack | None) -> None:
@@ -49,8 +49,10 @@ class Benders(System):
     def read_frame(self, end: float) -> None:
         self.audit()
         for bender in self.of.values():
-            now = _placing(bender)
-            bender.state.by_frame = now is None or self._left.get(bender, now) != now
+            skeleton = bender.skeleton
+            synced, now = SyncedActor.of(skeleton.actor), net_matrix(skeleton.actor)
+            moved = self._left.get(bender, now) != now
+            bender.state.by_frame = moved or synced is None or skeleton.posed_anew
 
     def prepare(self) -> None:
         for bender in self.of.values():
@@ -66,8 +68,9 @@ class Benders(System):
     def draw(self) -> None:
         self._drawing = False
         for bender in self.of.values():
-            self._left[bender] = _placing(bender)
-            bender.show_grip()
+            if bender.skeleton.alive:
+                self._left[bender] = net_matrix(bender.skeleton.actor)
+                bender.show_grip()
 
     def modify(self, joints: Array, behind: float) -> Array:
         place, start = net_matrix if self._drawing else unsmoothed, 0
@@ -95,10 +98,3 @@ class Benders(System):
     def remove(self) -> None:
         for bender in list(self.of.values()):
             self.discard(bender)
-
-
-def _placing(bender: Bender) -> tuple[LMatrix4f, int] | None:
-    """None for an Actor that keeps the global clock."""
-    skeleton = bender.skeleton
-    synced = SyncedActor.of(skeleton.actor) if skeleton.alive else None
-    return (net_matrix(skeleton.actor), synced.changes) if synced else None

@@ -11,8 +11,6 @@ from followrig.base.spatial import (
     TINY,
     Array,
     Indices,
-    cross,
-    dot,
     length,
     relative,
     to_world,
@@ -119,8 +117,3 @@ def in_world(points: Array, frames: Array) -> Array:
 
 def unit(vectors: Array) -> Array:
     return vectors / (length(vectors) + TINY)
-
-
-def arc(start: Array, end: Array) -> Array:
-    """The quaternion of the shortest turn from one direction to another."""
-    return unit(np.concatenate([1 + 1e-12 + dot(start, end), cross(start, end)]))

@@ -1,14 +1,12 @@
-"""The floor under each group of chains, as a plane."""
+"""The floor under a group of chains, as a plane."""
 
-from collections.abc import Sequence
-
-import numpy as np
 from panda3d.core import LPoint3f, PandaNode
 
-from followrig.base.spatial import Array, Indices
+from followrig.base.vectors import Vector, as_vector, distance, height_over
 from followrig.bullet.queries import is_dynamic, is_rigid, ray
-from followrig.skeleton.springs.group import NO_FLOOR, REST_TIME, Group, SpringGroupState
-from followrig.skeleton.springs.solver import Solver, Step
+from followrig.skeleton.joint_array import JointArray
+from followrig.skeleton.springs.group import NO_FLOOR, Group
+from followrig.skeleton.springs.solver import Solver
 from followrig.world.simulation import Simulation
 
 WAIT = 0.125
@@ -19,51 +17,31 @@ RISE, TILT = 2e-4, 5e-3
 """Sizes and radians. Bullet's rays are not exact, and a shivering floor allows no sleep."""
 
 
-def find_floors(
-    sim: Simulation,
-    groups: Sequence[Group],
-    state: SpringGroupState,
-    own: Indices,
-    solver: Solver,
-    step: Step,
-    sizes: Array,
+def lay_floor(
+    sim: Simulation, group: Group, solver: Solver, before: JointArray, after: JointArray
 ) -> None:
     """Cast a ray down through the middle of a group's tips, from as high as its highest root."""
-    bones, up = solver.state, np.array(tuple(sim.up))
-    counts = np.diff([*solver.starts, bones.tip.shape[-1]])
-    point, normal = np.repeat(state.floor[..., own], counts, -1)
-    heights = ((bones.tip - point) * normal).sum(0) + np.minimum(
-        up @ bones.keyed_velocity, 0
-    ) * WAIT
-    near = np.minimum.reduceat(heights, solver.starts) < NEAR * sizes
-    due = near & (state.quiet[own] < REST_TIME) | (state.floor_due[own] <= sim.time)
-    if not due.any():
-        return
-    before, roots = (frames[3].take(solver.roots, -1) for frames in (step.before, step.frames))
-    middles = np.add.reduceat(bones.tip + roots - before, solver.starts, 1) / counts
-    tops = np.maximum.reduceat(up @ roots, solver.starts)
-    starts = middles + up[:, None] * (tops - up @ middles)
-    rays = np.stack([starts, starts - up[:, None] * RAY * sizes]).transpose(2, 0, 1)[due].tolist()
-    own = own[due]
-    casts = zip(own.tolist(), rays, strict=True)
-    found = np.array([_cast(sim, groups[number], *ends) for number, ends in casts]).transpose(
-        1, 2, 0
-    )
-    point, normal = state.floor[..., own]
-    risen = np.abs(((found[0] - point) * normal).sum(0)) > RISE * sizes[due]
-    changed = risen | (np.abs(found[1] - normal).max(0) > TILT)
-    state.floor[..., own[changed]], state.quiet[own[changed]] = found[..., changed], 0
-    state.floor_due[own] = sim.time + WAIT
+    state, up, size = group.state.group, as_vector(sim.up), solver.size(after)
+    point, normal = map(as_vector, state.floor[..., 0].tolist())
+    near = not group.asleep and solver.clearance(point, normal, up, WAIT) < NEAR * size
+    if group.finds_floor and (near or state.floor_due[0] <= sim.time):
+        start = solver.overhead(before, after, up)
+        found = _cast(sim, start, start - up * (RAY * size))
+        state.floor_due[0] = sim.time + WAIT
+        risen = abs(height_over(found[0], point, normal)) > RISE * size
+        if risen or distance(found[1], normal) > TILT:
+            point, normal = found
+            state.floor[..., 0] = tuple(point), tuple(normal)
+            group.wake()
+    solver.floor.lay(point, normal)
 
 
-def _cast(
-    sim: Simulation, group: Group, start: list[float], end: list[float]
-) -> Sequence[Sequence[float]]:
+def _cast(sim: Simulation, start: Vector, end: Vector) -> tuple[Vector, Vector]:
     """Loose bodies, such as a ragdoll's or a walker's, are no floor."""
 
     def is_floor(node: PandaNode) -> bool:
         return is_rigid(node) and (not is_dynamic(node) or sim.bodies.find(node) in sim.followers)
 
-    ends = LPoint3f(*start), LPoint3f(*end)
-    hit = group.finds_floor and ray(sim.bullet, *ends, accept=is_floor)
-    return (tuple(hit.point), tuple(hit.normal)) if hit else NO_FLOOR
+    hit = ray(sim.bullet, LPoint3f(*start), LPoint3f(*end), accept=is_floor)
+    point, normal = (hit.point, hit.normal) if hit else NO_FLOOR
+    return as_vector(point), as_vector(normal)

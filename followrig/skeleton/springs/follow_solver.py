@@ -1,4 +1,4 @@
-"""The floating follow for bones: each is a pendulum on a spring, and all are solved at once.
+"""The floating follow for bones: each is a pendulum on a spring.
 
 A bone's direction u strays from its keyed direction d by e = u - d, and
 
@@ -8,12 +8,16 @@ where a and v are of its keyed tip, and L is its chain's length. So the tip of a
 its keys as one mass on a spring, however many bones it has, and steady travel leaves it alone.
 """
 
-import numpy as np
+from __future__ import annotations
 
-from followrig.base.spatial import TINY, Array, Flags, dot, quaternion_axes
-from followrig.skeleton.springs.bones import arc, unit
-from followrig.skeleton.springs.colliders import Placed
-from followrig.skeleton.springs.solver import KeyedBones, Solver, Step
+from math import ceil, cos, inf, pi, radians, sqrt
+from typing import Any
+
+from followrig.base.turns import arc
+from followrig.base.vectors import Vector, across, along, dot, norm, perpendicular, scaled, unit
+from followrig.skeleton.joint_array import JointArray
+from followrig.skeleton.springs.obstacle import Obstacle
+from followrig.skeleton.springs.solver import Solver, SpringBone
 
 TAPER = 0.25
 """w goes as (the share of the chain up to a bone's tip)^-TAPER. Being stiffer near its root, a
@@ -24,89 +28,175 @@ PASSES = 3
 """Each takes a bone out of one collider."""
 SLOP = 1e-3
 """Of a bone's length: a depth that is not worth a further pass."""
-_ASKEW = np.array([[1.0], [-2.0], [3.0]]) * 1e-10
+MOST_PIECES = 256
+"""Into which a step is cut, so that no collider moves by more than half its radius in one."""
+FASTEST = 100.0
+"""m/s. A collider that goes faster was put in its new place, and sweeps nothing aside."""
 
 
 class FollowSolver(Solver):
-    def _tune(self) -> None:
-        super()._tune()
-        self._omega = 2 * np.pi * self._setting("frequency") * self._bones.along**-TAPER
-        self._ratio, self._drag = self._setting("damping_ratio"), self._setting("drag")
-        self._least_cosine = np.cos(np.radians(self._setting("max_angle")))
-        self._guessed = np.isnan(self._setting("radius"))
+    def __init__(self, group: Any, solid: Any) -> None:
+        Solver.__init__(self, group, solid)
+        settings = self.settings
+        self._omega, self._ratio = 2 * pi * settings.frequency, settings.damping_ratio
+        self._drag, self._least_cosine = settings.drag, cos(radians(settings.max_angle))
+        self._guessed = settings.radius is None
 
-    def _solve(self, step: Step, keyed: KeyedBones, placed: Placed, carried: Flags) -> list[Array]:
-        free, swing = self._swing(step, keyed)
-        aim = _within_cone(free, keyed.aim, self._least_cosine)
-        swing, free = _stopped(swing, aim - free), aim
-        radius = self._padded((self._bones.radius * keyed.scale)[None])
-        least = np.where(self._meets, radius, -np.inf)
-        for done in range(PASSES + 1):
-            turn = arc(keyed.aim, aim)
-            tip = self._heads(keyed.head, quaternion_axes(turn)) + aim * keyed.length
-            if done == PASSES:
-                break
-            gaps = placed.gaps(self._padded(tip))
-            if not done and (gaps < least).any():
-                least = np.minimum(least, self._allowed(placed.gaps(self._padded(keyed.tip))))
-            depths = least - gaps
-            depth = depths.max(1)[self._group, self._place] / keyed.length
-            if not (depth > (SLOP if done else 1e-6)).any():
-                break
-            which = depths[self._group, :, self._place].argmax(1)
-            aim = self._push_out(aim, placed.normals(tip, self._group, which), depth, keyed.length)
-        return [aim, _stopped(swing, aim - free), turn, tip]
+    def solve(
+        self, before: JointArray, after: JointArray, h: float, gravity: Vector, jumped: object
+    ) -> None:
+        pieces = 1.0
+        for bone in self.bones:
+            self._swing(bone, h, gravity)
+            self._aim(bone, bone.free)
+            pieces = max(pieces, self._look_round(bone, h))
+        if pieces > 1 and not jumped:
+            self._sweep(min(ceil(pieces), MOST_PIECES))
+        else:
+            self._collide()
+        for bone in self.bones:
+            bone.swing = _stopped(bone.swing, along(bone.aim, bone.free, -1.0))
 
-    def _swing(self, step: Step, keyed: KeyedBones) -> tuple[Array, Array]:
-        """Directions and their `swing` after a step with nothing in the way."""
-        state, h, reach = self.state, step.h, self._bones.reach * keyed.length
-        stiffness = self._omega**2 * state.strength
-        friction = np.maximum(np.sqrt(state.strength), LIMP_DAMPING)
-        damping = 2 * self._ratio * self._omega * friction + self._drag
-        rate = state.swing - (keyed.velocity - state.keyed_velocity) / reach
-        rate -= state.aim * dot(state.aim, rate + (keyed.aim - state.keyed_aim) / h)
-        stray = state.aim - state.keyed_aim
-        push = (self._pull(step.gravity) - self._drag * keyed.velocity) / reach
+    def _swing(self, bone: SpringBone, h: float, gravity: Vector) -> None:
+        """Its `free` direction and its `swing`, after a step with nothing in the way."""
+        number, reach = bone.number, bone.reach * bone.length
+        aim, keyed_aim = self.aims.get(number), self.keyed_aims.get(number)
+        omega = self._omega * bone.share**-TAPER
+        stiffness = omega * omega * bone.strength
+        damping = 2 * self._ratio * omega * max(sqrt(bone.strength), LIMP_DAMPING) + self._drag
+        surge = along(bone.keyed_velocity, self.keyed_velocities.get(number), -1.0)
+        rate = along(self.swings.get(number), surge, -1 / reach)
+        lengthwise = dot(aim, along(rate, along(bone.keyed_aim, keyed_aim, -1.0), 1 / h))
+        rate, stray = along(rate, aim, -lengthwise), along(aim, keyed_aim, -1.0)
+        push = scaled(along(self.pull(bone, gravity), bone.keyed_velocity, -self._drag), 1 / reach)
         # The trapezoid rule neither gains nor loses energy, at any stiffness.
         implicit = damping * (h / 2) + stiffness * (h * h / 4)
-        new_rate = (rate * (1 - implicit) + (push - stiffness * stray) * h) / (1 + implicit)
-        return unit(keyed.aim + stray + (rate + new_rate) * (h / 2)), new_rate
+        new_rate = along(scaled(rate, 1 - implicit), along(push, stray, -stiffness), h)
+        new_rate = scaled(new_rate, 1 / (1 + implicit))
+        free = along(along(bone.keyed_aim, stray, 1.0), along(rate, new_rate, 1.0), h / 2)
+        free = unit(free, 0.0)
+        bone.free = _within_cone(free, bone.keyed_aim, self._least_cosine)
+        bone.swing = _stopped(new_rate, along(bone.free, free, -1.0))
 
-    def _allowed(self, keyed_gaps: Array) -> Array:
+    def _aim(self, bone: SpringBone, aim: Vector) -> None:
+        bone.hang()
+        bone.aim, bone.turn = aim, arc(bone.keyed_aim, aim)
+        bone.tip = along(bone.head, aim, bone.length)
+
+    def _look_round(self, bone: SpringBone, h: float) -> float:
+        """Note the colliders that it may meet. Returns how many pieces the step needs for them."""
+        move, radius = along(bone.tip, self.tips.get(bone.number), -1.0), bone.local_radius
+        middle, pieces = along(bone.head, bone.aim, bone.length / 2), 1.0
+        radius *= bone.scale
+        bone.near, bone.touched = [], False
+        for obstacle in bone.obstacles:
+            closing = obstacle.closing(move) if obstacle.shape else 0.0
+            if closing > FASTEST * h:
+                closing = 0.0
+            gap = obstacle.gap(middle) - radius - closing - bone.length / 2
+            # The bones above may be pushed too, and take it along.
+            if gap < bone.length or not obstacle.shape:
+                bone.near.append(obstacle)
+            if gap < 0:
+                own = radius / 8 if self._guessed or obstacle.fitted else radius  # See `_allowed`.
+                pieces = max(pieces, 2 * closing / (obstacle.radius + own + 1e-30))
+        return pieces
+
+    def _sweep(self, pieces: float) -> None:
+        """Take bones and colliders through the step together, a piece at a time."""
+        heads = [bone.keyed_head for bone in self.bones]
+        turns = [along(bone.free, self.aims.get(bone.number), -1.0) for bone in self.bones]
+        for bone in self.bones:
+            bone.aim = self.aims.get(bone.number)
+        for piece in range(1, int(pieces) + 1):
+            left = 1 - piece / pieces
+            for obstacle in self.obstacles:
+                obstacle.rewind(left)
+            for bone in self.bones:
+                bone.keyed_head = along(heads[bone.number], bone.head_move, -left)
+                aim = along(bone.aim, turns[bone.number], 1 / pieces)
+                aim = unit(aim, 0.0) if norm(aim) else bone.free
+                self._aim(bone, aim)
+            self._collide()
+        for bone in self.bones:  # One that met nothing has swung just as it would have.
+            if not bone.touched:
+                bone.aim = bone.free
+            self._aim(bone, bone.aim)
+
+    def _collide(self) -> None:
+        """From the roots down, since a bone that is turned moves all below it."""
+        moved = False
+        for bone in self.bones:
+            if moved:
+                self._aim(bone, bone.aim)
+            for done in range(PASSES):
+                if not self._push_out(bone, SLOP if done else 1e-6):
+                    break
+                moved = bone.touched = True
+        if moved:  # A bone may have drawn the one above it aside.
+            for bone in self.bones:
+                self._aim(bone, bone.aim)
+
+    def _push_out(self, bone: SpringBone, slop: float) -> bool:
+        """Turn it out of the collider that it is deepest in, if any."""
+        radius, line = bone.local_radius * bone.scale, scaled(bone.aim, bone.length)
+        deepest, where = slop * bone.length, 1.0
+        found: Obstacle | None = None
+        for obstacle in bone.near:
+            gap = obstacle.gap(bone.tip)
+            if radius - gap > deepest:
+                depth = min(radius, self._allowed(obstacle, obstacle.gap(bone.keyed_tip))) - gap
+                if depth > deepest:
+                    found, deepest, where = obstacle, depth, 1.0
+            if obstacle.shape and gap - bone.length < radius:
+                share = obstacle.nearest_along(bone.head, line)
+                gap = obstacle.gap(along(bone.head, line, share))
+                if 0 < share < 1 and radius - gap > deepest:
+                    depth = min(radius, self._allowed_between(bone, obstacle)) - gap
+                    if depth > deepest:
+                        found, deepest, where = obstacle, depth, share
+        if found is None:
+            return False
+        normal, above = found.normal(along(bone.head, line, where)), bone.above
+        if above is not None and where < 1:
+            # Both ends give way, each as far as the contact is near to it.
+            spread = where * where + (1 - where) * (1 - where)
+            head = bone.head
+            self._turn_toward(above, normal, deepest * min((1 - where) / spread, 1.0))
+            above.touched = True
+            bone.hang()
+            deepest = max(deepest - dot(along(bone.head, head, -1.0), normal), 0.0)
+        self._turn_toward(bone, normal, min(deepest / where, bone.length if where < 1 else inf))
+        return True
+
+    def _turn_toward(self, bone: SpringBone, normal: Vector, metres: float) -> None:
+        """So that its tip goes so far along a normal."""
+        cosine = dot(bone.aim, normal) + metres / bone.length
+        self._aim(bone, _within_cone(bone.aim, normal, cosine) if norm(normal) else bone.aim)
+
+    def _allowed(self, obstacle: Obstacle, keyed_gap: float) -> float:
         """Sizes that we guessed give way to the keyed pose, or it could never be reached."""
-        floors = self._padded(np.where(self._guessed, 0, np.inf)[None])
-        fitted = self._colliders.fitted[self._table][..., None]
-        return np.maximum(keyed_gaps, np.where(fitted, -np.inf, floors))
+        if obstacle.fitted:
+            return keyed_gap
+        return max(keyed_gap, 0.0) if self._guessed else inf
 
-    def _push_out(self, aim: Array, normal: Array, depth: Array, size: Array) -> Array:
-        """Turn each tip to the right side of a plane, from the roots down: a tip moves all below.
-
-        `depth` is in each bone's own `size`.
-        """
-        least = dot(aim, normal)[0] + np.maximum(depth, -2)
-        pushed, shift = aim.copy(), np.zeros((3, len(size) + 1))
-        for own in self._levels:
-            above, axis, free = (
-                v.take(i, -1) for v, i in ((shift, self._parent[own]), (normal, own), (aim, own))
-            )
-            pushed[:, own] = new = _within_cone(
-                free, axis, least[own] - dot(above, axis)[0] / size[own]
-            )
-            shift[:, own] = above + (new - free) * size[own]
-        return pushed
+    def _allowed_between(self, bone: SpringBone, obstacle: Obstacle) -> float:
+        """The same between its ends, where it can be no further out than its head is."""
+        line = scaled(bone.keyed_aim, bone.length)
+        keyed = along(bone.keyed_head, line, obstacle.nearest_along(bone.keyed_head, line))
+        return min(self._allowed(obstacle, obstacle.gap(keyed)), obstacle.gap(bone.head))
 
 
-def _within_cone(aim: Array, axis: Array, least_cosine: Array) -> Array:
-    """The nearest directions to `aim` that have at least this cosine with `axis`."""
-    cosine = dot(aim, axis)
-    if not (outside := cosine < least_cosine).any():
+def _within_cone(aim: Vector, axis: Vector, least_cosine: float) -> Vector:
+    """The nearest direction to `aim` that has at least this cosine with `axis`."""
+    if dot(aim, axis) >= least_cosine:
         return aim
-    cosine, across = np.clip(least_cosine, -1, 1), aim + _ASKEW  # in case they are in line
-    across -= axis * dot(across, axis)
-    return np.where(outside, axis * cosine + unit(across) * np.sqrt(1 - cosine**2), aim)
+    cosine, aside = min(least_cosine, 1.0), unit(across(aim, axis), 1e-10)
+    if not norm(aside):
+        aside = perpendicular(axis)
+    return along(scaled(axis, cosine), aside, sqrt(1 - cosine * cosine))
 
 
-def _stopped(rate: Array, push: Array) -> Array:
+def _stopped(rate: Vector, push: Vector) -> Vector:
     """`rate` without its part against `push`."""
-    result: Array = rate - push * (np.minimum(dot(rate, push), 0) / (dot(push, push) + TINY))
-    return result
+    return along(rate, push, -min(dot(rate, push), 0.0) / (dot(push, push) + 1e-30))

@@ -18,7 +18,8 @@ from followrig.skeleton.columns import joined
 from followrig.skeleton.posing import PoseStack
 from followrig.skeleton.skeleton import Skeleton, unsmoothed
 from followrig.skeleton.springs.bones import Bones, carriers, extent, in_world, scales, unit
-from followrig.skeleton.springs.colliders import PLANE, Colliders
+from followrig.skeleton.springs.colliders import Colliders
+from followrig.skeleton.springs.obstacle import PLANE
 
 RADIUS = 0.04
 """Of a chain's length: how thick its bones are taken to be, unless the user says."""
@@ -85,13 +86,13 @@ class SpringFrames:
     drift: Array
     """The rate at which the game moved them over this frame."""
     stepped: Array
-    """At the end of the last step."""
+    """At the end of the last step. Zero for a collider that has been added since."""
 
 
 @saved("springs.group")
 @dataclass
 class SpringGroupState:
-    """Each array has one column, so that groups can lie side by side."""
+    """Each array has one column."""
 
     pace: Array
     """(2, 1) sizes a second, as measured over the last frame and the last step."""
@@ -167,6 +168,7 @@ class Group:
                 np.zeros((3, 1)),
             ),
         )
+        self._own_arrays()
         self.configure(settings)
 
     @property
@@ -193,6 +195,7 @@ class Group:
         """The Actor's node is put back too, as a follower's target is."""
         if not self.differences(record):
             self.state, self.settings, self.bones.radius, place = record
+            self._own_arrays()
             if place is not None and self.skeleton.alive:
                 self.skeleton.actor.set_transform(place)
 
@@ -220,11 +223,18 @@ class Group:
         """Take all that moves it up to a time as a teleport."""
         self.state.group.teleported[:] = until
 
+    def _own_arrays(self) -> None:
+        """They are changed in place, so no two may be the same."""
+        state = self.state
+        self.state = SpringState(
+            joined([state.bones]), joined([state.frames]), joined([state.group])
+        )
+
     def frame_of(self, path: NodePath) -> int:
         """A new frame, for a collider that a NodePath holds."""
         pose = read_poses([unsmoothed(path)])
         self.nodes.append(path)
-        self.state.frames = joined([self.state.frames, SpringFrames(pose, 0 * pose, pose)])
+        self.state.frames = joined([self.state.frames, SpringFrames(pose, 0 * pose, 0 * pose)])
         return len(self.carriers) + len(self.nodes) - 1
 
     def add(self, collider: Colliders, meets: Flags | bool = True) -> None:

@@ -1,172 +1,223 @@
-"""One step of many groups' bones, side by side in one set of arrays, whatever their law."""
+"""One step of one group's bones, whatever their law, as plain numbers."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from operator import is_not
+from __future__ import annotations
 
-import numpy as np
+from math import inf
+from typing import Any, cast
 
-from followrig.base.spatial import (
-    IDENTITY,
-    TINY,
-    Array,
-    Flags,
-    Indices,
-    length,
-    quaternion_axes,
-    to_world,
+from followrig.base.turns import Quaternion, normalised
+from followrig.base.vectors import (
+    ZERO,
+    Vector,
+    along,
+    as_vector,
+    distance,
+    dot,
+    height_over,
+    norm,
+    scaled,
+    unit,
+    xyz,
 )
-from followrig.skeleton.columns import joined, renumber, shared
-from followrig.skeleton.hierarchy import hops, summed
-from followrig.skeleton.springs.bones import in_frames, in_world, scales, unit
-from followrig.skeleton.springs.colliders import Placed
-from followrig.skeleton.springs.group import Group
+from followrig.skeleton.joint_array import Index, JointArray
+from followrig.skeleton.springs.obstacle import Obstacle
+
+SURGE_TURN = 3.0
+"""Radians of a root's turn that count as one size of travel."""
 
 
-@dataclass
-class Step:
-    """Of all groups."""
+class BoneColumns:
+    """A view of (3, bones) vectors, or of (4, bones) quaternions."""
 
-    h: float
-    gravity: Array
-    before: Array
-    frames: Array
-    """(4, 3, n), at its start and at its end."""
+    __slots__ = ("_rows",)
+
+    def __init__(self, values: Any) -> None:
+        self._rows = cast(Any, memoryview(values))
+
+    def get(self, bone: Index) -> Vector:
+        return xyz(self._rows[0, bone], self._rows[1, bone], self._rows[2, bone])
+
+    def put(self, bone: Index, v: Vector) -> None:
+        self._rows[0, bone], self._rows[1, bone], self._rows[2, bone] = v.x, v.y, v.z
+
+    def get_turn(self, bone: Index) -> Quaternion:
+        return normalised(
+            self._rows[0, bone], self._rows[1, bone], self._rows[2, bone], self._rows[3, bone]
+        )
+
+    def put_turn(self, bone: Index, turn: Quaternion) -> None:
+        self._rows[0, bone], self._rows[1, bone] = turn.w, turn.x
+        self._rows[2, bone], self._rows[3, bone] = turn.y, turn.z
 
 
-@dataclass
-class KeyedBones:
-    """The bones as their animation has them, at the end of a step."""
+class SpringBone:
+    """A bone's set-up, and what is worked out for it within one step."""
 
-    head: Array
-    aim: Array
-    length: Array
-    scale: Array
-    tip: Array
-    velocity: Array
+    def __init__(self, group: Any, number: Index, above: SpringBone | None) -> None:
+        bones = group.bones
+        self.number, self.joint, self.above = number, int(bones.joint[number]), above
+        self.root = cast(Index, self.joint if above is None else cast(Any, above).root)
+        self.carried: list[Index] = (group.carriers == number).nonzero()[0].tolist()
+        self.local_tip = as_vector(bones.tip[:, number])
+        self.reach, self.share = float(bones.reach[number]), float(bones.along[number])
+        self.local_radius = float(bones.radius[number])
+        self.obstacles: list[Obstacle] = []
+        self.near: list[Obstacle] = []
+        # As its animation has it, at the end of the step:
+        self.keyed_head = self.keyed_aim = self.keyed_tip = self.keyed_velocity = ZERO
+        self.length = self.scale = self.strength = 0.0
+        # As it swings:
+        self.head = self.aim = self.tip = self.swing = self.free = self.head_move = ZERO
+        self.turn, self.touched = normalised(1.0, 0.0, 0.0, 0.0), False
+
+    def hang(self) -> None:
+        """Begin where the bone above has taken it."""
+        above = self.above
+        if above is None:
+            self.head = self.keyed_head
+        else:
+            offset = along(self.keyed_head, above.keyed_head, -1.0)
+            self.head = along(above.head, above.turn.of(offset), 1.0)
 
 
-class Solver(ABC):
-    """A cache, for groups that obey one law. Their state is a view of its arrays.
+class Solver:
+    """A cache, which works on its group's state. `solid` says which of the colliders count."""
 
-    `frames` gives where each group's frames begin among all, and `joints` where its skeleton does.
-    """
-
-    def __init__(
-        self, groups: Sequence[Group], frames: Indices, joints: Indices, solid: Sequence[Flags]
-    ) -> None:
-        """`solid` says which of each group's colliders count."""
-        self.state = shared([group.state.bones for group in groups])
-        self._bones = bones = joined([group.bones for group in groups])
-        counts = [len(group.bones.joint) for group in groups]
-        self.starts = np.cumsum([0, *counts[:-1]])
-        self._group = group = np.repeat(range(len(groups)), counts)
-        self._place = np.arange(len(group)) - self.starts[group]
-        self._frames, self._joints = frames[group] + bones.joint, joints[group] + bones.joint
-        self._parent = renumber([each.bones.parent for each in groups], counts)
-        self._hops, self._hangs = hops(self._parent), self._parent >= 0
-        self.roots = self._frames[
-            summed(np.arange(len(group), dtype=float) * ~self._hangs, self._hops).astype(np.intp)
+    def __init__(self, group: Any, solid: Any) -> None:
+        state, colliders = group.state.bones, group.colliders
+        self.settings = group.settings
+        self._state, self._size = state, float(group.size)
+        self.aims, self.swings, self.tips = map(BoneColumns, (state.aim, state.swing, state.tip))
+        self.turns, self._last_turns = BoneColumns(state.turn), BoneColumns(state.last_turn)
+        self.keyed_aims, self._keyed_tips = (
+            BoneColumns(state.keyed_aim),
+            BoneColumns(state.keyed_tip),
+        )
+        self.keyed_velocities = BoneColumns(state.keyed_velocity)
+        self._weight, self._wind = float(self.settings.gravity), as_vector(self.settings.wind)
+        every = [
+            Obstacle(
+                int(colliders.frame[n]),
+                int(colliders.shape[n]),
+                as_vector(colliders.start[:, n]),
+                as_vector(colliders.end[:, n]),
+                float(colliders.radius[n]),
+                colliders.fitted[n],
+            )
+            for n in range(len(solid))
         ]
-        """For each bone, the frame of its chain's root."""
-        moved = [np.flatnonzero(each.carriers >= 0) for each in groups]
-        self._moved = np.concatenate(
-            [own + start for own, start in zip(moved, joints, strict=True)]
-        )
-        self._carriers = renumber([each.carriers[each.carriers >= 0] for each in groups], counts)
-        depths = summed(np.ones(len(group)), self._hops)
-        self._levels = [np.flatnonzero(depths == depth) for depth in np.unique(depths)]
-        self._groups, self._first_frames = groups, frames[group]
-        self._tune()
+        self.floor = every[0]
+        self.obstacles = [every[n] for n in range(1, len(every)) if solid[n]]
+        self.bones: list[SpringBone] = []
+        for number, parent in enumerate(group.bones.parent.tolist()):
+            bone = SpringBone(group, number, self.bones[parent] if parent >= 0 else None)
+            bone.obstacles = [every[n] for n in (group.meets[number] & solid).nonzero()[0]]
+            self.bones.append(bone)
 
-        self._colliders = joined([each.colliders for each in groups])
-        widths = [len(each.colliders.frame) for each in groups]
-        self._floors = np.cumsum([0, *widths[:-1]])
-        self._collider_frames = np.repeat(frames, widths) + self._colliders.frame
-        self._table = np.minimum(self._floors[:, None] + np.arange(max(widths)), sum(widths) - 1)
-        self._meets = np.zeros((len(groups), max(widths), max(counts)), bool)
-        for own, each, counted in zip(self._meets, groups, solid, strict=True):
-            own[: len(counted), : len(each.meets)] = (each.meets & counted).T
+    def size(self, frames: JointArray) -> float:
+        """The character's, in metres."""
+        return self._size * frames.scale(self.bones[0].joint)
 
-    def step(self, step: Step, floors: Array, awake: Flags, jumped: Flags) -> Array:
-        """Returns each group's greatest turn."""
-        if any(map(is_not, self._settings, (group.settings for group in self._groups))):
-            self._tune()
-        state, own = self.state, step.frames.take(self._frames, -1)
-        line = to_world(self._bones.tip, own)
-        size, tip = length(line)[0] + TINY, own[3] + line
-        keyed = KeyedBones(
-            own[3], line / size, size, scales(own), tip, (tip - state.keyed_tip) / step.h
-        )
-        carried = jumped[self._group]
-        if jumped.any():
-            self._carry(np.flatnonzero(carried), step, keyed)
-        holders = step.frames.take(self._collider_frames, -1)
-        holders[..., self._floors] = IDENTITY
-        self._colliders.start[:, self._floors], self._colliders.end[:, self._floors] = floors
-        new = self._solve(step, keyed, Placed(self._colliders, holders, self._table), carried)
-        turned = np.maximum.reduceat(np.abs(new[0] - state.aim).max(0), self.starts)
-        state.last_turn[:] = state.turn
-        where = True if awake.all() else awake[self._group]
-        for kept, value in zip((state.aim, state.swing, state.turn, state.tip), new, strict=True):
-            np.copyto(kept, value, where=where)
-        state.keyed_aim[:], state.keyed_tip[:] = keyed.aim, tip
-        state.keyed_velocity[:] = keyed.velocity
+    def travel(self, before: JointArray, after: JointArray) -> float:
+        """The most sizes by which a chain's root has moved."""
+        most, size = 0.0, self.size(after)
+        for bone in self.bones:
+            if bone.above is None:
+                joint = bone.joint
+                most = max(most, distance(before.place(joint), after.place(joint)) / size)
+                for axis in range(3):
+                    turn = distance(before.row(joint, axis), after.row(joint, axis))
+                    most = max(most, turn / after.scale(joint) / SURGE_TURN)
+        return most
+
+    def clearance(self, point: Vector, normal: Vector, up: Vector, seconds: float) -> float:
+        """The least height of a tip over a plane, after its keys have gone on sinking so long."""
+        least = inf
+        for number in range(len(self.bones)):
+            sinking = min(dot(self.keyed_velocities.get(number), up), 0.0) * seconds
+            least = min(least, height_over(self.tips.get(number), point, normal) + sinking)
+        return least
+
+    def overhead(self, before: JointArray, after: JointArray, up: Vector) -> Vector:
+        """Over the middle of the tips, and as high as the highest root."""
+        middle, top = ZERO, -inf
+        for bone in self.bones:
+            root = after.place(bone.root)
+            tip = along(along(self.tips.get(bone.number), root, 1.0), before.place(bone.root), -1.0)
+            middle, top = along(middle, tip, 1 / len(self.bones)), max(top, dot(root, up))
+        return along(middle, up, top - dot(middle, up))
+
+    def step(
+        self, before: JointArray, after: JointArray, h: float, gravity: Vector, jumped: object
+    ) -> float:
+        """Returns the greatest turn of a bone, in radians. Lay the `floor` first."""
+        self._read(before, after, h, jumped)
+        for obstacle in self.obstacles:
+            obstacle.place(after if jumped else before, after)
+        self.solve(before, after, h, gravity, jumped)
+        turned = 0.0
+        for bone in self.bones:
+            number = bone.number
+            turned = max(turned, distance(bone.aim, self.aims.get(number)))
+            self._last_turns.put_turn(number, self.turns.get_turn(number))
+            self.turns.put_turn(number, bone.turn)
+            self.aims.put(number, bone.aim)
+            self.swings.put(number, bone.swing)
+            self.tips.put(number, bone.tip)
+            self.keyed_aims.put(number, bone.keyed_aim)
+            self._keyed_tips.put(number, bone.keyed_tip)
+            self.keyed_velocities.put(number, bone.keyed_velocity)
         return turned
 
-    def show(self, joints: Array, behind: float) -> None:
-        """Turn these joints as the bones were turned `behind` (0 to 1) of their last step ago."""
-        state = self.state
-        turn = state.turn + (state.last_turn - state.turn) * behind
-        turn *= state.blend
-        turn[0] += 1 - state.blend
-        axes, heads = quaternion_axes(turn), joints[3].take(self._joints, -1)
-        moved = joints.take(self._moved, -1)
-        moved[3] -= heads.take(self._carriers, -1)
-        moved = to_world(moved, axes.take(self._carriers, -1))
-        moved[3] += self._heads(heads, axes).take(self._carriers, -1)
-        joints[..., self._moved] = moved
+    def solve(
+        self, before: JointArray, after: JointArray, h: float, gravity: Vector, jumped: object
+    ) -> None:
+        """Give each bone its new `aim`, `swing`, `turn` and `tip`."""
+        raise NotImplementedError
 
-    @abstractmethod
-    def _solve(self, step: Step, keyed: KeyedBones, placed: Placed, carried: Flags) -> list[Array]:
-        """The new `aim`, `swing`, `turn` and `tip`."""
-
-    def _tune(self) -> None:
-        """Take in the groups' settings."""
-        self._settings = [group.settings for group in self._groups]
-        self._bones.radius = np.concatenate([each.bones.radius for each in self._groups])
-        self._weight, self._wind = self._setting("gravity"), self._setting("wind")
-
-    def _setting(self, name: str) -> Array:
-        """For each bone, with NaN for None."""
-        values = np.array([getattr(each.settings, name) for each in self._groups], float)
-        return values.T.take(self._group, -1)
-
-    def _pull(self, gravity: Array) -> Array:
+    def pull(self, bone: SpringBone, gravity: Vector) -> Vector:
         """As with a follower, it is strength that bears a bone's weight."""
-        result: Array = gravity * (1 + (self._weight - 1) * self.state.strength) + self._wind
-        return result
+        return along(self._wind, gravity, 1 + (self._weight - 1) * bone.strength)
 
-    def _heads(self, keyed: Array, axes: Array) -> Array:
-        """Where the bones begin, when each is turned to these axes."""
-        offset = (keyed - keyed.take(self._parent, -1)) * self._hangs
-        return keyed + summed(to_world(offset, axes.take(self._parent, -1)) - offset, self._hops)
+    def show(self, joints: JointArray, behind: float) -> None:
+        """Turn these joints as the bones were turned `behind` (0 to 1) of their last step ago."""
+        blends = self._state.blend.tolist()
+        for bone in self.bones:
+            bone.keyed_head = joints.place(bone.joint)
+        for bone in self.bones:
+            now, last = self.turns.get_turn(bone.number), self._last_turns.get_turn(bone.number)
+            blend: float = blends[bone.number]
+            new, old = blend * (1 - behind), blend * behind
+            bone.turn = normalised(
+                now.w * new + last.w * old + 1 - blend,
+                now.x * new + last.x * old,
+                now.y * new + last.y * old,
+                now.z * new + last.z * old,
+            )
+            bone.hang()
+            joints.carry(bone.carried, bone.keyed_head, bone.turn, bone.head)
 
-    def _carry(self, own: Indices, step: Step, keyed: KeyedBones) -> None:
-        """Take some bones along with their roots, as if those had kept their course."""
-        state, roots = self.state, self.roots[own]
-        start, end = step.before[..., roots], step.frames[..., roots]
-        for vectors in (state.aim, state.keyed_aim, state.swing, state.keyed_velocity):
-            sizes = length(vectors[:, own])
-            moved = to_world(in_frames(vectors[:, own] + start[3], start), end)
-            vectors[:, own] = unit(moved) * sizes
-        keyed.velocity[:, own] = state.keyed_velocity[:, own]
-        state.tip[:, own] = in_world(in_frames(state.tip[:, own], start), end)
-        state.tip[:, own] -= keyed.velocity[:, own] * step.h
+    def _read(self, before: JointArray, after: JointArray, h: float, jumped: object) -> None:
+        strengths = self._state.strength.tolist()
+        for bone in self.bones:
+            line = after.direction(bone.joint, bone.local_tip)
+            bone.keyed_head, bone.scale = after.place(bone.joint), after.scale(bone.joint)
+            bone.length, bone.strength = norm(line) + 1e-30, strengths[bone.number]
+            bone.keyed_aim = scaled(line, 1 / bone.length)
+            bone.keyed_tip = along(bone.keyed_head, line, 1.0)
+            move = along(bone.keyed_tip, self._keyed_tips.get(bone.number), -1.0)
+            bone.keyed_velocity = scaled(move, 1 / h)
+            bone.head_move = along(bone.keyed_head, before.place(bone.joint), -1.0)
+            if jumped:
+                self._carry(bone, before, after, h)
 
-    def _padded(self, values: Array) -> Array:
-        """(rows, bones) as (groups, rows, b)."""
-        padded = np.zeros((len(self._meets), len(values), self._meets.shape[2]))
-        padded[self._group, :, self._place] = values.T
-        return padded
+    def _carry(self, bone: SpringBone, before: JointArray, after: JointArray, h: float) -> None:
+        """Take a bone along with its root, as if that had kept its course."""
+        number, root = bone.number, bone.root
+        for columns in (self.aims, self.keyed_aims, self.swings, self.keyed_velocities):
+            old = columns.get(number)
+            way = unit(after.direction(root, before.local_direction(root, old)), 0.0)
+            columns.put(number, scaled(way, norm(old)))
+        bone.keyed_velocity = self.keyed_velocities.get(number)
+        tip = after.point(root, before.local_point(root, self.tips.get(number)))
+        self.tips.put(number, along(tip, bone.keyed_velocity, -h))

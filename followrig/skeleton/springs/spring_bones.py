@@ -14,8 +14,9 @@ from followrig.bullet.transfer import read_poses
 from followrig.skeleton.posing import Posed, Posing
 from followrig.skeleton.skin import clouds
 from followrig.skeleton.springs.bones import Bones, carriers, extent, find_tips, scales
-from followrig.skeleton.springs.colliders import OUTSIDE, PLANE, Colliders, fit
+from followrig.skeleton.springs.colliders import Colliders, fit
 from followrig.skeleton.springs.group import Group, SpringSettings
+from followrig.skeleton.springs.obstacle import OUTSIDE, PLANE
 from followrig.skeleton.springs.system import Springs
 from followrig.skeleton.springs.vrm import springs_of_file
 from followrig.world.world import World, simulation_of

@@ -1,28 +1,27 @@
 """All the spring bones of one world: what moves them, and when they sleep."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from followrig.base.saved import saved_system
-from followrig.base.spatial import Array, Flags, Indices, length
+from followrig.base.spatial import Array, Flags
 from followrig.base.teleports import teleported
-from followrig.bullet.transfer import UNKNOWN, read_poses
-from followrig.skeleton.columns import shared
+from followrig.base.vectors import as_vector
+from followrig.bullet.transfer import UNKNOWN, net_matrix, read_poses
+from followrig.skeleton.joint_array import JointArray
 from followrig.skeleton.posing import PoseStack, Posing
 from followrig.skeleton.skeleton import unsmoothed
-from followrig.skeleton.springs.bones import scales
-from followrig.skeleton.springs.floor import find_floors
+from followrig.skeleton.springs.floor import lay_floor
 from followrig.skeleton.springs.follow_solver import FollowSolver
-from followrig.skeleton.springs.group import REST_TIME, Group
-from followrig.skeleton.springs.solver import Solver, Step
+from followrig.skeleton.springs.group import Group
+from followrig.skeleton.springs.solver import Solver
 from followrig.skeleton.springs.vrm_solver import VrmSolver
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
-SURGE, SURGE_TURN = 10.0, 3.0
-"""A root's margin for `teleported` is SURGE times the character's size a second. A turn of
-SURGE_TURN radians counts as one size."""
+SURGE = 10.0
+"""A root's margin for `teleported`, in the character's sizes a second."""
 REST_RATE = 1e-4
 """rad/s under which a bone is still."""
 LEAST_RATE = 60
@@ -38,7 +37,9 @@ class Springs(System):
         self.stacks: dict[PoseStack, list[Group]] = {}
         self._stride = max(int(sim.rate // LEAST_RATE), 1)
         self._read_at = sim.frame_end
-        self._batch: _SpringBatch | None = None
+        self._solvers: dict[Group, Solver] = {}
+        self._left: dict[Group, list[object]] = {}
+        """How each was placed, as the last frame ended."""
 
     def add(self, group: Group, stack: PoseStack | None) -> None:
         """To the stack that its Actor has, if any."""
@@ -56,6 +57,7 @@ class Springs(System):
         groups = self.stacks.get(group.stack, [])
         if group in groups:
             groups.remove(group)
+            self._left.pop(group, None)
             self._sim.saved.discard(group)
             self.drop_caches()
             if not groups:
@@ -70,7 +72,7 @@ class Springs(System):
         self.drop_caches()
 
     def drop_caches(self) -> None:
-        self._batch = None
+        self._solvers = {}
 
     def remove(self) -> None:
         for group in [group for groups in self.stacks.values() for group in groups]:
@@ -82,121 +84,121 @@ class Springs(System):
                 self.discard(group)
 
     def read_frame(self, end: float) -> None:
+        """Share what the game has moved among the steps of a frame, unless it was a teleport."""
         self.audit()
         dt, self._read_at = max(end - self._read_at, 1e-9), end
-        if self.stacks:
-            self._batched().spread(self._read(frame=True), dt, end)
+        for stack in self.stacks:
+            if stack.skeleton.alive:
+                stack.skeleton.refresh()
+        by_game = any(stack.changes != stack.skeleton.changes for stack in self.stacks)
+        by_game = by_game or any(self._left.get(g) != _placing(g) for g in self._groups())
+        for group, frames in self._read() if by_game else ():
+            state, known = group.state.group, group.state.frames
+            jumped = self._jumped(group, JointArray(known.read), JointArray(frames), dt, 0)
+            if jumped := jumped or end - dt < state.teleported[0] - 1e-9:
+                state.teleported[0] = end
+            known.drift[:] = 0 if jumped else (frames - known.read) / dt
+            if group.nodes:
+                known.drift[:] *= known.stepped.any((0, 1))
+            known.read[:] = frames
+        for group in () if by_game else self._groups():
+            state = group.state.group
+            group.state.frames.drift[:] = state.pace[0] = 0
+            if end - dt < state.teleported[0] - 1e-9:
+                state.teleported[0] = end
 
     def read_clock(self) -> None:
+        """After a frame's steps: the next frame measures the game's moves from here."""
         sim = self._sim
-        if self.stacks and sim.clock_time < (sim.steps + 1) / sim.rate:  # after the frame's steps
-            self._batched().frames.read[:] = self._read()
+        stepped = sim.clock_time == sim.time and sim.steps % self._stride == 0
+        if sim.clock_time < (sim.steps + 1) / sim.rate and not stepped:
+            for group, frames in self._read():
+                group.state.frames.read[:] = frames
 
     def finish(self) -> None:
         sim = self._sim
-        if self.stacks and sim.steps % self._stride == 0:
+        if sim.steps % self._stride == 0:
             ahead = max(self._read_at - sim.time, 0.0)
-            self._batched().step(self._read(), self._stride * sim.step_size, ahead)
+            for group, frames in self._read():
+                group.state.frames.read[:] = frames
+                if ahead:
+                    frames = frames - group.state.frames.drift * ahead
+                self._step(group, frames, self._stride * sim.step_size)
+
+    def draw(self) -> None:
+        self._left = {group: _placing(group) for group in self._groups()}
 
     def modify(self, joints: Array, behind: float) -> Array:
-        stride = self._stride
-        for solver, _ in self._batched().solvers:
-            solver.show(joints, (behind + stride - 1 - self._sim.steps % stride) / stride)
+        stride, start = self._stride, 0
+        behind = (behind + stride - 1 - self._sim.steps % stride) / stride
+        for stack, groups in self.stacks.items():
+            end = start + len(stack.skeleton.joints)
+            for group in groups:
+                self._solver(group).show(JointArray(joints[..., start:end]), behind)
+            start = end
         return joints
 
-    def _read(self, *, frame: bool = False) -> Array:
-        return self._batched().gather(self._posing.input_of(self, frame=frame))
+    def _groups(self) -> list[Group]:
+        return [group for groups in self.stacks.values() for group in groups]
 
-    def _batched(self) -> "_SpringBatch":
-        self._batch = self._batch or _SpringBatch(self._sim, self.stacks)
-        return self._batch
-
-
-class _SpringBatch:
-    """A cache: the groups side by side, of which their own state is a view."""
-
-    def __init__(self, sim: Simulation, stacks: dict[PoseStack, list[Group]]) -> None:
-        self._sim = sim
-        self._groups = groups = [group for own in stacks.values() for group in own]
-        self.frames = shared([group.state.frames for group in groups])
-        self._state = shared([group.state.group for group in groups])
-        self._counts = [group.state.frames.read.shape[-1] for group in groups]
-        self._starts = starts = np.cumsum([0, *self._counts[:-1]])
-        ends = np.cumsum([0, *(len(stack.skeleton.joints) for stack in stacks)])
-        joints = np.repeat(ends[:-1], [len(own) for own in stacks.values()])
-        self._nodes = [node for group in groups for node in group.nodes]
-        places = iter(range(ends[-1], ends[-1] + len(self._nodes)))
-        self._sources = np.concatenate(
-            [
-                [*range(start, start + len(group.carriers)), *(next(places) for _ in group.nodes)]
-                for group, start in zip(groups, joints, strict=True)
-            ]
-        )
-        roots = [group.bones.joint[group.bones.parent < 0] for group in groups]
-        self._roots = np.concatenate(
-            [own + start for own, start in zip(roots, starts, strict=True)]
-        )
-        self._root_starts = np.cumsum([0, *map(len, roots[:-1])])
-        self._sizes = np.array([group.size for group in groups])
-        self.solvers: list[tuple[Solver, Indices]] = []
-        for kind in (FollowSolver, VrmSolver):
-            if len(own := np.flatnonzero([bool(g.vrm) == (kind is VrmSolver) for g in groups])):
-                chosen = [groups[number] for number in own]
-                solid = [_solid(group, stacks[group.stack]) for group in chosen]
-                self.solvers.append((kind(chosen, starts[own], joints[own], solid), own))
-
-    def gather(self, joints: Array) -> Array:
+    def _read(self) -> Iterator[tuple[Group, Array]]:
         """Each group's frames. A collider whose NodePath is gone stays where it was."""
-        if not self._nodes:
-            return joints.take(self._sources, -1)
-        held = read_poses(UNKNOWN if node.is_empty() else unsmoothed(node) for node in self._nodes)
-        frames = np.concatenate([joints, held], -1).take(self._sources, -1)
-        return np.where(np.isfinite(frames).all((0, 1)), frames, self.frames.read)
+        if not self.stacks:
+            return
+        joints, start = self._posing.input_of(self), 0
+        for stack, groups in self.stacks.items():
+            end = start + len(stack.skeleton.joints)
+            for group in groups:
+                frames = joints[..., start:end]
+                if nodes := group.nodes:
+                    held = read_poses(UNKNOWN if n.is_empty() else unsmoothed(n) for n in nodes)
+                    frames = np.concatenate([frames, held], -1)
+                    frames = np.where(
+                        np.isfinite(frames).all((0, 1)), frames, group.state.frames.read
+                    )
+                yield group, frames
+            start = end
 
-    def spread(self, frames: Array, dt: float, end: float) -> None:
-        """Share what the game has moved among the steps of a frame, unless it was a teleport."""
-        state, known = self._state, self.frames
-        jumped = self._jumped(known.read, frames, dt, state.pace[0])
-        jumped |= end - dt < state.teleported - 1e-9
-        state.teleported[jumped] = end
-        known.drift[:] = (frames - known.read) * (np.repeat(~jumped, self._counts) / dt)
-        known.read[:] = frames
+    def _step(self, group: Group, frames: Array, h: float) -> None:
+        sim, state, stepped = self._sim, group.state.group, group.state.frames.stepped
+        solver, gravity = self._solver(group), list(sim.gravity)
+        before, after = JointArray(stepped), JointArray(frames)
+        if state.quiet[0] and (
+            state.gravity[:, 0].tolist() != gravity or (frames != stepped).any()
+        ):
+            group.wake()
+        state.gravity[:, 0] = gravity
+        jumped = self._jumped(group, before, after, h, 1)
+        if jumped := jumped or sim.time - h < state.teleported[0] - 1e-9:
+            state.floor_due[0] = 0
+        lay_floor(sim, group, solver, before, after)
+        if group.asleep:
+            group.state.bones.last_turn[:] = group.state.bones.turn
+        else:
+            stirred = solver.step(before, after, h, as_vector(gravity), jumped) > REST_RATE * h
+            state.quiet[0] = 0 if stirred else state.quiet[0] + h
+        stepped[:] = frames
 
-    def step(self, frames: Array, h: float, ahead: float) -> None:
-        """`frames` have been moved by the game as far as `ahead` seconds after this step."""
-        state, known, sim = self._state, self.frames, self._sim
-        known.read[:] = frames
-        frames -= known.drift * ahead
-        step = Step(h, np.array(tuple(sim.gravity))[:, None], known.stepped, frames)
-        moved = np.logical_or.reduceat((frames != known.stepped).any((0, 1)), self._starts)
-        state.quiet *= ~moved & (step.gravity == state.gravity).all(0)
-        state.gravity[:] = step.gravity
-        jumped = self._jumped(known.stepped, frames, h, state.pace[1])
-        jumped |= sim.time - h < state.teleported - 1e-9
-        sizes = self._sizes * scales(frames[..., self._roots[self._root_starts]])
-        state.floor_due *= ~jumped
-        for solver, own in self.solvers:
-            find_floors(sim, self._groups, state, own, solver, step, sizes[own])
-            if (awake := state.quiet[own] < REST_TIME).any():
-                turned = solver.step(step, state.floor[..., own], awake, jumped[own])
-                stirred = awake & (turned > REST_RATE * h)
-                state.quiet[own] = (state.quiet[own] + h * awake) * ~stirred
-            else:
-                solver.state.last_turn[:] = solver.state.turn
-        known.stepped[:] = frames
+    def _jumped(
+        self, group: Group, before: JointArray, after: JointArray, dt: float, row: int
+    ) -> bool:
+        """Whether it was teleported. Brings one row of its `pace` up to date."""
+        paces, pace = group.state.group.pace, self._solver(group).travel(before, after) / dt
+        last, paces[row, 0] = float(paces[row, 0]), pace
+        return teleported(pace, last, SURGE)
 
-    def _jumped(self, before: Array, after: Array, dt: float, last_pace: Array) -> Flags:
-        """Which groups were teleported. Brings `last_pace` up to date."""
-        end = after.take(self._roots, -1)
-        moves, scale = length(end - before.take(self._roots, -1))[:, 0], scales(end)
-        turn = np.maximum.reduceat(moves[:3].max(0) / scale, self._root_starts) / SURGE_TURN
-        travel = np.maximum.reduceat(moves[3], self._root_starts) / (
-            self._sizes * scale[self._root_starts]
-        )
-        pace = np.maximum(turn, travel) / dt
-        jumped = teleported(pace, last_pace, SURGE)
-        last_pace[:] = pace
-        return jumped
+    def _solver(self, group: Group) -> Solver:
+        solver = self._solvers.get(group)
+        if solver is None or solver.settings is not group.settings:
+            kind = VrmSolver if group.vrm else FollowSolver
+            solver = self._solvers[group] = kind(group, _solid(group, self.stacks[group.stack]))
+        return solver
+
+
+def _placing(group: Group) -> list[object]:
+    """All that the game could move it by."""
+    paths = [part.character for part in group.skeleton.parts] + group.nodes
+    return [None if path.is_empty() else net_matrix(path) for path in paths]
 
 
 def _solid(group: Group, neighbours: Sequence[Group]) -> Flags:

@@ -16,8 +16,9 @@ from followrig.formats.document import Document
 from followrig.formats.vrm_springs import LEAF_LENGTH, VrmBone, VrmCollider, read_springs
 from followrig.skeleton.skeleton import Skeleton
 from followrig.skeleton.springs.bones import SHORTEST, Bones, extent, scales
-from followrig.skeleton.springs.colliders import INSIDE, OUTSIDE, PLANE, Colliders
+from followrig.skeleton.springs.colliders import Colliders
 from followrig.skeleton.springs.group import VrmSettings
+from followrig.skeleton.springs.obstacle import INSIDE, OUTSIDE, PLANE
 
 _TAG = "followrig.springs"
 _SHAPES = {"outside": OUTSIDE, "inside": INSIDE, "plane": PLANE}

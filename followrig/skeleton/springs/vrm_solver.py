@@ -1,83 +1,64 @@
-"""The Verlet step that VRMC_springBone describes, from the roots down."""
+"""The Verlet step that VRMC_springBone describes, from the roots down. Only tips collide."""
 
-from functools import cached_property
+from __future__ import annotations
 
-import numpy as np
+from typing import Any
 
-from followrig.base.spatial import (
-    Array,
-    Flags,
-    Indices,
-    dot,
-    quaternion_axes,
-    quaternion_product,
-    to_world,
-)
-from followrig.skeleton.columns import joined
-from followrig.skeleton.springs.bones import arc, in_frames, in_world, unit
-from followrig.skeleton.springs.colliders import Placed
-from followrig.skeleton.springs.group import VrmSettings
-from followrig.skeleton.springs.solver import KeyedBones, Solver, Step
+from followrig.base.turns import Quaternion, arc, normalised
+from followrig.base.vectors import Vector, along, as_vector, scaled, unit
+from followrig.skeleton.joint_array import Index, JointArray
+from followrig.skeleton.springs.solver import Solver, SpringBone
 
 VRM_RATE = 60.0
 """The spec's drag is for each frame, of no stated length. At this many a second we match it."""
 
 
 class VrmSolver(Solver):
-    @cached_property
-    def _vrm(self) -> VrmSettings:
-        return joined([group.vrm for group in self._groups if group.vrm])
+    def __init__(self, group: Any, solid: Any) -> None:
+        Solver.__init__(self, group, solid)
+        vrm = group.vrm
+        self._stiffnesses, self._drags = vrm.stiffness.tolist(), vrm.drag.tolist()
+        self._gravities, self._centres = list(map(as_vector, vrm.gravity.T)), vrm.centre.tolist()
 
-    def _solve(self, step: Step, keyed: KeyedBones, placed: Placed, carried: Flags) -> list[Array]:
-        state, vrm = self.state, self._vrm
-        tip, swing = self._in_centres(step, np.flatnonzero((vrm.centre >= 0) & ~carried))
-        # At any other rate, a tip keeps the same share of its speed and drifts at the same pace.
-        drag = np.maximum(vrm.drag, 1e-6)
-        kept = (1 - drag) ** (VRM_RATE * step.h)
-        gain = step.h * (1 - kept) / drag
-        pull = vrm.gravity * keyed.scale + self._pull(step.gravity) / VRM_RATE
-        new = tip + swing * kept + pull * gain
-        stiffness = vrm.stiffness * keyed.scale * state.strength * gain
-        head, aim = keyed.head.copy(), keyed.aim.copy()
-        turn = np.repeat(np.eye(4, 1), len(gain), 1)
-        for own in self._levels:
-            if self._hangs[own[0]]:
-                above = self._parent[own]
-                axes, offset = quaternion_axes(turn[:, above]), head[:, own] - keyed.head[:, above]
-                head[:, own] = head[:, above] + to_world(offset, axes)
-                aim[:, own], turn[:, own] = to_world(aim[:, own], axes), turn[:, above]
-            rest = aim[:, own]
-            new[:, own] += rest * stiffness[own]
-            aim[:, own] = self._constrain(new, own, head[:, own], keyed, placed)
-            turn[:, own] = quaternion_product(arc(rest, aim[:, own]), turn[:, own])
-        return [aim, new - tip, turn * np.copysign(1, dot(turn, state.turn)), new]
+    def solve(
+        self, before: JointArray, after: JointArray, h: float, gravity: Vector, jumped: object
+    ) -> None:
+        for bone in self.bones:
+            number = bone.number
+            tip, swing = self.tips.get(number), self.swings.get(number)
+            centre: Index = self._centres[number]
+            if centre >= 0 and not jumped:  # The space that it is in takes it along.
+                tip = after.point(centre, before.local_point(centre, tip))
+                swing = after.direction(centre, before.local_direction(centre, swing))
+            # At any other rate, a tip keeps the same share of its speed, and drifts as fast.
+            drag: float = max(self._drags[number], 1e-6)
+            kept = (1 - drag) ** (VRM_RATE * h)
+            pull = scaled(self.pull(bone, gravity), 1 / VRM_RATE)
+            pull = along(pull, self._gravities[number], bone.scale)
+            above = normalised(1.0, 0.0, 0.0, 0.0) if bone.above is None else bone.above.turn
+            rest = above.of(bone.keyed_aim)
+            pull = along(pull, rest, self._stiffnesses[number] * bone.scale * bone.strength)
+            bone.hang()
+            self._constrain(bone, along(along(tip, swing, kept), pull, h * (1 - kept) / drag))
+            bone.swing = along(bone.tip, tip, -1.0)
+            bone.turn = _beside(above.then(arc(rest, bone.aim)), self.turns.get_turn(number))
 
-    def _in_centres(self, step: Step, own: Indices) -> tuple[Array, Array]:
-        """The tips and their last moves, with some taken along by the space that they are in."""
-        tip, swing = self.state.tip.copy(), self.state.swing.copy()
-        if len(own):
-            centres = self._first_frames[own] + self._vrm.centre[own]
-            start, end = step.before[..., centres], step.frames[..., centres]
-            last = in_world(in_frames(tip[:, own] - swing[:, own], start), end)
-            tip[:, own] = in_world(in_frames(tip[:, own], start), end)
-            swing[:, own] = tip[:, own] - last
-        return tip, swing
+    def _constrain(self, bone: SpringBone, tip: Vector) -> None:
+        """Give it its length. Each collider pushes once, in the file's order."""
+        _point_at(bone, tip)
+        for obstacle in bone.obstacles:
+            depth = bone.local_radius * bone.scale - obstacle.gap(bone.tip)
+            if depth > 0:
+                _point_at(bone, along(bone.tip, obstacle.normal(bone.tip), depth))
 
-    def _constrain(
-        self, tips: Array, own: Indices, head: Array, keyed: KeyedBones, placed: Placed
-    ) -> Array:
-        """Give some bones their length. Each collider pushes once, in the file's order."""
-        groups, places = self._group[own], self._place[own]
-        radius, waiting = self._bones.radius[own] * keyed.scale[own], self._meets[groups, :, places]
-        while True:
-            aim = unit(tips[:, own] - head)
-            tips[:, own] = head + aim * keyed.length[own]
-            if not waiting.any():
-                return aim
-            depths = (
-                radius[:, None] - placed.gaps(self._padded(tips))[groups, :, places]
-            ) * waiting
-            which = (depths > 0).argmax(1)
-            push = np.maximum(depths[range(len(own)), which], 0)
-            tips[:, own] += placed.normals(tips[:, own], groups, which) * push
-            waiting &= (push > 0)[:, None] & (np.arange(waiting.shape[1]) > which[:, None])
+
+def _point_at(bone: SpringBone, point: Vector) -> None:
+    bone.aim = unit(along(point, bone.head, -1.0), 0.0)
+    bone.tip = along(bone.head, bone.aim, bone.length)
+
+
+def _beside(turn: Quaternion, last: Quaternion) -> Quaternion:
+    """Of a turn's two quaternions, the one that can be blended with the last."""
+    if turn.w * last.w + turn.x * last.x + turn.y * last.y + turn.z * last.z >= 0:
+        return turn
+    return normalised(-turn.w, -turn.x, -turn.y, -turn.z)

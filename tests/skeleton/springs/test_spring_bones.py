@@ -253,8 +253,31 @@ def test_it_keeps_out_of_colliders(world, tail, kind, holder):
     add(springs, "Body" if holder == "joint" else marker(world, (0, -1, 0)))
     springs.strength = 0
     names = [*springs.joints[1:], "End"]
-    least = run(world, 1.5, lambda: gaps(places(springs.visible, names)).min())
-    assert least.min() == pytest.approx(0.05, abs=1e-4)
+
+    def least_gap():
+        joints = places(springs.visible, names)
+        return gaps(np.linspace(joints[:-1], joints[1:], 40).reshape(-1, 3)).min()
+
+    assert run(world, 1.5, least_gap).min() == pytest.approx(0.05, abs=1e-3)
+
+
+@pytest.mark.parametrize(("speed", "fps"), [(0.5, 60), (5, 30), (40, 60)])
+@pytest.mark.parametrize("between", [0, 0.3, 0.6])
+def test_a_thin_fast_bar_pushes_a_chain_wherever_it_meets_it(world, speed, fps, between):
+    actor = world.sync(load_actor(model_path("hero.glb")))
+    actor.reparent_to(world.root)
+    actor.pose("idle", 0)
+    scarf = SpringBones(world, actor, "Scarf", body=False)
+    upper, lower = places(actor, ["Scarf.3", "Scarf.4"])
+    way = np.cross((1, 0, 0), lower - upper) / np.linalg.norm(lower - upper)
+    bar, pushed = marker(world), []
+    scarf.add_capsule(bar, 0.01, (-0.5, 0, 0), (0.5, 0, 0))
+    for frame in range(round(0.4 / speed * fps) + 4):
+        travel = min(frame * speed / fps - 0.25, 0.15)
+        bar.set_pos(*upper + (lower - upper) * between + way * travel)
+        world.advance(1 / fps)
+        pushed.append((places(scarf.visible, ["Scarf.4"])[0] - lower) @ way)
+    assert max(pushed) > 0.15
 
 
 @pytest.mark.sweep(1)

@@ -138,7 +138,11 @@ class Foot:
         so many legs' lengths `ahead` of the ankle, and the line from the first to the last
         rises by `slant` radians."""
         self.chain, self._owners, self._points, self._ahead = chain, owners, points, ahead
-        self.ankle, self.length, self._slant = ZERO, 0.0, slant
+        self._slant = slant
+        self.drop_caches()
+
+    def drop_caches(self) -> None:
+        self.ankle, self.length = ZERO, 0.0
         self.ground: GroundPatch | None = None
         self.strained = self.uneven = False
         self.airborne = 0.0
@@ -215,7 +219,7 @@ class Foot:
         state.planted, state.foothold = height < LOW * self.length, None
         state.shuffle = state.pitch = 0.0
         state.normal = _normal(patch, now)
-        state.twist, state.carried = 0.0, ZERO if patch is None else patch.velocity(0.0)
+        state.twist, state.carried = 0.0, ZERO if patch is None else patch.velocity(self.ankle, 0.0)
         offset = ZERO if patch is None else across(along(patch.point, self.ankle, -1.0), now.up)
         state.level = self._level(patch, along(self.ankle, offset, 1.0), now)
         self.strained, self.uneven, self.airborne = False, self._is_uneven(patch, now), 0.0
@@ -265,7 +269,7 @@ class Foot:
         else:
             patch = terrain.support(heel, toe)
         self.ground = patch
-        state.carried = velocity = ZERO if patch is None else patch.velocity(dt)
+        state.carried = velocity = ZERO if patch is None else patch.velocity(keyed + offset, dt)
         state.level += dot(velocity, up) * dt - now.climb
         self.strained, self.uneven = False, self._is_uneven(patch, now)
         self._outrun, self.airborne = abs(dot(velocity, up) * dt - now.climb), 0.0

@@ -133,6 +133,9 @@ class Playing:
             if control.get_part() == part.bundle and control.get_bound_joints().get_bit(number)
         ]
         self._named = {clip[0]: clip for clip in self._clips}
+        self.drop_caches()
+
+    def drop_caches(self) -> None:
         self.pace, self.spread = ZERO, 0.0
         """As in a `ClipGait`, but for each second."""
         self._gait: ClipGait | None = None

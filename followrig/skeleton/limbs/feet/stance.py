@@ -40,7 +40,7 @@ Failing that, the foot itself keeps half as far away."""
 UPRIGHT = 0.6
 """The least cosine between the clip's up and the world's."""
 FASTEST = 3.5
-"""m/s at which a correction may change. For a giant it is four times its hips' height a second."""
+"""m/s at which a correction may change. It is more for a giant, whose hips are over 1 m high."""
 FADE_TIME = 0.15
 """Seconds in which planting comes and goes."""
 EASE_TIME = 0.08
@@ -73,6 +73,13 @@ class Stance:
         self._base, self._body, self._basis = layout.base, layout.body, layout.basis
         self._floor, self._up, self._forward = layout.floor, layout.up, layout.forward
         self._hip_height, self._now = layout.hip_height, Footing(layout.frame)
+
+    def drop_caches(self) -> None:
+        self._now, self.terrain.up = Footing(self._now.frame), ZERO
+        self.terrain.low = self.terrain.high = self.terrain.lag = 0.0
+        self._playing.drop_caches()
+        for foot in self.feet:
+            foot.drop_caches()
 
     def update(
         self, state: Any, joints: JointArray, up: Vector, dt: float, standing: Any, busy: Any
@@ -136,7 +143,7 @@ class Stance:
         now.origin = along(hips, now.normal, -height_over(hips, floor, now.normal))
         now.forward = unit(across(joints.direction(self._base, self._forward), up), 0.0)
         now.up = self.terrain.up = up
-        now.span, now.fastest = SPAN * size, max(FASTEST, 4 * size)
+        now.span, now.fastest = SPAN * size, FASTEST * max(size, 1.0)
         moved, local = along(floor, state.origin, -1.0), joints.local_point(now.frame, hips)
         teleported = norm(moved) > size + SPEED_GAIN * state.speed * dt
         now.dt = 0.0 if teleported or dot(now.forward, state.forward) < 0 else dt

@@ -17,7 +17,7 @@ cdef class GroundPatch:
 
     cpdef Vector under(self, Vector place, Vector up)
     cpdef Vector spin(self)
-    cpdef Vector velocity(self, double dt)
+    cpdef Vector velocity(self, Vector point, double dt)
 
 
 @cython.final

@@ -52,13 +52,13 @@ class GroundPatch:
     def spin(self) -> Vector:
         return as_vector(self.node.get_angular_velocity())
 
-    def velocity(self, dt: float) -> Vector:
-        """Of its point, over the last `dt` seconds."""
+    def velocity(self, point: Vector, dt: float) -> Vector:
+        """Of a point that it carries, over the last `dt` seconds."""
         velocity, spin = as_vector(self.node.get_linear_velocity()), self.spin()
         if not norm(spin):
             return velocity
         centre = as_vector(NodePath.any_path(self.node).get_pos(NodePath()))
-        swing = cross(spin, along(self.point, centre, -1.0))
+        swing = cross(spin, along(point, centre, -1.0))
         return along(along(velocity, swing, 1.0), cross(spin, swing), -dt / 2)
 
 
@@ -93,7 +93,7 @@ class GroundFinder:
             point, normal, node = as_vector(found.point), as_vector(found.normal), found.node
         patch = GroundPatch(point, normal if dot(normal, self.up) > STEEPEST else self.up, node)
         if self.lag:
-            patch.point = along(point, patch.velocity(0.0), -self.lag)
+            patch.point = along(point, patch.velocity(point, 0.0), -self.lag)
         return patch
 
     def support(self, heel: Vector, toe: Vector) -> GroundPatch | None:

@@ -1,0 +1,33 @@
+"""C types for `follow_solver.py`."""
+
+from followrig.base.turns cimport arc
+from followrig.base.vectors cimport Vector, across, along, dot, norm, perpendicular, scaled, unit
+from followrig.skeleton.joint_array cimport JointArray
+from followrig.skeleton.springs.obstacle cimport Obstacle
+from followrig.skeleton.springs.solver cimport Solver, SpringBone
+
+cdef extern from "math.h" nogil:
+    cpdef double sqrt(double x)
+
+cdef double TAPER, LIMP_DAMPING, SLOP, FASTEST, inf
+cdef int PASSES
+
+
+cdef class FollowSolver(Solver):
+    cdef double _omega, _ratio, _drag, _least_cosine
+    cdef bint _guessed
+
+    cpdef solve(self, JointArray before, JointArray after, double h, Vector gravity, jumped)
+    cdef _swing(self, SpringBone bone, double h, Vector gravity)
+    cdef _aim(self, SpringBone bone, Vector aim)
+    cdef double _look_round(self, SpringBone bone, double h)
+    cdef _sweep(self, double pieces)
+    cdef _collide(self)
+    cdef bint _push_out(self, SpringBone bone, double slop)
+    cdef _turn_toward(self, SpringBone bone, Vector normal, double metres)
+    cdef double _allowed(self, Obstacle obstacle, double keyed_gap)
+    cdef double _allowed_between(self, SpringBone bone, Obstacle obstacle)
+
+
+cdef Vector _within_cone(Vector aim, Vector axis, double least_cosine)
+cdef Vector _stopped(Vector rate, Vector push)

@@ -1,0 +1,60 @@
+"""C types for `solver.py`."""
+
+cimport cython
+
+from followrig.base.turns cimport Quaternion, normalised
+from followrig.base.vectors cimport (
+    Vector, along, as_vector, distance, dot, height_over, norm, scaled, unit, xyz
+)
+from followrig.skeleton.joint_array cimport JointArray
+from followrig.skeleton.springs.obstacle cimport Obstacle
+
+cdef double SURGE_TURN, inf
+
+
+@cython.final
+cdef class BoneColumns:
+    cdef double[:, :] _rows
+
+    cpdef Vector get(self, Py_ssize_t bone)
+    cpdef put(self, Py_ssize_t bone, Vector v)
+    cpdef Quaternion get_turn(self, Py_ssize_t bone)
+    cpdef put_turn(self, Py_ssize_t bone, Quaternion turn)
+
+
+@cython.final
+cdef class SpringBone:
+    cdef public Py_ssize_t number, joint, root
+    cdef public SpringBone above
+    cdef public list carried
+    cdef public list[Obstacle] obstacles, near
+    cdef public double reach, share, local_radius, length, scale, strength
+    cdef public Vector local_tip, keyed_head, keyed_aim, keyed_tip, keyed_velocity
+    cdef public Vector head, aim, tip, swing, free, head_move
+    cdef public Quaternion turn
+    cdef public bint touched
+
+    cpdef hang(self)
+
+
+cdef class Solver:
+    cdef readonly object settings
+    cdef object _state
+    cdef double _size, _weight
+    cdef Vector _wind
+    cdef readonly BoneColumns aims, swings, tips, turns, keyed_aims, keyed_velocities
+    cdef BoneColumns _last_turns, _keyed_tips
+    cdef readonly Obstacle floor
+    cdef readonly list[Obstacle] obstacles
+    cdef readonly list[SpringBone] bones
+
+    cpdef double size(self, JointArray frames)
+    cpdef double travel(self, JointArray before, JointArray after)
+    cpdef double clearance(self, Vector point, Vector normal, Vector up, double seconds)
+    cpdef Vector overhead(self, JointArray before, JointArray after, Vector up)
+    cpdef double step(self, JointArray before, JointArray after, double h, Vector gravity, jumped)
+    cpdef solve(self, JointArray before, JointArray after, double h, Vector gravity, jumped)
+    cpdef Vector pull(self, SpringBone bone, Vector gravity)
+    cpdef show(self, JointArray joints, double behind)
+    cdef _read(self, JointArray before, JointArray after, double h, jumped)
+    cdef _carry(self, SpringBone bone, JointArray before, JointArray after, double h)

@@ -1,0 +1,140 @@
+"""Planted feet, measured by their skin against ground whose height is known."""
+
+import numpy as np
+import pytest
+from support.axes import every_system, using
+from support.limbs import Ground, Soles, character, place, poses, walk
+from support.mixamo import PACE, mixamo
+from support.scenes import box, floor, marker, run
+from support.walkers import ramp
+
+from followrig import FloatingFollow, Limbs, Ragdoll, SpringBones, Walker
+
+UP, DOWN = Ground(0.364, length=8), Ground(-0.364, length=8)
+UPSTAIRS, DOWNSTAIRS = Ground(0.17, 0.3, length=4), Ground(-0.17, 0.3, length=4)
+slow = pytest.mark.slow
+
+
+def check(result):
+    assert result.gap < 0.02
+    assert result.skating < 0.1
+    assert result.jerk < 0.06
+    assert result.stretch < 1e-3
+
+
+@pytest.mark.parametrize(
+    ("name", "clip", "ground", "walker"),
+    [
+        ("astronaut", "Walk", UPSTAIRS, False),
+        ("astronaut", "Walk", DOWNSTAIRS, False),
+        ("astronaut", "Walk", Ground(0.7), False),
+        ("astronaut", "Walk", DOWN, True),
+        ("hero", "run", Ground(0.364), True),
+        ("hero", "run", Ground(-0.364), False),
+        ("fox", "Walk", UP, True),
+        pytest.param("fox", "Walk", DOWNSTAIRS, False, marks=slow),
+        pytest.param("knight", "Walking_A", UP, True, marks=slow),
+        pytest.param("knight", "Walking_A", UPSTAIRS, False, marks=slow),
+        pytest.param("knight", "Running_A", Ground(-0.364), True, marks=slow),
+    ],
+)
+def test_it_walks_on_slopes_and_stairs(name, clip, ground, walker):
+    check(walk(name, clip, ground, walker=walker, seconds=2.5))
+
+
+@pytest.mark.parametrize("options", [{"fps": 30}, {"fps": 144, "rate": 60}, {"shape": "mesh"}])
+def test_at_any_rate_and_on_a_mesh(options):
+    check(walk("astronaut", "Walk", UP, seconds=2, **options))
+
+
+@pytest.mark.parametrize("scale", [0.1, 10])
+def test_at_any_scale(scale):
+    slope = Ground(0.364, start=0.6 * scale, length=4 * scale)
+    check(walk("astronaut", "Walk", slope, scale=scale, walker=False, seconds=2))
+
+
+@every_system
+def test_in_any_axes(axes):
+    with using(axes):
+        check(walk("astronaut", "Walk", UPSTAIRS, walker=False, seconds=1.8))
+
+
+def test_a_rig_in_centimetres_with_twist_bones(tmp_path):
+    path = mixamo(tmp_path / "m.glb", twist=True)
+    check(walk(path, "Walk", UPSTAIRS, pace=PACE, walker=False, seconds=2))
+
+
+def test_a_ragdoll_and_spring_bones_go_on_top():
+    def dress(world, limbs):
+        return SpringBones(world, Ragdoll(world, limbs), "Antenna")
+
+    result = walk("astronaut", "Walk", UP, dress=dress, seconds=2)
+    assert result.gap < 0.02
+    assert result.skating < 0.1
+
+
+@pytest.mark.parametrize(("name", "clip"), [("astronaut", "Walk"), ("hero", "run"), ("fox", "Run")])
+def test_on_the_level_at_its_own_pace_the_pose_is_the_clips(name, clip):
+    assert walk(name, clip, Ground(), seconds=1.5).correction < 0.005
+
+
+def test_at_another_pace_feet_do_not_skate():
+    assert walk("astronaut", "Walk", Ground(), pace=1.25, seconds=2).skating < 0.05
+
+
+@pytest.mark.parametrize("name", ["hero", "figure", "fox"])
+def test_standing_across_a_slope_soles_lie_on_it(world, name):
+    ramp(world, 30, x=-3)
+    actor = character(world, name)
+    actor.set_pos_hpr(0, 0, 3 * np.tan(np.radians(30)), 40, 0, 0)
+    limbs = Limbs(world, actor)
+    soles, normal = Soles(limbs), (-0.5, 0, np.sqrt(0.75))
+    run(world, 0.5)
+    for keyed, shown in zip(soles.at(poses(actor)), soles.at(poses(limbs.visible)), strict=True):
+        assert (shown - (-3, 0, 0)) @ normal == pytest.approx(keyed[:, 2] - actor.get_z(), abs=0.01)
+
+
+def test_a_pushed_character_keeps_its_feet_and_then_steps_after(world):
+    floor(world)
+    limbs = Limbs(world, character(world, "astronaut", "Idle"))
+    feet = run(world, 0.1, lambda: place(limbs.visible, "Foot.L"))[-1]
+    for frame in range(1, 91):
+        limbs.actor.set_y(frame * 0.01)
+        world.advance(1 / 60)
+        if frame == 20:
+            assert place(limbs.visible, "Foot.L") == pytest.approx(feet, abs=0.002)
+    run(world, 1)
+    assert abs(place(limbs.visible, "Foot.L")[1] - 0.9) < 0.42
+    limbs.actor.set_x(20)
+    world.advance(1 / 60)
+    assert poses(limbs.visible) == pytest.approx(poses(limbs.actor), abs=1e-3)
+
+
+def test_feet_ride_a_deck_that_slides_rises_and_turns(world):
+    deck, target = box(world, (0, 0, -0.25), (6, 6, 0.5), mass=2000), marker(world, (0, 0, -0.25))
+    FloatingFollow(world, deck, target)
+    actor = character(world, "astronaut")
+    Walker(world, (1, 0, 0), model=actor)
+    limbs, worst = Limbs(world, actor), 0
+    for frame in range(120):
+        share = 1 - np.cos(frame / 30)
+        target.set_pos_hpr(share, 0, share / 2 - 0.25, 30 * share, 0, 0)
+        world.advance(1 / 50)
+        worst = max(worst, np.abs(poses(limbs.visible)[3] - poses(actor)[3]).max())
+    assert worst < 0.02
+
+
+def test_planting_fades_in_the_air_and_when_switched_off(world):
+    ramp(world, 30, x=-3)
+    actor = character(world, "astronaut", "Idle")
+    player, limbs = Walker(world, (0, 0, 1.8), model=actor), Limbs(world, actor)
+
+    def bent():
+        return np.abs(poses(limbs.visible)[3] - poses(actor)[3]).max()
+
+    assert run(world, 0.6, bent)[-1] > 0.03
+    player.jump()
+    assert run(world, 0.3, bent)[-1] < 1e-4
+    assert run(world, 1.2, bent)[-1] > 0.03
+    limbs.plant_feet = False
+    assert run(world, 0.3, bent)[-1] < 1e-4
