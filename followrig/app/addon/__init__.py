@@ -3,7 +3,15 @@
 `followrig addon` zips this folder with `schema.json`, the table of properties that the reader uses.
 """
 
-from followrig.app.addon import buttons, export, panels, program, report, settings
+from followrig.app.addon import (
+    buttons,
+    export,
+    library_overrides,
+    panels,
+    program,
+    report,
+    settings,
+)
 from followrig.app.addon.bake import showing
 from followrig.app.addon.shot import options
 
@@ -20,7 +28,7 @@ glTF2ExportUserExtension = export.Extension
 glTF2_pre_export_callback = export.begin
 glTF2_post_export_callback = export.end
 
-_PARTS = (settings, report, program, options, showing, buttons, panels)
+_PARTS = (settings, report, program, options, showing, library_overrides, buttons, panels)
 
 
 def register() -> None:

@@ -8,8 +8,9 @@ from typing import Any, ClassVar
 import bpy
 
 from followrig.app.addon import program, report
-from followrig.app.addon.bake import baking, showing
+from followrig.app.addon.bake import baking, keeping, showing
 from followrig.app.addon.jobs import Job, Work
+from followrig.app.addon.settings import AddonError
 from followrig.app.addon.shot import cast
 from followrig.app.addon.shot.exporting import ShotFile, export_shot
 from followrig.app.addon.shot.options import fields, first_frame, options_of
@@ -88,21 +89,16 @@ class FOLLOWRIG_OT_bake(Job, bpy.types.Operator):
         return said
 
 
-class _Quick:
-    """A button that is done at once, and waits for any job to end."""
+class FOLLOWRIG_OT_back_to_keys(bpy.types.Operator):
+    """Put the bake away, except for kept takes, and play your own keys again"""
 
+    bl_idname, bl_label = "followrig.back_to_keys", "Back to Keys"
     bl_options: ClassVar = {"UNDO"}
+    __annotations__ = {"selected": bpy.props.BoolProperty(name="Selected", options={"SKIP_SAVE"})}
 
     @classmethod
     def poll(cls, _: Any) -> bool:
         return Job.stage is None
-
-
-class FOLLOWRIG_OT_back_to_keys(_Quick, bpy.types.Operator):
-    """Put the bake away, except for kept takes, and play your own keys again"""
-
-    bl_idname, bl_label = "followrig.back_to_keys", "Back to Keys"
-    __annotations__ = {"selected": bpy.props.BoolProperty(name="Selected", options={"SKIP_SAVE"})}
 
     def execute(self, context: Any) -> set[str]:
         _leave_edit_mode()
@@ -111,24 +107,27 @@ class FOLLOWRIG_OT_back_to_keys(_Quick, bpy.types.Operator):
         return {"FINISHED"}
 
 
-class FOLLOWRIG_OT_keep(_Quick, bpy.types.Operator):
+class FOLLOWRIG_OT_keep(Job, bpy.types.Operator):
     """A kept take stays as it is, and is an obstacle in later bakes. This acts on the selection"""
 
     bl_idname, bl_label = "followrig.keep", "Keep"
+    bl_options: ClassVar = {"UNDO"}
     __annotations__ = {"release": bpy.props.BoolProperty(name="Release", options={"SKIP_SAVE"})}
 
-    def execute(self, context: Any) -> set[str]:
-        takes = [obj for obj in cast.selection(context.view_layer) if showing.is_showing(obj)]
-        if not (takes := [obj for obj in takes if not obj.library]):
-            self.report({"ERROR"}, "Select an object that shows a bake")
-            return {"CANCELLED"}
+    def work(self, scene: Any) -> Work[str]:
+        selected = cast.selection(bpy.context.view_layer)
+        takes = [obj for obj in selected if showing.is_showing(obj) and not obj.library]
+        if not takes:
+            raise AddonError("select an object that shows a bake")
+        if not self.release:
+            yield from keeping.keep(scene, takes)
         _leave_edit_mode()
-        for obj in takes:
-            obj.followrig_bake.kept = not self.release
-        done = "Released" if self.release else "Kept"
-        self.report({"INFO"}, f"{done} {len(takes)} take{'s' * (len(takes) != 1)}")
+        if self.release:
+            keeping.release(scene, takes)
         report.redraw()
-        return {"FINISHED"}
+        return (
+            f"{'Released' if self.release else 'Kept'} {len(takes)} take{'s' * (len(takes) != 1)}"
+        )
 
 
 class FOLLOWRIG_OT_add_joint(bpy.types.Operator):

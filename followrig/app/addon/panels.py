@@ -118,7 +118,8 @@ def _draw_options(layout: Any, options: Any) -> None:
 
 def _draw_takes(layout: Any, scene: Any) -> None:
     shown = list(filter(showing.is_showing, scene.objects))
-    if not shown:
+    # Deleting the baked objects leaves their stand-ins, and Blender's own simulation off.
+    if not any(map(showing.is_ours, scene.objects)) and not shown:
         return
     kept = [printable(obj.name) for obj in shown if obj.followrig_bake.kept]
     layout.label(text=f"Showing {len(shown)} baked object{'s' * (len(shown) != 1)}", icon="INFO")

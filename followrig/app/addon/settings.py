@@ -17,6 +17,8 @@ VERSION = 1
 SCHEMA = json.loads(Path(__file__).with_name("schema.json").read_text(encoding="utf-8"))
 ROWS: dict[str, dict[str, Any]] = {row["key"]: row for row in SCHEMA["properties"]}
 PRESETS: dict[str, dict[str, float]] = SCHEMA["presets"]
+OVERRIDABLE = {"override": {"LIBRARY_OVERRIDABLE"}}
+"""Without this, a library override can neither set a property nor save it."""
 AXES = ("_x", "_y", "_z")
 
 _ROLES = (
@@ -216,6 +218,7 @@ def _fields(row: dict[str, Any]) -> dict[str, Any]:
         "description": row["help"],
         "options": {"ANIMATABLE"} if row["keyable"] else set(),
         "update": _on_change(_apply_preset if key == "follow_preset" else None),
+        **OVERRIDABLE,
     }
     if kind == "choice":
         choices = [_UNSET] * (default is None) + row["choices"]
@@ -225,12 +228,16 @@ def _fields(row: dict[str, Any]) -> dict[str, Any]:
     if kind == "node":
         return {
             key: props.PointerProperty(type=bpy.types.Object, **common),
-            f"{key}_bone": props.StringProperty(name="Bone", description="A bone of the armature"),
+            f"{key}_bone": props.StringProperty(
+                name="Bone", description="A bone of the armature", **OVERRIDABLE
+            ),
         }
     if kind == "nodes":
         common["update"] = _on_change(lambda settings: _append(settings, key))
         return {
-            key: props.CollectionProperty(type=FollowrigListed),
+            key: props.CollectionProperty(
+                type=FollowrigListed, override={"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
+            ),
             f"add_{key}": props.PointerProperty(type=bpy.types.Object, **common),
         }
     if kind == "flag":
@@ -251,6 +258,7 @@ def _fields(row: dict[str, Any]) -> dict[str, Any]:
                 options=set(),
                 get=lambda settings: getattr(settings, key),
                 set=lambda settings, value: setattr(settings, key, value),
+                **OVERRIDABLE,
             )
         return fields
     common["update"] = _on_change(lambda settings: setattr(settings, f"use_{key}", True))
@@ -258,7 +266,11 @@ def _fields(row: dict[str, Any]) -> dict[str, Any]:
     return {
         key: props.FloatProperty(default=default if limited else _FIRST_LIMIT, **common),
         f"use_{key}": props.BoolProperty(
-            name=label, description="Untick for no limit", default=limited, options=set()
+            name=label,
+            description="Untick for no limit",
+            default=limited,
+            options=set(),
+            **OVERRIDABLE,
         ),
     }
 
@@ -274,18 +286,21 @@ def _append(settings: Any, key: str) -> None:
 
 
 class FollowrigListed(bpy.types.PropertyGroup):
-    __annotations__ = {"object": props.PointerProperty(type=bpy.types.Object, name="Object")}
+    __annotations__ = {
+        "object": props.PointerProperty(type=bpy.types.Object, name="Object", **OVERRIDABLE)
+    }
 
 
 class FollowrigSettings(bpy.types.PropertyGroup):
     __annotations__ = {
-        "version": props.IntProperty(options={"HIDDEN"}),
+        "version": props.IntProperty(options={"HIDDEN"}, **OVERRIDABLE),
         "role": props.EnumProperty(
             name="Body",
             description="What physics makes of this",
             items=_ROLES,
             options=set(),
             update=_on_change(),
+            **OVERRIDABLE,
         ),
         **{name: field for row in ROWS.values() for name, field in _fields(row).items()},
     }
@@ -297,7 +312,7 @@ _register, _unregister = bpy.utils.register_classes_factory((FollowrigListed, Fo
 def register() -> None:
     _register()
     for kind in (bpy.types.Object, bpy.types.PoseBone):
-        kind.followrig = props.PointerProperty(type=FollowrigSettings)
+        kind.followrig = props.PointerProperty(type=FollowrigSettings, **OVERRIDABLE)
 
 
 def unregister() -> None:

@@ -82,7 +82,7 @@ def test_no_key_is_lost_and_a_cancelled_bake_changes_nothing(blender):
 def test_a_scene_in_centimetres_under_the_moons_gravity_and_before_frame_0(blender):
     ball, load, slider, rope, said = blender.run(
         """
-        scene.unit_settings.scale_length, scene.gravity.z = 0.01, -1.62
+        scene.unit_settings.scale_length, scene.gravity.z = 0.01, -162
         assign(scene, use_preview_range=True, frame_preview_start=-20, frame_end=28)
         ball = box("Ball", [20] * 3, (0, 0, 0), "FREE", follow_start_velocity=(100, 0, 0))
         load = box("Load", [20] * 3, (0, 200, -50), "FREE", follow_tether_length=100)

@@ -8,8 +8,9 @@ import bpy
 import numpy as np
 
 from followrig.app.addon import program, report
-from followrig.app.addon.bake import ropes, showing
+from followrig.app.addon.bake import keeping, muting, ropes, showing, version_1
 from followrig.app.addon.bake.bones import BakedBones
+from followrig.app.addon.bake.curves import is_baked
 from followrig.app.addon.bake.result import Outcome
 from followrig.app.addon.bake.stand_ins import corners, object_override
 from followrig.app.addon.jobs import Headway, Work
@@ -48,16 +49,17 @@ def bake(scene: Any, options: BakeOptions) -> Work[str]:
         report.Line(name, "it was renamed or deleted during the bake: bake again", problem=True)
         for name in chosen - {obj.name_full for obj in scene.objects}
     ]
-    old_ropes = ropes.ropes_of(scene)
+    old_ropes, replaced = ropes.ropes_of(scene), when if options.use_range else muting.ALWAYS
+    lines += _displaced(own)
     with borrowed(scene), contextlib.ExitStack() as undo:
         undo.callback(lambda: showing.sweep(scene, {*ropes.ropes_of(scene)} - {*old_ropes}))
-        undo.enter_context(showing.lifted(own))
-        undo.callback(lambda: [showing.take_off(obj) for obj in own])
+        undo.enter_context(showing.lifted(own, replaced))
+        undo.callback(lambda: [showing.take_off(obj, showing.during(when)) for obj in own])
         lines += yield from _show(scene, outcome, [*objects.values()], own, options.tolerance)
         moved = [obj for obj in own if showing.is_showing(obj)]
         ropes.add_ropes(scene, outcome, objects, moved, options.tolerance)
         undo.pop_all()
-    report.show(lines + _tidy(scene, own, old_ropes))
+    report.show(lines + _tidy(scene, own, old_ropes, replaced))
     problems = sum(line.problem for line in lines)
     said = f"Baked {len(moved)} object{'s' * (len(moved) != 1)}"
     return said + f", with {problems} warning{'s' * (problems != 1)}" * bool(problems)
@@ -66,8 +68,9 @@ def bake(scene: Any, options: BakeOptions) -> Work[str]:
 def back_to_keys(scene: Any, only: set[Any] | None) -> str:
     objects = [obj for obj in scene.objects if only is None or obj in only]
     own = [obj for obj in objects if not showing.is_kept(obj)]
+    lines = _displaced(own)
     showing.lifted(own)
-    report.show(_tidy(scene, own, ropes.ropes_of(scene)))
+    report.show(lines + _tidy(scene, own, ropes.ropes_of(scene), muting.ALWAYS))
     if kept := len(objects) - len(own):
         return f"Your own keys play again, except in {kept} kept take{'s' * (kept != 1)}"
     return "Your own keys play again"
@@ -83,8 +86,8 @@ def _chosen(scene: Any, only: set[Any] | None) -> set[str]:
     if all(map(showing.is_kept, simulated)):
         raise AddonError("there is nothing to bake, as every take is kept: release one")
     for obj in simulated:
-        if obj.pose and obj.data.pose_position == "REST" and not showing.is_kept(obj):
-            raise AddonError(f"{obj.name!r} is in its Rest Position: set it to Pose Position")
+        if not showing.is_kept(obj):
+            keeping.refuse_rest_position(obj)
     return {obj.name_full for obj in own if not showing.is_kept(obj)}
 
 
@@ -124,7 +127,7 @@ def _show(
     limit = max(_OFF, tolerance + _ROUNDING)
     for _ in range(_TRIES):
         for done, obj in enumerate(one for one in own if one in stale):
-            showing.take_off(obj)
+            showing.take_off(obj, showing.during(outcome.when))
             share = tolerance / 2 if obj in whole and obj in skeletons else tolerance
             take = skeletons[obj].take(scene, share) if obj in skeletons else showing.Take([], [])
             if obj in whole:
@@ -178,8 +181,14 @@ def _named(obj: Any, errors: dict[str, Numbers], frames: list[int], baked: bool)
     return report.Line(obj.name, text, problem=True)
 
 
-def _tidy(scene: Any, replaced: list[Any], old_ropes: list[Any]) -> list[report.Line]:
-    """Clears away what the earlier bakes of `replaced` have left."""
+def _displaced(replaced: list[Any]) -> list[report.Line]:
+    text = "this bake of an older add-on is saved with the file, with any keys that you set in it"
+    shown = (obj.animation_data.action for obj in replaced if version_1.is_showing(obj))
+    return [report.Line(action.name, text) for action in shown if is_baked(action)]
+
+
+def _tidy(scene: Any, replaced: list[Any], old_ropes: list[Any], when: str) -> list[report.Line]:
+    """Clears away what the earlier bakes of `replaced` have left in these frames."""
     for obj in replaced:
         if obj.followrig_bake.kept:
             obj.followrig_bake.kept = False
@@ -187,6 +196,7 @@ def _tidy(scene: Any, replaced: list[Any], old_ropes: list[Any]) -> list[report.
     stale = [
         rope
         for rope in old_ropes
+        if muting.overlap(rope.get(ropes.WHEN, ""), when)
         if rope.get(ropes.HOLDER) in new
         or not any(showing.is_showing(body) and body not in replaced for body in ropes.tied(rope))
     ]

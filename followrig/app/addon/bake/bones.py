@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from mathutils import Matrix
 
-from followrig.app.addon.bake import showing
+from followrig.app.addon.bake import muting, showing
 from followrig.app.addon.bake.result import Outcome
 from followrig.app.addon.bake.stand_ins import keys_of, stand_in
 from followrig.app.addon.jobs import Headway, Work
@@ -48,7 +48,7 @@ class BakedBones:
     def solve(self) -> Work[None]:
         outcome, poses, reached = self._outcome, self._simulated_poses(), dict[Any, Numbers]()
         for done, bone in enumerate(self._bones):
-            own = _bone_parts(self._local(bone, outcome.keyed))
+            own = local_track(bone, outcome.keyed)
             pose, above = poses[bone], reached.get(bone.parent)
             wanted = _bone_parts(_converted(bone, pose, above, invert=True))
             if bone.bone.use_connect:
@@ -75,7 +75,7 @@ class BakedBones:
 
     def take(self, scene: Any, tolerance: float) -> showing.Take:
         frames, when, pauses = self._outcome.frames, self._outcome.when, []
-        chains = dict(self._chains())
+        chains = dict(ik_chains(self._obj))
         while touched := [c for c in chains if chains[c] & {*self._changes, *self._pinned}]:
             for bone, constraint in touched:
                 self._pinned |= chains.pop((bone, constraint)) & self._wanted.keys()
@@ -102,7 +102,7 @@ class BakedBones:
         suspects = {above for bone in bones for above in (bone, *bone.parent_recursive)}
         before = len(self._pinned)
         for bone in suspects & self._wanted.keys() - self._pinned:
-            found = _bone_parts(self._local(bone, shown))
+            found = local_track(bone, shown)
             if distance(self._wanted[bone], found, self._levers[bone]).max() > tolerance + _UNMOVED:
                 self._pinned.add(bone)
         return len(self._pinned) > before
@@ -130,21 +130,6 @@ class BakedBones:
                 kept[part] = STILL[part].repeat(len(change[part]), 0)
         return kept[0], kept[1], kept[2]
 
-    def _local(self, bone: Any, samples: Samples) -> Numbers:
-        above = bone.parent and samples.poses[self._name, bone.parent.name]
-        return _converted(bone, samples.poses[self._name, bone.name], above, invert=True)
-
-    def _chains(self) -> Iterator[tuple[tuple[Any, Any], set[Any]]]:
-        """Each IK constraint that is on, with its bone, and the bones that it turns."""
-        data = self._obj.animation_data
-        for bone in self._bones:
-            for constraint in bone.constraints:
-                # A pause would replace the animator's own driver.
-                driven = data and data.drivers.find(constraint.path_from_id("mute"))
-                if constraint.type in ("IK", "SPLINE_IK") and not (constraint.mute or driven):
-                    line = [bone, *bone.parent_recursive][not getattr(constraint, "use_tail", 1) :]
-                    yield (bone, constraint), {*line[: constraint.chain_count or None]}
-
     def _measure(self) -> dict[Any, Lever]:
         unit, keyed = self._outcome.unit, self._outcome.keyed
         worlds = {bone: keyed.world((self._name, bone.name)) * unit for bone in self._bones}
@@ -156,6 +141,27 @@ class BakedBones:
                 reaches[bone.parent] = max(reaches[bone.parent], float(arm) + reaches[bone])
         top = float(sizes(keyed.worlds[self._name]).max()) * unit
         return {bone: Lever(scales.get(bone.parent, top), reaches[bone]) for bone in self._bones}
+
+
+def local_track(bone: Any, samples: Samples) -> Track:
+    """Its pose relative to its parent and its rest pose."""
+    name = bone.id_data.name_full
+    above = bone.parent and samples.poses[name, bone.parent.name]
+    return _bone_parts(_converted(bone, samples.poses[name, bone.name], above, invert=True))
+
+
+def ik_chains(obj: Any) -> Iterator[tuple[tuple[Any, Any], set[Any]]]:
+    """Each IK constraint that is on, with its bone, and the bones that it turns."""
+    data = obj.animation_data
+    for bone in obj.pose.bones:
+        for constraint in bone.constraints:
+            if constraint.type not in ("IK", "SPLINE_IK"):
+                continue
+            # A pause would replace the animator's own driver.
+            driver = data and data.drivers.find(constraint.path_from_id("mute"))
+            if muting.is_ours(driver) if driver else not constraint.mute:
+                line = [bone, *bone.parent_recursive][not getattr(constraint, "use_tail", 1) :]
+                yield (bone, constraint), {*line[: constraint.chain_count or None]}
 
 
 def _connected(bone: Any) -> Any:

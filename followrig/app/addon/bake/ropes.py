@@ -15,6 +15,8 @@ from followrig.base.thinning import Lever, thin
 
 HOLDER, _TIED = "followrig_tether", "followrig_tied"
 """A rope's custom properties: the object that has the tether, and the bodies at its ends."""
+WHEN = "followrig_when"
+"""Another: the frames of its bake."""
 
 
 def ropes_of(scene: Any) -> list[Any]:
@@ -46,6 +48,7 @@ def add_ropes(
             data = bpy.data.curves.new(f"{holder.name} rope", "CURVE")
             rope = showing.add(scene, data.name, data)
             rope[HOLDER], rope[_TIED] = holder, {str(i): body for i, body in enumerate(bodies)}
+            rope[WHEN] = outcome.when
             data.dimensions, data.bevel_depth = "3D", radius / outcome.unit
             for material in older[holder].data.materials if holder in older else ():
                 data.materials.append(material)

@@ -5,13 +5,14 @@ so it does not matter how the object was animated, and keys that they set go whe
 """
 
 import contextlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
 import bpy
 
-from followrig.app.addon.bake import version_1
-from followrig.app.addon.bake.curves import MARK, discard_actions
+from followrig.app.addon.bake import muting, version_1
+from followrig.app.addon.bake.curves import discard_actions
+from followrig.app.addon.settings import OVERRIDABLE
 
 NAME = "followrig bake"
 """Of the constraints, and of the collection that holds all that a bake makes."""
@@ -41,7 +42,7 @@ class Pause(NamedTuple):
 
 
 class Take(NamedTuple):
-    """One object's bake."""
+    """One object's bake. It may have several ranges of frames."""
 
     overrides: list[Override]
     pauses: list[Pause]
@@ -74,6 +75,7 @@ def add(scene: Any, name: str, data: Any = None) -> Any:
 
 
 def put_on(obj: Any, take: Take) -> None:
+    mutes: dict[str, list[str]] = {}
     for one in take.overrides:
         constraints = _owner(obj, one.bone).constraints
         constraint = constraints.new("COPY_TRANSFORMS")
@@ -84,22 +86,31 @@ def put_on(obj: Any, take: Take) -> None:
         if one.place is not None and one.place < len(constraints) - 1:
             constraints.move(len(constraints) - 1, one.place)
         if one.when:
-            _drive_mute(constraint, f"not ({one.when})")
+            mutes[constraint.path_from_id("mute")] = [f"not ({one.when})"]
     for pause in take.pauses:
-        _drive_mute(_owner(obj, pause.bone).constraints[pause.constraint], pause.when)
+        constraint = _owner(obj, pause.bone).constraints[pause.constraint]
+        mutes.setdefault(constraint.path_from_id("mute"), []).append(pause.when)
+    muting.drive(obj, {path: " or ".join(whens) for path, whens in mutes.items()})
 
 
-def take_off(obj: Any) -> Take:
-    """Its stand-ins stay until `sweep`."""
-    take, data, muting = Take([], []), obj.animation_data, {}
-    for curve in [curve for curve in (data.drivers if data else ()) if _is_our_driver(curve)]:
-        muting[curve.data_path] = curve.driver.expression
-        data.drivers.remove(curve)
-    if muting and not (data.action or data.drivers or data.nla_tracks):
-        obj.animation_data_clear()
+def take_off(obj: Any, chosen: Callable[[Override | Pause], bool] = lambda _: True) -> Take:
+    """The parts that are chosen. Their stand-ins stay until `sweep`."""
+    overrides, pauses = _take_all_off(obj)
+    stay = Take([o for o in overrides if not chosen(o)], [p for p in pauses if not chosen(p)])
+    put_on(obj, stay)
+    return Take([*filter(chosen, overrides)], [*filter(chosen, pauses)])
+
+
+def during(when: str) -> Callable[[Override | Pause], bool]:
+    """Chooses the ranges that a bake of these frames replaces."""
+    return lambda part: muting.overlap(part.when, when)
+
+
+def _take_all_off(obj: Any) -> Take:
+    take, mutes = Take([], []), muting.remove(obj)
     for bone, constraint in list(_constraints(obj))[::-1]:
         constraints = _owner(obj, bone).constraints
-        driven = muting.pop(constraint.path_from_id("mute"), None)
+        driven = mutes.pop(constraint.path_from_id("mute"), None)
         override = Override(
             bone,
             constraint.target,
@@ -111,20 +122,22 @@ def take_off(obj: Any) -> Take:
         )
         take.overrides.insert(0, override)
         constraints.remove(constraint)
-    for bone in obj.pose.bones if muting and obj.pose else ():
+    for bone in obj.pose.bones if mutes and obj.pose else ():
         for constraint in bone.constraints:
-            if when := muting.get(constraint.path_from_id("mute")):
-                take.pauses.append(Pause(bone.name, constraint.name, when))
+            if whens := mutes.get(constraint.path_from_id("mute")):
+                take.pauses.extend(
+                    Pause(bone.name, constraint.name, w) for w in whens.split(" or ")
+                )
                 constraint.mute = False
     return take
 
 
-def lifted(objects: Iterable[Any]) -> contextlib.ExitStack:
-    """Takes their bakes off. Closing the result puts them on again."""
+def lifted(objects: Iterable[Any], when: str = muting.ALWAYS) -> contextlib.ExitStack:
+    """Takes off their bakes of these frames. Closing the result puts them on again."""
     with contextlib.ExitStack() as undo:
         for obj in objects:
-            if not obj.library and (is_showing(obj) or _has_our_driver(obj)):
-                undo.callback(put_on, obj, take_off(obj))
+            if not obj.library and (is_showing(obj) or muting.is_driven(obj)):
+                undo.callback(put_on, obj, take_off(obj, during(when)))
                 if version_1.is_showing(obj):
                     version_1.take_off(bpy.context.scene, obj, undo)
         return undo.pop_all()
@@ -174,28 +187,12 @@ def _constraints(obj: Any) -> Iterator[tuple[str, Any]]:
                 yield "" if owner == obj else owner.name, one
 
 
-def _drive_mute(constraint: Any, expression: str) -> None:
-    """A key would go in the animator's action. So simple a driver runs even with scripts off."""
-    driver = constraint.driver_add("mute").driver
-    mark = driver.variables.new()
-    mark.name, mark.targets[0].id_type = MARK, "SCENE"
-    mark.targets[0].id, mark.targets[0].data_path = bpy.context.scene, "frame_start"
-    driver.expression = expression
-
-
-def _is_our_driver(curve: Any) -> bool:
-    return MARK in curve.driver.variables
-
-
-def _has_our_driver(obj: Any) -> bool:
-    return bool(obj.animation_data) and any(map(_is_our_driver, obj.animation_data.drivers))
-
-
 class FollowrigBake(bpy.types.PropertyGroup):
     __annotations__ = {
         "kept": bpy.props.BoolProperty(
-            name="Keep", description="Later bakes leave this one as it is", options=set()
+            description="Later bakes leave this one as it is", options=set(), **OVERRIDABLE
         ),
+        "drivers": bpy.props.StringProperty(**OVERRIDABLE),  # See `muting.restore`.
         # What a bake of 0.2 has displaced:
         "action": bpy.props.PointerProperty(type=bpy.types.Action),
         "before": bpy.props.StringProperty(),
@@ -204,7 +201,7 @@ class FollowrigBake(bpy.types.PropertyGroup):
 
 def register() -> None:
     bpy.utils.register_class(FollowrigBake)
-    bpy.types.Object.followrig_bake = bpy.props.PointerProperty(type=FollowrigBake)
+    bpy.types.Object.followrig_bake = bpy.props.PointerProperty(type=FollowrigBake, **OVERRIDABLE)
 
 
 def unregister() -> None:

@@ -17,7 +17,7 @@ from followrig.app.addon.shot.sampling import Numbers
 from followrig.base.thinning import Lever, thin
 from followrig.base.transforms import Track, compose
 
-_LEAST_REACH = 1.0
+LEAST_REACH = 1.0
 """Metres. Something small may still carry a camera, or aim one."""
 
 
@@ -38,20 +38,27 @@ def stand_in(
 
 def object_override(scene: Any, obj: Any, outcome: Outcome, tolerance: float) -> showing.Override:
     """It puts the object at its simulated matrix in the world, whatever its parent does."""
-    frames, matrices = outcome.frames, outcome.world((obj.name_full, ""), eased=True)
+    matrices = outcome.world((obj.name_full, ""), eased=True)
+    lever = Lever(outcome.unit, max(_reach(obj, outcome) * outcome.unit, LEAST_REACH))
+    holder = world_stand_in(scene, obj.name, outcome.frames, matrices, lever, tolerance)
+    return showing.Override("", holder, outcome.when)
+
+
+def world_stand_in(
+    scene: Any, name: str, frames: Numbers, matrices: Numbers, lever: Lever, tolerance: float
+) -> Any:
     track, sheared = parts(matrices), is_sheared(matrices)
     if sheared:
         track = track[0], track[1], np.ones_like(track[2])
-    lever = Lever(outcome.unit, max(_reach(obj, outcome) * outcome.unit, _LEAST_REACH))
     kept = thin(frames, {0: track}, {0: None}, {0: lever}, tolerance, slerp=False)[0]
-    last = stand_in(scene, obj.name, frames[kept], keys_of(track, kept))
+    last = stand_in(scene, name, frames[kept], keys_of(track, kept))
     if sheared:  # One Empty cannot be sheared, but a turned child of a stretched one is.
         stretch = inverse(compose(*track)) @ matrices
         rows = slice(1) if same_axes(stretch, stretch[:1]) else slice(None)
         for factor in unsheared_pair(stretch[rows]):
-            child = stand_in(scene, f"{obj.name} shear", frames, parts(factor), curves.CONSTANT)
+            child = stand_in(scene, f"{name} shear", frames, parts(factor), curves.CONSTANT)
             child.parent, last = last, child
-    return showing.Override("", last, outcome.when)
+    return last
 
 
 def keys_of(track: Track, kept: Any) -> Track:

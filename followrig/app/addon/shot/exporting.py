@@ -80,6 +80,9 @@ def export_shot(
     draft.replace(path)  # An open viewer must not see half a file.
     if any(path in ("gravity", "use_gravity") for path, _ in keys.keyed_paths(scene)):
         notes.append(report.problem("keys on the scene's gravity are ignored: clear them"))
+    if unit < 1 and 0 < (pull := np.linalg.norm(_gravity(scene, unit))) < _EARTH * unit:
+        text = f"at this Unit Scale gravity is only {pull:.2g} m/s^2: see Scene > Gravity"
+        notes.append(report.problem(text))
     return ShotFile(path, layout, fps, notes)
 
 
@@ -132,9 +135,11 @@ def _arrival(way: Numbers, fps: float, unit: float) -> dict[str, Any]:
 
 
 def _gravity(scene: Any, unit: float) -> list[float]:
-    """In m/s^2. Blender leaves the number at 9.81 whatever the Unit Scale, and some animators then
-    convert it. So it is read in metres or in scene units, whichever is nearer to Earth's."""
-    gravity = np.array(scene.gravity) * scene.use_gravity
-    ratio = np.linalg.norm(gravity) / _EARTH or 1.0
-    scale = min((1.0, unit), key=lambda scale: abs(math.log(ratio * scale)))
-    return [float(part * scale) for part in gravity]
+    """In m/s^2. To Blender's panel and its rigid bodies the number is in scene units. But Blender
+    leaves its default of 9.81 as it is when Unit Scale changes, so that one number is Earth's."""
+    gravity, world = np.array(scene.gravity) * scene.use_gravity, scene.rigidbody_world
+    if not math.isclose(np.linalg.norm(gravity), _EARTH, rel_tol=1e-3):
+        gravity *= unit
+    if world:
+        gravity *= world.effector_weights.gravity * world.effector_weights.all
+    return [float(part) for part in gravity]
