@@ -1,8 +1,9 @@
-"""Steer an astronaut through bags and over a deck. Knock it down, and it gets up again.
+"""Steer an astronaut through bags and over a deck, and shove the bystanders on the stairs.
 
 A Walker carries an ordinary Actor, unseen. A Ragdoll follows that, and is what you see.
 """
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from panda3d.core import Filename, LPoint3f, LVector3f, NodePath
 from followrig import (
     DebugView,
     FollowRigError,
+    Limbs,
     PlayerControls,
     Ragdoll,
     Rewind,
@@ -27,11 +29,20 @@ from followrig import (
     run_demo,
 )
 
+Point, Colour = tuple[float, float, float], tuple[float, float, float, float]
+
 TRACK, SPEED, SIZE = 3.2, 1.0, 1.7  # the track's radius, the walk clip's m/s, the figure's metres
 WALKING = WalkerSettings(radius=0.2, run_speed=1.7, turn_time=0.15, jump_height=0.6)
 GET_UP = ("GetUpFaceUp", "GetUpFaceDown")
 BALLS, BALL_MASS, BALL_SPEED = 12, 7.0, 16.0
-LIE_TIME = 2.0  # seconds on the ground after a knock
+SHOVE, HARD_SHOVE, ARM = 1.5, 4.0, 1.3  # the m/s that each gives, and how many metres they reach
+MASS = 70  # kg
+# Where each bystander stands, its heading, and its tint.
+BYSTANDERS = [
+    ((0.6, -6.9, 0.75), 70, (0.5, 0.9, 2.4, 1)),
+    ((1.72, -5.9, 0.45), 150, (0.45, 1.5, 0.9, 1)),
+    ((2.08, -7.2, 0.3), 100, (1, 0.6, 1.6, 1)),
+]
 
 
 def load_character(path: Path) -> Actor:
@@ -68,19 +79,40 @@ class Scene:
         self.actor.set_h(180)  # A walker's model faces +Y.
         self.world.sync(self.actor)
         self.player = Walker(self.world, (0, -TRACK, 0), settings=WALKING, model=self.actor)
-        self.ragdoll = Ragdoll(self.world, self.actor)
-        self.ragdoll.on_knocked_down.connect(self.knocked_down)
+        self.ragdoll = self.make_physical(self.actor)
+        self.bystanders = [self.add_bystander(*each) for each in BYSTANDERS]
         if self.actor.getJoints(jointName="Antenna"):
             SpringBones(self.world, self.ragdoll, "Antenna", frequency=3, damping_ratio=0.15)
         self.world.before_step.connect(self.think)
 
+    def make_physical(self, actor: Actor) -> Ragdoll:
+        with suppress(FollowRigError):  # A model of your own may have no limbs.
+            Limbs(self.world, actor)
+        ragdoll = Ragdoll(self.world, actor, mass=MASS)
+        ragdoll.get_up_clips = [clip for clip in GET_UP if clip in actor.getAnimNames()]
+        return ragdoll
+
+    def add_bystander(self, place: Point, heading: float, tint: Colour) -> Ragdoll:
+        actor = self.world.sync(load_actor(model_path("astronaut.glb")))
+        actor.reparent_to(self.world.root)
+        actor.set_pos_hpr(place, (heading, 0, 0))
+        actor.loop("Idle")
+        ragdoll = self.make_physical(actor)
+        ragdoll.get_up_clips = []  # Those were made for level ground.
+        ragdoll.visible.set_color_scale(tint)
+        return ragdoll
+
+    def shove(self, speed: float) -> None:
+        """Whoever is within reach, in front of the player."""
+        hands = self.player.position + LVector3f(0, 0, 1.2)
+        for other in self.bystanders if not self.ragdoll.down else ():
+            way = other.bodies["Chest"].get_pos(self.world.root) - hands
+            if way.length() < ARM and way.dot(self.player.facing) > 0:
+                other.hit("Chest", LVector3f(way.xy, 0).normalized() * (speed * MASS))
+
     def think(self, world: World) -> None:
         # All that it goes by is in the world, so a rewind takes it back too.
-        if (
-            self.ragdoll.down and self.ragdoll.pin > 0 and 0 < self.power()[1] < 0.1
-        ):  # It is coming round.
-            self.get_up()
-        wanted = "walk" if self.player.pace > 0.3 and self.player.grounded else "idle"
+        wanted = "walk" if self.player.action == "run" else "idle"
         clip = max(self.actor.getAnimNames(), key=lambda name: wanted in name.lower(), default=None)
         if clip and not self.ragdoll.down:
             self.actor.setPlayRate(self.player.pace / SPEED if wanted == "walk" else 1, clip)
@@ -94,15 +126,8 @@ class Scene:
         """The pin and muscle that act on the root part."""
         return self.ragdoll.strength_at(next(iter(self.ragdoll.bodies)))
 
-    def knocked_down(self, ragdoll: Ragdoll) -> None:
-        if ragdoll.pin > 0:  # by a hit, not by a key
-            ragdoll.knock_down(LIE_TIME)
-
     def get_up(self) -> None:
-        if self.ragdoll.down and set(GET_UP) <= set(self.actor.getAnimNames()):
-            self.ragdoll.get_up(*GET_UP)
-        else:
-            self.ragdoll.strength = 1
+        self.ragdoll.strength = 1
 
     def throw(self, start: LPoint3f, direction: LVector3f) -> None:
         if len(self.balls) == BALLS:
@@ -154,6 +179,8 @@ def show(stage: Stage, model: str | None = None, autoplay: bool = False) -> Scen
     stage.help("W A S D", "walk")
     stage.help("Space", "jump")
     stage.bind("mouse1", throw, "throw a ball")
+    stage.bind("f", lambda: scene.shove(SHOVE), "shove")
+    stage.bind("r", lambda: scene.shove(HARD_SHOVE), "shove hard")
     stage.bind("l", lambda: scene.fall(0), "go limp")
     stage.bind("m", lambda: scene.fall(1), "muscles only")
     stage.bind("g", scene.get_up, "get up")
@@ -167,9 +194,10 @@ def show(stage: Stage, model: str | None = None, autoplay: bool = False) -> Scen
             scene.take_back_balls()
         else:
             scene.world.advance(dt)
-        ahead = LPoint3f(scene.player.position.xy, 1.1) - focus.get_pos()
+        ahead = scene.player.position + LVector3f(0, 0, 1.1) - focus.get_pos()
         focus.set_pos(focus.get_pos() + ahead * min(3 * dt, 1))
-        state, (pin, muscle) = "Down" if scene.ragdoll.down else "Up", scene.power()
+        state = "Down" if scene.ragdoll.down else "Stumbling" if scene.ragdoll.stumbling else "Up"
+        pin, muscle = scene.power()
         stage.status = f"{state}: pin {pin:.0%}, muscle {muscle:.0%}"
 
     stage.each_frame(frame)

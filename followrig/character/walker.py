@@ -113,7 +113,7 @@ class Walker:
     @property
     def action(self) -> str:
         """What it is doing, to pick a clip by: "idle", "run", "jump", "fall", "land", "hang",
-        "climb", "dash" or "ledge"; or "down", while a ragdoll has taken over."""
+        "climb", "dash" or "ledge"; or "stumble" or "down", while a ragdoll has taken over."""
         return self._impl.state.action.name
 
     @property

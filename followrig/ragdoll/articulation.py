@@ -225,8 +225,7 @@ class Articulation:
         state.parts.strength *= state.driven
         state.waiting_clips = None
         if not self.can_balance:
-            self._interrupt()
-            state.resting = False
+            state.stumble = None
         if state.may_sleep == state.parts.strength.any():
             state.may_sleep = not state.may_sleep
             self.set_sleep_speeds()

@@ -78,7 +78,7 @@ class Hero:
         actor, player = self.actor, self._player
         if player is None or actor.is_empty() or not player.body.is_ancestor_of(actor):
             return
-        clip = "idle" if player.action == "down" else player.action
+        clip = "idle" if player.action in ("stumble", "down") else player.action
         running = player.pace > RUNNING_LANDING_SPEED and player.action_time <= SLIDE_TIME
         if clip == "land" and running:
             clip = "run"

@@ -20,7 +20,7 @@ LEVEL = 0.6
 """The least cosine between up and the normal of what a foot can stand on."""
 NEAR = 0.008
 """Legs. A foot that is this near to the ground can press on it."""
-STEP_UP, STEP_DOWN = 0.5, 0.6
+STEP_UP, STEP_DOWN = 0.65, 0.75
 """Legs above and below a foot, within which it finds ground to step on."""
 HEAVY = 2.0
 """Times its own mass. A loose body that is heavier counts as ground."""

@@ -25,12 +25,14 @@ NEAR = 0.15
 """How close to its goal counts as near."""
 REACH = 0.55
 """The farthest from under its hip that a foot comes down."""
-LIFT = 0.13
+LIFT = 0.15
 """The height of a step."""
 OVERSTEP = 0.03
 """How far beyond the capture point a foot aims."""
 CROUCH, DEEPEST = 0.06, 0.14
 """How far the hips are lowered on level ground, at the least and at the most."""
+FOLDED = 0.35
+"""How far they may sink toward a planted foot, on the way down a slope."""
 ASTRIDE = 0.25
 """Feet that are this far from their places at ease are brought together."""
 RISER = 0.06
@@ -68,7 +70,7 @@ class Gait:
         self.climb = 0.0
         """The speed at which they should rise, to keep to the slope."""
         self.sunk = 0.0
-        """Metres by which they are lower than at rest."""
+        """Metres by which they are nearer to its lowest foot than at rest."""
         self.stepping = False
 
     def advance(self) -> None:
@@ -110,7 +112,8 @@ class Gait:
         first, second = self._home(0), self._home(1)
         apart, away = norm(first - second), self.capture - self.base
         farther = int(norm(self.capture - second) > norm(self.capture - first))
-        if self._beyond_feet(unit(away, 0.0)) > 0 or norm(self._wish):
+        helped = HELP_SHARE * self._assist * body.height if stumble.last_group >= 0 else 0.0
+        if self._beyond_feet(unit(away, 0.0)) > helped or norm(self._wish):
             sideways = dot(unit(away, 0.0), body.heading.of(SIDE))
             if stumble.last_group >= 0 and stumble.planted < 0.5 * body.beat:
                 self._lift(1 - stumble.last_group)
@@ -118,13 +121,16 @@ class Gait:
                 self._lift(int(body.legs[1].side * sideways > 0))  # The other would have to cross.
             else:
                 self._lift(farther)
-        elif apart > ASTRIDE * body.leg:
+        elif self.astride():
             self.base = self._home(1 - farther) + self._offset(1 - farther) * 0.6
             if norm(self.capture - self.base) < 0.1 * body.leg:
                 self._lift(farther)
 
     def astride(self) -> bool:
-        return norm(self._home(0) - self._home(1)) > ASTRIDE * self.body.leg
+        """Whether its feet should be brought together. On stairs, that is left to the pins."""
+        body = self.body
+        uneven = abs(dot(self.soles[0] - self.soles[1], self.feet[0].normal)) > RISER * body.leg
+        return norm(self._home(0) - self._home(1)) > ASTRIDE * body.leg and not uneven
 
     def _beyond_feet(self, way: Vector) -> float:
         """Metres by which the capture point is past the soles, in a direction."""
@@ -192,7 +198,8 @@ class Gait:
             out = body.heading.of(SIDE) * leg.side
             gap = dot(goal - self.soles[1 - number], out) - 2 * abs(leg.home.x)
             goal = along(goal, out, max(-gap, 0.0))
-        self._find_ground(foot, leg, along(goal, body.up, dot(foot.start, body.up)))
+        height = dot(leg.ball(), body.up) - (leg.root.z - leg.tip.z) + CROUCH * body.leg
+        self._find_ground(foot, leg, along(goal, body.up, height))
 
     def _find_ground(self, foot: FootState, leg: Member, goal: Vector) -> None:
         """A foot that would come down across an edge goes wholly to the side that has its middle.
@@ -250,12 +257,17 @@ class Gait:
 
     def _set_height(self) -> None:
         """The hips stay low enough for each foot to reach its place, unless that trails behind."""
-        body, up, lowest = self.body, self.body.up, 1e30
+        body, up = self.body, self.body.up
+        usual, lowest, folded, self.sunk = 0.0, 1e30, -1e30, 1e30
         top, bottom = self.feet[0].goal, self.feet[0].goal
         for number, leg in enumerate(body.legs):
             foot, hip = self.feet[number], leg.ball()
             goal: Vector = foot.goal
-            self.sunk += (leg.root.z - leg.tip.z + dot(goal - hip, up)) / len(body.legs)
+            standing = leg.root.z - leg.tip.z - dot(hip, up)
+            usual += (standing + dot(goal, up)) / len(body.legs)
+            self.sunk = min(self.sunk, standing + dot(self.soles[number], up))
+            if foot.swing < 0:
+                folded = max(folded, standing + dot(goal, up) - FOLDED * body.leg)
             top = goal if dot(goal - top, up) > 0 else top
             bottom = goal if dot(goal - bottom, up) < 0 else bottom
             if foot.swing >= 0:
@@ -267,6 +279,8 @@ class Gait:
                 lowest = min(lowest, dot(ankle - leg.ball(), up) + tallest)
         rise, run = dot(top - bottom, up), body.level(top - bottom)
         deepest = DEEPEST * body.leg + (rise / 2 if body.biped else 0.0)
-        self.hips = max(min(self.sunk - CROUCH * body.leg, lowest), self.sunk - deepest)
+        self.hips = max(min(usual - CROUCH * body.leg, lowest), usual - deepest)
         self.climb = rise * dot(run, self.velocity) / max(dot(run, run), (0.4 * body.leg) ** 2)
-        self.sunk -= rise / 2
+        if self.climb < 0:  # Going down, the standing leg must not fold up under it.
+            self.hips = max(self.hips, folded)
+            self.climb = max(self.climb, min(2 * folded / body.beat, 0.0))

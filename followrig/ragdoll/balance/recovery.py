@@ -25,6 +25,8 @@ ROLL = 1.5
 """The time from lying on its side to a clip's first pose, in the same unit."""
 COME_ROUND, AT_REST = 0.5, 0.25
 """A fallen body gets up once its mean weakness is under this, and its speed under so many paces."""
+LIFTING = 0.3
+"""Pins that are weaker than this cannot drag a fallen body, so they need not be held off."""
 LONGEST_DROP = 30.0
 """Sizes. A body that falls with no ground this near below is fetched back by its pins."""
 ROOM_STEPS = 12
@@ -50,8 +52,8 @@ def steady(ragdoll: Articulation, body: Physique) -> bool:
 def tend(ragdoll: Articulation) -> None:
     """Before a step of a ragdoll that is down or rising: take it on to its next stage."""
     state, body = ragdoll.state, ragdoll.physique
-    looks = ragdoll.sim.steps % ROOM_STEPS == 0
-    pinned = state.parts.power[PIN] @ ragdoll.weights() > WEAK
+    looks, weights = ragdoll.sim.steps % ROOM_STEPS == 0, ragdoll.weights()
+    pinned = state.parts.power[PIN] @ weights > WEAK
     if rise := state.rise:
         if not pinned or rise.time >= sum(rise.durations):
             state.rise = None
@@ -60,11 +62,14 @@ def tend(ragdoll: Articulation) -> None:
     elif state.waiting_clips is not None:
         if looks:
             get_up(ragdoll, state.waiting_clips)
+    elif (strength := state.parts.strength[PIN] @ weights) < LIFTING:
+        state.resting = False
     elif not state.resting:
-        if not (pinned or state.clip) and state.parts.strength[PIN] @ ragdoll.weights() > WEAK:
+        if not (pinned or state.clip):
             state.resting = _lies(ragdoll, body) if body else bool(state.get_up_clips)
-    elif looks and state.parts.weakness @ ragdoll.weights() < COME_ROUND and _landed(ragdoll, body):
-        come_round(ragdoll)
+    elif looks and strength > WEAK and state.parts.weakness @ weights < COME_ROUND:
+        if _landed(ragdoll, body):
+            come_round(ragdoll)
 
 
 def come_round(ragdoll: Articulation) -> None:

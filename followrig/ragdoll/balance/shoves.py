@@ -134,7 +134,8 @@ def _begin(ragdoll: Articulation, body: Physique, shove: Vector, *, bumped: bool
     feet = [FootState(goal=sole, normal=floor.normal) for sole in soles]
     own = body.level(body.velocity - floor.velocity - (ZERO if bumped else shove))
     stumble = Stumble(feet, floor.velocity, own - capped(own, JOG * body.pace), bumped=bumped)
-    _keep_stride(body, stumble, [dot(s - (f or floor).point, body.up) for s, f in pairs])
+    if norm(own) > OFF_FEET * body.pace:
+        _keep_stride(body, stumble, [dot(s - (f or floor).point, body.up) for s, f in pairs])
     state.stumble, state.rise = stumble, None
     if character:
         character.give_way()

@@ -17,8 +17,9 @@ HEIGHT_RATE, TRUNK_RATE, YAW_RATE = 2.7, 2.4, 1.3
 """The natural frequencies of the hips' height and of the trunk's tilt, in radians per beat."""
 LEAST_LIFT, MOST_LIFT = 0.7, 2.0
 """Weights with which the legs push."""
-DROP = 3.0
-"""For each pace of descent the least push is so much less, or the next foot finds no ground."""
+DROP, PAST = 2.0, 0.3
+"""For each pace of descent the least push is so much less, once the body is so many legs past its
+foot. A push from there would only throw it on, over the ground that the next foot needs."""
 LEAN, MOST_LEAN = 0.6, 0.45
 """A body that is driven backwards bows forward: radians for each pace of speed, and at most."""
 HELP_LEVER = 0.5
@@ -29,6 +30,8 @@ ARM_RATE, ARM_STRENGTH = 3.0, 0.04
 """Of the arms' muscles, as `Physique.bend` takes them. They are loose."""
 FALLEN_TILT, FALLEN_DROP = 1.0, 0.45
 """Radians of the trunk, and legs by which the hips have sunk, past which no step helps."""
+DROPPING = 1.1
+"""Paces. A body that goes down faster has lost the ground."""
 CALM_SPEED, CALM_TILT = 0.08, 0.25
 """Paces, and radians."""
 
@@ -56,7 +59,8 @@ def is_lost(gait: Gait, margin: float) -> bool:
     """Whether it is within a share, `margin`, of the point where no step helps."""
     body: Physique = gait.body
     toppled = dot(body.trunk_up, _upright(gait)) < cos(FALLEN_TILT * (1 - margin))
-    return toppled or gait.sunk > FALLEN_DROP * body.leg * (1 - margin)
+    dropping = dot(gait.velocity, body.up) < -DROPPING * body.pace
+    return toppled or dropping or gait.sunk > FALLEN_DROP * body.leg * (1 - margin)
 
 
 def is_calm(gait: Gait, wish: Vector) -> bool:
@@ -84,7 +88,9 @@ def _force(gait: Gait, wish: Vector) -> Vector:
     sway = capped((body.level(body.centre) - pressure) / body.height, 0.8)
     rate = HEIGHT_RATE / body.beat
     rising = rate * (rate * gait.hips - 1.6 * (dot(gait.velocity, body.up) - gait.climb))
-    least = max(LEAST_LIFT + DROP * min(gait.climb / body.pace, 0.0), 0.1)
+    past = dot(body.centre - gait.base, unit(body.level(gait.velocity))) / body.leg
+    descent = min(gait.climb / body.pace, 0.0) * min(max(past / PAST, 0.0), 1.0)
+    least = max(LEAST_LIFT + DROP * descent, 0.1)
     lift = min(max(1 + rising / body.gravity, least), MOST_LIFT)
     return along(sway, body.up, lift) * body.weight
 
