@@ -1,5 +1,6 @@
-"""Twenty walking ragdolls: the cost of a whole frame, against Bullet's own share of it."""
+"""Twenty ragdolls: a frame of walking against Bullet's share, and stumbling against pinned."""
 
+import statistics
 import time
 
 from panda3d.bullet import BulletBoxShape
@@ -48,6 +49,35 @@ def frame_costs() -> tuple[float, float]:
 def measure() -> float:
     whole, bullet = frame_costs()
     return whole / bullet
+
+
+def stumbling() -> float:
+    """The first second after all are shoved at 2 m/s, against the same second with no shove."""
+    with World() as world:
+        floor = world.root.attach_new_node("floor")
+        floor.set_z(-0.5)
+        world.add_body(floor, mass=0, shape=BulletBoxShape((50, 50, 0.5)))
+        ragdolls = []
+        for number in range(COUNT):
+            actor = world.sync(load_actor(model_path("astronaut.glb")))
+            actor.reparent_to(world.root)
+            actor.set_pos_hpr((number % 5 * 3, number // 5 * 3, 0), (360 * number / COUNT, 0, 0))
+            actor.loop("Idle")
+            ragdolls.append(Ragdoll(world, actor, mass=70))
+        for _ in range(WARM_UP):
+            world.advance(DT)
+        standing = world.snapshot()
+
+        def cost(speed: float) -> float:
+            world.restore(standing)
+            for ragdoll in ragdolls if speed else ():
+                ragdoll.hit("Chest", (70 * speed, 0, 0))
+            start = time.process_time()
+            for _ in range(round(1 / DT)):
+                world.advance(DT)
+            return time.process_time() - start
+
+        return statistics.median(cost(2) / cost(0) for _ in range(3))
 
 
 if __name__ == "__main__":

@@ -90,6 +90,33 @@ def draw_characters():
             save(shoot(stage, seconds, name), name)
 
 
+def draw_stumbles():
+    """The player climbs the stairs, bumps one bystander and shoves two."""
+    with Stage(size=(448, 252), headless=True) as stage:
+        scene = ragdoll.Scene(stage.root)
+        player, (top, left, right) = scene.player, scene.bystanders
+        player.teleport((3.6, -7.7, 0))
+        plan = [(right, 0), (left, ragdoll.SHOVE), (top, ragdoll.HARD_SHOVE)]
+
+        def act(world):
+            player.move((0, 0, 0))
+            if plan:
+                other, speed = plan[0]
+                way = other.bodies["Chest"].get_pos(world.root) - player.position
+                player.move((*way.xy.normalized(), 0))
+                if speed and way.xy.length() < 0.75:
+                    scene.shove(speed)
+                if other.stumbling or other.down:
+                    plan.pop(0)
+
+        scene.world.before_step.connect(act)
+        stage.each_frame(scene.world.advance)
+        stage.base.render2d.hide()
+        stage.orbit((1.0, -6.5, 1.15), 6.2, heading=12, pitch=-12)
+        stage.run(0.3)
+        stage.run(5, record=IMAGES / "stumble.gif")
+
+
 def draw_grapple():
     for demo, name, seconds in (grapple, "grapple.png", 1.55), (grapple2d, "grapple2d.png", 9.3):
         with Stage(size=(1600, 900), headless=True) as stage:
