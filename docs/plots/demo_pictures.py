@@ -92,11 +92,11 @@ def draw_characters():
 
 def draw_stumbles():
     """The player climbs the stairs, bumps one bystander and shoves two."""
-    with Stage(size=(448, 252), headless=True) as stage:
+    with Stage(size=(464, 232), headless=True) as stage:
         scene = ragdoll.Scene(stage.root)
-        player, (top, left, right) = scene.player, scene.bystanders
-        player.teleport((3.6, -7.7, 0))
-        plan = [(right, 0), (left, ragdoll.SHOVE), (top, ragdoll.HARD_SHOVE)]
+        player, (top, middle, bottom) = scene.player, scene.bystanders
+        player.teleport((4.4, -6.85, 0))
+        plan = [(bottom, 0), (middle, ragdoll.SHOVE), (top, ragdoll.HARD_SHOVE)]
 
         def act(world):
             player.move((0, 0, 0))
@@ -104,7 +104,7 @@ def draw_stumbles():
                 other, speed = plan[0]
                 way = other.bodies["Chest"].get_pos(world.root) - player.position
                 player.move((*way.xy.normalized(), 0))
-                if speed and way.xy.length() < 0.75:
+                if speed and way.xy.length() < 0.85:
                     scene.shove(speed)
                 if other.stumbling or other.down:
                     plan.pop(0)
@@ -112,9 +112,9 @@ def draw_stumbles():
         scene.world.before_step.connect(act)
         stage.each_frame(scene.world.advance)
         stage.base.render2d.hide()
-        stage.orbit((1.0, -6.5, 1.15), 6.2, heading=12, pitch=-12)
+        stage.orbit((1.1, -6.5, 1.1), 7.2, heading=8, pitch=-12)
         stage.run(0.3)
-        stage.run(5, record=IMAGES / "stumble.gif")
+        stage.run(5.5, record=IMAGES / "stumble.gif")
 
 
 def draw_grapple():

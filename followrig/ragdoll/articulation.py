@@ -286,6 +286,7 @@ class Articulation:
         self.sim.events.post(getattr(self._handle, event), self._handle)
 
     def close(self) -> None:
+        self._interrupt()
         self.driver.move_out()
         self.driver.bind(())
         for body in self.bodies:

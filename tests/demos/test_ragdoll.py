@@ -8,7 +8,7 @@ from support.ragdolls import astronaut, play
 from support.skinning import drawn_vertices
 from support.xvfb import play as in_a_window
 
-from demos.ragdoll import GET_UP, SIZE, SPEED, TRACK, Pilot, Scene
+from demos.ragdoll import GET_UP, SHOVE, SIZE, SPEED, TRACK, Pilot, Scene
 from followrig import FollowRigError, JointTarget
 
 
@@ -37,18 +37,29 @@ def test_it_walks_through_the_bags_and_over_the_deck_is_knocked_down_and_gets_up
         assert head_height(scene) > 1.25
 
 
-def test_a_ball_knocks_it_down_and_a_key_keeps_it_there():
+def test_a_ball_makes_it_stumble_and_a_key_drops_it():
     scene = Scene()
     with scene.world as world:
         scene.throw(scene.player.position + LVector3f(0, -2, 1.2), LVector3f(0, 1, 0))
-        play(world, 1, fps=30)
-        assert scene.ragdoll.down
+        play(world, 0.4, fps=30)
+        assert scene.ragdoll.stumbling
         scene.fall(0)
         play(world, 2, fps=30)
         assert head_height(scene) < 0.8
         scene.get_up()
-        play(world, 2.7, fps=30)
+        play(world, 3.2, fps=30)
         assert not scene.ragdoll.down
+
+
+@pytest.mark.slow
+def test_it_shoves_the_bystander_in_front_of_it():
+    scene = Scene()
+    with scene.world as world:
+        scene.player.teleport((2.06, -7.3, 0.3))
+        play(world, 0.3, fps=30)
+        scene.shove(SHOVE)
+        play(world, 0.1, fps=30)
+        assert [other.stumbling for other in scene.bystanders] == [False, True, False]
 
 
 @pytest.mark.sweep(1)

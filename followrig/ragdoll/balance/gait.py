@@ -112,8 +112,7 @@ class Gait:
         first, second = self._home(0), self._home(1)
         apart, away = norm(first - second), self.capture - self.base
         farther = int(norm(self.capture - second) > norm(self.capture - first))
-        helped = HELP_SHARE * self._assist * body.height if stumble.last_group >= 0 else 0.0
-        if self._beyond_feet(unit(away, 0.0)) > helped or norm(self._wish):
+        if self._beyond_feet(unit(away, 0.0)) > 0 or norm(self._wish):
             sideways = dot(unit(away, 0.0), body.heading.of(SIDE))
             if stumble.last_group >= 0 and stumble.planted < 0.5 * body.beat:
                 self._lift(1 - stumble.last_group)
@@ -123,7 +122,9 @@ class Gait:
                 self._lift(farther)
         elif self.astride():
             self.base = self._home(1 - farther) + self._offset(1 - farther) * 0.6
-            if norm(self.capture - self.base) < 0.1 * body.leg:
+            # The weight shifts first, and the longer that takes, the less of it must.
+            patience = 0.1 * (1 + stumble.planted / body.beat) * body.leg
+            if norm(self.capture - self.base) < patience or not self.feet[farther].parts:
                 self._lift(farther)
 
     def astride(self) -> bool:

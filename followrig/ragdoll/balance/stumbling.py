@@ -34,6 +34,8 @@ DROPPING = 1.1
 """Paces. A body that goes down faster has lost the ground."""
 CALM_SPEED, CALM_TILT = 0.08, 0.25
 """Paces, and radians."""
+PROPPED = 6.0
+"""Beats after a shove from which any body that is slow is calm, as one that leans on a wall."""
 
 
 def keep_up(gait: Gait, nodes: list[Any], grips: Any, wish: Vector, assist: float) -> None:
@@ -66,11 +68,14 @@ def is_lost(gait: Gait, margin: float) -> bool:
 def is_calm(gait: Gait, wish: Vector) -> bool:
     """One that is steered need only be going its way."""
     body: Physique = gait.body
+    slow = norm(gait.velocity) < CALM_SPEED * body.pace
+    if slow and gait.stumble.time > PROPPED * body.beat:
+        return True
     if dot(body.trunk_up, _upright(gait)) < cos(CALM_TILT):
         return False
     if norm(wish):
         return norm(body.level(gait.velocity) - wish) < norm(wish) + CALM_SPEED * body.pace
-    return not (gait.stepping or gait.astride()) and norm(gait.velocity) < CALM_SPEED * body.pace
+    return slow and not (gait.stepping or gait.astride())
 
 
 def _shed_surplus(body: Physique, stumble: Any) -> None:

@@ -153,7 +153,7 @@ class Fitting:
         # Several roots would fall apart, so the others hang on the biggest, or on a part of it
         # that is much nearer: the feet of a rig made for inverse kinematics hang on its shins.
         roots = [joint for joint, parent in above.items() if parent < 0]
-        main = max(roots, key=lambda joint: len(self._clouds[joint]))
+        main = max(roots, key=lambda joint: (joint in above.values(), len(self._clouds[joint])))
         strays = [self._clouds[j] for j in self._order if self._parents[j] < 0 and j not in kept]
         self._clouds[main] = np.vstack([self._clouds[main], *strays])
         tree = {main: -1}
