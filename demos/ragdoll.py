@@ -39,7 +39,7 @@ SHOVE, HARD_SHOVE, ARM = 1.5, 4.0, 1.3  # the m/s that each gives, and how many 
 MASS = 70  # kg
 # Where each bystander stands, its heading, and its tint.
 BYSTANDERS = [
-    ((-0.5, -7.2, 0.75), 80, (0.5, 0.9, 2.4, 1)),
+    ((0, -7.2, 0.75), 80, (0.5, 0.9, 2.4, 1)),
     ((2.06, -6.5, 0.3), 90, (0.45, 1.5, 0.9, 1)),
     ((3.4, -6.3, 0), 30, (1, 0.6, 1.6, 1)),
 ]

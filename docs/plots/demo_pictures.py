@@ -112,7 +112,7 @@ def draw_stumbles():
         scene.world.before_step.connect(act)
         stage.each_frame(scene.world.advance)
         stage.base.render2d.hide()
-        stage.orbit((1.1, -6.5, 1.1), 7.2, heading=8, pitch=-12)
+        stage.orbit((0.7, -6.5, 1.05), 7.8, heading=8, pitch=-12)
         stage.run(0.3)
         stage.run(5.5, record=IMAGES / "stumble.gif")
 

@@ -38,6 +38,7 @@ from followrig.bullet.surface_motion import is_moving, surface_velocity
 from followrig.character.capsule import Capsule
 from followrig.follow.system import Followers
 from followrig.targets.target import JUMP_SPEED
+from followrig.world.belonging.system import Belonging
 
 FOOT_SHARE = 0.8
 """Of the capsule's radius. A narrower foot does not catch on a wall that the capsule touches."""
@@ -206,8 +207,7 @@ class GroundProbe:
         feet: Vector = capsule.feet
         centre = along(feet, up, capsule.stature - capsule.drop)
         end = along(feet, up, self._radius - below)
-        bears = capsule.stopped_by if self.state.hooked is None else self._bears
-        hit = sweep_out_of(self._sim.bullet, self._foot, centre, end, capsule.node, bears)
+        hit = sweep_out_of(self._sim.bullet, self._foot, centre, end, capsule.node, self._bears)
         if hit is None:
             return None
         face = _walkable(self._surface(hit, feet), feet, up, above, below, level)
@@ -250,7 +250,10 @@ class GroundProbe:
     def _bears(self, node: PandaNode) -> bool:
         hooked = self.state.hooked
         hauled = hooked and hooked is not self.state.ground and node == hooked.node
-        return not (hauled and self.is_loose(node, HAULED)) and self._capsule.stopped_by(node)
+        if (hauled and self.is_loose(node, HAULED)) or not self._capsule.stopped_by(node):
+            return False
+        figure = self._sim.shared(Belonging).figure_at(node) if is_dynamic(node) else None
+        return not (figure and figure.stumbling)  # Else it would climb the legs of one it pushes.
 
     def _surface(self, hit: Hit, feet: Vector) -> Hit:
         """On an edge, a sweep's normal points at the foot. What counts is the face behind it."""

@@ -42,6 +42,10 @@ class RagdollFigure(Figure):
         return next((figure for figure in figures if figure.pivot), self)
 
     @property
+    def stumbling(self) -> bool:
+        return self._ragdoll.state.stumbling
+
+    @property
     def limp(self) -> bool:
         ragdoll = self._ragdoll
         return ragdoll.state.enabled and ragdoll.state.parts.power[PIN] @ ragdoll.weights() < WEAK

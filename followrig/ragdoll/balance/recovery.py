@@ -67,8 +67,8 @@ def tend(ragdoll: Articulation) -> None:
     elif not state.resting:
         if not (pinned or state.clip):
             state.resting = _lies(ragdoll, body) if body else bool(state.get_up_clips)
-    elif looks and strength > WEAK and state.parts.weakness @ weights < COME_ROUND:
-        if _landed(ragdoll, body):
+    elif looks and strength > WEAK:
+        if state.parts.weakness @ weights < COME_ROUND and _landed(ragdoll, body):
             come_round(ragdoll)
 
 

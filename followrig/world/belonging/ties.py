@@ -37,6 +37,10 @@ class Figure:
         return self
 
     @property
+    def stumbling(self) -> bool:
+        return False
+
+    @property
     def limp(self) -> bool:
         """Whether it has no will of its own, so that it goes where it is taken."""
         raise NotImplementedError
