@@ -39,9 +39,9 @@ SHOVE, HARD_SHOVE, ARM = 1.5, 4.0, 1.3  # the m/s that each gives, and how many 
 MASS = 70  # kg
 # Where each bystander stands, its heading, and its tint.
 BYSTANDERS = [
-    ((0, -7.2, 0.75), 80, (0.5, 0.9, 2.4, 1)),
-    ((2.06, -6.5, 0.3), 90, (0.45, 1.5, 0.9, 1)),
-    ((3.4, -6.3, 0), 30, (1, 0.6, 1.6, 1)),
+    ((0.3, -7.4, 0.75), 80, (0.5, 0.9, 2.4, 1)),
+    ((2.06, -6.7, 0.3), 90, (0.45, 1.5, 0.9, 1)),
+    ((3.6, -6.7, 0), 20, (1, 0.6, 1.6, 1)),
 ]
 
 
@@ -103,12 +103,13 @@ class Scene:
         return ragdoll
 
     def shove(self, speed: float) -> None:
-        """Whoever is within reach, in front of the player."""
+        """Someone who is within reach, in front of the player."""
         hands = self.player.position + LVector3f(0, 0, 1.2)
         for other in self.bystanders if not self.ragdoll.down else ():
             way = other.bodies["Chest"].get_pos(self.world.root) - hands
             if way.length() < ARM and way.dot(self.player.facing) > 0:
                 other.hit("Chest", LVector3f(way.xy, 0).normalized() * (speed * MASS))
+                return
 
     def think(self, world: World) -> None:
         # All that it goes by is in the world, so a rewind takes it back too.

@@ -92,10 +92,10 @@ def draw_characters():
 
 def draw_stumbles():
     """The player climbs the stairs, bumps one bystander and shoves two."""
-    with Stage(size=(464, 232), headless=True) as stage:
+    with Stage(size=(512, 240), headless=True) as stage:
         scene = ragdoll.Scene(stage.root)
         player, (top, middle, bottom) = scene.player, scene.bystanders
-        player.teleport((4.4, -6.85, 0))
+        player.teleport((3.3, -8, 0))
         plan = [(bottom, 0), (middle, ragdoll.SHOVE), (top, ragdoll.HARD_SHOVE)]
 
         def act(world):
@@ -112,7 +112,7 @@ def draw_stumbles():
         scene.world.before_step.connect(act)
         stage.each_frame(scene.world.advance)
         stage.base.render2d.hide()
-        stage.orbit((0.7, -6.5, 1.05), 7.8, heading=8, pitch=-12)
+        stage.orbit((0.6, -6.5, 1.05), 8, heading=8, pitch=-12)
         stage.run(0.3)
         stage.run(5.5, record=IMAGES / "stumble.gif")
 

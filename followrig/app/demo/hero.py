@@ -51,7 +51,7 @@ class Hero:
         self._controls = {n: self.actor.getAnimControls(n)[0] for n in self.actor.getAnimNames()}
         loose = {joint.name: {"body": False} for joint in self.actor.getJoints(jointName="Scarf*")}
         setup = RagdollSetup.fit(self.actor, joints={**loose, "Chest": CHEST})
-        self.limbs = Limbs(world, self.actor)
+        self._limbs = Limbs(world, self.actor)
         self.ragdoll = Ragdoll(world, self.actor, setup)
         """It is enabled only from a crash until the hero is up again."""
         self.ragdoll.enabled, self.ragdoll.recovery_time = False, RECOVERY_TIME
@@ -74,7 +74,7 @@ class Hero:
             self._player.on_crashed.disconnect(self._knock_down)
         self.scarf.remove()
         self.ragdoll.remove()
-        self.limbs.remove()
+        self._limbs.remove()
         self.actor.cleanup()
 
     def _blend(self, world: World) -> None:

@@ -67,9 +67,8 @@ def tend(ragdoll: Articulation) -> None:
     elif not state.resting:
         if not (pinned or state.clip):
             state.resting = _lies(ragdoll, body) if body else bool(state.get_up_clips)
-    elif looks and strength > WEAK:
-        if state.parts.weakness @ weights < COME_ROUND and _landed(ragdoll, body):
-            come_round(ragdoll)
+    elif looks and strength > WEAK and _is_ready(ragdoll, body):
+        come_round(ragdoll)
 
 
 def come_round(ragdoll: Articulation) -> None:
@@ -107,7 +106,10 @@ def _lies(ragdoll: Articulation, body: Physique) -> bool:
     return stands(body)
 
 
-def _landed(ragdoll: Articulation, body: Physique | None) -> bool:
+def _is_ready(ragdoll: Articulation, body: Physique | None) -> bool:
+    """Whether its hits have worn off, and it has come to rest."""
+    if ragdoll.state.parts.weakness @ ragdoll.weights() >= COME_ROUND:
+        return False
     if body is None or not ragdoll.can_rise:
         return True
     footing.sense_bodies(ragdoll, body)
