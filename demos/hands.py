@@ -24,6 +24,7 @@ from followrig import (
     Drive,
     FloatingFollow,
     FollowRigError,
+    Limbs,
     Ragdoll,
     Snapshot,
     Stage,
@@ -58,7 +59,7 @@ class Scene:
         actor.set_pos_hpr((2.4, 0.5, 0), (-30, 0, 0))
         actor.loop("Idle")
         world.sync(actor)
-        self.ragdoll = Ragdoll(world, actor)
+        self.ragdoll = Ragdoll(world, Limbs(world, actor))
         self.hand = world.root.attach_new_node("hand")
         self.room.model("Hand").reparent_to(self.hand)
         self.hand.get_child(0).clear_transform()

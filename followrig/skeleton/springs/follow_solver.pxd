@@ -26,8 +26,8 @@ cdef class FollowSolver(Solver):
     cdef bint _push_out(self, SpringBone bone, double slop)
     cdef _turn_toward(self, SpringBone bone, Vector normal, double metres)
     cdef double _allowed(self, Obstacle obstacle, double keyed_gap)
-    cdef double _allowed_between(self, SpringBone bone, Obstacle obstacle)
 
 
+cdef double _keyed_gap(SpringBone bone, Obstacle obstacle)
 cdef Vector _within_cone(Vector aim, Vector axis, double least_cosine)
 cdef Vector _stopped(Vector rate, Vector push)

@@ -152,7 +152,9 @@ class FollowSolver(Solver):
                 share = obstacle.nearest_along(bone.head, line)
                 gap = obstacle.gap(along(bone.head, line, share))
                 if 0 < share < 1 and radius - gap > deepest:
-                    depth = min(radius, self._allowed_between(bone, obstacle)) - gap
+                    # Turning it can take it no further out than its head is.
+                    allowed = self._allowed(obstacle, _keyed_gap(bone, obstacle))
+                    depth = min(radius, allowed, obstacle.gap(bone.head)) - gap
                     if depth > deepest:
                         found, deepest, where = obstacle, depth, share
         if found is None:
@@ -178,13 +180,18 @@ class FollowSolver(Solver):
         """Sizes that we guessed give way to the keyed pose, or it could never be reached."""
         if obstacle.fitted:
             return keyed_gap
-        return max(keyed_gap, 0.0) if self._guessed else inf
+        if not self._guessed:
+            return inf
+        if obstacle.shape:  # One margin for all, or a joint's would turn its neighbour back in.
+            for bone in self.bones:
+                keyed_gap = min(keyed_gap, _keyed_gap(bone, obstacle))
+        return max(keyed_gap, 0.0)
 
-    def _allowed_between(self, bone: SpringBone, obstacle: Obstacle) -> float:
-        """The same between its ends, where it can be no further out than its head is."""
-        line = scaled(bone.keyed_aim, bone.length)
-        keyed = along(bone.keyed_head, line, obstacle.nearest_along(bone.keyed_head, line))
-        return min(self._allowed(obstacle, obstacle.gap(keyed)), obstacle.gap(bone.head))
+
+def _keyed_gap(bone: SpringBone, obstacle: Obstacle) -> float:
+    """Of a capsule from any part of a bone, as that is keyed."""
+    line = scaled(bone.keyed_aim, bone.length)
+    return obstacle.gap(along(bone.keyed_head, line, obstacle.nearest_along(bone.keyed_head, line)))
 
 
 def _within_cone(aim: Vector, axis: Vector, least_cosine: float) -> Vector:

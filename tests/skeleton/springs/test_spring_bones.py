@@ -262,7 +262,7 @@ def test_it_keeps_out_of_colliders(world, tail, kind, holder):
 
 
 @pytest.mark.parametrize(("speed", "fps"), [(0.5, 60), (5, 30), (40, 60)])
-@pytest.mark.parametrize("between", [0, 0.3, 0.6])
+@pytest.mark.parametrize("between", [0, 0.15, 0.3, 0.6, 0.85])
 def test_a_thin_fast_bar_pushes_a_chain_wherever_it_meets_it(world, speed, fps, between):
     actor = world.sync(load_actor(model_path("hero.glb")))
     actor.reparent_to(world.root)
