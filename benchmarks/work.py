@@ -130,6 +130,7 @@ FIGURES = {
     "resting": Figure("1,000 resting on still targets", resting, 0.2, "x moving"),
     "ragdolls": Figure("20 walking ragdolls, skins posed", ragdolls.measure, 1.6, "x Bullet"),
     "limbs": Figure("20 characters with limbs, on a slope", limbs.measure, 0.5, "x 20 ragdolls"),
+    "stumbling": Figure("20 stumbling ragdolls", ragdolls.stumbling, 2.0, "x pinned"),
     "springs": Figure(
         "20 characters with 30 spring bones each", spring_bones.measure, 1.0, "x 5 ragdolls"
     ),

@@ -20,6 +20,8 @@ FIRST_STRENGTH = 0.7
 """With which the pins take over. It bears the body with some to spare."""
 YIELDING = 0.52
 """The strength of arms and tails on the way up, so that the ground can push them aside."""
+TOP_SPEED, SAMPLES = 1.15, 5
+"""Sizes a second for the hips, and the stretches between two keys on which that is checked."""
 EASE = 0.6
 """The share by which the motion slows at each key."""
 
@@ -52,7 +54,18 @@ def begin(
     times = [duration * unit for duration in (*durations, last)]
     parts.target[:4], parts.target[4:] = present, 0
     parts.level[:] = np.minimum(np.maximum(parts.level, FIRST_STRENGTH), parts.strength)
-    return Rise(np.array(poses), np.array(offsets), times, normal)
+    rise = Rise(np.array(poses), np.array(offsets), times, normal)
+    rise.durations = [max(time, _least_time(ragdoll, rise, key)) for key, time in enumerate(times)]
+    return rise
+
+
+def _least_time(ragdoll: Articulation, rise: Rise, key: int) -> float:
+    """Seconds from a key to the next, for the hips to keep under their top speed."""
+    start, driver = sum(rise.durations[:key]), ragdoll.driver_poses()
+    times = start + np.linspace(0, rise.durations[key], SAMPLES + 1)
+    hips = np.array([_joints_at(ragdoll, rise, time, driver)[3, :, 0] for time in times.tolist()])
+    longest = float(np.linalg.norm(np.diff(hips, axis=0), axis=1).max())
+    return longest * SAMPLES / (TOP_SPEED * ragdoll.size)
 
 
 def lead(ragdoll: Articulation, rise: Rise, driver: Array) -> Array:
