@@ -2,6 +2,7 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -48,31 +49,41 @@ def _sources(package: Path) -> list[Path]:
 def _build(root: Path, scratch: Path) -> list[Path]:
     """Returns each extension's place in the package."""
     package = shutil.copytree(root / "followrig", scratch / "followrig", dirs_exist_ok=True)
-    checked = bool(os.environ.get("FOLLOWRIG_CHECKED"))
     get_directive_defaults().update(no_gc=False, freelist=0)  # or `cythonize` would refuse them
-    extensions = []
-    for source in _sources(package):
-        extension = Extension(
-            ".".join(source.relative_to(scratch).with_suffix("").parts),
-            [str(source)],
-            include_dirs=[np.get_include()],
-            define_macros=[("FOLLOWRIG_CHECKED", str(int(checked)))],
-            # Fused multiply-adds would round differently from one processor to another.
-            extra_compile_args=[] if os.name == "nt" else ["-O2", "-g0", "-ffp-contract=off"],
-        )
-        if source.suffix == ".pyx":
-            directives = {"cdivision": True}  # As in numpy, dividing by zero is no exception.
-        else:
-            directives = {"infer_types": True, "nonecheck": checked} | CLASS_DIRECTIVES
-        extensions += cythonize(
-            extension,
-            include_path=[str(scratch)],
-            compiler_directives=DIRECTIVES | directives,
-            quiet=True,
-        )
-    command = Distribution({"ext_modules": extensions}).get_command_obj("build_ext")
+    first, *rest = _sources(package)
+    built = [_compile(_translate(first, scratch), scratch)]  # With no compiler, this fails at once.
+    # Cython is not safe in threads, so it goes on here while the compiler works beside it.
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        jobs = [pool.submit(_compile, _translate(source, scratch), scratch) for source in rest]
+    return built + [job.result() for job in jobs]
+
+
+def _translate(source: Path, scratch: Path) -> Extension:
+    """To C."""
+    checked = bool(os.environ.get("FOLLOWRIG_CHECKED"))
+    extension = Extension(
+        ".".join(source.relative_to(scratch).with_suffix("").parts),
+        [str(source)],
+        include_dirs=[np.get_include()],
+        define_macros=[("FOLLOWRIG_CHECKED", str(int(checked)))],
+        # Fused multiply-adds would round differently from one processor to another.
+        extra_compile_args=[] if os.name == "nt" else ["-O2", "-g0", "-ffp-contract=off"],
+    )
+    if source.suffix == ".pyx":
+        directives = {"cdivision": True}  # As in numpy, dividing by zero is no exception.
+    else:
+        directives = {"infer_types": True, "nonecheck": checked} | CLASS_DIRECTIVES
+    return cythonize(
+        extension,
+        include_path=[str(scratch)],
+        compiler_directives=DIRECTIVES | directives,
+        quiet=True,
+    )[0]
+
+
+def _compile(extension: Extension, scratch: Path) -> Path:
+    command = Distribution({"ext_modules": [extension]}).get_command_obj("build_ext")
     command.build_lib, command.build_temp = str(scratch / "lib"), str(scratch / "temp")
-    command.parallel = os.cpu_count()
     command.ensure_finalized()
     command.run()
-    return [Path(path).relative_to(scratch / "lib") for path in command.get_outputs()]
+    return Path(command.get_outputs()[0]).relative_to(scratch / "lib")
