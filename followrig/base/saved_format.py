@@ -179,8 +179,9 @@ FORMAT: dict[str, Fields] = {
         " get_up_clips resume assist shove bumped stumble resting rise"
     ),
     "ragdoll.parts": Fields(
-        "pivot pivot_set strength level weakness flinch healing target before depth assumed_depth"
-        " down grip limp drift ground lying still standing haste blend"
+        "pivot pivot_set strength level weakness flinch healing target before depth"
+        " down grip limp drift ground lying still standing haste blend",
+        dropped="assumed_depth",
     ),
     "ragdoll.joints": Fields("held"),
     "ragdoll.carrier": Fields("pose velocity", dropped="teleports"),

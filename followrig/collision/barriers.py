@@ -27,8 +27,6 @@ class Hull:
 
     points: Array
     radius: float
-    core: float
-    """The radius of the largest ball about the centre that fits inside."""
 
 
 def is_barrier(node: PandaNode) -> TypeGuard[BulletRigidBodyNode]:
@@ -52,7 +50,7 @@ def overshoot(
     return max(beyond)
 
 
-def way_out(
+def escape_shift(
     bullet: BulletWorld,
     bodies: Sequence[Body],
     parents: Sequence[int],

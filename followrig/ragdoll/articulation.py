@@ -15,12 +15,12 @@ from followrig.bullet.bodies import Body
 from followrig.bullet.constraints import Link
 from followrig.bullet.queries import blocks, ray
 from followrig.bullet.transfer import net_poses, read_poses, to_matrix, write_velocities
-from followrig.collision.barriers import Hull, way_out
+from followrig.collision.barriers import Hull, escape_shift
 from followrig.ragdoll.balance.measuring import measure
 from followrig.ragdoll.ball_joint import BallJoint
 from followrig.ragdoll.driver import Driver
 from followrig.ragdoll.muscles import WEIGHT
-from followrig.ragdoll.setup.colliders import bulk, core
+from followrig.ragdoll.setup.colliders import bulk
 from followrig.ragdoll.setup.parts import Blueprint
 from followrig.ragdoll.state import PIN, WEAK, JointState, PartSettings, PartState, RagdollState
 from followrig.skeleton.limbs.anatomy import anatomy_of
@@ -92,7 +92,7 @@ class Articulation:
         for part, (centre, _, moment) in zip(setup.parts, bulks, strict=True):
             points, inertia = part.points - centre, part.mass * moment * INERTIA_GAIN
             self.inertias.append(float(inertia))
-            self.hulls.append(Hull(points, part.radius, core(points, part.radius)))
+            self.hulls.append(Hull(points, part.radius))
             node = _rigid_body(part.joint, self.hulls[-1], part.mass, inertia)
             if mask is not None:
                 node.set_into_collide_mask(mask)  # Bullet filters pairs as it takes a body in.
@@ -191,7 +191,9 @@ class Articulation:
         if state.parts.power[PIN].min() == state.parts.strength[PIN].min() == 1:
             # A driver that was placed or started meanwhile is not chased.
             poses = self.centred(self.driver_poses())
-        poses[3] += way_out(self.sim.bullet, self.bodies, self.parents, self.hulls, poses)[:, None]
+        poses[3] += escape_shift(self.sim.bullet, self.bodies, self.parents, self.hulls, poses)[
+            :, None
+        ]
         with taking_along(self.sim, self.bodies, halts=False):
             self.place(poses)
         state.fresh = False

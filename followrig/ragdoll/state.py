@@ -60,7 +60,6 @@ class PartState:
     """(4, 3, n) the body's pose before the last step."""
     depth: Array
     """In barriers, at the last step: above 0 if it touched one."""
-    assumed_depth: Array
     down: Array
     """1 while the ragdoll is knocked down."""
     grip: Array

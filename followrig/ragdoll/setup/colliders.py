@@ -51,12 +51,6 @@ def bulk(points: Array, radius: float) -> tuple[Array, float, float]:
     return centre, float(8 * half.prod()), float(2 / 9 * (half**2).sum())
 
 
-def core(points: Array, radius: float) -> float:
-    """The radius of the largest ball about the origin that fits inside."""
-    along = points @ _AXES.T
-    return max(float(min(along.max(0).min(), -along.min(0).max())), 0.0) + radius
-
-
 def overlaps(colliders: list[tuple[Array, float]], poses: Array, gap: float) -> Flags:
     """(parts, parts): which come within `gap` of each other in any of (samples, 4, 3, parts).
 
