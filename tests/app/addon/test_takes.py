@@ -160,3 +160,26 @@ def test_gravity_is_what_the_panel_shows_but_for_the_default(blender):
         """
     )
     assert found == pytest.approx([-9.81, -9.81, -0.5, -1.62, -5], rel=1e-3)
+
+
+@pytest.mark.sweep(1)
+def test_time_stretching_slows_a_bake_as_it_does_keys(blender):
+    shown, said, stretch = blender.run(
+        """
+        assign(scene, frame_end=148, frame_start=100).render.frame_map_new = 200
+        ball = box("Ball", [0.2] * 3, (0, 0, 0), "FREE")
+        bpy.ops.followrig.bake()
+        matrices(ball, (100, 124, 148)), report(), scene.render.frame_map_new
+        """
+    )
+    assert heights(shown) == pytest.approx([0, -9.81 / 8, -9.81 / 2], abs=0.05)
+    assert (said, stretch) == ([], 200)
+
+
+@pytest.mark.slow
+def test_ik_that_cannot_be_paused_is_named_as_the_cause(blender):
+    driven = (
+        'doll.pose.bones["Forearm.L"].constraints[0].driver_add("mute").driver.expression = "0"'
+    )
+    ((name, text, _),) = blender.run(DOLL + driven + LIMP + "report()")
+    assert name == "Man" and "IK's Influence" in text

@@ -17,7 +17,7 @@ from followrig.app.addon.jobs import Headway, Work
 from followrig.app.addon.settings import AddonError
 from followrig.app.addon.shot import cast
 from followrig.app.addon.shot.exporting import export_shot
-from followrig.app.addon.shot.options import BakeOptions, first_frame
+from followrig.app.addon.shot.options import BakeOptions, first_frame, last_frame
 from followrig.app.addon.shot.sampling import Numbers, Samples, borrowed, sample
 
 _OFF = 0.001
@@ -33,7 +33,7 @@ def bake(scene: Any, options: BakeOptions) -> Work[str]:
     only = cast.selection(bpy.context.view_layer) if options.selected else None
     chosen = _chosen(scene, only)
     weights, when = _easing(scene, frames, options.ease)
-    scene_name = scene.name
+    scene_name, timeline = scene.name, range(first_frame(scene), last_frame(scene) + 1)
     shot = yield from export_shot(scene, "bake", frames, options.pre_roll, only)
     baked = shot.path.with_suffix(".baked.glb")
     _, warnings = yield from program.run("bake", shot.path, "-o", baked, "--fps", shot.fps)
@@ -57,7 +57,7 @@ def bake(scene: Any, options: BakeOptions) -> Work[str]:
         undo.callback(lambda: [showing.take_off(obj, showing.during(when)) for obj in own])
         lines += yield from _show(scene, outcome, [*objects.values()], own, options.tolerance)
         moved = [obj for obj in own if showing.is_showing(obj)]
-        ropes.add_ropes(scene, outcome, objects, moved, options.tolerance)
+        ropes.add_ropes(scene, outcome, objects, moved, options.tolerance, timeline)
         undo.pop_all()
     report.show(lines + _tidy(scene, own, old_ropes, replaced))
     problems = sum(line.problem for line in lines)
@@ -97,7 +97,7 @@ def _easing(scene: Any, frames: range, ease: int) -> tuple[Numbers, str]:
     inside, when = np.full(len(frames), np.inf), f"frame > {frames[0] - 1}"
     if frames[0] > first_frame(scene):
         inside, when = np.arange(len(frames), dtype=float), f"frame >= {frames[0]}"
-    if frames[-1] < scene.frame_end:
+    if frames[-1] < last_frame(scene):
         inside = np.minimum(inside, np.arange(len(frames))[::-1])
         when += f" and frame <= {frames[-1]}"
     share = np.minimum(inside / ease, 1) if ease else np.ones(len(frames))
@@ -171,7 +171,9 @@ def _named(obj: Any, errors: dict[str, Numbers], frames: list[int], baked: bool)
     if not baked:
         advice = "it depends on something that was baked, so bake it too"
     elif not bone:
-        advice = "bake again, if it was edited meanwhile"
+        advice = "clear any keys on its bake's constraint, and bake again"
+    elif muting.has_driven_ik(obj):
+        advice = "drive its IK's Influence instead of its on/off switch, which a bake needs"
     else:
         advice = "untick Connected on it, or turn off the stretching of the bones above it"
     text = (

@@ -17,7 +17,7 @@ from followrig.app.addon.bake.stand_ins import LEAST_REACH, keys_of, stand_in, w
 from followrig.app.addon.jobs import Headway, Work
 from followrig.app.addon.settings import AddonError
 from followrig.app.addon.shot.matrices import sizes
-from followrig.app.addon.shot.options import first_frame
+from followrig.app.addon.shot.options import first_frame, last_frame
 from followrig.app.addon.shot.sampling import Numbers, Samples, borrowed, sample
 from followrig.base.thinning import Lever, thin
 
@@ -31,7 +31,7 @@ def keep(scene: Any, objects: list[Any]) -> Work[None]:
     objects = [obj for obj in objects if not showing.is_kept(obj)]
     for obj in objects:
         refuse_rest_position(obj)
-    first, last = first_frame(scene), scene.frame_end
+    first, last = first_frame(scene), last_frame(scene)
     with borrowed(scene), contextlib.ExitStack() as undo:
         undo.callback(showing.sweep, scene)
         spans = {obj: _spans(obj) for obj in objects}

@@ -68,6 +68,16 @@ def is_driven(obj: Any) -> bool:
     return bool(obj.followrig_bake.drivers or _drivers(obj))
 
 
+def has_driven_ik(obj: Any) -> bool:
+    """Whether a driver of the animator's switches an IK constraint, which so cannot be paused."""
+    every = obj.animation_data.drivers if obj.animation_data else ()
+    theirs = {curve.data_path for curve in every if not is_ours(curve)}
+    constraints = (one for bone in obj.pose.bones for one in bone.constraints)
+    return any(
+        one.type.endswith("IK") and one.path_from_id("mute") in theirs for one in constraints
+    )
+
+
 def is_ours(curve: Any) -> bool:
     return MARK in curve.driver.variables
 

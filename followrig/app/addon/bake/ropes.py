@@ -10,7 +10,6 @@ from followrig.app.addon import settings
 from followrig.app.addon.bake import curves, showing
 from followrig.app.addon.bake.result import Outcome
 from followrig.app.addon.shot.matrices import STILL
-from followrig.app.addon.shot.options import first_frame
 from followrig.base.thinning import Lever, thin
 
 HOLDER, _TIED = "followrig_tether", "followrig_tied"
@@ -33,6 +32,7 @@ def add_ropes(
     objects: Mapping[str, Any],
     baked: Collection[Any],
     tolerance: float,
+    timeline: range,
 ) -> None:
     """For each tether with an end among `baked`. `objects` are by name."""
     older = {rope.get(HOLDER): rope for rope in ropes_of(scene)}
@@ -52,10 +52,10 @@ def add_ropes(
             data.dimensions, data.bevel_depth = "3D", radius / outcome.unit
             for material in older[holder].data.materials if holder in older else ():
                 data.materials.append(material)
-            _key(data, outcome, points, tolerance)
+            _key(data, outcome, points, tolerance, timeline)
 
 
-def _key(data: Any, outcome: Outcome, points: Any, tolerance: float) -> None:
+def _key(data: Any, outcome: Outcome, points: Any, tolerance: float, timeline: range) -> None:
     spline, frames = data.splines.new("POLY"), outcome.frames[: len(points)]
     spline.points.add(points.shape[1] - 1)
     for point, places in zip(spline.points, points.swapaxes(0, 1), strict=True):
@@ -66,8 +66,7 @@ def _key(data: Any, outcome: Outcome, points: Any, tolerance: float) -> None:
         for axis in range(3):
             curves.add_curve(data, point.path_from_id("co"), axis, frames[kept], places[kept, axis])
     # It is drawn only while it is known: within the range, and until it breaks.
-    scene = bpy.context.scene
     ends = frames[0] - 1, frames[0], frames[-1] + 1
-    whole = frames[0] <= first_frame(scene), True, frames[-1] >= scene.frame_end
+    whole = frames[0] <= timeline[0], True, frames[-1] >= timeline[-1]
     curves.add_curve(data, "bevel_factor_end", 0, ends, np.array(whole, float), curves.CONSTANT)
     curves.seal(data)

@@ -1,5 +1,6 @@
 """What part of a scene is simulated, and how: `scene.followrig`."""
 
+import math
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +21,7 @@ class BakeOptions:
     tolerance: float
 
     def frames(self, scene: Any) -> range:
-        first, last = first_frame(scene), scene.frame_end
+        first, last = first_frame(scene), last_frame(scene)
         if self.use_range:
             first, last = self.frame_start, self.frame_end
         if last <= first:
@@ -31,7 +32,16 @@ class BakeOptions:
 def first_frame(scene: Any) -> int:
     """A scene's Start stops at 0, so a timeline that begins earlier has a Preview Range."""
     early = scene.use_preview_range and scene.frame_preview_start < 0
-    return int(scene.frame_preview_start if early else scene.frame_start)
+    return math.floor(_keyed(scene, scene.frame_preview_start if early else scene.frame_start))
+
+
+def last_frame(scene: Any) -> int:
+    return math.ceil(_keyed(scene, scene.frame_end))
+
+
+def _keyed(scene: Any, frame: int) -> float:
+    """The frame of the keys that is shown then. Time Stretching slows a bake as it does keys."""
+    return float(frame * scene.render.frame_map_old / scene.render.frame_map_new)
 
 
 def fields(*flags: str) -> dict[str, Any]:
@@ -78,7 +88,7 @@ def options_of(scene: Any, operator: Any = None) -> BakeOptions:
     names = BakeOptions.__annotations__
     given = {n: getattr(operator, n) for n in names if operator and operator.is_property_set(n)}
     if given.keys() & {"frame_start", "frame_end"}:
-        ends = {"frame_start": first_frame(scene), "frame_end": scene.frame_end}
+        ends = {"frame_start": first_frame(scene), "frame_end": last_frame(scene)}
         given = {"use_range": True} | ends | given
     return BakeOptions(**{name: getattr(scene.followrig, name) for name in names} | given)
 

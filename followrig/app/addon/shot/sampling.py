@@ -71,7 +71,7 @@ def sample(
 @contextlib.contextmanager
 def borrowed(scene: Any) -> Iterator[None]:
     """Afterwards the frame and the mode are as they were. Meanwhile Blender's own simulation is
-    off, as its motion would be taken for keys."""
+    off, as its motion would be taken for keys, and so is Time Stretching."""
     active, world = bpy.context.view_layer.objects.active, scene.rigidbody_world
     mode = active.mode if active else "OBJECT"
     with contextlib.ExitStack() as undo:
@@ -82,6 +82,9 @@ def borrowed(scene: Any) -> Iterator[None]:
         if world and world.enabled:
             world.enabled = False
             undo.callback(setattr, world, "enabled", True)
+        if (render := scene.render).frame_map_new != render.frame_map_old:
+            undo.callback(setattr, render, "frame_map_new", render.frame_map_new)
+            render.frame_map_new = render.frame_map_old
         yield
 
 
