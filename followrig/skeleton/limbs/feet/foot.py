@@ -243,13 +243,15 @@ class Foot:
         stray = across(along(scaled(own, 1 / dt), now.pace, -1.0), up)
         slip = across(along(scaled(along(keyed, state.keyed, -1.0), 1 / dt), carried, -1.0), up)
         state.shuffle = max(state.shuffle - dt, 0.0)
-        state.planted = not state.shuffle and self._is_down(state, now, height, stray, slip)
+        # It lands no sooner than its foothold was chosen for.
+        was_down, due = state.planted, state.planted or landing is None
+        state.planted = due and not state.shuffle and self._is_down(state, now, height, stray, slip)
 
         offset, turn = across(state.shift, up), self.turn(state, now.normal, now.forward, up)
         line = along(sole[-1], sole[0], -1.0)
         pitch = atan2(dot(line, now.normal), dot(line, now.forward)) - self._slant
         hold = 0.0
-        if state.planted:
+        if state.planted and was_down:
             # On its own floor and at its own pace, the clip's feet may slip as they were keyed to.
             allowed = now.spread / 2 + 0.02 * norm(now.pace) + 0.01 * self.length
             hold = min(max(distance(slip, stray) / allowed - 1, now.uneven), 1.0)

@@ -45,7 +45,7 @@ FADE_TIME = 0.15
 """Seconds in which planting comes and goes."""
 EASE_TIME = 0.08
 """Seconds in which the pelvis goes 63% of the way to where it would like to be."""
-LEAD = 0.03
+LEAD = 0.055
 """Seconds of a climb that a planted leg keeps in hand."""
 CROUCH_RATE = 2.0
 """A second. The pelvis sinks so fast toward a foot that is about to land."""
