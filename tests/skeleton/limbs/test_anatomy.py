@@ -26,6 +26,7 @@ def test_the_cast(world, name):
     assert ends(Limbs(world, character(world, name))) == ENDS[name]
 
 
+@pytest.mark.sweep(3)
 @pytest.mark.parametrize("skin", [True, False])
 @pytest.mark.parametrize("walk", [True, False])
 @pytest.mark.parametrize("twist", [False, True])

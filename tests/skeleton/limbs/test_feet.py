@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from support.actors import held_clock
 from support.axes import every_system, using
 from support.limbs import Ground, Soles, character, place, poses, walk
 from support.mixamo import PACE, mixamo
@@ -30,7 +31,8 @@ def check(result):
         ("astronaut", "Walk", Ground(0.7), False),
         ("astronaut", "Walk", DOWN, True),
         ("hero", "run", Ground(0.364), True),
-        ("hero", "run", Ground(-0.364), False),
+        ("hero", "run", Ground(0.15, 0.35), False),
+        pytest.param("hero", "run", Ground(-0.364), False, marks=slow),
         ("fox", "Walk", UP, True),
         pytest.param("fox", "Walk", DOWNSTAIRS, False, marks=slow),
         pytest.param("knight", "Walking_A", UP, True, marks=slow),
@@ -42,17 +44,20 @@ def test_it_walks_on_slopes_and_stairs(name, clip, ground, walker):
     check(walk(name, clip, ground, walker=walker, seconds=2.5))
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("options", [{"fps": 30}, {"fps": 144, "rate": 60}, {"shape": "mesh"}])
 def test_at_any_rate_and_on_a_mesh(options):
     check(walk("astronaut", "Walk", UP, seconds=2, **options))
 
 
+@pytest.mark.sweep(1)
 @pytest.mark.parametrize("scale", [0.1, 10])
 def test_at_any_scale(scale):
     slope = Ground(0.364, start=0.6 * scale, length=4 * scale)
     check(walk("astronaut", "Walk", slope, scale=scale, walker=False, seconds=2))
 
 
+@pytest.mark.sweep(2)
 @every_system
 def test_in_any_axes(axes):
     with using(axes):
@@ -92,6 +97,24 @@ def test_standing_across_a_slope_soles_lie_on_it(world, name):
     run(world, 0.5)
     for keyed, shown in zip(soles.at(poses(actor)), soles.at(poses(limbs.visible)), strict=True):
         assert (shown - (-3, 0, 0)) @ normal == pytest.approx(keyed[:, 2] - actor.get_z(), abs=0.01)
+
+
+def test_an_actor_on_the_global_clock_holds_its_feet_and_lets_go_when_limp(world):
+    UP.build(world)
+    actor = character(world, "astronaut", "Walk", sync=False)
+    limbs, gaps = Limbs(world, actor), []
+    soles = Soles(limbs)
+    with held_clock() as tick:
+        for frame in range(60):
+            tick(1 / 50)
+            actor.set_pos(0, 1 + frame / 50, UP.height(1 + frame / 50))
+            world.advance(1 / 50)
+            skin = np.vstack(soles.at(poses(limbs.visible)))
+            gaps.append((skin[:, 2] - UP.height(skin[:, 1])).min())
+    assert np.abs(gaps).max() < 0.01
+    Ragdoll(world, limbs).knock_down()
+    run(world, 0.3)
+    assert limbs._impl.state.stance.weight == 0
 
 
 def test_a_pushed_character_keeps_its_feet_and_then_steps_after(world):

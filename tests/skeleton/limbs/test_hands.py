@@ -9,7 +9,16 @@ from support.scenes import box, floor, marker, run
 from support.state import differences, state_of
 from support.walkers import ceiling, hooked, until
 
-from followrig import FloatingFollow, FollowRigError, JointTarget, Limbs, Ragdoll, Walker, World
+from followrig import (
+    FloatingFollow,
+    FollowRigError,
+    JointTarget,
+    Limbs,
+    PendulumRope,
+    Ragdoll,
+    Walker,
+    World,
+)
 
 approx = pytest.approx
 
@@ -24,6 +33,7 @@ def bone_lengths(actor):
     )
 
 
+@pytest.mark.sweep(2)
 @pytest.mark.parametrize("name", ["astronaut", "hero", "figure", "fox"])
 def test_an_end_eases_to_goals_all_round_and_back(world, name):
     limbs, random = Limbs(world, character(world, name)), np.random.default_rng(1)
@@ -120,6 +130,19 @@ def test_a_hanging_player_has_its_hands_on_the_rope_and_its_head_off_it(world, n
     assert np.linalg.norm(off[:2], axis=1).max() < 0.005
     assert np.linalg.norm(off[2]) > 0.15
     assert np.array(player._impl.grip) == approx(hands[1], abs=1e-3)
+
+
+def test_a_pendulum_rope_is_drawn_through_its_riders_hands(world):
+    actor = character(world, "astronaut")
+    player, limbs = Walker(world, (0, 0, 2), model=actor), Limbs(world, actor)
+    rope = PendulumRope(world, (0, 0, 8), 6)
+    rope.add_rider(player)
+    until(world, lambda: player.riding)
+    player.move((0, 1, 0))
+    run(world, 0.7)
+    upper, lower = (place(limbs.visible, hand) - (0, 0, 8) for hand in limbs.arms)
+    assert np.array(rope._impl.rider.shown()) - (0, 0, 8) == approx(lower, abs=1e-3)
+    assert np.linalg.norm(np.cross(upper, lower)) / np.linalg.norm(lower) < 0.005
 
 
 def test_a_climbing_player_has_its_hands_on_the_ledge(world):
