@@ -27,6 +27,8 @@ REACH = 0.55
 """The farthest from under its hip that a foot comes down."""
 LIFT = 0.15
 """The height of a step."""
+SCUFF = 0.02
+"""Weights with which a swinging foot may brush the ground."""
 OVERSTEP = 0.03
 """How far beyond the capture point a foot aims."""
 CROUCH, DEEPEST = 0.06, 0.14
@@ -237,6 +239,8 @@ class Gait:
             pitch = dot(leg.ends[0].turn.of(FORWARD), foot.normal)
             height += 0.5 * abs(pitch) * leg.half_length * (1 - done**4)
         place = along(along(foot.start, body.level(stride), eased), up, height)
+        if foot.load > SCUFF * body.weight and share < EARLY + 0.2:  # It must lift before it moves.
+            place = along(self.soles[number], up, LIFT * body.leg)
         self._place(leg, foot, place, SWING_STRENGTH)
 
     def _stand(self, number: Index, leg: Member) -> None:
