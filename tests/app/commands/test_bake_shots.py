@@ -162,3 +162,21 @@ def test_a_ragdoll_that_is_parented_to_a_body_rides_on_it_and_falls(tmp_path):
     start, end = places(output, "Hips", (0, 0.7))
     assert end[0] == pytest.approx(3.5, abs=0.3)
     assert end[2] < start[2] - 0.2
+
+
+@pytest.mark.slow
+def test_a_ragdoll_that_is_shoved_is_baked_stumbling(tmp_path):
+    document = read_gltf(REPO / "models/astronaut.glb")
+    builder = repack(document, tmp_path / "a.glb")
+    armature = int(document.parents[document.names.index("Hips")])
+    builder.json["nodes"][armature]["extras"] = {"follow_ragdoll": 1}
+    builder.add_node(mesh=builder.add_box((19, 1, 19), (0, -0.5, 0)), extras={"mass": 0})
+    extras = {"mass": 30, "follow_target": "self"}
+    ram = builder.add_node("Ram", mesh=builder.add_box((0.3, 0.3, 0.3)), extras=extras)
+    path = [(0, 1.2, -1), (0, 1.2, -0.1), (0, 1.2, -1), (0, 1.2, -1)]
+    builder.add_channel(builder.add_clip(), ram, "translation", [0, 0.4, 0.8, 3], path)
+    output = bake(builder.save(tmp_path / "a.glb"), "--fps", 10)
+    hips = places(output, "Hips", np.linspace(0, 3, 16))
+    assert hips[:, 2].min() > 0.6
+    assert hips[-1, 1] < -0.3
+    assert hips[-1] == pytest.approx([*hips[-2, :2], 0.88], abs=0.02)
