@@ -21,6 +21,8 @@ TWIST = 0.3
 """The share of it that may go into turning about the vertical."""
 SLACK = 0.01
 """Legs. The load is spread evenly over points that are closer together than this."""
+PEELING = 0.2
+"""Beats for which a lifted foot still grips, if it has not yet left the ground."""
 TRIES = 8
 
 
@@ -118,6 +120,10 @@ class Bearing:
                 if hold.share > 0:
                     push, arm = -hold.force, hold.place - hold.segment.place
                     nodes[hold.part].apply_force((push.x, push.y, push.z), (arm.x, arm.y, arm.z))
+        if main is None and foot.load > 0 and foot.swing < PEELING * body.beat:
+            segment: Segment = body.segments[foot.parts[0]]
+            middle, total = segment.place + segment.axes.of(foot.points[0]), 1.0
+            main = Foothold(foot.parts[0], segment, middle)
         if main is not None:
             leg.shear = across(force, foot.normal)
             most = foot.friction * max(dot(force, foot.normal), foot.load)
