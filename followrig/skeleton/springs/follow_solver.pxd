@@ -1,7 +1,9 @@
 """C types for `follow_solver.py`."""
 
 from followrig.base.turns cimport arc
-from followrig.base.vectors cimport Vector, across, along, dot, norm, perpendicular, scaled, unit
+from followrig.base.vectors cimport (
+    Vector, across, along, distance, dot, norm, perpendicular, scaled, unit
+)
 from followrig.skeleton.joint_array cimport JointArray
 from followrig.skeleton.springs.obstacle cimport Obstacle
 from followrig.skeleton.springs.solver cimport Solver, SpringBone
@@ -18,9 +20,10 @@ cdef class FollowSolver(Solver):
     cdef bint _guessed
 
     cpdef solve(self, JointArray before, JointArray after, double h, Vector gravity, jumped)
+    cdef dict _within_reach(self)
     cdef _swing(self, SpringBone bone, double h, Vector gravity)
     cdef _aim(self, SpringBone bone, Vector aim)
-    cdef double _look_round(self, SpringBone bone, double h)
+    cdef double _look_round(self, SpringBone bone, list[Obstacle] within, double h)
     cdef _sweep(self, double pieces)
     cdef _collide(self)
     cdef bint _push_out(self, SpringBone bone, double slop)

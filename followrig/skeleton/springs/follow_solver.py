@@ -14,7 +14,17 @@ from math import ceil, cos, inf, pi, radians, sqrt
 from typing import Any
 
 from followrig.base.turns import arc
-from followrig.base.vectors import Vector, across, along, dot, norm, perpendicular, scaled, unit
+from followrig.base.vectors import (
+    Vector,
+    across,
+    along,
+    distance,
+    dot,
+    norm,
+    perpendicular,
+    scaled,
+    unit,
+)
 from followrig.skeleton.joint_array import JointArray
 from followrig.skeleton.springs.obstacle import Obstacle
 from followrig.skeleton.springs.solver import Solver, SpringBone
@@ -45,17 +55,38 @@ class FollowSolver(Solver):
     def solve(
         self, before: JointArray, after: JointArray, h: float, gravity: Vector, jumped: object
     ) -> None:
-        pieces = 1.0
+        pieces, within = 1.0, self._within_reach()
         for bone in self.bones:
             self._swing(bone, h, gravity)
             self._aim(bone, bone.free)
-            pieces = max(pieces, self._look_round(bone, h))
+            pieces = max(pieces, self._look_round(bone, within[bone.root], h))
         if pieces > 1 and not jumped:
             self._sweep(min(ceil(pieces), MOST_PIECES))
         else:
             self._collide()
         for bone in self.bones:
             bone.swing = _stopped(bone.swing, along(bone.aim, bone.free, -1.0))
+
+    def _within_reach(self) -> dict[int, list[Obstacle]]:
+        """By each chain's root, the colliders that the chain could meet at full stretch."""
+        heads: list[float] = []
+        reaches: dict[int, float] = {}
+        for bone in self.bones:
+            above, along_chain = bone.above, 0.0
+            if above is not None:
+                along_chain = heads[above.number] + distance(bone.keyed_head, above.keyed_head)
+            heads.append(along_chain)
+            reach = along_chain + bone.length + bone.local_radius * bone.scale
+            reaches[bone.root] = max(reaches.get(bone.root, 0.0), reach)
+        within: dict[int, list[Obstacle]] = {}
+        for bone in self.bones:
+            if bone.above is None:
+                within[bone.root] = []
+                for obstacle in bone.obstacles:
+                    gap = obstacle.gap(bone.keyed_head) - obstacle.closing(bone.head_move)
+                    if gap < reaches[bone.root]:
+                        within[bone.root].append(obstacle)
+        return within
 
     def _swing(self, bone: SpringBone, h: float, gravity: Vector) -> None:
         """Its `free` direction and its `swing`, after a step with nothing in the way."""
@@ -83,13 +114,13 @@ class FollowSolver(Solver):
         bone.aim, bone.turn = aim, arc(bone.keyed_aim, aim)
         bone.tip = along(bone.head, aim, bone.length)
 
-    def _look_round(self, bone: SpringBone, h: float) -> float:
+    def _look_round(self, bone: SpringBone, within: list[Obstacle], h: float) -> float:
         """Note the colliders that it may meet. Returns how many pieces the step needs for them."""
         move, radius = along(bone.tip, self.tips.get(bone.number), -1.0), bone.local_radius
         middle, pieces = along(bone.head, bone.aim, bone.length / 2), 1.0
         radius *= bone.scale
         bone.near, bone.touched = [], False
-        for obstacle in bone.obstacles:
+        for obstacle in within:
             closing = obstacle.closing(move) if obstacle.shape else 0.0
             if closing > FASTEST * h:
                 closing = 0.0
