@@ -3,7 +3,7 @@
 cimport cython
 
 from followrig.base.vectors cimport (
-    Vector, along, as_vector, cross, distance, dot, height_over, norm, scaled, xyz,
+    Vector, along, as_vector, cross, distance, dot, height_over, norm, scaled, unit, xyz,
 )
 from followrig.collision.narrow_phase.contact cimport ContactPoint, reduce_contacts
 from followrig.collision.narrow_phase.convex cimport Convex
@@ -24,6 +24,7 @@ cdef class Mover:
     cdef object _shapes, _scale, _parent
     cdef bint _only_boxes, _only_balls, _in_world_axes
     cdef Box _local_box, _clear_box
+    cdef Vector _down
     cdef dict _nearby
     cdef list _reaches
     cdef LevelIndex _clear_in

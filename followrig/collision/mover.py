@@ -20,6 +20,8 @@ from followrig.base.vectors import (
     height_over,
     norm,
     scaled,
+    unit,
+    xyz,
 )
 from followrig.bullet.shapes.readback import bullet_transform
 from followrig.collision.level.shapes import moving_parts
@@ -57,8 +59,8 @@ class Mover:
         self._size = self._arm = 0.0
         """Metres from its origin to its farthest point, and to the farthest that turning moves."""
         self._only_boxes = self._only_balls = False
-        self._slow = 0.0
-        """m/s, below which its boxes are left to Bullet on a box."""
+        self._slow, self._down = 0.0, xyz(0.0, 0.0, 0.0)
+        """Below so many m/s, its boxes are left to Bullet on a box that is under them."""
         self._nearby: dict[Level, Nearby] = {}
         self._clear_in: LevelIndex | None = None
         self._clear_box = Box()
@@ -84,6 +86,7 @@ class Mover:
         if not self.parts:
             return []
         motion, gravity = RigidMotion(pose.origin, velocity, spin), as_vector(body.get_gravity())
+        self._down = unit(gravity)
         margin = NEAR + norm(gravity) * step * step
         pairs = self._find(index, filters, pose, motion, margin, False)
         deflected = _deflected(pairs, motion, step)
@@ -207,7 +210,9 @@ class Mover:
             calm = -dot(velocity, floor.normal) + norm(spin) * self._arm < LANDING
         else:
             speed = norm(spin) * self._arm + norm(velocity)
-            calm = self._only_boxes and level.only_boxes and speed < max(self._slow, LANDING)
+            # What meets a wall may have been pushed there, and would be pressed in.
+            limit = max(self._slow, LANDING) if dot(floor.normal, self._down) < -0.5 else LANDING
+            calm = self._only_boxes and level.only_boxes and speed < limit
         return calm and not (self.body.get_restitution() and level.body.get_restitution())
 
     def _note_if_clear(self, index: LevelIndex, pose: Pose, margin: float) -> None:

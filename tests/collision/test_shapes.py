@@ -92,6 +92,9 @@ def test_a_shot_stops_where_a_ray_meets_a_level_that_is_placed_anyhow(kind, scal
             aim = random.uniform(-3, 3, 3) * (1 - normal)
             start, end = to_world(level, [aim + normal * 7, aim - normal * 7])
             hit = world.bullet.ray_test_closest(LPoint3f(*start), LPoint3f(*end))
+            if "up" in kind:  # Bullet 3's rays cut a heightfield otherwise than its contacts do.
+                poses = (TransformState.make_pos(tuple(point)) for point in (start, end))
+                hit = world.bullet.sweep_test_closest(bullet.BulletSphereShape(radius), *poses)
             ball = add(world, bullet.BulletSphereShape(radius), start)
             launch(ball, shot := (end - start) / np.linalg.norm(end - start) * 40)
             while np.allclose(velocity(ball), shot, atol=0.01) and world.time < 9:
