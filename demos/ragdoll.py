@@ -29,7 +29,8 @@ from followrig import (
     run_demo,
 )
 
-Point, Colour = tuple[float, float, float], tuple[float, float, float, float]
+Point = tuple[float, float, float]
+Colour = tuple[float, float, float, float]
 
 TRACK, SPEED, SIZE = 3.2, 1.0, 1.7  # the track's radius, the walk clip's m/s, the figure's metres
 WALKING = WalkerSettings(radius=0.2, run_speed=1.7, turn_time=0.15, jump_height=0.6)
