@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from itertools import product
+from typing import Any
 
 from panda3d.bullet import (
     BulletBoxShape,
@@ -97,14 +98,14 @@ def _sideshow(world: World) -> Callable[[int], None]:
     place = world.root.attach_new_node("sideshow")
     place.set_x(100)
 
-    def add(at: tuple[float, float, float], shape: BulletShape, mass: float) -> NodePath:
+    def add(at: tuple[float, float, float], shape: BulletShape, mass: float) -> "NodePath[Any]":
         model = world.root.attach_new_node("sideshow")
         model.set_pos(place, at)
         return world.add_body(model, mass=mass, shape=shape)
 
     @world.spawner
     def crate(world: World) -> NodePath:
-        return add((-4, 3, 1), BulletBoxShape(0.2), 2)
+        return add((-4, 3, 1), BulletBoxShape((0.2, 0.2, 0.2)), 2)
 
     image = PNMImage(33, 33, 1, 65535)
     for x, y in product(range(33), repeat=2):
@@ -116,7 +117,9 @@ def _sideshow(world: World) -> Callable[[int], None]:
     actor.loop("Idle")
     limbs = Limbs(world, actor)
     ragdoll = Ragdoll(world, limbs)
-    Joint.fixed(world, add((0, 0.4, 1.1), BulletBoxShape(0.1), 3), ragdoll.bodies["Chest"])
+    Joint.fixed(
+        world, add((0, 0.4, 1.1), BulletBoxShape((0.1, 0.1, 0.1)), 3), ragdoll.bodies["Chest"]
+    )
 
     def act(step: int) -> None:
         if step % 140 == 0:

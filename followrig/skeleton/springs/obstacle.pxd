@@ -6,7 +6,6 @@ from followrig.base.vectors cimport Vector, along, cross, distance, dot, norm, s
 from followrig.skeleton.joint_array cimport JointArray
 
 
-
 @cython.final
 cdef class Obstacle:
     cdef Py_ssize_t _frame

@@ -44,7 +44,8 @@ cdef class Foot:
     cpdef coast(self, state, JointArray joints, Footing now)
     cdef Vector _place(self, state, Footing now, GroundFinder terrain, double height)
     cdef Vector _move(
-        self, state, JointArray joints, Footing now, GroundFinder terrain, list[Vector] sole, double height,
+        self, state, JointArray joints, Footing now, GroundFinder terrain, list[Vector] sole,
+        double height,
         landing
     )
     cdef bint _is_down(self, state, Footing now, double height, Vector stray, Vector slip)
