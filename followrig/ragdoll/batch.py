@@ -30,6 +30,8 @@ from followrig.world.simulation import Simulation
 
 DOWN, UP = 0.08, 0.025
 """Sizes, rms over the mass. A weak body this far from its driver is down; this near, up again."""
+HELD, FULL = 0.16, 0.999
+"""A player need only be so many sizes near, once its mean pin is above this."""
 
 
 class RagdollBatch:
@@ -213,7 +215,9 @@ def _notice_fall(ragdoll: Articulation, squared: float, pinned: float) -> None:
     if state.stumble or state.rise:
         return
     in_clip, was = playing(ragdoll), state.parts.down[0] > 0
-    stays, falls = squared > UP**2 or pinned == 0 or in_clip, squared > DOWN**2 and pinned < WEAK
+    # A player that something holds off its pose must get its intents back, to walk free.
+    near = HELD if ragdoll.driver.character and pinned > FULL else UP
+    stays, falls = squared > near**2 or pinned == 0 or in_clip, squared > DOWN**2 and pinned < WEAK
     if (down := stays if was else falls) != was:
         ragdoll.set_down(down)
 

@@ -57,7 +57,9 @@ cdef class Physique:
     cpdef Vector level(self, Vector v)
     cpdef push(self, Vector force, Vector torque)
     cpdef double lag(self, double rate)
-    cpdef bend(self, Segment segment, Quaternion goal, Quaternion parent_goal, double rate, double strength)
+    cpdef bend(
+        self, Segment segment, Quaternion goal, Quaternion parent_goal, double rate, double strength
+    )
     cpdef extend(self, Member member, Quaternion end_goal, double rate, double strength)
 
 
