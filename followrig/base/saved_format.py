@@ -167,7 +167,7 @@ FORMAT: dict[str, Fields] = {
     ),
     "limbs.foot": Fields(
         "planted shift rate level normal twist pitch contact keyed local held carried foothold"
-        " shuffle"
+        " shuffle platform platform_pose"
     ),
     "limbs.foothold": Fields("point normal overhang expected"),
     "limbs.goal": Fields("joint target rotation wanted progress strength pose"),

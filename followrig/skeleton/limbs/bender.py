@@ -54,9 +54,8 @@ class Bender:
         self._stance: Stance | None = None
         if layout.legs:
             playing = Playing(skeleton, gaits, layout.legs[0].knee.top)
-            self._stance = Stance(
-                layout, layout.feet, playing, GroundFinder(sim.bullet, self._is_ground)
-            )
+            terrain = GroundFinder(sim.bullet, self._is_ground)
+            self._stance = Stance(layout, playing, terrain, sim.bodies)
         self.drop_caches()
 
     @property

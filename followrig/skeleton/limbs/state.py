@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from panda3d.core import TransformState
+from panda3d.core import LMatrix4f, TransformState
 
 from followrig.base.saved import saved
 from followrig.base.vectors import ZERO, Vector
+from followrig.bullet.bodies import Body
 
 
 @saved("limbs.foothold")
@@ -51,6 +52,9 @@ class PlantingState:
     foothold: FootPlan | None = None
     shuffle: float = 0.0
     """Seconds left of a step that the clip does not have."""
+    platform: Body | None = None
+    platform_pose: LMatrix4f | None = None
+    """The ground under it, if that is static, and where that was."""
 
 
 @saved("limbs.stance")

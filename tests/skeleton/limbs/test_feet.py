@@ -147,6 +147,30 @@ def test_feet_ride_a_deck_that_slides_rises_and_turns(world):
     assert worst < 0.02
 
 
+@pytest.mark.parametrize("walker", [False, True])
+def test_feet_ride_a_static_platform_that_is_moved_by_hand(world, walker):
+    deck, actor = box(world, (0, 0, -0.25), (6, 6, 0.5), mass=0), character(world, "astronaut")
+    if walker:
+        Walker(world, (1, 0, 0), model=actor)
+    limbs = Limbs(world, actor)
+
+    def ride(frames):
+        for frame in frames:
+            share = 1 - np.cos(frame / 30)
+            deck.set_pos_hpr(share, 0, share / 4 - 0.25, 30 * share, 0, 0)
+            if not walker:
+                actor.set_pos_hpr(deck, 1, 0, 0.25, 180, 0, 0)
+            world.advance(1 / 60)
+            yield deck.get_relative_point(world.root, tuple(place(limbs.visible, "Foot.L")))
+
+    run(world, 0.3)
+    first, saved = list(ride(range(45))), world.snapshot()
+    second = list(ride(range(45, 90)))
+    assert np.ptp(first + second, axis=0).max() < 0.01
+    world.restore(saved)
+    assert np.array(list(ride(range(45, 90)))) == pytest.approx(np.array(second), abs=1e-5)
+
+
 def test_planting_fades_in_the_air_and_when_switched_off(world):
     ramp(world, 30, x=-3)
     actor = character(world, "astronaut", "Idle")

@@ -36,6 +36,8 @@ cdef class Foot:
     cdef readonly double length, airborne
     cdef double _outrun, _slant
     cdef public GroundPatch ground
+    cdef public Vector drift
+    cdef public double veer
     cdef readonly bint strained, uneven
 
     cpdef Quaternion turn(self, state, Vector floor, Vector forward, Vector up)

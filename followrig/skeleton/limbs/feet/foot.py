@@ -120,10 +120,12 @@ class Foot:
         "airborne",
         "ankle",
         "chain",
+        "drift",
         "ground",
         "length",
         "strained",
         "uneven",
+        "veer",
     )
 
     def __init__(
@@ -144,6 +146,8 @@ class Foot:
     def drop_caches(self) -> None:
         self.ankle, self.length = ZERO, 0.0
         self.ground: GroundPatch | None = None
+        self.drift, self.veer = ZERO, 0.0
+        """The velocity, and the yaw, that the game has given to static ground by moving it."""
         self.strained = self.uneven = False
         self.airborne = 0.0
         """About how many seconds it will be until it is planted."""
@@ -237,7 +241,7 @@ class Foot:
     ) -> Vector:
         """Returns the level part of the shift."""
         up, dt = now.up, now.dt
-        carried: Vector = state.carried
+        carried = along(state.carried, self.drift, 1.0)
         keyed: Vector = sole[state.contact]
         own = joints.direction(now.frame, joints.local_point(now.frame, keyed) - state.local)
         stray = across(along(scaled(own, 1 / dt), now.pace, -1.0), up)
@@ -272,6 +276,7 @@ class Foot:
             patch = terrain.support(heel, toe)
         self.ground = patch
         state.carried = velocity = ZERO if patch is None else patch.velocity(keyed + offset, dt)
+        velocity = along(velocity, self.drift, 1.0)
         state.level += dot(velocity, up) * dt - now.climb
         self.strained, self.uneven = False, self._is_uneven(patch, now)
         self._outrun, self.airborne = abs(dot(velocity, up) * dt - now.climb), 0.0
@@ -304,7 +309,7 @@ class Foot:
 
     def _stand(self, state: Any, now: Footing, offset: Vector, hip: Vector) -> Vector:
         patch = self.ground
-        twist: float = state.twist - now.yaw
+        twist: float = state.twist - now.yaw + self.veer
         if patch is not None:
             twist += dot(patch.spin(), now.up) * now.dt
         keyed = across(along(self.ankle, hip, -1.0), now.up)

@@ -21,9 +21,9 @@ cdef double FOLDED, SQUEEZED, LEAD, CROUCH_RATE, MOST_PITCH
 
 @cython.final
 cdef class Stance:
-    cdef readonly list feet
+    cdef readonly list[Foot] feet
     cdef readonly GroundFinder terrain
-    cdef object _playing
+    cdef object _playing, _bodies
     cdef Py_ssize_t _base
     cdef list _body, _basis
     cdef Vector _floor, _up, _forward

@@ -21,6 +21,7 @@ from followrig.base.vectors import (
     unit,
 )
 from followrig.skeleton.joint_array import JointArray
+from followrig.skeleton.limbs.feet import platforms
 from followrig.skeleton.limbs.feet.foot import COMMITTED, LAG, SHUFFLE_TIME, Foot, Footing
 from followrig.skeleton.limbs.feet.terrain import GroundFinder, GroundPatch
 from followrig.skeleton.limbs.two_bone import LimbChain
@@ -57,6 +58,7 @@ class Stance:
     __slots__ = (
         "_base",
         "_basis",
+        "_bodies",
         "_body",
         "_floor",
         "_forward",
@@ -68,8 +70,9 @@ class Stance:
         "terrain",
     )
 
-    def __init__(self, layout: Any, feet: list[Foot], playing: Any, terrain: GroundFinder) -> None:
-        self.feet, self._playing, self.terrain = feet, playing, terrain
+    def __init__(self, layout: Any, playing: Any, terrain: GroundFinder, bodies: Any) -> None:
+        self.feet: list[Foot] = layout.feet
+        self._playing, self.terrain, self._bodies = playing, terrain, bodies
         self._base, self._body, self._basis = layout.base, layout.body, layout.basis
         self._floor, self._up, self._forward = layout.floor, layout.up, layout.forward
         self._hip_height, self._now = layout.hip_height, Footing(layout.frame)
@@ -88,6 +91,9 @@ class Stance:
         whose chains are `busy` have goals of their own, and do not hold the pelvis."""
         now, hips = self._now, self._hips(joints)
         size = norm(joints.direction(self._base, self._up)) * self._hip_height
+        for index in range(len(self.feet)):
+            foot: Foot = self.feet[index]
+            foot.drift, foot.veer = platforms.drift(state.feet[index], up, dt)
         self._orient(state, joints, hips, up, dt, size)
         if standing is None:
             standing = dot(now.normal, up) > UPRIGHT and self._is_supported(joints, size)
@@ -157,7 +163,8 @@ class Stance:
             )
             body = scaled(joints.direction(now.frame, along(local, state.hips, -1.0)), 1 / dt)
             now.intended = across(along(body, now.pace, -1.0), up)
-            velocity = along(scaled(moved, 1 / dt), state.feet[0].carried, -1.0)
+            carried = along(state.feet[0].carried, self.feet[0].drift, 1.0)
+            velocity = along(scaled(moved, 1 / dt), carried, -1.0)
             change = along(velocity, state.travel, -1.0)
             state.travel = along(state.travel, change, dt / (dt + EASE_TIME))
         else:
@@ -203,8 +210,11 @@ class Stance:
                     state.feet[index].shuffle = SHUFFLE_TIME
                     break
         self._carry_pelvis(state, joints, size, busy)
+        grounds = []
         for foot in self.feet:
+            grounds.append(None if foot.ground is None else foot.ground.node)
             foot.ground = None  # It would keep a removed body alive.
+        platforms.watch(self._bodies, state.feet, grounds)
 
     def _carry_pelvis(self, state: Any, joints: JointArray, size: float, busy: Any) -> None:
         """It goes by the mean of the feet's rises, but never out of the reach of one."""
