@@ -46,8 +46,9 @@ class Pair:
         nearest: ContactPoint | None = None
         point, least = self.pose.point(in_body), 1e300
         for contact in self.contacts:
-            if dot(contact.normal, normal) > ALIKE and distance(contact.point, point) < least:
-                nearest, least = contact, distance(contact.point, point)
+            apart = distance(contact.point, point)
+            if apart < least and dot(contact.normal, normal) > ALIKE:
+                nearest, least = contact, apart
         if nearest is not None:
             nearest.impulse += impulse
 

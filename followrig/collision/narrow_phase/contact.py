@@ -68,7 +68,7 @@ def reduce_contacts(
 
     Each is chosen for how soon it would close, and for how little it is like those before it.
     """
-    if len(contacts) < 2:
+    if len(contacts) <= PER_SURFACE:
         return contacts
     surfaces: list[_Surface] = []
     candidates: list[_Candidate] = []
