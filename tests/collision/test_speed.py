@@ -175,8 +175,10 @@ def test_what_a_free_body_knocks_at_a_thin_wall_stays_on_its_side(world, form):
         assert run(world, 0.2, pebble.get_x).max() < 0
 
 
-def test_a_free_fall_is_exact_until_it_lands(world):
-    block(world, "mesh", (2, 2, 0.5), (0, 0, -0.5))
+@pytest.mark.parametrize("threshold", [1e18, 0])
+def test_a_free_fall_is_exact_until_it_lands(world, threshold):
+    floor_and_ceiling = np.concatenate([terrain(2, 2), np.add(terrain(2, 2), (0, 0, 9))])
+    add_level(world, floor_and_ceiling).node().set_contact_processing_threshold(threshold)
     ball, steps = add(world, bullet.BulletSphereShape(0.1), (0, 0, 5.1)), np.arange(1, 131)
     expected = np.maximum(5.1 - G * steps * (steps + 1) / 2 / 120**2, 0.1)
     assert run(world, 130 / 120, ball.get_z) == pytest.approx(expected, abs=1e-4)

@@ -34,6 +34,9 @@ from followrig.collision.writing.stand_in import StandIn
 MUTED = -(2.0**60)
 """A contact processing threshold that no point passes."""
 
+MAX_GAP = 1000.0
+"""Metres. No contact is made farther ahead."""
+
 HEAD_ON = 0.7
 """Of a conveyor's velocity. A face whose normal takes more than this is an end, which is still."""
 
@@ -117,6 +120,9 @@ class Writer:
             else:
                 self._mute(pair)
             for manifold, body_first in own:
+                # Games lower this to smooth seams. It would drop the contacts that are made ahead.
+                if manifold.get_contact_processing_threshold() < MAX_GAP:
+                    self._memory.set_threshold(manifold, MAX_GAP)
                 self._write(manifold, pair, left[:CAPACITY], body_first)
                 left = left[CAPACITY:]
             if left:
@@ -185,6 +191,7 @@ class Writer:
             ends: Ends = (first, second) if (first, second) in given_up else (second, first)
             if ends not in given_up:
                 continue
+            self._memory.set_threshold(manifold, min(map(_threshold_of, ends)))
             pair = written.get(ends)
             # Bullet keeps a point however deep it gets, and would pull a body through a mesh.
             parted = ends not in self._refused and (pair is None or pair.level.has_mesh)
