@@ -86,4 +86,7 @@ def _compile(extension: Extension, scratch: Path) -> Path:
     command.build_lib, command.build_temp = str(scratch / "lib"), str(scratch / "temp")
     command.ensure_finalized()
     command.run()
-    return Path(command.get_outputs()[0]).relative_to(scratch / "lib")
+    library = Path(command.get_outputs()[0])
+    if not library.name.startswith("_"):  # It is no twin. See `PREFIX` in base/compiled.py.
+        library = library.rename(library.with_name(f"_c_{library.name}"))
+    return library.relative_to(scratch / "lib")

@@ -1,5 +1,7 @@
 """Loads the compiled part before anything uses it. If any of it fails, none of it is used."""
 
+# mypy: disable-error-code="import-not-found,import-untyped"
+
 import sys
 import warnings
 
@@ -9,47 +11,47 @@ from followrig.base import compiled
 def _import_compiled() -> None:
     """These are statements, so that a tool that freezes a game finds the modules too."""
     # ruff: noqa: F401
+    import followrig.base._c_turns
+    import followrig.base._c_vectors
     import followrig.base.spatial
-    import followrig.base.turns
-    import followrig.base.vectors
     import followrig.bullet.transfer
-    import followrig.collision.level.static_body
-    import followrig.collision.level.tree
-    import followrig.collision.mover
-    import followrig.collision.narrow_phase.contact
-    import followrig.collision.narrow_phase.convex
-    import followrig.collision.narrow_phase.face
-    import followrig.collision.narrow_phase.seams
-    import followrig.collision.narrow_phase.search
-    import followrig.collision.narrow_phase.separation
-    import followrig.collision.narrow_phase.space
-    import followrig.collision.pair
-    import followrig.collision.writing.points
+    import followrig.collision._c_mover
+    import followrig.collision._c_pair
+    import followrig.collision.level._c_static_body
+    import followrig.collision.level._c_tree
+    import followrig.collision.narrow_phase._c_contact
+    import followrig.collision.narrow_phase._c_convex
+    import followrig.collision.narrow_phase._c_face
+    import followrig.collision.narrow_phase._c_seams
+    import followrig.collision.narrow_phase._c_search
+    import followrig.collision.narrow_phase._c_separation
+    import followrig.collision.narrow_phase._c_space
+    import followrig.collision.writing._c_points
+    import followrig.follow._c_stacks
+    import followrig.follow.law._c_drive_motor
     import followrig.follow.law.drive_law
-    import followrig.follow.law.drive_motor
     import followrig.follow.law.drive_status
     import followrig.follow.law.motor_batch
-    import followrig.follow.stacks
-    import followrig.ragdoll.balance.bearing
-    import followrig.ragdoll.balance.gait
-    import followrig.ragdoll.balance.physique
-    import followrig.ragdoll.balance.rotations
-    import followrig.ragdoll.balance.stumbling
+    import followrig.ragdoll.balance._c_bearing
+    import followrig.ragdoll.balance._c_gait
+    import followrig.ragdoll.balance._c_physique
+    import followrig.ragdoll.balance._c_rotations
+    import followrig.ragdoll.balance._c_stumbling
     import followrig.ragdoll.muscles
     import followrig.ragdoll.tracking
-    import followrig.rope.ends
-    import followrig.rope.tension
-    import followrig.rope.tether_law
+    import followrig.rope._c_ends
+    import followrig.rope._c_tension
+    import followrig.rope._c_tether_law
     import followrig.rope.tube
-    import followrig.skeleton.joint_array
-    import followrig.skeleton.limbs.feet.foot
-    import followrig.skeleton.limbs.feet.stance
-    import followrig.skeleton.limbs.feet.terrain
-    import followrig.skeleton.limbs.two_bone
-    import followrig.skeleton.springs.follow_solver
-    import followrig.skeleton.springs.obstacle
-    import followrig.skeleton.springs.solver
-    import followrig.skeleton.springs.vrm_solver
+    import followrig.skeleton._c_joint_array
+    import followrig.skeleton.limbs._c_two_bone
+    import followrig.skeleton.limbs.feet._c_foot
+    import followrig.skeleton.limbs.feet._c_stance
+    import followrig.skeleton.limbs.feet._c_terrain
+    import followrig.skeleton.springs._c_follow_solver
+    import followrig.skeleton.springs._c_obstacle
+    import followrig.skeleton.springs._c_solver
+    import followrig.skeleton.springs._c_vrm_solver
 
 
 def _start_again_plain(error: Exception) -> None:

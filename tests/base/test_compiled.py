@@ -46,13 +46,18 @@ def compiled_modules():
 
 def test_every_compiled_module_is_loaded_first():
     lines = (REPO / "followrig" / "_loading.py").read_text(encoding="utf-8").splitlines()
-    listed = {line.split()[1] for line in lines if line.startswith("    import followrig")}
+    listed = {
+        line.split()[1].replace("._c_", ".")
+        for line in lines
+        if line.startswith("    import followrig")
+    }
     assert listed == compiled_modules()
+    assert sum("._c_" in line for line in lines) == len([*REPO.glob("followrig/**/[!_]*.pxd")])
 
 
 @pytest.mark.sweep(1)
 @compiled
-@pytest.mark.parametrize("damaged", ["vectors", "_transfer", "_tracking"])
+@pytest.mark.parametrize("damaged", ["_c_vectors", "_transfer", "_tracking"])
 def test_a_compiled_module_that_cannot_load_leaves_all_as_plain_python(damaged, tmp_path):
     package = shutil.copytree(REPO / "followrig", tmp_path / "followrig")
     (library,) = (path for path in package.rglob(f"{damaged}.*.*") if path.suffix != ".pyc")
