@@ -9,10 +9,11 @@ from followrig.skeleton.joint_array cimport JointArray
 cdef extern from "math.h" nogil:
     cpdef double sqrt(double x)
 
-cdef double STRAIGHT, KNEE_SHARE
+cdef double STRAIGHT, KNEE_SHARE, KNEE_FOLD
 
 cpdef Vector hinge_place(Vector start, Vector goal, double upper, double lower, Vector outward)
 cpdef Vector midway(Vector start, Vector end, Vector front)
+cdef double _hock_span(Vector line, Vector third, double reach)
 
 
 @cython.final

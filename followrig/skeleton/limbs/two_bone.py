@@ -21,6 +21,8 @@ STRAIGHT = 0.01
 """Of a limb's length. A knee that sticks out by less does not show which way it bends."""
 KNEE_SHARE = 0.95
 """A leg with a hock straightens its knee only so far, and then its hock."""
+KNEE_FOLD = 0.6
+"""Nor does it fold its knee to less than this share of the clip's span, or the knee would whirl."""
 
 
 def hinge_place(start: Vector, goal: Vector, upper: float, lower: float, outward: Vector) -> Vector:
@@ -44,6 +46,20 @@ def hinge_place(start: Vector, goal: Vector, upper: float, lower: float, outward
 def midway(start: Vector, end: Vector, front: Vector) -> Vector:
     """Between two unit directions. From down to up, a limb goes by way of the `front`."""
     return along(along(start, end, 1.0), front, (1 - dot(start, end)) / 2)
+
+
+def _hock_span(line: Vector, third: Vector, reach: float) -> float:
+    """How far from the hip a hock is to be, for its leg to have a new reach.
+
+    `line` is from the hip to the hock, and `third` is the bone below. A hock shares the folding
+    with the knee as far as it is bent already, since a straight one could go either way.
+    """
+    way, size = unit(line, 0.0), norm(third)
+    out = norm(across(third, way))
+    rigid = sqrt(max(reach * reach - out * out, 0.0)) - dot(third, way)
+    shared = norm(line) * reach / (norm(along(line, third, 1.0)) + 1e-30)
+    span = rigid + (shared - rigid) * out / (size + 1e-30)
+    return max(span, abs(reach - size), min(KNEE_FOLD * norm(line), reach + size))
 
 
 class Hinge:
@@ -111,13 +127,13 @@ class LimbChain:
             return self.knee.bend(joints, point, goal, front)
         start, knee = self.start(joints), joints.place(self.knee.joint)
         hock = joints.place(self.hock.joint)
-        # The third bone keeps its slant, for as long as the first two allow it.
-        line = along(along(hock, start, -1.0), along(goal, point, -1.0), 1.0)
+        line, third = along(hock, start, -1.0), along(point, hock, -1.0)
         most = KNEE_SHARE * (distance(start, knee) + distance(knee, hock))
-        span = min(norm(line), max(most, distance(start, hock)))
-        wanted = along(start, unit(line, 0.0), span)
-        joints.turn(self.hock.below, wanted, self.knee.bend(joints, hock, wanted, front).undone())
-        return self.hock.bend(joints, along(point, along(wanted, hock, -1.0), 1.0), goal, front)
+        span = min(_hock_span(line, third, distance(start, goal)), max(most, norm(line)))
+        turned = self.knee.bend(joints, hock, along(start, unit(line, 0.0), span), front)
+        hock = joints.place(self.hock.joint)
+        joints.turn(self.hock.below, hock, turned.undone())
+        return self.hock.bend(joints, along(hock, third, 1.0), goal, front)
 
     def put(self, joints: JointArray, goal: Vector, turn: Quaternion, front: Vector) -> None:
         """Take the limb's end to a goal, and turn the hand or foot by just so much."""

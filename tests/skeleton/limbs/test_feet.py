@@ -13,6 +13,7 @@ from followrig import FloatingFollow, Limbs, Ragdoll, SpringBones, Walker
 
 UP, DOWN = Ground(0.364, length=8), Ground(-0.364, length=8)
 UPSTAIRS, DOWNSTAIRS = Ground(0.17, 0.3, length=4), Ground(-0.17, 0.3, length=4)
+GENTLE_UP, GENTLE_DOWN = Ground(0.15, 0.35), Ground(-0.15, 0.35)
 slow = pytest.mark.slow
 
 
@@ -31,7 +32,13 @@ def check(result):
         ("astronaut", "Walk", Ground(0.7), False),
         ("astronaut", "Walk", DOWN, True),
         ("hero", "run", Ground(0.364), True),
-        ("hero", "run", Ground(0.15, 0.35), False),
+        ("hero", "run", GENTLE_UP, False),
+        ("hero", "run", GENTLE_DOWN, True),
+        pytest.param("hero", "run", GENTLE_UP, True, marks=slow),
+        pytest.param("hero", "run", GENTLE_DOWN, False, marks=slow),
+        pytest.param("fox", "Run", GENTLE_DOWN, True, marks=slow),
+        pytest.param("knight", "Walking_A", DOWN, False, marks=slow),
+        pytest.param("knight", "Running_A", GENTLE_UP, True, marks=slow),
         pytest.param("hero", "run", Ground(-0.364), False, marks=slow),
         ("fox", "Walk", UP, True),
         pytest.param("fox", "Walk", DOWNSTAIRS, False, marks=slow),
@@ -42,6 +49,18 @@ def check(result):
 )
 def test_it_walks_on_slopes_and_stairs(name, clip, ground, walker):
     check(walk(name, clip, ground, walker=walker, seconds=2.5))
+
+
+@pytest.mark.parametrize(("name", "clip"), [("hero", "run"), ("fox", "Walk")])
+def test_on_steep_stairs_a_folded_knee_does_not_whirl(name, clip):
+    corrections = []
+
+    def note(world, limbs):
+        corrections.append(poses(limbs.visible)[3] - poses(limbs.actor)[3])
+
+    result = walk(name, clip, Ground(0.17, 0.3), each=note, walker=False, seconds=2)
+    assert np.linalg.norm(np.diff(corrections[12:], axis=0), axis=1).max() < 0.15
+    assert result.stretch < 1e-3
 
 
 @pytest.mark.sweep(1)

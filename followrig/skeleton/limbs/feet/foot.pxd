@@ -13,17 +13,16 @@ from followrig.skeleton.limbs.two_bone cimport LimbChain
 cdef extern from "math.h" nogil:
     cpdef double atan2(double y, double x)
     cpdef double sin(double x)
-    cpdef double sqrt(double x)
 
 cdef double LOW, SWINGING, CREEP, FARTHEST, MOST_TWIST, FLUSH, FLUSH_TILT, REPLAN, SETTLING
-cdef double BACKING, STRETCH, SOON, TILT_RATE, SHUFFLE_HEIGHT
+cdef double BACKING, STRETCH, SOON, RUNNING, UPHILL, TILT_RATE, PITCH_RATE, SHUFFLE_HEIGHT
 
 
 @cython.final
 cdef class Footing:
     cdef readonly Py_ssize_t frame
     cdef public Vector up, forward, origin, normal, travel, pace, intended
-    cdef public double dt, climb, yaw, spread, uneven, span, fastest
+    cdef public double dt, climb, lurch, yaw, spread, uneven, span, fastest
 
     cpdef look_round(self, GroundFinder terrain, Vector place, double rise)
 
@@ -33,7 +32,7 @@ cdef class Foot:
     cdef readonly LimbChain chain
     cdef list _owners, _points, _ahead
     cdef readonly Vector ankle
-    cdef readonly double length, airborne
+    cdef readonly double length, airborne, room
     cdef double _outrun, _slant
     cdef public GroundPatch ground
     cdef public Vector drift
@@ -42,7 +41,7 @@ cdef class Foot:
 
     cpdef Quaternion turn(self, state, Vector floor, Vector forward, Vector up)
     cpdef update(self, state, JointArray joints, Footing now, GroundFinder terrain, landing)
-    cpdef draw_up(self, state, Footing now, double height)
+    cpdef draw(self, state, Footing now, Vector move)
     cpdef coast(self, state, JointArray joints, Footing now)
     cdef Vector _place(self, state, Footing now, GroundFinder terrain, double height)
     cdef Vector _move(
@@ -57,6 +56,8 @@ cdef class Foot:
         double height, Vector slip, landing
     )
     cdef _aim(self, state, Footing now, GroundFinder terrain, landing, Vector expected)
+    cdef Vector _uphill(self, Vector place, Footing now, GroundFinder terrain)
+    cdef double _haste(self, Footing now)
     cdef GroundPatch _foothold(
         self, Vector place, double heel, double toe, Footing now, GroundFinder terrain
     )
@@ -67,5 +68,5 @@ cdef class Foot:
 
 cdef Py_ssize_t _lowest(list[Vector] points, Vector normal)
 cdef Vector _normal(GroundPatch patch, Footing now)
-cdef _flatten(state, double pitch, double overhang, double share, double dt)
+cdef _flatten(state, double pitch, double overhang, double dt)
 cdef _tilt(state, Vector normal, double share, double dt)

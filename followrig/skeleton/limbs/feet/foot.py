@@ -7,7 +7,7 @@ rate to that of the next foothold, and rises early for whatever lies between.
 
 from __future__ import annotations
 
-from math import atan2, pi, sin, sqrt
+from math import atan2, pi, sin
 from typing import Any
 
 from followrig.base.turns import Quaternion, about, arc
@@ -34,7 +34,8 @@ from followrig.skeleton.limbs.two_bone import LimbChain
 # Lengths are shares of the leg's own.
 LOW, SWINGING, CREEP = gait.LOW, gait.SWINGING, gait.CREEP
 FARTHEST, STRETCH = 0.55, 0.3
-"""How far out from under its hip a planted foot is held, or else beyond where the clip has it."""
+"""How far out from under its hip a planted foot is held, or else beyond where the clip has it.
+A run on uneven ground has `STRETCH` once more, since its footholds are moved further."""
 MOST_TWIST = 0.8
 """Radians that it is held from the way that the clip points it."""
 FLUSH = 0.006
@@ -45,15 +46,19 @@ REPLAN = 0.04
 """How far the clip's own landing may move before a foothold is chosen anew."""
 BACKING = 1.5
 """A second, at which a planted foot draws back out of a riser."""
-LAG = 0.025
-"""How far a planted foot may be carried off, to spare its correction a jolt."""
+LAG = 0.005
+"""Seconds by which a planted foot's correction may fall behind, to be spared a jolt."""
 SETTLING = 0.08
 """Seconds in which a foot with no foothold makes for the ground that is under it."""
 COMMITTED = 0.12
 """Seconds before landing, from which a foot keeps to its foothold."""
 SOON = 0.06
 """Seconds. A swinging foot looks this far ahead for what it must clear, and twice as far."""
-TILT_RATE = 8.0
+RUNNING = 6.0
+"""A second. The pace from which a gait counts as a run."""
+UPHILL = 0.35
+"""How far uphill a running foot lands, for each unit of a gentle grade."""
+TILT_RATE, PITCH_RATE = 8.0, 16.0
 """rad/s."""
 SHUFFLE_TIME, SHUFFLE_HEIGHT = 0.25, 0.1
 """Of the step that a foot takes by itself when it can stay no longer."""
@@ -69,6 +74,7 @@ class Footing:
         "forward",
         "frame",
         "intended",
+        "lurch",
         "normal",
         "origin",
         "pace",
@@ -90,6 +96,8 @@ class Footing:
         """Of the clip's floor, under the hips."""
         self.climb = self.yaw = 0.0
         """Metres and radians by which that has risen and turned."""
+        self.lurch = 0.0
+        """The part of that rise which is not steady, as when a walker takes a stair."""
         self.travel = ZERO
         self.pace, self.spread = ZERO, 0.0
         """See `ClipGait`."""
@@ -123,6 +131,7 @@ class Foot:
         "drift",
         "ground",
         "length",
+        "room",
         "strained",
         "uneven",
         "veer",
@@ -151,6 +160,8 @@ class Foot:
         self.strained = self.uneven = False
         self.airborne = 0.0
         """About how many seconds it will be until it is planted."""
+        self.room = 0.0
+        """Metres by which it could be lowered in its swing."""
         self._outrun = 0.0
         """Metres by which the clip's floor has risen or sunk against the ground."""
 
@@ -185,7 +196,7 @@ class Foot:
         if dt:
             change, most = along(wanted, before, -1.0), now.fastest * dt
             if self.airborne < SOON:  # However fast the body goes, staying put is no jump.
-                most = max(most, min(norm(change) - LAG * self.length, self._outrun))
+                most = max(most, min(norm(change) - LAG * now.fastest, self._outrun))
             shift = along(before, capped(change, most), 1.0)
             state.level = level + height_over(shift, wanted, up)
         state.shift, state.rate = shift, scaled(along(shift, before, -1.0), 1 / dt if dt else 0.0)
@@ -193,19 +204,14 @@ class Foot:
         state.local = joints.local_point(now.frame, sole[contact])
         state.held = along(along(self.ankle, arms[contact], 1.0), shift, 1.0)
 
-    def draw_up(self, state: Any, now: Footing, height: float) -> None:
-        """Raise a swinging foot that the leg cannot reach, as fast as it may still be raised."""
-        rate: Vector = state.rate
+    def draw(self, state: Any, now: Footing, move: Vector) -> None:
+        """Move a swinging foot, as fast as it may be moved."""
         if now.dt:
-            aside = across(rate, now.up)
-            spare = sqrt(max(now.fastest**2 - dot(aside, aside), 0.0)) - dot(rate, now.up)
-            height = min(height, max(spare, 0.0) * now.dt)
-            state.rate = along(rate, now.up, height / now.dt)
-        state.shift, state.held = (
-            along(state.shift, now.up, height),
-            along(state.held, now.up, height),
-        )
-        state.level += height
+            rate: Vector = state.rate
+            state.rate = capped(along(rate, move, 1 / now.dt), max(now.fastest, norm(rate)))
+            move = scaled(along(state.rate, rate, -1.0), now.dt)
+        state.shift, state.held = along(state.shift, move, 1.0), along(state.held, move, 1.0)
+        state.level += dot(move, now.up)
 
     def coast(self, state: Any, joints: JointArray, now: Footing) -> None:
         """Go along with the body, off the ground."""
@@ -285,16 +291,20 @@ class Foot:
             if patch is not None:
                 way = unit(across(along(toe, heel, -1.0), up))
                 offset = along(offset, way, -patch.blocked * BACKING * self.length * dt)
-            _flatten(state, pitch, 0.0 if patch is None else patch.overhang, 1.0, dt)
+            _flatten(state, pitch, 0.0 if patch is None else patch.overhang, dt)
             offset = self._stand(state, now, offset, self.chain.start(joints))
             arm = along(keyed, self.ankle, -1.0)  # It has turned about its contact.
             moved = along(self.turn(state, now.normal, now.forward, up).of(arm), turn.of(arm), -1.0)
             return along(offset, across(moved, up), -hold)
+        if was_down:
+            state.foothold = None
         if state.shuffle:
             landing = state.shuffle, self.ankle, self._ahead[0], self._ahead[-1]
+        elif landing is None and state.foothold is not None and height < LOW * self.length:
+            landing = 0.0, self.ankle, self._ahead[0], self._ahead[-1]  # It is a moment late.
         offset = self._swing(state, now, terrain, offset, heel, toe, height, slip, landing)
         plan = state.foothold if self.airborne < COMMITTED else None
-        _flatten(state, pitch, 0.0 if plan is None else plan.overhang, dt / (dt + SOON / 2), dt)
+        _flatten(state, pitch, 0.0 if plan is None else plan.overhang, dt)
         return offset
 
     def _is_down(
@@ -315,6 +325,7 @@ class Foot:
         keyed = across(along(self.ankle, hip, -1.0), now.up)
         out, most = along(keyed, offset, 1.0), norm(keyed) + STRETCH * self.length
         most = max(most, FARTHEST * self.length)
+        most += STRETCH * self.length * now.uneven * self._haste(now)
         self.strained = abs(twist) > MOST_TWIST or norm(out) > most
         offset = along(capped(out, most), keyed, -1.0)
         state.twist = min(max(twist, -MOST_TWIST), MOST_TWIST)
@@ -359,8 +370,9 @@ class Foot:
         last: float = state.level
         level = last + (level - last) * share
         above = max(height, 0.0)
-        if self.ground is not None:
-            level = max(level, under - above)
+        least = level - self.length if self.ground is None else under - above
+        # It may put off rising for what is ahead, while half its top speed would still do.
+        fastest = max(now.fastest / 2 + dot(now.travel, up), 0.0)
         leading = toe if height_over(toe, heel, onward) > 0 else heel
         for soon in (SOON, 2 * SOON):
             place = along(leading, capped(scaled(onward, soon), farthest), 1.0)
@@ -368,9 +380,12 @@ class Foot:
             patch_ahead = terrain.below(place)
             if patch_ahead is not None:
                 lacking = self._level(patch_ahead, ankle, now) - above - last
+                time = max(soon - SOON / 2, dt)
                 if lacking > 0:
-                    level = max(level, last + lacking * min(dt / (soon - SOON / 2), 1.0))
-        state.level, state.twist = level, state.twist * (1 - share)
+                    level = max(level, last + lacking * dt / time)
+                least = max(least, last + lacking - fastest * (time - dt))
+        state.level, self.room = max(level, least), max(level - least, 0.0)
+        state.twist *= 1 - share
         _tilt(state, normal, share, dt)
         aside = capped(aside, FARTHEST * self.length)
         return along(offset, along(aside, offset, -1.0), share)
@@ -389,12 +404,33 @@ class Foot:
             slack = REPLAN if left > COMMITTED else FARTHEST / 2
             if norm(across(along(expected, hold.expected, -1.0), now.up)) < slack * self.length:
                 return hold
-        now.look_round(terrain, landing[1], dot(now.travel, now.up) * left)
+        now.look_round(terrain, expected, 0.0)
         patch = self._foothold(expected, landing[2], landing[3], now, terrain)
+        if self._is_uneven(patch, now):
+            place = along(expected, self._uphill(expected, now, terrain), 1.0)
+            patch = self._foothold(place, landing[2], landing[3], now, terrain) or patch
         state.foothold = (
             None if patch is None else FootPlan(patch.point, patch.normal, patch.overhang, expected)
         )
         return state.foothold
+
+    def _uphill(self, place: Vector, now: Footing, terrain: GroundFinder) -> Vector:
+        """The move that takes a long stride toward where the slope is nearest to the hip.
+
+        The leg then reaches about as far at one end of it as at the other, so the pelvis need
+        not dive. A slow walk keeps its feet under its weight.
+        """
+        way = scaled(unit(across(now.travel, now.up)), self.length)
+        behind = terrain.below(along(place, way, -1.0))
+        ahead = terrain.below(along(place, way, 1.0))
+        if behind is None or ahead is None:
+            return ZERO
+        grade = height_over(ahead.point, behind.point, now.up) / (2 * self.length)
+        return scaled(way, UPHILL * self._haste(now) * grade / (1 + grade * grade))
+
+    def _haste(self, now: Footing) -> float:
+        """From 0 at a stand, to 1 in a run."""
+        return min(norm(now.intended) / (RUNNING * self.length), 1.0)
 
     def _foothold(
         self, place: Vector, heel: float, toe: float, now: Footing, terrain: GroundFinder
@@ -437,11 +473,11 @@ def _normal(patch: GroundPatch | None, now: Footing) -> Vector:
     return patch.normal
 
 
-def _flatten(state: Any, pitch: float, overhang: float, share: float, dt: float) -> None:
+def _flatten(state: Any, pitch: float, overhang: float, dt: float) -> None:
     """A foot cannot stand on an end that is over a drop, so it lies flat on the other."""
     wanted = -pitch if pitch * overhang < 0 else 0.0
     last: float = state.pitch
-    state.pitch = last + min(max((wanted - last) * share, -TILT_RATE * dt), TILT_RATE * dt)
+    state.pitch = last + min(max(wanted - last, -PITCH_RATE * dt), PITCH_RATE * dt)
 
 
 def _tilt(state: Any, normal: Vector, share: float, dt: float) -> None:

@@ -19,7 +19,9 @@ SWINGING = 0.65
 """Of the body's speed over the ground. A low foot that goes along faster than this is swinging."""
 CREEP = 0.2
 """Legs' lengths a second that a planted foot may move besides."""
-
+SKIM, SKIM_TIME = 0.14, 0.08
+"""A landing foot that is lower than this share of a leg's length needs clear ground, for at most
+this share of the clip. Earlier than that, it is lifted over what is in its way."""
 RISER = 0.4
 """Of a leg's length. What is higher on a foot passes over a stair."""
 
@@ -63,18 +65,18 @@ def _gait(poses: Array, anatomy: Anatomy, duration: float) -> ClipGait:
         moves: Array = np.diff(paths, axis=0) * count
         return moves - (moves @ up)[..., None] * up
 
-    lows, speeds, prints = [], [], []
+    lifts, speeds, prints = [], [], []
     for leg in anatomy.legs:
         sole = np.stack([_path(poses, anatomy, *point) for point in leg.sole], 1)
         lowest = np.arange(count), (sole[:-1] @ up).argmin(1)
-        lows.append(sole[lowest] @ up - anatomy.floor < LOW * leg.length)
+        lifts.append((sole[lowest] @ up - anatomy.floor) / leg.length)
         speeds.append(velocity(sole)[lowest])
         ankle = _path(poses, anatomy, leg.last, leg.tip)
         ahead = (sole - ankle[:, None]) @ anatomy.forward / leg.length
         heights = sole @ up
         near = heights - heights.min(1, keepdims=True) < RISER * leg.length
         prints.append((ankle, np.where(near, ahead, np.nan), -np.diff(ahead, axis=0)[lowest]))
-    low, speed = np.array(lows), np.array(speeds)
+    low, speed = np.array(lifts) < LOW, np.array(speeds)
     pace = np.median(speed[low], axis=0) if low.any() else np.zeros(3)
     body = velocity(poses[:, 3][..., [leg.upper for leg in anatomy.legs]].mean(-1)) - pace
     travel = np.linalg.norm(body, axis=1)
@@ -83,9 +85,12 @@ def _gait(poses: Array, anatomy: Anatomy, duration: float) -> ClipGait:
     creep = CREEP * anatomy.legs[0].length * duration
     planted = low & (np.linalg.norm(ahead, axis=-1) < SWINGING * travel + creep)
     spread = np.percentile(np.linalg.norm(stray[planted], axis=-1), 75) if planted.any() else 0.0
+    skids = np.where(planted, 0.0, stray @ anatomy.forward / count)
+    for leg, (_, _, gone), skid in zip(anatomy.legs, prints, skids, strict=True):
+        gone += skid / leg.length  # A foot that is not yet planted goes on as it was keyed to.
     landings = [
-        [_landings(down, *own, way) for way in (1, -1)]
-        for down, own in zip(planted, prints, strict=True)
+        [_landings(down, near, *own, way) for way in (1, -1)]
+        for down, near, own in zip(planted, np.array(lifts) < SKIM, prints, strict=True)
     ]
     return ClipGait(as_vector(pace), float(spread), landings)
 
@@ -98,19 +103,21 @@ def _path(poses: Array, anatomy: Anatomy, joint: int, point: Array) -> Array:
 
 
 def _landings(
-    planted: Flags, ankle: Array, sole: Array, travel: Array, way: int
+    planted: Flags, skims: Flags, ankle: Array, sole: Array, travel: Array, way: int
 ) -> list[Landing | None]:
     """`sole` is how far ahead of the ankle its low points are, and `travel` how far the ankle goes
-    ahead from each sample to the next if the foot does not slip."""
+    ahead from each sample to the next if the foot does not slip while it is planted."""
     count, flags = len(planted), planted.tolist()
     found: list[Landing | None] = [None] * count
     for start in range(count):
         if not flags[start] or flags[(start - way) % count]:
             continue
         onward = (start + way * np.arange(count)) % count
-        stance = onward[: planted[onward].argmin() + 1]
+        # It needs room from when it skims in, until it is lifted.
+        early = min(int((skims & ~planted)[onward[::-1]].argmin()), int(SKIM_TIME * count))
+        stance = np.roll(onward, early)[: early + planted[onward].argmin() + 1]
         gone = np.cumsum([0, *travel[stance[:-1] - (way < 0)] * way])
-        swept = sole[stance] + gone[:, None]
+        swept = sole[stance] + (gone - gone[early])[:, None]
         place, heel, toe = as_vector(ankle[start]), np.nanmin(swept), np.nanmax(swept)
         for sample in range(start - way, start - way * count, -way):
             if flags[sample % count]:

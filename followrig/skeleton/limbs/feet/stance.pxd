@@ -4,19 +4,18 @@ cimport cython
 
 from followrig.base.turns cimport Quaternion, about
 from followrig.base.vectors cimport (
-    Vector, across, along, cross, distance, dot, height_over, norm, scaled, unit
+    Vector, across, along, capped, cross, distance, dot, height_over, norm, scaled, unit
 )
 from followrig.skeleton.joint_array cimport JointArray
 from followrig.skeleton.limbs.feet.foot cimport Foot, Footing
 from followrig.skeleton.limbs.feet.terrain cimport GroundPatch, GroundFinder
-from followrig.skeleton.limbs.two_bone cimport LimbChain
 
 cdef extern from "math.h" nogil:
     cpdef double atan2(double y, double x)
     cpdef double sqrt(double x)
 
 cdef double SPAN, ALOFT, DEEPEST, STRAIGHTEST, UPRIGHT, FASTEST, FADE_TIME, EASE_TIME
-cdef double FOLDED, SQUEEZED, LEAD, CROUCH_RATE, MOST_PITCH
+cdef double FOLDED, SQUEEZED, LAST_RESORT, FLARE, TUCKED, LEEWAY, LEAD, CROUCH_RATE, MOST_PITCH
 
 
 @cython.final
@@ -38,9 +37,12 @@ cdef class Stance:
     cdef bint _is_supported(self, JointArray joints, double size)
     cdef _plant(self, state, JointArray joints, double size, busy)
     cdef _carry_pelvis(self, state, JointArray joints, double size, busy)
+    cdef double _slack(self, Foot foot, Vector line, double size)
     cdef _coast(self, state, JointArray joints)
 
 
 cdef double _highest(Vector line, double reach, Vector up)
 cdef double _lowest(Vector line, Vector keyed, double length, Vector up)
-cdef Vector _unfolded(LimbChain chain, JointArray joints, Vector goal)
+cdef Vector _gathered(Foot foot, Vector line, Vector keyed, Vector up)
+cdef Vector _unfolding(Vector line, Vector keyed, double length, Vector up, double share)
+cdef Vector _away(Vector keyed, Vector up)

@@ -12,6 +12,7 @@ from followrig.base.vectors import (
     Vector,
     across,
     along,
+    capped,
     cross,
     distance,
     dot,
@@ -24,7 +25,6 @@ from followrig.skeleton.joint_array import JointArray
 from followrig.skeleton.limbs.feet import platforms
 from followrig.skeleton.limbs.feet.foot import COMMITTED, LAG, SHUFFLE_TIME, Foot, Footing
 from followrig.skeleton.limbs.feet.terrain import GroundFinder, GroundPatch
-from followrig.skeleton.limbs.two_bone import LimbChain
 
 # Lengths are shares of the hips' height at rest.
 SPAN = 0.55
@@ -35,9 +35,16 @@ DEEPEST = 0.7
 """That the pelvis is lowered."""
 STRAIGHTEST = 0.97
 """Of a leg's length. A knee that is straightened further snaps about."""
-FOLDED, SQUEEZED = 0.35, 0.7
-"""The pelvis keeps a hip from its foot by this share of the leg's length, or of the clip's span.
-Failing that, the foot itself keeps half as far away."""
+FOLDED, SQUEEZED = 0.4, 0.85
+"""A foot is kept from its hip by this share of the leg's length, or of the clip's span."""
+LAST_RESORT = 0.8
+"""Of that distance. The pelvis and a swinging foot make room at a limited rate, but this much
+is kept whatever happens."""
+FLARE = 0.6
+"""Of a foot's distance aside from its hip, what counts toward that."""
+TUCKED, LEEWAY = 0.15, 0.45
+"""A swinging foot strays from its place on the body by at most `LEEWAY` of the clip's span, less
+`TUCKED` of the leg's length."""
 UPRIGHT = 0.6
 """The least cosine between the clip's up and the world's."""
 FASTEST = 3.5
@@ -46,8 +53,8 @@ FADE_TIME = 0.15
 """Seconds in which planting comes and goes."""
 EASE_TIME = 0.08
 """Seconds in which the pelvis goes 63% of the way to where it would like to be."""
-LEAD = 0.055
-"""Seconds of a climb that a planted leg keeps in hand."""
+LEAD = 0.025
+"""Seconds of a climb that a planted leg keeps in hand, once the body is over it."""
 CROUCH_RATE = 2.0
 """A second. The pelvis sinks so fast toward a foot that is about to land."""
 MOST_PITCH = 0.65
@@ -116,7 +123,8 @@ class Stance:
             return
         floor = unit(joints.direction(self._base, self._up), 0.0)
         forward = unit(joints.direction(self._base, self._forward), 0.0)
-        ankles = [foot.chain.end(joints) for foot in self.feet]
+        ankles: list[Vector] = [foot.chain.end(joints) for foot in self.feet]
+        hips: list[Vector] = [foot.chain.start(joints) for foot in self.feet]
         lift: float = (state.lift + state.lift_rate * late) * share
         pitch = about(unit(cross(forward, up)), state.pitch * share)
         if state.pitch:
@@ -127,10 +135,12 @@ class Stance:
             foot: Foot = self.feet[index]
             own = state.feet[index]
             goal = along(ankles[index], along(own.shift, own.rate, late), share)
-            goal = _unfolded(foot.chain, joints, goal)
+            line, length = along(goal, foot.chain.start(joints), -1.0), foot.chain.length(joints)
+            keyed = pitch.of(along(ankles[index], hips[index], -1.0))
+            goal = along(goal, _unfolding(line, keyed, length, up, LAST_RESORT), 1.0)
             turn = pitch.undone().then(foot.turn(own, floor, forward, up).part(share))
             moved = distance(goal, foot.chain.end(joints))
-            if moved > 1e-6 * foot.chain.length(joints) or abs(turn.w) < 1 - 1e-12:
+            if moved > 1e-6 * length or abs(turn.w) < 1 - 1e-12:
                 foot.chain.put(joints, goal, turn, ZERO)
 
     def _hips(self, joints: JointArray) -> Vector:
@@ -167,8 +177,9 @@ class Stance:
             velocity = along(scaled(moved, 1 / dt), carried, -1.0)
             change = along(velocity, state.travel, -1.0)
             state.travel = along(state.travel, change, dt / (dt + EASE_TIME))
+            now.lurch = height_over(velocity, state.travel, up) * dt
         else:
-            state.travel = scaled(now.pace, -1.0)
+            state.travel, now.lurch = scaled(now.pace, -1.0), 0.0
         state.speed = norm(moved) / dt if dt else 0.0
         state.origin, state.forward, state.hips = floor, now.forward, local
         now.travel, now.uneven = state.travel, state.uneven
@@ -237,31 +248,42 @@ class Stance:
             state.pitch += (slope - state.pitch) * share
         pitch: Quaternion = about(unit(cross(now.forward, up)), state.pitch)
         last: float = state.lift
-        lift = last + (mean - last) * share
+        lift = last - now.lurch * now.uneven  # The legs take that up, and the body glides.
+        lift += (mean - lift) * share
+        lines: list[Vector] = []
         highest, lowest, most = [], -size, size
-        rising = max(dot(now.travel, up), 0.0) * LEAD
         for index in range(len(self.feet)):
             foot = self.feet[index]
             hip, shift = foot.chain.start(joints), state.feet[index].shift
             keyed = along(foot.ankle, hip, -1.0)
             hip = along(middle, pitch.of(along(hip, middle, -1.0)), 1.0)
             line = along(along(foot.ankle, shift, 1.0), hip, -1.0)
+            lines.append(line)
             highest.append(_highest(line, max(norm(keyed), STRAIGHTEST * foot.length), up))
             lowest = max(lowest, _lowest(line, pitch.of(keyed), foot.length, up))
         for index in range(len(self.feet)):
             foot = self.feet[index]
             if foot.chain not in busy:
-                spare = CROUCH_RATE * size * max(foot.airborne - COMMITTED, 0.0)
-                most = min(most, highest[index] + spare - (0.0 if foot.airborne else rising))
+                most = min(most, highest[index] + self._slack(foot, lines[index], size))
         lift = max(min(max(lift, lowest), most), -DEEPEST * size)
         if now.dt:
-            step = max(now.fastest * now.dt, abs(now.climb) - LAG * size)
+            step = max(now.fastest * now.dt, abs(now.climb) - LAG * now.fastest)
             lift = min(max(lift, last - step), last + step)
         state.lift, state.lift_rate = lift, (lift - last) / now.dt if now.dt else 0.0
         for index in range(len(self.feet)):
             foot = self.feet[index]
-            if foot.airborne and lift > highest[index]:
-                foot.draw_up(state.feet[index], now, lift - highest[index])
+            if foot.airborne:
+                keyed = pitch.of(along(foot.ankle, foot.chain.start(joints), -1.0))
+                move = _gathered(foot, along(lines[index], up, -lift), keyed, up)
+                foot.draw(state.feet[index], now, move)
+
+    def _slack(self, foot: Foot, line: Vector, size: float) -> float:
+        """How far the pelvis may be above a foot's reach. `line` is from the hip to that foot."""
+        now = self._now
+        if foot.airborne:
+            return CROUCH_RATE * size * max(foot.airborne - COMMITTED, 0.0)
+        ahead = dot(line, unit(across(now.travel, now.up))) / foot.length
+        return -LEAD * max(dot(now.travel, now.up), 0.0) * min(max(1 - 3 * ahead, 0.0), 1.0)
 
     def _coast(self, state: Any, joints: JointArray) -> None:
         """In the air the corrections stay as they are, and fade. The feet go with the body."""
@@ -278,14 +300,36 @@ def _highest(line: Vector, reach: float, up: Vector) -> float:
 
 def _lowest(line: Vector, keyed: Vector, length: float, up: Vector) -> float:
     """The least, for the leg not to be folded up. `keyed` is the same line in the clip."""
-    way = unit(keyed, 0.0)
-    lacking = min(FOLDED * length, SQUEEZED * norm(keyed)) - dot(line, way)
+    way = _away(keyed, up)
+    lacking = min(FOLDED * length, SQUEEZED * dot(keyed, way)) - dot(line, way)
     return lacking / max(-dot(way, up), 0.5) - length * max(dot(way, up) + 0.5, 0.0)
 
 
-def _unfolded(chain: LimbChain, joints: JointArray, goal: Vector) -> Vector:
-    """A goal, kept from the hip: a knee would whirl round a foot that passed too near."""
-    hip = chain.start(joints)
-    keyed = along(chain.end(joints), hip, -1.0)
-    way, least = unit(keyed, 0.0), min(FOLDED * chain.length(joints), SQUEEZED * norm(keyed)) / 2
-    return along(goal, way, max(least - height_over(goal, hip, way), 0.0))
+def _gathered(foot: Foot, line: Vector, keyed: Vector, up: Vector) -> Vector:
+    """The move that keeps a swinging foot with its hip, as far as the ground allows.
+
+    The more the clip folds a leg, the less its foot may stray, since a small move near the hip
+    throws the knee a long way. As it comes to land, it is only kept within reach.
+    """
+    reach = max(norm(keyed), STRAIGHTEST * foot.length)
+    stray = capped(along(line, keyed, -1.0), LEEWAY * max(norm(keyed) - TUCKED * foot.length, 0.0))
+    move = along(capped(along(keyed, stray, 1.0), reach), line, -1.0)
+    move = scaled(move, min(foot.airborne / COMMITTED, 1.0))
+    least = max(-_highest(along(line, across(move, up), 1.0), reach, up), -foot.room)
+    move = along(move, up, max(least - dot(move, up), 0.0))
+    return along(move, _unfolding(along(line, move, 1.0), keyed, foot.length, up, 1.0), 1.0)
+
+
+def _unfolding(line: Vector, keyed: Vector, length: float, up: Vector, share: float) -> Vector:
+    """The move that keeps a foot a share of its due distance from the hip, or a knee would whirl.
+
+    It is kept out of a cone, so that it cannot go round to the hip's other side.
+    """
+    way = _away(keyed, up)
+    least = share * min(FOLDED * length, SQUEEZED * dot(keyed, way))
+    return scaled(way, max(least - dot(line, way) - FLARE * norm(across(line, way)), 0.0))
+
+
+def _away(keyed: Vector, up: Vector) -> Vector:
+    """The way from a hip that its foot is kept: between down, and where the clip has it."""
+    return unit(along(unit(keyed, 0.0), up, -1.0))

@@ -6,7 +6,7 @@ from followrig.base.vectors cimport (
     Vector, across, along, as_vector, cross, dot, height_over, norm, scaled, unit
 )
 
-cdef double STEEPEST, CREASE, GRAZE, MARGIN, ASIDE
+cdef double STEEPEST, CREASE, GRAZE, MARGIN, ASIDE, BY_TOE, BY_HEEL
 
 
 @cython.final
@@ -31,5 +31,5 @@ cdef class GroundFinder:
     cpdef GroundPatch tread(self, Vector heel, Vector toe, Vector meant)
     cpdef GroundPatch foothold(self, Vector place, Vector heel, Vector toe, double leg)
     cdef GroundPatch _joined(self, GroundPatch first, GroundPatch second)
-    cdef Vector _onto_tread(self, GroundPatch lower, GroundPatch higher, double leg)
+    cdef Vector _onto_tread(self, GroundPatch lower, GroundPatch higher, double leg, double least)
     cdef double _edge(self, Vector start, Vector line, double height)

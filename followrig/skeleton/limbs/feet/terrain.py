@@ -30,6 +30,8 @@ GRAZE = 0.1
 """Of a foot's length. With less than this over a stair, it is against the riser, not on it."""
 MARGIN, ASIDE = 0.025, 0.3
 """Of a leg's length: what a foot keeps from a riser, and the most that it is moved to fit."""
+BY_TOE, BY_HEEL = 1 / 4, 1 / 2
+"""The least of a foot's length that it stands on, with its other end over a drop."""
 HALVINGS = 5
 """Of a foot's length, in the search for an edge."""
 
@@ -133,9 +135,9 @@ class GroundFinder:
         patch = self._joined(behind, ahead)
         if patch is not None and behind is not None and ahead is not None:
             if patch.point is ahead.point:
-                place = along(place, self._onto_tread(behind, ahead, leg), 1.0)
+                place = along(place, self._onto_tread(behind, ahead, leg, BY_TOE), 1.0)
             elif patch.point is behind.point:
-                place = along(place, self._onto_tread(ahead, behind, leg), 1.0)
+                place = along(place, self._onto_tread(ahead, behind, leg, BY_HEEL), 1.0)
             patch = self.tread(along(place, heel, 1.0), along(place, toe, 1.0), None)
         if patch is not None:
             patch.point = patch.under(place, self.up)
@@ -149,19 +151,28 @@ class GroundFinder:
         normal, run = unit(along(first.normal, second.normal, 1.0)), norm(across(chord, up))
         if abs(dot(chord, normal)) < CREASE * run:
             tilted = unit(across(normal, unit(chord, 0.0)))
-            return GroundPatch(along(first.point, chord, 0.5), tilted, first.node)
+            # Over a brow, each end is below the other's plane, and the foot lies on their crease.
+            near, far = -dot(chord, first.normal), dot(chord, second.normal)
+            brow = near * far / (near + far) if near > 0 and far > 0 else 0.0
+            middle = along(along(first.point, chord, 0.5), tilted, brow)
+            return GroundPatch(middle, tilted, first.node)
         # Bullet rounds a box's edges, so the flatter of the two is the tread's own normal.
         flatter = first if dot(first.normal, up) > dot(second.normal, up) else second
         higher = second if dot(chord, up) > 0 else first
         return GroundPatch(higher.point, flatter.normal, higher.node)
 
-    def _onto_tread(self, lower: GroundPatch, higher: GroundPatch, leg: float) -> Vector:
-        """The least move that puts a foot on one tread, where its ends have found two."""
+    def _onto_tread(
+        self, lower: GroundPatch, higher: GroundPatch, leg: float, least: float
+    ) -> Vector:
+        """The least move that puts a foot on one tread, where its ends have found two.
+
+        With less than the share `least` of it on the higher one, it goes to the lower however far.
+        """
         line = across(along(higher.point, lower.point, -1.0), self.up)
         margin, most = MARGIN * leg, ASIDE * leg / norm(line)
         edge = self._edge(lower.point, line, dot(higher.point, self.up) - margin)
         onto, off = min(edge - margin / 2 / norm(line), most), 1 - edge
-        if off < min(edge, most):
+        if off < min(edge, max(most, least)):
             return scaled(line, -off)
         beyond = self.below(along(higher.point, line, onto))
         if beyond is not None and height_over(beyond.point, higher.point, self.up) > 2 * margin:
