@@ -21,9 +21,9 @@ from followrig.joints.coupling import IDLE, Coupling
 from followrig.joints.islands import closing_loops, find_islands
 from followrig.joints.jacobians import Jacobians, sum_into
 
-MAX_ROWS = 200
-"""The most rows in one linear system, whose cost grows with the cube of its size. A larger island
-is solved in parts."""
+MAX_ROWS = 99
+"""In one system. A larger island is solved in parts. From 100 rows numpy's OpenBLAS uses threads,
+and on a busy machine one solve then takes 20 ms instead of 0.1."""
 
 SLACK, LOOP_SLACK = 1e-10, 1e-3
 """The compliance of a rigid row, as a share of its inverse mass. The rows that close a loop have

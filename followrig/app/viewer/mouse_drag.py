@@ -7,7 +7,8 @@ from panda3d.core import LPoint3f, LVector3f, NodePath
 
 from followrig.bullet import dynamics
 from followrig.bullet.queries import is_dynamic, ray
-from followrig.world.world import World
+from followrig.world.system import Feature, System
+from followrig.world.world import World, simulation_of
 
 RATE = 18.0
 """rad/s, of the critically damped spring between the point and its goal."""
@@ -17,14 +18,18 @@ STEADYING = 5.0
 """Per second: the damping of spin, without which what is held by a corner would flail."""
 
 
-class MouseDrag:
+class MouseDrag(System):
+    """It pulls after the drives, as a rope does. A follower would cancel a game's steady pull."""
+
+    feature = Feature.TETHERS
+
     def __init__(self, world: World) -> None:
         self._world = world
         self.body: NodePath[Any] | None = None
         self.goal = LPoint3f()
         """Where the point that is held should go."""
         self._local = LPoint3f()
-        world.before_step.connect(self._pull)
+        simulation_of(world).add(self)
 
     @property
     def point(self) -> LPoint3f:
@@ -40,7 +45,8 @@ class MouseDrag:
             self._local = self.body.get_relative_point(NodePath(), self.goal)
         return self.body
 
-    def _pull(self, world: World) -> None:
+    def constrain(self) -> None:
+        world = self._world
         if not (self.body and self.body.has_parent() and is_dynamic(node := self.body.node())):
             self.body = None
             return

@@ -124,10 +124,11 @@ def test_a_saved_setup_loads_back_and_fits_any_scale(world, actor, tmp_path):
     RagdollSetup.fit(actor).save(first)
     RagdollSetup.load(str(first)).save(second)
     assert first.read_bytes() == second.read_bytes()
-    giant = astronaut()
+    giant, twin = astronaut(), astronaut()
     giant.set_scale(3)
+    twin.set_scale(3)
     loaded = Ragdoll(world, giant, RagdollSetup.load(first), mass=500)
-    fitted = Ragdoll(world, giant, mass=500)
+    fitted = Ragdoll(world, twin, mass=500)
     assert loaded.setup.masses == pytest.approx(fitted.setup.masses, rel=0.1)
     for name, body in loaded.bodies.items():
         assert position(body) == pytest.approx(position(fitted.bodies[name]), abs=0.1)
