@@ -1,4 +1,8 @@
-"""An array of joints' poses, read and changed one joint at a time, as plain numbers."""
+"""An array of joints' poses, read and changed one joint at a time, as plain numbers.
+
+What runs for every bone in every step is spelled out by axis: without a compiler, making a
+`Vector` costs as much as twenty multiplications.
+"""
 
 from __future__ import annotations
 
@@ -6,7 +10,7 @@ from math import sqrt
 from typing import Any, cast
 
 from followrig.base.turns import Quaternion
-from followrig.base.vectors import Vector, along, cross, dot, scaled, xyz
+from followrig.base.vectors import Vector, along, cross, dot, xyz
 
 Index = int
 """Cython takes `int` to mean a Python object, but leaves this to the .pxd file."""
@@ -32,15 +36,31 @@ class JointArray:
         self._values[row, 2, joint] = v.z
 
     def place(self, joint: Index) -> Vector:
-        return self.row(joint, 3)
+        return xyz(self._values[3, 0, joint], self._values[3, 1, joint], self._values[3, 2, joint])
 
     def direction(self, joint: Index, local: Vector) -> Vector:
         """A vector in a joint's frame, in world space."""
-        partial = along(scaled(self.row(joint, 0), local.x), self.row(joint, 1), local.y)
-        return along(partial, self.row(joint, 2), local.z)
+        m, x, y, z = self._values, local.x, local.y, local.z
+        return xyz(
+            m[0, 0, joint] * x + m[1, 0, joint] * y + m[2, 0, joint] * z,
+            m[0, 1, joint] * x + m[1, 1, joint] * y + m[2, 1, joint] * z,
+            m[0, 2, joint] * x + m[1, 2, joint] * y + m[2, 2, joint] * z,
+        )
 
     def point(self, joint: Index, local: Vector) -> Vector:
-        return along(self.row(joint, 3), self.direction(joint, local), 1.0)
+        m, x, y, z = self._values, local.x, local.y, local.z
+        return xyz(
+            m[3, 0, joint] + (m[0, 0, joint] * x + m[1, 0, joint] * y + m[2, 0, joint] * z),
+            m[3, 1, joint] + (m[0, 1, joint] * x + m[1, 1, joint] * y + m[2, 1, joint] * z),
+            m[3, 2, joint] + (m[0, 2, joint] * x + m[1, 2, joint] * y + m[2, 2, joint] * z),
+        )
+
+    def change(self, before: JointArray, joint: Index, row: Index) -> float:
+        """How far one of a joint's rows is from what it was."""
+        x = self._values[row, 0, joint] - before._values[row, 0, joint]
+        y = self._values[row, 1, joint] - before._values[row, 1, joint]
+        z = self._values[row, 2, joint] - before._values[row, 2, joint]
+        return sqrt(x * x + y * y + z * z)
 
     def local_direction(self, joint: Index, v: Vector) -> Vector:
         """The inverse of `direction`. Zero for a joint that is scaled to nothing."""
@@ -58,8 +78,11 @@ class JointArray:
 
     def scale(self, joint: Index) -> float:
         """Metres for each of a joint's own units."""
-        x, y, z = self.row(joint, 0), self.row(joint, 1), self.row(joint, 2)
-        return sqrt((dot(x, x) + dot(y, y) + dot(z, z)) / 3) + 1e-30
+        m, total = self._values, 0.0
+        for row in range(3):
+            x, y, z = m[row, 0, joint], m[row, 1, joint], m[row, 2, joint]
+            total += x * x + y * y + z * z
+        return sqrt(total / 3) + 1e-30
 
     def shift(self, joints: list[Index], move: Vector) -> None:
         for joint in joints:
@@ -70,8 +93,16 @@ class JointArray:
 
     def carry(self, joints: list[Index], start: Vector, turn: Quaternion, end: Vector) -> None:
         """Turn some joints about the point `start`, and take that point to `end`."""
+        m, w, i, j, k = self._values, turn.w, turn.x, turn.y, turn.z
         for joint in joints:
-            for axis in range(3):
-                self.set_row(joint, axis, turn.of(self.row(joint, axis)))
-            arm = along(self.row(joint, 3), start, -1.0)
-            self.set_row(joint, 3, along(end, turn.of(arm), 1.0))
+            for row in range(4):
+                x, y, z = m[row, 0, joint], m[row, 1, joint], m[row, 2, joint]
+                if row == 3:
+                    x, y, z = x - start.x, y - start.y, z - start.z
+                a, b, c = 2 * (j * z - k * y), 2 * (k * x - i * z), 2 * (i * y - j * x)
+                m[row, 0, joint] = x + w * a + j * c - k * b
+                m[row, 1, joint] = y + w * b + k * a - i * c
+                m[row, 2, joint] = z + w * c + i * b - j * a
+            m[3, 0, joint] += end.x
+            m[3, 1, joint] += end.y
+            m[3, 2, joint] += end.z

@@ -20,10 +20,12 @@ from followrig.base.vectors import (
     along,
     distance,
     dot,
+    height_over,
     norm,
     perpendicular,
     scaled,
     unit,
+    xyz,
 )
 from followrig.skeleton.joint_array import JointArray
 from followrig.skeleton.springs.obstacle import Obstacle
@@ -51,23 +53,25 @@ class FollowSolver(Solver):
         self._omega, self._ratio = 2 * pi * settings.frequency, settings.damping_ratio
         self._drag, self._least_cosine = settings.drag, cos(radians(settings.max_angle))
         self._guessed = settings.radius is None
+        self._roots: list[SpringBone] = [bone for bone in self.bones if bone.above is None]
 
     def solve(
         self, before: JointArray, after: JointArray, h: float, gravity: Vector, jumped: object
     ) -> None:
-        pieces, within = 1.0, self._within_reach()
+        pieces, within = 1.0, self._within_reach(before)
         for bone in self.bones:
             self._swing(bone, h, gravity)
             self._aim(bone, bone.free)
             pieces = max(pieces, self._look_round(bone, within[bone.root], h))
         if pieces > 1 and not jumped:
-            self._sweep(min(ceil(pieces), MOST_PIECES))
+            self._sweep(before, min(ceil(pieces), MOST_PIECES))
         else:
             self._collide()
         for bone in self.bones:
-            bone.swing = _stopped(bone.swing, along(bone.aim, bone.free, -1.0))
+            if bone.aim is not bone.free:
+                bone.swing = _stopped(bone.swing, along(bone.aim, bone.free, -1.0))
 
-    def _within_reach(self) -> dict[int, list[Obstacle]]:
+    def _within_reach(self, before: JointArray) -> dict[int, list[Obstacle]]:
         """By each chain's root, the colliders that the chain could meet at full stretch."""
         heads: list[float] = []
         reaches: dict[int, float] = {}
@@ -78,36 +82,41 @@ class FollowSolver(Solver):
             heads.append(along_chain)
             reach = along_chain + bone.length + bone.local_radius * bone.scale
             reaches[bone.root] = max(reaches.get(bone.root, 0.0), reach)
+        centre, radius = self.bones[0].keyed_head, 0.0
+        travel = _head_move(self.bones[0], before)
+        for bone in self._roots:
+            apart = distance(bone.keyed_head, centre) + distance(_head_move(bone, before), travel)
+            radius = max(radius, apart + reaches[bone.root])
+        for obstacle in self.obstacles:
+            obstacle.aloof = obstacle.gap(centre) - obstacle.closing(travel) >= radius
         within: dict[int, list[Obstacle]] = {}
-        for bone in self.bones:
-            if bone.above is None:
-                within[bone.root] = []
-                for obstacle in bone.obstacles:
-                    gap = obstacle.gap(bone.keyed_head) - obstacle.closing(bone.head_move)
-                    if gap < reaches[bone.root]:
-                        within[bone.root].append(obstacle)
+        for bone in self._roots:
+            move, reach = _head_move(bone, before), reaches[bone.root]
+            within[bone.root] = []
+            for obstacle in bone.obstacles:
+                if (
+                    not obstacle.aloof
+                    and obstacle.gap(bone.keyed_head) - obstacle.closing(move) < reach
+                ):
+                    within[bone.root].append(obstacle)
         return within
 
     def _swing(self, bone: SpringBone, h: float, gravity: Vector) -> None:
         """Its `free` direction and its `swing`, after a step with nothing in the way."""
-        number, reach = bone.number, bone.reach * bone.length
-        aim, keyed_aim = self.aims.get(number), self.keyed_aims.get(number)
-        omega = self._omega * bone.share**-TAPER
+        aim, keyed, velocity = bone.last_aim, bone.keyed_aim, bone.keyed_velocity
+        omega, reach = self._omega * bone.share**-TAPER, bone.reach * bone.length
         stiffness = omega * omega * bone.strength
         damping = 2 * self._ratio * omega * max(sqrt(bone.strength), LIMP_DAMPING) + self._drag
-        surge = along(bone.keyed_velocity, self.keyed_velocities.get(number), -1.0)
-        rate = along(self.swings.get(number), surge, -1 / reach)
-        lengthwise = dot(aim, along(rate, along(bone.keyed_aim, keyed_aim, -1.0), 1 / h))
-        rate, stray = along(rate, aim, -lengthwise), along(aim, keyed_aim, -1.0)
-        push = scaled(along(self.pull(bone, gravity), bone.keyed_velocity, -self._drag), 1 / reach)
+        rate = _sum(bone.last_swing, velocity, -1 / reach, bone.last_keyed_velocity, 1 / reach)
+        rate = along(rate, aim, -dot(aim, rate) - height_over(keyed, bone.last_keyed_aim, aim) / h)
+        stray = along(aim, bone.last_keyed_aim, -1.0)
+        push = _sum(self.pull(bone, gravity), velocity, -self._drag, stray, -stiffness * reach)
         # The trapezoid rule neither gains nor loses energy, at any stiffness.
         implicit = damping * (h / 2) + stiffness * (h * h / 4)
-        new_rate = along(scaled(rate, 1 - implicit), along(push, stray, -stiffness), h)
-        new_rate = scaled(new_rate, 1 / (1 + implicit))
-        free = along(along(bone.keyed_aim, stray, 1.0), along(rate, new_rate, 1.0), h / 2)
-        free = unit(free, 0.0)
-        bone.free = _within_cone(free, bone.keyed_aim, self._least_cosine)
-        bone.swing = _stopped(new_rate, along(bone.free, free, -1.0))
+        swing = _sum(rate, rate, -2 * implicit / (1 + implicit), push, h / reach / (1 + implicit))
+        free = unit(_sum(along(keyed, stray, 1.0), rate, h / 2, swing, h / 2), 0.0)
+        bone.free = _within_cone(free, keyed, self._least_cosine)
+        bone.swing = swing if bone.free is free else _stopped(swing, along(bone.free, free, -1.0))
 
     def _aim(self, bone: SpringBone, aim: Vector) -> None:
         bone.hang()
@@ -116,10 +125,11 @@ class FollowSolver(Solver):
 
     def _look_round(self, bone: SpringBone, within: list[Obstacle], h: float) -> float:
         """Note the colliders that it may meet. Returns how many pieces the step needs for them."""
-        move, radius = along(bone.tip, self.tips.get(bone.number), -1.0), bone.local_radius
-        middle, pieces = along(bone.head, bone.aim, bone.length / 2), 1.0
-        radius *= bone.scale
         bone.near, bone.touched = [], False
+        if not within:
+            return 1.0
+        move, radius = along(bone.tip, bone.last_tip, -1.0), bone.local_radius * bone.scale
+        middle, pieces = along(bone.head, bone.aim, bone.length / 2), 1.0
         for obstacle in within:
             closing = obstacle.closing(move) if obstacle.shape else 0.0
             if closing > FASTEST * h:
@@ -133,18 +143,19 @@ class FollowSolver(Solver):
                 pieces = max(pieces, 2 * closing / (obstacle.radius + own + 1e-30))
         return pieces
 
-    def _sweep(self, pieces: float) -> None:
+    def _sweep(self, before: JointArray, pieces: float) -> None:
         """Take bones and colliders through the step together, a piece at a time."""
         heads = [bone.keyed_head for bone in self.bones]
-        turns = [along(bone.free, self.aims.get(bone.number), -1.0) for bone in self.bones]
+        turns = [along(bone.free, bone.last_aim, -1.0) for bone in self.bones]
+        moves = [_head_move(bone, before) for bone in self.bones]
         for bone in self.bones:
-            bone.aim = self.aims.get(bone.number)
+            bone.aim = bone.last_aim
         for piece in range(1, int(pieces) + 1):
             left = 1 - piece / pieces
             for obstacle in self.obstacles:
                 obstacle.rewind(left)
             for bone in self.bones:
-                bone.keyed_head = along(heads[bone.number], bone.head_move, -left)
+                bone.keyed_head = along(heads[bone.number], moves[bone.number], -left)
                 aim = along(bone.aim, turns[bone.number], 1 / pieces)
                 aim = unit(aim, 0.0) if norm(aim) else bone.free
                 self._aim(bone, aim)
@@ -217,6 +228,20 @@ class FollowSolver(Solver):
             for bone in self.bones:
                 keyed_gap = min(keyed_gap, _keyed_gap(bone, obstacle))
         return max(keyed_gap, 0.0)
+
+
+def _sum(start: Vector, a: Vector, of_a: float, b: Vector, of_b: float) -> Vector:
+    """`start + a * of_a + b * of_b`, with no vector made on the way."""
+    return xyz(
+        start.x + a.x * of_a + b.x * of_b,
+        start.y + a.y * of_a + b.y * of_b,
+        start.z + a.z * of_a + b.z * of_b,
+    )
+
+
+def _head_move(bone: SpringBone, before: JointArray) -> Vector:
+    """In this step, as it is keyed."""
+    return along(bone.keyed_head, before.place(bone.joint), -1.0)
 
 
 def _keyed_gap(bone: SpringBone, obstacle: Obstacle) -> float:

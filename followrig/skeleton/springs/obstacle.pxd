@@ -2,8 +2,11 @@
 
 cimport cython
 
-from followrig.base.vectors cimport Vector, along, cross, distance, dot, norm, scaled, unit
+from followrig.base.vectors cimport Vector, along, cross, dot, scaled, unit
 from followrig.skeleton.joint_array cimport JointArray
+
+cdef extern from "math.h" nogil:
+    cpdef double sqrt(double x)
 
 
 @cython.final
@@ -11,6 +14,7 @@ cdef class Obstacle:
     cdef Py_ssize_t _frame
     cdef readonly Py_ssize_t shape
     cdef readonly bint fitted
+    cdef public bint aloof
     cdef tuple _local, _ends
     cdef double _local_radius
     cdef Vector _move, _line_move

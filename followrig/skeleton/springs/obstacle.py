@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from followrig.base.vectors import ZERO, Vector, along, cross, distance, dot, norm, scaled, unit
+from math import sqrt
+
+from followrig.base.vectors import ZERO, Vector, along, cross, dot, scaled, unit
 from followrig.skeleton.joint_array import Index, JointArray
 
 OUTSIDE, INSIDE, PLANE = 1, -1, 0
@@ -19,6 +21,7 @@ class Obstacle:
         "_local",
         "_local_radius",
         "_move",
+        "aloof",
         "fitted",
         "line",
         "radius",
@@ -33,6 +36,8 @@ class Obstacle:
         self._local, self._local_radius = (start, end if shape == PLANE else end - start), radius
         self.start = self.line = self._move = self._line_move = ZERO
         self._ends, self.radius = (ZERO, ZERO), 0.0
+        self.aloof = False
+        """Whether no chain of its group can reach it in this step."""
 
     def lay(self, point: Vector, normal: Vector) -> None:
         """Be this plane."""
@@ -65,8 +70,12 @@ class Obstacle:
 
     def closing(self, move: Vector) -> float:
         """Metres that it goes in the step, as seen from a point that makes this move."""
-        start = along(self._move, move, -1.0)
-        return max(norm(start), norm(along(start, self._line_move, 1.0)))
+        own, line = self._move, self._line_move
+        x, y, z = own.x - move.x, own.y - move.y, own.z - move.z
+        start = x * x + y * y + z * z
+        x, y, z = x + line.x, y + line.y, z + line.z
+        end = x * x + y * y + z * z
+        return sqrt(start if start > end else end)
 
     def core(self, point: Vector) -> Vector:
         """The point of a capsule's axis that is nearest to a point."""
@@ -75,9 +84,16 @@ class Obstacle:
 
     def gap(self, point: Vector) -> float:
         """How far a point is on the right side."""
+        start, a, b, c = self.start, self.line.x, self.line.y, self.line.z
+        x, y, z = point.x - start.x, point.y - start.y, point.z - start.z
+        ahead = x * a + y * b + z * c
         if self.shape == PLANE:
-            return dot(along(point, self.start, -1.0), self.line)
-        return (distance(point, self.core(point)) - self.radius) * self.shape
+            return ahead
+        if ahead > 0:
+            size = a * a + b * b + c * c
+            share = ahead / size if ahead < size else 1.0
+            x, y, z = x - a * share, y - b * share, z - c * share
+        return (sqrt(x * x + y * y + z * z) - self.radius) * self.shape
 
     def normal(self, point: Vector) -> Vector:
         """The way from a point to the right side."""

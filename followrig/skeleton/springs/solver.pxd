@@ -16,9 +16,11 @@ cdef double SURGE_TURN, inf
 cdef class BoneColumns:
     cdef double[:, :] _rows
 
-    cpdef Vector get(self, Py_ssize_t bone)
     cpdef put(self, Py_ssize_t bone, Vector v)
     cpdef Quaternion get_turn(self, Py_ssize_t bone)
+    cpdef Quaternion eased_turn(
+        self, BoneColumns last, Py_ssize_t bone, double behind, double share
+    )
     cpdef put_turn(self, Py_ssize_t bone, Quaternion turn)
 
 
@@ -30,7 +32,9 @@ cdef class SpringBone:
     cdef public list[Obstacle] obstacles, near
     cdef public double reach, share, local_radius, length, scale, strength
     cdef public Vector local_tip, keyed_head, keyed_aim, keyed_tip, keyed_velocity
-    cdef public Vector head, aim, tip, swing, free, head_move
+    cdef public Vector head, aim, tip, swing, free
+    cdef public Vector last_aim, last_swing, last_tip
+    cdef public Vector last_keyed_aim, last_keyed_tip, last_keyed_velocity
     cdef public Quaternion turn
     cdef public bint touched
 
@@ -42,8 +46,8 @@ cdef class Solver:
     cdef object _state
     cdef double _size, _weight
     cdef Vector _wind
-    cdef readonly BoneColumns aims, swings, tips, turns, keyed_aims, keyed_velocities
-    cdef BoneColumns _last_turns, _keyed_tips
+    cdef readonly BoneColumns turns
+    cdef BoneColumns _last_turns, _aims, _swings, _tips, _keyed_aims, _keyed_tips, _keyed_velocities
     cdef readonly Obstacle floor
     cdef readonly list[Obstacle] obstacles
     cdef readonly list[SpringBone] bones
@@ -57,4 +61,7 @@ cdef class Solver:
     cpdef Vector pull(self, SpringBone bone, Vector gravity)
     cpdef show(self, JointArray joints, double behind)
     cdef _read(self, JointArray before, JointArray after, double h, jumped)
-    cdef _carry(self, SpringBone bone, JointArray before, JointArray after, double h)
+
+
+cdef _carry(SpringBone bone, JointArray before, JointArray after, double h)
+cdef Vector _turned(Vector v, Py_ssize_t joint, JointArray before, JointArray after)

@@ -34,15 +34,22 @@ class BoneColumns:
     def __init__(self, values: Any) -> None:
         self._rows = cast(Any, memoryview(values))
 
-    def get(self, bone: Index) -> Vector:
-        return xyz(self._rows[0, bone], self._rows[1, bone], self._rows[2, bone])
-
     def put(self, bone: Index, v: Vector) -> None:
         self._rows[0, bone], self._rows[1, bone], self._rows[2, bone] = v.x, v.y, v.z
 
     def get_turn(self, bone: Index) -> Quaternion:
         return normalised(
             self._rows[0, bone], self._rows[1, bone], self._rows[2, bone], self._rows[3, bone]
+        )
+
+    def eased_turn(self, last: BoneColumns, bone: Index, behind: float, share: float) -> Quaternion:
+        """A share of a bone's turn, as that was `behind` (0 to 1) of the way back to its `last`."""
+        new, old = share * (1 - behind), share * behind
+        return normalised(
+            self._rows[0, bone] * new + last._rows[0, bone] * old + 1 - share,
+            self._rows[1, bone] * new + last._rows[1, bone] * old,
+            self._rows[2, bone] * new + last._rows[2, bone] * old,
+            self._rows[3, bone] * new + last._rows[3, bone] * old,
         )
 
     def put_turn(self, bone: Index, turn: Quaternion) -> None:
@@ -67,7 +74,16 @@ class SpringBone:
         self.keyed_head = self.keyed_aim = self.keyed_tip = self.keyed_velocity = ZERO
         self.length = self.scale = self.strength = 0.0
         # As it swings:
-        self.head = self.aim = self.tip = self.swing = self.free = self.head_move = ZERO
+        self.head = self.aim = self.tip = self.swing = self.free = ZERO
+        # As the last step left it. These are kept from the group's state, to spare reading that.
+        state = group.state.bones
+        self.last_aim, self.last_swing, self.last_tip = (
+            as_vector(own[:, number]) for own in (state.aim, state.swing, state.tip)
+        )
+        self.last_keyed_aim, self.last_keyed_tip, self.last_keyed_velocity = (
+            as_vector(own[:, number])
+            for own in (state.keyed_aim, state.keyed_tip, state.keyed_velocity)
+        )
         self.turn, self.touched = normalised(1.0, 0.0, 0.0, 0.0), False
 
     def hang(self) -> None:
@@ -87,13 +103,11 @@ class Solver:
         state, colliders = group.state.bones, group.colliders
         self.settings = group.settings
         self._state, self._size = state, float(group.size)
-        self.aims, self.swings, self.tips = map(BoneColumns, (state.aim, state.swing, state.tip))
+        self._aims, self._swings, self._tips = map(BoneColumns, (state.aim, state.swing, state.tip))
         self.turns, self._last_turns = BoneColumns(state.turn), BoneColumns(state.last_turn)
-        self.keyed_aims, self._keyed_tips = (
-            BoneColumns(state.keyed_aim),
-            BoneColumns(state.keyed_tip),
+        self._keyed_aims, self._keyed_tips, self._keyed_velocities = map(
+            BoneColumns, (state.keyed_aim, state.keyed_tip, state.keyed_velocity)
         )
-        self.keyed_velocities = BoneColumns(state.keyed_velocity)
         self._weight, self._wind = float(self.settings.gravity), as_vector(self.settings.wind)
         every = [
             Obstacle(
@@ -124,18 +138,21 @@ class Solver:
         for bone in self.bones:
             if bone.above is None:
                 joint = bone.joint
-                most = max(most, distance(before.place(joint), after.place(joint)) / size)
-                for axis in range(3):
-                    turn = distance(before.row(joint, axis), after.row(joint, axis))
-                    most = max(most, turn / after.scale(joint) / SURGE_TURN)
+                turn = max(
+                    after.change(before, joint, 0),
+                    after.change(before, joint, 1),
+                    after.change(before, joint, 2),
+                )
+                move = after.change(before, joint, 3)
+                most = max(most, move / size, turn / after.scale(joint) / SURGE_TURN)
         return most
 
     def clearance(self, point: Vector, normal: Vector, up: Vector, seconds: float) -> float:
         """The least height of a tip over a plane, after its keys have gone on sinking so long."""
         least = inf
-        for number in range(len(self.bones)):
-            sinking = min(dot(self.keyed_velocities.get(number), up), 0.0) * seconds
-            least = min(least, height_over(self.tips.get(number), point, normal) + sinking)
+        for bone in self.bones:
+            sinking = min(dot(bone.last_keyed_velocity, up), 0.0) * seconds
+            least = min(least, height_over(bone.last_tip, point, normal) + sinking)
         return least
 
     def overhead(self, before: JointArray, after: JointArray, up: Vector) -> Vector:
@@ -143,7 +160,7 @@ class Solver:
         middle, top = ZERO, -inf
         for bone in self.bones:
             root = after.place(bone.root)
-            tip = along(along(self.tips.get(bone.number), root, 1.0), before.place(bone.root), -1.0)
+            tip = along(along(bone.last_tip, root, 1.0), before.place(bone.root), -1.0)
             middle, top = along(middle, tip, 1 / len(self.bones)), max(top, dot(root, up))
         return along(middle, up, top - dot(middle, up))
 
@@ -155,18 +172,20 @@ class Solver:
         for obstacle in self.obstacles:
             obstacle.place(after if jumped else before, after)
         self.solve(before, after, h, gravity, jumped)
-        turned = 0.0
+        turned, self._state.last_turn[:] = 0.0, self._state.turn
         for bone in self.bones:
             number = bone.number
-            turned = max(turned, distance(bone.aim, self.aims.get(number)))
-            self._last_turns.put_turn(number, self.turns.get_turn(number))
+            turned = max(turned, distance(bone.aim, bone.last_aim))
+            bone.last_aim, bone.last_swing, bone.last_tip = bone.aim, bone.swing, bone.tip
+            bone.last_keyed_aim, bone.last_keyed_tip = bone.keyed_aim, bone.keyed_tip
+            bone.last_keyed_velocity = bone.keyed_velocity
             self.turns.put_turn(number, bone.turn)
-            self.aims.put(number, bone.aim)
-            self.swings.put(number, bone.swing)
-            self.tips.put(number, bone.tip)
-            self.keyed_aims.put(number, bone.keyed_aim)
+            self._aims.put(number, bone.aim)
+            self._swings.put(number, bone.swing)
+            self._tips.put(number, bone.tip)
+            self._keyed_aims.put(number, bone.keyed_aim)
             self._keyed_tips.put(number, bone.keyed_tip)
-            self.keyed_velocities.put(number, bone.keyed_velocity)
+            self._keyed_velocities.put(number, bone.keyed_velocity)
         return turned
 
     def solve(
@@ -185,14 +204,8 @@ class Solver:
         for bone in self.bones:
             bone.keyed_head = joints.place(bone.joint)
         for bone in self.bones:
-            now, last = self.turns.get_turn(bone.number), self._last_turns.get_turn(bone.number)
-            blend: float = blends[bone.number]
-            new, old = blend * (1 - behind), blend * behind
-            bone.turn = normalised(
-                now.w * new + last.w * old + 1 - blend,
-                now.x * new + last.x * old,
-                now.y * new + last.y * old,
-                now.z * new + last.z * old,
+            bone.turn = self.turns.eased_turn(
+                self._last_turns, bone.number, behind, blends[bone.number]
             )
             bone.hang()
             joints.carry(bone.carried, bone.keyed_head, bone.turn, bone.head)
@@ -205,19 +218,26 @@ class Solver:
             bone.length, bone.strength = norm(line) + 1e-30, strengths[bone.number]
             bone.keyed_aim = scaled(line, 1 / bone.length)
             bone.keyed_tip = along(bone.keyed_head, line, 1.0)
-            move = along(bone.keyed_tip, self._keyed_tips.get(bone.number), -1.0)
-            bone.keyed_velocity = scaled(move, 1 / h)
-            bone.head_move = along(bone.keyed_head, before.place(bone.joint), -1.0)
+            tip, last = bone.keyed_tip, bone.last_keyed_tip
+            bone.keyed_velocity = xyz(
+                (tip.x - last.x) / h, (tip.y - last.y) / h, (tip.z - last.z) / h
+            )
             if jumped:
-                self._carry(bone, before, after, h)
+                _carry(bone, before, after, h)
 
-    def _carry(self, bone: SpringBone, before: JointArray, after: JointArray, h: float) -> None:
-        """Take a bone along with its root, as if that had kept its course."""
-        number, root = bone.number, bone.root
-        for columns in (self.aims, self.keyed_aims, self.swings, self.keyed_velocities):
-            old = columns.get(number)
-            way = unit(after.direction(root, before.local_direction(root, old)), 0.0)
-            columns.put(number, scaled(way, norm(old)))
-        bone.keyed_velocity = self.keyed_velocities.get(number)
-        tip = after.point(root, before.local_point(root, self.tips.get(number)))
-        self.tips.put(number, along(tip, bone.keyed_velocity, -h))
+
+def _carry(bone: SpringBone, before: JointArray, after: JointArray, h: float) -> None:
+    """Take a bone along with its root, as if that had kept its course."""
+    root = bone.root
+    bone.last_aim = _turned(bone.last_aim, root, before, after)
+    bone.last_keyed_aim = _turned(bone.last_keyed_aim, root, before, after)
+    bone.last_swing = _turned(bone.last_swing, root, before, after)
+    bone.keyed_velocity = _turned(bone.last_keyed_velocity, root, before, after)
+    bone.last_keyed_velocity = bone.keyed_velocity
+    tip = after.point(root, before.local_point(root, bone.last_tip))
+    bone.last_tip = along(tip, bone.keyed_velocity, -h)
+
+
+def _turned(v: Vector, joint: Index, before: JointArray, after: JointArray) -> Vector:
+    """A vector, turned as a joint has turned."""
+    return scaled(unit(after.direction(joint, before.local_direction(joint, v)), 0.0), norm(v))

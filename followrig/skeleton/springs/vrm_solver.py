@@ -25,7 +25,7 @@ class VrmSolver(Solver):
     ) -> None:
         for bone in self.bones:
             number = bone.number
-            tip, swing = self.tips.get(number), self.swings.get(number)
+            tip, swing = bone.last_tip, bone.last_swing
             centre: Index = self._centres[number]
             if centre >= 0 and not jumped:  # The space that it is in takes it along.
                 tip = after.point(centre, before.local_point(centre, tip))
