@@ -36,6 +36,8 @@ LOW, SWINGING, CREEP = gait.LOW, gait.SWINGING, gait.CREEP
 FARTHEST, STRETCH = 0.55, 0.3
 """How far out from under its hip a planted foot is held, or else beyond where the clip has it.
 A run on uneven ground has `STRETCH` once more, since its footholds are moved further."""
+SIDESTEP = 0.38
+"""The most that a slow walk's foothold is moved to find a tread. Further, it would be dragged."""
 MOST_TWIST = 0.8
 """Radians that it is held from the way that the clip points it."""
 FLUSH = 0.006
@@ -438,7 +440,8 @@ class Foot:
         """For a sole that is so many legs' lengths ahead of its ankle."""
         back = scaled(now.forward, heel * self.length)
         front = scaled(now.forward, max(toe, heel + REPLAN) * self.length)
-        return terrain.foothold(place, back, front, self.length)
+        farthest = (SIDESTEP + STRETCH * self._haste(now)) * self.length
+        return terrain.foothold(place, back, front, self.length, farthest)
 
     def _height(self, point: Vector, now: Footing) -> float:
         return height_over(point, now.origin, now.up)

@@ -29,7 +29,11 @@ cdef class GroundFinder:
     cpdef GroundPatch below(self, Vector place)
     cpdef GroundPatch support(self, Vector heel, Vector toe)
     cpdef GroundPatch tread(self, Vector heel, Vector toe, Vector meant)
-    cpdef GroundPatch foothold(self, Vector place, Vector heel, Vector toe, double leg)
+    cpdef GroundPatch foothold(
+        self, Vector place, Vector heel, Vector toe, double leg, double farthest
+    )
     cdef GroundPatch _joined(self, GroundPatch first, GroundPatch second)
-    cdef Vector _onto_tread(self, GroundPatch lower, GroundPatch higher, double leg, double least)
+    cdef Vector _onto_tread(
+        self, GroundPatch lower, GroundPatch higher, double leg, double farthest, double least
+    )
     cdef double _edge(self, Vector start, Vector line, double height)

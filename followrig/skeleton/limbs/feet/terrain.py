@@ -123,10 +123,13 @@ class GroundFinder:
             patch.overhang = -way
         return patch
 
-    def foothold(self, place: Vector, heel: Vector, toe: Vector, leg: float) -> GroundPatch | None:
+    def foothold(
+        self, place: Vector, heel: Vector, toe: Vector, leg: float, farthest: float
+    ) -> GroundPatch | None:
         """The ground near a place on which a foot fits. `heel` and `toe` are from the ankle.
 
-        The patch's point is under the ankle. `leg` is the leg's length.
+        The patch's point is under the ankle. `leg` is the leg's length, and `farthest` the most
+        that the foot could be held from the place.
         """
         way, margin = unit(along(toe, heel, -1.0), 0.0), MARGIN * leg
         back = along(along(place, heel, 1.0), way, -margin)
@@ -135,9 +138,9 @@ class GroundFinder:
         patch = self._joined(behind, ahead)
         if patch is not None and behind is not None and ahead is not None:
             if patch.point is ahead.point:
-                place = along(place, self._onto_tread(behind, ahead, leg, BY_TOE), 1.0)
+                place = along(place, self._onto_tread(behind, ahead, leg, farthest, BY_TOE), 1.0)
             elif patch.point is behind.point:
-                place = along(place, self._onto_tread(ahead, behind, leg, BY_HEEL), 1.0)
+                place = along(place, self._onto_tread(ahead, behind, leg, farthest, BY_HEEL), 1.0)
             patch = self.tread(along(place, heel, 1.0), along(place, toe, 1.0), None)
         if patch is not None:
             patch.point = patch.under(place, self.up)
@@ -162,17 +165,18 @@ class GroundFinder:
         return GroundPatch(higher.point, flatter.normal, higher.node)
 
     def _onto_tread(
-        self, lower: GroundPatch, higher: GroundPatch, leg: float, least: float
+        self, lower: GroundPatch, higher: GroundPatch, leg: float, farthest: float, least: float
     ) -> Vector:
         """The least move that puts a foot on one tread, where its ends have found two.
 
-        With less than the share `least` of it on the higher one, it goes to the lower however far.
+        With less than the share `least` of it on the higher one, it goes to the lower, if that is
+        within `farthest` metres.
         """
         line = across(along(higher.point, lower.point, -1.0), self.up)
         margin, most = MARGIN * leg, ASIDE * leg / norm(line)
         edge = self._edge(lower.point, line, dot(higher.point, self.up) - margin)
         onto, off = min(edge - margin / 2 / norm(line), most), 1 - edge
-        if off < min(edge, max(most, least)):
+        if off < min(edge, max(most, least), farthest / norm(line)):
             return scaled(line, -off)
         beyond = self.below(along(higher.point, line, onto))
         if beyond is not None and height_over(beyond.point, higher.point, self.up) > 2 * margin:
