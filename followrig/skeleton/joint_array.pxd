@@ -11,7 +11,7 @@ cdef extern from "math.h" nogil:
 
 @cython.final
 cdef class JointArray:
-    cdef double[:, :, :] _values
+    cdef double[:, :, :] values
 
     cpdef Vector row(self, Py_ssize_t joint, Py_ssize_t row)
     cpdef set_row(self, Py_ssize_t joint, Py_ssize_t row, Vector v)

@@ -19,28 +19,28 @@ Index = int
 class JointArray:
     """A view of (4, 3, joints) poses in world space. Changes are made in the array itself."""
 
-    __slots__ = ("_values",)
+    __slots__ = ("values",)
 
     def __init__(self, poses: Any) -> None:
-        self._values = cast(Any, memoryview(poses))
+        self.values = cast(Any, memoryview(poses))
 
     def row(self, joint: Index, row: Index) -> Vector:
         """One of a joint's three axes, or with 3 its place."""
         return xyz(
-            self._values[row, 0, joint], self._values[row, 1, joint], self._values[row, 2, joint]
+            self.values[row, 0, joint], self.values[row, 1, joint], self.values[row, 2, joint]
         )
 
     def set_row(self, joint: Index, row: Index, v: Vector) -> None:
-        self._values[row, 0, joint] = v.x
-        self._values[row, 1, joint] = v.y
-        self._values[row, 2, joint] = v.z
+        self.values[row, 0, joint] = v.x
+        self.values[row, 1, joint] = v.y
+        self.values[row, 2, joint] = v.z
 
     def place(self, joint: Index) -> Vector:
-        return xyz(self._values[3, 0, joint], self._values[3, 1, joint], self._values[3, 2, joint])
+        return xyz(self.values[3, 0, joint], self.values[3, 1, joint], self.values[3, 2, joint])
 
     def direction(self, joint: Index, local: Vector) -> Vector:
         """A vector in a joint's frame, in world space."""
-        m, x, y, z = self._values, local.x, local.y, local.z
+        m, x, y, z = self.values, local.x, local.y, local.z
         return xyz(
             m[0, 0, joint] * x + m[1, 0, joint] * y + m[2, 0, joint] * z,
             m[0, 1, joint] * x + m[1, 1, joint] * y + m[2, 1, joint] * z,
@@ -48,7 +48,7 @@ class JointArray:
         )
 
     def point(self, joint: Index, local: Vector) -> Vector:
-        m, x, y, z = self._values, local.x, local.y, local.z
+        m, x, y, z = self.values, local.x, local.y, local.z
         return xyz(
             m[3, 0, joint] + (m[0, 0, joint] * x + m[1, 0, joint] * y + m[2, 0, joint] * z),
             m[3, 1, joint] + (m[0, 1, joint] * x + m[1, 1, joint] * y + m[2, 1, joint] * z),
@@ -57,9 +57,9 @@ class JointArray:
 
     def change(self, before: JointArray, joint: Index, row: Index) -> float:
         """How far one of a joint's rows is from what it was."""
-        x = self._values[row, 0, joint] - before._values[row, 0, joint]
-        y = self._values[row, 1, joint] - before._values[row, 1, joint]
-        z = self._values[row, 2, joint] - before._values[row, 2, joint]
+        x = self.values[row, 0, joint] - before.values[row, 0, joint]
+        y = self.values[row, 1, joint] - before.values[row, 1, joint]
+        z = self.values[row, 2, joint] - before.values[row, 2, joint]
         return sqrt(x * x + y * y + z * z)
 
     def local_direction(self, joint: Index, v: Vector) -> Vector:
@@ -78,7 +78,7 @@ class JointArray:
 
     def scale(self, joint: Index) -> float:
         """Metres for each of a joint's own units."""
-        m, total = self._values, 0.0
+        m, total = self.values, 0.0
         for row in range(3):
             x, y, z = m[row, 0, joint], m[row, 1, joint], m[row, 2, joint]
             total += x * x + y * y + z * z
@@ -93,7 +93,7 @@ class JointArray:
 
     def carry(self, joints: list[Index], start: Vector, turn: Quaternion, end: Vector) -> None:
         """Turn some joints about the point `start`, and take that point to `end`."""
-        m, w, i, j, k = self._values, turn.w, turn.x, turn.y, turn.z
+        m, w, i, j, k = self.values, turn.w, turn.x, turn.y, turn.z
         for joint in joints:
             for row in range(4):
                 x, y, z = m[row, 0, joint], m[row, 1, joint], m[row, 2, joint]

@@ -14,7 +14,7 @@ cdef double SURGE_TURN, inf
 
 @cython.final
 cdef class BoneColumns:
-    cdef double[:, :] _rows
+    cdef double[:, :] rows
 
     cpdef put(self, Py_ssize_t bone, Vector v)
     cpdef Quaternion get_turn(self, Py_ssize_t bone)

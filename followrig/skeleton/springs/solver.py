@@ -29,32 +29,32 @@ SURGE_TURN = 3.0
 class BoneColumns:
     """A view of (3, bones) vectors, or of (4, bones) quaternions."""
 
-    __slots__ = ("_rows",)
+    __slots__ = ("rows",)
 
     def __init__(self, values: Any) -> None:
-        self._rows = cast(Any, memoryview(values))
+        self.rows = cast(Any, memoryview(values))
 
     def put(self, bone: Index, v: Vector) -> None:
-        self._rows[0, bone], self._rows[1, bone], self._rows[2, bone] = v.x, v.y, v.z
+        self.rows[0, bone], self.rows[1, bone], self.rows[2, bone] = v.x, v.y, v.z
 
     def get_turn(self, bone: Index) -> Quaternion:
         return normalised(
-            self._rows[0, bone], self._rows[1, bone], self._rows[2, bone], self._rows[3, bone]
+            self.rows[0, bone], self.rows[1, bone], self.rows[2, bone], self.rows[3, bone]
         )
 
     def eased_turn(self, last: BoneColumns, bone: Index, behind: float, share: float) -> Quaternion:
         """A share of a bone's turn, as that was `behind` (0 to 1) of the way back to its `last`."""
         new, old = share * (1 - behind), share * behind
         return normalised(
-            self._rows[0, bone] * new + last._rows[0, bone] * old + 1 - share,
-            self._rows[1, bone] * new + last._rows[1, bone] * old,
-            self._rows[2, bone] * new + last._rows[2, bone] * old,
-            self._rows[3, bone] * new + last._rows[3, bone] * old,
+            self.rows[0, bone] * new + last.rows[0, bone] * old + 1 - share,
+            self.rows[1, bone] * new + last.rows[1, bone] * old,
+            self.rows[2, bone] * new + last.rows[2, bone] * old,
+            self.rows[3, bone] * new + last.rows[3, bone] * old,
         )
 
     def put_turn(self, bone: Index, turn: Quaternion) -> None:
-        self._rows[0, bone], self._rows[1, bone] = turn.w, turn.x
-        self._rows[2, bone], self._rows[3, bone] = turn.y, turn.z
+        self.rows[0, bone], self.rows[1, bone] = turn.w, turn.x
+        self.rows[2, bone], self.rows[3, bone] = turn.y, turn.z
 
 
 class SpringBone:
