@@ -68,6 +68,8 @@ class LevelContacts:
             ghosts = not filters_by_callback
             self._writer = Writer(bullet, manifolds, memory, step, may_add_ghosts=ghosts)
         self._squeezes = Squeezes(manifolds, step)
+        self.struck: list[Node] = []
+        """During a step: the bodies that hit a mesh in it."""
         self._arrivals: list[Node] = []
         self._last_arrival = -1
         """The id of the last body that has been among the arrivals."""
@@ -139,9 +141,12 @@ class LevelContacts:
             flight = flights.get((pair.body, pair.level.body)) if flights else None
             if pair.bounce(flight):
                 self._flights[pair.body, pair.level.body] = flight or pair.motion
+            if pair.level.has_mesh and pair.is_hit():
+                self.struck.append(pair.body)
         writer.write(self._levels.planes)
 
     def after_step(self) -> None:
+        self.struck = []
         self._squeezes.after_step()
         while self._edited:  # Bullet never puts a static body back to sleep.
             self._edited.pop().set_active(False)

@@ -11,7 +11,7 @@ from followrig.collision.narrow_phase.space cimport RigidMotion, Pose
 cdef extern from "math.h" nogil:
     cpdef double sqrt(double x)
 
-cdef double ALIKE, LANDING, SHORT_LANDING, MAX_FRICTION
+cdef double ALIKE, LANDING, NEAR, SHORT_LANDING, MAX_FRICTION
 
 
 @cython.final
@@ -28,5 +28,6 @@ cdef class Pair:
 
     cpdef begin(self, RigidMotion motion, Vector gravity, double step)
     cpdef add_impulse(self, Vector in_body, Vector normal, double impulse)
+    cpdef bint is_hit(self)
     cpdef bint bounce(self, RigidMotion flight)
     cdef double _rebound(self, ContactPoint contact, RigidMotion flight, double pull)

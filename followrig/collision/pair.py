@@ -10,7 +10,7 @@ from followrig.collision.level.static_body import Level
 from followrig.collision.narrow_phase.contact import ContactPoint
 from followrig.collision.narrow_phase.face import Face
 from followrig.collision.narrow_phase.space import Pose, RigidMotion
-from followrig.collision.tolerances import LANDING
+from followrig.collision.tolerances import LANDING, NEAR
 
 ALIKE = 0.9
 """An impulse of the last step is handed on only between normals with this dot product."""
@@ -51,6 +51,12 @@ class Pair:
                 nearest, least = contact, apart
         if nearest is not None:
             nearest.impulse += impulse
+
+    def is_hit(self) -> bool:
+        for contact in self.contacts:  # noqa: SIM110, since Cython compiles a loop far better
+            if contact.closing - max(contact.gap, 0.0) > NEAR:
+                return True
+        return False
 
     def bounce(self, flight: RigidMotion | None) -> bool:
         """Set the contacts' restitution. Returns whether the body lands in this step.

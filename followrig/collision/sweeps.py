@@ -71,9 +71,12 @@ class Sweeps:
         """Guard a body for the step that is being taken."""
         self._guarded[body.node] = body.node.get_transform()
 
-    def before_step(self, awake: list[Node]) -> None:
-        """Bullet's own CCD ignores groups and exclusions, so this sweep is used in its place."""
-        self._starts = {node: node.get_transform() for node in self._watched}
+    def before_step(self, awake: list[Node], struck: list[Node]) -> None:
+        """`struck` are about to hit the level, which may spin them or drag them by their joints.
+
+        Bullet's own CCD ignores groups and exclusions, so this sweep is used in its place.
+        """
+        self._starts = {node: node.get_transform() for node in (*self._watched, *struck)}
         for node in filter(Node.get_ccd_motion_threshold, awake):
             if is_dynamic(node):
                 self._ccd_thresholds[node] = node.get_ccd_motion_threshold()

@@ -72,6 +72,8 @@ class Settling:
             lost = -np.expm1(-HANGING_DRAG * h) * hung
             velocity[0] -= (velocity[0] - fall) * lost
             velocity[1] *= 1 - lost
+            # One that is being dragged does not lie. Damped, it would hold its own hand back.
+            parts.lying *= speeds[each] < STEADY * np.sqrt(g * self._size)
         parts.standing += h * tipping
         if tipping.any():
             lean = self._mean((offsets + gravity / g * heights) * heights)

@@ -155,7 +155,9 @@ class Edges:
 
     def _gap(self, bend: Bend) -> float | None:
         hit = self.sweep(bend.point, bend.point - bend.outward * NEAR)
-        return hit.distance if hit and abs(hit.normal.dot(bend.edge)) < 0.3 else None
+        # A face that the probe only grazes is no edge.
+        on_edge = hit and abs(hit.normal.dot(bend.edge)) < 0.3 < hit.normal.dot(bend.outward)
+        return hit.distance if hit and on_edge else None
 
     def _counts(self, node: PandaNode) -> bool:
         # A loose anchor is left out too, since it turns until the rope runs straight from it.

@@ -371,7 +371,7 @@ class Simulation:
     def _step_bullet(self, awake: list[BulletRigidBodyNode]) -> None:
         try:
             self.level.before_step(awake, self.conveyors.running)
-            self.sweeps.before_step(awake)
+            self.sweeps.before_step(awake, self.level.struck)
             # With substeps, Bullet would leave the NodePaths a step behind, and drop time.
             with self.conveyors.in_solver() if self.conveyors.running else nullcontext():
                 self.bullet.do_physics(self.step_size, 0)

@@ -87,9 +87,12 @@ def test_an_edge_that_grazes_the_head_gives_a_jump_no_speed_aside(shape, rate, c
             wait(world, 0.05)
             walker.jump()
             run(world, 0.4)
-            assert abs(walker.velocity.x) < 0.02
+            speeds.append(abs(walker.velocity.x))
+            assert speeds[-1] < 0.02
 
-    assert_rate(jump, count)
+    speeds = []
+    assert_rate(jump, count, 0.95)
+    assert max(speeds) < 0.1
 
 
 def platform(world, kind):

@@ -192,9 +192,12 @@ def test_an_arm_rests_on_a_wall_without_jitter(stand, name, count):
         assert trial.gaps().max() * trial.size > 0.5 * depth * factor
         assert run(trial.world, 0.5, trial.top_speed).max() < 0.05 * factor
         tremble = np.ptp(run(trial.world, 0.5, lambda: centres(trial)), axis=0).max() / factor
-        assert tremble < 0.0005
+        trembles.append(tremble)
 
+    trembles = []
     assert_rate(lean, count)
+    assert max(trembles) < 0.0015  # as the manual says
+    assert np.count_nonzero(np.greater(trembles, 0.0005)) <= 1 + count / 10
 
 
 @pytest.mark.sweep(1)

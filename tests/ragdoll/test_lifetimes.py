@@ -31,7 +31,7 @@ def kinds(tmp_path_factory):
 
 
 def check(world):
-    attached = set(world.bullet.get_rigid_bodies())
+    attached = {*world.bullet.get_rigid_bodies(), None}  # None is the world, which feet grip.
     for constraint in world.bullet.get_constraints():
         assert {constraint.get_rigid_body_a(), constraint.get_rigid_body_b()} <= attached
     for node in attached:

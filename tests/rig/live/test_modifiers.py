@@ -54,7 +54,7 @@ def test_a_clip_acts_goes_limp_and_recovers(world, tmp_path):
     rig.root.set_x(4)
     rig.play("Idle")
     standing, heights = height(rig), []
-    for seconds in (0.4, 2.1, 2):
+    for seconds in (0.4, 2.1, 3.5):  # It gets up by itself, which takes 2.5 s.
         run(world, seconds)
         heights.append(height(rig) / standing)
     assert heights[::2] == approx([1, 1], abs=0.02)
