@@ -123,6 +123,7 @@ def expected_matrix(node, index):
     return matrix
 
 
+@pytest.mark.slow
 def test_real_files_match_three_js(shared_gltf):
     compared = 0
     for path, expected in reference_files(shared_gltf):

@@ -37,6 +37,7 @@ def test_it_walks_through_the_bags_and_over_the_deck_is_knocked_down_and_gets_up
         assert head_height(scene) > 1.25
 
 
+@pytest.mark.slow
 def test_a_ball_makes_it_stumble_and_a_key_drops_it():
     scene = Scene()
     with scene.world as world:

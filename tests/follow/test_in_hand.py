@@ -24,6 +24,7 @@ HAND = Drive.preset("hand")
         ("off", Drive(rotation_weights=(0, 0, 0)), {}, 120, 50),
     ],
 )
+@pytest.mark.slow
 def test_it_is_drawn_in_the_hand_up_stairs_in_a_turn_and_in_a_jump(kind, drive, options, rate, fps):
     with World(rate=rate) as world:
         ground(world, "box")

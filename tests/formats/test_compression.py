@@ -40,6 +40,7 @@ def test_a_sample_is_drawn_textured_and_played(world, kind):
 
 
 @pytest.mark.parametrize("command", ["gltfpack -cc", "gltfpack -cz", "gltf-transform draco"])
+@pytest.mark.slow
 def test_we_decode_what_the_javascript_decoders_do(tmp_path, command):
     """Between them these have every mode, both versions of the codec, and the filters."""
     source = REPO / "models/astronaut.glb"

@@ -24,6 +24,7 @@ def bounds(model):
 
 
 @pytest.mark.parametrize("command", DEFAULTS)
+@pytest.mark.slow
 def test_a_character_has_the_poses_and_bounds_of_its_source(world, tmp_path, command):
     files = [source := REPO / "models/astronaut.glb", optimised(source, tmp_path, command)]
     rigs, actors = [load_rig(world, file) for file in files], [load_actor(file) for file in files]

@@ -53,6 +53,7 @@ def textured(image):
 
 
 @pytest.mark.filterwarnings("ignore:.*l.jpg.*missing")
+@pytest.mark.slow
 def test_every_shared_file_gives_the_specified_vertices(shared_gltf):
     files = [*shared_gltf.rglob("*.glb"), *shared_gltf.rglob("*.gltf")]
     assert len(files) > 60

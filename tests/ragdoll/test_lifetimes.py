@@ -31,9 +31,10 @@ def kinds(tmp_path_factory):
 
 
 def check(world):
-    attached = {*world.bullet.get_rigid_bodies(), None}  # None is the world, which feet grip.
+    attached = set(world.bullet.get_rigid_bodies())
     for constraint in world.bullet.get_constraints():
-        assert {constraint.get_rigid_body_a(), constraint.get_rigid_body_b()} <= attached
+        ends = {constraint.get_rigid_body_a(), constraint.get_rigid_body_b()}
+        assert ends - {None} <= attached  # None is the world, which feet grip.
     for node in attached:
         assert node.get_linear_velocity().length() < 500
 

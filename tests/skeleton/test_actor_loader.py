@@ -69,6 +69,7 @@ def test_joints_match_the_expected_poses(shared_gltf):
     assert checked > 150
 
 
+@pytest.mark.slow
 def test_meshes_are_where_the_joints_put_them(shared_gltf):
     axes = np.eye(4)
     axes[:3, :3] = TO_PANDA

@@ -16,6 +16,7 @@ from followrig.app.commands import soak_scenes
 
 
 @pytest.mark.parametrize("name", SCENES)
+@pytest.mark.slow
 def test_a_scene_that_was_played_and_restored_leaves_no_cycle(tmp_path, name):
     def level():
         with World() as world:

@@ -51,6 +51,7 @@ def test_bake_plays_the_motion_and_leaves_the_keys_alone(blender):
     assert after == before
 
 
+@pytest.mark.slow
 def test_bake_brings_back_spring_bones_and_a_ragdoll_that_goes_limp(blender):
     tail, doll = blender.run(
         """
@@ -100,6 +101,7 @@ def test_a_fault_in_the_scene_is_told_in_followrigs_words(blender):
     assert "'Crate' has collider = 'none'" in said
 
 
+@pytest.mark.slow
 def test_preview_opens_one_viewer_and_then_rewrites_its_file(blender, tmp_path):
     blender.run(SHOVE)
     started, path, *_ = blender.run(

@@ -93,6 +93,7 @@ def test_a_preset_shows_its_numbers_and_changes_go_on_top(blender, world):
 
 
 @pytest.mark.parametrize("how", ["keys", "driver", "custom property", "one clip"])
+@pytest.mark.slow
 def test_a_setting_is_keyed_directly(blender, world, how):
     blender.run(LIFT)
     path = blender.run(

@@ -85,6 +85,7 @@ def test_a_door_with_a_hinge_swings_free_when_it_is_let_go(blender, world):
     assert where(rig, "Door") == pytest.approx((0, 0, 0), abs=0.002)
 
 
+@pytest.mark.slow
 def test_the_drawbridge_rises_on_its_chains_and_comes_down(blender, world):
     rig = load_rig(world, tutorial(blender, "drawbridge.py"))
     assert len(rig.joints) == 11

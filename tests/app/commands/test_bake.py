@@ -281,6 +281,7 @@ def test_the_validator_does_find_errors(tmp_path):
     assert "/nodes/0/rotation" in validator_errors(builder.save(tmp_path / "a.glb"))[0]
 
 
+@pytest.mark.slow
 def test_khronos_finds_no_errors_in_baked_reference_files(shared_gltf, tmp_path):
     sources = [path for path in shared_gltf.rglob("*") if path.suffix in (".glb", ".gltf")]
     outputs = [

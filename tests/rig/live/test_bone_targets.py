@@ -41,6 +41,7 @@ def armed(path, how):
     ("how", "scale", "reach"),
     [("follow_target", 1, 0.1), ("child", 2, 0.2), ("follow_tether", 1, 0.5)],
 )
+@pytest.mark.slow
 def test_a_cup_goes_down_with_the_hand(world, tmp_path, how, scale, reach):
     rig = load_rig(world, armed(tmp_path / "a.glb", how))
     rig.root.set_pos_hpr_scale((3, 0, 0), (40, 0, 0), scale)
