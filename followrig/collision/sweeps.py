@@ -58,6 +58,8 @@ class Sweeps:
         """What was pressed or thrown, and still touches a guarded body or is still fast."""
         self._stopped: list[Node] = []
         """What was put back in the last step."""
+        self._struck: list[Node] = []
+        """What is swept in this step only, since it hits the level."""
         self._guarded: dict[Node, TransformState] = {}
         self._starts: dict[Node, TransformState] = {}
         """These two hold local transforms, from before the step."""
@@ -76,7 +78,9 @@ class Sweeps:
 
         Bullet's own CCD ignores groups and exclusions, so this sweep is used in its place.
         """
-        self._starts = {node: node.get_transform() for node in (*self._watched, *struck)}
+        # One that was put back in every step would fight its joints for ever.
+        self._struck = [n for n in struck if n not in self._stopped and n not in self._watched]
+        self._starts = {node: node.get_transform() for node in (*self._watched, *self._struck)}
         for node in filter(Node.get_ccd_motion_threshold, awake):
             if is_dynamic(node):
                 self._ccd_thresholds[node] = node.get_ccd_motion_threshold()
@@ -102,7 +106,8 @@ class Sweeps:
         contacts = self._manifolds.graph()
         pressed, starts = _touched_by(list(guarded), contacts), self._starts | guarded
         paths = self._unsafe_paths(dict.fromkeys([*pressed, *starts, *crossing]), starts, contacts)
-        self._watched = [node for node in dict.fromkeys([*pressed, *paths]) if node not in guarded]
+        thrown, self._struck = [node for node in paths if node not in self._struck], []
+        self._watched = [node for node in dict.fromkeys([*pressed, *thrown]) if node not in guarded]
         near = _crossing_paths(paths)
         # What is pushed comes before its pusher, which then meets it where it stopped.
         for node in paths:

@@ -47,11 +47,11 @@ def test_against_an_obstacle_it_stays_joined_and_comes_to_rest(obstacle, drive, 
         world.sync(target.posInterval(2, start + pull, blendType="easeInOut")).start()
         gaps = play(world, 6, opening, 30)
         assert gaps.max() < 0.05 * 120 / rate and gaps[-1] < 0.02  # A jolt opens them for a step.
-        if (
-            drive is None
-        ):  # It holds the hand flat on the ceiling, where friction lets it slip once.
-            play(world, 3, fps=30)
-        assert play(world, 0.5, lambda: top_speed(world), 30).max() < (0.1 if drive else 0.2)
+        speeds = play(world, 0.5 if drive else 3.5, lambda: top_speed(world), 30)
+        if drive:
+            assert speeds.max() < 0.1
+        else:  # It holds the hand flat on the ceiling, where friction lets it slip now and then.
+            assert np.median(speeds) < 0.1
         assert grip.error > 0.9
 
 
