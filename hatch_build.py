@@ -16,9 +16,9 @@ from setuptools.errors import BaseError, CCompilerError
 
 DIRECTIVES = {"language_level": 3, "binding": False, "cpow": True, "auto_pickle": False}
 
-CLASS_DIRECTIVES = {"no_gc": True, "freelist": 64}
-"""For the classes of scalar modules, whose small objects come and go by the thousand. Those must
-make no reference cycles. Cython ignores these in a `.pxd` file, so they are given for all."""
+UNCOLLECTED = ("base", "collision")
+"""The folders whose compiled classes are hidden from Python's collector, since their small objects
+come and go by the thousand. Those must make no reference cycles."""
 
 
 class CompiledModules(BuildHookInterface):
@@ -72,7 +72,9 @@ def _translate(source: Path, scratch: Path) -> Extension:
     if source.suffix == ".pyx":
         directives = {"cdivision": True}  # As in numpy, dividing by zero is no exception.
     else:
-        directives = {"infer_types": True, "nonecheck": checked} | CLASS_DIRECTIVES
+        # Cython ignores directives for classes in a `.pxd` file, so they are given for the module.
+        directives = {"infer_types": True, "nonecheck": checked, "freelist": 64}
+        directives["no_gc"] = source.relative_to(scratch).parts[1] in UNCOLLECTED
     return cythonize(
         extension,
         include_path=[str(scratch)],

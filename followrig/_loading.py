@@ -11,9 +11,11 @@ from followrig.base import compiled
 def _import_compiled() -> None:
     """These are statements, so that a tool that freezes a game finds the modules too."""
     # ruff: noqa: F401
+    import followrig.base._c_poses
     import followrig.base._c_turns
     import followrig.base._c_vectors
     import followrig.base.spatial
+    import followrig.bullet.reading
     import followrig.bullet.transfer
     import followrig.collision._c_mover
     import followrig.collision._c_pair

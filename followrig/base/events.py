@@ -76,6 +76,10 @@ class event:
         raise FollowRigError(f"{self._name} is an event: use {self._name}.connect({value!r})")
 
 
+_OWN = Event()
+"""Stands for the source of a call that runs none of the game's code."""
+
+
 class EventQueue:
     """Holds calls back until it is safe to make them."""
 
@@ -90,17 +94,23 @@ class EventQueue:
     def defer(self, call: Callable[..., object], *arguments: object) -> None:
         self._calls.append((None, call, arguments))
 
+    def defer_own(self, call: Callable[..., object], *arguments: object) -> None:
+        """For a call that must keep its place in the queue, but runs none of the game's code."""
+        self._calls.append((_OWN, call, arguments))
+
     def warn(self, message: str) -> None:
         """A warning may have been made an error, so it too waits until it is safe."""
         self.defer(warnings.warn, message, FollowRigWarning)
 
     def run(self) -> bool:
-        """Make every call, and say if there was any. An exception waits for `raise_failure`."""
-        busy = bool(self._calls)
+        """Make every call, and say if any was the game's. Exceptions wait for `raise_failure`."""
+        busy = False
         while self._calls:
             source, call, arguments = self._calls.popleft()
-            if source is not None and call not in source._impl:
-                continue
+            if source is not _OWN:
+                busy = True
+                if source is not None and call not in source._impl:
+                    continue
             try:
                 call(*arguments)
             except Exception as error:

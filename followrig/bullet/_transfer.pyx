@@ -7,6 +7,7 @@ from followrig.base._arrays cimport (
     Block, count_of, doubles, empty, get, get_pose, put, put_pose, whole
 )
 from followrig.bullet._floats cimport floats, read, read_matrix, write, write_matrix
+from followrig.bullet._reading cimport Motion, find_motion
 
 from panda3d import bullet, core
 
@@ -18,9 +19,7 @@ cdef object get_mat = core.TransformState.get_mat, make_mat = core.TransformStat
 cdef object get_net_transform = core.NodePath.get_net_transform
 cdef object set_transform = core.PandaNode.set_transform
 cdef object Node = bullet.BulletRigidBodyNode
-cdef object get_linear = Node.get_linear_velocity, get_angular = Node.get_angular_velocity
 cdef object set_linear = Node.set_linear_velocity, set_angular = Node.set_angular_velocity
-cdef object get_force = Node.get_total_force, get_torque = Node.get_total_torque
 
 probe = core.LVector3f(1, 2, 3)
 if <size_t>floats(probe, Triple) != probe.this or floats(probe, Triple)[2] != 3:
@@ -72,12 +71,9 @@ def read_rigid_poses(states):
     return poses
 
 
-cdef inline double _read_pair(node, first, second, Block* out, Py_ssize_t i) except? -1:
+cdef inline double _read_pair(float* first, float* second, Block* out, Py_ssize_t i) noexcept:
     """Gives the sum of their squares."""
-    value = first(node)
-    cdef Vec a = read(floats(value, Triple))
-    value = second(node)
-    cdef Vec b = read(floats(value, Triple))
+    cdef Vec a = read(first), b = read(second)
     put(out, 0, i, a)
     put(out, 1, i, b)
     return dot(a, a) + dot(b, b)
@@ -88,8 +84,10 @@ def read_velocities(nodes):
     velocities = empty(2, 3, len(listed))
     cdef Block speeds = whole(velocities, 2, 3, len(listed))
     cdef Py_ssize_t i
+    cdef Motion motion
     for i in range(speeds.count):
-        _read_pair(listed[i], get_linear, get_angular, &speeds, i)
+        find_motion(listed[i], &motion)
+        _read_pair(motion.velocity, motion.spin, &speeds, i)
     return velocities
 
 
@@ -101,9 +99,11 @@ def read_motion(nodes):
     cdef Py_ssize_t i
     cdef double total = 0, size
     cdef bint pushed = False
+    cdef Motion motion
     for i in range(speeds.count):
-        total += _read_pair(listed[i], get_linear, get_angular, &speeds, i)
-        size = _read_pair(listed[i], get_force, get_torque, &pushes, i)
+        find_motion(listed[i], &motion)
+        total += _read_pair(motion.velocity, motion.spin, &speeds, i)
+        size = _read_pair(motion.force, motion.torque, &pushes, i)
         total, pushed = total + size, pushed or size != 0
     return velocities, forces if pushed else None, total
 
@@ -139,14 +139,3 @@ def write_transforms(nodes, poses):
     for i in range(values.count):
         write_matrix(floats(matrix, Matrix), get_pose(&values, i))
         set_transform(listed[i], make_mat(matrix))
-
-
-def sum_of_squares(tuple getters, nodes):
-    cdef double total = 0
-    cdef Vec v
-    for node in nodes:
-        for get_vector in getters:
-            value = get_vector(node)
-            v = read(floats(value, Triple))
-            total += dot(v, v)
-    return total

@@ -1,13 +1,10 @@
 """Which bodies touch."""
 
-from collections.abc import Callable, Collection, Container, Iterator, Sequence
-from itertools import chain, compress
-from operator import and_, itemgetter, or_
+from collections.abc import Collection, Container, Iterator, Sequence
 
 import numpy as np
 from panda3d.bullet import (
     BulletManifoldPoint,
-    BulletPersistentManifold,
     BulletRigidBodyNode,
     BulletWorld,
 )
@@ -16,17 +13,22 @@ from panda3d.core import LVector3f, PandaNode
 from followrig.base.spatial import Array, Flags, Indices
 from followrig.bullet.bodies import Body
 from followrig.bullet.queries import last_contact
+from followrig.bullet.reading import ContactGraph as ContactGraph
+from followrig.bullet.reading import Pair as Pair
+from followrig.bullet.reading import (
+    Scanner,
+    contact_graph,
+    least_gap,
+    with_both,
+    with_either,
+    with_points,
+)
 from followrig.bullet.worlds import make_bullet_world
 
 TOUCH = 0.001
 """Metres. Surfaces this near touch, and deeper in than this they overlap."""
 
-Pair = tuple[PandaNode, PandaNode, BulletPersistentManifold]
-ContactGraph = dict[PandaNode, list[tuple[PandaNode, int, BulletPersistentManifold]]]
-"""By node: the other, a sign that turns Bullet's normals toward the first, and the manifold."""
 Touch = tuple[PandaNode, PandaNode, int, Sequence[BulletManifoldPoint]]
-
-_FIRST, _SECOND, _MANIFOLD = map(itemgetter, range(3))
 
 
 def near_pairs(lows: Array, highs: Array, moves: Flags) -> Iterator[tuple[int, Indices]]:
@@ -63,8 +65,7 @@ def gap(bullet: BulletWorld, a: Body, b: Body) -> float:
         scratch.attach(copy)
         copy.set_active(True, True)
     scratch.do_physics(1e-6, 0)
-    points = (point for *_, manifold in _scan(scratch) for point in manifold.get_manifold_points())
-    return min([hit.distance, *(point.get_distance() for point in points)])
+    return min([hit.distance, *map(least_gap, scratch.get_manifolds())])
 
 
 class Manifolds:
@@ -81,10 +82,17 @@ class Manifolds:
         """How many manifolds those have."""
         self.overflow: list[Pair] = []
         """The last step's contacts with the level that did not fit their pair's own manifold."""
+        self.forget()
+
+    def forget(self) -> None:
+        """Let go of every body."""
+        self._count = -1
         self.reset()
 
     def reset(self) -> None:
         """Bullet has stepped, or a manifold was cleared."""
+        if self._count < 0:  # A scanner that is no longer used would keep removed bodies alive.
+            self._scanner = Scanner()
         self._count = -1
         self._all: list[Pair] = []
         self._pairs: list[Pair] | None = None
@@ -99,30 +107,30 @@ class Manifolds:
         """Every manifold that Bullet has, even if it is empty or hidden."""
         # Only a step makes manifolds, so while their number stands none has been freed.
         if (count := self._bullet.get_num_manifolds()) != self._count:
-            self._count, self._all = count, _scan(self._bullet)
+            self._count, self._all = count, self._scanner.scan(self._bullet)
             self._pairs = self._graph = None
         return self._all
 
-    def involving(self, nodes: Container[PandaNode]) -> Iterator[Pair]:
+    def involving(self, nodes: Container[PandaNode]) -> list[Pair]:
         """Those of `all` that have either body among some nodes."""
-        return _select(self.all(), or_, nodes)
+        return with_either(self.all(), nodes)
 
-    def among(self, nodes: Container[PandaNode]) -> Iterator[Pair]:
+    def among(self, nodes: Container[PandaNode]) -> list[Pair]:
         """Those of `all` that have both."""
-        return _select(self.all(), and_, nodes)
+        return with_both(self.all(), nodes)
 
     def pairs(self) -> list[Pair]:
         """The manifolds that have points. A compound body has one for each shape that touches."""
         everything = self.all()
         if self._pairs is None:
-            self._pairs = _with_points(everything) + self.overflow
+            self._pairs = with_points(everything) + self.overflow
         return self._pairs
 
     def graph(self) -> ContactGraph:
         """For searches that go outward from a few bodies."""
         pairs = self.pairs()
         if self._graph is None:
-            self._graph = _graph(pairs)
+            self._graph = contact_graph(pairs)
         return self._graph
 
     def near(self) -> list[tuple[PandaNode, PandaNode]]:
@@ -134,7 +142,7 @@ class Manifolds:
 
         The sign turns Bullet's normals toward the first of the two.
         """
-        for a, b, manifold in _select(self.pairs(), or_, among):
+        for a, b, manifold in with_either(self.pairs(), among):
             if a in among:
                 yield a, b, 1, manifold.get_manifold_points()
             if b in among:
@@ -152,33 +160,4 @@ def applied_impulse(point: BulletManifoldPoint) -> LVector3f:
 
 def depth(node: PandaNode, graph: ContactGraph) -> float:
     """Metres that a body was inside anything, as the last step began."""
-    points = map(BulletPersistentManifold.get_manifold_points, map(_MANIFOLD, graph.get(node, ())))
-    return -min([0.0, *map(BulletManifoldPoint.get_distance, chain.from_iterable(points))])
-
-
-def _select(
-    pairs: list[Pair], rule: Callable[[bool, bool], bool], nodes: Container[PandaNode]
-) -> Iterator[Pair]:
-    """`rule` is given whether each of a pair's bodies is among the nodes."""
-    known = nodes.__contains__
-    firsts, seconds = map(known, map(_FIRST, pairs)), map(known, map(_SECOND, pairs))
-    return compress(pairs, map(rule, firsts, seconds))
-
-
-def _scan(bullet: BulletWorld) -> list[Pair]:
-    found = bullet.get_manifolds()  # The indexed getters leak.
-    firsts = map(BulletPersistentManifold.get_node0, found)
-    return list(zip(firsts, map(BulletPersistentManifold.get_node1, found), found, strict=True))
-
-
-def _with_points(pairs: list[Pair]) -> list[Pair]:
-    counts = map(BulletPersistentManifold.get_num_manifold_points, map(_MANIFOLD, pairs))
-    return list(compress(pairs, counts))
-
-
-def _graph(pairs: list[Pair]) -> ContactGraph:
-    graph: ContactGraph = {}
-    for a, b, manifold in pairs:
-        graph.setdefault(a, []).append((b, 1, manifold))
-        graph.setdefault(b, []).append((a, -1, manifold))
-    return graph
+    return -min([0.0, *(least_gap(manifold) for _, _, manifold in graph.get(node, ()))])

@@ -10,11 +10,10 @@ from __future__ import annotations
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from math import inf
-from typing import Any, TypeGuard
+from typing import Any
 
 from panda3d.bullet import (
     BulletBodyNode,
-    BulletGhostNode,
     BulletRigidBodyNode,
     BulletShape,
     BulletWorld,
@@ -30,6 +29,8 @@ from panda3d.core import (
 )
 
 from followrig.base.vectors import Vector, distance
+from followrig.bullet.reading import is_dynamic as is_dynamic
+from followrig.bullet.reading import is_solid as is_solid
 
 ALL, _NONE = CollideMask.all_on(), CollideMask.all_off()
 SHORTEST = 1e-5
@@ -52,16 +53,6 @@ class Hit:
     @property
     def body(self) -> NodePath:
         return NodePath.any_path(self.node)
-
-
-def is_solid(node: PandaNode) -> bool:
-    if not isinstance(node, BulletBodyNode):
-        return True
-    return node.get_collision_response() and not isinstance(node, BulletGhostNode)
-
-
-def is_dynamic(node: PandaNode) -> TypeGuard[BulletRigidBodyNode]:
-    return isinstance(node, BulletRigidBodyNode) and node.get_mass() > 0 and not node.is_kinematic()
 
 
 def is_static(node: PandaNode) -> bool:

@@ -5,7 +5,7 @@ no Python code runs per item. A PTA goes to and from numpy as bytes: each view o
 """
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import tee
 from typing import TypeVar
 
@@ -116,11 +116,6 @@ def read_motion(nodes: Sequence[BulletRigidBodyNode]) -> tuple[Array, Array | No
     return values[:2], values[2:] if forces else None, velocities + forces
 
 
-def sum_of_squares(getters: tuple[Callable[[T], LVecBase3f], ...], nodes: Sequence[T]) -> float:
-    """Of the lengths of all the vectors that the getters give for the nodes."""
-    return sum(sum(map(LVecBase3f.length_squared, map(get, nodes))) for get in getters)
-
-
 def write_velocities(nodes: Sequence[BulletRigidBodyNode], velocities: Array) -> None:
     """The inverse of `read_velocities`."""
     linear, angular = map(write_vectors, velocities)
@@ -177,7 +172,6 @@ if COMPILED:
         read_poses,
         read_rigid_poses,
         read_velocities,
-        sum_of_squares,
         write_poses,
         write_transforms,
         write_velocities,

@@ -16,6 +16,7 @@ from followrig.base.saved import saved
 from followrig.base.vectors import Vector, as_vector
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.contacts import Manifolds
+from followrig.bullet.layout import UnknownLayout
 from followrig.bullet.queries import is_dynamic, is_solid
 from followrig.collision.level.levels import Levels
 from followrig.collision.level.static_body import LevelIndex
@@ -24,7 +25,7 @@ from followrig.collision.narrow_phase.space import RigidMotion
 from followrig.collision.pair import Pair
 from followrig.collision.squeezes import Squeezes
 from followrig.collision.sunken import lift_if_sunk
-from followrig.collision.writing.manifold_memory import ManifoldMemory, UnknownLayout
+from followrig.collision.writing.manifold_memory import ManifoldMemory
 from followrig.collision.writing.writer import Ends, Writer
 
 WRITE_CONTACTS = ConfigVariableBool(

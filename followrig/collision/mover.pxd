@@ -11,7 +11,8 @@ from followrig.collision.narrow_phase.face cimport Face
 from followrig.collision.level.static_body cimport Level, LevelIndex, Nearby
 from followrig.collision.narrow_phase.search cimport Search
 from followrig.collision.pair cimport Pair
-from followrig.collision.narrow_phase.space cimport Box, RigidMotion, Pose, box_about, pose_of
+from followrig.base.poses cimport Pose, pose_of
+from followrig.collision.narrow_phase.space cimport Box, RigidMotion, box_about
 
 cdef double FLAT, NEAR, LANDING, BULLET_REACH, ROAM, MAX_TRAVEL, SINKING, MAX_SINKING
 

@@ -11,6 +11,7 @@ from typing import Any
 
 from panda3d.core import NodePath
 
+from followrig.base.poses import Pose, pose_of
 from followrig.base.vectors import (
     Vector,
     along,
@@ -30,7 +31,7 @@ from followrig.collision.narrow_phase.contact import ContactPoint, reduce_contac
 from followrig.collision.narrow_phase.convex import Convex
 from followrig.collision.narrow_phase.face import Face
 from followrig.collision.narrow_phase.search import Search
-from followrig.collision.narrow_phase.space import Box, Pose, RigidMotion, box_about, pose_of
+from followrig.collision.narrow_phase.space import Box, RigidMotion, box_about
 from followrig.collision.pair import Pair
 from followrig.collision.tolerances import FLAT, LANDING, NEAR
 

@@ -6,7 +6,8 @@ from followrig.base.vectors cimport Vector, along, distance, dot, height_over, x
 from followrig.collision.narrow_phase.contact cimport ContactPoint
 from followrig.collision.narrow_phase.face cimport Face
 from followrig.collision.level.static_body cimport Level
-from followrig.collision.narrow_phase.space cimport RigidMotion, Pose
+from followrig.base.poses cimport Pose
+from followrig.collision.narrow_phase.space cimport RigidMotion
 
 cdef extern from "math.h" nogil:
     cpdef double sqrt(double x)

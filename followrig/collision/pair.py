@@ -5,11 +5,12 @@ from __future__ import annotations
 from math import sqrt
 from typing import Any
 
+from followrig.base.poses import Pose
 from followrig.base.vectors import Vector, along, distance, dot, height_over, xyz
 from followrig.collision.level.static_body import Level
 from followrig.collision.narrow_phase.contact import ContactPoint
 from followrig.collision.narrow_phase.face import Face
-from followrig.collision.narrow_phase.space import Pose, RigidMotion
+from followrig.collision.narrow_phase.space import RigidMotion
 from followrig.collision.tolerances import LANDING, NEAR
 
 ALIKE = 0.9

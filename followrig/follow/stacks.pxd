@@ -1,7 +1,7 @@
 """C types for `stacks.py`."""
 
 from followrig.base.vectors cimport Vector, along, as_vector, cross, dot, norm, scaled, xyz
-from followrig.collision.narrow_phase.space cimport Pose, pose_of
+from followrig.base.poses cimport Pose, pose_of
 
 cdef double RESTING
 

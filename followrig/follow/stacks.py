@@ -6,9 +6,9 @@ from typing import Any
 
 from panda3d.core import NodePath
 
+from followrig.base.poses import Pose, pose_of
 from followrig.base.vectors import Vector, along, as_vector, cross, dot, norm, scaled, xyz
 from followrig.bullet.queries import is_dynamic, is_solid
-from followrig.collision.narrow_phase.space import Pose, pose_of
 
 RESTING = 0.3
 """A body rests on another if the upward part of their normal is above this: a 72 degree slope."""

@@ -7,8 +7,7 @@ mass and that flag. Friction then drags its load along, in the same solve as eve
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import compress, filterfalse
-from operator import add
+from itertools import compress
 
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LVector3f
@@ -16,13 +15,11 @@ from panda3d.core import LVector3f
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.contacts import Manifolds
 from followrig.bullet.queries import is_dynamic, is_solid
+from followrig.bullet.reading import squared_speeds, static_among
 from followrig.bullet.surface_motion import is_conveyor
-from followrig.bullet.transfer import MOTION, sum_of_squares
 
 SOLVER_MASS = 1e20
 """Kilograms. It is so great that a conveyor adds nothing to a contact's inverse mass."""
-
-_VELOCITIES = MOTION[:2]
 
 
 class Conveyors:
@@ -37,10 +34,8 @@ class Conveyors:
     def find(self) -> None:
         """Call this whenever a static body's velocity may have been set."""
         attached, were_static, newest = self._bodies.attached, self._static, self._newest
-        flagged = filter(BulletRigidBodyNode.is_static, attached)
-        self._static = list(filterfalse(BulletRigidBodyNode.is_kinematic, flagged))
-        self._newest = max(attached.values(), default=-1)
-        if not sum_of_squares(_VELOCITIES, self._static):
+        self._static, self._newest = static_among(attached), next(reversed(attached.values()), -1)
+        if not squared_speeds(self._static):
             self.running = []
             return
         if self._static != were_static:
@@ -49,8 +44,7 @@ class Conveyors:
                 if attached[node] <= newest and is_conveyor(node):
                     node.set_linear_velocity(LVector3f())
                     node.set_angular_velocity(LVector3f())
-        speeds = (map(LVector3f.length_squared, map(get, self._static)) for get in _VELOCITIES)
-        self.running = list(filter(is_conveyor, compress(self._static, map(add, *speeds))))
+        self.running = [n for n in self._static if squared_speeds([n]) and is_conveyor(n)]
 
     def reset(self) -> None:
         """Forget all bodies. The next `find` takes each velocity as it stands."""

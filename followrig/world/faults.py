@@ -9,8 +9,9 @@ from panda3d.core import LVector3f, NodePath
 
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.queries import is_dynamic
+from followrig.bullet.reading import squared_loads, squared_speeds, total_inverse_mass
 from followrig.bullet.scene_graph import in_turn
-from followrig.bullet.transfer import MOTION, sum_of_squares
+from followrig.bullet.transfer import MOTION
 from followrig.bullet.versions import HIDES_BAD_SPIN
 
 MAX_MASS = 8e6
@@ -48,7 +49,7 @@ class Faults:
         """
         bullet, known, self._changes = self._bullet, self._changes, self._bodies.changes
         crowded = 4 * bullet.get_num_manifolds() > len(awake) or bullet.get_num_constraints()
-        bad_spin = HIDES_BAD_SPIN and not sum_of_squares(MOTION[1:2], awake) < MAX_SPEED**2
+        bad_spin = HIDES_BAD_SPIN and not squared_speeds(awake) < MAX_SPEED**2
         if not (crowded or bad_spin) and known == self._changes:
             near = (node for m in bullet.get_manifolds() for node in (m.get_node0(), m.get_node1()))
             awake = list(filter(is_dynamic, dict.fromkeys(near)))
@@ -56,8 +57,7 @@ class Faults:
 
     def check(self, nodes: list[BulletRigidBodyNode]) -> bool:
         """Set aside those that are not finite, and say if there were any."""
-        lightness = sum(map(BulletRigidBodyNode.get_inv_mass, nodes))
-        if lightness + sum_of_squares(MOTION, nodes) < MAX_SPEED**2:
+        if total_inverse_mass(nodes) + squared_speeds(nodes) + squared_loads(nodes) < MAX_SPEED**2:
             return False
         self._set_aside(faulty := [node for node in nodes if _runaway(node) or not _sound(node)])
         return bool(faulty)

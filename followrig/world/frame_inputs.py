@@ -16,14 +16,12 @@ from panda3d.core import LVector3f, NodePath, TransformState
 
 from followrig.base.saved import saved
 from followrig.bullet.bodies import Bodies
+from followrig.bullet.reading import awake_among, squared_loads
 from followrig.bullet.scene_graph import net_transform
-from followrig.bullet.transfer import MOTION, sum_of_squares
 
 Loads = dict[BulletRigidBodyNode, tuple[LVector3f, LVector3f]]
 """A force and a torque."""
 ControllerPoses = dict[BulletCharacterControllerNode, TransformState]
-
-_LOADS = MOTION[2:]
 
 
 class Forces:
@@ -60,11 +58,11 @@ class Forces:
         self._held, self.for_one_step = {}, {}
 
     def _read(self) -> Loads:
-        nodes = list(filter(BulletRigidBodyNode.is_active, self._bodies.attached))
+        nodes = awake_among(self._bodies.attached)
         return {
             node: (node.get_total_force(), node.get_total_torque())
-            for node in (nodes if sum_of_squares(_LOADS, nodes) else ())
-            if 0 < sum_of_squares(_LOADS, [node]) < math.inf
+            for node in (nodes if squared_loads(nodes) else ())
+            if 0 < squared_loads([node]) < math.inf
         }
 
 

@@ -12,6 +12,7 @@ from panda3d.core import NodePath, TransformState
 
 from followrig.base.saved import saved
 from followrig.bullet.bodies import Bodies
+from followrig.bullet.reading import kinematic_among
 from followrig.bullet.scene_graph import net_transform
 from followrig.world.jumps import Move, Pace
 
@@ -43,7 +44,7 @@ class Kinematics:
     def read_frame(self, dt: float, *, stalled: bool) -> None:
         """Take in what the game moved over the last `dt` seconds."""
         old, self.states, self._stepping = self.states, {}, True
-        for node in filter(BulletRigidBodyNode.is_kinematic, self._bodies.attached):
+        for node in kinematic_among(self._bodies.attached):
             pose = net_transform(node)
             state = self.states[node] = old.get(node) or KinematicState(pose, pose)
             if state.still and pose == state.seen:

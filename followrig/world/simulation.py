@@ -22,6 +22,7 @@ from followrig.base.events import EventQueue
 from followrig.bullet.bodies import Bodies, Body
 from followrig.bullet.contacts import Manifolds
 from followrig.bullet.filters import Filters, checked_mask
+from followrig.bullet.reading import awake_among
 from followrig.bullet.scene_graph import checked_path
 from followrig.bullet.shapes.fitting import BodyShapes, make_body
 from followrig.bullet.worlds import make_bullet_world
@@ -89,8 +90,10 @@ class Simulation:
         self.stalled = False
         """Whether the present frame took too long, so that part of its time was dropped."""
         self.closed = self.busy = False
+        self.disturbances = 0
+        """Goes up whenever user code may have run: between frames, and in callbacks."""
         self._disturbed = False
-        """Whether user code has run since the last step."""
+        """Whether it has run since the last step."""
         self._systems: dict[System, None] = {}
         self._shared: dict[object, System] = {}
         self._phases: dict[str, list[tuple[System, Callable[..., None]]]] = {}
@@ -176,7 +179,7 @@ class Simulation:
             self.events.post(self.world.on_frame, self.world)  # first in the queue
             self._run("pose")
             self._run("draw")
-            self.events.run()
+            self._run_events()
             # With no ShowBase, nothing else frees the transforms that each step leaves behind.
             TransformState.garbage_collect()
         finally:
@@ -249,7 +252,7 @@ class Simulation:
 
     def drop_caches(self) -> None:
         self._phases = {}
-        self.manifolds.reset()
+        self.manifolds.forget()
         self.level.drop_caches()
         self.sweeps.drop_caches()
         self.waking.drop_caches()
@@ -265,7 +268,7 @@ class Simulation:
         self.sweeps.close()
         self.bodies.close()
         self.filters.close()
-        self.manifolds.reset()
+        self.manifolds.forget()
         # Leave no reference cycle: Python's collector does not know how large a BulletWorld is.
         self.world = weakref.proxy(self.world)
         self._systems, self._shared, self._phases = {}, {}, {}
@@ -287,6 +290,7 @@ class Simulation:
         total = 1.0 if passed is None else self.spare + passed
         due = int(total + _ROUNDING)
         self.spare, self._disturbed = max(total - due, 0.0), True
+        self.disturbances += 1
         self._forces.read_frame(due)
         if passed == 0:
             return
@@ -351,11 +355,11 @@ class Simulation:
         self._forces.after_step(last=last)
         self._controllers.after_step(last=last)
         self.events.post(self.world.on_step, self.world)
-        self._disturbed = self.events.run()
+        self._disturbed = self._run_events()
 
     def _solve(self) -> None:
         self.filters.update()
-        awake = list(filter(BulletRigidBodyNode.is_active, self.bodies.attached))
+        awake = awake_among(self.bodies.attached)
         try:
             self._step_bullet(awake)
         except AssertionError:  # Panda3D has met NaN, and raises once the step is over.
@@ -383,7 +387,12 @@ class Simulation:
     def _tick(self, time: float) -> bool:
         """Intervals hold the user's code, so they move from the queue. Says if any code ran."""
         self._run("tick", time)
-        busy, self.clock_time = self.events.run(), time
+        busy, self.clock_time = self._run_events(), time
+        return busy
+
+    def _run_events(self) -> bool:
+        busy = self.events.run()
+        self.disturbances += busy
         return busy
 
     def _run(self, phase: str, *arguments: float) -> None:

@@ -13,6 +13,7 @@ from followrig.base.saved import saved
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.contacts import Manifolds
 from followrig.bullet.queries import is_dynamic, is_solid
+from followrig.bullet.reading import asleep_among, awake_among
 from followrig.world.supports import Supports
 
 LEAST_SLOPE = 0.02
@@ -113,7 +114,7 @@ class Waking:
         self.note_restored()
 
     def fallen_asleep(self) -> list[BulletRigidBodyNode]:
-        asleep = filter(is_dynamic, filterfalse(BulletRigidBodyNode.is_active, self.awake))
+        asleep = filter(is_dynamic, asleep_among(self.awake))
         return [node for node in asleep if node in self._bodies.attached]
 
     def wake_unsupported(self, sleepers: Collection[BulletRigidBodyNode]) -> None:
@@ -145,7 +146,7 @@ class Waking:
         self._supports, self._held = None, lambda node: False
 
     def _list_awake(self) -> list[BulletRigidBodyNode]:
-        return list(filter(BulletRigidBodyNode.is_active, self._bodies.attached))
+        return awake_among(self._bodies.attached)
 
     def _with_moves(self, awake: list[BulletRigidBodyNode]) -> WakingState:
         """The state, given what user code has moved. Panda3D wakes those, even if static."""

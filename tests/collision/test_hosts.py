@@ -12,7 +12,8 @@ from support.programs import run_source
 from support.scenes import G, run
 
 from followrig import World
-from followrig.collision.writing.manifold_memory import CAPACITY, FIELDS, ManifoldMemory
+from followrig.bullet.layout import CAPACITY, FIELDS
+from followrig.collision.writing.manifold_memory import ManifoldMemory
 
 CORNER = np.concatenate([terrain(8, 1), np.add(box_triangles((0.1, 4, 2)), (1, 0, 0))])
 
@@ -197,9 +198,9 @@ def test_if_the_proof_fails_one_warning_says_so_and_bullet_s_contacts_are_used()
         from panda3d import bullet
         from support.levels import add, add_level, terrain
         from followrig import World
-        from followrig.collision.writing import manifold_memory
+        from followrig.bullet import layout
 
-        manifold_memory.FIELDS["contact_cfm1"] = 1  # It is 0, like much else, so is not found.
+        layout.FIELDS["contact_cfm1"] = 1  # It is 0, like much else, so is not found.
         with warnings.catch_warnings(record=True) as caught:
             warnings.simplefilter("always")
             for _ in range(2):
@@ -230,12 +231,13 @@ def test_a_write_stays_inside_its_manifold():
     first, middle, last = sorted(world.get_manifolds(), key=address)
     size = address(middle) - address(first)
     before = [ctypes.string_at(address(manifold), size) for manifold in (first, last)]
-    point = [0.0] * memory.stride
+    point = [0.0] * memory.layout.stride
     for name, length in FIELDS.items():
-        point[memory.starts[name] : memory.starts[name] + length] = [1.0] * length
+        start = memory.layout.starts[name]
+        point[start : start + length] = [1.0] * length
     floats = array("f", point * (CAPACITY + 1))
     memory.write(middle, floats, CAPACITY)
-    for buffer, count in ((floats, CAPACITY + 1), (floats[: memory.stride], 2)):
+    for buffer, count in ((floats, CAPACITY + 1), (floats[: memory.layout.stride], 2)):
         with pytest.raises(IndexError):
             memory.write(middle, buffer, count)
     assert [ctypes.string_at(address(manifold), size) for manifold in (first, last)] == before

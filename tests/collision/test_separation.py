@@ -5,10 +5,10 @@ import pytest
 from panda3d.core import LVecBase3f, NodePath
 from support.levels import KINDS, add, random_shape
 
+from followrig.base.poses import pose_of
 from followrig.base.vectors import Vector
 from followrig.collision.level.shapes import moving_parts
 from followrig.collision.narrow_phase.separation import Separation
-from followrig.collision.narrow_phase.space import pose_of
 
 
 @pytest.mark.sweep(2)

@@ -8,13 +8,14 @@ from typing import Any, NamedTuple
 from panda3d.bullet import BulletBoxShape, BulletPlaneShape, BulletRigidBodyNode
 from panda3d.core import LVecBase3f, TransformState
 
+from followrig.base.poses import Pose, pose_of
 from followrig.base.vectors import ZERO, as_vector
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.scene_graph import net_transform
 from followrig.bullet.shapes.readback import bullet_transform
 from followrig.collision.level.shapes import SOLIDS, SURFACES, level_parts
 from followrig.collision.level.static_body import Level, LevelIndex
-from followrig.collision.narrow_phase.space import Pose, RigidMotion, pose_of
+from followrig.collision.narrow_phase.space import RigidMotion
 
 Node = BulletRigidBodyNode
 

@@ -4,7 +4,8 @@ cimport cython
 
 from followrig.base.vectors cimport Vector, along, dot, norm, scaled, xyz
 from followrig.collision.narrow_phase.face cimport Edge, Face, Side, Solid, polygon_normal
-from followrig.collision.narrow_phase.space cimport Box, RigidMotion, Pose, box_of
+from followrig.base.poses cimport Pose
+from followrig.collision.narrow_phase.space cimport Box, RigidMotion, box_of
 from followrig.collision.level.tree cimport Cluster, Node
 
 cdef Py_ssize_t MAX_FACES

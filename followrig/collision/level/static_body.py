@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+from followrig.base.poses import Pose
 from followrig.base.vectors import Vector, along, dot, norm, scaled, xyz
 from followrig.collision.level.tree import Cluster, Node
 from followrig.collision.narrow_phase.face import Edge, Face, Side, Solid, polygon_normal
-from followrig.collision.narrow_phase.space import Box, Pose, RigidMotion, box_of
+from followrig.collision.narrow_phase.space import Box, RigidMotion, box_of
 
 MAX_FACES = 50_000
 """Of one level, that are kept ready. Each takes about a kilobyte."""

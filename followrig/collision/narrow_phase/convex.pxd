@@ -6,7 +6,8 @@ from followrig.base.vectors cimport (
     Vector, across, along, cross, distance, dot, norm, perpendicular, unit, xyz
 )
 from followrig.collision.narrow_phase.face cimport Face
-from followrig.collision.narrow_phase.space cimport Box, Pose, box_about, box_of
+from followrig.base.poses cimport Pose
+from followrig.collision.narrow_phase.space cimport Box, box_about, box_of
 
 cdef extern from "math.h" nogil:
     cpdef double cos(double x)

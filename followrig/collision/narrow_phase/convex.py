@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from math import cos, pi, sin
 
+from followrig.base.poses import Pose
 from followrig.base.vectors import (
     Vector,
     across,
@@ -20,7 +21,7 @@ from followrig.base.vectors import (
     xyz,
 )
 from followrig.collision.narrow_phase.face import Face
-from followrig.collision.narrow_phase.space import Box, Pose, box_about, box_of
+from followrig.collision.narrow_phase.space import Box, box_about, box_of
 from followrig.collision.tolerances import FLAT
 
 CAP_CORNERS = 12

@@ -2,24 +2,14 @@
 
 cimport cython
 
-from followrig.base.vectors cimport Vector, along, cross, dot, norm, xyz
+from followrig.base.poses cimport Pose
+from followrig.base.vectors cimport Vector, along, cross, norm, xyz
 
 cdef extern from "math.h" nogil:
     cpdef double cos(double x)
     cpdef double sin(double x)
 
 cdef double inf
-
-
-@cython.final
-cdef class Pose:
-    cdef readonly Vector x, y, z, origin
-
-    cpdef Vector direction(self, Vector local)
-    cpdef Vector point(self, Vector local)
-    cpdef Vector local_direction(self, Vector direction)
-    cpdef Vector local_point(self, Vector point)
-    cpdef Pose inverse(self)
 
 
 @cython.final
@@ -49,6 +39,5 @@ cdef class Box:
     cdef Box placed(self, Pose pose)
 
 
-cpdef Pose pose_of(state)
 cpdef Box box_about(Vector centre, double half_x, double half_y, double half_z)
 cpdef Box box_of(list[Vector] points)

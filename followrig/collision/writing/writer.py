@@ -22,11 +22,12 @@ from panda3d.core import LPoint3f, PandaNode
 
 from followrig.base.vectors import Vector, as_vector, dot, norm
 from followrig.bullet.contacts import Manifolds
+from followrig.bullet.layout import CAPACITY
 from followrig.collision.narrow_phase.contact import ContactPoint
 from followrig.collision.narrow_phase.space import RigidMotion
 from followrig.collision.pair import Pair
 from followrig.collision.tolerances import LANDING
-from followrig.collision.writing.manifold_memory import CAPACITY, ManifoldMemory
+from followrig.collision.writing.manifold_memory import ManifoldMemory
 from followrig.collision.writing.points import Points
 from followrig.collision.writing.spares import Ledger, Spares
 from followrig.collision.writing.stand_in import StandIn
@@ -61,7 +62,7 @@ class Writer:
     ) -> None:
         self._bullet, self._manifolds, self._memory, self._step = bullet, manifolds, memory, step
         self._spares, self._may_add_ghosts = Spares(bullet), may_add_ghosts
-        self._points = Points(memory.starts, memory.stride, CAPACITY)
+        self._points = Points(memory.layout.starts, memory.layout.stride, CAPACITY)
         manifolds.hidden = self._spares.ghosts
         self._ground = BulletRigidBodyNode("ground")
         """In no world. It takes a conveyor's place in a contact that must not convey."""

@@ -90,7 +90,7 @@ class Clock(System):
 
     def tick(self, time: float) -> None:
         if time > self._sim.clock_time or self._playing:
-            self._sim.events.defer(self._advance, time)
+            self._sim.events.defer_own(self._advance, time)
 
     def pose(self) -> None:
         self.audit()
@@ -149,7 +149,7 @@ class Clock(System):
         for interval in self._playing:  # With a call each, one that raises stops no other.
             self._sim.events.defer(interval.advance, time)
             self._sim.events.defer(interval.send_events)
-        self._sim.events.defer(self._end_tick)
+        self._sim.events.defer_own(self._end_tick)
 
     def _end_tick(self) -> None:
         self._ticking = False
