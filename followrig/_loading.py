@@ -34,6 +34,8 @@ def _import_compiled() -> None:
     import followrig.follow.law.drive_law
     import followrig.follow.law.drive_status
     import followrig.follow.law.motor_batch
+    import followrig.joints._c_chain_tie
+    import followrig.joints.guess
     import followrig.ragdoll.balance._c_bearing
     import followrig.ragdoll.balance._c_gait
     import followrig.ragdoll.balance._c_physique

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 from itertools import repeat
 from typing import Any, NamedTuple
 
+from panda3d.bullet import BulletConstraint
 from panda3d.core import LMatrix4f, LQuaternionf, LVector3f
 
 from followrig.bullet.bodies import Body
@@ -82,21 +83,25 @@ class Coupling:
         self.state = CouplingState()
         self.breaking = (math.inf, math.inf)
         """Force and torque."""
+        self.breakable = self.driven = False
+        """Whether it has a breaking load, and a motor that keeps it moving."""
         self.restored: Readings | None = None
         """Bullet's impulses cannot be set, so after a restore these readings stand in until it next
         solves the joint."""
         self.tie: tuple[Row, int] | None = None
         """The row that takes the pull off this joint's chain, and its sign on the second body."""
         self.warm_start: list[float] | None = None
-        """The impulse that each lock gave ahead of Bullet's solver, or None until it is aimed."""
+        """The impulse that each lock gave ahead of Bullet's solver, or None from when its rows
+        change until they are aimed."""
         self._asked: list[tuple[int, Row, float]] = []
         """During a step: the axis, the row and the speed of each motor that keeps to a speed."""
         self.locks: dict[int, SixAxis] = {}
+        self.pivot: list[BulletConstraint] = []
+        """The constraints of the three linear locks, if it has them."""
         self._stops: list[tuple[Limit, Row]] = []
         self._motors: list[tuple[Motor, Row]] = []
         self.rows: list[Row] = []
-        """The rows that are aimed in each step: those of limits, then those of motors. A change
-        makes a new list."""
+        """The rows that are aimed in each step: those of limits, then those of motors."""
         self._filter: Release | None = None
         self.local = self.on_bodies(frames)
         """The two frames, each on its body."""
@@ -127,6 +132,7 @@ class Coupling:
         plain = [axis for axis in LINEAR if locked >= set(LINEAR)]
         plain += [axis for axis in ANGULAR if axis in locked and len(turning) < 2]
         self.locks = {axis: self._lock(axis) for axis in plain}
+        self.pivot = [lock.constraint for axis, lock in self.locks.items() if axis in LINEAR]
         stops = [Limit((axis,), 0, 0) for axis in sorted(locked - set(plain))]
         stops += [limit for limit in limits if not limit.locks]
         self._stops = [(stop, self._row(stop.axes[0])) for stop in stops]
@@ -153,10 +159,11 @@ class Coupling:
             self._motors = [(motor, self._row(motor.axis)) for motor in motors]
             self._list_rows()
         if self._motors != old:
+            self.driven = any(one.speed and one.damping and one.max_force for one in motors)
             self.wake()
 
     def set_breaking(self, force: float, torque: float) -> None:
-        self.breaking = force, torque
+        self.breaking, self.breakable = (force, torque), min(force, torque) < math.inf
         self._cap_locks([0.0] * len(self.locks))
         self.wake()
 
@@ -168,12 +175,8 @@ class Coupling:
 
     def aim(self) -> Iterator[tuple[float, ...]]:
         """Place its `rows` for this step. Yields the direction, the point and the task of each."""
-        if not (self.rows or self.hinge):
-            return
         poses = Frame.of(self.anchors[0]), Frame.of(self.anchors[1])
         a, b = self.anchor_frames[0].on(poses[0]), self.anchor_frames[1].on(poses[1])
-        if self.hinge:
-            self.state.angle = self._twist(self.hinge, a, b)
         barriers = []
         for stop, row in self._stops:
             value, direction = self._measure(stop.axes, a, b, stop.cone_axis)
@@ -200,16 +203,14 @@ class Coupling:
     def note_lags(self) -> None:
         """After a step, note how far each motor fell behind. One that is at its force limit just
         slips."""
+        if not (self._asked or any(self.state.lags)):
+            return
         h, old, self.state.lags = self.sim.step_size, self.state.lags, [0.0] * 6
         limit = MAX_CATCH_UP * h / ERP
         while self._asked:
             axis, row, speed = self._asked.pop()
             lag = min(max(old[axis] + (speed - row.speed()) * h, -limit), limit)
             self.state.lags[axis] = min(lag, old[axis], key=abs) if row.saturated else lag
-
-    @property
-    def breakable(self) -> bool:
-        return min(self.breaking) < math.inf
 
     def overloaded(self) -> bool:
         """Bullet stops each row at the breaking load, to within single precision."""
@@ -219,10 +220,6 @@ class Coupling:
     def limp(self) -> bool:
         """Whether it turns, with no limit, spring or motor."""
         return self.turns and not self.rows
-
-    @property
-    def driven(self) -> bool:
-        return any(motor.speed and motor.damping and motor.max_force for motor, _ in self._motors)
 
     def measure(self, axes: Sequence[int]) -> float:
         """See `Limit`."""
@@ -268,15 +265,6 @@ class Coupling:
             impulses[0] += self.tie[0].impulse * self.tie[1]
         return impulses[0].length() * self.sim.rate, impulses[1].length() * self.sim.rate
 
-    def pivot_impulse(self) -> float:
-        """The size of what its own pivot, and not its chain's tie, took in the last step."""
-        if self.restored:
-            return self.restored[2]
-        if LINEAR[0] not in self.locks:
-            return 0.0
-        locks, start = self.locks, self.warm_start or (0.0, 0.0, 0.0)
-        return math.hypot(*[locks[axis].impulse + start[axis] for axis in LINEAR])
-
     def wake(self) -> None:
         for body in self.bodies:
             if body and body.dynamic:
@@ -302,7 +290,7 @@ class Coupling:
             lock.remove()
         for _, row in self._stops:
             row.remove()
-        self.locks, self._stops = {}, []
+        self.locks, self.pivot, self._stops = {}, [], []
 
     def _find_anchors(self) -> tuple[tuple[Body | None, Body | None], list[Frame]]:
         """Bullet's rows would take a conveyor's surface velocity for motion, so the world stands in

@@ -1,10 +1,4 @@
-"""The rows of many joints as arrays: their directions, and how their bodies answer an impulse.
-
-Arrays of rows have all the locks first, and then the rows that are aimed. Each row has two ends.
-Arrays of ends have all the first ones, and then all the second ones.
-"""
-
-from collections.abc import Sequence
+"""The rows of a `RowLayout` as arrays: their directions, and how bodies answer an impulse."""
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode as Node
@@ -12,7 +6,7 @@ from panda3d.core import NodePath, TransformState
 
 from followrig.base.spatial import Array, Indices, compose, cross, to_local, to_world, within
 from followrig.bullet.transfer import MOTION, read_rigid_poses, read_vectors, run, write_vectors
-from followrig.joints.coupling import Coupling
+from followrig.joints.layout import RowLayout
 from followrig.joints.settings import ANGULAR
 
 _PROPERTIES = (
@@ -26,43 +20,17 @@ _WORLD = TransformState.make_identity()
 
 
 class Jacobians:
-    """The Jacobians of some joints' rows.
+    """In each step, call `read_bodies`, `place_rows` and then `apply`."""
 
-    It is valid until their frames or rows change, or a body becomes or ceases to be dynamic. In
-    each step, call `read_bodies`, `place_rows` and then `apply`.
-    """
-
-    def __init__(self, joints: Sequence[Coupling]) -> None:
-        self.bodies = list(dict.fromkeys(body for one in joints for body in one.anchors if body))
-        self._paths = [body.path for body in self.bodies]
-        # The world is the last body.
-        self._nodes = [*(body.node for body in self.bodies), Node("world")]
-        self.dynamic = np.array([*(body.dynamic for body in self.bodies), False])
-        places = {body: place for place, body in enumerate([*self.bodies, None])}
-
-        # As in Bullet, a lock measures from the world even where that is the joint's second end.
-        swapped = np.array([joint.anchors[1] is None for joint in joints])
-        sides = [(joint, end ^ (joint.anchors[1] is None)) for end in (0, 1) for joint in joints]
-        self._frames = read_rigid_poses(
-            [joint.anchor_frames[side].transform() for joint, side in sides]
-        )
-        self._frame_bodies = np.array([places[joint.anchors[side]] for joint, side in sides])
-
-        locks = [(n, axis) for n, joint in enumerate(joints) for axis in joint.locks]
-        aimed = [(n, 3 * row.angular) for n, joint in enumerate(joints) for row in joint.rows]
-        self.owners, axes = np.array(locks + aimed, np.intp).reshape(-1, 2).T
-        """The place of each row's joint."""
-        self.is_lock, self.angular = np.arange(len(axes)) < len(locks), axes >= ANGULAR[0]
-        ends, swapped = self._frame_bodies.reshape(2, -1)[:, self.owners], swapped[self.owners]
-        self.ends = np.where(swapped & ~self.is_lock, ends[::-1], ends).ravel()
-        """The place of each end's body."""
-        self._lock_owners, self._lock_axes = self.owners[self.is_lock], axes[self.is_lock] % 3
-        terms = [_error_term(axis, joints[n].hinge) for n, axis in locks]
-        self._error_terms = np.array(terms, np.intp).reshape(-1, 3).T
-
-        self._angular_ends = np.tile(self.angular, 2) * 1.0
-        self._body_slots = (self.ends + len(places) * np.arange(6)[:, None]).ravel()
-        self._joint_count = len(joints)
+    def __init__(self, layout: RowLayout) -> None:
+        self._layout, self._ends, bodies = layout, layout.ends, layout.bodies
+        self._paths = [body.path for body in bodies]
+        self._nodes = [*(body.node for body in bodies), Node("world")]
+        self.dynamic = np.array([*(body.dynamic for body in bodies), False])
+        self._lock_owners = layout.owners[layout.is_lock]
+        self._lock_axes = layout.axes[layout.is_lock] % 3
+        self._angular_ends = np.tile(layout.axes >= ANGULAR[0], 2) * 1.0
+        self._body_slots = (self._ends + len(self._nodes) * np.arange(6)[:, None]).ravel()
 
     def read_bodies(self, h: float) -> None:
         self._poses = read_rigid_poses([*map(NodePath.get_net_transform, self._paths), _WORLD])
@@ -81,8 +49,9 @@ class Jacobians:
 
     def place_rows(self, directions: Array, points: Array) -> Array:
         """The arguments are those of the aimed rows. Gives each lock's error."""
-        ends, owners, count = self.ends, self._lock_owners, self._joint_count
-        frames = compose(self._frames, self._poses.take(self._frame_bodies, -1))
+        layout, ends, owners = self._layout, self._ends, self._lock_owners
+        frames = compose(layout.frames, self._poses.take(layout.frame_bodies, -1))
+        count = len(layout.joints)
         first, second = frames[..., :count], frames[..., count:]
         directions = np.concatenate([first[self._lock_axes, :, owners].T, directions], 1)
         points = np.concatenate([first[3][:, owners], points, second[3][:, owners], points], 1)
@@ -105,17 +74,24 @@ class Jacobians:
         if self.restrained.any():
             factors = self._factors.take(ends, -1)
             self.responses = response(self.impulses * factors) * factors
-        vector, component, sign = self._error_terms
-        errors: Array = within(second, first)[vector, component, owners] * sign
+        self._offsets = within(second, first)
+        vector, component, sign = layout.error_terms
+        errors: Array = self._offsets[vector, component, owners] * sign
         return errors
+
+    def angles(self) -> Array:
+        """Radians about each hinge, from -pi to pi."""
+        (owner, u, v), offsets = self._layout.hinges, self._offsets
+        sines = offsets[u, v, owner] - offsets[v, u, owner]
+        return np.arctan2(sines, offsets[u, u, owner] + offsets[v, v, owner])
 
     def speeds(self) -> Array:
         """The present speed along each row."""
-        return self._speeds(self._velocities.take(self.ends, -1))
+        return self._speeds(self._velocities.take(self._ends, -1))
 
     def free_speeds(self) -> Array:
         """The speed along each row after a step of gravity and applied forces alone."""
-        return self._speeds(self._free_velocities.take(self.ends, -1))
+        return self._speeds(self._free_velocities.take(self._ends, -1))
 
     def apply(self, impulses: Array, h: float) -> None:
         """Apply the rows' impulses to the bodies.
@@ -143,12 +119,3 @@ def sum_into(slots: Indices, values: Array, size: int) -> Array:
 
 def _spin(torques: Array, inverse_inertias: Array, poses: Array) -> Array:
     return to_world(to_local(torques, poses) * inverse_inertias, poses)
-
-
-def _error_term(axis: int, hinge: int | None) -> tuple[int, int, int]:
-    """A lock's error is one entry of the second frame as seen from the first. This gives its
-    vector, component and sign. A hinge must be judged by its own axis, as the other two turn."""
-    if axis not in ANGULAR:
-        return 3, axis, 1
-    following, last = (axis + 1) % 3, (axis + 2) % 3
-    return (last, following, -1) if hinge == 3 + last else (following, last, 1)

@@ -58,8 +58,11 @@ class Row:
         on_a, on_b = frame.within(poses[0]).transform(), frame.within(poses[1]).transform()
         self.set_frames(*((on_b, on_a) if self._swapped else (on_a, on_b)))
 
-    def set_frames(self, first: Any, second: Any) -> None:
-        """In place of `place`. The row is along the first's X axis, on which both frames lie."""
+    def set_frames(self, first: Any, second: Any, direction: LVector3f | None = None) -> None:
+        """In place of `place`. The row is along the first's X axis, on which both frames lie.
+        `impulse` needs to know that `direction` in the world."""
+        if direction is not None:
+            self._direction = direction
         for link in self._links:
             link.constraint.set_frames(first, second)
 

@@ -7,6 +7,7 @@ from panda3d.core import LPoint3f, LQuaternionf
 
 from followrig.base.saved import saved
 from followrig.bullet.bodies import Body
+from followrig.joints.chain_tie import pivot_impulse
 from followrig.joints.coupling import Coupling, CouplingState, Readings
 from followrig.joints.frames import Frame
 from followrig.joints.settings import Limit, Motor
@@ -49,7 +50,7 @@ def save(joint: Coupling) -> SavedJoint:
         joint.state.angle,
         joint.state.broken,
         joint.breaking,
-        (*joint.load(), joint.pivot_impulse()),
+        (*joint.load(), pivot_impulse(joint)),
         [(frame.position, frame.rotation) for frame in joint.local],
         list(joint.limits),
         joint.motors,

@@ -1,30 +1,28 @@
 """All the joints of a world, in the step."""
 
+from operator import attrgetter
 from typing import Any
 
-from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import PandaNode
 
-from followrig.bullet.bodies import Body
-from followrig.bullet.scene_graph import net_transform
-from followrig.bullet.surface_motion import is_conveyor, is_moving
 from followrig.joints import saving
-from followrig.joints.chains import ChainTie, Run, find_runs
+from followrig.joints.census import Census
+from followrig.joints.chain_tie import ChainTie
 from followrig.joints.coupling import Coupling, Readings
-from followrig.joints.islands import Island, find_islands
+from followrig.joints.islands import Island
+from followrig.joints.runs import Run, find_runs
 from followrig.joints.tie import JointTie
 from followrig.joints.warm_start import WarmStarter
 from followrig.world.belonging.system import Belonging
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 
-STILL = 0.005
-"""Metres and radians a second. A joined body may sleep only while it is slower than this. By
-Bullet's own measure, a pendulum would fall asleep in the middle of its swing."""
+_BREAKABLE, _DRIVEN, _WARM_START = map(attrgetter, ("breakable", "driven", "warm_start"))
 
 
 class Joints(System):
     feature = Feature.JOINTS
+    _starter: WarmStarter | None
 
     def __init__(self, sim: Simulation) -> None:
         self._sim, self._belonging = sim, sim.shared(Belonging)
@@ -34,9 +32,6 @@ class Joints(System):
         """Every joint, even a broken one, since a snapshot can mend it."""
         self._restored: list[Coupling] = []
         self._ties: dict[Run, ChainTie] = {}
-        self._awake: list[Coupling] = []
-        """Those that are solved in this step."""
-        self._starter: WarmStarter | None = None
         self.drop_caches()
 
     def add(self, joint: Coupling) -> "JointRecord":
@@ -86,36 +81,26 @@ class Joints(System):
             self._sim.saved.afterwards.append(self.survey)
 
     def constrain(self) -> None:
-        self._changed |= self._kinds != list(map(_kind, self._bodies))
+        self._changed |= self._census.outdated()
         self.survey()
-        carrying = set(filter(_carries, self._bodies))
-        for joint in self.joints:
-            if (joint.rows and joint.driven) or not carrying.isdisjoint(joint.bodies):
-                joint.wake()
+        for joint in (*filter(_DRIVEN, self.joints), *self._census.carried):
+            joint.wake()
+        islands = self._census.awake_islands()
+        self._census.keep_awake(islands)
+        if None in map(_WARM_START, self._census.joints):
+            islands = [one for one in self._census.islands if one in islands or _unaimed(one)]
+            self._starter = None
         # A sleeping joint's rows stay as they are, ready for a hit that wakes it within a step.
-        self._awake = []
-        for island in self._islands:
-            if _stays_awake(island) or any(joint.warm_start is None for joint in island.joints):
-                for joint in island.joints:
-                    if joint.tie and joint.limp and not joint.hinge:
-                        # A chain of plain ball joints bears only a pull, which its tie takes.
-                        joint.start_locks([0.0] * len(joint.locks))
-                    else:
-                        self._awake.append(joint)
-        for tie in self._ties.values():
-            tie.aim()
-            tie.steady()
-        if self._awake:
-            if not (self._starter and self._starter.serves(self._awake)):
-                self._starter = WarmStarter(self._awake, self._sim.step_size)
-            self._starter.start_step()
+        if not islands:
+            self._starter = None
+            return
+        if not self._starter or self._starter.islands != islands:
+            self._starter = WarmStarter(islands, self._ties, self._sim.step_size)
+        self._starter.start_step()
 
     def collect(self) -> None:
-        for tie in self._ties.values():
-            tie.restore()
-        for joint in self._awake:
-            joint.note_lags()
-        self._awake = []
+        if self._starter:
+            self._starter.end_step()
         if self._restored:
             for joint in self._restored:
                 if any(body and body.dynamic and body.node.is_active() for body in joint.bodies):
@@ -123,15 +108,15 @@ class Joints(System):
             self._restored = [joint for joint in self._restored if joint.restored]
 
     def finish(self) -> None:
-        for joint in [joint for joint in self.joints if joint.breakable and joint.overloaded()]:
-            self.snap(joint)
+        if any(map(_BREAKABLE, self.joints)):
+            awake = (joint for island in self._census.awake_islands() for joint in island.joints)
+            for joint in filter(_BREAKABLE, awake):
+                if joint in self.joints and joint.overloaded():
+                    self.snap(joint)
 
     def drop_caches(self) -> None:
-        self._bodies: list[Body] = []
-        self._kinds: list[object] = []
-        self._islands: list[Island] = []
+        self._census, self._changed = Census(()), True
         self._starter = None
-        self._changed = True
 
     def remove(self) -> None:
         for joint in list(self._records):
@@ -145,10 +130,7 @@ class Joints(System):
         for joint in [joint for joint in self.joints if joint.misanchored]:
             self.engage(joint)
         self.joints = {joint: None for joint in self._records if joint in self.joints}
-        bodies = (body for joint in self.joints for body in joint.bodies)
-        self._bodies = list(dict.fromkeys(filter(None, bodies)))
-        self._kinds = list(map(_kind, self._bodies))
-        self._islands, self._starter = find_islands(self.joints), None
+        self._census, self._starter = Census(self.joints), None
         runs = dict.fromkeys(find_runs(self.joints))
         for run in [run for run in self._ties if run not in runs]:
             self._ties.pop(run).remove()
@@ -199,27 +181,5 @@ class JointRecord:
         joints.survey_after_load()
 
 
-def _kind(body: Body) -> object:
-    """Changes when a body's joints must be surveyed again."""
-    return body.dynamic or (is_conveyor(body.node) and net_transform(body.node))
-
-
-def _carries(body: Body) -> bool:
-    """Whether a body is kinematic and on the move. Bullet does not wake what is joined to it."""
-    return body.node.is_kinematic() and is_moving(body.node)
-
-
-def _stays_awake(island: Island) -> bool:
-    """Whether any of its bodies is awake. All of them then are, so that each feels its weight."""
-    nodes = [body.node for body in island.bodies]
-    awake = [node for node in nodes if node.is_active()]
-    if awake and (len(awake) < len(nodes) or any(map(_moves, nodes))):
-        for node in nodes:
-            node.set_active(True)
-    return bool(awake)
-
-
-def _moves(node: BulletRigidBodyNode) -> bool:
-    return (
-        node.get_linear_velocity().length() > STILL or node.get_angular_velocity().length() > STILL
-    )
+def _unaimed(island: Island) -> bool:
+    return None in map(_WARM_START, island.joints)

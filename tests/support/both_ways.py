@@ -3,13 +3,15 @@
 import sys
 
 import numpy as np
-from panda3d.core import LVector3f, NodePath
+from panda3d.core import LMatrix4f, LVector3f, NodePath
 from support.ragdolls import astronaut
 from support.scenes import box, floor, marker
 
-from followrig import ClassicDrive, Drive, FloatingFollow, GrapplePlayer, Ragdoll, World
+from followrig import ClassicDrive, Drive, FloatingFollow, GrapplePlayer, Joint, Ragdoll, World
 from followrig.base import spatial, vectors
 from followrig.bullet import transfer
+from followrig.joints.joint import join
+from followrig.joints.settings import LINEAR, Limit, Motor
 from followrig.rope import tube
 
 DRIVES = [
@@ -71,6 +73,35 @@ def contacts(world):
     world.before_step.connect(lambda world: target.set_z(world.time**2 / 2))
 
 
+def joints(world):
+    """An arm with each kind of row, a closed loop, a body with locked axes, and a chain."""
+    arm, hinges = [None], []
+    for x in range(4):
+        arm.append(box(world, (x + 0.5, 0, 0), (1, 0.2, 0.2), 1 + x))
+        ends, axis = (arm[-1], arm[-2]), (0.2 * x, 1, 0)
+        hinges.append(Joint.hinge(world, *ends, pivot=(x, 0, 0), axis=axis, limits=(-40, 10)))
+    hinges[0].set_motor(-0.3, max_force=900)
+    hinges[1].set_spring(4000, damping=300)
+    hinges[2].set_spring(5)
+    hinges[3].break_force = 1e4
+    bar = box(world, (0, 4, -1), (2, 0.2, 0.2))
+    for x in (-1, 1):
+        Joint.hinge(world, bar, pivot=(x, 4.5, 0), axis=(1, 0, 0))
+    flat = box(world, (1, 8, 0))
+    flat.node().set_linear_factor((1, 0, 1))
+    flat.node().set_angular_factor((0, 1, 0))
+    Joint.ball(world, flat, pivot=(0, 8, 0), cone=30)
+    frame, bob = LMatrix4f.translate_mat(0, 12, 0), box(world, (1, 12, 0), mass=7)
+    springs = [Motor(axis, stiffness=900, damping=40, per_mass=True) for axis in (3, 4, 5)]
+    held = world._impl.bodies.track("bob", bob)
+    join(world._impl, held, None, frame, frame, [Limit(LINEAR, 0, 0)], springs)
+    chain = [None]
+    for z in range(5):
+        chain.append(box(world, (0, 16, -0.2 * z - 0.1), (0.05, 0.05, 0.2), 20 if z == 4 else 0.3))
+        Joint.ball(world, chain[-1], chain[-2], pivot=(0, 16, -0.2 * z))
+    chain[-1].node().set_linear_velocity((0.3, 0, 0))
+
+
 def ragdoll(world):
     actor = world.sync(astronaut())
     actor.reparent_to(world.root)
@@ -102,7 +133,7 @@ def motion(scene):
 
 
 def results():
-    scenes = followers, contacts, ragdoll, player
+    scenes = followers, contacts, joints, ragdoll, player
     return {"maths": maths()} | {scene.__name__: motion(scene) for scene in scenes}
 
 

@@ -99,8 +99,10 @@ class KeyedSettings(System):
 
     def _set(self, values: Array) -> None:
         old, self.values = self.values, values
+        if values.tobytes() == old.tobytes():
+            return
         changed: dict[int, dict[str, float]] = {}
-        for use in np.flatnonzero(values != old).tolist():
+        for use in (values != old).nonzero()[0].tolist():
             node, key = self._uses[use]
             # A spline overshoots its keys, so a value out of range is no fault.
             changed.setdefault(node, {})[key] = NUMBERS[key].clamp(float(values[use]))
