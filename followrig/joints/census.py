@@ -6,17 +6,16 @@ from itertools import compress, repeat
 
 from panda3d.bullet import BulletRigidBodyNode as Node
 
+from followrig.bullet.reading import squared_speeds
 from followrig.bullet.scene_graph import net_transform
 from followrig.bullet.surface_motion import is_conveyor, is_moving
-from followrig.bullet.transfer import MOTION, run, sum_of_squares
+from followrig.bullet.transfer import run
 from followrig.joints.coupling import Coupling
 from followrig.joints.islands import Island, find_islands
 
 STILL = 0.005
 """Metres and radians a second. A joined body may sleep only while it is slower than this. By
 Bullet's own measure, a pendulum would fall asleep in the middle of its swing."""
-
-_VELOCITIES = MOTION[:2]
 
 
 class Census:
@@ -63,7 +62,7 @@ class Census:
             *map(Node.is_kinematic, nodes),
         ]
         self.carried = []
-        for node in filter(is_moving, bases) if sum_of_squares(_VELOCITIES, bases) else ():
+        for node in filter(is_moving, bases) if squared_speeds(bases) else ():
             if is_conveyor(node):
                 kinds += node, net_transform(node)
             elif node.is_kinematic():
