@@ -19,6 +19,8 @@ def _import_compiled() -> None:
     import followrig.bullet.transfer
     import followrig.collision._c_mover
     import followrig.collision._c_pair
+    import followrig.collision._c_squeezes
+    import followrig.collision._c_suspects
     import followrig.collision.level._c_static_body
     import followrig.collision.level._c_tree
     import followrig.collision.narrow_phase._c_contact
@@ -29,7 +31,9 @@ def _import_compiled() -> None:
     import followrig.collision.narrow_phase._c_separation
     import followrig.collision.narrow_phase._c_space
     import followrig.collision.writing._c_points
-    import followrig.follow._c_stacks
+    import followrig.collision.writing._c_writer
+    import followrig.follow._c_loads
+    import followrig.follow._c_motor
     import followrig.follow.law._c_drive_motor
     import followrig.follow.law.drive_law
     import followrig.follow.law.drive_status

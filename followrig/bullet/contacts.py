@@ -156,8 +156,3 @@ def applied_impulse(point: BulletManifoldPoint) -> LVector3f:
         + point.get_lateral_friction_dir1() * point.get_applied_impulse_lateral1()
         + point.get_lateral_friction_dir2() * point.get_applied_impulse_lateral2()
     )
-
-
-def depth(node: PandaNode, graph: ContactGraph) -> float:
-    """Metres that a body was inside anything, as the last step began."""
-    return -min([0.0, *(least_gap(manifold) for _, _, manifold in graph.get(node, ()))])

@@ -18,11 +18,12 @@ from followrig.bullet.bodies import Bodies
 from followrig.bullet.contacts import Manifolds
 from followrig.bullet.layout import UnknownLayout
 from followrig.bullet.queries import is_dynamic, is_solid
+from followrig.bullet.reading import all_dynamic
 from followrig.collision.level.levels import Levels
 from followrig.collision.level.static_body import LevelIndex
 from followrig.collision.mover import Mover, find_pairs
 from followrig.collision.narrow_phase.space import RigidMotion
-from followrig.collision.pair import Pair
+from followrig.collision.pair import Pair, PairFilter
 from followrig.collision.squeezes import Squeezes
 from followrig.collision.sunken import lift_if_sunk
 from followrig.collision.writing.manifold_memory import ManifoldMemory
@@ -81,15 +82,9 @@ class LevelContacts:
         self._edited: list[Node] = []
         """The static bodies that were found awake before this step."""
         self._movers: dict[Node, Mover] = {}
-        self._dynamic: set[Node] = set()
-        """Sleeping bodies too, which may have no mover yet."""
         self._changes, self._known = -1, -1
         """`Bodies.changes`, and the id of the last body, when the levels were last updated."""
-        self._passed: set[Ends] = set()
-        self._passed_before: set[Ends] = set()
-        """The pairs that Bullet's filter let through. As in Bullet, it is asked as they meet."""
-        self._refused: set[Ends] = set()
-        """The pairs that are near in this step, but that we may not take."""
+        self._filter = PairFilter(bullet)
 
     @property
     def squeezed(self) -> Collection[Any]:
@@ -119,7 +114,7 @@ class LevelContacts:
         joined = {end for one in joints for end in (one.get_rigid_body_a(), one.get_rigid_body_b())}
         for mover in self._sort_out(filter(is_dynamic, filterfalse(joined.__contains__, new))):
             if is_solid(mover.body):
-                lift_if_sunk(mover, self._levels.index, as_vector(up()), self._collides)
+                lift_if_sunk(mover, self._levels.index, as_vector(up()), self._filter.collides)
 
     def before_step(self, awake: list[Node], conveyors: Collection[Node]) -> None:
         """Just before Bullet's step. `after_step` must follow, even if the step raises."""
@@ -127,15 +122,15 @@ class LevelContacts:
         flights, self._flights, restored, self._restored = self._flights, {}, self._restored, []
         writer, pairs = self._writer, []
         if writer is not None and movers:
-            pairs = find_pairs(movers, self._levels.index, self._may_take)
+            pairs = find_pairs(movers, self._levels.index, self._filter)
         if movers:
-            self._squeezes.before_step(pairs, self._dynamic)
+            self._squeezes.before_step(pairs)
         if writer is None:
             return
         if not pairs:
-            writer.skip_step(self._refused, bool(movers), self._levels.planes)
+            writer.skip_step(self._filter.refused, bool(movers), self._levels.planes)
             return
-        writer.read(pairs, self._refused)
+        writer.read(pairs, self._filter.refused)
         if restored:
             _start_from(restored, pairs)
         for pair in pairs:
@@ -186,9 +181,9 @@ class LevelContacts:
         self.after_step()
 
     def drop_caches(self) -> None:
-        self._levels, self._movers, self._dynamic = Levels(self._bodies, self._step), {}, set()
+        self._levels, self._movers = Levels(self._bodies, self._step), {}
         self._changes = self._known = -1
-        self._passed, self._passed_before, self._refused = set(), set(), set()
+        self._filter = PairFilter(self._bullet)
 
     def close(self) -> None:
         self.drop_caches()
@@ -224,16 +219,12 @@ class LevelContacts:
     def _awake_movers(self, awake: list[Node], conveyors: Collection[Node]) -> list[Mover]:
         """None if there is no level. It brings the levels up to date too."""
         self._take_in_changes()
-        self._passed_before, self._passed, self._refused = self._passed, set(), set()
+        self._filter.next_step()
         if not self._levels:
             return []
         # Panda3D wakes a static body when it is moved or reshaped, so no change is missed.
         movers: Any = list(map(self._movers.get, awake))
-        if (
-            None in movers
-            or any(map(Node.is_kinematic, awake))
-            or not all(map(Node.get_mass, awake))
-        ):
+        if not (all(movers) and all_dynamic(awake)):
             movers = self._sort_out(awake)
         self._levels.set_conveyors(conveyors)
         return cast(list[Mover], movers)
@@ -246,11 +237,8 @@ class LevelContacts:
         self._levels.discard_departed()
         for body in self._movers.keys() - attached.keys():
             del self._movers[body]
-        self._dynamic &= attached.keys()
         for body in compress(attached, map(self._known.__lt__, attached.values())):
-            if is_dynamic(body):
-                self._dynamic.add(body)
-            else:
+            if not is_dynamic(body):
                 self._levels.refresh(body)
         self._known = max(attached.values(), default=-1)
 
@@ -258,36 +246,16 @@ class LevelContacts:
         """The movers of the dynamic ones among some bodies. The others are looked at as levels."""
         found, movers = [], self._movers
         for body in bodies:
-            if body.is_kinematic() or not body.get_mass():
+            if not is_dynamic(body):
                 movers.pop(body, None)
-                self._dynamic.discard(body)
                 self._levels.refresh(body)
                 self._edited += [] if body.is_kinematic() else [body]
             elif (mover := movers.get(body)) is not None:
                 found.append(mover)
             else:
                 self._levels.discard(body)
-                self._dynamic.add(body)
                 found.append(movers.setdefault(body, Mover(body, self._step)))
         return found
-
-    def _may_take(self, body: Any, level: Any) -> bool:
-        """Only Bullet's own narrow phase calls a game's contact callbacks."""
-        notifies = body.notifies_collisions() or level.notifies_collisions()
-        if notifies or body.is_static() or not self._collides(body, level):
-            self._refused.add((body, level))
-            return False
-        return True
-
-    def _collides(self, body: Any, level: Any) -> bool:
-        solid = body.get_collision_response() and level.get_collision_response()
-        if not (solid and body.check_collision_with(level)):
-            return False
-        ends = body, level
-        if ends in self._passed_before or self._bullet.filter_test(body, level):
-            self._passed.add(ends)
-            return True
-        return False
 
 
 def _start_from(impulses: list[Row], pairs: list[Pair]) -> None:

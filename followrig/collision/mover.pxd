@@ -3,14 +3,17 @@
 cimport cython
 
 from followrig.base.vectors cimport (
-    Vector, along, as_vector, cross, distance, dot, height_over, norm, scaled, unit, xyz,
+    Vector, along, cross, distance, dot, height_over, norm, scaled, unit, xyz,
+)
+from followrig.bullet._reading cimport (
+    gravity_of, position_of, restitution_of, spin_of, velocity_of
 )
 from followrig.collision.narrow_phase.contact cimport ContactPoint, reduce_contacts
 from followrig.collision.narrow_phase.convex cimport Convex
 from followrig.collision.narrow_phase.face cimport Face
 from followrig.collision.level.static_body cimport Level, LevelIndex, Nearby
 from followrig.collision.narrow_phase.search cimport Search
-from followrig.collision.pair cimport Pair
+from followrig.collision.pair cimport Pair, PairFilter
 from followrig.base.poses cimport Pose, pose_of
 from followrig.collision.narrow_phase.space cimport Box, RigidMotion, box_about
 
@@ -21,9 +24,9 @@ cdef double FLAT, NEAR, LANDING, BULLET_REACH, ROAM, MAX_TRAVEL, SINKING, MAX_SI
 cdef class Mover:
     cdef readonly object body
     cdef readonly list[Convex] parts
-    cdef double _step, _size, _arm, _slow, _roamed, _turned
-    cdef object _shapes, _scale, _parent
-    cdef bint _only_boxes, _only_balls, _in_world_axes
+    cdef double _step, _size, _arm, _slow, _turned
+    cdef object _path, _shapes, _scale, _parent
+    cdef bint _only_boxes, _only_balls
     cdef Box _local_box, _clear_box
     cdef Vector _down
     cdef dict _nearby
@@ -32,11 +35,12 @@ cdef class Mover:
     cdef list[Face] _floors
     cdef list[Level] _floor_levels
 
-    cpdef list[Pair] pairs(self, LevelIndex index, filters)
+    cpdef list[Pair] pairs(self, LevelIndex index, PairFilter filters)
     cpdef Pose locate(self, state)
     cdef _measure(self, list[Convex] parts)
     cdef list[Pair] _find(
-        self, LevelIndex index, filters, Pose pose, RigidMotion motion, double margin, bint hit
+        self, LevelIndex index, PairFilter filters, Pose pose, RigidMotion motion, double margin,
+        bint hit,
     )
     cdef Box _swept(self, Box bounds, RigidMotion motion, double margin)
     cdef bint _suits_bullet(self, Level level, list[Face] near, Box box, RigidMotion motion)
@@ -48,7 +52,7 @@ cdef class Mover:
     cdef bint _is_clear(self, Vector velocity, Vector spin)
 
 
-cpdef list[Pair] find_pairs(list[Mover] movers, LevelIndex index, filters)
+cpdef list[Pair] find_pairs(list[Mover] movers, LevelIndex index, PairFilter filters)
 cdef bint _lies_over(Box box, Face face)
 cdef bint _any_faces(list[Face] faces, Vector point)
 cdef RigidMotion _deflected(list[Pair] pairs, RigidMotion motion, double step)

@@ -15,7 +15,6 @@ from followrig.base.poses import Pose, pose_of
 from followrig.base.vectors import (
     Vector,
     along,
-    as_vector,
     distance,
     dot,
     height_over,
@@ -24,6 +23,7 @@ from followrig.base.vectors import (
     unit,
     xyz,
 )
+from followrig.bullet.reading import gravity_of, position_of, restitution_of, spin_of, velocity_of
 from followrig.bullet.shapes.readback import bullet_transform
 from followrig.collision.level.shapes import moving_parts
 from followrig.collision.level.static_body import Level, LevelIndex, Nearby
@@ -32,7 +32,7 @@ from followrig.collision.narrow_phase.convex import Convex
 from followrig.collision.narrow_phase.face import Face
 from followrig.collision.narrow_phase.search import Search
 from followrig.collision.narrow_phase.space import Box, RigidMotion, box_about
-from followrig.collision.pair import Pair
+from followrig.collision.pair import Pair, PairFilter
 from followrig.collision.tolerances import FLAT, LANDING, NEAR
 
 BULLET_REACH = 0.02
@@ -50,7 +50,7 @@ MAX_TRAVEL = 1000.0
 
 class Mover:
     def __init__(self, body: Any, step: float) -> None:
-        self.body, self._step = body, step
+        self.body, self._path, self._step = body, NodePath.any_path(body), step
         self.parts: list[Convex] = []
         self._shapes: object = None
         self._scale: Any = None
@@ -65,28 +65,26 @@ class Mover:
         self._nearby: dict[Level, Nearby] = {}
         self._clear_in: LevelIndex | None = None
         self._clear_box = Box()
-        self._roamed = self._turned = 0.0
+        self._turned = 0.0
         self._reaches: list[float] = []
-        self._in_world_axes = False
         self._floors: list[Face] = []
         self._floor_levels: list[Level] = []
         """A cache. In that index, while its origin is in that box, only these faces are near. Each
         matters only within its reach of the origin, which grows by the metres `_turned` since."""
 
-    def pairs(self, index: LevelIndex, filters: Any) -> list[Pair]:
-        """Those that we take in this step. `filters(body, level)` says if one may be taken."""
+    def pairs(self, index: LevelIndex, filters: PairFilter) -> list[Pair]:
+        """Those that we take in this step."""
         body, step = self.body, self._step
-        velocity = as_vector(body.get_linear_velocity())
-        spin = as_vector(body.get_angular_velocity())
+        velocity, spin = velocity_of(body), spin_of(body)
         if self._clear_in is index and self._is_clear(velocity, spin):
             return []
-        self._clear_in, state = None, NodePath.any_path(body).get_net_transform()
+        self._clear_in, state = None, self._path.get_net_transform()
         if not (norm(velocity) + norm(spin)) * step < MAX_TRAVEL:
             return []
         pose = self.locate(state)
         if not self.parts:
             return []
-        motion, gravity = RigidMotion(pose.origin, velocity, spin), as_vector(body.get_gravity())
+        motion, gravity = RigidMotion(pose.origin, velocity, spin), gravity_of(body)
         self._down = unit(gravity)
         margin = NEAR + norm(gravity) * step * step
         pairs = self._find(index, filters, pose, motion, margin, False)
@@ -99,7 +97,6 @@ class Mover:
             pair.begin(motion, gravity, step)
             pair.contacts = reduce_contacts(pair.contacts, pose.origin, self._size)
         if not pairs:
-            self._in_world_axes = state == body.get_transform()
             self._note_if_clear(index, pose, margin)
         return pairs
 
@@ -112,7 +109,7 @@ class Mover:
             self._measure(moving_parts(body, scale))
         if state != body.get_transform():
             # Moving a body's parent moves only its picture, until Bullet next steps.
-            parent = NodePath.any_path(body).get_parent().get_net_transform()
+            parent = self._path.get_parent().get_net_transform()
             if parent != self._parent:
                 self._parent, true = parent, pose_of(bullet_transform(body))
                 if distance(true.origin, pose.origin) + distance(true.x, pose.x) > 10 * FLAT:
@@ -137,7 +134,7 @@ class Mover:
     def _find(
         self,
         index: LevelIndex,
-        filters: Any,
+        filters: PairFilter,
         pose: Pose,
         motion: RigidMotion,
         margin: float,
@@ -162,7 +159,7 @@ class Mover:
         if not pairs:
             return pairs
         for pair in found:
-            if filters(self.body, pair.level.body):
+            if filters.may_take(self.body, pair.level.body):
                 faces += pair.faces
             elif pair in pairs:
                 pairs.remove(pair)
@@ -214,7 +211,7 @@ class Mover:
             # What meets a wall may have been pushed there, and would be pressed in.
             limit = max(self._slow, LANDING) if dot(floor.normal, self._down) < -0.5 else LANDING
             calm = self._only_boxes and level.only_boxes and speed < limit
-        return calm and not (self.body.get_restitution() and level.body.get_restitution())
+        return calm and not (restitution_of(self.body) and restitution_of(level.body))
 
     def _note_if_clear(self, index: LevelIndex, pose: Pose, margin: float) -> None:
         origin, margin = pose.origin, margin + 2 * BULLET_REACH * self._size
@@ -230,28 +227,17 @@ class Mover:
                 return  # A hull's other faces could come to matter as the body moves.
             self._floor_levels += [level] * (len(self._floors) - len(self._floor_levels))
         self._clear_in, self._clear_box = index, box_about(origin, ROAM, ROAM, ROAM)
-        self._roamed = self._turned = 0.0
+        self._turned = 0.0
         bounds, self._reaches = self._local_box.placed(pose), []
         for floor in self._floors:
             centre = height_over(origin, bounds.centre(), floor.normal)
             self._reaches.append(centre + bounds.reach_along(floor.normal) + margin + floor.margin)
 
     def _is_clear(self, velocity: Vector, spin: Vector) -> bool:
-        # A net transform costs several times what a local one does. If the game starts to move the
-        # body's parent, the local one misleads, so the body's own travel is added up too.
-        body = self.body
-        state = (
-            body.get_transform()
-            if self._in_world_axes
-            else NodePath.any_path(body).get_net_transform()
-        )
-        origin, travel = (
-            as_vector(state.get_pos()),
-            (norm(velocity) + norm(spin) * self._arm) * self._step,
-        )
-        self._turned += norm(spin) * self._arm * self._step
-        self._roamed += norm(velocity) * self._step
-        if not (self._roamed < ROAM and self._clear_box.holds(origin, -travel)):
+        turn, travel = norm(spin) * self._arm * self._step, norm(velocity) * self._step
+        origin, travel = position_of(self.body), travel + turn
+        self._turned += turn
+        if not self._clear_box.holds(origin, -travel):
             return False
         index = self._clear_in
         if index is not None and index.kinematic:
@@ -270,7 +256,7 @@ class Mover:
         return True
 
 
-def find_pairs(movers: list[Mover], index: LevelIndex, filters: Any) -> list[Pair]:
+def find_pairs(movers: list[Mover], index: LevelIndex, filters: PairFilter) -> list[Pair]:
     pairs: list[Pair] = []
     for mover in movers:
         pairs += mover.pairs(index, filters)
@@ -298,8 +284,8 @@ def _deflected(pairs: list[Pair], motion: RigidMotion, step: float) -> RigidMoti
     excess = NEAR
     for pair in pairs:
         for contact in pair.contacts:
-            if contact.closing - max(contact.gap, 0.0) > excess:
-                hardest, excess = contact, contact.closing - max(contact.gap, 0.0)
+            if contact.excess() > excess:
+                hardest, excess = contact, contact.excess()
     if hardest is None:
         return None
     inward = max(-dot(motion.velocity, hardest.normal), 0.0)

@@ -3,6 +3,7 @@
 cimport cython
 
 from followrig.base.vectors cimport Vector, along, distance, dot, height_over, xyz
+from followrig.bullet._reading cimport is_solid, restitution_of
 from followrig.collision.narrow_phase.contact cimport ContactPoint
 from followrig.collision.narrow_phase.face cimport Face
 from followrig.collision.level.static_body cimport Level
@@ -32,3 +33,13 @@ cdef class Pair:
     cpdef bint is_hit(self)
     cpdef bint bounce(self, RigidMotion flight)
     cdef double _rebound(self, ContactPoint contact, RigidMotion flight, double pull)
+
+
+@cython.final
+cdef class PairFilter:
+    cdef object _bullet
+    cdef set _passed, _passed_before
+    cdef readonly set refused
+
+    cdef bint may_take(self, body, level) except -1
+    cpdef bint collides(self, body, level) except -1

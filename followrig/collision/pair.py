@@ -7,6 +7,7 @@ from typing import Any
 
 from followrig.base.poses import Pose
 from followrig.base.vectors import Vector, along, distance, dot, height_over, xyz
+from followrig.bullet.reading import is_solid, restitution_of
 from followrig.collision.level.static_body import Level
 from followrig.collision.narrow_phase.contact import ContactPoint
 from followrig.collision.narrow_phase.face import Face
@@ -41,7 +42,7 @@ class Pair:
         self._gravity, self._step = gravity, step
         friction: float = self.body.get_friction() * level.body.get_friction()
         self.friction = min(max(friction, -MAX_FRICTION), MAX_FRICTION)
-        self.restitution = self.body.get_restitution() * level.body.get_restitution()
+        self.restitution = restitution_of(self.body) * restitution_of(level.body)
 
     def add_impulse(self, in_body: Vector, normal: Vector, impulse: float) -> None:
         nearest: ContactPoint | None = None
@@ -55,7 +56,7 @@ class Pair:
 
     def is_hit(self) -> bool:
         for contact in self.contacts:  # noqa: SIM110, since Cython compiles a loop far better
-            if contact.closing - max(contact.gap, 0.0) > NEAR:
+            if contact.excess() > NEAR:
                 return True
         return False
 
@@ -92,3 +93,35 @@ class Pair:
         impact_squared = speed * (speed + pull * step) + 2 * pull * drop
         squared = self.restitution * self.restitution * impact_squared - 2 * pull * contact.gap
         return sqrt(max(squared, 0.0)) - pull * step / 2 if speed > 0 else 0.0
+
+
+class PairFilter:
+    """Says which bodies meet which levels, and which of those pairs we may take from Bullet."""
+
+    def __init__(self, bullet: Any) -> None:
+        self._bullet = bullet
+        self._passed: set[Any] = set()
+        self._passed_before: set[Any] = set()
+        """The pairs that Bullet's filter let through. As in Bullet, it is asked as they meet."""
+        self.refused: set[Any] = set()
+        """The pairs that are near in this step, but that we may not take."""
+
+    def next_step(self) -> None:
+        self._passed_before, self._passed, self.refused = self._passed, set(), set()
+
+    def may_take(self, body: Any, level: Any) -> bool:
+        """Only Bullet's own narrow phase calls a game's contact callbacks."""
+        notifies = body.notifies_collisions() or level.notifies_collisions()
+        if notifies or body.is_static() or not self.collides(body, level):
+            self.refused.add((body, level))
+            return False
+        return True
+
+    def collides(self, body: Any, level: Any) -> bool:
+        if not (is_solid(body) and is_solid(level) and body.check_collision_with(level)):
+            return False
+        ends = body, level
+        if ends in self._passed_before or self._bullet.filter_test(body, level):
+            self._passed.add(ends)
+            return True
+        return False

@@ -5,21 +5,26 @@ the level's push would never reach the heavy one. For that step, the solver ther
 body as heavier. Its weight stays the same.
 """
 
-from collections import defaultdict
-from collections.abc import Container
-from itertools import chain, starmap
-from typing import Any, NamedTuple
+from __future__ import annotations
 
-from panda3d.bullet import BulletManifoldPoint, BulletPersistentManifold, BulletRigidBodyNode
+from typing import Any
+
 from panda3d.core import LVector3f
 
-from followrig.bullet.contacts import ContactGraph, Manifolds
-from followrig.bullet.queries import is_dynamic, is_solid
+from followrig.base.vectors import Vector, along, as_vector, dot, norm, scaled, unit
+from followrig.bullet.contacts import Manifolds
+from followrig.bullet.reading import (
+    is_awake,
+    is_dynamic,
+    is_solid,
+    least_gap,
+    mass_of,
+    most_along,
+    velocity_of,
+)
 from followrig.collision.narrow_phase.contact import ContactPoint
 from followrig.collision.pair import Pair
 from followrig.collision.tolerances import LANDING
-
-Node = BulletRigidBodyNode
 
 MAX_RATIO = 16.0
 """Of the masses in a squeeze. Fifty iterations leave 4% of the momentum at this ratio."""
@@ -37,30 +42,32 @@ share of their mass, and without regard to the level. So in a deep one, the ligh
 far the heavier."""
 
 
-class _Push(NamedTuple):
-    body: Node
-    pusher: Node
-    direction: LVector3f
-    mass: float
-    """That the body is to have, if the push is blocked."""
-    least_share: float
+class _Push:
+    """`inward` goes from the body toward its pusher. If more than `least_share` of the push goes
+    into a surface, the body is to have `mass`."""
+
+    def __init__(
+        self, body: Any, pusher: Any, inward: Vector, mass: float, least_share: float
+    ) -> None:
+        self.body, self.pusher, self.inward = body, pusher, inward
+        self.mass, self.least_share = mass, least_share
 
 
 class Squeezes:
     def __init__(self, manifolds: Manifolds, step: float) -> None:
         self._manifolds, self._step = manifolds, step
-        self._own: list[tuple[Node, float, LVector3f, LVector3f]] = []
+        self._own: list[tuple[Any, float, LVector3f, LVector3f]] = []
         """The mass, inertia and gravity of each body that is heavier for this step."""
         self.heavier: dict[Any, float] = {}
         """The masses that the solver saw for them in the last step. A snapshot leaves out the
         impulses of these bodies, which suit no other mass."""
 
-    def before_step(self, pairs: list[Pair], dynamic: Container[Any]) -> None:
+    def before_step(self, pairs: list[Pair]) -> None:
         """`pairs` have this step's contacts with the level. The manifolds have the last step's."""
         before, self.heavier = self.heavier, {}
-        self._make_heavier(pairs, dynamic)
+        self._make_heavier(pairs)
         if before:
-            self._scale_impulses({body: body.get_mass() / mass for body, mass in before.items()})
+            self._scale_impulses({body: mass_of(body) / mass for body, mass in before.items()})
 
     def after_step(self) -> None:
         while self._own:
@@ -69,25 +76,24 @@ class Squeezes:
             body.set_inertia(inertia)
             body.set_gravity(gravity)
 
-    def _make_heavier(self, pairs: list[Pair], dynamic: Container[Any]) -> None:
-        graph = self._manifolds.graph()
-        # Only a body that touches something can be blocked.
-        touching = graph.keys() | {pair.body for pair in pairs}
-        near: Any = (
-            one for one in self._manifolds.among(dynamic) if not touching.isdisjoint(one[:2])
-        )
-        if not (pushes := list(chain.from_iterable(starmap(self._pushes, near)))):
+    def _make_heavier(self, pairs: list[Pair]) -> None:
+        pushes: list[_Push] = []
+        for a, b, manifold in self._manifolds.all():
+            if is_dynamic(a) and is_dynamic(b) and (is_awake(a) or is_awake(b)):
+                self._add_pushes(pushes, a, b, manifold)
+        if not pushes:
             return
-        masses: dict[Node, float] = {}
-        by_body = defaultdict[Node, list[ContactPoint]](list)
+        graph, masses = self._manifolds.graph(), dict[Any, float]()
+        by_body: dict[Any, list[ContactPoint]] = {}
         for pair in pairs:
-            by_body[pair.body] += pair.contacts
+            by_body.setdefault(pair.body, []).extend(pair.contacts)
         for push in pushes:
             for body in _blocked_chain(push.body, push, graph, by_body, {push.pusher}):
                 masses[body] = max(masses.get(body, 0.0), push.mass)
         for body, mass in masses.items():
             own, inertia = body.get_mass(), LVector3f(body.get_inertia())
-            self._own.append((body, own, inertia, gravity := LVector3f(body.get_gravity())))
+            gravity = LVector3f(body.get_gravity())
+            self._own.append((body, own, inertia, gravity))
             body.set_mass(mass)
             body.set_inertia(inertia * (mass / own))
             body.set_gravity(gravity * (own / mass))
@@ -103,53 +109,47 @@ class Squeezes:
                 point.set_applied_impulse_lateral1(0)
                 point.set_applied_impulse_lateral2(0)
 
-    def _pushes(self, a: Node, b: Node, manifold: BulletPersistentManifold) -> list[_Push]:
+    def _add_pushes(self, pushes: list[_Push], a: Any, b: Any, manifold: Any) -> None:
         """On a body that a far heavier one pushes, or that any other is about to sink deep into."""
-        first, second = a.get_mass(), b.get_mass()
+        first, second = mass_of(a), mass_of(b)
         uneven = first > MAX_RATIO * second or second > MAX_RATIO * first
-        closing = b.get_linear_velocity() - a.get_linear_velocity()
-        if not (uneven or closing.length() * self._step > DEEP):
-            return []
-        if points := manifold.get_manifold_points():
-            toward_a = points[0].get_normal_world_on_b()
-            overlap = -min(map(BulletManifoldPoint.get_distance, points))
-        elif closing.length() > LANDING:
-            toward_a, overlap = closing.normalized(), 0.0
+        closing = along(velocity_of(b), velocity_of(a), -1.0)
+        if not ((uneven or norm(closing) * self._step > DEEP) and is_solid(a) and is_solid(b)):
+            return
+        if manifold.get_num_manifold_points():
+            toward_a = as_vector(manifold.get_manifold_points()[0].get_normal_world_on_b())
+            overlap = -least_gap(manifold)
+        elif norm(closing) > LANDING:
+            toward_a, overlap = unit(closing), 0.0
         else:
-            return []
-        deep, pushes = overlap + max(closing.dot(toward_a), 0.0) * self._step > DEEP, []
-        for body, pusher, direction in ((a, b, toward_a), (b, a, -toward_a)):
-            own, mass = body.get_mass(), pusher.get_mass()
-            if mass > MAX_RATIO * own:
-                pushes.append(_Push(body, pusher, direction, mass / MAX_RATIO, BLOCKED))
-            if deep and mass * MAX_RATIO > own:
-                pushes.append(
-                    _Push(body, pusher, direction, min(mass * MAX_RATIO, MAX_MASS), HEAD_ON)
-                )
-        moving = (a.is_active() or b.is_active()) and is_dynamic(a) and is_dynamic(b)
-        return pushes if moving and is_solid(a) and is_solid(b) else []
+            return
+        deep = overlap + max(dot(closing, toward_a), 0.0) * self._step > DEEP
+        _add_pushes_on(pushes, a, b, scaled(toward_a, -1.0), deep)
+        _add_pushes_on(pushes, b, a, toward_a, deep)
+
+
+def _add_pushes_on(pushes: list[_Push], body: Any, pusher: Any, inward: Vector, deep: bool) -> None:
+    own, mass = mass_of(body), mass_of(pusher)
+    if mass > MAX_RATIO * own:
+        pushes.append(_Push(body, pusher, inward, mass / MAX_RATIO, BLOCKED))
+    if deep and mass * MAX_RATIO > own:
+        pushes.append(_Push(body, pusher, inward, min(mass * MAX_RATIO, MAX_MASS), HEAD_ON))
 
 
 def _blocked_chain(
-    body: Any,
-    push: _Push,
-    graph: ContactGraph,
-    level: dict[Node, list[ContactPoint]],
-    seen: set[Node],
-) -> list[Node]:
+    body: Any, push: _Push, graph: dict[Any, Any], level: dict[Any, Any], seen: set[Any]
+) -> list[Any]:
     """The light bodies that pass a push on from this one to the level, if any do."""
     seen.add(body)
-    inward, least = -push.direction, push.least_share
-    blocked = any(inward.dot(LVector3f(*one.normal)) > least for one in level.get(body, ()))
-    beyond: list[Node] = []
+    blocked, beyond = False, []
+    contact: ContactPoint
+    for contact in level.get(body, ()):
+        blocked = blocked or dot(push.inward, contact.normal) > push.least_share
     for other, sign, manifold in graph.get(body, ()):
-        if other in seen:
-            continue
-        normals = map(BulletManifoldPoint.get_normal_world_on_b, manifold.get_manifold_points())
-        if max(map((inward * sign).dot, normals), default=0.0) <= least:
+        if other in seen or most_along(manifold, scaled(push.inward, sign)) <= push.least_share:
             continue
         if not is_dynamic(other):
             blocked = blocked or is_solid(other)
-        elif other.get_mass() < push.mass and is_solid(other):
+        elif mass_of(other) < push.mass and is_solid(other):
             beyond += _blocked_chain(other, push, graph, level, seen)
     return [body, *beyond] if blocked or beyond else []

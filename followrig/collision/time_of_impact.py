@@ -36,7 +36,7 @@ class Path(NamedTuple):
     @classmethod
     def of(cls, node: BulletRigidBodyNode, h: float) -> Self:
         """The last step's, as its velocities tell it."""
-        end, spin, back = pose_of(node), node.get_angular_velocity(), LQuaternionf()
+        end, spin, back = placement(node), node.get_angular_velocity(), LQuaternionf()
         if spin.length() * h > 1e-6:
             back.set_from_axis_angle_rad(-min(spin.length() * h, math.pi / 4), spin.normalized())
         place = end.get_pos() - node.get_linear_velocity() * h
@@ -65,7 +65,7 @@ class Path(NamedTuple):
         return Path(other.end.compose(other.start.invert_compose(self.start)), self.end)
 
 
-def pose_of(node: PandaNode, local: TransformState | None = None) -> TransformState:
+def placement(node: PandaNode, local: TransformState | None = None) -> TransformState:
     """In world space: now, or when it had that local transform."""
     path = NodePath.any_path(node)
     if local and path.has_parent():

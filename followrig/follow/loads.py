@@ -1,24 +1,37 @@
 """Finds which followers touch or are joined, and what each of them carries."""
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
-from itertools import compress
-from typing import NamedTuple, TypeVar
+from __future__ import annotations
 
-from panda3d.bullet import (
-    BulletConstraint,
-    BulletRigidBodyNode,
-    BulletSphericalConstraint,
-)
-from panda3d.core import LVector3f, PandaNode
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
+import numpy as np
+from panda3d.bullet import BulletSphericalConstraint
+from panda3d.core import PandaNode
+
+from followrig.base.indices import Index
+from followrig.base.poses import Pose
 from followrig.base.saved import saved
-from followrig.base.vectors import Vector
-from followrig.bullet.contacts import ContactGraph
-from followrig.follow.law.drive_table import LOAD_INERTIA, LOAD_RIDES, LOAD_TENSOR
-from followrig.follow.stacks import carried, riders, touches_solid, weigh
+from followrig.base.spatial import Array
+from followrig.base.vectors import Vector, along, as_vector, cross, dot, norm, scaled, xyz
+from followrig.bullet.reading import (
+    body_pose,
+    gravity_of,
+    inertia_of,
+    is_dynamic,
+    is_solid,
+    mass_of,
+    most_along,
+)
+from followrig.follow.law import drive_table
 from followrig.world.simulation import Simulation
 
-T = TypeVar("T")
+RESTING = 0.3
+"""A body rests on another if the upward part of their normal is above this: a 72 degree slope."""
+
+_MASS, _INERTIA, _WEIGHT = drive_table.LOAD_MASS, drive_table.LOAD_INERTIA, drive_table.LOAD_WEIGHT
+_RIDES, _MAX_MOMENT = drive_table.LOAD_RIDES, drive_table.LOAD_MAX_MOMENT
+_TENSOR, _HEIGHT = drive_table.LOAD_TENSOR, drive_table.LOAD_HEIGHT
 
 
 @saved("followers.tie")
@@ -36,130 +49,226 @@ _BLOCKED = Connection(None, False, False)
 
 class LoadGraph:
     def __init__(self, sim: Simulation) -> None:
-        self._sim = sim
-        self._noted: list[tuple[PandaNode, Connection]] = []
+        self._sim, self._bullet, self._h = sim, sim.bullet, sim.step_size
+        self._noted: dict[Any, list[Connection]] = {}
         self._restored = False
         """Whether `_noted` stands in for Bullet's contacts."""
+        self.loads: Any = None
+        """This step's, with a column for each place in the table, or None if there are none."""
+        self.ridden: list[int] = []
+        self.stood_on: list[int] = []
+        """The places of those on which anything rests, and of those on which their holder does."""
         self.drop_caches()
 
     def drop_caches(self) -> None:
-        self._constraints: Sequence[BulletConstraint] = ()
-        self._enabled: list[bool] = []
-        self._joints: dict[PandaNode, list[tuple[BulletConstraint, Connection]]] = {}
-        self._joined: dict[PandaNode, list[Connection]] = {}
-        """These two hold the constraints that are enabled."""
-        self._current_notes: dict[PandaNode, list[Connection]] = {}
-        self._links: dict[PandaNode, list[Connection]] = {}
-        """This step's notes and joints together."""
-        self._trusts_bullet, self._up = True, self._sim.up
-        self._contacts: ContactGraph = {}
+        self._constraints: Any = ()
+        self._listed_at: object = None
+        self._joints: dict[Any, list[Any]] = {}
+        """By body: each constraint, enabled or not, with the body at its other end."""
+        self._notes: dict[Any, list[Connection]] = {}
+        self._contacts: dict[Any, Any] = {}
+        """These two are for this step."""
+        self._trusts_bullet, self._up = True, xyz(0.0, 0.0, 0.0)
 
     def save(self, nodes: Iterable[PandaNode]) -> list[tuple[PandaNode, Connection]]:
         """The contacts that matter to these bodies in the next step. Bullet cannot save its own."""
-        contacts = {} if self._restored else self._sim.manifolds.graph()
-        self._up = self._sim.up
-        noted, found = _by_node(self._noted), list[tuple[PandaNode, Connection]]()
-        reached = dict.fromkeys(node for node in nodes if node in contacts or node in noted)
-        for node in (waiting := list(reached)):  # grows as it goes
-            for connection in dict.fromkeys([*noted.get(node, ()), *self._resting(node, contacts)]):
+        self._contacts = contacts = {} if self._restored else self._sim.manifolds.graph()
+        self._up, noted, found = as_vector(self._sim.up), self._noted, []
+        reached = {node: None for node in nodes if node in contacts or node in noted}
+        waiting = list(reached)
+        for node in waiting:  # grows as it goes
+            resting = [Connection(other, False, True) for other in self._riders(node)]
+            resting = resting or [_BLOCKED] * self._touches_solid(node)
+            for connection in dict.fromkeys([*noted.get(node, ()), *resting]):
                 found.append((node, connection))
                 if connection.other is not None and connection.other not in reached:
                     reached[connection.other] = None
                     waiting.append(connection.other)
+        self._contacts = {}
         return found
 
     def load(self, connections: list[tuple[PandaNode, Connection]]) -> None:
-        self._noted, self._restored = (
-            [(node, connection) for node, connection in connections if node is not None],
-            True,
-        )
+        self._noted, self._restored = {}, True
+        for node, connection in connections:
+            if node is not None:
+                self._noted.setdefault(node, []).append(connection)
 
-    def note(self, node: PandaNode, other: PandaNode | None, *, joined: bool = False) -> None:
+    def note(self, node: Any, other: Any, joined: bool = False) -> None:
         """In the next step, count `other` as resting on `node` or joined to it.
 
         Legs and ropes need this, as they leave no contact or constraint to be found.
         """
-        self._noted.append((node, Connection(other, joined, True)))
+        self._noted.setdefault(node, []).append(Connection(other, joined, True))
         if joined and other is not None:
-            self._noted.append((other, Connection(node, joined, True)))
+            self._noted.setdefault(other, []).append(Connection(node, joined, True))
 
     def update(self) -> None:
         """Before each step."""
-        self._current_notes, self._noted = _by_node(self._noted) if self._noted else {}, []
+        self._notes, self._noted = self._noted, {}
         self._trusts_bullet, self._restored = not self._restored, False
-        self._contacts = {}
+        self._contacts, self.loads, self.ridden, self.stood_on = {}, None, [], []
 
-    def connected(self, places: Mapping[PandaNode, int]) -> list[int]:
+    def connected(self, places: dict[Any, int]) -> list[int]:
         """The places of those that touch or are joined. Ask this first in a step."""
         if self._trusts_bullet:
             self._contacts = self._sim.manifolds.graph()
-        self._links = self._find_joints()
-        if notes := self._current_notes:
-            self._links = self._links | {n: notes[n] + self._links.get(n, []) for n in notes}
-        known, contacts = places.keys(), self._contacts
-        near = known & self._links.keys()
-        near.update(node for node in known & contacts.keys() if touches_solid(node, contacts))
-        if near:
-            self._up = self._sim.up
-        return sorted(map(places.__getitem__, near))
+        self._find_joints()
+        near = {node for node in self._notes if node in places}
+        for node in _in_both(places, self._contacts):
+            if self._touches_solid(node):
+                near.add(node)
+        for node in _in_both(places, self._joints):
+            for joint, _ in self._joints[node]:
+                if joint.is_enabled():
+                    near.add(node)
+                    break
+        return sorted([places[node] for node in near])
 
-    def carried(self, node: PandaNode, stops: Container[PandaNode]) -> dict[PandaNode, bool]:
-        """See `stacks.carried`."""
-        return carried(node, self._links, self._contacts, self._up, stops)
+    def weigh(self, table: Any, places: Sequence[int], points: Array) -> None:
+        """Find the loads of the followers at some places. `points` are all their control points."""
+        nodes, followers, stops = table.nodes, table.followers, table.by_node
+        self._up = as_vector(self._sim.up)
+        for place in places:
+            node, holder = nodes[place], followers[place].holder
+            carried = self._carried(node, stops)
+            if holder is not None and carried.pop(holder.node, True) is False:
+                self.stood_on.append(place)
+            swinging = self._swinging_inertia(node, carried)
+            if not (carried or swinging):
+                continue
+            if self.loads is None:
+                self.loads = np.zeros((_HEIGHT, len(nodes)))
+            load, point = _Load(), xyz(points[0, place], points[1, place], points[2, place])
+            for other in carried:
+                load.add_body(other, point, self._h)
+                load.rides = load.rides or not carried[other]
+            load.add_inertia(swinging)
+            load.write(self.loads, place)
+            if load.rides:
+                self.ridden.append(place)
 
-    def measure(
-        self,
-        node: BulletRigidBodyNode,
-        carried: dict[PandaNode, bool],
-        point: list[float],
-        h: float,
-    ) -> list[float] | None:
-        """A column of the loads, if it has any, for a body whose control point is at `point`."""
-        # On a joint to what it does not carry, the body's own mass swings round the pivot.
+    def _carried(self, node: Any, stops: dict[Any, int]) -> dict[Any, bool]:
+        """The bodies that a body may hold up: True for each that is joined, False if it rests.
+
+        The search does not go on from `stops`, which hold up their own loads.
+        """
+        found, waiting = {node: True}, [node]
+        for near in waiting:  # grows as it goes
+            if near in stops and near is not node:
+                continue
+            for other, joined, borne in self._notes.get(near, ()):
+                if borne and other not in found and is_dynamic(other):
+                    found[other] = joined and found[near]
+                    waiting.append(other)
+            for joint, other in self._joints.get(near, ()):
+                if other not in found and is_dynamic(other) and joint.is_enabled():
+                    found[other] = found[near]
+                    waiting.append(other)
+            for other in self._riders(near):
+                if other not in found:
+                    found[other] = False
+                    waiting.append(other)
+        del found[node]
+        return found
+
+    def _swinging_inertia(self, node: Any, carried: dict[Any, bool]) -> float:
+        """On a joint to what it does not carry, a body's own mass swings round the pivot."""
         inertia = 0.0
-        for joint, connection in self._joints.get(node, ()):
-            if connection.other not in carried:
-                inertia = max(inertia, node.get_mass() * _pivot(joint, node).length_squared())
-        if not (carried or inertia):
-            return None
-        load = weigh(carried, Vector(*point), h)
-        for row in (LOAD_INERTIA, LOAD_TENSOR, LOAD_TENSOR + 4, LOAD_TENSOR + 8):
-            load[row] += inertia
-        load[LOAD_RIDES] = float(not all(carried.values()))
-        return load
+        for joint, other in self._joints.get(node, ()):
+            if other not in carried and joint.is_enabled():
+                inertia = max(inertia, mass_of(node) * _pivot(joint, node).length_squared())
+        return inertia
 
-    def _find_joints(self) -> dict[PandaNode, list[Connection]]:
-        constraints = self._sim.bullet.get_constraints()
-        enabled = list(map(BulletConstraint.is_enabled, constraints))
-        if constraints != self._constraints or enabled != self._enabled:
-            self._constraints, self._enabled = constraints, enabled
-            holding = compress(constraints, enabled)
-            self._joints = _by_node((n, (c, end)) for c in holding for n, end in _ends(c))
-            self._joined = {n: [end for _, end in ends] for n, ends in self._joints.items()}
-        return self._joined
+    def _touches_solid(self, node: Any) -> bool:
+        for touch in self._contacts.get(node, ()):
+            if is_solid(touch[0]):
+                return is_solid(node)
+        return False
 
-    def _resting(self, node: PandaNode, contacts: ContactGraph) -> list[Connection]:
-        borne = [Connection(other, False, True) for other in riders(node, contacts, self._up)]
-        return borne or [_BLOCKED] * touches_solid(node, contacts)
+    def _riders(self, node: Any) -> list[Any]:
+        """The dynamic bodies that rest on a body."""
+        found: list[Any] = []
+        for other, sign, manifold in self._contacts.get(node, ()):
+            solid = is_dynamic(other) and is_solid(other) and is_solid(node)
+            if solid and most_along(manifold, scaled(self._up, -sign)) > RESTING:
+                found.append(other)
+        return found
 
-
-def _by_node(items: Iterable[tuple[PandaNode, T]]) -> dict[PandaNode, list[T]]:
-    grouped: dict[PandaNode, list[T]] = {}
-    for node, item in items:
-        grouped.setdefault(node, []).append(item)
-    return grouped
-
-
-def _ends(constraint: BulletConstraint) -> Iterator[tuple[PandaNode, Connection]]:
-    a, b = constraint.get_rigid_body_a(), constraint.get_rigid_body_b()
-    for node, other in ((a, b), (b, a)):
-        if node is not None:
-            yield node, Connection(other, True, True)
+    def _find_joints(self) -> None:
+        # New constraints go last, so between two runs of the game's code that one tells any change.
+        count = self._bullet.get_num_constraints()
+        last = self._bullet.get_constraint(count - 1) if count else None
+        mark = self._sim.disturbances, count, last
+        if mark == self._listed_at:
+            return
+        self._listed_at, constraints = mark, self._bullet.get_constraints()
+        if constraints != self._constraints:
+            self._constraints, self._joints = constraints, {}
+            for joint in constraints:
+                a, b = joint.get_rigid_body_a(), joint.get_rigid_body_b()
+                self._joints.setdefault(a, []).append((joint, b))
+                self._joints.setdefault(b, []).append((joint, a))
 
 
-def _pivot(constraint: BulletConstraint, node: PandaNode) -> LVector3f:
+class _Load:
+    """What some bodies weigh on a point. `drive_table.LOAD_HEIGHT` describes the fields."""
+
+    def __init__(self) -> None:
+        self.mass = self.inertia = self.max_moment = 0.0
+        self.weight = self.moment = xyz(0.0, 0.0, 0.0)
+        self.xx = self.yy = self.zz = self.xy = self.xz = self.yz = 0.0
+        self.rides = False
+
+    def add_body(self, node: Any, point: Vector, h: float) -> None:
+        pose: Pose = body_pose(node)
+        mass, moments, lever = mass_of(node), inertia_of(node), along(pose.origin, point, -1.0)
+        impulse = scaled(gravity_of(node), mass * h)
+        self.mass += mass
+        self.weight = along(self.weight, impulse, 1.0)
+        self.moment = along(self.moment, cross(lever, impulse), 1.0)
+        self.max_moment += norm(lever) * norm(impulse)
+        self.inertia += max(moments.x, moments.y, moments.z)
+        self._add_dyad(pose.x, moments.x)
+        self._add_dyad(pose.y, moments.y)
+        self._add_dyad(pose.z, moments.z)
+        # By the parallel axis theorem, its mass adds m (|r|^2 I - r r^T).
+        self.add_inertia(mass * dot(lever, lever))
+        self._add_dyad(lever, -mass)
+
+    def add_inertia(self, moment: float) -> None:
+        """The same about every axis."""
+        self.inertia += moment
+        self.xx, self.yy, self.zz = self.xx + moment, self.yy + moment, self.zz + moment
+
+    def write(self, loads: Array, place: Index) -> None:
+        loads[_MASS, place], loads[_INERTIA, place] = self.mass, self.inertia
+        loads[_RIDES, place], loads[_MAX_MOMENT, place] = self.rides, self.max_moment
+        _put(loads, _WEIGHT, place, self.weight.x, self.weight.y, self.weight.z)
+        _put(loads, _WEIGHT + 3, place, self.moment.x, self.moment.y, self.moment.z)
+        _put(loads, _TENSOR, place, self.xx, self.xy, self.xz)
+        _put(loads, _TENSOR + 3, place, self.xy, self.yy, self.yz)
+        _put(loads, _TENSOR + 6, place, self.xz, self.yz, self.zz)
+
+    def _add_dyad(self, v: Vector, factor: float) -> None:
+        """Add `factor v v^T` to the tensor."""
+        x, y, z = v.x * factor, v.y * factor, v.z * factor
+        self.xx, self.yy, self.zz = self.xx + x * v.x, self.yy + y * v.y, self.zz + z * v.z
+        self.xy, self.xz, self.yz = self.xy + x * v.y, self.xz + x * v.z, self.yz + y * v.z
+
+
+def _put(loads: Array, row: Index, place: Index, x: float, y: float, z: float) -> None:
+    loads[row, place], loads[row + 1, place], loads[row + 2, place] = x, y, z
+
+
+def _in_both(first: dict[Any, Any], second: dict[Any, Any]) -> list[Any]:
+    fewer, more = (first, second) if len(first) < len(second) else (second, first)
+    return [key for key in fewer if key in more]
+
+
+def _pivot(joint: Any, node: Any) -> Any:
     """In the body's frame. It is never kept, since a joint's frames may move."""
-    side = "a" if constraint.get_rigid_body_a() == node else "b"
-    if isinstance(constraint, BulletSphericalConstraint):
-        return LVector3f(getattr(constraint, f"get_pivot_in_{side}")())
-    return LVector3f(getattr(constraint, f"get_frame_{side}")().get_pos())
+    is_first = joint.get_rigid_body_a() == node
+    if isinstance(joint, BulletSphericalConstraint):
+        return joint.get_pivot_in_a() if is_first else joint.get_pivot_in_b()
+    frame = joint.get_frame_a() if is_first else joint.get_frame_b()
+    return frame.get_pos() * 1  # a copy, since the position lies within the frame

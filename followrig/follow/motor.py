@@ -1,7 +1,9 @@
 """Six velocity motors in Bullet's solver, between a body and the world or its holder."""
 
-from operator import sub
-from typing import Final
+from __future__ import annotations
+
+from math import floor
+from typing import Any, Final
 
 from panda3d.bullet import (
     BulletConstraint,
@@ -10,6 +12,7 @@ from panda3d.bullet import (
 )
 from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath, TransformState
 
+from followrig.base.indices import Index
 from followrig.base.spatial import Array
 from followrig.bullet.bodies import Body
 from followrig.bullet.versions import motor_limit_per_impulse
@@ -17,7 +20,7 @@ from followrig.follow.law.drive_motor import Effort
 
 _CFM: Final = BulletConstraint.CP_cfm
 _UNSCALED, _NOWHERE = LVecBase3f(1), TransformState.make_identity()
-_FINE = 10_000
+_FINE = 10_000.0
 """The motor's axes are the world's to one part in so many."""
 
 
@@ -43,50 +46,63 @@ class DriveMotor:
             self._linear.set_motor_enabled(axis, True)
             self._angular[axis].set_motor_enabled(True)
 
-    def attach(self, bullet: BulletWorld, effort: Effort, base: Array) -> None:
-        """For one step. `base` is (2, 3): the velocity of any holder, at the body's centre."""
-        self._aim(effort, base)
+    def attach(self, bullet: BulletWorld, effort: Effort, base: Array, place: Index) -> None:
+        """For one step. `base[..., place]` is the velocity of any holder, at the body's centre."""
+        if self.holder is None:
+            self._align_with_world(effort)
+            self._aim(effort.speed, effort.max_impulse, effort.cfm)
+        else:
+            speed = self._align_on_holder(effort, base[..., place])
+            self._aim(speed, effort.max_impulse, effort.cfm)
         bullet.attach_constraint(self._constraint)
         if effort.min_inertia:
             self._body.raise_inertia(LVecBase3f(effort.min_inertia))
 
     def detach(self, bullet: BulletWorld) -> None:
         bullet.remove(self._constraint)
-        self._body.restore_inertia()
+        if self._body.true_inertia is not None:
+            self._body.restore_inertia()
 
-    def _aim(self, effort: Effort, base: Array) -> None:
-        (x, y, z, about_x, about_y, about_z), constraint = effort.speed, self._constraint
-        pose = self._body.path.get_net_transform()
-        if self.holder is None:
-            # Only the frames' axes matter to a motor, so they are set again only if the body turns.
-            q = pose.get_quat() * _FINE
-            key = round(q[0]), round(q[1]), round(q[2]), round(q[3]), effort.offset
-            if key != self._framed:
-                self._framed, back = key, LQuaternionf(-key[0], key[1], key[2], key[3])
-                frame = effort.offset, back / back.length(), _UNSCALED
-                constraint.set_frames(_NOWHERE, TransformState.make_pos_quat_scale(*frame))
-        else:
-            velocity, spin = (LVector3f(*row) for row in base.tolist())
-            arm = pose.get_norm_quat().xform(effort.offset)
-            point = LPoint3f(pose.get_pos() + arm)
-            x, y, z = LVector3f(x, y, z) - velocity - spin.cross(arm)
-            about_x, about_y, about_z = map(sub, effort.speed[3:], spin)
-            constraint.set_frames(_within(self.holder.path, point), _within(self._body.path, point))
+    def _align_with_world(self, effort: Effort) -> None:
+        """Only the frames' axes matter to a motor, so they are set again only if the body turns."""
+        state = self._body.path.get_net_transform()
+        q = state.get_quat()
+        key = _rounded(q[0]), _rounded(q[1]), _rounded(q[2]), _rounded(q[3]), effort.offset
+        if key != self._framed:
+            self._framed, back = key, LQuaternionf(-key[0], key[1], key[2], key[3])
+            frame = TransformState.make_pos_quat_scale(key[4], back / back.length(), _UNSCALED)
+            self._constraint.set_frames(_NOWHERE, frame)
+
+    def _align_on_holder(self, effort: Effort, base: Array) -> list[float]:
+        """Returns the speeds as the holder sees them."""
+        holder: Any = self.holder
+        own, speed = self._body.path, effort.speed
+        pose, (velocity, spin) = own.get_net_transform(), base.tolist()
+        arm = pose.get_norm_quat().xform(effort.offset)
+        point = LPoint3f(pose.get_pos() + arm)
+        self._constraint.set_frames(_within(holder.path, point), _within(own, point))
+        turning = LVector3f(*spin)
+        linear = LVector3f(*speed[:3]) - LVector3f(*velocity) - turning.cross(arm)
+        return [*linear, speed[3] - turning[0], speed[4] - turning[1], speed[5] - turning[2]]
+
+    def _aim(self, speed: list[float], bound: list[float], cfm: list[float]) -> None:
         # Bullet's speeds are the first body's, as seen from the second.
-        linear, (first, second, third), bound = self._linear, self._angular, effort.max_impulse
-        linear.set_target_velocity((-x, -y, -z))
-        first.set_target_velocity(-about_x)
-        second.set_target_velocity(-about_y)
-        third.set_target_velocity(-about_z)
         scale = self._limit_per_impulse
-        linear.set_max_motor_force((bound[0] * scale, bound[1] * scale, bound[2] * scale))
-        first.set_max_motor_force(bound[3] * scale)
-        second.set_max_motor_force(bound[4] * scale)
-        third.set_max_motor_force(bound[5] * scale)
-        known, self._cfm = self._cfm, effort.cfm
-        for axis in range(6) if known != effort.cfm else ():
-            if known[axis] != effort.cfm[axis]:
-                constraint.set_param(_CFM, effort.cfm[axis], axis)
+        self._linear.set_target_velocity((-speed[0], -speed[1], -speed[2]))
+        self._linear.set_max_motor_force((bound[0] * scale, bound[1] * scale, bound[2] * scale))
+        for axis in range(3):
+            motor = self._angular[axis]
+            motor.set_target_velocity(-speed[3 + axis])
+            motor.set_max_motor_force(bound[3 + axis] * scale)
+        known, self._cfm = self._cfm, cfm
+        if known != cfm:
+            for axis in range(6):
+                if known[axis] != cfm[axis]:
+                    self._constraint.set_param(_CFM, cfm[axis], axis)
+
+
+def _rounded(part: float) -> float:
+    return floor(part * _FINE + 0.5)
 
 
 def _within(body: NodePath, point: LPoint3f) -> TransformState:

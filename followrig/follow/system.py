@@ -19,7 +19,6 @@ from followrig.follow.in_hand import InHand
 from followrig.follow.law import drive_law, drive_status
 from followrig.follow.law.drive_table import LIMITS
 from followrig.follow.loads import LoadGraph
-from followrig.follow.motor import DriveMotor
 from followrig.follow.passages import Passages
 from followrig.follow.saving import FollowerSettings, SavedFollowers
 from followrig.follow.sleep import Sleepers
@@ -54,7 +53,7 @@ class Followers(System):
         self.loads, self.passages = LoadGraph(sim), Passages(sim)
         self._impulses = SteadyImpulses(self._h)
         self._ridden: list[Binding] = []
-        self._motors: list[DriveMotor] = []
+        self._motors = StepMotors(sim.bullet, self.loads, self._h)
         self._gravity = sim.gravity
         self._dangling: Collection[Body] = ()
         """Their followers are active, but apply nothing."""
@@ -95,7 +94,8 @@ class Followers(System):
     def drive(self) -> None:
         """Set the velocities for the step that the targets have just sampled."""
         table = self._table
-        self._detach_motors()  # after a step that raised
+        if self._motors.attached:  # after a step that raised
+            self._motors.detach()
         if self._sim.followers or table.followers:
             self._look_for_changes()
             if (dangling := self._belonging.dangling()) != self._dangling:
@@ -114,7 +114,7 @@ class Followers(System):
 
     def collect(self) -> None:
         """Set aside those that Bullet put to sleep."""
-        self._detach_motors()
+        self._motors.detach()
         self._impulses.after_step()
         table = self._table
         if table.held:
@@ -165,7 +165,9 @@ class Followers(System):
         for follower in list(self._sim.followers.values()):
             follower.remove()
         self._table, self._sleepers = Table(self._targets, self._h), Sleepers(self._targets)
-        self.loads, self._ridden = LoadGraph(self._sim), []
+        self.loads.load([])
+        self.loads.drop_caches()
+        self._ridden = []
 
     def _tie(self, follower: Follower) -> None:
         binding, holder = follower.binding, follower.holder
@@ -218,18 +220,20 @@ class Followers(System):
             table.arrange()
             return self._solve(table) if table.followers else self._scales[..., :0]
         poses = poses if reader.rigid else rigid(poses)
-        target = table.goals()
-        motors = StepMotors(table, self.loads, poses, self._h)
+        target, motors, loads = table.goals(), self._motors, self.loads
+        motors.choose(table, poses)
         unpushed, forces = self._impulses.before_law(table, poses, velocity, forces)
         out = drive_law.solve(
-            rows, table.uses, poses, unpushed, target, forces, motors.loads, self._h
+            rows, table.uses, poses, unpushed, target, forces, loads.loads, self._h
         )
-        self._note_riders(motors.ridden)
-        self._motors = motors.attach(self._bullet, out, unpushed)
+        if loads.ridden or self._ridden:
+            self._note_riders(loads.ridden)
+        motors.attach(table, out, poses, unpushed)
         self._impulses.after_law(table, out)
         write_velocities(nodes, out.velocity)
-        for place in sorted({*drive_status.fast(rows), *motors.touching}):
-            self._sweeps.guard(table.followers[place].body)
+        fast = drive_status.fast(rows)
+        guarded = sorted({*fast, *motors.touching}) if fast else motors.touching
+        self._sweeps.guard_all(list(map(nodes.__getitem__, guarded)))
         for name, place in drive_status.update(rows, out, self._h):
             table.followers[place].announce(name)
         if self._any_drowsy or self._sim.steps % CALM_CHECK == 0:
@@ -237,16 +241,12 @@ class Followers(System):
         return out.scales
 
     def _note_riders(self, places: list[int]) -> None:
+        followers, down = self._table.followers, -self._sim.up
         for binding in self._ridden:
             binding.down = None
-        self._ridden = [b for place in places if (b := self._table.followers[place].binding)]
-        down = -self._sim.up if places else None
+        self._ridden = [*filter(None, [followers[place].binding for place in places])]
         for binding in self._ridden:
             binding.down = down
-
-    def _detach_motors(self) -> None:
-        while self._motors:
-            self._motors.pop().detach(self._bullet)
 
     def _look_for_changes(self) -> None:
         gravity = self._bullet.get_gravity()

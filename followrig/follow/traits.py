@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from followrig.bullet.bodies import Body
+from followrig.bullet.reading import settings_of
 from followrig.collision.outline import SAFE_SHARE, Outline, measure_outline
 
 
@@ -38,18 +39,7 @@ class Traits:
     def refresh(self) -> bool:
         """Look at the body again, and say whether anything has changed."""
         node = self._body.node
-        settings = (
-            node.get_mass(),
-            node.get_inv_inertia_diag_local(),
-            node.get_gravity(),
-            node.get_linear_damping(),
-            node.get_angular_damping(),
-            node.get_linear_factor(),
-            node.get_angular_factor(),
-            node.is_kinematic(),
-            self._body.path.get_parent(),
-        )
-        digest = hash(settings)
+        digest = hash((settings_of(node), self._body.path.get_parent()))
         if digest == self._digest:
             return False
         self._digest, self.dynamic = digest, self._body.dynamic

@@ -13,6 +13,8 @@ cdef class ContactPoint:
     cdef public Vector point, normal
     cdef public double gap, closing, impulse, restitution
 
+    cpdef double excess(self)
+
 
 @cython.final
 cdef class _Surface:

@@ -37,6 +37,10 @@ class ContactPoint:
         """The solver's first guess, in N s."""
         self.restitution = 0.0
 
+    def excess(self) -> float:
+        """Metres by which it would go in too far in this step. Above `NEAR`, that is a hit."""
+        return self.closing - max(self.gap, 0.0)
+
 
 class _Candidate:
     __slots__ = ("contact", "lever", "novelty", "surface", "urgency")
@@ -75,7 +79,7 @@ def reduce_contacts(
     for contact in contacts:
         surface = _surface_of(contact.normal, surfaces)
         surface.least_gap = min(surface.least_gap, contact.gap - contact.closing)
-        surface.is_hit = surface.is_hit or contact.closing - max(contact.gap, 0.0) > NEAR
+        surface.is_hit = surface.is_hit or contact.excess() > NEAR
         moment = cross(along(contact.point, centre, -1.0), contact.normal)
         lever = xyz(moment.x / size, moment.y / size, moment.z / size)
         candidates.append(_Candidate(contact, lever, surface))

@@ -5,12 +5,10 @@ from __future__ import annotations
 from array import array
 from typing import Any
 
+from followrig.base.indices import Index
 from followrig.base.vectors import Vector, along, scaled, xyz
 from followrig.collision.narrow_phase.contact import ContactPoint
 from followrig.collision.pair import Pair
-
-Index = int
-"""Cython takes `int` for a Python object. Under this name, the `.pxd` file gives it a C type."""
 
 
 class Points:

@@ -8,6 +8,8 @@ it is not linked, so that Bullet makes one, and that one is *muted* for the step
 The links, the loans and the muting are all undone as the step ends.
 """
 
+from __future__ import annotations
+
 from collections.abc import Iterable
 from itertools import compress
 from typing import Any
@@ -20,9 +22,10 @@ from panda3d.bullet import (
 )
 from panda3d.core import LPoint3f, PandaNode
 
-from followrig.base.vectors import Vector, as_vector, dot, norm
+from followrig.base.vectors import Vector, dot, norm
 from followrig.bullet.contacts import Manifolds
 from followrig.bullet.layout import CAPACITY
+from followrig.bullet.reading import spin_of, velocity_of
 from followrig.collision.narrow_phase.contact import ContactPoint
 from followrig.collision.narrow_phase.space import RigidMotion
 from followrig.collision.pair import Pair
@@ -92,18 +95,24 @@ class Writer:
     def read(self, pairs: list[Pair], refused: set[Ends]) -> None:
         """Find each pair's own manifolds, and warm it up from the last step."""
         before, refused_before = self._written, self._refused
-        self._written = written = {(pair.body, pair.level.body): pair for pair in pairs}
-        self._refused, self._slots, self._spare = refused, {}, None
-        if given_up := (before.keys() | refused_before - refused) - written.keys():
+        self._written, self._refused, self._slots, self._spare = {}, refused, {}, None
+        written, bodies = self._written, set()
+        for new in pairs:
+            written[new.body, new.level.body] = new
+            bodies.add(new.body)
+        given_up = {ends for ends in before if ends not in written}
+        given_up.update([ends for ends in refused_before - refused if ends not in written])
+        if given_up:
             self._hand_back(given_up, before)
-        bodies = {pair.body for pair in pairs}
         for first, second, manifold in self._manifolds.involving(bodies) if pairs else ():
             body_first = first in bodies
-            if pair := written.get((first, second) if body_first else (second, first)):
+            pair = written.get((first, second) if body_first else (second, first))
+            if pair is not None:
                 self._slots.setdefault(pair, []).append((manifold, body_first))
                 self._warm_start(pair, manifold, body_first)
         for body, level, manifold in self._manifolds.overflow:
-            if pair := written.get((body, level)):
+            pair = written.get((body, level))
+            if pair is not None:
                 self._warm_start(pair, manifold, True)
         self._manifolds.overflow = []
 
@@ -111,7 +120,7 @@ class Writer:
         """After `read`, and just before Bullet's step. Call `finish` after that."""
         old_links, self._links, wanted = self._links, {}, 0
         for ends, pair in self._written.items():
-            own, left, still = self._slots.get(pair, ()), pair.contacts, list[ContactPoint]()
+            own, left, still = self._slots.get(pair, ()), pair.contacts, None
             if pair.level.conveys:
                 left, still = self._allow_for_belt(pair)
             if own:
@@ -257,8 +266,7 @@ class Writer:
         The solver would have a conveyor's surface move along its normal too, which it does not.
         """
         level, conveying, still = pair.level.body, [], []
-        velocity, spin = level.get_linear_velocity(), level.get_angular_velocity()
-        belt = RigidMotion(pair.level.pose.origin, as_vector(velocity), as_vector(spin))
+        belt = RigidMotion(pair.level.pose.origin, velocity_of(level), spin_of(level))
         for contact in pair.contacts:
             flow: Vector = belt.velocity_at(contact.point)
             outward = dot(flow, contact.normal)

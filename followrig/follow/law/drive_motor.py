@@ -14,13 +14,12 @@ from __future__ import annotations
 from math import sqrt
 
 from followrig.base import spatial
+from followrig.base.indices import Index
 from followrig.base.vectors import Vector, along, cross, dot, norm, xyz
 from followrig.follow.law import drive_table
 from followrig.follow.law.drive_table import STARTS
 
 Column = list[float]
-Index = int
-"""Cython takes `int` for a Python object. Under this name, the `.pxd` file gives it a C type."""
 
 SPARE = (77.0, 400.0)
 """m/s^2 and rad/s^2, times the body's own inertia: for friction, and whatever else resists."""

@@ -1,0 +1,29 @@
+"""C types for `motor.py`."""
+
+cimport cython
+
+from followrig.follow.law.drive_motor cimport Effort
+
+cdef extern from "math.h" nogil:
+    cpdef double floor(double x)
+
+cdef double _FINE
+
+
+@cython.final
+cdef class DriveMotor:
+    cdef readonly object holder
+    cdef object _body, _constraint, _linear, _framed
+    cdef list _angular, _cfm
+    cdef double _limit_per_impulse
+
+    cpdef attach(self, bullet, Effort effort, base, Py_ssize_t place)
+    cpdef detach(self, bullet)
+    cdef _align_with_world(self, Effort effort)
+    cdef list[double] _align_on_holder(self, Effort effort, base)
+
+    @cython.locals(axis=Py_ssize_t)
+    cdef _aim(self, list[double] speed, list[double] bound, list[double] cfm)
+
+
+cdef double _rounded(double part) noexcept
