@@ -84,19 +84,19 @@ class EventQueue:
     """Holds calls back until it is safe to make them."""
 
     def __init__(self) -> None:
-        self._calls: deque[tuple[Event | None, Callable[..., object], tuple[Any, ...]]] = deque()
+        self.calls: deque[tuple[Event | None, Callable[..., object], tuple[Any, ...]]] = deque()
         self._failure: Exception | None = None
 
     def post(self, what: Event, *details: object) -> None:
         for callback in what._impl:
-            self._calls.append((what, callback, details))
+            self.calls.append((what, callback, details))
 
     def defer(self, call: Callable[..., object], *arguments: object) -> None:
-        self._calls.append((None, call, arguments))
+        self.calls.append((None, call, arguments))
 
     def defer_own(self, call: Callable[..., object], *arguments: object) -> None:
         """For a call that must keep its place in the queue, but runs none of the game's code."""
-        self._calls.append((_OWN, call, arguments))
+        self.calls.append((_OWN, call, arguments))
 
     def warn(self, message: str) -> None:
         """A warning may have been made an error, so it too waits until it is safe."""
@@ -105,8 +105,8 @@ class EventQueue:
     def run(self) -> bool:
         """Make every call, and say if any was the game's. Exceptions wait for `raise_failure`."""
         busy = False
-        while self._calls:
-            source, call, arguments = self._calls.popleft()
+        while self.calls:
+            source, call, arguments = self.calls.popleft()
             if source is not _OWN:
                 busy = True
                 if source is not None and call not in source._impl:
@@ -127,4 +127,4 @@ class EventQueue:
             raise failure
 
     def clear(self) -> None:
-        self._calls.clear()
+        self.calls.clear()

@@ -4,7 +4,9 @@ from followrig.base.poses cimport Pose
 from followrig.base.vectors cimport Vector
 
 cdef struct Motion:
-    # Each is three floats in a body, and is valid while its node lives.
+    # Each is three floats in a body, valid while its node lives. The transform is four rows of
+    # four: three of a matrix whose columns are the body's axes, and then its origin.
+    float* transform
     float* velocity
     float* spin
     float* force

@@ -15,11 +15,11 @@ from followrig.bullet import layout
 
 __all__ = [
     "Scanner", "address", "all_dynamic", "asleep_among", "awake_among", "body_pose",
-    "contact_graph", "gravity_of", "inertia_of", "is_awake", "is_dynamic", "is_solid",
-    "kinematic_among", "least_gap", "mass_of", "most_along", "position_of", "restitution_of",
-    "settings_of", "speed_of", "spin_of", "spin_rate_of", "squared_loads", "squared_speeds",
-    "static_among", "total_inverse_mass", "velocity_of", "with_both", "with_ccd", "with_either",
-    "with_points",
+    "contact_graph", "gravity_of", "heavier_among", "inertia_of", "is_awake", "is_dynamic",
+    "is_solid", "kinematic_among", "least_gap", "mass_of", "most_along", "position_of",
+    "restitution_of", "settings_of", "speed_of", "spin_of", "spin_rate_of", "squared_loads",
+    "squared_speeds", "static_among", "total_inverse_mass", "velocity_of", "with_both", "with_ccd",
+    "with_either", "with_points",
 ]
 
 cdef object Node = bullet.BulletRigidBodyNode, Manifold = bullet.BulletPersistentManifold
@@ -84,6 +84,7 @@ cdef inline float _inverse(float value) noexcept:
 
 cdef int find_motion(node, Motion* motion) except -1:
     cdef char* body = _body(node)
+    motion.transform = _at(body, TRANSFORM)
     motion.velocity, motion.spin = _at(body, VELOCITY), _at(body, SPIN)
     motion.force, motion.torque = _at(body, FORCE), _at(body, TORQUE)
     return 0
@@ -182,6 +183,10 @@ def static_among(nodes):
 
 def with_ccd(nodes):
     return [node for node in nodes if _at(_body(node), CCD)[0]]
+
+
+def heavier_among(list nodes, double mass):
+    return [node for node in nodes if mass_of(node) > mass]
 
 
 def all_dynamic(list nodes):

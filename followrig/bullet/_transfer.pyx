@@ -2,7 +2,7 @@
 
 cimport numpy as cnp
 
-from followrig.base._algebra cimport Pose, Vec, dot, quaternion_axes
+from followrig.base._algebra cimport Pose, Vec, dot, quaternion_axes, vec
 from followrig.base._arrays cimport (
     Block, count_of, doubles, empty, get, get_pose, put, put_pose, whole
 )
@@ -68,6 +68,22 @@ def read_rigid_poses(states):
         pose = quaternion_axes(q[0], read(q + 1))
         pose.origin = read(floats(place, Triple))
         put_pose(&out, i, pose)
+    return poses
+
+
+def read_body_poses(nodes):
+    cdef tuple listed = tuple(nodes)
+    poses = empty(4, 3, len(listed))
+    cdef Block out = whole(poses, 4, 3, len(listed))
+    cdef Py_ssize_t i, axis
+    cdef Motion motion
+    cdef float* f
+    for i in range(out.count):
+        find_motion(listed[i], &motion)
+        f = motion.transform
+        for axis in range(3):
+            put(&out, axis, i, vec(f[axis], f[4 + axis], f[8 + axis]))
+        put(&out, 3, i, read(f + 12))
     return poses
 
 

@@ -6,13 +6,22 @@ each parent is looked at once, and tells by its list of children whether any has
 
 from collections.abc import Iterable, Sequence
 from itertools import compress
+from typing import cast
 
 import numpy as np
+from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import NodePath, PandaNode, TransformState
 
+from followrig.base.compiled import COMPILED
 from followrig.base.spatial import IDENTITY, Array, Indices, compose
 from followrig.bullet.scene_graph import CHECK_STEPS
-from followrig.bullet.transfer import UNKNOWN, read_poses, read_rigid_poses, reordered
+from followrig.bullet.transfer import (
+    UNKNOWN,
+    read_body_poses,
+    read_poses,
+    read_rigid_poses,
+    reordered,
+)
 
 _NO_POSES = np.empty((4, 3, 0))
 
@@ -68,6 +77,11 @@ class PoseReader:
     def read(self, *, again: bool = False) -> Array:
         """(4, 3, paths), NaN where a transform is broken. It is the same array while none moves;
         for simulated ones, only if they are often read `again` before they do."""
+        if self._simulated and COMPILED:
+            poses = read_body_poses(cast(list[BulletRigidBodyNode], self.nodes))
+            if not (again and poses.tobytes() == self._poses.tobytes()):
+                self._poses = poses
+            return self._poses
         states = map(PandaNode.get_transform, self.nodes)
         if self._simulated:
             listed = list(states) if again else []

@@ -130,6 +130,10 @@ def with_ccd(nodes: Iterable[Node]) -> list[Node]:
     return list(filter(Node.get_ccd_motion_threshold, nodes))
 
 
+def heavier_among(nodes: list[Node], mass: float) -> list[Node]:
+    return list(compress(nodes, map(mass.__lt__, map(Node.get_mass, nodes))))
+
+
 def all_dynamic(nodes: list[Node]) -> bool:
     return all(map(Node.get_mass, nodes)) and not any(map(Node.is_kinematic, nodes))
 

@@ -92,6 +92,11 @@ def read_rigid_poses(states: Iterable[TransformState]) -> Array:
     return poses
 
 
+def read_body_poses(nodes: Iterable[BulletRigidBodyNode]) -> Array:
+    """(4, 3, n): see `reading.body_pose`. As plain Python, a `PoseReader` is far quicker."""
+    return read_rigid_poses(map(NodePath.get_net_transform, map(NodePath.any_path, nodes)))
+
+
 def read_vectors(*groups: Iterable[LVecBase3f]) -> Array:
     """(groups, 3, n)"""
     stores = [PTA_LVecBase3f() for _ in groups]
@@ -168,6 +173,7 @@ def rigid_matrix(matrix: LMatrix4f) -> LMatrix4f:
 if COMPILED:
     from followrig.bullet._transfer import (  # noqa: F401
         net_poses,
+        read_body_poses,
         read_motion,
         read_poses,
         read_rigid_poses,

@@ -1,7 +1,7 @@
 """Contacts with the level: found before each step, and given to Bullet's one solver."""
 
 import warnings
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import compress, filterfalse
@@ -75,6 +75,8 @@ class LevelContacts:
         self._arrivals: list[Node] = []
         self._last_arrival = -1
         """The id of the last body that has been among the arrivals."""
+        self._freed_at = -1
+        """`Bodies.changes`, when arrivals were last looked for."""
         self._flights: dict[Ends, RigidMotion] = {}
         self._restored: list[Row] = []
         """Impulses for the solver to start from, in place of those that the manifolds hold."""
@@ -100,9 +102,11 @@ class LevelContacts:
         self._take_in_changes()
         self._levels.look_for_moves()
 
-    def free_arrivals(self, up: Callable[[], LVector3f]) -> None:
+    def free_arrivals(self, down: LVector3f) -> None:
         """As a step begins, lift the new bodies that are sunk in a floor."""
-        new, self._arrivals = self.arrivals(), []
+        if self._freed_at == self._bodies.changes and not self._arrivals:
+            return
+        new, self._arrivals, self._freed_at = self.arrivals(), [], self._bodies.changes
         if not new:
             return
         self._last_arrival = max(self._bodies.attached.values(), default=-1)
@@ -114,7 +118,7 @@ class LevelContacts:
         joined = {end for one in joints for end in (one.get_rigid_body_a(), one.get_rigid_body_b())}
         for mover in self._sort_out(filter(is_dynamic, filterfalse(joined.__contains__, new))):
             if is_solid(mover.body):
-                lift_if_sunk(mover, self._levels.index, as_vector(up()), self._filter.collides)
+                lift_if_sunk(mover, self._levels.index, as_vector(-down), self._filter.collides)
 
     def before_step(self, awake: list[Node], conveyors: Collection[Node]) -> None:
         """Just before Bullet's step. `after_step` must follow, even if the step raises."""
@@ -182,7 +186,7 @@ class LevelContacts:
 
     def drop_caches(self) -> None:
         self._levels, self._movers = Levels(self._bodies, self._step), {}
-        self._changes = self._known = -1
+        self._changes = self._known = self._freed_at = -1
         self._filter = PairFilter(self._bullet)
 
     def close(self) -> None:
@@ -218,7 +222,8 @@ class LevelContacts:
 
     def _awake_movers(self, awake: list[Node], conveyors: Collection[Node]) -> list[Mover]:
         """None if there is no level. It brings the levels up to date too."""
-        self._take_in_changes()
+        if self._changes != self._bodies.changes:
+            self._take_in_changes()
         self._filter.next_step()
         if not self._levels:
             return []

@@ -20,7 +20,7 @@ cdef class LoadGraph:
     cdef double _h
     cdef dict _noted, _notes, _joints, _contacts
     cdef bint _restored, _trusts_bullet
-    cdef Vector _up
+    cdef Vector _down
 
     @cython.locals(load=_Load, place=Py_ssize_t, nodes=list, followers=list)
     cpdef weigh(self, table, list places, double[:, :] points)

@@ -68,12 +68,12 @@ class LoadGraph:
         self._notes: dict[Any, list[Connection]] = {}
         self._contacts: dict[Any, Any] = {}
         """These two are for this step."""
-        self._trusts_bullet, self._up = True, xyz(0.0, 0.0, 0.0)
+        self._trusts_bullet, self._down = True, xyz(0.0, 0.0, 0.0)
 
     def save(self, nodes: Iterable[PandaNode]) -> list[tuple[PandaNode, Connection]]:
         """The contacts that matter to these bodies in the next step. Bullet cannot save its own."""
         self._contacts = contacts = {} if self._restored else self._sim.manifolds.graph()
-        self._up, noted, found = as_vector(self._sim.up), self._noted, []
+        self._down, noted, found = as_vector(-self._sim.up), self._noted, []
         reached = {node: None for node in nodes if node in contacts or node in noted}
         waiting = list(reached)
         for node in waiting:  # grows as it goes
@@ -127,7 +127,7 @@ class LoadGraph:
     def weigh(self, table: Any, places: Sequence[int], points: Array) -> None:
         """Find the loads of the followers at some places. `points` are all their control points."""
         nodes, followers, stops = table.nodes, table.followers, table.by_node
-        self._up = as_vector(self._sim.up)
+        self._down = as_vector(self._sim.step_down)
         for place in places:
             node, holder = nodes[place], followers[place].holder
             carried = self._carried(node, stops)
@@ -190,7 +190,7 @@ class LoadGraph:
         found: list[Any] = []
         for other, sign, manifold in self._contacts.get(node, ()):
             solid = is_dynamic(other) and is_solid(other) and is_solid(node)
-            if solid and most_along(manifold, scaled(self._up, -sign)) > RESTING:
+            if solid and most_along(manifold, scaled(self._down, sign)) > RESTING:
                 found.append(other)
         return found
 

@@ -54,7 +54,7 @@ class Followers(System):
         self._impulses = SteadyImpulses(self._h)
         self._ridden: list[Binding] = []
         self._motors = StepMotors(sim.bullet, self.loads, self._h)
-        self._gravity = sim.gravity
+        self._gravity, self._disturbances = sim.gravity, -1
         self._dangling: Collection[Body] = ()
         """Their followers are active, but apply nothing."""
         self._any_drowsy = False
@@ -100,8 +100,6 @@ class Followers(System):
             self._look_for_changes()
             if (dangling := self._belonging.dangling()) != self._dangling:
                 self._let_dangle(dangling)
-            for place in table.reader.rehomed():
-                table.followers[place].refresh()
             if not table.current:
                 holders.take_hold(table, table.arrange())
         self._sweeps.driven = table.by_node
@@ -157,6 +155,8 @@ class Followers(System):
         for follower in self._by_node().values():
             follower.drop_caches()
         self.loads.drop_caches()
+        self._motors.detach()
+        self._motors = StepMotors(self._bullet, self.loads, self._h)
         self.passages.drop_caches()
         self._table.drop_caches()
         self._sleepers.drop_caches()
@@ -241,7 +241,7 @@ class Followers(System):
         return out.scales
 
     def _note_riders(self, places: list[int]) -> None:
-        followers, down = self._table.followers, -self._sim.up
+        followers, down = self._table.followers, self._sim.step_down
         for binding in self._ridden:
             binding.down = None
         self._ridden = [*filter(None, [followers[place].binding for place in places])]
@@ -249,12 +249,14 @@ class Followers(System):
             binding.down = down
 
     def _look_for_changes(self) -> None:
-        gravity = self._bullet.get_gravity()
-        if gravity != self._gravity:
-            self._gravity, due = gravity, list(self._sim.followers.values())
-        else:
-            due = in_turn(self._sim.followers.values(), self._sim.steps)
-        for handle in due:
+        sim, table = self._sim, self._table
+        due = in_turn(sim.followers.values(), sim.steps)
+        if self._disturbances != sim.disturbances:
+            self._disturbances = sim.disturbances
+            due += [table.followers[place].handle for place in table.reader.rehomed()]
+            if (gravity := self._bullet.get_gravity()) != self._gravity:
+                self._gravity, due = gravity, list(sim.followers.values())
+        for handle in filter(None, due):
             handle._impl.refresh()
         for follower in self._sleepers.stirred():
             self.update(follower)

@@ -9,8 +9,12 @@ from panda3d.core import LVector3f, NodePath
 
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.queries import is_dynamic
-from followrig.bullet.reading import squared_loads, squared_speeds, total_inverse_mass
-from followrig.bullet.scene_graph import in_turn
+from followrig.bullet.reading import (
+    heavier_among,
+    squared_loads,
+    squared_speeds,
+    total_inverse_mass,
+)
 from followrig.bullet.transfer import MOTION
 from followrig.bullet.versions import HIDES_BAD_SPIN
 
@@ -35,19 +39,14 @@ class Faults:
         self.heavy: set[float] = set()
         """The ids of the bodies that have been warned of."""
 
-    def check_masses(self, awake: list[BulletRigidBodyNode], step: int) -> None:
-        for node in in_turn(awake, step) if self._bullet.get_num_manifolds() else ():
-            heavy = node.get_mass() > MAX_MASS and is_dynamic(node)
-            if heavy and (id := self._bodies.order(node)) not in self.heavy:
-                self.heavy.add(id)
-                self._warn(too_heavy(node.get_name(), node.get_mass()))
-
     def check_motion(self, awake: list[BulletRigidBodyNode]) -> None:
         """After user code. In the step, NaN would spread to all that touches or is joined to it.
 
         A body that is far from all others can wait for `contain`.
         """
         bullet, known, self._changes = self._bullet, self._changes, self._bodies.changes
+        if bullet.get_num_manifolds():
+            self._warn_if_heavy(heavier_among(awake, MAX_MASS))
         crowded = 4 * bullet.get_num_manifolds() > len(awake) or bullet.get_num_constraints()
         bad_spin = HIDES_BAD_SPIN and not squared_speeds(awake) < MAX_SPEED**2
         if not (crowded or bad_spin) and known == self._changes:
@@ -78,6 +77,12 @@ class Faults:
             _stop(node)
         self._set_aside(causes)
         return True
+
+    def _warn_if_heavy(self, heavy: list[BulletRigidBodyNode]) -> None:
+        for node in filter(is_dynamic, heavy):
+            if (id := self._bodies.order(node)) not in self.heavy:
+                self.heavy.add(id)
+                self._warn(too_heavy(node.get_name(), node.get_mass()))
 
     def _set_aside(self, nodes: Collection[BulletRigidBodyNode]) -> None:
         if nodes:

@@ -85,6 +85,8 @@ class Controllers:
         self._rates: dict[BulletCharacterControllerNode, float] = {}
 
     def before_step(self, *, measure: bool) -> None:
+        if not (self._restored or measure):
+            return
         # Bullet takes the heading that a game sets as a right-handed turn, in any axes.
         for controller, pose in self._read().items() if self._restored else ():
             mirrored = abs(math.remainder(_angle(pose) - pose.get_hpr()[0], 360)) > 1e-3
@@ -96,7 +98,9 @@ class Controllers:
             self._angles[controller] = pose.get_hpr()[0] if placed else _angle(pose)
 
     def after_step(self, *, last: bool) -> None:
-        self._poses = self._read() if self._bullet.get_num_characters() else {}
+        self._poses = self._read()
+        if not (self._angles or self._rates):
+            return
         for controller, before in self._angles.items():
             turn = math.remainder(_angle(self._poses[controller]) - before, 360)
             if abs(turn) > 1e-4:  # Less is rounding.
@@ -116,6 +120,8 @@ class Controllers:
         self._restored = True
 
     def _read(self) -> ControllerPoses:
+        if not self._bullet.get_num_characters():
+            return {}
         return {
             controller: net_transform(controller)
             for controller in self._bullet.get_characters()

@@ -3,7 +3,6 @@
 import warnings
 import weakref
 from collections.abc import Callable
-from contextlib import nullcontext
 from functools import partial
 from operator import attrgetter
 from typing import Any, TypeVar, cast
@@ -73,6 +72,9 @@ class Simulation:
         self._forces = Forces(self.bodies)
         self._controllers = Controllers(self.bullet, self.step_size)
         self._no_gravity_up = LVector3f.up()
+        self.step_down = LVector3f.down()
+        """Within a step: the opposite of `up`."""
+        self._before_step, self._on_step = world.before_step, world.on_step
         self._after_frame: list[Callable[[], object]] = []
         self.followers: dict[Body, Any] = {}
         """The `FloatingFollow` of each body that has one."""
@@ -230,6 +232,7 @@ class Simulation:
         self.steps, self.spare, self.behind = steps, state.spare, state.behind
         self.frame_end, self.clock_time = state.frame_end, state.clock_time
         self.bullet.set_gravity(state.gravity)
+        self.step_down = -self.up
         self.smoothing.load(state.smoothing)
         self.waking.state, self._forces.for_one_step = state.waking, state.forces
         self.filters.load(state.filters)
@@ -271,7 +274,8 @@ class Simulation:
         self.manifolds.forget()
         # Leave no reference cycle: Python's collector does not know how large a BulletWorld is.
         self.world = weakref.proxy(self.world)
-        self._systems, self._shared, self._phases = {}, {}, {}
+        self._systems.clear()
+        self._shared, self._phases = {}, {}
         self._after_frame = []
         self.saved.close()
         self.addresses.forget_layout()
@@ -296,7 +300,7 @@ class Simulation:
             return
         begun, self.frame_end = self.frame_end, (self.steps + due + self.spare) / self.rate
         self.kinematics.read_frame(max(self.frame_end - begun, 1e-9), stalled=self.stalled)
-        self._run("read_frame", self.frame_end)
+        self._run_at("read_frame", self.frame_end)
         self.behind = 0.0
         if passed is None:
             self.smoothing.reset()
@@ -315,47 +319,50 @@ class Simulation:
 
     def _step(self, *, first: bool, last: bool, smoothed: bool) -> None:
         """`first` and `last` are within the frame."""
-        self.bodies.audit(self.steps)
+        bodies, events, waking, run = self.bodies, self.events, self.waking, self._run
+        bodies.audit(self.steps)
         if self.saved.built is None:
             self.note_arrivals()
             self.saved.start_play()
-        self.events.post(self.world.before_step, self.world)
+        events.post(self._before_step, self.world)
         if self._tick((self.steps + 1) / self.rate):
             if self.closed:
                 return
             self._disturbed = True
-            self.bodies.audit(self.steps)
+            bodies.audit(self.steps)
         if self._disturbed:
             self.note_arrivals()
             self.conveyors.find()
             self.level.note_user_code()
+            self.step_down = -self.up
         if self.conveyors.running:
             self.faults.check(self.conveyors.running)
-            self.waking.state.stirred.update(self.conveyors.loads())
-        self.waking.look_for_changes(disturbed=self._disturbed)
+            waking.state.stirred.update(self.conveyors.loads())
+        waking.look_for_changes(disturbed=self._disturbed)
         if self._disturbed:
-            self.faults.check_motion(self.waking.awake)
-        self.faults.check_masses(self.waking.awake, self.steps)
-        self._run("prepare")
-        self.level.free_arrivals(lambda: self.up)
-        for phase in ("read_clock", "sample"):
-            self._run(phase)
-        self.kinematics.place(self.frame_end - self.time)
-        self._run("drive")
-        self._run("constrain")
+            self.faults.check_motion(waking.awake)
+        run("prepare")
+        self.level.free_arrivals(self.step_down)
+        run("read_clock")
+        run("sample")
+        self.kinematics.place(self.frame_end - self.steps / self.rate)
+        run("drive")
+        run("constrain")
         if smoothed and last:
             self.smoothing.before_last_step()
         self._controllers.before_step(measure=first and not last)
         self._solve()
-        self._run("collect")
-        self._run("finish")
+        run("collect")
+        run("finish")
         self.smoothing.after_last_step()
         self.kinematics.restore()
-        self.waking.note_poses()
         self._forces.after_step(last=last)
         self._controllers.after_step(last=last)
-        self.events.post(self.world.on_step, self.world)
+        events.post(self._on_step, self.world)
+        waking.after_step()
         self._disturbed = self._run_events()
+        if last:
+            waking.note_poses()
 
     def _solve(self) -> None:
         self.filters.update()
@@ -377,7 +384,10 @@ class Simulation:
             self.level.before_step(awake, self.conveyors.running)
             self.sweeps.before_step(awake, self.level.struck)
             # With substeps, Bullet would leave the NodePaths a step behind, and drop time.
-            with self.conveyors.in_solver() if self.conveyors.running else nullcontext():
+            if self.conveyors.running:
+                with self.conveyors.in_solver():
+                    self.bullet.do_physics(self.step_size, 0)
+            else:
                 self.bullet.do_physics(self.step_size, 0)
         finally:
             self.sweeps.after_step()
@@ -386,24 +396,34 @@ class Simulation:
 
     def _tick(self, time: float) -> bool:
         """Intervals hold the user's code, so they move from the queue. Says if any code ran."""
-        self._run("tick", time)
+        self._run_at("tick", time)
         busy, self.clock_time = self._run_events(), time
         return busy
 
     def _run_events(self) -> bool:
+        if not self.events.calls:
+            return False
+        self.waking.note_poses()
         busy = self.events.run()
         self.disturbances += busy
         return busy
 
-    def _run(self, phase: str, *arguments: float) -> None:
-        calls = self._phases.get(phase)
-        if calls is None:
-            idle = getattr(System, phase)
-            busy = [s for s in self.in_order() if getattr(type(s), phase) is not idle]
-            calls = self._phases[phase] = [(system, getattr(system, phase)) for system in busy]
-        for system, call in calls:
-            if system in self._systems:  # An earlier one may have removed it.
-                call(*arguments)
+    def _run(self, phase: str) -> None:
+        systems = self._systems
+        for system, call in self._phases[phase] if phase in self._phases else self._list(phase):
+            if system in systems:  # An earlier one may have removed it.
+                call()
+
+    def _run_at(self, phase: str, time: float) -> None:
+        for system, call in self._phases[phase] if phase in self._phases else self._list(phase):
+            if system in self._systems:
+                call(time)
+
+    def _list(self, phase: str) -> list[tuple[System, Callable[..., None]]]:
+        idle = getattr(System, phase)
+        busy = [s for s in self.in_order() if getattr(type(s), phase) is not idle]
+        calls = self._phases[phase] = [(system, getattr(system, phase)) for system in busy]
+        return calls
 
     def in_order(self) -> list[System]:
         return sorted(self._systems, key=attrgetter("feature"))

@@ -14,10 +14,10 @@ from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import PandaNode, TransformState
 
 from followrig.bullet.bodies import Bodies
-from followrig.bullet.queries import is_dynamic
+from followrig.bullet.queries import is_dynamic, is_solid
 
-_Condition = tuple[TransformState, bool, bool]
-"""A support's transform, whether it is solid, and whether it is in the world."""
+_Conditions = tuple[list[TransformState], list[bool], list[bool]]
+"""Each support's transform, whether it is solid, and whether it is in the world."""
 
 
 class Supports:
@@ -42,7 +42,8 @@ class Supports:
         """The sleepers of each support that has changed. With `forget`, it is watched no more."""
         if not self._sleepers or (now := self._conditions()) == self._noted:
             return []
-        changed = list(compress(self._sleepers, map(ne, now, self._noted)))
+        differ = map(ne, zip(*now, strict=True), zip(*self._noted, strict=True))
+        changed = list(compress(self._sleepers, differ))
         sleepers = [sleeper for support in changed for sleeper in self._sleepers[support]]
         if forget:
             for support in changed:
@@ -50,9 +51,7 @@ class Supports:
             self._noted = self._conditions()
         return [node for node in sleepers if not node.is_active() and node in self._bodies.attached]
 
-    def _conditions(self) -> list[_Condition]:
-        supports = self._sleepers
-        transforms = map(PandaNode.get_transform, supports)
-        solid = map(BulletRigidBodyNode.get_collision_response, supports)
-        present = map(self._bodies.attached.__contains__, supports)
-        return list(zip(transforms, solid, present, strict=True))
+    def _conditions(self) -> _Conditions:
+        supports, attached = self._sleepers, self._bodies.attached
+        transforms = [*map(PandaNode.get_transform, supports)]
+        return transforms, [*map(is_solid, supports)], [*map(attached.__contains__, supports)]

@@ -49,6 +49,8 @@ class Waking:
         """As of the last step's end, or of the last user code."""
         self._poses: tuple[list[BulletRigidBodyNode], list[TransformState]] | None = None
         """Of those that the last step left awake. None if nothing rested on anything."""
+        self._stepped = False
+        """Whether those are yet to be noted."""
         self._supports: Supports | None = None
         """A cache. None when it is due to be made anew."""
 
@@ -58,21 +60,24 @@ class Waking:
         self._bullet.set_gravity(gravity)
         self.state.gravity = gravity
 
-    def note_poses(self) -> None:
-        """After a step, before user code runs."""
-        awake = self.awake = self._list_awake()
-        self._poses = None
-        if self._manifolds.count:
-            self._poses = awake, list(map(PandaNode.get_transform, awake))
+    def after_step(self) -> None:
+        self.awake, self._poses, self._stepped = self._list_awake(), None, True
         if self._supports is None:
             self._supports = Supports(self._bodies, self._neighbours())
 
+    def note_poses(self) -> None:
+        """Before user code runs."""
+        if self._stepped and self._manifolds.count:
+            self._poses = self.awake, list(map(PandaNode.get_transform, self.awake))
+        self._stepped = False
+
     def note_restored(self) -> None:
         self._supports = None
+        self.after_step()
         self.note_poses()
 
     def drop_supports(self) -> None:
-        """Call this when bodies have fallen asleep, so that `note_poses` notes their supports."""
+        """Call this when bodies have fallen asleep, so that `after_step` notes their supports."""
         if self._supports is not None:
             self.state.stirred.update(self._supports.abandoned())
         self._supports = None
@@ -88,15 +93,12 @@ class Waking:
         if disturbed:
             self._spread_gravity()
             self.awake = self._list_awake()
+        state = self.state
         if self._supports is not None:
-            self.state.stirred.update(self._supports.abandoned(forget=True))
-        if (
-            (disturbed and self._poses)
-            or self.state.arrived
-            or self.state.moved
-            or self.state.stirred
-        ):
-            state = self._with_moves(self.awake if disturbed else [])
+            state.stirred.update(self._supports.abandoned(forget=True))
+        moved = self._moved(self.awake) if disturbed else None
+        if moved or state.arrived or state.moved or state.stirred:
+            state = self._with_moves(moved or set())
             self.state = WakingState(state.gravity, arrived=state.moved)
             for node in state.stirred:
                 node.set_active(True)
@@ -104,7 +106,7 @@ class Waking:
                 self.awake = self._list_awake()
 
     def save(self) -> WakingState:
-        state = self._with_moves(self._list_awake())
+        state = self._with_moves(self._moved(self._list_awake()))
         if self._supports is not None:
             state.stirred.update(self._supports.abandoned())
         return state
@@ -148,15 +150,19 @@ class Waking:
     def _list_awake(self) -> list[BulletRigidBodyNode]:
         return awake_among(self._bodies.attached)
 
-    def _with_moves(self, awake: list[BulletRigidBodyNode]) -> WakingState:
-        """The state, given what user code has moved. Panda3D wakes those, even if static."""
-        state, moved = self.state, set[PandaNode]()
-        if self._poses is not None:
-            now = list(map(PandaNode.get_transform, awake))
-            if (awake, now) != self._poses:
-                differ = map(ne, now, map(dict(zip(*self._poses, strict=True)).get, awake))
-                # Bullet itself keeps awake all that touches a kinematic body.
-                moved = {node for node in compress(awake, differ) if not node.is_kinematic()}
+    def _moved(self, awake: list[BulletRigidBodyNode]) -> set[PandaNode]:
+        """By user code. Panda3D wakes those, even if static."""
+        if self._poses is None:
+            return set()
+        now = list(map(PandaNode.get_transform, awake))
+        if (awake, now) == self._poses:
+            return set()
+        differ = map(ne, now, map(dict(zip(*self._poses, strict=True)).get, awake))
+        # Bullet itself keeps awake all that touches a kinematic body.
+        return {node for node in compress(awake, differ) if not node.is_kinematic()}
+
+    def _with_moves(self, moved: set[PandaNode]) -> WakingState:
+        state = self.state
         stirred = self._around(moved | state.arrived)
         return WakingState(state.gravity, state.moved | moved, state.stirred | stirred)
 

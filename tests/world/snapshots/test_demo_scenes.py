@@ -33,9 +33,11 @@ def frames(world, seconds):
 
 def replay(world):
     """Two seconds of places, and which bodies were caught up in a tumble meanwhile."""
-    places, tumbled, nodes = [], set(), list(world.bullet.get_rigid_bodies())
-    for frame in frames(world, 2):
-        places.append(frame)
+    tumbled, nodes = set(), list(world.bullet.get_rigid_bodies())
+
+    @world.on_step.connect
+    def note_tumbles(world):  # A hit may last only one step.
+        nonlocal tumbled
         touching = [
             (m.get_node0(), m.get_node1())
             for m in world.bullet.get_manifolds()
@@ -54,6 +56,9 @@ def replay(world):
             for n in pair
             if n and not n.is_static()
         }
+
+    places = list(frames(world, 2))
+    world.on_step.disconnect(note_tumbles)
     return np.array(places), np.array([node in tumbled for node in nodes])
 
 
