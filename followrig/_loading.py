@@ -43,9 +43,9 @@ def _import_compiled() -> None:
     import followrig.ragdoll.balance._c_bearing
     import followrig.ragdoll.balance._c_gait
     import followrig.ragdoll.balance._c_physique
-    import followrig.ragdoll.balance._c_rotations
     import followrig.ragdoll.balance._c_stumbling
     import followrig.ragdoll.muscles
+    import followrig.ragdoll.posing
     import followrig.ragdoll.tracking
     import followrig.rope._c_ends
     import followrig.rope._c_tension
@@ -60,6 +60,7 @@ def _import_compiled() -> None:
     import followrig.skeleton.springs._c_obstacle
     import followrig.skeleton.springs._c_solver
     import followrig.skeleton.springs._c_vrm_solver
+    import followrig.targets.readings
 
 
 def _start_again_plain(error: Exception) -> None:

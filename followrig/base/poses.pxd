@@ -2,7 +2,8 @@
 
 cimport cython
 
-from followrig.base.vectors cimport Vector, dot, xyz
+from followrig.base.turns cimport onto_axes, rotation_between, turn_by
+from followrig.base.vectors cimport Vector, along, cross, dot, unit, xyz
 
 
 @cython.final
@@ -14,6 +15,10 @@ cdef class Pose:
     cpdef Vector local_direction(self, Vector direction)
     cpdef Vector local_point(self, Vector point)
     cpdef Pose inverse(self)
+    cpdef Pose then(self, Pose parent)
+    cpdef Pose within(self, Pose parent)
+    cpdef Pose moved(self, Vector move, Vector rotation)
+    cpdef Vector rotation_to(self, Pose end)
 
 
 cpdef Pose pose_of(state)

@@ -8,7 +8,7 @@ from followrig.base.spatial import Array, Flags
 SPEED_GAIN = 1.25
 """What is already under way may speed up by this factor between readings, besides its margin."""
 
-_ROUNDING = 1.001
+ROUNDING = 1.001
 """Poses are in single precision, so a start at just the margin may be measured a little over it."""
 
 
@@ -25,4 +25,4 @@ def teleported(speed: Any, last_speed: Any, margin: Any, limit: float = math.inf
     above `limit`. All are in one unit, such as m/s or rad/s. `last_speed` is as it was measured,
     teleports included, so a thing that keeps up its new speed is moving from the next reading on.
     """
-    return (speed > SPEED_GAIN * last_speed + _ROUNDING * margin) | (speed > limit)
+    return (speed > SPEED_GAIN * last_speed + ROUNDING * margin) | (speed > limit)

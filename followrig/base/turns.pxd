@@ -2,7 +2,7 @@
 
 cimport cython
 
-from followrig.base.vectors cimport Vector, cross, dot, perpendicular, xyz
+from followrig.base.vectors cimport Vector, cross, dot, norm, perpendicular, scaled, unit, xyz
 
 cdef extern from "math.h" nogil:
     cpdef double atan2(double y, double x)
@@ -24,3 +24,6 @@ cdef class Quaternion:
 cpdef Quaternion normalised(double w, double x, double y, double z)
 cpdef Quaternion about(Vector axis, double angle)
 cpdef Quaternion arc(Vector start, Vector end)
+cpdef Quaternion turn_by(Vector rotation)
+cpdef Vector rotation_between(Quaternion start, Quaternion goal)
+cpdef Quaternion onto_axes(Vector x, Vector y, Vector z)

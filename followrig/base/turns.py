@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import atan2, cos, sin, sqrt
 
-from followrig.base.vectors import Vector, cross, dot, perpendicular, xyz
+from followrig.base.vectors import Vector, cross, dot, norm, perpendicular, scaled, unit, xyz
 
 
 class Quaternion:
@@ -45,6 +45,9 @@ class Quaternion:
         return normalised(cos(half), self.x * factor, self.y * factor, self.z * factor)
 
 
+UNTURNED = Quaternion(1.0, 0.0, 0.0, 0.0)
+
+
 def normalised(w: float, x: float, y: float, z: float) -> Quaternion:
     """The turn of a quaternion of any size. One of no size is no turn."""
     turn: Quaternion = Quaternion.__new__(Quaternion)
@@ -67,3 +70,27 @@ def arc(start: Vector, end: Vector) -> Quaternion:
     w = sizes + dot(start, end)
     axis = perpendicular(start) if w < 1e-14 * sizes else cross(start, end)
     return normalised(w, axis.x, axis.y, axis.z)
+
+
+def turn_by(rotation: Vector) -> Quaternion:
+    """From a rotation vector: an axis times radians."""
+    return about(unit(rotation, 0.0), norm(rotation))
+
+
+def rotation_between(start: Quaternion, goal: Quaternion) -> Vector:
+    """The rotation vector that takes one to the other, by the short arc."""
+    gap = start.undone().then(goal)
+    axis = xyz(gap.x, gap.y, gap.z)
+    angle = 2 * atan2(norm(axis), abs(gap.w))
+    return scaled(unit(axis, 0.0), angle if gap.w >= 0 else -angle)
+
+
+def onto_axes(x: Vector, y: Vector, z: Vector) -> Quaternion:
+    """The rotation that takes the X, Y and Z axes to these."""
+    if x.x + y.y + z.z > 0:
+        return normalised(1 + x.x + y.y + z.z, y.z - z.y, z.x - x.z, x.y - y.x)
+    if x.x >= y.y and x.x >= z.z:
+        return normalised(y.z - z.y, 1 + x.x - y.y - z.z, x.y + y.x, z.x + x.z)
+    if y.y >= z.z:
+        return normalised(z.x - x.z, x.y + y.x, 1 - x.x + y.y - z.z, y.z + z.y)
+    return normalised(x.y - y.x, z.x + x.z, y.z + z.y, 1 - x.x - y.y + z.z)

@@ -7,12 +7,12 @@ whatever a walker or the game has set since.
 import math
 from collections.abc import Container, Iterator
 
-import numpy as np
-from panda3d.core import LVector3f, NodePath
+from panda3d.core import LVector3f
 
-from followrig.base.spatial import Array
+from followrig.base.poses import rows_of
+from followrig.base.vectors import Vector, as_vector, cross
 from followrig.bullet.bodies import Body
-from followrig.bullet.dynamics import lever_arm, point_velocity
+from followrig.bullet.reading import position_of, spin_of, velocity_of
 from followrig.follow.drive import Drive
 from followrig.follow.follower import Follower
 from followrig.follow.table import Table
@@ -22,7 +22,7 @@ def take_hold(table: Table, followers: Container[Follower]) -> None:
     """For those that have just joined the table."""
     for place, follower, holder in _held(table):
         if follower in followers:
-            table.rows.base[..., place] = _velocity_at(follower, holder)
+            table.rows.base[..., place] = rows_of(_velocity_at(follower, holder))
 
 
 def pass_on_changes(table: Table) -> None:
@@ -34,9 +34,12 @@ def pass_on_changes(table: Table) -> None:
     for place, follower, holder in _held(table):
         drive = follower.drive
         if isinstance(drive, Drive) and min(drive.max_force, drive.max_acceleration) == math.inf:
-            change = _velocity_at(follower, holder)[0] - table.rows.base[0, :, place]
+            change = _velocity_at(follower, holder)[0] - as_vector(table.rows.base[0, :, place])
+            if not change.any():
+                continue
             mass = 1 / (follower.body.node.get_inv_mass() + holder.node.get_inv_mass())
-            impulse = LVector3f(*change * table.rows.gain[0, :, place] * mass)
+            x, y, z = table.rows.gain[0, :, place].tolist()
+            impulse = LVector3f(change.x * x, change.y * y, change.z * z) * mass
             follower.body.node.apply_central_impulse(impulse)
             holder.node.apply_central_impulse(-impulse)
 
@@ -45,7 +48,7 @@ def note_changes(table: Table) -> None:
     """After Bullet's step: tell the law that the holder's change was no blow."""
     rows = table.rows
     for place, follower, holder in _held(table):
-        now = _velocity_at(follower, holder)
+        now = rows_of(_velocity_at(follower, holder))
         change, rows.base[..., place] = now - rows.base[..., place], now
         rows.fed[..., place] += change * rows.driven[..., place]
         rows.expected[..., place] += change
@@ -58,7 +61,7 @@ def _held(table: Table) -> Iterator[tuple[int, Follower, Body]]:
             yield place, follower, follower.holder
 
 
-def _velocity_at(follower: Follower, holder: Body) -> Array:
-    """(2, 3) of the holder, at the centre of the follower's body."""
-    arm = lever_arm(holder.node, follower.body.path.get_pos(NodePath()))
-    return np.array([point_velocity(holder.node, arm), holder.node.get_angular_velocity()])
+def _velocity_at(follower: Follower, holder: Body) -> tuple[Vector, Vector]:
+    """The holder's velocity at the centre of the follower's body, and its spin."""
+    arm, spin = position_of(follower.body.node) - position_of(holder.node), spin_of(holder.node)
+    return velocity_of(holder.node) + cross(spin, arm), spin

@@ -4,31 +4,20 @@ Smoothing shows a body up to a step late, while a clip and a player's facing are
 now. So such a body is drawn as it stood to its target at the last step, from where that is drawn.
 """
 
-from collections.abc import Sequence
+from typing import NamedTuple
 
-import numpy as np
 from panda3d.core import LMatrix4f, NodePath, PandaNode, invert
 
+from followrig.base.poses import Pose, pose_of, rows_of, vectors_of
 from followrig.base.saved import saved_system
-from followrig.base.spatial import (
-    TINY,
-    Array,
-    compose,
-    displacement,
-    dot,
-    length,
-    moved,
-    relative,
-    rigid,
-    to_world,
-    within,
-)
+from followrig.base.spatial import TINY, Array
+from followrig.base.vectors import ZERO, Vector, as_vector, distance, dot, norm
 from followrig.bullet.bodies import Body
-from followrig.bullet.transfer import net_matrix, net_poses, read_poses, read_vectors, to_matrix
+from followrig.bullet.transfer import net_matrix, to_matrix
 from followrig.follow.drive import Drive
 from followrig.follow.follower import Follower
 from followrig.targets.system import Targets
-from followrig.targets.target import Binding, Source
+from followrig.targets.target import Binding, Source, rigid_pose
 from followrig.world.belonging.system import Belonging
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
@@ -40,6 +29,17 @@ other is: it would else shake with the hand, and be seen to go into what stops i
 LONGEST_JUMP = 1.5
 """Metres. After a longer jump of the hand, what it held is seen to fly after it."""
 
+LEAST_JUMP = 1e-3
+"""Metres, or radians."""
+
+
+class _HandGoal(NamedTuple):
+    pose: Pose
+    """That a follower's control point was to reach in the last step."""
+    move: Vector = ZERO
+    turn: Vector = ZERO
+    """By which it is behind only because the hand jumped, as at a change of clip. Not shown."""
+
 
 @saved_system("in_hand")
 class InHand(System):
@@ -48,10 +48,8 @@ class InHand(System):
     def __init__(self, sim: Simulation) -> None:
         self._sim, self._belonging = sim, sim.shared(Belonging)
         self._on_joints: dict[Follower, None] = {}
-        self._goals: dict[PandaNode, Array] = {}
-        """(6, 3, 1) by a follower's body: the pose that its control point was to reach in the last
-        step; and the move and the turn that it is behind only because the hand jumped, as at a
-        change of clip. Those are not shown."""
+        self._goals: dict[PandaNode, _HandGoal] = {}
+        """By a follower's body."""
 
     def update(self, follower: Follower, *, restart: bool) -> None:
         binding, node = follower.binding if follower.active else None, follower.body.node
@@ -62,76 +60,79 @@ class InHand(System):
         if binding is None or (binding.column < 0 and not restart):
             self._goals.pop(node, None)
         elif restart and (node in self._goals or follower in self._on_joints):
-            self._goals[node] = np.concatenate([_grips([follower]), np.zeros((2, 3, 1))])
+            self._goals[node] = _HandGoal(_grip(follower))
 
     def read_frame(self, end: float) -> None:
         self._sim.smoothing.undisplace()
 
     def collect(self) -> None:
-        followers, old, self._goals = self._held(), self._goals, {}
-        if not followers:
-            return
-        targets, bindings = self._sim.shared(Targets), [f.binding for f in followers if f.binding]
-        motion = targets.motion.take(targets.columns(bindings), -1)
-        starts = _offset(followers, moved(motion[:4], motion[4:] * -self._sim.step_size))
-        motion[3] += targets.drift(bindings)
-        goals = _offset(followers, motion[:4])
-
-        last = np.zeros_like(motion)
-        for place, follower in enumerate(followers):
-            if (known := old.get(follower.body.node)) is None:
-                last[:4, :, place] = starts[..., place]
-            else:
-                last[..., place] = known[..., 0]
-        behind = last[4:] + displacement(last[:4], starts)
-        if np.abs(behind).max() > 1e-3:
-            # It is made up as the gap closes.
-            gaps = displacement(_grips(followers), goals)
-            behind = gaps * np.clip(dot(behind, gaps) / (dot(gaps, gaps) + TINY), 0, 1)
-            behind *= (length(behind[0]) < LONGEST_JUMP) & list(map(_keeps_up, followers))
-        state = np.concatenate([goals, behind])
-        self._goals = {f.body.node: state[..., place, None] for place, f in enumerate(followers)}
+        old, self._goals = self._goals, {}
+        for follower, binding in self._held():
+            node = follower.body.node
+            self._goals[node] = self._goal(follower, binding, old.get(node))
 
     def pose(self) -> None:
         self._sim.smoothing.undisplace()
-        if self._goals and (held := [f for f in self._held() if f.body.node in self._goals]):
-            self._show_held(held)
+        # All hands are found first, since one may be on a body that is itself held.
+        held = self._held() if self._goals else ()
+        for follower, hand in [(f, rigid_pose(self._drawn_target(binding))) for f, binding in held]:
+            if hand and (goal := self._goals.get(follower.body.node)):
+                self._show_held(follower, _offset(follower, hand), goal)
         if self._belonging.inhabited:
             self._show_worn()
 
     def save(self) -> dict[PandaNode, Array]:
-        return self._goals
+        """(6, 3, 1) each."""
+        goals = self._goals.items()
+        return {node: rows_of((*g.pose.rows(), g.move, g.turn))[..., None] for node, g in goals}
 
     def load(self, state: dict[PandaNode, Array] | None) -> None:
-        self._sim.saved.afterwards.append(lambda: setattr(self, "_goals", state or {}))
+        rows = {node: vectors_of(saved[..., 0]) for node, saved in (state or {}).items()}
+        goals = {node: _HandGoal(Pose(*own[:4]), *own[4:]) for node, own in rows.items()}
+        self._sim.saved.afterwards.append(lambda: setattr(self, "_goals", goals))
 
     def remove(self) -> None:
         self._on_joints, self._goals = {}, {}
 
-    def _held(self) -> list[Follower]:
-        followers = dict(self._on_joints)
-        for body in self._belonging.owners.in_hand if self._belonging.inhabited else ():
-            followers[self._sim.followers[body]._impl] = None
-        return [follower for follower in followers if follower.body.smoothed]
+    def _held(self) -> list[tuple[Follower, Binding]]:
+        followers = self._on_joints
+        if self._belonging.inhabited and (bodies := self._belonging.owners.in_hand):
+            followers = followers | {self._sim.followers[body]._impl: None for body in bodies}
+        return [
+            (f, f.binding) for f in followers if f.body.smoothed and f.binding and f.binding.bound
+        ]
 
-    def _show_held(self, followers: Sequence[Follower]) -> None:
-        state = np.concatenate([self._goals[follower.body.node] for follower in followers], -1)
-        goals, grips = moved(state[:4], -state[4:]), _grips(followers)
-        hands = read_poses(self._drawn_target(f.binding) for f in followers if f.binding)
-        sound = np.isfinite(hands).all((0, 1))
-        hands = _offset(followers, rigid(np.where(sound, hands, goals)))
-        bodies = net_poses(follower.body.path for follower in followers)
-        local = within(bodies, grips)
-        pictures = net_poses(f.body.picture for f in followers if f.body.picture)
-        smoothed = rigid(compose(relative(grips, bodies), pictures))
+    def _goal(self, follower: Follower, binding: Binding, last: _HandGoal | None) -> _HandGoal:
+        x, y, z, origin, velocity, spin = vectors_of(binding.motion)
+        drift, h = self._sim.shared(Targets).drift(binding), self._sim.step_size
+        goal = _offset(follower, Pose(x, y, z, origin + drift))
+        if last is None:
+            return _HandGoal(goal)
+        start = _offset(follower, Pose(x, y, z, origin).moved(velocity * -h, spin * -h))
+        move = last.move + start.origin - last.pose.origin
+        turn = last.turn + last.pose.rotation_to(start)
+        if norm(move) > LEAST_JUMP or norm(turn) > LEAST_JUMP:  # It is made up as the gap closes.
+            grip = _grip(follower)
+            move = _part_of(goal.origin - grip.origin, move)
+            turn = _part_of(grip.rotation_to(goal), turn)
+            if not (norm(move) < LONGEST_JUMP and _keeps_up(follower)):
+                return _HandGoal(goal)
+        return _HandGoal(goal, move, turn)
 
-        shown = compose(within(grips, goals), hands)
-        shown[:3] = np.where([follower.turns for follower in followers], shown[:3], smoothed[:3])
-        share = sound * np.clip((FAR - length(grips[3] - goals[3])) / (FAR - NEAR), 0, 1)
-        shown = moved(smoothed, displacement(smoothed, shown) * share)
-        offsets = relative(compose(local, shown), bodies)
-        for place in np.flatnonzero(share).tolist():
-            self._sim.smoothing.displace(followers[place].body, to_matrix(offsets[..., place]))
+    def _show_held(self, follower: Follower, hand: Pose, goal: _HandGoal) -> None:
+        body, grip, aim = follower.body, _grip(follower), goal.pose.moved(-goal.move, -goal.turn)
+        share = min((FAR - distance(grip.origin, aim.origin)) / (FAR - NEAR), 1.0)
+        if not (share > 0 and body.picture):
+            return
+        # Poses are in the grip's frame from here on.
+        to_grip = LMatrix4f.translate_mat(-follower.control_point)
+        to_grip *= LMatrix4f.scale_mat(body.path.get_net_transform().get_scale())
+        from_grip, shown = invert(to_grip), grip.within(aim).then(hand).within(grip)
+        if share < 1 or not follower.turns:
+            smoothed = rigid_pose(from_grip * body.picture.get_mat() * to_grip) or shown
+            turn = smoothed.rotation_to(shown) * share if follower.turns else ZERO
+            shown = smoothed.moved((shown.origin - smoothed.origin) * share, turn)
+        self._sim.smoothing.displace(body, to_grip * to_matrix(rows_of(shown.rows())) * from_grip)
 
     def _show_worn(self) -> None:
         """A welded body goes rigidly with what bears it. One that swings alone meets its pivot."""
@@ -169,19 +170,25 @@ class InHand(System):
         return net_matrix(path) if matrix is None else matrix
 
 
-def _grips(followers: Sequence[Follower]) -> Array:
-    """(4, 3, n) the bodies' axes, at their control points."""
-    poses = net_poses(follower.body.path for follower in followers)
-    poses[3] += to_world(read_vectors(follower.control_point for follower in followers)[0], poses)
-    return rigid(poses)
+def _grip(follower: Follower) -> Pose:
+    """Its body's axes, at its control point."""
+    state = follower.body.path.get_net_transform()
+    pose = pose_of(state)
+    return Pose(
+        pose.x, pose.y, pose.z, as_vector(state.get_mat().xform_point(follower.control_point))
+    )
 
 
-def _offset(followers: Sequence[Follower], targets: Array) -> Array:
-    """In place: from the targets' poses to those that the followers chase."""
-    for place, follower in enumerate(followers):
-        if follower.offset is not None:
-            targets[..., [place]] = compose(follower.offset, targets[..., [place]])
-    return targets
+def _offset(follower: Follower, target: Pose) -> Pose:
+    """From a target's pose to the one that the follower chases."""
+    if follower.offset is None:
+        return target
+    return Pose(*vectors_of(follower.offset[..., 0])).then(target)
+
+
+def _part_of(gap: Vector, cause: Vector) -> Vector:
+    """As much of a gap as a cause accounts for."""
+    return gap * min(max(dot(cause, gap) / (dot(gap, gap) + TINY), 0.0), 1.0)
 
 
 def _keeps_up(follower: Follower) -> bool:

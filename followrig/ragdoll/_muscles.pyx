@@ -66,6 +66,16 @@ def liveliness(parts):
     return result[0]
 
 
+def mean_pin(strength, weakness, weights):
+    cdef Py_ssize_t n = count_of(weights), i
+    cdef Block pins = whole(strength, 0, 2, n), harm = numbers(weakness, n)
+    cdef Block shares = numbers(weights, n)
+    cdef double total = 0
+    for i in range(n):
+        total += number(&pins, i) * maximum(1 - number(&harm, i), 0) * number(&shares, i)
+    return total
+
+
 def body_targets(joints, centre, double h):
     cdef Py_ssize_t n = count_of(joints), i
     target = empty(6, 3, n)

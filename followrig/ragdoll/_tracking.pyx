@@ -4,21 +4,50 @@ cimport numpy as cnp
 from libc.math cimport sqrt
 
 from followrig.base._algebra cimport TINY, Pose, Vec, along, dot, length, minus, maximum
-from followrig.base._algebra cimport to_local
+from followrig.base._algebra cimport compose, cross, plus, times, to_local, to_world, turn_axes
+from followrig.base._algebra cimport turn_between, vec
 from followrig.base._arrays cimport Block, cell, count_of, empty, get, get_pose, index_at, number
-from followrig.base._arrays cimport numbers, put, whole
+from followrig.base._arrays cimport numbers, put, put_pose, whole
 
 from followrig.ragdoll import tracking as plain
 
 cnp.import_array()
 
 cdef double JUMP = plain.JUMP, HASTE_TIME = plain.HASTE_TIME, PIVOT_SLACK = plain.PIVOT_SLACK
-cdef double WEAK = plain.WEAK
+cdef double WEAK = plain.WEAK, JUMP_SPEED = plain.JUMP_SPEED
 cdef double GRIP = plain.GRIP, PINNED_GRIP = plain.PINNED_GRIP
 
 
 cdef Py_ssize_t _end(starts, Py_ssize_t ragdoll, Py_ssize_t n) except -1:
     return index_at(starts, ragdoll + 1, n) if ragdoll + 1 < count_of(starts) else n
+
+
+def carry(state, now, known, motion, surge, double h):
+    arrays, velocity = (state.pose, state.velocity), empty(2, 3, 1)
+    cdef Py_ssize_t n = count_of(motion), i
+    cdef Block before = whole(arrays[0], 4, 3, 1), last = whole(arrays[1], 2, 3, 1)
+    cdef Block present = whole(now, 4, 3, 1), kept = whole(velocity, 2, 3, 1)
+    cdef Block joints = whole(motion, 6, 3, n), surges = whole(surge, 2, 1, n)
+    cdef Pose start = get_pose(&present, 0), end
+    cdef Vec linear = times(minus(start.origin, get(&before, 3, 0)), 1 / h), arm
+    cdef Vec spin = times(turn_between(get_pose(&before, 0), start), 1 / h)
+    if known is not None:
+        linear = vec(known.x, known.y, known.z)
+    linear = linear if length(linear) < JUMP_SPEED else get(&last, 0, 0)
+    spin = spin if length(spin) < JUMP_SPEED else get(&last, 1, 0)
+    end = compose(start, turn_axes(times(spin, h)))
+    end.origin = along(start.origin, linear, h)
+    cdef Vec gain = minus(linear, get(&last, 0, 0)), spin_gain = minus(spin, get(&last, 1, 0))
+    for i in range(n):
+        arm = to_world(get(&joints, 3, i), end)
+        cell(&surges, 0, 0, i)[0] = length(plus(gain, cross(spin_gain, arm))) / h
+        cell(&surges, 1, 0, i)[0] = length(spin_gain) / h
+        put_pose(&joints, i, compose(get_pose(&joints, i), end))
+        put(&joints, 4, i, plus(plus(to_world(get(&joints, 4, i), end), linear), cross(spin, arm)))
+        put(&joints, 5, i, plus(to_world(get(&joints, 5, i), end), spin))
+    put(&kept, 0, 0, linear)
+    put(&kept, 1, 0, spin)
+    state.pose, state.velocity = now, velocity
 
 
 def retarget(size, parts, target, starts, double h):

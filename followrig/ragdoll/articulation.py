@@ -74,8 +74,8 @@ class Articulation:
         self.names = [part.joint for part in setup.parts]
         self.joint_numbers = [skeleton.index(name) for name in self.names]
         self.parents = [-1, *(self.names.index(str(part.parent)) for part in setup.parts[1:])]
-        skeleton.latest = skeleton.read()
-        joints, poses = read_poses(skeleton.latest), self.driver_poses()
+        skeleton.latest = read_poses(skeleton.read())
+        joints, poses = skeleton.latest.copy(), self.driver_poses()
         if not np.isfinite(joints).all():
             raise FollowRigError("the Actor has a joint whose pose is not finite")
         anatomy = anatomy_of(skeleton)
@@ -121,7 +121,7 @@ class Articulation:
 
     def driver_poses(self) -> Array:
         """(4, 3, parts) of the driver's joints, as last read."""
-        return rigid(read_poses([self.skeleton.latest[joint] for joint in self.joint_numbers]))
+        return rigid(self.skeleton.latest.take(self.joint_numbers, -1))
 
     def acted(self) -> Array:
         """(4, 3, parts) where the driver would have the bodies now."""
@@ -146,16 +146,11 @@ class Articulation:
             return False
         pin, muscle = self.state.parts.strength
         legs = [self.physique.segments.index(leg.uppers[0]) for leg in self.physique.legs]
-        return bool(pin @ self.weights() > WEAK and muscle[legs].min() > WEAK)
+        return bool(pin @ self.weights > WEAK and muscle[legs].min() > WEAK)
 
     @property
     def up(self) -> Array:
         return np.array(self.sim.up, float)
-
-    def weights(self) -> Array:
-        """Each part's share of the mass that is left."""
-        masses: Array = self.settings.mass * [body.alive for body in self.bodies] + 1e-12
-        return masses / float(masses.sum())
 
     def lowest(self, poses: Array, up: Array | None = None) -> float:
         """The height of the lowest point of the colliders, at `poses`."""
@@ -301,7 +296,7 @@ class Articulation:
 
     def _push(self, nearness: Array, impulse: Array) -> None:
         """Shared among the near parts: all of it on a hand would send that through a wall."""
-        shares = nearness**2 * self.weights()
+        shares = nearness**2 * self.weights
         for node, share in zip(self.nodes, shares / (shares.sum() + TINY), strict=True):
             node.set_active(True)
             node.apply_central_impulse(LVecBase3f(*impulse * share))
@@ -345,6 +340,9 @@ class Articulation:
         self.strength_changed()
 
     def _assign_owners(self) -> None:
+        masses: Array = self.settings.mass * [body.alive for body in self.bodies] + 1e-12
+        self.weights = masses / float(masses.sum())
+        """Each part's share of the mass that is left."""
         parts = {joint: part for part, joint in enumerate(self.joint_numbers)}
         self.owners: list[int] = []
         """For each joint of the skeleton, the part that carries it."""
@@ -356,7 +354,7 @@ class Articulation:
                 heir = self.parents[heir]
             self.owners.append(part if heir < 0 else heir)
         carriers = self.driver_poses()[..., self.owners]
-        held = within(read_poses(self.skeleton.latest), carriers)
+        held = within(self.skeleton.latest, carriers)
         self.state.joints.held[:] = np.nan_to_num(held, posinf=0, neginf=0)
         self.belonging.note_change()
         self._system.drop_caches()

@@ -1,6 +1,5 @@
 """One step of many ragdolls, in one pass over arrays of all their parts."""
 
-import math
 from collections.abc import Sequence
 from typing import TypeGuard
 
@@ -9,7 +8,9 @@ from panda3d.bullet import BulletManifoldPoint, BulletRigidBodyNode
 from panda3d.core import LVector3f, PandaNode
 
 from followrig.base.spatial import TINY, Array, rigid
+from followrig.base.vectors import as_vector
 from followrig.bullet.pose_reader import PoseReader
+from followrig.bullet.reading import Manifold, least_gap, with_either
 from followrig.bullet.surface_motion import is_conveyor
 from followrig.bullet.transfer import read_velocities, write_velocities
 from followrig.collision.barriers import is_barrier
@@ -21,8 +22,8 @@ from followrig.ragdoll.ball_joint import Motors
 from followrig.ragdoll.getting_up import playing
 from followrig.ragdoll.impacts import Touch, take_touches
 from followrig.ragdoll.posing import PhysicalPose
-from followrig.ragdoll.settling import Settling
-from followrig.ragdoll.state import MUSCLE, PIN, WEAK
+from followrig.ragdoll.settling import settle, unsettle
+from followrig.ragdoll.state import MUSCLE, PIN, WEAK, RagdollState
 from followrig.ragdoll.unsticking import FAR, unstick
 from followrig.skeleton.columns import joined, renumber, shared
 from followrig.targets.system import Targets
@@ -32,6 +33,10 @@ DOWN, UP = 0.08, 0.025
 """Sizes, rms over the mass. A weak body this far from its driver is down; this near, up again."""
 HELD, FULL = 0.16, 0.999
 """A player need only be so many sizes near, once its mean pin is above this."""
+
+Member = tuple[Articulation, slice]
+"""A ragdoll, and its parts' place among all."""
+Touches = dict[Articulation, list[Touch]]
 
 
 class RagdollBatch:
@@ -45,18 +50,20 @@ class RagdollBatch:
         self._starts = np.cumsum([0, *counts[:-1]])
         self._places = [(each, part) for each in ragdolls for part in range(len(each.bodies))]
         bodies = [body for each in ragdolls for body in each.bodies]
-        self._bodies, self._nodes = set(bodies), [body.node for body in bodies]
+        self._nodes = [body.node for body in bodies]
         self._reader = PoseReader([body.path for body in bodies], simulated=True)
         self._indices: dict[PandaNode, int] = {node: i for i, node in enumerate(self._nodes)}
 
-        self._spans = list(map(slice, self._starts, self._starts + counts))
-        spans = zip(ragdolls, self._spans, strict=True)
-        self._carried = [(r, own) for r, own in spans if r.driver.carrier and r.driver.bindings]
+        self._members = list(
+            zip(ragdolls, map(slice, self._starts, self._starts + counts), strict=True)
+        )
+        self._carried = [
+            (r, own) for r, own in self._members if r.driver.carrier and r.driver.bindings
+        ]
         walkers = ((each.driver.character, each) for each in ragdolls)
         self._capsules: dict[PandaNode, Articulation] = {c.capsule.node: r for c, r in walkers if c}
         self._alive = np.array([body.alive for body in bodies], np.float64)
-        weights = settings.mass * self._alive + 1e-12
-        self._weights = weights / np.repeat(np.add.reduceat(weights, self._starts), counts)
+        self._weights = np.concatenate([each.weights for each in ragdolls])
 
         held = [{p: joint for p, joint in each.joints.items() if joint.alive} for each in ragdolls]
         self._joints = [joint for joints in held for joint in joints.values()]
@@ -69,25 +76,24 @@ class RagdollBatch:
 
         self._bindings = [binding for each in ragdolls for binding in each.driver.bindings]
         self._bound = renumber([range(len(each.driver.bindings)) for each in ragdolls], counts)
-        self._feed_layout, self._columns = -1, self._bound
-        self._settling = Settling(settings.size, self._parts, self._weights, self._starts)
+        self._targets, self._feed_layout, self._columns = sim.shared(Targets), -1, self._bound
+        self._surge = np.zeros((2, 1, len(bodies)))
+        """The acceleration that carriers give the targets in this step."""
+        self._looked = -1
         self._any_limp = True
         self.grips = Grips(sim.bullet, sim.step_size)
         self._pull, self._gravity = LVector3f(), np.zeros((3, 1))
 
     def drive(self) -> None:
         settings, parts, h = self._settings, self._parts, self._sim.step_size
-        surge = self._read_targets(h)
-        for ragdoll in self.ragdolls:
+        special = [(r, own) for r, own in self._members if _is_special(r.state)]
+        self._read_targets(special, h)
+        for ragdoll, _ in special:
             if ragdoll.state.fresh:
                 ragdoll.begin()
         muscles.recover(parts, h)
-        for ragdoll, _ in self._carried:
-            if ragdoll.driver.character and ragdoll.driver.character.down:
-                ragdoll.state.parts.level[PIN] = 0  # Pins would hang it from its own capsule.
-        stumbles = self._release_pins()
+        stumbles = self._release_pins(special)
         power, pin, muscle = muscles.powers(parts, self._alive)
-        self._reader.rehomed()
         pose = parts.before[:] = self._poses()
         target = muscles.body_targets(parts.target, settings.centre, h)
         gaps, lags = tracking.lags(
@@ -98,8 +104,9 @@ class RagdollBatch:
         squared, pinned, widest = lags.tolist()
         gravity, velocity = self._gravity, read_velocities(self._nodes)
         if min(pinned) == 0 or self._any_limp:
-            self._settle(pose[3], velocity, gravity, h)
+            self._settle(power, pinned, velocity, h)
         if max(pinned) > 0:
+            surge = self._surge
             velocity = muscles.pinned(settings, parts, pin, velocity, target, gravity, surge, h)
         for part in tracking.regrip(parts, power):
             self._nodes[part].set_friction(float(parts.grip[part]))
@@ -118,26 +125,28 @@ class RagdollBatch:
                 child, parent = self._children[joint], self._parents[joint]
                 self._joints[joint].move_pivot(parts.pivot[:, child] - settings.centre[:, parent])
         write_velocities(self._nodes, velocity)
-        for number, (ragdoll, own) in enumerate(zip(self.ragdolls, self._spans, strict=True)):
-            _notice_fall(ragdoll, squared[number], pinned[number])
-            if widest[number] > FAR or ragdoll.state.escape:
+        for number, (ragdoll, own) in enumerate(self._members):
+            state = ragdoll.state
+            if pinned[number] < WEAK or state.clip or state.parts.down[0]:
+                _notice_fall(ragdoll, squared[number], pinned[number])
+            if widest[number] > FAR or state.escape:
                 unstick(ragdoll, gaps[own], target[:4, :, own])
 
     def collect(self) -> None:
         """Note how deep parts are in barriers, and weaken those near any that was struck."""
         self.grips.release()
-        depth, touches = self._parts.depth, dict[Articulation, list[Touch]]()
-        depth[:] = self._parts.ground[:] = 0
-        for own, other, sign, points in self._sim.manifolds.of(self._indices):
-            index = self._indices[own]
-            ragdoll, part = self._places[index]
-            if is_barrier(other):
-                gap = min(map(BulletManifoldPoint.get_distance, points))
-                depth[index] = max(depth[index], -gap, TINY)
-            if (stumble := ragdoll.state.stumble) and other not in ragdoll.nodes:
-                footing.note_contact(ragdoll, stumble, part, other, sign, points)
-            if _moves(other) and other not in ragdoll.nodes:
-                touches.setdefault(ragdoll, []).append(self._touch(part, other, sign, points))
+        touches: Touches = {}
+        self._parts.depth.fill(0)
+        self._parts.ground.fill(0)
+        indices, places = self._indices, self._places
+        for a, b, manifold in with_either(self._sim.manifolds.pairs(), indices):
+            first, second = indices.get(a), indices.get(b)
+            if first is not None:
+                if second is not None and places[first][0] is places[second][0]:
+                    continue
+                self._note_contact(first, b, 1, manifold, touches)
+            if second is not None:
+                self._note_contact(second, a, -1, manifold, touches)
         for own, other, sign, points in (
             self._sim.manifolds.of(self._capsules) if self._capsules else ()
         ):
@@ -148,12 +157,28 @@ class RagdollBatch:
             take_touches(ragdoll, own_touches)
 
     def modify(self, joints: Array, behind: float) -> Array:
-        self._reader.rehomed()
         return self.physical.joints(joints, self._poses(), behind)
 
     def _poses(self) -> Array:
+        if self._looked != self._sim.disturbances:
+            self._looked = self._sim.disturbances
+            self._reader.rehomed()
         poses = self._reader.read(again=True)
         return poses if self._reader.rigid else rigid(poses)
+
+    def _note_contact(
+        self, index: int, other: PandaNode, sign: int, manifold: Manifold, touches: Touches
+    ) -> None:
+        """Of a part with something that is not of its own ragdoll."""
+        (ragdoll, part), depth = self._places[index], self._parts.depth
+        if is_barrier(other):
+            depth[index] = max(depth[index], -least_gap(manifold), TINY)
+        if stumble := ragdoll.state.stumble:
+            points = manifold.get_manifold_points()
+            footing.note_contact(ragdoll, stumble, part, other, sign, points)
+        if _moves(other):
+            touch = self._touch(part, other, sign, manifold.get_manifold_points())
+            touches.setdefault(ragdoll, []).append(touch)
 
     def _touch(
         self,
@@ -165,10 +190,13 @@ class RagdollBatch:
         index = self._indices.get(other)
         return Touch(part, other, sign, points, None if index is None else self._places[index][0])
 
-    def _release_pins(self) -> list[tuple[Articulation, slice]]:
-        """Of those that rest or keep their own balance. Gives the latter, and their parts."""
+    def _release_pins(self, special: list[Member]) -> list[Member]:
+        """Of those that rest or keep their own balance. Gives the latter."""
+        for ragdoll, _ in self._carried:
+            if ragdoll.driver.character and ragdoll.driver.character.down:
+                ragdoll.state.parts.level[PIN] = 0  # Pins would hang it from its own capsule.
         stumbles = []
-        for ragdoll, own in zip(self.ragdolls, self._spans, strict=True):
+        for ragdoll, own in special:
             if ragdoll.state.stumble:
                 ragdoll.state.parts.level[PIN] = 0
                 stumbles.append((ragdoll, own))
@@ -176,37 +204,35 @@ class RagdollBatch:
                 ragdoll.state.parts.level[:] = 0
         return stumbles
 
-    def _read_targets(self, h: float) -> Array:
-        """Returns the (2, 1, n) acceleration that carriers give them."""
-        feeds, parts = self._sim.shared(Targets), self._parts
-        if self._feed_layout != feeds.layout:
-            self._feed_layout, self._columns = feeds.layout, feeds.columns(self._bindings)
+    def _read_targets(self, special: list[Member], h: float) -> None:
+        feeds, parts = self._targets, self._parts
+        if self._feed_layout != (layout := feeds.layout):
+            self._feed_layout, self._columns = layout, feeds.columns(self._bindings)
         target = motion = feeds.motion.take(self._columns, -1)
         if len(self._bound) < len(self._alive):
             target = parts.target.copy()
             target[..., self._bound] = motion
-        surge = np.zeros((2, 1, len(self._alive)))
         for ragdoll, own in self._carried:
             if carrier := ragdoll.driver.carrier:
-                target[..., own], surge[..., own] = ragdoll.driver.carry(carrier, target[..., own])
-        for ragdoll, own in zip(self.ragdolls, self._spans, strict=True):
+                ragdoll.driver.carry(carrier, target[..., own], self._surge[..., own])
+        for ragdoll, own in special:
             if rise := ragdoll.state.rise:
                 target[..., own] = rising.lead(ragdoll, rise, target[..., own])
         tracking.retarget(self._settings.size, parts, target, self._starts, h)
-        return surge
 
-    def _settle(self, places: Array, velocity: Array, gravity: Array, h: float) -> None:
-        parts = self._parts
-        if parts.still.any():  # What wakes must lie still anew, or it would sleep on in the air.
-            parts.still *= list(map(BulletRigidBodyNode.is_active, self._nodes))
-        followers, hands = self._sim.followers, {}
-        for body in self._bodies & followers.keys():
-            if (follower := followers[body]._impl).active:
-                hands[self._indices[body.node]] = math.hypot(*follower.binding.motion[4])
-        still = self._settling.step(places, velocity, gravity, hands, h)
-        for part in np.flatnonzero(still).tolist():
-            self._nodes[part].set_deactivation_time(3)  # Bullet waits for 2 s of slowness.
-        self._any_limp = bool(parts.limp.any() or parts.still.any())
+    def _settle(self, power: Array, pinned: list[float], velocity: Array, h: float) -> None:
+        gravity, self._any_limp = as_vector(self._pull), False
+        for (ragdoll, own), pin in zip(self._members, pinned, strict=True):
+            if pin == 0 and gravity.any() and not np.count_nonzero(power[MUSCLE, own]):
+                self._any_limp = True
+                settle(ragdoll, velocity[..., own], gravity, h)
+            elif ragdoll.state.parts.limp[0]:
+                unsettle(ragdoll.state.parts)
+
+
+def _is_special(state: RagdollState) -> bool:
+    """Whether it does anything but follow its driver."""
+    return state.fresh or state.resting or state.stumble is not None or state.rise is not None
 
 
 def _notice_fall(ragdoll: Articulation, squared: float, pinned: float) -> None:

@@ -5,31 +5,26 @@ carrier's frame, and its own motion is added for each step.
 """
 
 from collections.abc import Callable, Sequence
-from typing import Self
 
 import numpy as np
 from panda3d.bullet import BulletCharacterControllerNode, BulletConvexHullShape, BulletRigidBodyNode
-from panda3d.core import LMatrix4f, LPoint3f, NodePath, PandaNode, invert
+from panda3d.core import LPoint3f, NodePath, PandaNode
 
 from followrig.base.spatial import (
     Array,
-    compose,
-    cross,
-    displacement,
-    length,
     rigid,
-    to_world,
-    turned,
 )
 from followrig.bullet.bodies import Body
+from followrig.bullet.pictures import is_finite, unsmoothed
 from followrig.bullet.queries import is_dynamic
-from followrig.bullet.transfer import net_matrix, read_poses, rigid_matrix
+from followrig.bullet.transfer import net_matrix, read_poses
 from followrig.character.character import Character, Characters
+from followrig.ragdoll import tracking
 from followrig.ragdoll.state import CarrierState
-from followrig.skeleton.joint_target import JointSource
-from followrig.skeleton.skeleton import Skeleton, unsmoothed
+from followrig.skeleton.joint_target import JointInFrame, JointSource
+from followrig.skeleton.skeleton import Skeleton
 from followrig.targets.system import Targets
-from followrig.targets.target import JUMP_SPEED, Binding, Target
+from followrig.targets.target import Binding, Target
 from followrig.world.belonging.system import Belonging
 from followrig.world.simulation import Simulation
 
@@ -117,50 +112,37 @@ class Driver:
             self.bindings.pop().release()
         skeleton, carrier = self._skeleton, None if in_world else self.carrier
         for joint in joints if skeleton.alive else ():
-            source = _Carried(skeleton, joint, carrier) if carrier else JointSource(skeleton, joint)
+            source = (
+                JointInFrame(skeleton, joint, carrier) if carrier else JointSource(skeleton, joint)
+            )
             target = Target(source)
             self.bindings.append(self._sim.shared(Targets).bind("the driver", target, self.gone))
         if carrier:
             self._state.pose = self._carrier_pose(carrier)
 
-    def carry(self, carrier: NodePath, motion: Array) -> tuple[Array, Array]:
-        """(6, 3, n) `motion` in the carrier's frame, as motion in the world for this step; and the
-        (2, 1, n) acceleration that the carrier gives each of those joints."""
-        state, h = self._state, self._sim.step_size
-        now = self._carrier_pose(carrier)
-        velocity = displacement(state.pose, now) / h
+    def carry(self, carrier: NodePath, motion: Array, surge: Array) -> None:
+        """See `tracking.carry`."""
+        h, known = self._sim.step_size, None
         if self.character:  # Its next move is known already.
             capsule = self.character.capsule
-            velocity[0, :, 0] = tuple(capsule.velocity + capsule.gravity * h)
-        velocity = np.where(length(velocity) < JUMP_SPEED, velocity, state.velocity)
-        end = np.concatenate([turned(now[:3], velocity[1] * h), now[3:] + velocity[0] * h])
-        arm = to_world(motion[3], end)
-
-        def at_joints(velocity: Array) -> Array:
-            return np.stack([velocity[0] + cross(velocity[1], arm), velocity[1] + 0 * arm])
-
-        surge = length(at_joints(velocity - state.velocity)) / h
-        state.pose, state.velocity = now, velocity
-        speeds = to_world(motion[4:], end) + at_joints(velocity)
-        return np.concatenate([compose(motion[:4], end), speeds]), surge
+            known = capsule.velocity + capsule.gravity * h
+        tracking.carry(self._state, self._carrier_pose(carrier), known, motion, surge, h)
 
     def drawn_offset(self, steps: float) -> Array:
         """(3, 1) from where the carrier takes the Actor in so many steps, to where it is drawn."""
         if not self._skeleton.alive:
             return np.zeros((3, 1))
-        drawn, true = (
-            place(self._skeleton.actor).get_row3(3) for place in (net_matrix, unsmoothed)
-        )
-        travel = self._state.velocity[0] * steps * self._sim.step_size
-        offset: Array = np.nan_to_num(np.array(drawn - true)[:, None]) - travel
-        return offset
+        actor = self._skeleton.actor
+        lag = net_matrix(actor).get_row3(3) - unsmoothed(actor).get_row3(3)
+        offset: Array = self._state.velocity[0] * (-steps * self._sim.step_size)
+        return offset if lag.is_nan() else offset + np.array([[lag.x], [lag.y], [lag.z]])
 
     def _is_attached(self, node: PandaNode) -> bool:
         return node in self._sim.bodies.attached or node in self._sim.bullet.get_characters()
 
     def _carrier_pose(self, carrier: NodePath) -> Array:
-        pose = read_poses([unsmoothed(carrier)])
-        return rigid(pose) if np.isfinite(pose).all() else self._state.pose
+        matrix = unsmoothed(carrier)
+        return rigid(read_poses([matrix])) if is_finite(matrix) else self._state.pose
 
     def _crosses(self, node: PandaNode, start: Array, end: Array, size: float) -> bool:
         """Whether a segment meets a body. A ray would miss one that was only just placed."""
@@ -170,25 +152,3 @@ class Driver:
         shape.add_point(LPoint3f(*end))
         probe.add_shape(shape)
         return self._sim.bullet.contact_test_pair(probe, node).get_num_contacts() > 0
-
-
-class _Carried(JointSource):
-    """A joint, in the frame of what carries its Actor."""
-
-    def __init__(self, skeleton: Skeleton, joint: str, carrier: NodePath) -> None:
-        super().__init__(skeleton, joint)
-        self.carrier = carrier
-
-    @property
-    def matrix(self) -> LMatrix4f:
-        return self.read_many([self])[0]
-
-    def mount(self, sim: Simulation) -> None:
-        """`Driver.carry` adds the carrier's motion, once a walker has chosen it for the step."""
-
-    @classmethod
-    def read_many(cls, sources: Sequence[Self]) -> list[LMatrix4f]:
-        carriers = {source.skeleton: source.carrier for source in sources}
-        into = {s: invert(rigid_matrix(unsmoothed(carrier))) for s, carrier in carriers.items()}
-        matrices = zip(super().read_many(sources), sources, strict=True)
-        return [matrix * into[source.skeleton] for matrix, source in matrices]

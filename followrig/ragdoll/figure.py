@@ -9,8 +9,9 @@ from followrig.base.spatial import rigid, within
 from followrig.bullet.bodies import Body
 from followrig.bullet.transfer import to_matrix
 from followrig.ragdoll.articulation import Articulation
+from followrig.ragdoll.muscles import mean_pin
 from followrig.ragdoll.standby import Standby
-from followrig.ragdoll.state import PIN, WEAK
+from followrig.ragdoll.state import WEAK
 from followrig.world.belonging.ties import Figure
 
 PHYSICAL = 0.5
@@ -47,8 +48,8 @@ class RagdollFigure(Figure):
 
     @property
     def limp(self) -> bool:
-        ragdoll = self._ragdoll
-        return ragdoll.state.enabled and ragdoll.state.parts.power[PIN] @ ragdoll.weights() < WEAK
+        state, weights = self._ragdoll.state, self._ragdoll.weights
+        return state.enabled and mean_pin(state.parts.level, state.parts.weakness, weights) < WEAK
 
     def go_along(self) -> None:
         self._ragdoll.go_to_driver()

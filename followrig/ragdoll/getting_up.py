@@ -27,7 +27,7 @@ def face_up(ragdoll: Articulation) -> bool:
 
 def _alignment(ragdoll: Articulation) -> Array:
     """(4, 3, 1) the level slide and turn that best lay the driver on the body (least squares)."""
-    up, weights = ragdoll.up[:, None], ragdoll.weights()
+    up, weights = ragdoll.up[:, None], ragdoll.weights
     places = np.stack([ragdoll.acted()[3], ragdoll.poses()[3]])
     centres = (places @ weights)[..., None]
     start, end = (flat - up * dot(flat, up) for flat in places - centres)
@@ -108,7 +108,7 @@ def _plan(ragdoll: Articulation, clip: str) -> Array:
     move[3, :, 0] += (off - up * (off @ up)) / 2
 
     lying, reach = ragdoll.lowest(ragdoll.poses()), STEP * ragdoll.size
-    above = compose(standing, move)[3] @ ragdoll.weights()
+    above = compose(standing, move)[3] @ ragdoll.weights
     ground = ragdoll.ground_below(above + up * (lying + reach - above @ up), 2 * reach)
     rise = (lying if ground is None else ground) - ragdoll.lowest(standing)
     if abs(rise) > SAME_HEIGHT * ragdoll.size:

@@ -93,26 +93,26 @@ def _push_of_someone(ragdoll: Articulation, touch: Touch) -> Vector | None:
         return None
     found = sim.bodies.find(touch.other)
     walker = someone.driver.character if someone else found and sim.shared(Characters).of.get(found)
-    way = unit(across(as_vector(touch.normal), as_vector(sim.up)))
+    direction = unit(across(as_vector(touch.normal), as_vector(sim.up)))
     if walker and walker.in_control:
-        speed = max(dot(walker.state.wish, way) * walker.settings.run_speed, 0.0)
+        speed = max(dot(walker.state.wish, direction) * walker.settings.run_speed, 0.0)
         if speed > BRUSH:
-            _check(walker, way, BUMP * math.sqrt(body.leg * sim.gravity.length()))
+            _check(walker, direction, BUMP * math.sqrt(body.leg * sim.gravity.length()))
     elif someone and not someone.state.parts.down[0]:
-        speed = dot(_travel(someone), way)
+        speed = dot(_travel(someone), direction)
     else:
         return None
     if speed > BRUSH:
-        return way * speed
+        return direction * speed
     if someone and not (someone.state.stumble or ragdoll.state.stumble):
         return ZERO if norm(_travel(ragdoll) - _travel(someone)) > BRUSH else None
     return ZERO
 
 
-def _check(walker: Character, way: Vector, speed: float) -> None:
+def _check(walker: Character, direction: Vector, speed: float) -> None:
     """Hold one who walks into someone to a speed at which the other can step away."""
     own = walker.capsule.velocity - walker.state.locomotion.ground_velocity
-    walker.shove(way * min(speed - dot(own, way), 0.0))
+    walker.shove(direction * min(speed - dot(own, direction), 0.0))
 
 
 def _travel(ragdoll: Articulation) -> Vector:

@@ -15,7 +15,7 @@ from followrig.base.spatial import (
     to_world,
     turn_between,
 )
-from followrig.ragdoll.state import PartSettings, PartState
+from followrig.ragdoll.state import PIN, PartSettings, PartState
 
 WEIGHT = 9.81
 """m/s^2. Strength is measured against weight on Earth, whatever the world's gravity."""
@@ -51,6 +51,11 @@ def powers(parts: PartState, alive: Array) -> tuple[Array, Array, Array]:
     power = parts.power * alive
     pin, muscle = power * (1 - parts.flinch)
     return power, pin, muscle
+
+
+def mean_pin(strength: Array, weakness: Array, weights: Array) -> float:
+    """Over one ragdoll's mass: what its weakness leaves of the pins of a (2, n) strength."""
+    return float(strength[PIN] * np.maximum(1 - weakness, 0) @ weights)
 
 
 def body_targets(joints: Array, centre: Array, h: float) -> Array:
@@ -145,6 +150,7 @@ if COMPILED:
     from followrig.ragdoll._muscles import (  # noqa: F401
         body_targets,
         liveliness,
+        mean_pin,
         motors,
         pinned,
         powers,

@@ -8,7 +8,8 @@ from followrig.base.vectors import Vector, as_vector
 from followrig.bullet.transfer import read_velocities, write_velocities
 from followrig.character.character import Character
 from followrig.ragdoll.articulation import Articulation
-from followrig.ragdoll.state import PIN, WEAK
+from followrig.ragdoll.muscles import mean_pin
+from followrig.ragdoll.state import WEAK
 
 HEALED = 0.1
 """The mean weakness below which a player that was knocked down gets up by itself."""
@@ -16,9 +17,9 @@ HEALED = 0.1
 
 def hand_over(ragdoll: Articulation, character: Character) -> None:
     """Before a step: pass the lead from the capsule to the body, or back."""
-    state, weights = ragdoll.state, ragdoll.weights()
+    state, weights = ragdoll.state, ragdoll.weights
     parts, down = state.parts, bool(state.parts.down[0])
-    pin = parts.strength[PIN] * np.maximum(1 - parts.weakness, 0) @ weights
+    pin = mean_pin(parts.strength, parts.weakness, weights)
     if character.down:
         healed = pin > WEAK and parts.weakness @ weights < HEALED
         if healed and not (state.resting or state.stumble):
@@ -38,7 +39,7 @@ def hand_over(ragdoll: Articulation, character: Character) -> None:
 
 def bring_capsule(ragdoll: Articulation, character: Character) -> None:
     """Put the capsule where the body would stand: on the ground, or in flight around its middle."""
-    poses, up, weights = ragdoll.poses(), ragdoll.up, ragdoll.weights()
+    poses, up, weights = ragdoll.poses(), ragdoll.up, ragdoll.weights
     centre, stature = poses[3] @ weights, character.capsule.stature
     soles = ragdoll.ground_below(centre, stature)
     if soles is None:
@@ -62,7 +63,7 @@ def stand_up(ragdoll: Articulation, character: Character, move: Array) -> bool:
 
 
 def velocity_of(ragdoll: Articulation) -> Vector:
-    return as_vector(read_velocities(ragdoll.nodes)[0] @ ragdoll.weights())
+    return as_vector(read_velocities(ragdoll.nodes)[0] @ ragdoll.weights)
 
 
 def turn(character: Character, move: Array) -> None:

@@ -62,7 +62,7 @@ class Ragdoll:
         sim = simulation_of(world)
         if not isinstance(actor, NodePath):
             actor = sim.shared(Posing).driver_of(actor)[0].actor
-        skeleton = Skeleton.of(actor)
+        skeleton = sim.shared(Posing).skeleton_for(Skeleton.of(actor))
         if sim.shared(Belonging).figure_at(actor.node()) and not sim.saved.respawning:
             raise FollowRigError(
                 f"the Actor {actor.name!r} already has a ragdoll: remove that first"

@@ -1,11 +1,14 @@
 """Brings fallen bodies to rest. Rigid parts lose too little energy, and the solver's noise would
 rock them for ever."""
 
-from collections.abc import Mapping
+import math
 
 import numpy as np
 
-from followrig.base.spatial import TINY, Array, Flags, Indices, dot, length
+from followrig.base.spatial import Array
+from followrig.base.vectors import Vector, as_vector, distance, norm
+from followrig.bullet.reading import awake_among
+from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.state import PartState
 
 GRACE, RAMP, DRAG = 0.4, 1.0, 60.0
@@ -29,68 +32,69 @@ STILL, STILL_TIME = 0.025, 0.4
 """A body may sleep after so many seconds with an rms speed under STILL * sqrt(gravity * size)."""
 
 
-class Settling:
-    """`weights` sum to 1 over each ragdoll's parts, which begin at `starts`."""
+def settle(ragdoll: Articulation, velocity: Array, gravity: Vector, h: float) -> None:
+    """One step of a limp body, under some gravity. Changes its parts' `velocity` in place."""
+    parts, weights, size = ragdoll.state.parts, ragdoll.weights, ragdoll.size
+    was_limp, parts.limp[:] = parts.limp[0] > 0, 1
+    if not awake_among(ragdoll.nodes):
+        parts.lying += h * (parts.lying[0] > 0)
+        parts.still[:] = 0  # What wakes must lie still anew, or it would sleep on in the air.
+        return
 
-    def __init__(self, size: Array, parts: PartState, weights: Array, starts: Indices) -> None:
-        self._size, self._parts, self._weights, self._starts = size, parts, weights, starts
-        self._ragdolls = np.searchsorted(starts, np.arange(len(weights)), "right") - 1
+    g, mean = norm(gravity), velocity[0] @ weights
+    drift, up, unit_speed = as_vector(mean), np.array(gravity / -g), math.sqrt(g * size)
+    support = distance((drift - as_vector(parts.drift[:, 0])) / h, gravity)
+    parts.drift[:] = mean[:, None]
+    borne = was_limp and support > SUPPORTED * g
+    heights = (up @ parts.before[3]).tolist()
+    upright = max(heights) - min(heights) > UPRIGHT * size
+    pace = distance(drift, as_vector(parts.ground[:, 0])) / unit_speed
 
-    def step(
-        self, places: Array, velocity: Array, gravity: Array, hands: Mapping[int, float], h: float
-    ) -> Flags:
-        """Changes the `velocity` of limp bodies in place. Says whose ragdolls lie still.
+    lying = float(parts.lying[0])
+    if (hand := _hand_speed(ragdoll)) is None:
+        if borne and upright and pace < TOPPLING and parts.standing[0] < TIP_TIME:
+            parts.standing += h
+            velocity[0] += _tipping(parts.before[3] / size, weights, up) * (TIP * unit_speed * h)
+    elif hand >= STEADY * unit_speed:
+        lying = 0.0  # One that is being dragged does not lie. Damped, it would hold its hand back.
+    elif borne:  # Its fall is kept, so that it never floats.
+        _damp(velocity, up * (mean @ up), HANGING_DRAG * h)
 
-        `hands` has the speed of the target of each part that a follower holds.
-        """
-        parts, each, g = self._parts, self._ragdolls, float(length(gravity)[0, 0])
-        limp: Flags = (np.maximum.reduceat(parts.power.max(0), self._starts) == 0)[each] & (g > 0)
-        was_limp, parts.limp[:] = parts.limp > 0, limp
-        parts.lying *= limp
-        parts.standing *= limp
-        if not limp.any():
-            return limp
+    lying = lying + h * (borne and not upright) if pace < TUMBLING else 0.0
+    if borne and lying > GRACE:  # About the mean velocity, which keeps the momentum.
+        _damp(velocity, mean, DRAG * h * min((lying - GRACE) / RAMP, 1.0))
 
-        drift = self._mean(velocity[0])
-        support = length((drift - parts.drift) / h - gravity)[0]
-        parts.drift[:] = drift
-        borne = limp & was_limp & (support > SUPPORTED * g)
-        offsets = (places - self._mean(places)) / self._size
-        heights = dot(offsets, -gravity / g)[0]
-        top, bottom = (end.reduceat(heights, self._starts) for end in (np.maximum, np.minimum))
-        upright = (top - bottom > UPRIGHT)[each]
+    slow = lying > 0 and np.vdot(velocity[0] * weights, velocity[0]) < (STILL * unit_speed) ** 2
+    still = parts.still[0] + h if slow else 0.0
+    if still > STILL_TIME:
+        still = 0.8 * STILL_TIME
+        for node in ragdoll.nodes:
+            node.set_deactivation_time(3)  # Bullet waits for 2 s of slowness.
+    parts.lying[:], parts.still[:] = lying, still
 
-        pace = length(drift - parts.ground)[0] / np.sqrt(g * self._size)
-        tipping = borne & upright & (pace < TOPPLING) & (parts.standing < TIP_TIME)
-        if hands:
-            speeds = np.full(len(self._starts), -1.0)
-            np.maximum.at(speeds, each[list(hands)], list(hands.values()))
-            held = speeds[each] >= 0
-            tipping &= ~held
-            hung = held & borne & (speeds[each] < STEADY * np.sqrt(g * self._size))
-            fall = gravity * (dot(drift, gravity) / g**2)  # is kept, so that it never floats
-            lost = -np.expm1(-HANGING_DRAG * h) * hung
-            velocity[0] -= (velocity[0] - fall) * lost
-            velocity[1] *= 1 - lost
-            # One that is being dragged does not lie. Damped, it would hold its own hand back.
-            parts.lying *= speeds[each] < STEADY * np.sqrt(g * self._size)
-        parts.standing += h * tipping
-        if tipping.any():
-            lean = self._mean((offsets + gravity / g * heights) * heights)
-            push = TIP * np.sqrt(g * self._size) * (heights - bottom[each]) * tipping
-            velocity[0] += lean / (length(lean) + TINY) * push * h
 
-        parts.lying += h * (borne & ~upright)
-        parts.lying *= pace < TUMBLING
-        lost = 1 - np.exp(-DRAG * h * np.clip((parts.lying - GRACE) / RAMP, 0, 1) * borne)
-        velocity[0] -= (velocity[0] - drift) * lost  # which keeps the momentum
-        velocity[1] *= 1 - lost
+def unsettle(parts: PartState) -> None:
+    """It is no longer limp."""
+    parts.limp[:] = parts.lying[:] = parts.standing[:] = parts.still[:] = 0
 
-        slow = self._mean(dot(velocity[0], velocity[0])[0] / self._size) < STILL**2 * g
-        parts.still[:] = (parts.still + h) * slow * (parts.lying > 0)
-        still: Flags = parts.still > STILL_TIME
-        parts.still[still] = 0.8 * STILL_TIME
-        return still
 
-    def _mean(self, values: Array) -> Array:
-        return np.add.reduceat(values * self._weights, self._starts, -1)[..., self._ragdolls]
+def _hand_speed(ragdoll: Articulation) -> float | None:
+    """Of the fastest target of the followers that hold its parts, if any do."""
+    handles = filter(None, map(ragdoll.sim.followers.get, ragdoll.bodies))
+    followers = [handle._impl for handle in handles if handle._impl.active]
+    return max((math.hypot(*follower.binding.motion[4]) for follower in followers), default=None)
+
+
+def _tipping(places: Array, weights: Array, up: Array) -> Array:
+    """(3, n) toward where a body leans, times each part's height over the lowest."""
+    offsets = places - (places @ weights)[:, None]
+    heights = up @ offsets
+    lean = (offsets - np.outer(up, heights)) * heights @ weights
+    return np.outer(lean / (math.hypot(*lean) + 1e-30), heights - heights.min())
+
+
+def _damp(velocity: Array, kept: Array, exponent: float) -> None:
+    """All spin, and all velocity but `kept`, fade by the factor exp(-exponent)."""
+    left = math.exp(-exponent)
+    velocity *= left
+    velocity[0] += kept[:, None] * (1 - left)

@@ -27,6 +27,8 @@ class Ragdolls(System):
         self._batch: RagdollBatch | None = None
         self._graph: TieGraph | None = None
         """The ties as they were when those on switched-off ragdolls were last looked for."""
+        self._looked = -1
+        """`sim.disturbances`, when the Actors were last checked."""
 
     def add(self, member: Articulation, handle: object) -> None:
         figure = self.figures[member] = RagdollFigure(member, handle)
@@ -45,11 +47,14 @@ class Ragdolls(System):
             self.discard(ragdoll)
 
     def prepare(self) -> None:
-        self.audit()
-        for ragdoll in [ragdoll for ragdoll in self.members if ragdoll.driver.rehomed]:
-            ragdoll.bind()
-        self._find_ties()
-        for ragdoll in self._enabled():
+        if self._looked != self._sim.disturbances:
+            self._looked = self._sim.disturbances
+            self.audit()
+            for ragdoll in [ragdoll for ragdoll in self.members if ragdoll.driver.rehomed]:
+                ragdoll.bind()
+        if not (self._batch and len(self._batch.ragdolls) == len(self.members)):
+            self._find_ties()
+        for ragdoll in self._batch.ragdolls if self._batch else self._enabled():
             state, body = ragdoll.state, ragdoll.physique
             if body and state.shove.any():
                 shoves.take_shove(ragdoll, body)
@@ -96,6 +101,7 @@ class Ragdolls(System):
         if self._batch:
             self._batch.grips.release()
         self._batch = self._graph = None
+        self._looked = -1
 
     def remove(self) -> None:
         for member in reversed(list(self.members)):

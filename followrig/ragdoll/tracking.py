@@ -6,9 +6,23 @@
 import numpy as np
 
 from followrig.base.compiled import COMPILED
-from followrig.base.spatial import TINY, Array, Indices, dot, length, to_local
+from followrig.base.spatial import (
+    TINY,
+    Array,
+    Indices,
+    compose,
+    cross,
+    displacement,
+    dot,
+    length,
+    moved,
+    to_local,
+    to_world,
+)
+from followrig.base.vectors import Vector
 from followrig.ragdoll.muscles import liveliness
-from followrig.ragdoll.state import PIN, WEAK, PartSettings, PartState
+from followrig.ragdoll.state import PIN, WEAK, CarrierState, PartSettings, PartState
+from followrig.targets.target import JUMP_SPEED
 
 JUMP, HASTE_TIME = 0.02, 0.3
 """A driver's joint that lands so many sizes off its course has jumped, as when a clip is changed.
@@ -17,6 +31,27 @@ GRIP, PINNED_GRIP = 0.8, 0.15
 """Friction. A pinned foot must slide, or the pins above it wedge it wherever it came down."""
 PIVOT_SLACK = 5e-4
 """Sizes that a clip may move a pivot before Bullet is told."""
+
+
+def carry(
+    state: CarrierState, now: Array, known: Vector | None, motion: Array, surge: Array, h: float
+) -> None:
+    """In place: from (6, 3, n) `motion` in a carrier's frame, to motion in the world for this step.
+    `surge` gets the (2, 1, n) acceleration that the carrier gives each of those joints.
+
+    The carrier stands at `now`. Its velocity is `known`, or else is taken from its last move.
+    """
+    velocity = displacement(state.pose, now) / h
+    if known is not None:
+        velocity[0, :, 0] = known.x, known.y, known.z
+    velocity = np.where(length(velocity) < JUMP_SPEED, velocity, state.velocity)
+    end = moved(now, velocity * h)
+    arm, change = to_world(motion[3], end), velocity - state.velocity
+    surge[0], surge[1] = length(change[0] + cross(change[1], arm)) / h, length(change[1]) / h
+    state.pose, state.velocity = now, velocity
+    motion[:4] = compose(motion[:4], end)
+    motion[4:] = to_world(motion[4:], end) + velocity
+    motion[4] += cross(velocity[1], arm)
 
 
 def retarget(size: Array, parts: PartState, target: Array, starts: Indices, h: float) -> None:
@@ -48,9 +83,9 @@ def move_pivots(
     pivot = parts.pivot.take(own, -1)
     pivot += (acted - pivot) * liveliness(parts)[own]
     parts.pivot[:, own] = pivot
-    moved = length(pivot - parts.pivot_set.take(own, -1))[0] > PIVOT_SLACK * settings.size[own]
-    parts.pivot_set[:, own[moved]] = pivot[:, moved]
-    joints: list[int] = moved.nonzero()[0].tolist()
+    far = length(pivot - parts.pivot_set.take(own, -1))[0] > PIVOT_SLACK * settings.size[own]
+    parts.pivot_set[:, own[far]] = pivot[:, far]
+    joints: list[int] = far.nonzero()[0].tolist()
     return joints
 
 
@@ -74,6 +109,7 @@ def lags(
 
 if COMPILED:
     from followrig.ragdoll._tracking import (  # noqa: F401
+        carry,
         lags,
         move_pivots,
         regrip,

@@ -3,8 +3,9 @@
 import gc
 import math
 from collections.abc import Iterator, Sequence
+from itertools import accumulate
 from operator import attrgetter
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
 from direct.actor.Actor import Actor
@@ -12,13 +13,14 @@ from panda3d.core import LMatrix4f, NodePath, invert
 
 from followrig.base.errors import FollowRigError
 from followrig.base.saved import saved
-from followrig.base.spatial import relative
+from followrig.base.spatial import Array, compose, relative, rigid, within
 from followrig.bullet.bodies import Body
-from followrig.bullet.transfer import net_matrix, read_poses, to_matrix
+from followrig.bullet.pictures import unsmoothed
+from followrig.bullet.transfer import net_matrix, read_poses, rigid_matrix, to_matrix
 from followrig.skeleton.posing import PoseStack, Posing
-from followrig.skeleton.skeleton import Skeleton, unsmoothed
-from followrig.targets.mounts import SourceOnMount, mount_above
-from followrig.targets.target import Mount, Source, Target
+from followrig.skeleton.skeleton import Skeleton
+from followrig.targets.mounts import mount_above
+from followrig.targets.target import Mount, Source, SourceReader, Target
 from followrig.world.addresses import NodeAddress
 from followrig.world.belonging.system import Belonging
 from followrig.world.belonging.ties import Figure
@@ -27,8 +29,6 @@ from followrig.world.sync.system import Clock
 
 STRAY = 0.2
 """Metres. A visible joint that is twice this far from its driver's has left it."""
-
-_SKELETON = attrgetter("skeleton")
 
 
 class JointTarget(Target):
@@ -75,7 +75,44 @@ def _actors(sim: Simulation) -> Iterator[Actor]:
     yield from (one for one in gc.get_objects() if issubclass(type(one), Actor))
 
 
+class JointReader(SourceReader):
+    """Reads each Actor once, however many targets it has."""
+
+    def __init__(self, sim: Simulation, sources: Sequence["JointSource"]) -> None:
+        self._skeletons: list[Skeleton] = []
+        self._numbers: dict[Skeleton, int] = {}
+        """Each source's skeleton, with the place in `_skeletons` of the one that is read for it."""
+        known: dict[object, int] = {}
+        for own in dict.fromkeys(source.skeleton for source in sources):
+            self._numbers[own] = known.setdefault((own.key, *own.parents), len(known))
+            if len(known) > len(self._skeletons):
+                self._skeletons.append(sim.shared(Posing).skeleton_for(own))
+        starts = [0, *accumulate(len(skeleton.joints) for skeleton in self._skeletons)]
+        self._joints = np.array([starts[self._numbers[s.skeleton]] + s.index for s in sources])
+        frames = {frame: n for n, frame in enumerate(dict.fromkeys(s.frame for s in sources))}
+        self._frames = list(frames) if any(frames) else []
+        self._frame_numbers = np.array([frames[source.frame] for source in sources])
+
+    def all_alive(self) -> bool:
+        return all(map(attrgetter("alive"), self._skeletons))
+
+    def read(self) -> Array:
+        samples = list(map(Skeleton.sample, self._skeletons))
+        for skeleton, number in self._numbers.items():
+            skeleton.latest = samples[number]
+        joints = samples[0] if len(samples) == 1 else np.concatenate(samples, -1)
+        joints = joints.take(self._joints, -1)
+        if not self._frames:
+            return joints
+        frames = rigid(read_poses(list(map(unsmoothed, self._frames))))
+        return within(joints, frames.take(self._frame_numbers, -1))
+
+
 class JointSource(Source):
+    reader = JointReader
+    frame: NodePath = NodePath()
+    """In which steps read it. An empty one is the world."""
+
     def __init__(self, skeleton: Skeleton, joint: str) -> None:
         self.skeleton, self.index = skeleton, skeleton.index(joint)
 
@@ -105,7 +142,8 @@ class JointSource(Source):
         if self.actor is not stack.visible:
             if self.skeleton.bend:
                 smoothing = invert(unsmoothed(self.actor)) * net_matrix(self.actor)
-                driver = read_poses([self.skeleton.sample()[self.index] * smoothing])[..., 0]
+                bent = stack.skeleton.sample()[..., self.index, None]
+                driver = compose(bent, read_poses([smoothing]))[..., 0]
             astray = math.dist(shown[3], driver[3]) / STRAY - 1
             shown = shown + (driver - shown) * min(max(astray, 0), 1)
         return to_matrix(shown)
@@ -115,7 +153,9 @@ class JointSource(Source):
         actor, stack = self.actor, sim.shared(Posing).stack_of(self.actor)
         if stack is None or actor is not stack.visible:
             mount = mount_above(sim, actor)
-            return (mount, SourceOnMount(sim, self, mount)) if mount else None
+            if mount is None:
+                return None
+            return mount, JointInFrame(self.skeleton, self.skeleton.names[self.index], mount.frame)
         figure = sim.shared(Belonging).figure_at(actor.node())
         if figure and (part := figure.part_at(self.index)):
             return Mount(part, part.path), _JointOnPart(self, figure, part)
@@ -123,22 +163,27 @@ class JointSource(Source):
         mount = (mount_above(sim, driver.actor) if driver.alive else None) or Mount(
             None, NodePath()
         )
-        return mount, SourceOnMount(sim, _ModifiedJoint(self, stack), mount)
+        return mount, _ModifiedJoint(self, stack, mount)
 
     def address(self, sim: Simulation) -> JointAddress:
         actor = sim.addresses.of(self.skeleton.actor)
         return JointAddress(actor, self.skeleton.names[self.index])
 
-    @classmethod
-    def all_alive(cls, sources: Sequence[Self]) -> bool:
-        return all(skeleton.alive for skeleton in set(map(_SKELETON, sources)))
 
-    @classmethod
-    def read_many(cls, sources: Sequence[Self]) -> list[LMatrix4f]:
-        read: dict[object, list[LMatrix4f]] = {}  # each Actor once, however many targets it has
-        for skeleton in dict.fromkeys(map(_SKELETON, sources)):
-            skeleton.latest = read[skeleton.key] = read.get(skeleton.key) or skeleton.sample()
-        return [source.skeleton.latest[source.index] for source in sources]
+class JointInFrame(JointSource):
+    """As seen from a node, less that node's scale. Its user adds the node's own motion."""
+
+    def __init__(self, skeleton: Skeleton, joint: str, frame: NodePath) -> None:
+        super().__init__(skeleton, joint)
+        self.frame = frame
+
+    @property
+    def matrix(self) -> LMatrix4f:
+        joint = to_matrix(self.skeleton.sample()[..., self.index])
+        return joint * invert(rigid_matrix(unsmoothed(self.frame)))
+
+    def mount(self, sim: Simulation) -> None:
+        return None
 
 
 class _VisibleJoint(Source):
@@ -168,19 +213,19 @@ class _JointOnPart(_VisibleJoint):
 
 
 class _ModifiedJoint(_VisibleJoint):
-    """The driver's joint, changed as its modifiers changed it in the last frame."""
+    """The driver's joint, changed as its modifiers changed it in the last frame, on a mount."""
 
-    def __init__(self, joint: JointSource, stack: PoseStack) -> None:
+    def __init__(self, joint: JointSource, stack: PoseStack, mount: Mount) -> None:
         super().__init__(joint)
-        self._stack = stack
+        self._stack, self._frame = stack, mount.frame
 
     @property
     def matrix(self) -> LMatrix4f:
-        stack, index = self._stack, self._joint.index
-        shown, driver = stack.shown[..., [index]], stack.driver[..., [index]]
-        if not stack.skeleton.alive:
-            return to_matrix(shown[..., 0])
-        acted = stack.skeleton.sample()[index]
-        if stack.skeleton.bend or np.array_equal(shown, driver):  # Limbs have bent the sample.
-            return acted
-        return to_matrix(relative(shown, driver)[..., 0]) * acted
+        stack, own = self._stack, np.s_[..., self._joint.index, None]
+        joint = shown = stack.shown[own]
+        if stack.skeleton.alive:
+            joint = stack.skeleton.sample()[own]
+            # Limbs have bent the sample.
+            if not (stack.skeleton.bend or np.array_equal(shown, stack.driver[own])):
+                joint = compose(relative(shown, stack.driver[own]), joint)
+        return to_matrix(within(joint, rigid(read_poses([unsmoothed(self._frame)])))[..., 0])

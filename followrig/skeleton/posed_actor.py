@@ -1,11 +1,12 @@
 """The visible Actor: a copy of the driver, with every joint under our control."""
 
 from collections.abc import Sequence
-from itertools import accumulate, compress
+from itertools import accumulate, compress, count
 from typing import cast
 
 import numpy as np
 from panda3d.core import (
+    AnimChannelMatrixDynamic,
     BoundingSphere,
     CharacterJoint,
     LMatrix4f,
@@ -16,14 +17,16 @@ from panda3d.core import (
     PartGroup,
 )
 
-from followrig.base.spatial import Array, compose, relative, to_world
-from followrig.bullet.transfer import net_matrix, read_poses, run, write_poses, write_transforms
+from followrig.base.spatial import Array, compose, relative
+from followrig.bullet.pictures import is_finite
+from followrig.bullet.transfer import UNKNOWN, net_matrix, read_poses, run, write_poses
 from followrig.skeleton.skeleton import Skeleton
 
 BOUNDS = 3.0
 """Sizes from the anchor that no limb can pass, even stretched out from a curled rest pose."""
 _UNMOVED = 1e-9
 """A joint that changes by less is not written again."""
+_TOP = NodePath()
 
 
 class PosedActor:
@@ -42,8 +45,8 @@ class PosedActor:
             bundle.set_frame_blend_flag(True)
         self.path = NodePath(self.actor)
         self._skeleton = Skeleton(self.actor)
-        self.handles = [PandaNode(name) for name in driver.names]
-        """A joint takes its local transform from its handle."""
+        self.channels: list[tuple[int, AnimChannelMatrixDynamic]] = []
+        """What each joint takes its local matrix from, at every level of detail."""
         parts = [p for level in self.actor.getPartBundleDict().values() for p in level.values()]
         self._characters: list[NodePath] = [part.partBundleNP for part in parts]
         self._free_parts()
@@ -94,17 +97,27 @@ class PosedActor:
                 path.wrt_reparent_to(min(outer, key=NodePath.get_num_nodes).get_parent())
 
     def _control(self) -> None:
-        handles = iter(self.handles)
+        numbers = count()
         for part in self._skeleton.parts:
-            own = list(zip(part.joints, handles, strict=False))
-            for joint, handle in own:
-                joint.apply_control(handle)
-            for level in self.actor.getPartBundleDict().values():
-                bundle = level[part.name].getBundle() if part.name in level else part.bundle
-                for joint, handle in own if bundle != part.bundle else ():
+            own = list(zip(part.joints, numbers, strict=False))
+            self.channels += [(number, _channel(joint)) for joint, number in own]
+            levels = self.actor.getPartBundleDict().values()
+            bundles = (level[part.name].getBundle() for level in levels if part.name in level)
+            for bundle in dict.fromkeys(bundles):
+                for joint, number in own if bundle != part.bundle else ():
                     twin: PartGroup = bundle.find_child(joint.name)
                     if isinstance(twin, CharacterJoint):
-                        twin.apply_control(handle)
+                        self.channels.append((number, _channel(twin)))
+
+    def place(self, anchor: list[float]) -> LMatrix4f:
+        """Move its own node, which takes its bounds along, given where its anchor joint is."""
+        matrix = net_matrix(self.driver.actor) if self.driver.alive else UNKNOWN
+        if not is_finite(matrix):
+            matrix = LMatrix4f(net_matrix(self.path))
+        if self.anchored:
+            matrix.set_row(3, LPoint3f(*anchor) - matrix.xform_vec(self.anchored[1]))
+        self.path.set_mat(_TOP, matrix)
+        return matrix
 
     def _base(self, index: int) -> LMatrix4f:
         part = self._skeleton.parts[index]
@@ -116,50 +129,45 @@ class PoseWriter:
 
     def __init__(self, actors: Sequence[PosedActor]) -> None:
         self._actors = actors
-        self._starts = [0, *accumulate(len(actor.handles) for actor in actors)][:-1]
-        each = list(zip(self._starts, actors, strict=True))
-        self._parents = np.concatenate([np.add(a.driver.parents, start) for start, a in each])
-        self._tops = [start + top for start, actor in each for top in actor.driver.tops]
-        self._top_actors = np.repeat(range(len(actors)), [len(a.driver.tops) for a in actors])
+        *starts, end = 0, *accumulate(len(actor.driver.joints) for actor in actors)
+        each = list(zip(starts, actors, strict=True))
+        self._anchors = np.array([s + (a.anchored[0] if a.anchored else 0) for s, a in each])
         self._bases = np.concatenate([actor.bases for actor in actors], -1)
-        self._handles = [handle for actor in actors for handle in actor.handles]
-        anchors = {n: (start, *a.anchored) for n, (start, a) in enumerate(each) if a.anchored}
-        self._anchored = list(anchors)
-        self._anchor_joints = [start + joint for start, joint, _ in anchors.values()]
-        self._anchor_points = np.array([tuple(point) for _, _, point in anchors.values()]).T
-        self._local = np.full((4, 3, len(self._handles)), np.inf)
+        self._top_actors = np.repeat(range(len(actors)), [len(a.driver.tops) for a in actors])
+        # The bases are put after the joints, as the parents of the top ones.
+        self._parents = np.concatenate([np.add(a.driver.parents, start) for start, a in each])
+        tops = [start + top for start, actor in each for top in actor.driver.tops]
+        self._parents[tops] = end + np.arange(len(tops))
+        self._channels = [channel for actor in actors for _, channel in actor.channels]
+        self._joints = np.array([s + joint for s, actor in each for joint, _ in actor.channels])
+        self._owners = np.repeat(range(len(actors)), [len(actor.channels) for actor in actors])
+        self._written = np.full((4, 3, len(self._channels)), np.inf)
 
     def write(self, joints: Array) -> None:
         """`joints` is (4, 3, n) in world space."""
-        frames = self._place(joints)
-        above = joints.take(self._parents, -1)
-        above[..., self._tops] = compose(self._bases, frames.take(self._top_actors, -1))
-        local = relative(joints, above)
-        moved = np.abs(local - self._local).max((0, 1)) > _UNMOVED
-        np.copyto(self._local, local, where=moved)
-        write_transforms(list(compress(self._handles, moved.tolist())), local.compress(moved, -1))
-        posed = np.logical_or.reduceat(moved, self._starts).tolist()
-        for actor, changed in zip(self._actors, posed, strict=True):
+        anchors = joints[3].take(self._anchors, -1).T.tolist()
+        frames = read_poses(list(map(PosedActor.place, self._actors, anchors)))
+        bases = compose(self._bases, frames.take(self._top_actors, -1))
+        above = np.concatenate([joints, bases], -1).take(self._parents, -1)
+        local = relative(joints, above).take(self._joints, -1)
+        change = local - self._written
+        moved = np.einsum("ijn,ijn->n", change, change) > _UNMOVED**2
+        np.copyto(self._written, local, where=moved)
+        channels = compress(self._channels, moved.tolist())
+        matrices = write_poses(local.compress(moved, -1))
+        run(map(AnimChannelMatrixDynamic.set_value, channels, matrices))
+        posed = set(self._owners[moved].tolist())
+        for number, actor in enumerate(self._actors):
             for slider, copy in actor.sliders:
                 copy.apply_freeze_scalar(slider.get_value())
-            if changed or actor.sliders:
+            if number in posed or actor.sliders:
                 run(map(PartBundle.force_update, actor.bundles))
 
-    def _place(self, joints: Array) -> Array:
-        """Move each Actor's own node, which takes its bounds along. Returns (4, 3, actors)."""
-        drivers = (
-            actor.driver.actor if actor.driver.alive else actor.path for actor in self._actors
-        )
-        frames = read_poses(map(net_matrix, drivers))
-        for number in np.flatnonzero(~np.isfinite(frames).all((0, 1))).tolist():
-            frames[..., [number]] = read_poses([net_matrix(self._actors[number].path)])
-        if self._anchored:
-            offsets = to_world(self._anchor_points, frames[..., self._anchored])
-            frames[3][:, self._anchored] = joints[3].take(self._anchor_joints, -1) - offsets
-        top = NodePath()
-        for actor, matrix in zip(self._actors, write_poses(frames), strict=True):
-            actor.path.set_mat(top, matrix)
-        return frames
+
+def _channel(joint: CharacterJoint) -> AnimChannelMatrixDynamic:
+    """Take control of a joint. Once the channel is given a value, it ignores the node."""
+    joint.apply_control(PandaNode(joint.name))
+    return cast(AnimChannelMatrixDynamic, joint.get_forced_channel())
 
 
 def _enclose(character: NodePath, centre: LPoint3f, radius: float) -> None:

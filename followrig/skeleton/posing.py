@@ -3,19 +3,21 @@
 All the characters of a world go through together, side by side in one array of joints.
 """
 
+import math
 from collections.abc import Callable
 from itertools import accumulate
 from typing import Any, ClassVar, Protocol
 
 import numpy as np
 from direct.actor.Actor import Actor
-from panda3d.core import LMatrix4f, LPoint3f, NodePath
+from panda3d.core import LPoint3f, NodePath
 
 from followrig.base.errors import FollowRigError
 from followrig.base.spatial import Array, Indices, compose
+from followrig.bullet.pictures import unsmoothed
 from followrig.bullet.transfer import net_matrix, read_poses
 from followrig.skeleton.posed_actor import PosedActor, PoseWriter
-from followrig.skeleton.skeleton import Skeleton, unsmoothed
+from followrig.skeleton.skeleton import Skeleton
 from followrig.world.simulation import Simulation
 from followrig.world.sync.system import Clock
 from followrig.world.system import Feature, System
@@ -30,6 +32,7 @@ class Modifier(Protocol):
         """(4, 3, joints) in world space, of its stacks in the order in which it was added to them.
 
         The result is for `behind` (0 to 1) of a step ago. Calling it must change no state.
+        It may be `joints` itself, changed in place.
         """
 
     def drop_caches(self) -> None: ...
@@ -92,6 +95,11 @@ class Posing(System):
         """By its driver or its visible Actor. A driver of several ragdolls gives the first's."""
         return next(iter(self._of_actors.get(id(actor), ())), None)
 
+    def skeleton_for(self, skeleton: Skeleton) -> Skeleton:
+        """Its Actor's stack's, if that is alike. Then the Actor is updated once for all uses."""
+        stack = self.stack_of(skeleton.actor)
+        return stack.skeleton if stack and stack.skeleton.matches(skeleton) else skeleton
+
     def driver_of(self, given: Actor | Posed) -> tuple[Skeleton, PoseStack | None]:
         """The driver's skeleton and any stack, for what a user gave as a modifier's Actor."""
         actor: Any = given if isinstance(given, NodePath) else getattr(given, "visible", given)
@@ -148,7 +156,7 @@ class Posing(System):
                 {m: self._modified[m] for m in earlier},
             )
         batch = self._batches[modifier]
-        joints = batch.modified(batch.read(unsmoothed, lambda stack: False), 0.0)
+        joints = batch.modified(batch.read(drawn=False), 0.0)
         return joints[..., : batch.starts[len(self._modified[modifier])]]
 
     def pose(self) -> None:
@@ -157,7 +165,7 @@ class Posing(System):
         if None not in self._batches:
             self._batches[None] = _StackBatch(self._stacks, self._modified)
         batch = self._batches[None]
-        driver = batch.read(net_matrix, lambda stack: stack.changes == stack.skeleton.changes)
+        driver = batch.read(drawn=True)
         batch.write(driver, batch.modified(driver.copy(), self._sim.behind))
 
 
@@ -173,8 +181,8 @@ class _StackBatch:
         numbers = dict(
             zip(stacks, np.split(np.arange(self.starts[-1]), self.starts[1:-1]), strict=True)
         )
-        self._modifiers: list[tuple[Modifier, Indices]] = [
-            (modifier, np.concatenate([numbers[stack] for stack in modified[modifier]]))
+        self._modifiers: list[tuple[Modifier, Indices | slice]] = [
+            (modifier, _compact(np.concatenate([numbers[stack] for stack in modified[modifier]])))
             for modifier in sorted(modified, key=lambda modifier: modifier.feature)
             if modified[modifier]
         ]
@@ -183,27 +191,29 @@ class _StackBatch:
         self._parts = np.repeat(range(len(parts)), [len(part.joints) for part in parts])
         self._writer: PoseWriter | None = None
 
-    def read(
-        self, place: Callable[[NodePath], LMatrix4f], stale: Callable[[PoseStack], bool]
-    ) -> Array:
-        """The drivers' joints. `stale` tells whether the game may have posed one anew."""
+    def read(self, *, drawn: bool) -> Array:
+        """The drivers' joints. To be `drawn`, one that no step has read is updated first."""
+        poses, all_alive = [], True
         for stack in self._stacks:
-            if stack.skeleton.alive:
-                stack.skeleton.refresh(by_game=stale(stack))
-        placements = read_poses(map(place, self._characters)).take(self._parts, -1)
-        joints = compose(np.concatenate([s.skeleton.poses for s in self._stacks], -1), placements)
-        faulty = not np.isfinite(joints.sum())
+            skeleton = stack.skeleton
+            if skeleton.alive:
+                skeleton.refresh(by_game=drawn and stack.changes == skeleton.changes)
+            else:
+                all_alive = False
+            poses.append(skeleton.poses)
+        placements = read_poses(list(map(net_matrix if drawn else unsmoothed, self._characters)))
+        joints = compose(np.concatenate(poses, -1), placements.take(self._parts, -1))
+        if all_alive and math.isfinite(np.vdot(joints, joints)):
+            return joints
         for stack, span in zip(self._stacks, self._spans, strict=True):
-            if not stack.skeleton.alive:
-                joints[..., span] = stack.driver
-            elif faulty:
-                own = joints[..., span]
-                own[:] = np.where(np.isfinite(own).all((0, 1)), own, stack.driver)
+            own = joints[..., span]
+            sound = np.isfinite(own).all((0, 1)) & stack.skeleton.alive
+            own[:] = np.where(sound, own, stack.driver)
         return joints
 
     def modified(self, joints: Array, behind: float) -> Array:
         for modifier, own in self._modifiers:
-            joints[..., own] = modifier.modify(joints.take(own, -1), behind)
+            joints[..., own] = modifier.modify(joints[..., own], behind)
         return joints
 
     def write(self, driver: Array, shown: Array) -> None:
@@ -213,3 +223,8 @@ class _StackBatch:
         for stack, span in zip(self._stacks, self._spans, strict=True):
             stack.driver, stack.shown = driver[..., span], shown[..., span]
             stack.changes, stack.moved = stack.skeleton.changes, False
+
+
+def _compact(indices: Indices) -> Indices | slice:
+    """A slice, which is quicker, if they are in a row."""
+    return slice(indices[0], indices[-1] + 1) if (np.diff(indices) == 1).all() else indices

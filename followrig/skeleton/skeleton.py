@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from itertools import chain, repeat
+from itertools import repeat
 from operator import mul
 
 import numpy as np
@@ -12,12 +12,14 @@ from panda3d.core import CharacterJoint, CharacterSlider, LMatrix4f, NodePath, P
 
 from followrig.base.errors import FollowRigError, nearest
 from followrig.base.spatial import Array
-from followrig.bullet.queries import is_rigid
+from followrig.bullet.pictures import unsmoothed
 from followrig.bullet.transfer import net_matrix, read_poses, run, write_poses
 from followrig.skeleton.hierarchy import composed, hops
 from followrig.world.sync.actors import SyncedActor
 
-Bend = Callable[[list[LMatrix4f]], list[LMatrix4f]]
+Place = Callable[[NodePath], LMatrix4f]
+Bend = Callable[[Array], None]
+"""Changes the poses that `Skeleton.placed` gives, in place."""
 _BEND = "followrig_bend"
 """The attribute under which an Actor keeps it, for all skeletons of that Actor to find."""
 
@@ -45,8 +47,8 @@ class Skeleton:
         """Of each joint, or -1. A part that is attached to a joint of another hangs from it."""
         self.tops: dict[int, int] = {}
         """The part of each joint that has no parent within its own part."""
-        self.latest: list[LMatrix4f] = []
-        """The matrices that a world last took for its targets."""
+        self.latest = np.empty((4, 3, 0))
+        """The `sample` that a world last took for its targets."""
         self.changes = 0
         """Counts the calls of `update`."""
         self._changes: tuple[int, list[float]] | None = None
@@ -57,6 +59,8 @@ class Skeleton:
         self.key = (id(actor), *(part.bundle for part in self.parts))
         """Equal for skeletons that have the same joints."""
         self.joints = [joint for part in self.parts for joint in part.joints]
+        self._buffers = [buffer for part in self.parts for buffer in part.buffers]
+        self._owners = [part for part in self.parts for _ in part.joints]
         if not self.joints:
             raise FollowRigError(f"{actor.name!r} has no skeleton: {_contents(actor)}")
         self._exposed = {
@@ -121,24 +125,29 @@ class Skeleton:
     def read(self) -> list[LMatrix4f]:
         """Every joint's matrix in world space, between frames if the clip is between frames."""
         self.update()
-        return self.placed(net_matrix)
+        return self._matrices(net_matrix)
 
     def drawn(self, joint: int) -> LMatrix4f:
         """A joint's matrix in world space, as Panda3D will draw it: perhaps at a whole frame."""
-        matrix = LMatrix4f()
-        part = next(part for part in self.parts if self.joints[joint] in part.joints)
-        part.bundle.force_update()
+        matrix, part = LMatrix4f(), self._owners[joint]
+        if SyncedActor.of(self.actor) is None or self.actor.is_hidden():  # or the clock has done so
+            part.bundle.force_update()
         self.joints[joint].get_net_transform(matrix)
         return matrix * net_matrix(part.character)
 
-    def sample(self) -> list[LMatrix4f]:
-        """`read`, for a step: where the joints truly are, however they are smoothed.
+    def sample(self) -> Array:
+        """(4, 3, joints) in world space for a step: where they truly are, however they are drawn.
 
         Any limbs have bent them, so that what follows a joint follows it where it is shown.
         """
         self.refresh()
-        matrices, bend = self.placed(unsmoothed), self.bend
-        return bend(matrices) if bend else matrices
+        if (bend := self.bend) is None:
+            return read_poses(self._matrices(unsmoothed))
+        bend(poses := self.placed(unsmoothed))
+        return poses[..., :-1]
+
+    def matches(self, other: "Skeleton") -> bool:
+        return self.key == other.key and self.parents == other.parents
 
     @property
     def bend(self) -> Bend | None:
@@ -174,17 +183,19 @@ class Skeleton:
         self.changes, self._poses = self.changes + 1, None
         if synced and synced.source:
             poses = composed(synced.source(), hops(np.array(self.parents, np.intp)))
-            buffers = chain.from_iterable(part.buffers for part in self.parts)
-            run(map(LMatrix4f.assign, buffers, write_poses(poses)))
+            run(map(LMatrix4f.assign, self._buffers, write_poses(poses)))
             return
+        restoring = []
         # Panda3D floors frames unless frame blending is on, and does not update a hidden Actor.
-        stepped = [part.bundle for part in self.parts if not part.bundle.get_frame_blend_flag()]
-        for bundle in stepped:
-            bundle.set_frame_blend_flag(True)
         for part in self.parts:
-            part.bundle.force_update()
+            bundle = part.bundle
+            if stepped := not bundle.get_frame_blend_flag():
+                bundle.set_frame_blend_flag(True)
+            bundle.force_update()
             run(map(CharacterJoint.get_net_transform, part.joints, part.buffers))
-        for bundle in stepped:  # back to how the user's Actor looks
+            if stepped:
+                restoring.append(bundle)
+        for bundle in restoring:  # back to how the user's Actor looks
             bundle.set_frame_blend_flag(False)
             bundle.force_update()
 
@@ -192,11 +203,15 @@ class Skeleton:
     def poses(self) -> Array:
         """(4, 3, joints), each in its part's Character, as of the last `update`."""
         if self._poses is None:
-            self._poses = read_poses(chain.from_iterable(part.buffers for part in self.parts))
+            self._poses = read_poses(self._buffers)
         return self._poses
 
-    def placed(self, place: Callable[[NodePath], LMatrix4f]) -> list[LMatrix4f]:
-        """The joints as of the last `update`, with each part where `place` says it is."""
+    def placed(self, place: Place) -> Array:
+        """(4, 3, joints + 1) as of the last `update`, ending with the Actor's own node. `place`
+        says where that and each part are."""
+        return read_poses([*self._matrices(place), place(self.actor)])
+
+    def _matrices(self, place: Place) -> list[LMatrix4f]:
         matrices: list[LMatrix4f] = []
         for part in self.parts:
             matrices += map(mul, part.buffers, repeat(place(part.character)))
@@ -230,18 +245,6 @@ class Skeleton:
                 seen[name] += 1
                 names.append(name if seen[name] == 1 else f"{name}#{seen[name]}")
         return names
-
-
-def unsmoothed(path: NodePath) -> LMatrix4f:
-    """Its matrix in world space, less the offset with which a body that carries it is drawn."""
-    nodes = path.get_nodes()
-    for depth, node in enumerate(nodes[:-1]):
-        if node.name == "smoothed" and is_rigid(nodes[depth + 1]):
-            matrix = net_matrix(path.get_ancestor(depth + 1))
-            for below in reversed(nodes[:depth]):
-                matrix = below.get_transform().get_mat() * matrix
-            return matrix
-    return net_matrix(path)
 
 
 def _parts(actor: Actor) -> list[tuple[str, NodePath, PartBundle]]:

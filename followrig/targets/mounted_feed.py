@@ -6,16 +6,19 @@ to go on as it went in the last step.
 """
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
-from panda3d.core import LMatrix4f, LVector3f, NodePath, PandaNode
+from panda3d.core import LMatrix4f, PandaNode
 
-from followrig.base.spatial import IDENTITY, Array, compose, displacement, length, moved
-from followrig.bullet.transfer import read_poses, read_vectors
+from followrig.base.poses import Pose, rows_of, vectors_of
+from followrig.base.spatial import IDENTITY, Array
+from followrig.base.vectors import ZERO, Vector, distance, norm
+from followrig.bullet.bodies import Body
+from followrig.bullet.pictures import unsmoothed
+from followrig.bullet.reading import position_of, spin_of, velocity_of
 from followrig.targets.polled_feed import PolledFeed
-from followrig.targets.target import JUMP_SPEED, Binding, Mount, Source, Target
+from followrig.targets.target import JUMP_SPEED, Binding, Mount, Source, Target, rigid_pose
 from followrig.world.simulation import Simulation
 
 EASING = 0.5
@@ -25,7 +28,7 @@ would leave at twice the speed of a body that is struck, and rebound from one th
 LEAP, SNAP = 0.1, 0.5
 """Metres and radians. A body that moves so much more than its velocity explains was put there."""
 
-_ZERO = LVector3f()
+_ORIGIN = Pose(*vectors_of(IDENTITY[..., 0]))
 
 
 @dataclass(eq=False, slots=True)
@@ -37,9 +40,72 @@ class Seat:
     """Of the target in the mount's frame."""
     ancestors: tuple[PandaNode, ...]
     """Of the target, when the mount was found."""
-    state: Array = field(default_factory=lambda: np.full((7, 3), np.nan))
-    """As the last step began: the mount's pose, its lead (a move and a turn), and the place of the
-    follower's holder. NaN before the first step."""
+    pose: Pose | None = None
+    """The mount's, as the last step began. None before the first."""
+    lead: Vector = ZERO
+    lead_turn: Vector = ZERO
+    """By which the mount was led in that step."""
+    holder_place: Vector = ZERO
+    """Of the follower's holder, as that step began."""
+    borne: Vector = ZERO
+    """How far the holder was expected to move in it."""
+
+    def save(self) -> Array:
+        """(7, 3), and NaN before the first step."""
+        if self.pose is None:
+            return np.full((7, 3), np.nan)
+        return rows_of((*self.pose.rows(), self.lead, self.lead_turn, self.holder_place))
+
+    def load(self, state: Array) -> None:
+        *rows, self.lead, self.lead_turn, self.holder_place = vectors_of(state.reshape(7, 3))
+        self.pose = None if np.isnan(state.flat[0]) else Pose(*rows)
+
+    def step(self, holder: Body | None, h: float) -> tuple[Vector, ...]:
+        """The target's motion in the world for the coming step: six rows, as in `Feed.motion`."""
+        last, player = self.pose, self.mount.player
+        if player:
+            player.turn_model()
+        now = self.pose = rigid_pose(unsmoothed(self.mount.frame)) or last or _ORIGIN
+        own, own_turn = _coasting(self.mount.body, h)
+        move, turn, steady = own, own_turn, False
+        if last is not None:
+            seen, seen_turn = now.origin - last.origin, last.rotation_to(now)
+            snap = (
+                JUMP_SPEED * h if player else SNAP
+            )  # Its model turns with no spin of its capsule.
+            if distance(seen, own) < LEAP and distance(seen_turn, own_turn) < snap:
+                move, turn, steady = seen, seen_turn, True
+
+        place = borne = ZERO
+        if holder:  # Its motor takes the follower along within the step. That needs no lead.
+            place = position_of(holder.node)
+            borne = place - self.holder_place
+            if not (steady and distance(borne, move) < LEAP + norm(own)):
+                borne = own
+        self.holder_place, self.borne = place, borne
+
+        if steady:
+            change = (move - borne - self.lead) * EASING
+            change_turn = (own_turn - self.lead_turn) * EASING
+            self.lead, self.lead_turn = self.lead + change, self.lead_turn + change_turn
+            move, turn = move + change, turn + change_turn
+        else:
+            self.lead, self.lead_turn = move - borne, own_turn
+        end = now.moved(self.lead + borne, self.lead_turn)
+
+        x, y, z, origin, velocity, spin = vectors_of(self.local.motion)
+        local = Pose(x, y, z, origin)
+        pose = local.then(end)
+        start = local.moved(velocity * -h, spin * -h).then(end.moved(-move, -turn))
+        return *pose.rows(), (pose.origin - start.origin) / h, start.rotation_to(pose) / h
+
+
+def _coasting(body: Body | None, h: float) -> tuple[Vector, Vector]:
+    """The move and the turn that a body's velocity gives it in a step."""
+    if body is None:
+        return ZERO, ZERO
+    move, turn = velocity_of(body.node) * h, spin_of(body.node) * h
+    return (move, turn) if math.isfinite(norm(move) + norm(turn)) else (ZERO, ZERO)
 
 
 class MountedFeed:
@@ -52,11 +118,11 @@ class MountedFeed:
         self.layout = 0
         """Changes when bindings get new columns."""
         self._stale = False
-        self._expected = np.empty((3, 0))
-        """Where the holders were expected to be after the last step."""
+        self._looked = -1
+        """`sim.disturbances`, when the targets' ancestors were last checked."""
 
     def drop_caches(self) -> None:
-        pass
+        self._looked = -1
 
     def arrange(self) -> None:
         for column, binding in enumerate(self.seats):
@@ -75,16 +141,17 @@ class MountedFeed:
 
     def unseated(self) -> list[Binding]:
         """Those whose body has gone, or that have been reparented."""
+        disturbed, self._looked = self._looked != self._sim.disturbances, self._sim.disturbances
         return [
             binding
             for binding, seat in self.seats.items()
             if (seat.mount.body and not seat.mount.body.alive)
-            or binding.ancestors != seat.ancestors
+            or (disturbed and binding.ancestors != seat.ancestors)
         ]
 
     def rewound(self, binding: Binding, matrix: LMatrix4f) -> LMatrix4f:
         seat = self.seats[binding]
-        return seat.local.stepped_matrix * seat.mount.matrix(self._sim)
+        return seat.local.stepped_matrix * seat.mount.matrix
 
     def sample(self, h: float) -> None:
         """After `polled` has been sampled."""
@@ -93,72 +160,14 @@ class MountedFeed:
         if not self.seats:
             self.motion = np.empty((6, 3, 0)) if self.motion.size else self.motion
             return
-        seats = list(self.seats.values())
+        rows: list[Vector] = []
         for binding, seat in self.seats.items():
             seat.local.surge = binding.surge
-            if seat.mount.player:
-                seat.mount.player.turn_model()
-        last = np.array([seat.state for seat in seats]).transpose(1, 2, 0)
-        now = read_poses(seat.mount.matrix(self._sim) for seat in seats)
-        own = self._read_velocities(seats) * h
-        if not math.isfinite(now.sum() + own.sum()):
-            known = np.where(np.isfinite(last[:4]), last[:4], IDENTITY)
-            now = np.where(np.isfinite(now).all((0, 1)), now, known)
-            own = np.nan_to_num(own, posinf=0, neginf=0)
+            rows += seat.step(binding.holder, h)
+        self.motion = rows_of(rows).reshape(-1, 6, 3).transpose(1, 2, 0).copy()
 
-        move = displacement(last[:4], now)
-        slips, twists = length(move - own)[:, 0].tolist()
-        steady = [  # False for NaN. A player's model turns with no spin of its capsule.
-            slip < LEAP and twist < (JUMP_SPEED * h if seat.mount.player else SNAP)
-            for seat, slip, twist in zip(seats, slips, twists, strict=True)
-        ]
-        if not all(steady):
-            move = np.where(steady, move, own)
-        lead, holders, borne = own.copy(), np.zeros((3, len(seats))), None
-        lead[0] = move[0]
-        if any(held := [binding.holder is not None for binding in self.seats]):
-            # A holder's motor takes its follower along within the step. That needs no lead.
-            holders = self._read_holders()
-            borne = holders - last[6]
-            alike = length(borne - move[0]) < LEAP + length(own[0])
-            borne = np.where(alike & steady, borne, own[0]) * held
-            lead[0] -= borne
-            self._expected = holders + borne
-        shortfall = lead - last[4:6]
-        if not all(steady):
-            shortfall = np.where(steady, shortfall, 0.0)
-        change = EASING * shortfall
-        lead += change - shortfall
-        states = np.concatenate([now, lead, holders[None]]).transpose(2, 0, 1)
-        for seat, state in zip(seats, states, strict=True):
-            seat.state = state
-
-        end = moved(now, lead)
-        if borne is not None:
-            end[3] += borne
-        local = self._polled.motion.take([seat.local.column for seat in seats], -1)
-        pose = compose(local[:4], end)
-        start = compose(moved(local[:4], local[4:] * -h), moved(end, -move - change))
-        self.motion = np.concatenate([pose, displacement(start, pose) / h])
-
-    def drift(self, bindings: Sequence[Binding]) -> Array:
-        """(3, n) after a step: how far the followers' holders took them beyond what was sampled."""
-        drift = np.zeros((3, len(bindings)))
-        for place, binding in enumerate(bindings):
-            if binding.feed is self and binding.holder:
-                now = binding.holder.path.get_pos(NodePath())
-                drift[:, place] = np.array(now) - self._expected[:, binding.column]
-        return drift
-
-    def _read_velocities(self, seats: Sequence[Seat]) -> Array:
-        nodes = [seat.mount.body and seat.mount.body.node for seat in seats]
-        return read_vectors(
-            [node.get_linear_velocity() if node else _ZERO for node in nodes],
-            [node.get_angular_velocity() if node else _ZERO for node in nodes],
-        )
-
-    def _read_holders(self) -> Array:
-        holders = (binding.holder for binding in self.seats)
-        places = [body.path.get_pos(NodePath()) if body else _ZERO for body in holders]
-        read: Array = read_vectors(places)[0]
-        return read
+    def drift(self, binding: Binding) -> Vector:
+        """After a step: how far its follower's holder took that beyond what was sampled."""
+        if binding.holder is None or (seat := self.seats.get(binding)) is None:
+            return ZERO
+        return position_of(binding.holder.node) - seat.holder_place - seat.borne

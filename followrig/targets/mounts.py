@@ -1,9 +1,6 @@
 """Finds the moving body that a target rides on, and reads the target in that body's frame."""
 
-from collections.abc import Sequence
-from typing import Self
-
-from panda3d.core import LMatrix4f, NodePath, invert
+from panda3d.core import LMatrix4f, NodePath
 
 from followrig.bullet.queries import is_dynamic
 from followrig.bullet.scene_graph import Watched
@@ -44,29 +41,3 @@ class PathOnMount(Source):
     @property
     def alive(self) -> bool:
         return not self._watched.given.is_empty()
-
-
-class SourceOnMount(Source):
-    """A source whose `read_many` leaves smoothing out, in the frame of a mount."""
-
-    def __init__(self, sim: Simulation, source: Source, mount: Mount) -> None:
-        self.sim, self.source, self.on = sim, source, mount
-
-    def __repr__(self) -> str:
-        return repr(self.source)
-
-    @property
-    def matrix(self) -> LMatrix4f:
-        return self.read_many([self])[0]
-
-    @property
-    def alive(self) -> bool:
-        return self.source.alive
-
-    @classmethod
-    def read_many(cls, sources: Sequence[Self]) -> list[LMatrix4f]:
-        read: dict[Source, LMatrix4f] = {}
-        for kind in dict.fromkeys(type(one.source) for one in sources):
-            alike = [one.source for one in sources if type(one.source) is kind]
-            read |= zip(alike, kind.read_many(alike), strict=True)
-        return [read[one.source] * invert(one.on.matrix(one.sim)) for one in sources]

@@ -11,7 +11,7 @@ from followrig.base.spatial import IDENTITY, Array, displacement, length, rigid
 from followrig.base.teleports import teleported
 from followrig.bullet.pose_reader import PoseReader
 from followrig.targets.clip_player import ClipPlayer
-from followrig.targets.polled_feed import SURGE
+from followrig.targets.readings import SURGE
 from followrig.targets.target import JUMP_SPEED
 
 

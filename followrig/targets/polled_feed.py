@@ -3,53 +3,30 @@
 What the world's own clock moves is read for each step instead. One target may be moved both ways.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from dataclasses import fields
 from itertools import chain, compress
-from operator import attrgetter
 
 import numpy as np
-from numpy import count_nonzero as count
 from panda3d.core import LMatrix4f, NodePath
 
-from followrig.base.spatial import (
-    IDENTITY,
-    Array,
-    displacement,
-    length,
-    moved,
-    rigid,
-    turn_between,
-    turned,
-)
-from followrig.base.teleports import teleported
+from followrig.base.spatial import IDENTITY, Array, moved, rigid
 from followrig.bullet.pose_reader import PoseReader
 from followrig.bullet.scene_graph import Watched
 from followrig.bullet.transfer import read_poses, to_matrix
-from followrig.targets.target import JUMP_SPEED, JUMP_SURGE, Binding, Source
-
-SURGE = np.array([1.0, 4.0])[:, None, None]
-"""Times a binding's surge, this gives a target's margins for `teleported`, in m/s and rad/s."""
-
-NUDGE = 0.4
-"""m/s. The default surge up or down under a rider: it throws one by v^2 / 2g, under 1 cm."""
-
-JOINT_SURGE = np.array([10.0, 30.0])[:, None, None]
-JOINT_LEAP = np.array([0.15, 0.8])[:, None, None]
-"""Limbs do start that suddenly. They may surge by this speed, or this distance between readings."""
-
-FIRST_SPEED = np.array([6.5, 18.0])[:, None, None]
-"""Taken for the last speed of a new target, which may well be under way."""
+from followrig.targets import readings
+from followrig.targets.readings import FIRST_SPEED, Readings
+from followrig.targets.target import Binding, Source, SourceReader
+from followrig.world.simulation import Simulation
 
 SAVED_ROWS = {"pose": 12, "velocity": 6, "speed": 2, "travel": 6}
 SAVED_ROWS |= {"clock_velocity": 6, "clock_speed": 2, "clocked": 6}
 SAVED_HEIGHT = sum(SAVED_ROWS.values())
 
-_LEAST_SURGE = SURGE * 1e-3
-
 
 class PolledFeed:
-    def __init__(self, root: NodePath, warn: Callable[[str], None]) -> None:
-        self._root, self._warn = root, warn
+    def __init__(self, sim: Simulation) -> None:
+        self._sim = sim
         self.motion = np.empty((6, 3, 0))
         self.layout = 0
         """Changes when bindings get new columns."""
@@ -60,17 +37,7 @@ class PolledFeed:
         self._joining: dict[Binding, LMatrix4f] = {}
         self._faulty: set[Binding] = set()
         self._time = 0.0
-        self._raw = np.empty((4, 3, 0))
-        self._pose = np.empty((4, 3, 0))
-        self._velocity = np.empty((2, 3, 0))
-        self._speed = np.empty((2, 1, 0))
-        """As measured, jumps included."""
-        self._travel = np.empty((2, 3, 0))
-        """Motion from the end of the last step to the last reading, jumps left out."""
-        self._clocked = np.empty((2, 3, 0))
-        """Motion by the world's clock since the last step."""
-        self._clock_velocity = np.empty((2, 3, 0))
-        self._clock_speed = np.empty((2, 1, 0))
+        self._readings = Readings.first(np.empty((4, 3, 0)), [])
         self._given: list[NodePath] = []
         """The NodePaths among the bindings, which come first."""
         self.drop_caches()
@@ -78,8 +45,9 @@ class PolledFeed:
     def drop_caches(self) -> None:
         sources = (binding.source for binding in self._bindings)
         self._reader = PoseReader([s.path for s in sources if isinstance(s, Watched)])
-        self._others: dict[type[Source], list[Source]] = {}
-        self._sudden: list[bool] = []
+        self._others: list[SourceReader] = []
+        self._looked = -1
+        """`sim.disturbances`, when the NodePaths were last checked."""
         self._unchecked = list(self._bindings)
         """Those that joined after the last look, and so may be gone without the reader knowing."""
         self._stale, self._still = True, False
@@ -114,7 +82,8 @@ class PolledFeed:
         if self._stale:
             self.arrange()
         columns = [binding.column for binding in bindings]
-        self._raw, self._pose, self._still = self._raw.copy(), self._pose.copy(), False
+        own, self._still = self._readings, False
+        own.raw, own.pose = own.raw.copy(), own.pose.copy()
         start, fresh = 0, np.isnan(saved[0])
         if fresh.any():
             saved = np.nan_to_num(saved)
@@ -125,20 +94,25 @@ class PolledFeed:
             rows = len(array) * len(array[0])
             array[..., columns] = saved[start : start + rows].reshape(*array.shape[:2], -1)
             start += rows
-        for speed in (self._speed, self._clock_speed):
+        for speed in (own.speed, own.clock_speed):
             speed[..., np.compress(fresh, columns)] = FIRST_SPEED
-        self._pose[..., columns] = rigid(self._raw.take(columns, -1))
+        own.pose[..., columns] = rigid(own.raw.take(columns, -1))
 
     def set_time(self, time: float) -> None:
         self._time = time
 
     def _saved_arrays(self) -> tuple[Array, ...]:
-        by_frame = self._velocity, self._speed, self._travel
-        return self._raw, *by_frame, self._clock_velocity, self._clock_speed, self._clocked
+        own = self._readings
+        by_frame = own.velocity, own.speed, own.travel
+        return own.raw, *by_frame, own.clock_velocity, own.clock_speed, own.clocked
 
     def rewound(self, binding: Binding, matrix: LMatrix4f) -> LMatrix4f:
-        own = np.s_[..., [binding.column]]
-        if binding in self._joining or not (ahead := self._travel[own] + self._clocked[own]).any():
+        own, travel, clocked = (
+            np.s_[..., [binding.column]],
+            self._readings.travel,
+            self._readings.clocked,
+        )
+        if binding in self._joining or not (ahead := travel[own] + clocked[own]).any():
             return matrix
         pose = read_poses([matrix])
         if not np.isfinite(pose).all():
@@ -151,96 +125,72 @@ class PolledFeed:
         Over a stall nobody knows by which clock they moved, so their last velocity stands.
         """
         last, self._time = self._time, time
-        if not (self._bindings or self._stale) or (move := self._move()) is None:
+        move = self._move()
+        if move is None and self._still:
             return
-        dt = max(time - last, 1e-9)
-        if not stalled:
-            self._velocity, self._speed = self._judge(move, dt, self._velocity, self._speed)
-        self._travel += self._velocity * dt
+        own, dt = self._readings, max(time - last, 1e-9)
+        if stalled:
+            own.travel += own.velocity * dt
+        else:
+            move = np.zeros(own.travel.shape) if move is None else move
+            readings.add_frame(own, move, dt, self._bindings)
 
     def read_clock(self) -> None:
         """Take what has moved since the last reading as part of the coming step alone."""
         if (move := self._move()) is not None:
-            earlier = self._clocked[1].copy()
-            self._clocked += move
-            if earlier.any() and move[1].any():  # Turns about different axes do not add.
-                axes = turned(turned(IDENTITY[:3], earlier), move[1])
-                self._clocked[1] = turn_between(IDENTITY, axes)
+            readings.add_clocked(self._readings, move)
 
     def sample(self, time: float, h: float) -> None:
         """Set `motion` for the step of `h` seconds that ends at `time`."""
         if self._stale:
             self.arrange()
-        if self._still:
-            return
-        if not self._bindings:
-            self.motion, self._still = np.empty((6, 3, 0)), True
-            return
-        if clocked := count(self._clocked) or count(self._clock_speed):
-            last = self._clock_velocity, self._clock_speed
-            self._clock_velocity, self._clock_speed = self._judge(self._clocked, h, *last)
-            self._travel += self._clock_velocity * h
-            self._clocked[:] = 0
-        ahead = self._velocity * max(self._time - time, 0.0)
-        self.motion = np.concatenate([self._pose, (self._travel - ahead) / h])
-        self._still = not (clocked or count(self._speed) or count(self._travel))
-        self._travel = ahead
-        if self._time - time > 1e-9 and count(ahead):
-            self.motion[:4] = moved(self._pose, -ahead)
+        if not self._still:
+            left = max(self._time - time, 0.0)
+            self.motion, self._still = readings.step(self._readings, left, h, self._bindings)
 
     def _move(self) -> Array | None:
         """Read the poses. Gives the (2, 3, n) move since the last reading, or None if all rest."""
         if not (self._bindings or self._stale):
             return None
         self._tidy()
-        raw = self._reader.read()
-        if self._others:
-            raw = np.concatenate([raw, read_poses(self._read_others())], -1)
-        if raw is self._raw or not count(changed := raw != self._raw):
-            return None if self._still else np.zeros_like(self._travel)
-        if self._faulty or count(np.isfinite(raw)) < raw.size:
+        raw = self._read_others() if self._others else self._reader.read()
+        if self._others and self._given:
+            raw = np.concatenate([self._reader.read(), raw], -1)
+        if raw is self._readings.raw:
+            return None
+        differs, finite = readings.compare(raw, self._readings.raw)
+        if not differs:
+            return None
+        if self._faulty or not finite:
             raw = self._hold_faulty(raw.copy())
-            changed = raw != self._raw
         pose = raw if self._reader.rigid and not (self._others or self._faulty) else rigid(raw)
-        move: Array = displacement(self._pose, pose) * changed.any((0, 1))
-        self._raw, self._pose, self._still = raw, pose, False
-        return move
-
-    def _judge(self, move: Array, dt: float, last: Array, last_speed: Array) -> tuple[Array, Array]:
-        """The velocity, which over a jump is the `last` one, and the speed as measured."""
-        velocity = move / dt
-        speed = length(velocity)
-        if count(teleported(speed, last_speed, _LEAST_SURGE, JUMP_SPEED)):
-            surge = SURGE * np.fromiter(map(attrgetter("surge"), self._bindings), float)
-            joints = surge[..., len(self._given) :]
-            np.maximum(joints, np.minimum(JOINT_LEAP / dt, JOINT_SURGE) * self._sudden, out=joints)
-            for column, binding in enumerate(self._bindings):
-                down = binding.down
-                if down is not None and abs(velocity[0, :, column] @ tuple(down)) > NUDGE:
-                    surge[0, 0, column] *= NUDGE / JUMP_SURGE
-            jumps = teleported(speed, last_speed, surge, JUMP_SPEED).any(0)
-            velocity = np.where(jumps, last, velocity)
-        return velocity, speed
+        self._still = False
+        return readings.take(self._readings, raw, pose)
 
     def _tidy(self) -> None:
         """Drop the targets that are gone."""
         if self._stale:
             self.arrange()
-        suspects = [self._bindings[place] for place in self._reader.rehomed()]
-        self.rehomed += suspects
-        suspects += compress(self._bindings, map(NodePath.is_empty, self._given))
-        if not all(kind.all_alive(sources) for kind, sources in self._others.items()):
-            suspects += self._bindings[len(self._given) :]
-        suspects += self._unchecked
-        self._unchecked = []
-        self._drop_gone(suspects)
+        suspects, self._unchecked = self._unchecked, []
+        if self._given and self._looked != self._sim.disturbances:
+            self._looked = self._sim.disturbances
+            rehomed = [self._bindings[place] for place in self._reader.rehomed()]
+            self.rehomed += rehomed
+            suspects += chain(
+                rehomed, compress(self._bindings, map(NodePath.is_empty, self._given))
+            )
+        for reader in self._others:
+            if not reader.all_alive():
+                suspects += self._bindings[len(self._given) :]
+        if suspects:
+            self._drop_gone(suspects)
         if self._stale:
             self.arrange()
 
     def _drop_gone(self, suspects: Sequence[Binding]) -> None:
         for binding in suspects:
             source = binding.source
-            if source.gone(self._root) if isinstance(source, Watched) else not source.alive:
+            if source.gone(self._sim.root) if isinstance(source, Watched) else not source.alive:
                 binding.lose()
 
     def arrange(self) -> None:
@@ -253,14 +203,14 @@ class PolledFeed:
         for place, binding in enumerate(self._joining, known):
             binding.column = place
         paths: list[Binding] = []
-        kinds: dict[type[Source], list[Binding]] = {}
+        kinds: dict[type[SourceReader], list[Binding]] = {}
         for binding in chain(self._bindings, self._joining):
             if not binding.bound:
                 continue
             if isinstance(binding.source, Watched):
                 paths.append(binding)
             else:
-                kinds.setdefault(type(binding.source), []).append(binding)
+                kinds.setdefault(binding.source.reader, []).append(binding)
         self._bindings = list(chain(paths, *kinds.values()))
         order = np.array([binding.column for binding in self._bindings], np.intp)
         for place, binding in enumerate(self._bindings):
@@ -268,41 +218,42 @@ class PolledFeed:
 
         raw = read_poses(self._joining.values())
         raw = np.where(np.isfinite(raw).all((0, 1)), raw, IDENTITY)
-        rest = np.zeros((2, 3, raw.shape[-1]))
-
-        def arranged(old: Array, new: Array) -> Array:
-            return np.concatenate([old, new], -1).take(order, -1)
-
-        self._raw, self._pose = arranged(self._raw, raw), arranged(self._pose, rigid(raw))
-        self._velocity, self._travel = arranged(self._velocity, rest), arranged(self._travel, rest)
-        self._speed = arranged(self._speed, rest[:, :1] + FIRST_SPEED)
-        self._clocked = arranged(self._clocked, rest)
-        self._clock_velocity = arranged(self._clock_velocity, rest)
-        self._clock_speed = arranged(self._clock_speed, rest[:, :1] + FIRST_SPEED)
+        sudden = [isinstance(b.source, Source) and b.source.sudden for b in self._joining]
+        both = self._readings, Readings.first(raw, sudden)
+        self._readings = Readings(
+            *(
+                np.concatenate([getattr(part, field.name) for part in both], -1).take(order, -1)
+                for field in fields(Readings)
+            )
+        )
 
         self._given = [b.source.given for b in paths if isinstance(b.source, Watched)]
-        self._others = {
-            kind: [b.source for b in group if isinstance(b.source, Source)]
+        self._others = [
+            kind(self._sim, [b.source for b in group if isinstance(b.source, Source)])
             for kind, group in kinds.items()
-        }
-        self._sudden = [kind.sudden for kind, group in kinds.items() for _ in group]
+        ]
         self._joining.clear()
         self._stale = self._still = False
+        self._looked = -1
         self.layout += 1
 
-    def _read_others(self) -> list[LMatrix4f]:
+    def _read_others(self) -> Array:
         try:
-            return [m for kind, targets in self._others.items() for m in kind.read_many(targets)]
+            if len(self._others) == 1:
+                return self._others[0].read()
+            return np.concatenate([reader.read() for reader in self._others], -1)
         except AssertionError:  # Panda3D has met NaN.
-            return [binding.matrix for binding in self._bindings[len(self._given) :]]
+            return read_poses([binding.matrix for binding in self._bindings[len(self._given) :]])
 
     def _hold_faulty(self, raw: Array) -> Array:
         """Keep targets that are NaN or infinite at their last good pose, and say so once."""
         bad = np.flatnonzero(~np.isfinite(raw).all((0, 1)))
-        raw[..., bad] = self._raw[..., bad]
+        raw[..., bad] = self._readings.raw[..., bad]
         faulty = [self._bindings[column] for column in bad]
         for binding in faulty:
             if binding not in self._faulty:
-                self._warn(f"the target {binding.target} is not finite: using its last good pose")
+                self._sim.events.warn(
+                    f"the target {binding.target} is not finite: using its last good pose"
+                )
         self._faulty = set(faulty)
         return raw

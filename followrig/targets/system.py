@@ -11,6 +11,7 @@ from panda3d.core import NodePath, TransformState
 from followrig.base.errors import FollowRigError
 from followrig.base.saved import join_rows, saved, saved_system, split_rows
 from followrig.base.spatial import Array, Indices
+from followrig.base.vectors import Vector
 from followrig.bullet.queries import is_rigid
 from followrig.bullet.scene_graph import Watched, checked_path
 from followrig.targets.clip_feed import ClipFeed
@@ -41,8 +42,8 @@ class Targets(System):
     def __init__(self, sim: Simulation) -> None:
         self._sim = sim
         self.clips = ClipFeed(sim)
-        self._by_frame = PolledFeed(sim.root, sim.events.warn)
-        self._by_step = PolledFeed(sim.root, sim.events.warn)
+        self._by_frame = PolledFeed(sim)
+        self._by_step = PolledFeed(sim)
         self._mounted = MountedFeed(sim, self._by_frame)
         self._belonging = sim.shared(Belonging)
         self._figures_seen = -1
@@ -83,9 +84,9 @@ class Targets(System):
         if binding.feed is not self.clips:
             self._restarting[binding] = None
 
-    def drift(self, bindings: Sequence[Binding]) -> Array:
+    def drift(self, binding: Binding) -> Vector:
         """See `MountedFeed.drift`."""
-        return self._mounted.drift(bindings)
+        return self._mounted.drift(binding)
 
     def columns(self, bindings: Sequence[Binding]) -> Indices:
         """Where these bindings are in `motion`."""
@@ -97,6 +98,7 @@ class Targets(System):
         self.clips.audit(self._sim.root)
         self._by_frame.audit()
         self._by_step.audit()
+        self._mounted.drop_caches()
         self._remount()
 
     def save(self) -> Any:
@@ -124,7 +126,7 @@ class Targets(System):
                 if isinstance(source, Watched) and not is_rigid(source.path.node()):
                     poses[place] = source.path.get_transform()
         table = split_rows(np.concatenate(rows, 1), SAVED_ROWS)
-        mounts = {place: seat.state for place, seat in seats.items()}
+        mounts = {place: seat.save() for place, seat in seats.items()}
         return BindingStates(np.array(places, np.intp), table, poses, mounts)
 
     def load_bindings(self, bindings: Sequence[Binding | None], saved: BindingStates) -> None:
@@ -167,13 +169,19 @@ class Targets(System):
         self._by_step.read(time)
         self._by_step.sample(time, h)
         self._mounted.sample(h)
-        parts = [feed.motion for feed in self._all]
+        parts = [
+            self.clips.motion,
+            self._by_frame.motion,
+            self._by_step.motion,
+            self._mounted.motion,
+        ]
         if any(map(is_not, parts, self._parts)):
             used = [part for part in parts if part.shape[-1]] or parts[:1]
             self.motion = used[0] if len(used) == 1 else np.concatenate(used, -1)
             self._parts = parts
 
     def _load_bindings(self, bindings: Sequence[Binding | None], saved: BindingStates) -> None:
+        self._mounted.drop_caches()
         self._remount()
         found: list[Binding | None] = []
         for place in saved.places.tolist():
@@ -183,7 +191,8 @@ class Targets(System):
                 self.restart(binding)
                 binding = None
             elif seat and state is not None:
-                seat.state, binding = state.reshape(seat.state.shape), seat.local
+                seat.load(state)
+                binding = seat.local
             found.append(binding if binding and binding.bound else None)
         self._remount()
         for feed in (self._by_frame, self._by_step):

@@ -2,15 +2,18 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import ClassVar, NamedTuple, Protocol, Self
+from operator import attrgetter
+from typing import ClassVar, NamedTuple, Protocol
 
 from panda3d.core import LMatrix4f, LVector3f, NodePath, PandaNode
 
 from followrig.base.events import ignore
+from followrig.base.poses import Pose, rigid_frame
 from followrig.base.spatial import Array
 from followrig.bullet.bodies import Body
+from followrig.bullet.pictures import is_finite, unsmoothed
 from followrig.bullet.scene_graph import Watched
-from followrig.bullet.transfer import UNKNOWN, net_matrix, rigid_matrix
+from followrig.bullet.transfer import UNKNOWN, net_matrix, read_poses, rigid_matrix
 from followrig.world.belonging.ties import Figure
 from followrig.world.simulation import Simulation
 
@@ -30,33 +33,47 @@ class Address(Protocol):
         """The target, or None if it is gone. One of `known` is preferred to an equal one."""
 
 
+def rigid_pose(matrix: LMatrix4f) -> Pose | None:
+    """None if it is not finite."""
+    return rigid_frame(read_poses([matrix])[..., 0]) if is_finite(matrix) else None
+
+
 class Mount(NamedTuple):
     """What a target rides on."""
 
     body: Body | None
-    """None for the world."""
+    """None for the world, whose `frame` is empty."""
     frame: NodePath
     """The body, its picture, or the node that turns a player's model."""
     player: Figure | None = None
     """Whose model `frame` turns."""
 
-    def matrix(self, sim: Simulation) -> LMatrix4f:
+    @property
+    def matrix(self) -> LMatrix4f:
         """Of `frame` in the world, with no smoothing and no scale."""
-        if self.body is None:
-            return LMatrix4f(LMatrix4f.ident_mat())
-        try:
-            pose = sim.smoothing.true_pose(self.frame)
-            return (
-                LMatrix4f(pose.get_mat()) if pose.has_identity_scale() else rigid_matrix(pose.mat)
-            )
-        except AssertionError:  # Panda3D has met NaN.
-            return UNKNOWN
+        return rigid_matrix(unsmoothed(self.frame))
+
+
+class SourceReader:
+    """Reads many sources for the steps. A kind whose sources can share work has its own."""
+
+    def __init__(self, sim: Simulation, sources: Sequence["Source"]) -> None:
+        self._sources = sources
+
+    def all_alive(self) -> bool:
+        return all(map(attrgetter("alive"), self._sources))
+
+    def read(self) -> Array:
+        """(4, 3, sources)"""
+        return read_poses([source.sample() for source in self._sources])
 
 
 class Source(ABC):
     """Where the pose of a target that is not a NodePath comes from."""
 
     __slots__ = ()
+
+    reader: ClassVar[type[SourceReader]] = SourceReader
 
     per_step: ClassVar[bool] = False
     """Read before every step, instead of once for each call of `step` or `advance`."""
@@ -81,6 +98,10 @@ class Source(ABC):
         """The Actor that it is a joint of."""
         return None
 
+    def sample(self) -> LMatrix4f:
+        """The pose that a step chases."""
+        return self.matrix
+
     def drawn(self, sim: Simulation) -> LMatrix4f:
         """The pose in world space that is seen in this frame."""
         return self.matrix
@@ -95,15 +116,6 @@ class Source(ABC):
 
     def followed(self) -> None:  # noqa: B027
         """A follower has taken this target."""
-
-    @classmethod
-    def all_alive(cls, sources: Sequence[Self]) -> bool:
-        return all(source.alive for source in sources)
-
-    @classmethod
-    def read_many(cls, sources: Sequence[Self]) -> list[LMatrix4f]:
-        """The matrices of all bound sources of this class, for those that can share work."""
-        return [source.matrix for source in sources]
 
 
 class Target:

@@ -11,6 +11,7 @@ from panda3d.core import LMatrix4f, NodePath, PandaNode, TransformState, invert
 from followrig.base.saved import saved
 from followrig.base.spatial import Array, displaced, displacement, to_local
 from followrig.bullet.bodies import Bodies, Body
+from followrig.bullet.pictures import attach_picture
 from followrig.bullet.transfer import read_rigid_poses, run, write_transforms
 from followrig.bullet.vehicles import wheels
 
@@ -42,7 +43,7 @@ class Smoothing:
     def add(self, body: Body) -> None:
         if body.picture is None:
             children = body.path.get_children()
-            body.picture = body.path.attach_new_node("smoothed")
+            body.picture = attach_picture(body.path)
             children.reparent_to(body.picture)
         if not body.smoothed:
             body.smoothed, self._added[body] = True, None

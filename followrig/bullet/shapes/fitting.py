@@ -21,6 +21,7 @@ from panda3d.core import (
 from followrig.base.checks import choice, number
 from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.base.spatial import Array
+from followrig.bullet.pictures import attach_picture
 from followrig.bullet.shapes.decomposition import convex_pieces
 from followrig.bullet.shapes.geometry import Geometry, mesh_paths, moved, read_geometry, read_mesh
 from followrig.bullet.shapes.hulls import is_convex, outermost
@@ -121,7 +122,7 @@ def make_body(
     body.set_transform(
         NodePath(), TransformState.make_pos_quat_scale(position, rotation, (1, 1, 1))
     )
-    picture = body.attach_new_node("smoothed")
+    picture = attach_picture(body)
     model.wrt_reparent_to(picture)
     return body, picture, fitted.origin
 

@@ -87,8 +87,8 @@ class Bearing:
         for hold in self.holds:
             spoke = body.level(hold.place - self.pressure)
             spread += hold.share * dot(spoke, spoke)
-        most = TWIST * self.friction * pressing * sqrt(spread)
-        twist = min(max(dot(torque - self.torque, up), -most), most)
+        max_twist = TWIST * self.friction * pressing * sqrt(spread)
+        twist = min(max(dot(torque - self.torque, up), -max_twist), max_twist)
         self._twist = twist / spread if spread > 0 else 0.0
 
     def press(self, nodes: list[Any], grips: Any, help_force: Vector, help_torque: Vector) -> None:
@@ -126,11 +126,13 @@ class Bearing:
             main = Foothold(foot.parts[0], segment, middle)
         if main is not None:
             leg.shear = across(force, foot.normal)
-            most = foot.friction * max(dot(force, foot.normal), foot.load)
+            max_force = foot.friction * max(dot(force, foot.normal), foot.load)
             ground = body.heading.then(arc(body.up, foot.normal))
             place, velocity = middle / total, self._stumble.ground
-            twist = 0.5 * most * leg.half_length
-            grips.hold(nodes[main.part], main.segment, place, ground, velocity, most, twist)
+            max_torque = 0.5 * max_force * leg.half_length
+            grips.hold(
+                nodes[main.part], main.segment, place, ground, velocity, max_force, max_torque
+            )
 
     def _spread(self, wanted: Vector) -> None:
         """Share out the load, with its centre as near to `wanted` as the footholds allow.

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
+from followrig.base.turns import UNTURNED, turn_by
 from followrig.base.vectors import ZERO, Vector, along, capped, cross, dot, norm, unit
 from followrig.ragdoll.balance.bearing import Bearing
 from followrig.ragdoll.balance.physique import FORWARD, SIDE, UP, Member, Physique, Segment
-from followrig.ragdoll.balance.rotations import UNTURNED, turn_by
 from followrig.ragdoll.balance.state import Stumble
 from followrig.ragdoll.balance.stumbling import HELP_LEVER
 
@@ -40,10 +40,10 @@ def break_fall(
     tone: float = min(1 - (stumble.landed / body.beat - BRACE) / RELAX, 1.0)
     if tone <= 0:
         return False
-    way = unit(body.level(along(body.trunk_up, velocity, 0.5 / body.pace)))
+    direction = unit(body.level(along(body.trunk_up, velocity, 0.5 / body.pace)))
     if tone == 1:
         _resist(body, stumble, nodes, grips, assist)
-    ground_side = body.trunk[-1].turn.undone().of(along(way, body.up, -1.0))
+    ground_side = body.trunk[-1].turn.undone().of(along(direction, body.up, -1.0))
     backward = min(max(-1.5 * ground_side.y, 0.0), 1.0) if body.biped else 0.0
     away = capped(cross(ground_side, UP), 1.0)
     if body.biped:
@@ -52,7 +52,7 @@ def break_fall(
     for leg in body.legs:
         _give_way(body, leg, backward, min(tone * tone, 0.2 + stumble.time / body.beat))
     for arm in body.arms:
-        _reach(body, arm, way, tone * tone)
+        _reach(body, arm, direction, tone * tone)
     return True
 
 
@@ -86,12 +86,12 @@ def _give_way(body: Physique, leg: Member, backward: float, tone: float) -> None
         body.extend(leg, None, RATE, LEG * tone)
 
 
-def _reach(body: Physique, arm: Member, way: Vector, tone: float) -> None:
+def _reach(body: Physique, arm: Member, direction: Vector, tone: float) -> None:
     """For the ground, on the side that it is falling to."""
     chest = arm.uppers[0].parent
     if chest is not None:
         upright = max(dot(body.trunk_up, body.up), 0.0)
         out = body.level(chest.turn.of(SIDE)) * (0.3 * arm.side)
-        aim = unit(way * (0.2 + upright) + out - body.up)
+        aim = unit(direction * (0.2 + upright) + out - body.up)
         arm.solve(aim * (0.9 * arm.length), chest.turn)
         body.extend(arm, None, RATE, ARM * tone)

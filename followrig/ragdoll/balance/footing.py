@@ -24,7 +24,7 @@ STEP_UP, STEP_DOWN = 0.65, 0.75
 """Legs above and below a foot, within which it finds ground to step on."""
 HEAVY = 2.0
 """Times its own mass. A loose body that is heavier counts as ground."""
-SOLE_FRICTION, MOST_FRICTION = 1.8, 1.0
+SOLE_FRICTION, MAX_FRICTION = 1.8, 1.0
 """Bullet multiplies the frictions of two bodies. On ground with its default of 0.5, a sole then
 grips as rubber does."""
 
@@ -102,7 +102,7 @@ def note_contact(
                         shear = LVector3f(*body.legs[leg].shear) * -body.step
                         other.apply_impulse(shear, lever_arm(other, point.position_world_on_a))
                     foot.normal = normal
-                    foot.friction = min(SOLE_FRICTION * other.get_friction(), MOST_FRICTION)
+                    foot.friction = min(SOLE_FRICTION * other.get_friction(), MAX_FRICTION)
                     if _bears(other, body.mass):
                         stumble.ground = _velocity(other, body.centre)
                 foot.load += point.get_applied_impulse() / body.step

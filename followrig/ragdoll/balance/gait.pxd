@@ -29,7 +29,7 @@ cdef class Gait:
     cpdef bint astride(self)
     cdef _land(self)
     cdef _choose(self)
-    cdef double _beyond_feet(self, Vector way)
+    cdef double _beyond_feet(self, Vector direction)
     cdef _lift(self, Py_ssize_t group)
     cdef Vector _home(self, Py_ssize_t group)
     cdef Vector _offset(self, Py_ssize_t group)

@@ -135,14 +135,14 @@ class Gait:
         uneven = abs(dot(self.soles[0] - self.soles[1], self.feet[0].normal)) > RISER * body.leg
         return norm(self._home(0) - self._home(1)) > ASTRIDE * body.leg and not uneven
 
-    def _beyond_feet(self, way: Vector) -> float:
+    def _beyond_feet(self, direction: Vector) -> float:
         """Metres by which the capture point is past the soles, in a direction."""
-        body, least = self.body, 1e30
-        ahead = abs(dot(way, body.heading.of(FORWARD)))
+        body, nearest = self.body, 1e30
+        ahead = abs(dot(direction, body.heading.of(FORWARD)))
         for number, leg in enumerate(body.legs):
             edge = leg.half_length * (0.2 + 0.5 * ahead)
-            least = min(least, dot(self.capture - self.soles[number], way) - edge)
-        return least
+            nearest = min(nearest, dot(self.capture - self.soles[number], direction) - edge)
+        return nearest
 
     def _lift(self, group: Index) -> None:
         self.stumble.last_group, self.stepping = group, True

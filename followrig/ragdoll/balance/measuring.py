@@ -6,11 +6,11 @@ import numpy as np
 
 from followrig.base.axes import BLENDER
 from followrig.base.spatial import Array, to_matrices
+from followrig.base.turns import onto_axes
 from followrig.base.vectors import as_vector, xyz
 from followrig.bullet.coordinates import game_axes
 from followrig.collision.barriers import Hull
 from followrig.ragdoll.balance.physique import Member, Physique, Segment
-from followrig.ragdoll.balance.rotations import onto_axes
 from followrig.ragdoll.state import PartSettings
 from followrig.skeleton.limbs.anatomy import Anatomy, Limb
 

@@ -2,10 +2,9 @@
 
 cimport cython
 
-from followrig.base.turns cimport Quaternion, arc
+from followrig.base.turns cimport Quaternion, arc, onto_axes, rotation_between
 from followrig.base.vectors cimport Vector, across, along, capped, cross, dot, norm, perpendicular
 from followrig.base.vectors cimport scaled, unit, xyz
-from followrig.ragdoll.balance.rotations cimport onto_axes, way_to
 
 cdef extern from "math.h" nogil:
     cpdef double sqrt(double x)

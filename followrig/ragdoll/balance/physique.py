@@ -9,7 +9,7 @@ from __future__ import annotations
 from math import sqrt
 from typing import Any
 
-from followrig.base.turns import Quaternion, arc
+from followrig.base.turns import UNTURNED, Quaternion, arc, onto_axes, rotation_between
 from followrig.base.vectors import (
     ZERO,
     Vector,
@@ -24,7 +24,6 @@ from followrig.base.vectors import (
     unit,
     xyz,
 )
-from followrig.ragdoll.balance.rotations import UNTURNED, onto_axes, way_to
 from followrig.skeleton.limbs.two_bone import hinge_place
 
 Index = int
@@ -113,11 +112,11 @@ class Member:
     def solve(self, reach: Vector, frame: Quaternion) -> None:
         """Set the two goals for the end's joint to be at `reach` from the ball. The limb swings
         there by the short way from its rest pose in `frame`."""
-        way = unit(reach, 0.0)
+        direction = unit(reach, 0.0)
         span = min(max(norm(reach), SHORTEST * self.length), STRAIGHTEST * self.length)
-        goal = scaled(way, span)
-        swung = frame.then(arc(frame.of(self.upper + self.lower), way))
-        outward = cross(way, swung.of(self.axis))
+        goal = scaled(direction, span)
+        swung = frame.then(arc(frame.of(self.upper + self.lower), direction))
+        outward = cross(direction, swung.of(self.axis))
         hinge: Vector = hinge_place(ZERO, goal, norm(self.upper), norm(self.lower), outward)
         self.upper_goal = swung.then(arc(swung.of(self.upper), hinge))
         bend = arc(self.upper_goal.of(self.lower), goal - hinge)
@@ -218,7 +217,7 @@ class Physique:
         parent = segment.parent
         if parent is not None:
             wanted = goal.then(parent_goal.undone().then(parent.turn))
-            spin = scaled(way_to(segment.turn, wanted), 1 / self.lag(rate))
+            spin = scaled(rotation_between(segment.turn, wanted), 1 / self.lag(rate))
             segment.pull(capped(spin, TOP_SPIN / self.beat), strength * self.weight * self.leg)
 
     def extend(

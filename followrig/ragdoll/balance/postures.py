@@ -6,10 +6,9 @@ Each function sets the `turn` of every segment. Where the body then is, `rising.
 import math
 from collections.abc import Iterator
 
-from followrig.base.turns import Quaternion
+from followrig.base.turns import Quaternion, onto_axes, rotation_between, turn_by
 from followrig.base.vectors import Vector, cross, dot, first_direction, norm, unit, xyz
 from followrig.ragdoll.balance.physique import FORWARD, SIDE, Member, Physique
-from followrig.ragdoll.balance.rotations import onto_axes, turn_by, way_to
 
 SITTING = 0.7
 """The least cosine between up and the trunk of a body that need not roll over first."""
@@ -55,7 +54,7 @@ def getting_up(body: Physique, frame: Quaternion) -> Iterator[tuple[float, bool]
 def roll(body: Physique, goal: Quaternion) -> bool:
     """Curl up, half way to a pelvis that is turned as `goal`, unless that is near already."""
     start = body.trunk[0].turn
-    if norm(way_to(start, goal)) < ROLLED:
+    if norm(rotation_between(start, goal)) < ROLLED:
         return False
     frame = start.then(start.undone().then(goal).part(0.5))
     _hold_trunk(body, frame, 0.0, 0.0)

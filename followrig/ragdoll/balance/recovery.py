@@ -52,7 +52,7 @@ def steady(ragdoll: Articulation, body: Physique) -> bool:
 def tend(ragdoll: Articulation) -> None:
     """Before a step of a ragdoll that is down or rising: take it on to its next stage."""
     state, body = ragdoll.state, ragdoll.physique
-    looks, weights = ragdoll.sim.steps % ROOM_STEPS == 0, ragdoll.weights()
+    looks, weights = ragdoll.sim.steps % ROOM_STEPS == 0, ragdoll.weights
     pinned = state.parts.power[PIN] @ weights > WEAK
     if rise := state.rise:
         if not pinned or rise.time >= sum(rise.durations):
@@ -108,7 +108,7 @@ def _lies(ragdoll: Articulation, body: Physique) -> bool:
 
 def _is_ready(ragdoll: Articulation, body: Physique | None) -> bool:
     """Whether its hits have worn off, and it has come to rest."""
-    if ragdoll.state.parts.weakness @ ragdoll.weights() >= COME_ROUND:
+    if ragdoll.state.parts.weakness @ ragdoll.weights >= COME_ROUND:
         return False
     if body is None or not ragdoll.can_rise:
         return True

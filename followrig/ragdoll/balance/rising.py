@@ -39,14 +39,14 @@ def begin(
     driver, present = ragdoll.acted(), ragdoll.poses()
     offset = _anchor(ragdoll, present, up) - _anchor(ragdoll, driver, up)
     feet = [body.segments.index((leg.ends or leg.lowers)[0]) for leg in body.legs]
-    stance = driver[3][:, feet].mean(1) - driver[3] @ ragdoll.weights()
+    stance = driver[3][:, feet].mean(1) - driver[3] @ ragdoll.weights
     present[3] -= to_world(ragdoll.settings.centre, present)
     poses, offsets, durations = [_on_parents(ragdoll, present)], [offset], []
     for duration, planted in postures:
         key = _on_parents(ragdoll, _posture(body))
         key[3] = parts.pivot
         places = _bodies(ragdoll, key)[3]
-        shift = stance - places[:, feet].mean(1) + places @ ragdoll.weights() if planted else offset
+        shift = stance - places[:, feet].mean(1) + places @ ragdoll.weights if planted else offset
         poses.append(key)
         offsets.append(shift - up * (shift @ up))
         durations.append(duration)
@@ -103,7 +103,7 @@ def _joints_at(ragdoll: Articulation, rise: Rise, time: float, driver: Array) ->
 
 def _anchor(ragdoll: Articulation, poses: Array, up: Array) -> Array:
     """The point under the bodies' centre of mass that is level with their lowest point."""
-    centre: Array = poses[3] @ ragdoll.weights()
+    centre: Array = poses[3] @ ragdoll.weights
     heights, hulls = (poses.swapaxes(1, 2) @ up).T, ragdoll.hulls
     lowest = min(
         (hulls[part].points @ heights[part, :3]).min() + heights[part, 3] - hulls[part].radius

@@ -54,9 +54,11 @@ def take_shove(ragdoll: Articulation, body: Physique) -> None:
     footing.sense_bodies(ragdoll, body)
     speed = norm(body.level(shove))
     if state.stumble is None:
-        least = max(OFF_FEET * math.sqrt(body.gravity * body.height), LOOSENING * state.toughness)
-        sagging = state.parts.power[PIN] @ ragdoll.weights() < WEAK < 1 - state.parts.weakness.min()
-        if speed > least or sagging:
+        min_speed = max(
+            OFF_FEET * math.sqrt(body.gravity * body.height), LOOSENING * state.toughness
+        )
+        sagging = state.parts.power[PIN] @ ragdoll.weights < WEAK < 1 - state.parts.weakness.min()
+        if speed > min_speed or sagging:
             _begin(ragdoll, body, shove, bumped=bumped)
     if stumble := state.stumble:
         stumble.time, stumble.calm, stumble.bumped = 0.0, 0.0, stumble.bumped and bumped
@@ -154,10 +156,10 @@ def _keep_stride(body: Physique, stumble: Stumble, gaps: list[float]) -> None:
                 foot.swing = 0.15 * body.beat
 
 
-def _soften_bump(ragdoll: Articulation, body: Physique, way: Vector, ground: Vector) -> None:
+def _soften_bump(ragdoll: Articulation, body: Physique, direction: Vector, ground: Vector) -> None:
     """A walker's capsule is as hard as a wall, and pushes as no legs could."""
-    velocities, along = read_velocities(ragdoll.nodes), np.array(way)
-    excess = np.maximum(along @ velocities[0] - dot(way, ground) - BUMP * body.pace, 0)
+    velocities, along = read_velocities(ragdoll.nodes), np.array(direction)
+    excess = np.maximum(along @ velocities[0] - dot(direction, ground) - BUMP * body.pace, 0)
     velocities[0] -= along[:, None] * excess
     write_velocities(ragdoll.nodes, velocities)
 

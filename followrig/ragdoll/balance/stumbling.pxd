@@ -1,11 +1,10 @@
 """C types for `stumbling.py`."""
 
-from followrig.base.turns cimport Quaternion, arc
+from followrig.base.turns cimport Quaternion, arc, turn_by
 from followrig.base.vectors cimport Vector, along, capped, cross, dot, norm, unit
 from followrig.ragdoll.balance.gait cimport Gait
 from followrig.ragdoll.balance.physique cimport Member, Physique, Segment
 from followrig.ragdoll.balance.bearing cimport Bearing
-from followrig.ragdoll.balance.rotations cimport turn_by
 
 cdef extern from "math.h" nogil:
     cpdef double cos(double x)

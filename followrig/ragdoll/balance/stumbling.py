@@ -5,22 +5,22 @@ from __future__ import annotations
 from math import cos
 from typing import Any
 
+from followrig.base.turns import turn_by
 from followrig.base.vectors import ZERO, Vector, along, capped, cross, dot, norm, unit
 from followrig.ragdoll.balance.bearing import Bearing
 from followrig.ragdoll.balance.gait import Gait
 from followrig.ragdoll.balance.physique import FORWARD, SIDE, UP, Physique
-from followrig.ragdoll.balance.rotations import turn_by
 
 RETURN = 1.5
 """The capture point returns to the base so many times as fast as it would run away."""
 HEIGHT_RATE, TRUNK_RATE, YAW_RATE = 2.7, 2.4, 1.3
 """The natural frequencies of the hips' height and of the trunk's tilt, in radians per beat."""
-LEAST_LIFT, MOST_LIFT = 0.7, 2.0
+MIN_LIFT, MAX_LIFT = 0.7, 2.0
 """Weights with which the legs push."""
 DROP, PAST = 2.0, 0.3
 """For each pace of descent the least push is so much less, once the body is so many legs past its
 foot. A push from there would only throw it on, over the ground that the next foot needs."""
-LEAN, MOST_LEAN = 0.6, 0.45
+LEAN, MAX_LEAN = 0.6, 0.45
 """A body that is driven backwards bows forward: radians for each pace of speed, and at most."""
 HELP_LEVER = 0.5
 """Of the height of the centre of mass. The help may also turn the body, as if by this lever."""
@@ -44,12 +44,12 @@ def keep_up(gait: Gait, nodes: list[Any], grips: Any, wish: Vector, assist: floa
     force, torque = _force(gait, wish), _torque(gait)
     bearing = Bearing(body, gait.stumble)
     bearing.offer(force, torque)
-    most = assist * body.weight
+    max_help = assist * body.weight
     # The help first makes up the force. Whatever still lacks, a torque lets the feet make up.
     lacking = force - bearing.force
-    help_force = capped(lacking, most)
+    help_force = capped(lacking, max_help)
     lacking = cross(lacking - help_force, body.up) * body.height + torque - bearing.torque
-    help_torque = capped(lacking, most * HELP_LEVER * body.height)
+    help_torque = capped(lacking, max_help * HELP_LEVER * body.height)
     if assist > 0:
         bearing.offer(force - help_force, torque - help_torque)
     bearing.press(nodes, grips, help_force, help_torque)
@@ -95,8 +95,8 @@ def _force(gait: Gait, wish: Vector) -> Vector:
     rising = rate * (rate * gait.hips - 1.6 * (dot(gait.velocity, body.up) - gait.climb))
     past = dot(body.centre - gait.base, unit(body.level(gait.velocity))) / body.leg
     descent = min(gait.climb / body.pace, 0.0) * min(max(past / PAST, 0.0), 1.0)
-    least = max(LEAST_LIFT + DROP * descent, 0.1)
-    lift = min(max(1 + rising / body.gravity, least), MOST_LIFT)
+    min_lift = max(MIN_LIFT + DROP * descent, 0.1)
+    lift = min(max(1 + rising / body.gravity, min_lift), MAX_LIFT)
     return along(sway, body.up, lift) * body.weight
 
 
@@ -106,7 +106,7 @@ def _torque(gait: Gait) -> Vector:
     if body.biped:
         forward = body.heading.of(FORWARD)
         backing = max(-dot(gait.velocity, forward), 0.0) / body.pace
-        upright = unit(along(upright, forward, min(LEAN * backing, MOST_LEAN)))
+        upright = unit(along(upright, forward, min(LEAN * backing, MAX_LEAN)))
     tilting = body.level(body.trunk_spin)
     spin_up = (cross(body.trunk_up, upright) * rate - tilting * 1.8) * rate
     spin_up = along(spin_up, body.trunk_spin - tilting, -YAW_RATE / body.beat)
@@ -114,7 +114,7 @@ def _torque(gait: Gait) -> Vector:
 
 
 def _upright(gait: Gait) -> Vector:
-    """The way that the trunk's own up should point: an animal's back follows the slope."""
+    """The direction that the trunk's own up should have: an animal's back follows the slope."""
     body: Physique = gait.body
     if body.biped:
         return body.up
@@ -131,11 +131,13 @@ def _throw_arms(body: Physique, velocity: Vector) -> None:
     for arm in body.arms:
         chest = arm.uppers[0].parent
         if chest is not None:
-            way = along(
+            direction = along(
                 along(FORWARD * (0.1 + 0.6 * alarm), SIDE, arm.side * (0.3 + 0.8 * alarm)),
                 UP,
                 0.8 * alarm - 1,
             )
-            way = turn_by(capped(body.trunk_spin * body.beat, 0.8)).of(chest.turn.of(unit(way)))
-            arm.solve(way * (arm.length * (0.97 - 0.1 * alarm)), chest.turn)
+            direction = turn_by(capped(body.trunk_spin * body.beat, 0.8)).of(
+                chest.turn.of(unit(direction))
+            )
+            arm.solve(direction * (arm.length * (0.97 - 0.1 * alarm)), chest.turn)
             body.extend(arm, None, ARM_RATE, ARM_STRENGTH)

@@ -2,9 +2,8 @@
 
 import contextlib
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 from panda3d.core import LMatrix4f, LPoint3f, NodePath
 
@@ -119,10 +118,9 @@ class ScriptedSwing(Source):
     def matrix(self) -> LMatrix4f:
         return self.pose(0.0)
 
-    @classmethod
-    def read_many(cls, sources: Sequence[Self]) -> list[LMatrix4f]:
-        """The poses at the end of the coming step, which is what a drive aims for."""
-        return [source.pose(1.0) for source in sources]
+    def sample(self) -> LMatrix4f:
+        """The pose at the end of the coming step, which is what a drive aims for."""
+        return self.pose(1.0)
 
     def pose(self, steps: float) -> LMatrix4f:
         """So many steps from now."""

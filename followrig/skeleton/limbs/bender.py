@@ -8,9 +8,11 @@ from typing import Any
 from panda3d.core import LMatrix4f, LPoint3f, NodePath, PandaNode
 
 from followrig.base.events import ignore
+from followrig.base.spatial import Array
 from followrig.base.vectors import Vector, as_vector, distance, unit
+from followrig.bullet.pictures import unsmoothed
 from followrig.bullet.queries import is_dynamic, is_rigid, is_solid
-from followrig.bullet.transfer import UNKNOWN, net_matrix, read_poses, write_poses
+from followrig.bullet.transfer import UNKNOWN, net_matrix
 from followrig.character.character import Character, Characters
 from followrig.skeleton.joint_array import JointArray
 from followrig.skeleton.joint_target import JointSource
@@ -22,7 +24,7 @@ from followrig.skeleton.limbs.layout import LimbLayout
 from followrig.skeleton.limbs.state import Goal, LimbsState, PlantingState, SavedLimbs, StanceState
 from followrig.skeleton.limbs.two_bone import LimbChain
 from followrig.skeleton.posing import PoseStack
-from followrig.skeleton.skeleton import Skeleton, unsmoothed
+from followrig.skeleton.skeleton import Skeleton
 from followrig.targets.target import Target, address_of
 from followrig.world.belonging.system import Belonging
 from followrig.world.simulation import Simulation
@@ -107,15 +109,14 @@ class Bender:
             player.pose()
         place = net_matrix if drawn else unsmoothed
         skeleton.refresh(by_game=drawn)
-        frame = place(skeleton.actor)
-        poses = read_poses([*skeleton.placed(place), frame])
+        poses = skeleton.placed(place)
         if not isfinite(poses.sum()):
             return
         first, joints = not state.interval, JointArray(poses)
         state.time, state.interval, up = sim.clock_time, dt, as_vector(sim.up)
         self._grounds = {}
         if self._stance:
-            smoothed = drawn and frame != unsmoothed(skeleton.actor)
+            smoothed = drawn and net_matrix(skeleton.actor) != unsmoothed(skeleton.actor)
             self._stance.terrain.lag = sim.behind * sim.step_size if smoothed else 0.0
             busy = [self.chains[goal.joint] for goal in state.reaches if goal.strength > 0.5]
             self._stance.update(
@@ -154,13 +155,10 @@ class Bender:
                 if goal.rotation:
                     goals.orient(joints, chain, goal.joint, (y, z), weight, front)
 
-    def bent(self, matrices: list[LMatrix4f]) -> list[LMatrix4f]:
-        """The joints as a step sees them, for ragdolls and props to follow."""
-        poses = read_poses([*matrices, unsmoothed(self.skeleton.actor)])
-        if not isfinite(poses.sum()):
-            return matrices
-        self.bend(JointArray(poses), drawn=False)
-        return list(map(LMatrix4f, write_poses(poses)))[:-1]
+    def bent(self, poses: Array) -> None:
+        """In place: the joints as a step sees them, for ragdolls and props to follow."""
+        if isfinite(poses.sum()):
+            self.bend(JointArray(poses), drawn=False)
 
     def show_grip(self) -> None:
         """Have the rope that a player hangs from end in its hand."""

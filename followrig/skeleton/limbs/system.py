@@ -9,11 +9,11 @@ import numpy as np
 from panda3d.core import LMatrix4f
 
 from followrig.base.spatial import Array
+from followrig.bullet.pictures import unsmoothed
 from followrig.bullet.transfer import net_matrix, read_poses
 from followrig.skeleton.joint_array import JointArray
 from followrig.skeleton.limbs.bender import Bender
 from followrig.skeleton.posing import PoseStack, Posing
-from followrig.skeleton.skeleton import unsmoothed
 from followrig.world.simulation import Simulation
 from followrig.world.sync.actors import SyncedActor
 from followrig.world.system import Feature, System

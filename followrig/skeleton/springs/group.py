@@ -13,10 +13,11 @@ from followrig.base.errors import FollowRigError
 from followrig.base.saved import saved
 from followrig.base.settings import Settings, amount, optional, setting
 from followrig.base.spatial import Array, Flags, Indices, length, to_world
+from followrig.bullet.pictures import unsmoothed
 from followrig.bullet.transfer import read_poses
 from followrig.skeleton.columns import joined
 from followrig.skeleton.posing import PoseStack
-from followrig.skeleton.skeleton import Skeleton, unsmoothed
+from followrig.skeleton.skeleton import Skeleton
 from followrig.skeleton.springs.bones import Bones, carriers, extent, in_world, scales, unit
 from followrig.skeleton.springs.colliders import Colliders
 from followrig.skeleton.springs.obstacle import PLANE
@@ -147,7 +148,7 @@ class Group:
         """The first is the floor."""
         self.meets: Flags = np.full((len(bones.joint), 1), floor)
         """(bones, colliders)"""
-        poses = read_poses(skeleton.sample())
+        poses = skeleton.sample()
         own, count = poses[..., bones.joint], len(bones.joint)
         tip, line = in_world(bones.tip, own), to_world(bones.tip, own)
         aim, still = unit(line), np.zeros((3, count))

@@ -8,10 +8,10 @@ from followrig.base.saved import saved_system
 from followrig.base.spatial import Array, Flags
 from followrig.base.teleports import teleported
 from followrig.base.vectors import as_vector
+from followrig.bullet.pictures import unsmoothed
 from followrig.bullet.transfer import UNKNOWN, net_matrix, read_poses
 from followrig.skeleton.joint_array import JointArray
 from followrig.skeleton.posing import PoseStack, Posing
-from followrig.skeleton.skeleton import unsmoothed
 from followrig.skeleton.springs.floor import lay_floor
 from followrig.skeleton.springs.follow_solver import FollowSolver
 from followrig.skeleton.springs.group import Group
