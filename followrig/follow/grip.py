@@ -7,6 +7,7 @@ from panda3d.core import LMatrix4f, NodePath, PandaNode, invert
 
 from followrig.bullet.bodies import Body
 from followrig.follow.follower import Follower
+from followrig.targets.mounted_feed import MountedFeed
 from followrig.targets.system import Targets
 from followrig.world.belonging.ties import Bond, Tie
 
@@ -27,6 +28,13 @@ class Grip(Tie):
     @property
     def above(self) -> Sequence[PandaNode]:
         return self.follower.binding.ancestors if self.follower.binding else ()
+
+    @property
+    def mount(self) -> Body | None:
+        binding = self.follower.binding
+        if binding and isinstance(binding.feed, MountedFeed):
+            return binding.feed.seats[binding].mount.body
+        return None
 
     def move_to_target(self, *, turning: bool) -> LMatrix4f:
         now, point = self.body.path.get_mat(NodePath()), self.follower.control_point

@@ -70,10 +70,6 @@ class Standby:
     def find_ties(self) -> bool:
         """Says whether other parts are tied now."""
         ragdoll = self._ragdoll
-        if not ragdoll.state.enabled and (player := ragdoll.driver.character):
-            # A part would tow the capsule that carries it, ever faster.
-            while loop := ragdoll.belonging.graph.joined_part(player.capsule.body, player.figure):
-                loop[0].let_go()
         nodes = () if ragdoll.state.enabled else ragdoll.nodes
         return self._tie([p for p, node in enumerate(nodes) if ragdoll.belonging.graph.at(node)])
 

@@ -28,9 +28,17 @@ class Owners:
         self._graph = graph
         while self._take_held() or self._take_worn():
             pass
-        parts = ((body, graph.joined_part(body, self.of[body.node])) for body in self.in_hand)
-        self.looped = {body: found[1] for body, found in parts if found}
-        """Those in a hand that are also joined to that character, each with the body joined to."""
+        self.looped = list(self._loops())
+        """Followers of a target on a character, whose bodies are part of it or are joined to it.
+        Each comes with those parts."""
+
+    def _loops(self) -> Iterator[tuple[Tie, list[Body]]]:
+        graph = self._graph
+        for tie in dict.fromkeys(self._ties(Bond.GRIP)):
+            if whole := next(filter(None, map(self.of.get, tie.above)), None):
+                parts = [tie.body] if whole in graph.family_of(tie.body) else []
+                if parts := parts + [part for _, part in graph.joined_parts(tie.body, whole)]:
+                    yield tie, parts
 
     def _take_held(self) -> bool:
         count, graph = len(self.of), self._graph

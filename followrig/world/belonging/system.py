@@ -131,16 +131,20 @@ class Belonging(System):
         return {body.node for body in bodies}
 
     def dangling(self) -> Collection[Body]:
-        """The held bodies that are also joined to a limp part of their character. A follower would
-        drag its own target along by that joint, and the two would fly off together."""
+        """The bodies whose followers would drag their own targets along, through the character
+        that those are on. The two would fly off together, ever faster."""
         looped = self.owners.looped if self._figures else None
         if not looped:
             return ()
-        return [body for body, part in looped.items() if self.graph.figures[part.node].limp]
+        return [tie.body for tie, parts in looped if any(self._tows(tie, part) for part in parts)]
 
     def prepare(self) -> None:
         if self._settled or not (self._figures or self._passing):
             return
+        for player in [figure for figure in self._figures if figure.pivot]:
+            # A ragdoll keeps up with its capsule, so a joint between them tows it, ever faster.
+            while loops := self.graph.joined_parts(player.bodies[0], player):
+                loops[0][0].let_go()
         wanted: dict[Body, list[Body]] = {}
         for owner, loads in self.owners.loads.items():
             own = bodies_of(self.graph.families[owner]) if loads else []
@@ -176,6 +180,15 @@ class Belonging(System):
     def _reaches(self, tie: Tie) -> bool:
         near = (is_rigid(node) or self.figure_at(node) for node in tie.far_end)
         return tie.bond is not Bond.GRIP or any(near)
+
+    def _tows(self, grip: Tie, part: Body) -> bool:
+        """Whether a follower that pulls on a part of a character moves its target by that."""
+        if grip.mount is None or part is grip.base:  # A holder is pushed back as it is pulled.
+            return False
+        figure, carrier = self.graph.figures[part.node], self.figure_at(grip.mount.node)
+        # A ragdoll that is on its feet passes no pull on to its capsule.
+        on_capsule = carrier is not None and carrier.pivot is not None and carrier is not figure
+        return not on_capsule or figure.limp or grip.base is not None
 
     def _overlap(self, a: Body, b: Body) -> bool:
         solid = b.alive and is_solid(b.node)

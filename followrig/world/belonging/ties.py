@@ -104,6 +104,11 @@ class Tie:
         return ()
 
     @property
+    def mount(self) -> Body | None:
+        """The body that a follower's target moves with, if physics moves it."""
+        return None
+
+    @property
     def far_end(self) -> list[PandaNode]:
         return [*self.above, self.base.node] if self.base else [*self.above]
 
@@ -167,19 +172,22 @@ class TieGraph:
         figure = self.figures.get(body.node)
         return self.families[figure.whole] if figure else []
 
-    def joined_part(self, start: Body, whole: Figure) -> tuple[Tie, Body] | None:
-        """Another body of this character that joints lead to from `start`, and the last of them."""
-        reached = {start.node: None}
-        while found := list(self.leaving(reached, Bond.JOINT)):
-            count = len(reached)
-            for tie, body in found:
-                if (figure := self.figures.get(body.node)) and figure.whole is whole:
-                    return tie, body
-                if figure is None and body.dynamic:
-                    reached[body.node] = None
-            if len(reached) == count:
-                break
-        return None
+    def joined_parts(self, start: Body, whole: Figure) -> list[tuple[Tie, Body]]:
+        """Other bodies of this character that joints lead to from `start`, each with the last of
+        those joints. The way goes through any dynamic body but the character's own."""
+        reached, waiting, found = {start.node}, [start], []
+        for near in waiting:  # grows as it goes
+            for tie, body in self.leaving([near.node], Bond.JOINT):
+                family = self.family_of(body)
+                if body.node in reached:
+                    continue
+                if whole in family:
+                    found.append((tie, body))
+                elif body.dynamic:
+                    others = bodies_of(family) or [body]
+                    reached.update(other.node for other in others)
+                    waiting += others
+        return found
 
     def group(
         self, start: Body, bonds: Container[Bond], apart: Container[PandaNode]

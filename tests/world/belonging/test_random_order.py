@@ -1,6 +1,7 @@
 """Joining, roping, holding, teleporting, switching and removing, across all features at once."""
 
 import contextlib
+import math
 import random
 import warnings
 
@@ -58,11 +59,15 @@ class Game:
         return self.dice.choice(bodies or [self.world.root])
 
     def near(self, body):
-        """A body that is within reach of this one, or a new crate. Never one of the same character:
-        two ties to it would fight its clip, at speeds that the calls do explain."""
-        place, bodies = body.get_pos(), [self.part() for _ in range(2)]
-        bodies, owner = [*bodies, *self.world.spawned()], self.world.owner(body)
-        bodies = [b for b in bodies if not owner or self.world.owner(b) is not owner]
+        """A body that is within reach of this one, or a new crate. Half are looked for on its own
+        character, so that ties make loops."""
+        owner, place = self.world.owner(body), body.get_pos()
+        own = (
+            [hero for hero in self.heroes if hero.owner is owner]
+            if self.dice.random() < 0.5
+            else []
+        )
+        bodies = [*(self.part(*own) for _ in range(2)), *self.world.spawned()]
         if close := [b for b in bodies if b != body and (b.get_pos() - place).length() < 1]:
             return self.dice.choice(close)
         x, y = self.dice.choice([(0.7, 0), (-0.7, 0), (0, 0.7), (0, -0.7)])
@@ -89,8 +94,15 @@ class Game:
         hero = self.hero()
         body, hand = self.near(self.part(hero)), JointTarget(hero.seen, "Hand.R")
         holder = hero.player.body if hero.player and self.dice.random() < 0.3 else None
-        drive = Drive(max_speed=8, max_force=self.dice.choice([100, 500]))
+        drive = Drive(max_speed=8, max_force=self.dice.choice([100, 500, math.inf]))
         FloatingFollow(self.world, body, hand, drive, holder=holder, keep_offset=True)
+
+    def strap(self):
+        """Join a thing to a character, and have it follow that character's hand too."""
+        hero = self.hero()
+        body = self.near(part := self.part(hero))
+        Joint.fixed(self.world, body, part)
+        FloatingFollow(self.world, body, JointTarget(hero.seen, "Hand.R"))
 
     def teleport(self):
         self.hero().teleport((self.dice.uniform(-30, 30), self.dice.uniform(-30, 30), 0))
@@ -146,7 +158,7 @@ class Game:
     def play(self, turns):
         calls = [self.join, self.rope, self.hold, self.teleport, self.switch] * 3
         calls += [self.meet, self.weaken, self.walk, self.walk, self.hook, self.untie]
-        calls += [self.despawn, self.remove, self.save, self.restore]
+        calls += [self.despawn, self.remove, self.save, self.restore, self.strap]
         for _ in range(turns):
             call = self.dice.choice(calls)
             self.log.append(call.__name__)
