@@ -15,8 +15,14 @@ def _import_compiled() -> None:
     import followrig.base._c_turns
     import followrig.base._c_vectors
     import followrig.base.spatial
+    import followrig.bullet._c_feeler
     import followrig.bullet.reading
     import followrig.bullet.transfer
+    import followrig.character._c_appearance
+    import followrig.character._c_capsule
+    import followrig.character._c_ground
+    import followrig.character._c_locomotion
+    import followrig.character._c_stepper
     import followrig.collision._c_mover
     import followrig.collision._c_pair
     import followrig.collision._c_squeezes

@@ -28,7 +28,6 @@ from panda3d.core import (
     TransformState,
 )
 
-from followrig.base.vectors import Vector, distance
 from followrig.bullet.reading import is_dynamic as is_dynamic
 from followrig.bullet.reading import is_solid as is_solid
 
@@ -115,36 +114,8 @@ def sweep(
     length = (end - start).length()
     if not SHORTEST < length < inf:
         return None
-    poses = TransformState.make_pos(start), TransformState.make_pos(end)
-    return _sweep(bullet, shape, poses, length, list(ignore), accept)
-
-
-def sweep_out_of(
-    bullet: BulletWorld,
-    shape: BulletShape,
-    start: Vector,
-    end: Vector,
-    own: PandaNode,
-    accept: Accept,
-) -> Hit | None:
-    """`sweep`, in plain numbers, from inside a body that it ignores."""
-    length = distance(start, end)
-    if not SHORTEST < length < inf:
-        return None
-    make = TransformState.make_pos
-    poses = make((start.x, start.y, start.z)), make((end.x, end.y, end.z))
-    return _sweep(bullet, shape, poses, length, [own], accept)
-
-
-def _sweep(
-    bullet: BulletWorld,
-    shape: BulletShape,
-    poses: Any,
-    length: float,
-    hidden: list[Any],
-    accept: Accept | None,
-) -> Hit | None:
-    """Bullet reports only the nearest hit, so one that does not count is hidden for a retry."""
+    poses, hidden = (TransformState.make_pos(start), TransformState.make_pos(end)), list(ignore)
+    # Bullet reports only the nearest hit, so one that does not count is hidden for a retry.
     while True:
         masks = []
         try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from operator import attrgetter
 
 from panda3d.bullet import BulletCapsuleShape, BulletSphereShape, Y_up, Z_up
 from panda3d.core import (
@@ -10,6 +11,7 @@ from panda3d.core import (
     LQuaternionf,
     LVector3f,
     NodePath,
+    PandaNode,
     TransformState,
     look_at,
 )
@@ -25,20 +27,14 @@ from followrig.base.vectors import (
     dot,
     level_axes,
     norm,
+    scaled,
     unit,
 )
 from followrig.bullet.coordinates import game_axes
 from followrig.bullet.dynamics import lever_arm, point_velocity
-from followrig.bullet.queries import (
-    Accept,
-    Hit,
-    blocks,
-    contacts,
-    is_dynamic,
-    is_solid,
-    ray,
-    sweep_out_of,
-)
+from followrig.bullet.feeler import Feeler, Impact
+from followrig.bullet.queries import Accept, ray
+from followrig.bullet.reading import gravity_of, is_dynamic, is_solid, position_of, velocity_of
 from followrig.character.settings import WalkerSettings
 from followrig.collision.outline import SAFE_SHARE
 from followrig.joints.frames import Frame, turn_x_to
@@ -62,6 +58,8 @@ ROUNDING = 1e-5
 SKIN = 0.015
 """Metres. Its sweeps are this much slimmer, so as to start clear of what it touches."""
 
+_DISTANCE = attrgetter("distance")
+
 
 class Capsule:
     """It ends `step_height` above the feet: legs fill that space, so steps are no obstacle."""
@@ -69,7 +67,8 @@ class Capsule:
     def __init__(
         self, sim: Simulation, feet: Vector, settings: WalkerSettings, plane: Vector
     ) -> None:
-        self.sim, self.axes = sim, game_axes()
+        self.sim, self.axes, self.step_size = sim, game_axes(), sim.step_size
+        self.handedness = self.axes.handedness
         self.radius, self.mass = settings.radius, settings.mass
         self.height = self._full_height = settings.height
         """Metres from the feet to the top of the head, as it now stands or crouches."""
@@ -90,10 +89,10 @@ class Capsule:
         self.node.set_deactivation_enabled(False)
         if sum(free := [part == 0 for part in plane]) == 2:
             self.node.set_linear_factor(LVector3f(*free))
-        self.stopped_by = blocks(sim.bullet, self.node)
-        """Tells whether a node would stop it."""
+        self.feeler, self._bullet = Feeler(sim.bullet, self.node), sim.bullet
         self._ball = BulletSphereShape(max(self.radius - SKIN, self.radius / 2))
-        self.up = ZERO
+        self.up = self._world_up = ZERO
+        self._world_gravity: LVector3f | None = None
         self.stand_up()
         self.place(feet)
         if plane.any() and sum(free) < 2:
@@ -101,7 +100,7 @@ class Capsule:
 
     @property
     def centre(self) -> Vector:
-        return as_vector(self._path.get_net_transform().get_pos())
+        return position_of(self.node)
 
     @property
     def feet(self) -> Vector:
@@ -109,7 +108,7 @@ class Capsule:
 
     @property
     def velocity(self) -> Vector:
-        return as_vector(self.node.get_linear_velocity())
+        return velocity_of(self.node)
 
     @velocity.setter
     def velocity(self, velocity: Vector) -> None:
@@ -120,7 +119,10 @@ class Capsule:
 
     @property
     def gravity(self) -> Vector:
-        return as_vector(self.node.get_gravity())
+        return gravity_of(self.node)
+
+    def stopped_by(self, node: PandaNode) -> bool:
+        return self.feeler.stopped_by(node)
 
     def place(self, feet: Vector) -> None:
         self._move_to(feet + self.up * self.stature)
@@ -146,18 +148,21 @@ class Capsule:
         """Whether it could stand at its full height, and so many metres more."""
         head = self.centre + self.up * self._spine[-1]
         rise = self._full_height - self.height + spare + SKIN - TOUCH
-        return self._sweep_ball(head, head + self.up * rise, accept) is None
+        return self.feeler.sweep(self._ball, head, head + self.up * rise, accept) is None
 
     def stand_up(self) -> None:
         """Keep the long axis against gravity."""
-        up = as_vector(self.sim.up)
+        gravity = self._bullet.get_gravity()
+        if self._world_gravity is None or gravity != self._world_gravity:
+            self._world_gravity, self._world_up = gravity, as_vector(self.sim.up)
+        up = self._world_up
         if distance(up, self.up) > 0:
             self.up = up
             self._path.set_quat(NodePath(), self.rotation(self.ahead_of(level_axes(up)[0])))
 
     def ahead_of(self, right: Vector) -> Vector:
         """The way that one faces with this to the right."""
-        return cross(self.up, right) * self.axes.handedness
+        return cross(self.up, right) * self.handedness
 
     def rotation(self, forward: Vector) -> LQuaternionf:
         """Of a model that stands upright, and faces along a level unit vector."""
@@ -165,29 +170,29 @@ class Capsule:
         look_at(rotation, LVector3f(forward.x, forward.y, forward.z), LVector3f(up.x, up.y, up.z))
         return rotation
 
-    def touching(self, within: float = TOUCH) -> list[Hit]:
+    def touching(self, within: float) -> list[Impact]:
         """A fresh test gives one contact for each body. A mesh's others are the last step's."""
-        hits = contacts(self.sim.bullet, self.node, within=math.inf)
+        hits = self.feeler.contacts()
         if not hits:
             return hits
-        hits += filter(self._is_still_there, self.last_contacts())
+        hits += [hit for hit in self.last_contacts() if self._is_still_there(hit)]
         return [hit for hit in hits if hit.distance <= within]
 
-    def last_contacts(self) -> list[Hit]:
+    def last_contacts(self) -> list[Impact]:
         """Those that Bullet solved in the last step and that are still near, with present gaps."""
-        hits: list[Hit] = []
+        hits: list[Impact] = []
         for _, other, sign, points in self.sim.manifolds.of({self.node}):
-            centre, near = (
-                self.centre,
-                self.radius + NEAR + norm(self.velocity) * self.sim.step_size,
-            )
+            centre: Vector = self.centre
+            near = self.radius + NEAR + norm(self.velocity) * self.step_size
             for point in points if is_solid(other) else ():
-                place = point.position_world_on_b if sign > 0 else point.position_world_on_a
-                normal, offset = point.normal_world_on_b * sign, centre - as_vector(place)
-                offset -= self.up * min(max(dot(offset, self.up), self._spine[0]), self._spine[-1])
+                place = as_vector(
+                    point.position_world_on_b if sign > 0 else point.position_world_on_a
+                )
+                normal, offset = scaled(as_vector(point.normal_world_on_b), sign), centre - place
+                height = min(max(dot(offset, self.up), self._spine[0]), self._spine[-1])
+                offset = along(offset, self.up, -height)
                 if norm(offset) < near:
-                    gap = dot(offset, as_vector(normal)) - self.radius
-                    hits.append(Hit(LPoint3f(place), LVector3f(normal), gap, other))
+                    hits.append(Impact(place, normal, dot(offset, normal) - self.radius, other))
         return hits
 
     def blow(self, meant: Vector, change: Vector) -> tuple[float, Vector]:
@@ -199,7 +204,7 @@ class Capsule:
         up, plane, impact = self.up, self.plane, 0.0
         load = across(across(change, up), plane)
         for hit in self.last_contacts():
-            normal = as_vector(hit.normal)
+            normal: Vector = hit.normal
             if norm(change) > BUMP:
                 other = as_vector(point_velocity(hit.node, lever_arm(hit.node, hit.point)))
                 taken, closing = dot(change, normal), dot(other - meant, normal)
@@ -211,23 +216,22 @@ class Capsule:
                 load = along(load, outward, -max(dot(load, outward), 0.0))
         return impact, load if norm(load) > ROUNDING else ZERO
 
-    def sweep(self, feet: Vector, move: Vector) -> Hit | None:
+    def sweep(self, feet: Vector, move: Vector) -> Impact | None:
         """The first thing in its way, if it moved so with its feet starting there."""
-        starts = (feet + self.up * (self.stature + height) for height in self._spine)
-        hits = (self._sweep_ball(start, start + move, self.stopped_by) for start in starts)
-        return min(filter(None, hits), key=lambda hit: hit.distance, default=None)
+        starts = [along(feet, self.up, self.stature + height) for height in self._spine]
+        hits = [self.feeler.sweep(self._ball, start, start + move, None) for start in starts]
+        return min(filter(None, hits), key=_DISTANCE, default=None)
 
-    def sweep_head(self, move: Vector, accept: Accept) -> Hit | None:
+    def sweep_head(self, move: Vector, accept: Accept) -> Impact | None:
         """What the top of the head meets in a move. The hit's distance is the present gap."""
-        up: Vector = self.up
-        head = along(self.centre, up, self._spine[-1])
+        head = along(self.centre, self.up, self._spine[-1])
         # The ball is SKIN smaller than the head, so it must rise SKIN / cos(slant) more to meet
         # the same face. This is enough for a normal that is 75 degrees from straight down.
-        hit = self._sweep_ball(along(head, up, -SKIN), along(head + move, up, 4 * SKIN), accept)
-        if hit is None:
-            return None
-        gap = dot(head - as_vector(hit.point), as_vector(hit.normal)) - self.radius
-        return Hit(hit.point, hit.normal, gap, hit.node)
+        start, end = along(head, self.up, -SKIN), along(head + move, self.up, 4 * SKIN)
+        hit = self.feeler.sweep(self._ball, start, end, accept)
+        if hit is not None:
+            hit.distance = dot(head - hit.point, hit.normal) - self.radius
+        return hit
 
     def find_room(self, within: float) -> Vector | None:
         """A place for the feet, here or within so many metres, where it would overlap nothing."""
@@ -237,8 +241,8 @@ class Capsule:
             if not hits:
                 found = self.feet
                 break
-            deepest = min(hits, key=lambda hit: hit.distance)
-            feet = self.feet - as_vector(deepest.normal) * deepest.distance
+            deepest = min(hits, key=_DISTANCE)
+            feet = self.feet - deepest.normal * deepest.distance
             if norm(feet - start) > within:
                 break
             self.place(feet)
@@ -247,7 +251,7 @@ class Capsule:
 
     def guard(self, velocity: Vector) -> None:
         """Keep this step from carrying it through anything."""
-        if norm(velocity) * self.sim.step_size > SAFE_SHARE * 2 * self.radius:
+        if norm(velocity) * self.step_size > SAFE_SHARE * 2 * self.radius:
             self.sim.sweeps.guard(self.body)
 
     def keep_in_plane(self) -> None:
@@ -266,14 +270,14 @@ class Capsule:
         """The heights, from the centre, of balls that together stand for it in a sweep."""
         return BulletCapsuleShape(self.radius, straight, Z_up if self.axes.up[2] else Y_up)
 
-    def _is_still_there(self, hit: Hit) -> bool:
+    def _is_still_there(self, hit: Impact) -> bool:
         """An old contact stands for a plane. Overhead, the head may since have passed its edge."""
-        normal = as_vector(hit.normal)
+        normal = hit.normal
         if dot(normal, self.up) > OVERHANGS:
             return True
         head = self.centre + self.up * self._spine[-1]
         foot = head - normal * (self.radius + hit.distance)
-        if norm(foot - as_vector(hit.point)) < TOUCH:
+        if norm(foot - hit.point) < TOUCH:
             return True
         ends = LPoint3f(*foot + normal * NEAR), LPoint3f(*foot - normal * TOUCH)
         return ray(self.sim.bullet, *ends, accept=hit.node.__eq__) is not None
@@ -283,9 +287,6 @@ class Capsule:
         on_plane = Frame(LPoint3f(*self.centre), turn_x_to(LVector3f(*self.plane))).transform()
         frames = on_plane, TransformState.make_identity()
         SixAxis(self.sim.bullet, None, self.body, frames, {0: LOCKED})
-
-    def _sweep_ball(self, start: Vector, end: Vector, accept: Accept) -> Hit | None:
-        return sweep_out_of(self.sim.bullet, self._ball, start, end, self.node, accept)
 
     def _move_to(self, centre: Vector) -> None:
         centre = across(centre, self.plane) + self.plane * self._plane_offset

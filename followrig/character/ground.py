@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import combinations
+from math import cos, pi
+from typing import Any
 
 from panda3d.bullet import BulletSphereShape
 from panda3d.core import LMatrix4f, LPoint3f, LVector3f, NodePath, PandaNode
@@ -25,20 +26,16 @@ from followrig.base.vectors import (
 )
 from followrig.bullet.bodies import Body
 from followrig.bullet.dynamics import lever_arm
-from followrig.bullet.queries import (
-    Hit,
-    is_dynamic,
-    is_rigid,
-    is_static,
-    ray,
-    ray_all,
-    sweep_out_of,
-)
-from followrig.bullet.surface_motion import is_moving, surface_velocity
+from followrig.bullet.feeler import Impact, impact_of
+from followrig.bullet.queries import Hit, is_rigid, is_static, ray, ray_all
+from followrig.bullet.reading import is_dynamic, speed_of, spin_of, spin_rate_of
+from followrig.bullet.surface_motion import surface_velocity
 from followrig.character.capsule import Capsule
 from followrig.follow.system import Followers
 from followrig.targets.target import JUMP_SPEED
 from followrig.world.belonging.system import Belonging
+
+DEGREE = pi / 180
 
 FOOT_SHARE = 0.8
 """Of the capsule's radius. A narrower foot does not catch on a wall that the capsule touches."""
@@ -46,7 +43,7 @@ FOOT_SHARE = 0.8
 TOE = 0.06
 """Metres past an edge at which the surface behind it is read: beyond a box's rounded margin."""
 
-SAME_SLOPE, FLAT = math.cos(math.radians(5)), 1 - 1e-4
+SAME_SLOPE, FLAT = cos(5 * DEGREE), 1 - 1e-4
 """Cosines."""
 
 RAY_ERROR = 0.005
@@ -65,13 +62,13 @@ HEAP = 3.0
 """Metres down through litter that the real ground is looked for."""
 
 
-@dataclass(slots=True)
+@dataclass
 class GroundHit:
     gap: float
     """Metres from the feet down to the ground. Negative if the ground is above them."""
     point: Vector
     normal: Vector
-    node: PandaNode
+    node: Any
     bank: Vector | None = None
     """The normal of a slope at the toes that is too steep to walk and too high to step on."""
     body: Body | None = None
@@ -92,8 +89,7 @@ class Spot:
         return as_vector(NodePath().get_relative_point(self.body.path, self.point))
 
 
-@saved("walker.support")
-@dataclass(slots=True)
+@dataclass
 class Support:
     platform: Body | None = None
     """What carries the feet."""
@@ -107,6 +103,9 @@ class Support:
     """What the character holds on a rope."""
 
 
+saved("walker.support")(Support)
+
+
 class GroundProbe:
     def __init__(self, capsule: Capsule, state: Support) -> None:
         self._capsule, self._sim, self.state = capsule, capsule.sim, state
@@ -114,18 +113,18 @@ class GroundProbe:
         self._foot = BulletSphereShape(self._radius)
 
     def find(
-        self, above: float, below: float, max_slope: float, touching: list[Hit]
+        self, above: float, below: float, max_slope: float, touching: list[Impact]
     ) -> GroundHit | None:
         """Ground from `above` the feet to `below` them, no steeper than `max_slope` degrees."""
         level = least_upness(max_slope)
         found = self._under_feet(above, below, level)
-        return found if found or len(touching) < 2 else self._wedged(touching, level)
+        return found if found is not None or len(touching) < 2 else self._wedged(touching, level)
 
     def spot(self, hit: Hit) -> Spot | None:
         body = self._record(hit.node)
         return Spot(body, hit.body.get_relative_point(NodePath(), hit.point)) if body else None
 
-    def stand_on(self, ground: GroundHit | None, within: float = 0.0) -> None:
+    def stand_on(self, ground: GroundHit | None, within: float) -> None:
         """Note what carries the feet in this step. It bears them from `within` so many metres."""
         state = self.state
         platform = None
@@ -140,24 +139,26 @@ class GroundProbe:
 
     def velocity(self) -> Vector:
         """The velocity that keeps the feet on their spot."""
-        platform, capsule, h = self.state.platform, self._capsule, self._sim.step_size
+        platform, capsule, h = self.state.platform, self._capsule, self._capsule.step_size
         self.state.yaw = 0.0
-        if platform is None or not is_moving(platform.node):
+        if platform is None or not (speed_of(platform.node) or spin_rate_of(platform.node)):
             return ZERO
         if platform.dynamic and self._sim.faults.check([platform.node]):
             self.state.platform = None
             return ZERO
-        self.state.yaw = dot(as_vector(platform.node.get_angular_velocity()), capsule.up) * h
+        self.state.yaw = dot(spin_of(platform.node), capsule.up) * h
         # A dynamic one's velocity is that of the last step, so the feet are a step behind it.
         return as_vector(surface_velocity(platform.node, LPoint3f(*capsule.feet), h, stepped=True))
 
     def shift(self) -> Vector:
         """Metres by which a static platform was put elsewhere. It takes the feet, at no speed."""
         state, up = self.state, self._capsule.up
-        if state.platform is None or not is_static(state.platform.node):
+        if state.platform is None:
             return ZERO
         before, transform = state.pose, state.platform.path.get_net_transform()
         if before is not None and before.compare_to(transform.get_mat(), 1e-9) == 0:
+            return ZERO
+        if not is_static(state.platform.node):
             return ZERO
         state.pose = LMatrix4f(transform.get_mat())
         if before is None:
@@ -190,28 +191,28 @@ class GroundProbe:
         """Whether a body would stop the head, and is too heavy to be butted aside."""
         return self._capsule.stopped_by(node) and not self.is_loose(node, HAULED)
 
-    def _wedged(self, touching: list[Hit], level: float) -> GroundHit | None:
+    def _wedged(self, touching: list[Impact], level: float) -> GroundHit | None:
         """Whatever holds the capsule up is ground: the sides of a trench, a pit or a gap."""
         up, plane = self._capsule.up, self._capsule.plane
-        normals = [unit(across(as_vector(hit.normal), plane)) for hit in touching]
+        normals = [unit(across(hit.normal, plane)) for hit in touching]
         normal = unit(up + _slide(-up, normals))
         # One face alone is an edge or a slope that it is sliding off.
         if dot(normal, up) < level or any(dot(normal, one) > SAME_SLOPE for one in normals):
             return None
-        hit = max(touching, key=lambda hit: hit.normal.dot(LVector3f(*up)))
-        return GroundHit(max(hit.distance, 0.0), as_vector(hit.point), normal, hit.node)
+        hit = max(touching, key=lambda hit: dot(hit.normal, up))
+        return GroundHit(max(hit.distance, 0.0), hit.point, normal, hit.node)
 
     def _under_feet(self, above: float, below: float, level: float) -> GroundHit | None:
         capsule = self._capsule
-        up: Vector = capsule.up
+        up = capsule.up
         feet: Vector = capsule.feet
         centre = along(feet, up, capsule.stature - capsule.drop)
         end = along(feet, up, self._radius - below)
-        hit = sweep_out_of(self._sim.bullet, self._foot, centre, end, capsule.node, self._bears)
+        hit = capsule.feeler.sweep(self._foot, centre, end, self._may_bear)
         if hit is None:
             return None
         face = _walkable(self._surface(hit, feet), feet, up, above, below, level)
-        if face and dot(face.normal, up) > FLAT:
+        if face is not None and dot(face.normal, up) > FLAT:
             return face
         # At the foot of a slope or a high step, there is floor under the middle, now or in a step.
         ahead = across(capsule.velocity, up) * self._sim.step_size if face else ZERO
@@ -219,14 +220,14 @@ class GroundProbe:
         floors = ray_all(self._sim.bullet, *ends, accept=self._bears)
         found = None
         for floor in floors:
-            found = found or _walkable(floor, feet, up, above, below, level)
+            found = found or _walkable(impact_of(floor), feet, up, above, below, level)
         if face:
             higher = found and dot(found.point - face.point, face.normal) > RAY_ERROR
             return found if higher else face
-        if found and dot(as_vector(hit.point) - found.point, found.normal) > TOE:
-            knee, toward = feet + up * above, unit(across(-as_vector(hit.normal), up))
+        if found and dot(hit.point - found.point, found.normal) > TOE:
+            knee, toward = feet + up * above, unit(across(-hit.normal, up))
             if bank := self._ray(knee, knee + toward * (capsule.radius + above)):
-                return replace(found, bank=as_vector(bank.normal))
+                found.bank = bank.normal
         return found
 
     def _record(self, node: PandaNode) -> Body | None:
@@ -248,37 +249,43 @@ class GroundProbe:
         return self._capsule.stopped_by(node) and not self.is_loose(node, LITTER)
 
     def _bears(self, node: PandaNode) -> bool:
+        return self._capsule.stopped_by(node) and self._may_bear(node)
+
+    def _may_bear(self, node: Any) -> bool:
+        """Of a body that would stop the capsule."""
+        if not is_dynamic(node):
+            return True
         hooked = self.state.hooked
         hauled = hooked and hooked is not self.state.ground and node == hooked.node
-        if (hauled and self.is_loose(node, HAULED)) or not self._capsule.stopped_by(node):
+        if hauled and self.is_loose(node, HAULED):
             return False
-        figure = self._sim.shared(Belonging).figure_at(node) if is_dynamic(node) else None
+        figure = self._sim.shared(Belonging).figure_at(node)
         return not (figure and figure.stumbling)  # Else it would climb the legs of one it pushes.
 
-    def _surface(self, hit: Hit, feet: Vector) -> Hit:
+    def _surface(self, hit: Impact, feet: Vector) -> Impact:
         """On an edge, a sweep's normal points at the foot. What counts is the face behind it."""
-        up: Vector = self._capsule.up
-        if dot(as_vector(hit.normal), up) > FLAT:
+        up = self._capsule.up
+        if dot(hit.normal, up) > FLAT:
             return hit
-        point = as_vector(hit.point)
-        toe = point + unit(across(point - feet, up)) * TOE
-        face = self._ray(toe + up * (3 * TOE), toe - up * (3 * TOE))
+        toe = along(hit.point, unit(across(hit.point - feet, up)), TOE)
+        face = self._ray(along(toe, up, 3 * TOE), along(toe, up, -3 * TOE))
         # A ray is the less exact of the two, so it only stands in where they disagree.
-        return hit if face is None or face.normal.dot(hit.normal) > SAME_SLOPE else face
+        return hit if face is None or dot(face.normal, hit.normal) > SAME_SLOPE else face
 
-    def _ray(self, start: Vector, end: Vector) -> Hit | None:
-        return ray(self._sim.bullet, LPoint3f(*start), LPoint3f(*end), accept=self._bears)
+    def _ray(self, start: Vector, end: Vector) -> Impact | None:
+        hit = ray(self._sim.bullet, LPoint3f(*start), LPoint3f(*end), accept=self._bears)
+        return None if hit is None else impact_of(hit)
 
 
 def least_upness(max_slope: float) -> float:
     """The least part along up that the normal of walkable ground has. The slope is in degrees."""
-    return math.cos(math.radians(max_slope)) - 1e-3
+    return cos(max_slope * DEGREE) - 1e-3
 
 
 def _walkable(
-    hit: Hit, feet: Vector, up: Vector, above: float, below: float, level: float
+    hit: Impact, feet: Vector, up: Vector, above: float, below: float, level: float
 ) -> GroundHit | None:
-    point, normal = as_vector(hit.point), as_vector(hit.normal)
+    point, normal = hit.point, hit.normal
     if dot(normal, up) < level:
         return None
     gap = height_over(feet, point, normal) / dot(up, normal)

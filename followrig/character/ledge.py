@@ -69,15 +69,15 @@ def find_ledge(
         if heights[0] < heights[1] and direction.any()
         else None
     )
-    if wall is None or dot(normal := as_vector(wall.normal), up) >= level:
+    if wall is None or dot(normal := wall.normal, up) >= level:
         return None
     inward = unit(across(across(-normal, up), capsule.plane), 0.05)
     if dot(inward, direction) < FACING:
         return None
     # A hit leaves the capsule a little way into the wall, and a sweep from there is unsure.
-    feet = feet - inward * max(capsule.radius - dot(as_vector(wall.point) - feet, inward), 0.0)
+    feet = feet - inward * max(capsule.radius - dot(wall.point - feet, inward), 0.0)
     for inset in INSETS:
-        over = across(across(as_vector(wall.point) - feet, up), capsule.plane) + inward * inset
+        over = across(across(wall.point - feet, up), capsule.plane) + inward * inset
         low, high = (LPoint3f(*feet + over + up * height) for height in heights)
         top = ray(capsule.sim.bullet, high, low, accept=capsule.stopped_by)
         if not top or dot(as_vector(top.normal), up) < level or probe.is_loose(top.node, LITTER):

@@ -22,7 +22,6 @@ from followrig.base.vectors import (
 )
 from followrig.character.ground import GroundHit
 from followrig.character.settings import WalkerSettings
-from followrig.character.strain import Strain
 
 LEG_TIME = 0.03
 """Seconds in which the legs take up 63% of a step up or down."""
@@ -46,10 +45,19 @@ HOP, TIPTOE = 0.1, 0.02
 STAGGER_GRIP = 0.15
 """The share of their grip that the feet have while they stagger."""
 
+HEAVY = 0.5
+"""Of its strength. A lighter load, such as a sword in its hand, leaves its running as it is."""
+
+FIRMNESS = 2.0
+"""Times its strength, with which it resists being dragged. Digging in is easier than hauling."""
+
+MEMORY = 0.25
+"""Seconds for which a heavy load is allowed for, so that tapping a key is no way to push harder."""
+
 _ROUNDING = 1e-9
 
 
-@dataclass(slots=True)
+@dataclass
 class StepInput:
     """What a step starts from."""
 
@@ -72,8 +80,52 @@ class StepInput:
     """Whether it is on a rope. The feet then do not follow the ground down."""
 
 
-@saved("walker.locomotion")
-@dataclass(slots=True)
+@dataclass
+class Strain:
+    """How hard the feet push against a load: a crate, a rope, a wind.
+
+    A runner speeds up far harder than it could push anything else, so its acceleration is not
+    limited. What is limited is the force that the load takes, which each step measures anew.
+    Each vector is level. Each change, and `strength`, is in m/s for one step.
+    """
+
+    load: Vector = ZERO
+    """The change that other things made to its velocity in the last step."""
+    effort: Vector = ZERO
+    """The change that it made itself."""
+    against: Vector = ZERO
+    """The unit vector along which it pushes against a heavy load."""
+    time_left: float = 0.0
+
+    def feel(self, load: Vector, strength: float, h: float) -> None:
+        """After a step."""
+        self.load, size = load, norm(load)
+        if size > HEAVY * strength:
+            self.against, self.time_left = scaled(load, -1 / size), MEMORY
+        elif self.time_left:
+            self.time_left = max(self.time_left - h, 0.0)
+
+    def braced(self, change: Vector, strength: float) -> Vector:
+        """`change`, and what cancels the load if that goes on. Without it the feet would creep."""
+        return change if self.load is ZERO else change - capped(self.load, FIRMNESS * strength)
+
+    def limited(self, change: Vector, strength: float, own: Vector, wish: Vector) -> Vector:
+        """As much of `change` as the feet may make, at the velocity `own` over the ground.
+
+        Along a load, that is their strength plus what went into its own speed in the last step.
+        """
+        if self.time_left:
+            if dot(wish, self.against) <= 0 or dot(own, self.against) < -strength:
+                strength *= FIRMNESS
+            gained = max(dot(self.effort + self.load, self.against), 0.0)
+            excess = dot(change, self.against) - strength - gained
+            if excess > 0:
+                change = along(change, self.against, -excess)
+        self.effort = change
+        return change
+
+
+@dataclass
 class Locomotion:
     grounded: bool = False
     lift: float = 0.0
@@ -146,7 +198,7 @@ class Locomotion:
     def momentum(self, velocity: Vector, meant: Vector, up: Vector) -> Vector:
         """After a step that was `meant` to end so: less the lift, and any gain along the nudge."""
         lift = min(self.lift, max(dot(velocity, up) - self.rise, 0.0))
-        if self.nudge.any():
+        if norm(self.nudge):
             direction = unit(self.nudge)
             gain = max(dot(velocity - meant + self.nudge, direction), 0.0)
             velocity = along(velocity, direction, -gain)
@@ -158,7 +210,7 @@ class Locomotion:
         if self.grounded:
             return velocity
         change = scaled(now.gravity, now.h) - self.ground_velocity
-        limit = now.settings.max_air_speed + self.overspeed
+        limit: float = now.settings.max_air_speed + self.overspeed
         if norm(velocity + change) <= limit:
             return velocity
         return capped(velocity + change, limit) - change
@@ -216,7 +268,7 @@ class Locomotion:
             carried = along(carried, up, excess)
         if now.runs:
             gain = self._grip(own, now) * now.h
-            speed = settings.run_speed * norm(now.wish)
+            speed: float = settings.run_speed * norm(now.wish)
             goal = scaled(unit(on_slope(now.wish, ground.normal, up)), speed)
             change = capped(self.strain.braced(across(goal - own, up), now.strength), gain)
             change = self.strain.limited(change, now.strength, own, now.wish)
@@ -237,7 +289,7 @@ class Locomotion:
             settings.air_acceleration * now.h,
             across(velocity - self.ground_velocity, now.up),
         )
-        if not now.wish.any():
+        if not norm(now.wish):
             self.strain.effort = ZERO
             return velocity - capped(level, settings.air_brake * now.h)
         # Steering adds no level speed beyond a run's, or what there was.
@@ -264,6 +316,10 @@ class Locomotion:
             self.rising = False
             return velocity - up * (max(rise, 0.0) * (1 - settings.jump_cut))
         return velocity
+
+
+saved("walker.strain")(Strain)
+saved("walker.locomotion")(Locomotion)
 
 
 def _off_wall(v: Vector, wall: Vector, up: Vector) -> Vector:

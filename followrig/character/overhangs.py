@@ -5,8 +5,8 @@ Left to Bullet, a frictionless overhang turns a run downward and a jump sideways
 
 from __future__ import annotations
 
-from followrig.base.vectors import Vector, across, along, as_vector, dot, norm, unit
-from followrig.bullet.queries import Hit
+from followrig.base.vectors import Vector, across, dot, norm, unit
+from followrig.bullet.feeler import Impact
 from followrig.character.capsule import OVERHANGS, Capsule
 from followrig.character.ground import GroundProbe
 from followrig.character.locomotion import Locomotion, StepInput
@@ -22,17 +22,13 @@ def duck(
     capsule: Capsule,
     probe: GroundProbe,
     motion: Locomotion,
-    near: list[Hit],
+    near: list[Impact],
     velocity: Vector,
     now: StepInput,
 ) -> Vector:
-    """`velocity`, less what would take the head into what is `near`, or into what is ahead."""
-    move = along(velocity - motion.ground_velocity, now.gravity, now.h) * now.h
-    if norm(move) > 1e-4 if motion.grounded else dot(move, now.up) > 0:
-        ahead = capsule.sweep_head(move, probe.is_firm)
-        near = near if ahead is None else [*near, ahead]
+    """`velocity`, less what would take the head into what is `near`."""
     for hit in near:
-        normal = unit(across(as_vector(hit.normal), capsule.plane))
+        normal = unit(across(hit.normal, capsule.plane))
         if dot(normal, now.up) < OVERHANGS and probe.is_firm(hit.node):
             velocity = _keep_out(motion, velocity, normal, hit.distance, now)
     return velocity

@@ -95,9 +95,3 @@ class WalkerSettings(Settings):
 def crouch_height(settings: WalkerSettings) -> float:
     least = settings.step_height + 2 * settings.radius
     return settings.crouch_height or max(CROUCH_SHARE * settings.height, least)
-
-
-def push_acceleration(settings: WalkerSettings, gravity: float) -> float:
-    """m/s^2: its `push_force` over its mass."""
-    force = settings.push_force
-    return PUSH_SHARE * gravity if force is None else force / settings.mass

@@ -11,7 +11,7 @@ from followrig.bullet.scene_graph import checked_path
 from followrig.character.capsule import Capsule
 from followrig.character.character import Character
 from followrig.character.settings import BODY_SETTINGS, WalkerSettings
-from followrig.character.state import Ride
+from followrig.character.stepper import Ride
 from followrig.rope.attachments import Point
 from followrig.world.world import World, simulation_of
 

@@ -70,7 +70,8 @@ def state_of(world):
             if isinstance(value, Binding) and isinstance(value.feed, PolledFeed):
                 waiting += ((f"{path}.{k}", column) for k, column in _columns(value))
             slots = (s for kind in type(value).__mro__ for s in getattr(kind, "__slots__", ()))
-            for field in sorted({*getattr(value, "__dict__", ()), *slots} - NOT_STATE):
+            fields = *getattr(value, "__dict__", ()), *getattr(value, "__dataclass_fields__", ())
+            for field in sorted({*fields, *slots} - NOT_STATE):
                 if hasattr(value, field):
                     waiting.append((f"{path}.{field}", getattr(value, field)))
     for node in sim.bodies.attached:

@@ -183,13 +183,13 @@ class Grappler(Character):
         direction = first_direction(self.state.wish, toward, self.state.facing.forward)
         return norm(rope) < reach and self._climb_ledge(direction, 0.0, reach)
 
-    def _action(self, travel: Vector, rope_length: float | None) -> str:
+    def _action(self, travel: Vector, rope_length: float) -> str:
         return "dash" if self._dashing and self.in_control else super()._action(travel, rope_length)
 
     def rope_pivot(self) -> Vector | None:
         return as_vector(self.swing.tether.pivot) if self.swing else super().rope_pivot()
 
-    def _rope_length(self) -> float | None:
+    def _rope_length(self) -> float:
         return self.swing.tether.span if self.swing else super()._rope_length()
 
     def _swing(self, velocity: Vector, now: StepInput) -> Vector:

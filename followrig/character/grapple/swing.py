@@ -22,7 +22,7 @@ from followrig.base.vectors import (
 )
 from followrig.bullet.dynamics import inverse_mass, lever_arm, point_velocity
 from followrig.bullet.surface_motion import travels
-from followrig.character.capsule import Capsule
+from followrig.character.capsule import TOUCH, Capsule
 from followrig.character.grapple import swing_law as laws
 from followrig.character.grapple.settings import GrappleSettings
 from followrig.character.ground import Spot
@@ -145,7 +145,7 @@ class Swing:
         capsule, node = self._capsule, self.body.node
         if inward_speed <= 0 or not self.body.dynamic:
             self.state.met_at = 0.0
-        elif not any(hit.node == node for hit in capsule.touching()):
+        elif not any(hit.node == node for hit in capsule.touching(TOUCH)):
             self.state.met_at = max(self.state.met_at - CREEP * h, 0.0)
         elif not self.state.met_at and self.tether.span < capsule.half_height + capsule.radius:
             self.state.met_at = self.tether.span + EASE
