@@ -11,6 +11,7 @@ from typing import Any
 
 from panda3d.core import NodePath
 
+from followrig.base.indices import Index
 from followrig.base.poses import Pose, pose_of
 from followrig.base.vectors import (
     Vector,
@@ -23,7 +24,15 @@ from followrig.base.vectors import (
     unit,
     xyz,
 )
-from followrig.bullet.reading import gravity_of, position_of, restitution_of, spin_of, velocity_of
+from followrig.bullet.reading import (
+    gravity_of,
+    position_of,
+    restitution_of,
+    speed_of,
+    spin_of,
+    spin_rate_of,
+    velocity_of,
+)
 from followrig.bullet.shapes.readback import bullet_transform
 from followrig.collision.level.shapes import moving_parts
 from followrig.collision.level.static_body import Level, LevelIndex, Nearby
@@ -41,8 +50,12 @@ BULLET_REACH = 0.02
 SINKING, MAX_SINKING = 0.06, 0.03
 """Of a box's thickness, and in metres: how far Bullet may let it into a box before it notices."""
 
-ROAM = 0.3
-"""Metres that a body may move before we look again whether it is still clear of the level."""
+ROAM, LEAST_ROAM = 0.3, 0.03
+"""Metres that a body may move before we look again whether it is still clear of the level: in the
+open, and where the level is too near for that."""
+
+PATIENCE = 8
+"""Steps for which a body that is too near for either does not try again."""
 
 MAX_TRAVEL = 1000.0
 """Metres in a step. A faster body, or one whose motion is not finite, is left to Bullet."""
@@ -62,9 +75,13 @@ class Mover:
         self._only_boxes = self._only_balls = False
         self._slow, self._down = 0.0, xyz(0.0, 0.0, 0.0)
         """Below so many m/s, its boxes are left to Bullet on a box that is under them."""
+        self._near_in: LevelIndex | None = None
+        self._near_box = Box()
+        self._near_static: list[Level] = []
         self._nearby: dict[Level, Nearby] = {}
+        """A cache: that index's static levels that reach into that box, and their polygons."""
         self._clear_in: LevelIndex | None = None
-        self._clear_box = Box()
+        self._clear_box, self._wait = Box(), 0
         self._turned = 0.0
         self._reaches: list[float] = []
         self._floors: list[Face] = []
@@ -76,8 +93,6 @@ class Mover:
         """Those that we take in this step."""
         body, step = self.body, self._step
         velocity, spin = velocity_of(body), spin_of(body)
-        if self._clear_in is index and self._is_clear(velocity, spin):
-            return []
         self._clear_in, state = None, self._path.get_net_transform()
         if not (norm(velocity) + norm(spin)) * step < MAX_TRAVEL:
             return []
@@ -96,8 +111,11 @@ class Mover:
         for pair in pairs:
             pair.begin(motion, gravity, step)
             pair.contacts = reduce_contacts(pair.contacts, pose.origin, self._size)
-        if not pairs:
-            self._note_if_clear(index, pose, margin)
+        self._wait -= 1
+        if self._wait < 0 and not pairs:
+            clear = self._note_if_clear(index, pose, margin, ROAM)
+            if not (clear or self._note_if_clear(index, pose, margin, LEAST_ROAM)):
+                self._wait = PATIENCE
         return pairs
 
     def locate(self, state: Any) -> Pose:
@@ -145,16 +163,17 @@ class Mover:
         box = self._swept(bounds, motion, margin)
         faces: list[Face] = []
         pairs: list[Pair] = []
-        known, self._nearby = self._nearby, {}
         found: list[Pair] = []
-        for level in index.near(box):
-            nearby = self._nearby[level] = known.get(level) or Nearby()
+        for level in self._levels_near(index, box):
+            nearby: Nearby | None = self._nearby.get(level)
+            if nearby is None:
+                nearby = self._nearby[level] = Nearby()
             relative = motion.relative_to(level.motion) if level.moves else motion
             reached = self._swept(bounds, relative, margin) if level.moves else box
             near = level.faces_in(reached, nearby)
             if near:
                 found.append(Pair(self.body, level, pose, relative, near))
-                if hit or not self._suits_bullet(level, near, box, motion):
+                if hit or not self._suits_bullet(level, near, box, pose.origin):
                     pairs.append(found[-1])
         if not pairs:
             return pairs
@@ -174,19 +193,27 @@ class Mover:
         # A body that is behind all of a solid's faces is inside it, which Bullet puts right.
         return [pair for pair in pairs if pair.contacts or _any_faces(pair.faces, pose.origin)]
 
+    def _levels_near(self, index: LevelIndex, box: Box) -> list[Level]:
+        if self._near_in is not index or not self._near_box.contains(box):
+            self._near_in, self._near_box = index, box.grown(ROAM)
+            self._near_static = index.static_near(self._near_box)
+            known = self._nearby
+            self._nearby = {one: known[one] for one in self._near_static if one in known}
+        return index.near_among(self._near_static, box)
+
     def _swept(self, bounds: Box, motion: RigidMotion, margin: float) -> Box:
         swing = min(norm(motion.spin) * self._step, 2.0) * self._arm
         move = scaled(motion.velocity, self._step)
         return bounds.swept(move, margin + swing + BULLET_REACH * self._size)
 
-    def _suits_bullet(self, level: Level, near: list[Face], box: Box, motion: RigidMotion) -> bool:
+    def _suits_bullet(self, level: Level, near: list[Face], box: Box, centre: Vector) -> bool:
         floors: list[Face] = []
         if not (self._only_balls or self._only_boxes):
             return False
-        if not self._find_floors(level, near, box, motion.centre, floors):
+        if not self._find_floors(level, near, box, centre, floors):
             return False
         for floor in floors:  # noqa: SIM110, since Cython compiles a loop far better
-            if not self._is_calm(level, floor, motion.velocity, motion.spin):
+            if not self._is_calm(level, floor):
                 return False
         return True
 
@@ -196,62 +223,68 @@ class Mover:
         """Add each near solid's face that the whole box lies over. Returns whether all have one."""
         if level.has_mesh or level.conveys:
             return False
-        waiting = {face.solid for face in near}
+        first = len(floors)
         for face in near:
             if face.normal_toward(centre) is face.normal and _lies_over(box, face):
-                waiting.discard(face.solid)
                 floors.append(face)
-        return not waiting
+        for face in near:  # noqa: SIM110, since Cython compiles a loop far better
+            if not _has_solid(floors, first, face):
+                return False
+        return True
 
-    def _is_calm(self, level: Level, floor: Face, velocity: Vector, spin: Vector) -> bool:
+    def _is_calm(self, level: Level, floor: Face) -> bool:
+        body = self.body
+        swing = spin_rate_of(body) * self._arm
         if self._only_balls:
-            calm = -dot(velocity, floor.normal) + norm(spin) * self._arm < LANDING
+            calm = swing - dot(velocity_of(body), floor.normal) < LANDING
         else:
-            speed = norm(spin) * self._arm + norm(velocity)
             # What meets a wall may have been pushed there, and would be pressed in.
             limit = max(self._slow, LANDING) if dot(floor.normal, self._down) < -0.5 else LANDING
-            calm = self._only_boxes and level.only_boxes and speed < limit
-        return calm and not (restitution_of(self.body) and restitution_of(level.body))
+            calm = self._only_boxes and level.only_boxes and swing + speed_of(body) < limit
+        return calm and not (restitution_of(body) and restitution_of(level.body))
 
-    def _note_if_clear(self, index: LevelIndex, pose: Pose, margin: float) -> None:
+    def _note_if_clear(self, index: LevelIndex, pose: Pose, margin: float, roam: float) -> bool:
+        """Says whether it is, for a move of `roam` metres along each axis."""
         origin, margin = pose.origin, margin + 2 * BULLET_REACH * self._size
-        reach = ROAM + margin + self._size
+        reach = roam + margin + self._size
         box, self._floors, self._floor_levels = box_about(origin, reach, reach, reach), [], []
         for level in index.near(box):
             if level.has_mesh and level.has_faces_in(box):
-                return
+                return False
             near = level.faces_in(box, Nearby())
             if near and not self._find_floors(level, near, box, origin, self._floors):
-                return
+                return False
             if not level.only_boxes and len(near) > len(self._floors) - len(self._floor_levels):
-                return  # A hull's other faces could come to matter as the body moves.
+                return False  # A hull's other faces could come to matter as the body moves.
             self._floor_levels += [level] * (len(self._floors) - len(self._floor_levels))
-        self._clear_in, self._clear_box = index, box_about(origin, ROAM, ROAM, ROAM)
+        self._clear_in, self._clear_box = index, box_about(origin, roam, roam, roam)
         self._turned = 0.0
         bounds, self._reaches = self._local_box.placed(pose), []
         for floor in self._floors:
             centre = height_over(origin, bounds.centre(), floor.normal)
             self._reaches.append(centre + bounds.reach_along(floor.normal) + margin + floor.margin)
+        return True
 
-    def _is_clear(self, velocity: Vector, spin: Vector) -> bool:
-        turn, travel = norm(spin) * self._arm * self._step, norm(velocity) * self._step
-        origin, travel = position_of(self.body), travel + turn
+    def is_clear(self, index: LevelIndex) -> bool:
+        """Whether it is known, with no search, to have no pairs in this step."""
+        if self._clear_in is not index:
+            return False
+        body = self.body
+        turn = spin_rate_of(body) * self._arm * self._step
+        origin, travel = position_of(body), speed_of(body) * self._step + turn
         self._turned += turn
         if not self._clear_box.holds(origin, -travel):
             return False
-        index = self._clear_in
-        if index is not None and index.kinematic:
+        if index.kinematic:
             box = self._clear_box.grown(2 * self._size + ROAM)
             for level in index.kinematic:
                 if level.overlaps(box):
                     return False
         for place in range(len(self._floors)):
             floor: Face = self._floors[place]
-            height = height_over(origin, floor.origin, floor.normal)
             reach: float = self._reaches[place]
-            if height < reach + self._turned + travel and not self._is_calm(
-                self._floor_levels[place], floor, velocity, spin
-            ):
+            near = height_over(origin, floor.origin, floor.normal) < reach + self._turned + travel
+            if near and not self._is_calm(self._floor_levels[place], floor):
                 return False
         return True
 
@@ -259,7 +292,8 @@ class Mover:
 def find_pairs(movers: list[Mover], index: LevelIndex, filters: PairFilter) -> list[Pair]:
     pairs: list[Pair] = []
     for mover in movers:
-        pairs += mover.pairs(index, filters)
+        if not mover.is_clear(index):
+            pairs += mover.pairs(index, filters)
     return pairs
 
 
@@ -269,6 +303,15 @@ def _lies_over(box: Box, face: Face) -> bool:
         if dot(centre, side.inward) - side.offset < box.reach_along(side.inward):
             return False
     return True
+
+
+def _has_solid(floors: list[Face], first: Index, face: Face) -> bool:
+    """Whether any of the floors, from the place `first`, is of the same solid as a face."""
+    for place in range(first, len(floors)):
+        floor: Face = floors[place]
+        if floor.solid is face.solid:
+            return True
+    return False
 
 
 def _any_faces(faces: list[Face], point: Vector) -> bool:

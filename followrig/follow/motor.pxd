@@ -2,6 +2,7 @@
 
 cimport cython
 
+from followrig.base.vectors cimport Vector
 from followrig.follow.law.drive_motor cimport Effort
 
 cdef extern from "math.h" nogil:
@@ -14,16 +15,19 @@ cdef double _FINE
 cdef class DriveMotor:
     cdef readonly object holder
     cdef object _body, _constraint, _linear, _framed
-    cdef list _angular, _cfm
+    cdef list _angular
+    cdef double[6] _cfm
     cdef double _limit_per_impulse
 
     cpdef attach(self, bullet, Effort effort, base, Py_ssize_t place)
     cpdef detach(self, bullet)
-    cdef _align_with_world(self, Effort effort)
-    cdef list[double] _align_on_holder(self, Effort effort, base)
+    cdef _align_with_world(self, Vector offset)
 
     @cython.locals(axis=Py_ssize_t)
-    cdef _aim(self, list[double] speed, list[double] bound, list[double] cfm)
+    cdef _align_on_holder(self, Effort effort, base)
+
+    @cython.locals(axis=Py_ssize_t, speed=cython.p_double, bound=cython.p_double)
+    cdef _aim(self, Effort effort)
 
 
 cdef double _rounded(double part) noexcept

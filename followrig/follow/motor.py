@@ -14,6 +14,7 @@ from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath
 
 from followrig.base.indices import Index
 from followrig.base.spatial import Array
+from followrig.base.vectors import Vector
 from followrig.bullet.bodies import Body
 from followrig.bullet.versions import motor_limit_per_impulse
 from followrig.follow.law.drive_motor import Effort
@@ -31,7 +32,7 @@ class DriveMotor:
         self._body, self.holder = body, holder
         self._limit_per_impulse = motor_limit_per_impulse(h)
         self._cfm = [-1.0] * 6
-        self._framed: object = None
+        self._framed: tuple[float, ...] = ()
         frame = TransformState.make_identity()
         if holder is None:
             self._constraint = BulletGenericConstraint(body.node, frame, True)
@@ -49,11 +50,10 @@ class DriveMotor:
     def attach(self, bullet: BulletWorld, effort: Effort, base: Array, place: Index) -> None:
         """For one step. `base[..., place]` is the velocity of any holder, at the body's centre."""
         if self.holder is None:
-            self._align_with_world(effort)
-            self._aim(effort.speed, effort.max_impulse, effort.cfm)
+            self._align_with_world(effort.offset)
         else:
-            speed = self._align_on_holder(effort, base[..., place])
-            self._aim(speed, effort.max_impulse, effort.cfm)
+            self._align_on_holder(effort, base[..., place])
+        self._aim(effort)
         bullet.attach_constraint(self._constraint)
         if effort.min_inertia:
             self._body.raise_inertia(LVecBase3f(effort.min_inertia))
@@ -63,42 +63,44 @@ class DriveMotor:
         if self._body.true_inertia is not None:
             self._body.restore_inertia()
 
-    def _align_with_world(self, effort: Effort) -> None:
+    def _align_with_world(self, offset: Vector) -> None:
         """Only the frames' axes matter to a motor, so they are set again only if the body turns."""
         state = self._body.path.get_net_transform()
         q = state.get_quat()
-        key = _rounded(q[0]), _rounded(q[1]), _rounded(q[2]), _rounded(q[3]), effort.offset
+        w, x, y, z = _rounded(q[0]), _rounded(q[1]), _rounded(q[2]), _rounded(q[3])
+        key = w, x, y, z, offset.x, offset.y, offset.z
         if key != self._framed:
-            self._framed, back = key, LQuaternionf(-key[0], key[1], key[2], key[3])
-            frame = TransformState.make_pos_quat_scale(key[4], back / back.length(), _UNSCALED)
+            self._framed, back = key, LQuaternionf(-w, x, y, z)
+            point = offset.x, offset.y, offset.z
+            frame = TransformState.make_pos_quat_scale(point, back / back.length(), _UNSCALED)
             self._constraint.set_frames(_NOWHERE, frame)
 
-    def _align_on_holder(self, effort: Effort, base: Array) -> list[float]:
-        """Returns the speeds as the holder sees them."""
+    def _align_on_holder(self, effort: Effort, base: Array) -> None:
+        """This also changes the effort's speeds to those that the holder sees."""
         holder: Any = self.holder
-        own, speed = self._body.path, effort.speed
+        own, offset = self._body.path, effort.offset
         pose, (velocity, spin) = own.get_net_transform(), base.tolist()
-        arm = pose.get_norm_quat().xform(effort.offset)
+        arm = pose.get_norm_quat().xform((offset.x, offset.y, offset.z))
         point = LPoint3f(pose.get_pos() + arm)
         self._constraint.set_frames(_within(holder.path, point), _within(own, point))
-        turning = LVector3f(*spin)
-        linear = LVector3f(*speed[:3]) - LVector3f(*velocity) - turning.cross(arm)
-        return [*linear, speed[3] - turning[0], speed[4] - turning[1], speed[5] - turning[2]]
+        swing = LVector3f(*spin).cross(arm)
+        for axis in range(3):
+            effort.speed[axis] -= velocity[axis] + swing[axis]
+            effort.speed[3 + axis] -= spin[axis]
 
-    def _aim(self, speed: list[float], bound: list[float], cfm: list[float]) -> None:
+    def _aim(self, effort: Effort) -> None:
         # Bullet's speeds are the first body's, as seen from the second.
-        scale = self._limit_per_impulse
+        speed, bound, scale = effort.speed, effort.max_impulse, self._limit_per_impulse
         self._linear.set_target_velocity((-speed[0], -speed[1], -speed[2]))
         self._linear.set_max_motor_force((bound[0] * scale, bound[1] * scale, bound[2] * scale))
         for axis in range(3):
             motor = self._angular[axis]
             motor.set_target_velocity(-speed[3 + axis])
             motor.set_max_motor_force(bound[3 + axis] * scale)
-        known, self._cfm = self._cfm, cfm
-        if known != cfm:
-            for axis in range(6):
-                if known[axis] != cfm[axis]:
-                    self._constraint.set_param(_CFM, cfm[axis], axis)
+        for axis in range(6):
+            if self._cfm[axis] != effort.cfm[axis]:
+                self._cfm[axis] = effort.cfm[axis]
+                self._constraint.set_param(_CFM, effort.cfm[axis], axis)
 
 
 def _rounded(part: float) -> float:

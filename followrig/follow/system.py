@@ -262,6 +262,8 @@ class Followers(System):
             self.update(follower)
 
     def _let_sleep(self, table: Table, calm: Flags) -> None:
+        if calm.tobytes() == table.drowsy.tobytes() and self._any_drowsy:
+            return
         for place in np.flatnonzero(calm != table.drowsy):
             node = table.nodes[place]
             table.drowsy[place] = drowsy = bool(calm[place]) and table.followers[place].may_sleep

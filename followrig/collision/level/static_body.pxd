@@ -52,3 +52,5 @@ cdef class LevelIndex:
     cdef readonly list[Level] kinematic
 
     cpdef list[Level] near(self, Box box)
+    cdef list[Level] static_near(self, Box box)
+    cdef list[Level] near_among(self, list[Level] static, Box box)

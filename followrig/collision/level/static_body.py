@@ -121,14 +121,23 @@ class LevelIndex:
         self.kinematic = kinematic
 
     def near(self, box: Box) -> list[Level]:
+        return self.near_among(self.static_near(box), box)
+
+    def static_near(self, box: Box) -> list[Level]:
         found: Any = []
         self._static.collect(box, found)
-        for level in self.kinematic:
-            if level.overlaps(box):
-                found.append(level)
         if len(found) > 1:
             found.sort(key=_order)
         return found  # type: ignore[no-any-return]
+
+    def near_among(self, static: list[Level], box: Box) -> list[Level]:
+        """`near`, given what `static_near` found for a larger box."""
+        found = [level for level in static if level.overlaps(box)]
+        for level in self.kinematic:
+            if level.overlaps(box):
+                found.append(level)
+                found.sort(key=_order)
+        return found
 
 
 def _order(level: Level) -> Any:

@@ -1,10 +1,12 @@
 """The compiled twin of `drive_status.py`."""
 
 cimport numpy as cnp
-from libc.math cimport sqrt
+from libc.math cimport fabs, sqrt
 
-from followrig.base._algebra cimport Vec, dot, length, minimum, minus
+from followrig.base._algebra cimport Vec, dot, length, maximum, minimum, minus
 from followrig.base._arrays cimport Block, cell, count_of, get, get_from, whole
+
+import numpy as np
 
 from followrig.follow.law import drive_status as plain
 from followrig.follow.law import drive_table as table
@@ -13,7 +15,7 @@ cnp.import_array()
 
 cdef double BEHIND = table.BEHIND, CAUGHT_UP = plain.CAUGHT_UP, RESISTANCE = plain.RESISTANCE
 cdef double STALLED_SHARE = plain.STALLED_SHARE, BLOCKED_TIME = plain.BLOCKED_TIME
-cdef double CALM_ERROR = plain.CALM_ERROR, NUDGE = plain.NUDGE
+cdef double CALM_ERROR = plain.CALM_ERROR, CALM_SPEED = plain.CALM_SPEED, NUDGE = plain.NUDGE
 
 cdef struct Starts:
     int closing_rate, braking, catch_up_speed, max_speed, lost, reach, expected, last, fed, status
@@ -96,3 +98,26 @@ def fast(rows):
         + length(get_from(&t, 0, AT.expected + 3, i)) * cell(&t, 0, AT.reach + 1, i)[0]
         > 1
     ]
+
+
+def calm(out, velocity, target):
+    solved = out.solved
+    cdef Py_ssize_t n = count_of(solved), i, side
+    cdef Block found = whole(solved, 12, 3, n), speeds = whole(velocity, 2, 3, n)
+    cdef Block goals = whole(target, 6, 3, n)
+    result = np.ones(n, np.bool_)
+    cdef cnp.npy_bool* flags = <cnp.npy_bool*>cnp.PyArray_DATA(result)
+    cdef double rounding
+    for i in range(n):
+        rounding = 1e-6 * _largest(get(&goals, 3, i))
+        for side in range(2):
+            flags[i] &= (
+                length(get(&found, 6 + side, i)) < CALM_ERROR + rounding
+                and _largest(get(&speeds, side, i)) < CALM_SPEED + 10 * rounding
+                and _largest(get(&goals, 4 + side, i)) < 1e-6
+            )
+    return result
+
+
+cdef inline double _largest(Vec v) noexcept:
+    return maximum(maximum(fabs(v.x), fabs(v.y)), fabs(v.z))

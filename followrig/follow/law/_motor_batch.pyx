@@ -55,7 +55,7 @@ def efforts(table, out, poses, velocity, loads, list places, touching, held, dou
         for part in range(2):
             if alone:
                 put(&new, part, i, get(&old, part, i))
-            cell(&scales, 2, part, i)[0] *= <double>asked.force_scales[part]
+            cell(&scales, 2, part, i)[0] *= asked.force_scales[part]
     for part in range(6):
         for i in range(n):
             cell(&t, 0, _TRIM + part, i)[0] = 0

@@ -15,7 +15,7 @@ from math import sqrt
 
 from followrig.base import spatial
 from followrig.base.indices import Index
-from followrig.base.vectors import Vector, along, cross, dot, norm, xyz
+from followrig.base.vectors import Vector, along, cross, dot, norm, scaled, xyz
 from followrig.follow.law import drive_table
 from followrig.follow.law.drive_table import STARTS
 
@@ -53,7 +53,7 @@ SAG: float = drive_table.BEHIND / 5
 
 TINY: float = spatial.TINY
 UNLIMITED: float = drive_table.UNLIMITED
-_NONE: Vector = xyz(0.0, 0.0, 0.0)
+_NONE = xyz(0.0, 0.0, 0.0)
 
 # Where each field starts in `solved`, in `column` and in `load`.
 _CHANGE, _CHASE, _KICK, _ERROR, _OUTSIDE, _GAINED = 0, 6, 12, 18, 24, 30
@@ -71,15 +71,15 @@ class Effort:
 
     __slots__ = ("cfm", "force_scales", "max_impulse", "min_inertia", "offset", "speed", "trim")
 
-    def __init__(self, offset: tuple[float, float, float]) -> None:
+    def __init__(self, offset: Vector) -> None:
         self.offset = offset
         """The control point, in metres along the body's axes."""
-        self.speed: list[float] = []
-        self.max_impulse: list[float] = []
-        self.cfm: list[float] = []
+        self.speed = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
+        self.max_impulse = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
+        self.cfm = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
         """What the motor leaves unresisted, over what it resists."""
-        self.trim: list[float] = []
-        self.force_scales: list[float] = []
+        self.trim = [0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
+        self.force_scales = [1.0, 1.0]
         """For each half that is resisted, the share that the force or torque limit lets through."""
         self.min_inertia = 0.0
         """The solver is to see at least this about each axis. At 0 it sees the body's own."""
@@ -102,10 +102,10 @@ def effort(
     moments, offset = _at(column, _INERTIA + 3), _at(column, _OFFSET)
     push = twist = _NONE  # These are the impulses that the law's change takes.
     if alone or min(column[_MAX_IMPULSE], column[_MAX_IMPULSE + 1]) < UNLIMITED:
-        push = _at(solved, _CHANGE) * (mass / column[_KEPT])
-        twist = _momentum(pose, moments, _at(solved, _CHANGE + 3)) * (1 / column[_KEPT + 1])
+        push = scaled(_at(solved, _CHANGE), mass / column[_KEPT])
+        twist = scaled(_momentum(pose, moments, _at(solved, _CHANGE + 3)), 1 / column[_KEPT + 1])
     inertia = xyz(_about(pose, moments, 0), _about(pose, moments, 1), _about(pose, moments, 2))
-    out = Effort((offset.x, offset.y, offset.z))
+    out = Effort(offset)
     shared = _add_half(out, 0, column, solved, load, xyz(mass, mass, mass), push, 0.0, lifts, h)
     gyration_radius = sqrt(load[_MOMENT_OF_INERTIA] / (load[_MASS] + TINY))
     max_moment: float = load[_MAX_MOMENT] + shared * gyration_radius
@@ -123,13 +123,15 @@ def effort(
         _add(speed, 0, cross(spin, arm))
     if alone:
         _add(bounds, 0, _on_driven_axes(push, _at(column, _GAIN)))
-        _add(bounds, 3, _on_driven_axes(twist + cross(push, arm), _at(column, _GAIN + 3)))
+        turning = along(twist, cross(push, arm), 1.0)
+        _add(bounds, 3, _on_driven_axes(turning, _at(column, _GAIN + 3)))
     if column[_YIELDS]:
         _keep_grip(column, pose, arm, bounds, touching)
     if alone or column[_YIELDS]:
         _limit(bounds, 0, column[_MAX_IMPULSE] - norm(push) * (not alone))
         _limit(bounds, 3, column[_MAX_IMPULSE + 1] - norm(twist) * (not alone))
-        out.cfm[:] = [0.0] * 6
+        for axis in range(6):
+            out.cfm[axis] = 0.0
     turns_freely: float = column[_FREE + 3] + column[_FREE + 4] + column[_FREE + 5]
     floor: float = max(load[_MOMENT_OF_INERTIA], moments.x, moments.y, moments.z) / INERTIA_RATIO
     if column[_MAX_IMPULSE + 1] >= UNLIMITED and not turns_freely:
@@ -155,7 +157,7 @@ def _add_half(
     """
     at = 3 * side
     error, gain, carried = _at(solved, _ERROR + at), _at(column, _GAIN + at), load[_MASS + side]
-    distance, shares = norm(error), gain * column[_LOAD_SHARE + side]
+    distance, shares = norm(error), scaled(gain, column[_LOAD_SHARE + side])
     nearness: float = (RANGE / max(distance, RANGE)) ** 2
     spare: float = SPARE[side] * h * nearness * _per_axis(gain)
     shared = borne = _NONE
@@ -167,7 +169,7 @@ def _add_half(
         )
         # With more than the load's true inertia, a follower that is pressed on something would
         # gain more in each step than in the last, and rock.
-        shared = _sizes(_times_tensor(load, change) if side else change * carried)
+        shared = _sizes(_times_tensor(load, change) if side else scaled(change, carried))
         borne = xyz(
             shared.x + abs(load[_WEIGHT + at]) * lifts * shares.x,
             shared.y + abs(load[_WEIGHT + at + 1]) * lifts * shares.y,
@@ -187,22 +189,18 @@ def _add_half(
         load_scale = _fit(spent, borne, limit)
         extra_scale = _fit(along(spent, borne, load_scale), extra, limit)
     resisted = extra_scale < 1 and distance > SAG and dot(_at(solved, _OUTSIDE + at), error) < 0
-    out.force_scales.append(extra_scale if resisted else 1.0)
+    out.force_scales[side] = extra_scale if resisted else 1.0
 
     max_trim: float = MAX_TRIM * (norm(borne) * lifts + max_moment)
-    for axis, own, share, bound in (
-        (at, inertia.x, shares.x, borne.x * load_scale + extra.x * extra_scale),
-        (at + 1, inertia.y, shares.y, borne.y * load_scale + extra.y * extra_scale),
-        (at + 2, inertia.z, shares.z, borne.z * load_scale + extra.z * extra_scale),
-    ):
-        trim = 0.0
+    bounds = along(scaled(borne, load_scale), extra, extra_scale)
+    for part in range(3):
+        axis, own, share, trim = at + part, _part(inertia, part), _part(shares, part), 0.0
         if max_trim and share == 1:
             asked: float = column[_TRIM + axis] - solved[_OUTSIDE + axis] * TRIM_RATE
             trim = _clip(asked, -max_trim / own, max_trim / own)
-        out.trim.append(trim)
-        out.speed.append(column[_EXPECTED + axis] + trim)
-        out.max_impulse.append(bound)
-        out.cfm.append(_clip(COMPLIANCE / (1 + carried / own), 1 / (share + TINY) - 1, MAX_CFM))
+        out.trim[axis], out.speed[axis] = trim, column[_EXPECTED + axis] + trim
+        out.max_impulse[axis] = _part(bounds, part)
+        out.cfm[axis] = _clip(COMPLIANCE / (1 + carried / own), 1 / (share + TINY) - 1, MAX_CFM)
     return norm(shared)
 
 
@@ -226,6 +224,10 @@ def _times_tensor(load: Column, spin: Vector) -> Vector:
     return xyz(dot(x, spin), dot(y, spin), dot(z, spin))
 
 
+def _part(v: Vector, axis: Index) -> float:
+    return v.x if axis == 0 else v.y if axis == 1 else v.z
+
+
 def _sizes(v: Vector) -> Vector:
     return xyz(abs(v.x), abs(v.y), abs(v.z))
 
@@ -242,9 +244,7 @@ def _about(pose: Column, moments: Vector, axis: Index) -> float:
     return x * x * moments.x + y * y * moments.y + z * z * moments.z
 
 
-def _keep_grip(
-    column: Column, pose: Column, arm: Vector, bounds: list[float], touching: bool
-) -> None:
+def _keep_grip(column: Column, pose: Column, arm: Vector, bounds: Column, touching: bool) -> None:
     """Change the bounds so that no obstacle levers the control point away."""
     mass: float = column[_INERTIA]
     moments, gain, spin = _at(column, _INERTIA + 3), _at(column, _GAIN), _at(column, _LAST + 3)
@@ -265,15 +265,17 @@ def _on_driven_axes(impulse: Vector, gain: Vector) -> Vector:
     return xyz(x * (gain.x > 0), y * (gain.y > 0), z * (gain.z > 0))
 
 
-def _add(values: list[float], at: Index, more: Vector) -> None:
-    values[at : at + 3] = values[at] + more.x, values[at + 1] + more.y, values[at + 2] + more.z
+def _add(values: Column, at: Index, more: Vector) -> None:
+    values[at] += more.x
+    values[at + 1] += more.y
+    values[at + 2] += more.z
 
 
-def _limit(bounds: list[float], at: Index, limit: float) -> None:
+def _limit(bounds: Column, at: Index, limit: float) -> None:
     """Scale three bounds down, so that together they are within a limit."""
     whole = xyz(bounds[at], bounds[at + 1], bounds[at + 2])
     scale = _clip(limit / (norm(whole) + TINY), 0.0, 1.0)
-    bounds[at : at + 3] = whole.x * scale, whole.y * scale, whole.z * scale
+    bounds[at], bounds[at + 1], bounds[at + 2] = whole.x * scale, whole.y * scale, whole.z * scale
 
 
 def _per_axis(gain: Vector) -> float:

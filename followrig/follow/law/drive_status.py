@@ -92,4 +92,4 @@ def calm(out: Solution, velocity: Array, target: Array) -> Flags:
 
 
 if COMPILED:
-    from followrig.follow.law._drive_status import disturbed, fast, update  # noqa: F401
+    from followrig.follow.law._drive_status import calm, disturbed, fast, update  # noqa: F401
