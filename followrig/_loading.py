@@ -44,7 +44,9 @@ def _import_compiled() -> None:
     import followrig.follow.law.drive_law
     import followrig.follow.law.drive_status
     import followrig.follow.law.motor_batch
+    import followrig.joints._c_aiming
     import followrig.joints._c_chain_tie
+    import followrig.joints._c_rows
     import followrig.joints.guess
     import followrig.ragdoll.balance._c_bearing
     import followrig.ragdoll.balance._c_gait

@@ -2,11 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from itertools import compress, repeat
+from itertools import filterfalse, repeat
 
 from panda3d.bullet import BulletRigidBodyNode as Node
 
-from followrig.bullet.reading import squared_speeds
+from followrig.bullet.reading import (
+    asleep_among,
+    awake_among,
+    kinematic_among,
+    speed_of,
+    spin_rate_of,
+    squared_speeds,
+    static_among,
+)
 from followrig.bullet.scene_graph import net_transform
 from followrig.bullet.surface_motion import is_conveyor, is_moving
 from followrig.bullet.transfer import run
@@ -26,15 +34,14 @@ class Census:
         self.joints = [joint for island in self.islands for joint in island.joints]
         """Those that hold a dynamic body."""
         self._members = {one: [body.node for body in one.bodies] for one in self.islands}
-        self._dynamic = [node for nodes in self._members.values() for node in nodes]
-        self._homes = [island for island, nodes in self._members.items() for _ in nodes]
+        self._homes = {node: one for one, nodes in self._members.items() for node in nodes}
         self._bases: dict[Node, list[Coupling]] = defaultdict(list)
         """The bodies that are not dynamic, with their joints."""
         for joint in joints:
             for body in joint.bodies:
                 if body and not body.dynamic:
                     self._bases[body.node].append(joint)
-        self._nodes = [*self._dynamic, *self._bases]
+        self._nodes = [*self._homes, *self._bases]
         self.carried: list[Coupling] = []
         """Those on a kinematic body that moves. Bullet does not wake what is joined to one."""
         self._kinds = self._poll()
@@ -45,22 +52,19 @@ class Census:
 
     def awake_islands(self) -> list[Island]:
         """Those that have a body awake."""
-        return list(dict.fromkeys(compress(self._homes, map(Node.is_active, self._dynamic))))
+        return list(dict.fromkeys(map(self._homes.__getitem__, awake_among(self._homes))))
 
     def keep_awake(self, islands: list[Island]) -> None:
         """Their bodies may sleep only together, so that each feels its weight, and only at rest."""
         for island in islands:
             nodes = self._members[island]
-            if any(map(_moves, nodes)) or not all(map(Node.is_active, nodes)):
+            if any(map(_moves, nodes)) or asleep_among(nodes):
                 run(map(Node.set_active, nodes, repeat(True)))
 
     def _poll(self) -> list[object]:
         nodes, bases = self._nodes, list(self._bases)
-        kinds: list[object] = [
-            *map(bool, map(Node.get_mass, nodes)),
-            *map(Node.is_static, nodes),
-            *map(Node.is_kinematic, nodes),
-        ]
+        massless = list(filterfalse(Node.get_mass, nodes))
+        kinds: list[object] = [massless, static_among(nodes), kinematic_among(nodes)]
         self.carried = []
         for node in filter(is_moving, bases) if squared_speeds(bases) else ():
             if is_conveyor(node):
@@ -71,6 +75,4 @@ class Census:
 
 
 def _moves(node: Node) -> bool:
-    return (
-        node.get_linear_velocity().length() > STILL or node.get_angular_velocity().length() > STILL
-    )
+    return speed_of(node) > STILL or spin_rate_of(node) > STILL

@@ -2,31 +2,25 @@
 
 cimport cython
 
-from followrig.base.turns cimport Quaternion, arc, normalised
-from followrig.base.vectors cimport Vector, along, as_vector, cross, norm, scaled, xyz
+from followrig.base.poses cimport Pose
+from followrig.base.vectors cimport Vector, along, as_vector, cross, norm, scaled
+from followrig.bullet._reading cimport inertia_of, spin_of, velocity_of
+from followrig.joints.rows cimport Row, closing_speed, pose_of_body
 
 cdef extern from "math.h" nogil:
     cpdef double sqrt(double x)
 
 
 @cython.final
-cdef class ChainEnd:
-    cdef object body, knot
-    cdef Vector position, velocity, _pivot, _centre
-    cdef Quaternion _rotation
-
-    cdef read(self)
-    cdef frame(self, Vector point, Vector direction)
-
-
-@cython.final
 cdef class ChainTie:
-    cdef ChainEnd _first, _last
+    cdef Vector _first, _last
+    cdef tuple _bodies
     cdef list _joints, _links
-    cdef object _row
+    cdef Row _row
     cdef double _h, _length
 
 
 cpdef double pivot_impulse(joint)
+cdef Vector _velocity_at(body, Pose pose, Vector point)
 cdef double _slow_down(link, double needed)
 cdef _set_spin(node, Vector spin)

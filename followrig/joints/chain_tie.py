@@ -10,14 +10,12 @@ from itertools import pairwise
 from math import inf, sqrt
 from typing import Any
 
-from panda3d.core import LVector3f, TransformState
-
-from followrig.base.turns import Quaternion, arc, normalised
-from followrig.base.vectors import ZERO, Vector, along, as_vector, cross, norm, scaled, xyz
+from followrig.base.poses import Pose
+from followrig.base.vectors import ZERO, Vector, along, as_vector, cross, norm, scaled
 from followrig.bullet.bodies import Body
+from followrig.bullet.reading import inertia_of, spin_of, velocity_of
 from followrig.joints.coupling import Coupling
-from followrig.joints.frames import Frame
-from followrig.joints.rows import Row, closing_speed
+from followrig.joints.rows import Row, closing_speed, pose_of_body
 from followrig.joints.runs import Run
 
 STRETCH = 0.004
@@ -29,34 +27,6 @@ follow that, I must be at least this many times T l h^2."""
 CALMING = 0.25
 """The largest share of the difference between two links' spins that a step takes away."""
 
-_UNSCALED = LVector3f(1)
-
-
-class ChainEnd:
-    """The first or the last pivot of a run. `read` brings it up to date, in world space."""
-
-    def __init__(self, body: Body | None, frame: Frame) -> None:
-        self.body, self.knot = body, frame.transform()
-        self._pivot = self.position = as_vector(frame.position)
-        self._centre = self.velocity = ZERO
-        self._rotation = Quaternion(1, 0, 0, 0)
-
-    def read(self) -> None:
-        if self.body is not None:
-            node, state = self.body.node, self.body.path.get_net_transform()
-            turn, spin = state.get_quat(), as_vector(node.get_angular_velocity())
-            self._rotation = normalised(turn[0], turn[1], turn[2], turn[3])
-            self._centre, lever = as_vector(state.get_pos()), self._rotation.of(self._pivot)
-            self.position = along(self._centre, lever, 1.0)
-            self.velocity = along(as_vector(node.get_linear_velocity()), cross(spin, lever), 1.0)
-
-    def frame(self, point: Vector, direction: Vector) -> Any:
-        """A frame with its X axis along a direction, as this end's body sees it."""
-        back = self._rotation.undone()
-        at, turn = back.of(along(point, self._centre, -1.0)), arc(xyz(1, 0, 0), back.of(direction))
-        place, rotation = (at.x, at.y, at.z), (turn.w, turn.x, turn.y, turn.z)
-        return TransformState.make_pos_quat_scale(place, rotation, _UNSCALED)
-
 
 class ChainTie:
     """A pull-only row between the ends of a run."""
@@ -64,11 +34,9 @@ class ChainTie:
     def __init__(self, run: Run) -> None:
         (first, start), (last, end) = run[0], run[-1]
         self._joints, self._h = [joint for joint, _ in run], first.sim.step_size
-        self._first = ChainEnd(first.anchors[start], first.anchor_frames[start])
-        self._last = ChainEnd(last.anchors[1 - end], last.anchor_frames[1 - end])
-        sign = 1
-        if self._last.body is None:  # Only a row's first end can be aimed in world space.
-            self._first, self._last, sign = self._last, self._first, -1
+        self._bodies = first.anchors[start], last.anchors[1 - end]
+        self._first = as_vector(first.anchor_frames[start].position)
+        self._last = as_vector(last.anchor_frames[1 - end].position)
         self._links = [
             (link, (before.local[1 - out].position - after.local[side].position).length())
             for (before, out), (after, side) in pairwise(run)
@@ -76,26 +44,26 @@ class ChainTie:
         ]
         length = sum([one.slack() for one in self._joints]) + sum([span for _, span in self._links])
         self._length = length * (1 + STRETCH)
-        self._row = Row(first.sim.bullet, self._first.body, self._last.body)
+        self._row = Row(first.sim.bullet, *self._bodies)
         for joint, side in run:
-            joint.tie = self._row, -sign if side else sign
+            joint.tie = self._row, -1 if side else 1
 
     def aim(self) -> None:
-        first, last, h = self._first, self._last, self._h
-        first.read()
-        last.read()
-        line = along(first.position, last.position, -1.0)
+        (first, last), h = self._bodies, self._h
+        a, b = pose_of_body(first), pose_of_body(last)
+        start, end = a.point(self._first), b.point(self._last)
+        line = along(start, end, -1.0)
         distance = norm(line)
         if not 0 < distance < inf:
             self._row.rest()
             return
         inward = scaled(line, 1 / distance)
         # A swinging end moves along a tangent, and must still be in reach where it gets to.
-        aside = norm(cross(along(last.velocity, first.velocity, -1.0), inward)) * h
+        motion = along(_velocity_at(last, b, end), _velocity_at(first, a, start), -1.0)
+        aside = norm(cross(motion, inward)) * h
         drift = sqrt(distance * distance + aside * aside) - distance
         max_force, _ = min([joint.breaking for joint in self._joints])
-        direction = LVector3f(inward.x, inward.y, inward.z)
-        self._row.set_frames(first.frame(last.position, inward), last.knot, direction)
+        self._row.place(a, b, end, inward)
         self._row.hold(drift - closing_speed(self._length - distance, h) * h, max_force * h)
 
     def steady(self) -> None:
@@ -107,7 +75,7 @@ class ChainTie:
         for link, span in self._links:
             last_node, last_spin, last_share = node, spin, share
             node, share = link.node, _slow_down(link, pull * span)
-            spin = as_vector(node.get_angular_velocity()) if share else ZERO
+            spin = spin_of(node) if share else ZERO
             taken = scaled(along(spin, last_spin, -1.0), min(share, last_share))
             if last_share:
                 _set_spin(last_node, along(along(last_spin, given, -1.0), taken, 1.0))
@@ -137,16 +105,22 @@ def pivot_impulse(joint: Coupling) -> float:
     return sqrt(total)
 
 
+def _velocity_at(body: Body | None, pose: Pose, point: Vector) -> Vector:
+    if body is None:
+        return ZERO
+    lever = along(point, pose.origin, -1.0)
+    return along(velocity_of(body.node), cross(spin_of(body.node), lever), 1.0)
+
+
 def _slow_down(link: Body, needed: float) -> float:
     """Give a link at least so much inertia. Returns how far its spin is to be calmed."""
-    moments = link.node.get_inertia()
-    inertia = as_vector(moments)
+    inertia = inertia_of(link.node)
     own = max(inertia.x, inertia.y, inertia.z)  # To Bullet, an inertia of 0 is infinite.
     if not needed > own > 0:
         return 0.0
     # This is `Body.raise_inertia` in a third of the time, as all three moments are known to rise.
     if link.true_inertia is None:
-        link.true_inertia = moments
+        link.true_inertia = link.node.get_inertia()
     link.node.set_inertia((inertia.x and needed, inertia.y and needed, inertia.z and needed))
     return CALMING * (1 - own / needed)
 

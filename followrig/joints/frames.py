@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, TransformState
 
+from followrig.base.poses import Pose, pose_of
 from followrig.bullet.bodies import Body
 
 _UNSCALED = LVecBase3f(1)
@@ -35,6 +36,9 @@ class Frame:
 
     def axis(self, index: int) -> LVector3f:
         return LVector3f(self.rotation.xform(_AXES[index]))
+
+    def pose(self) -> Pose:
+        return pose_of(self.transform())
 
     def transform(self) -> TransformState:
         return TransformState.make_pos_quat_scale(self.position, self.rotation, _UNSCALED)

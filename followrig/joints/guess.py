@@ -8,8 +8,8 @@ import numpy as np
 
 from followrig.base.compiled import COMPILED
 from followrig.base.spatial import Array, Indices
+from followrig.joints.aiming import IDLE
 from followrig.joints.bounded import inverse_masses, solve_bounded
-from followrig.joints.coupling import IDLE
 from followrig.joints.jacobians import Jacobians, sum_into
 from followrig.joints.layout import RowLayout
 
@@ -32,7 +32,7 @@ class Guess:
     def apply(
         self, aims: Sequence[Sequence[float]], breaking: Sequence[tuple[float, float]]
     ) -> tuple[list[float], list[Sequence[float]], list[float]]:
-        """Read the bodies, and give them the impulses. `aims` are from `Coupling.aim`.
+        """Read the bodies, and give them the impulses. `aims` are from `aiming.aim`.
 
         Gives each lock's impulse, the arguments of each aimed row's `hold`, and each hinge's angle.
         """

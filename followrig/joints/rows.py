@@ -5,21 +5,29 @@ distance constraint. But a limit that is always passed by 1 asks for a speed of 
 be any number. The constraint's breaking threshold caps its impulse.
 """
 
-from typing import Any
+from __future__ import annotations
 
-from panda3d.bullet import BulletWorld
-from panda3d.core import LPoint3f, LVector3f, TransformState
+from typing import Any, Final
 
+from panda3d.bullet import BulletConstraint, BulletWorld
+from panda3d.core import LVector3f, TransformState
+
+from followrig.base.poses import Pose, pose_of
+from followrig.base.turns import Quaternion, arc, onto_axes
+from followrig.base.vectors import ZERO, Vector, along, cross, dot, scaled, xyz
 from followrig.bullet.bodies import Body
-from followrig.bullet.dynamics import point_velocity
-from followrig.joints.frames import Frame, turn_x_to
-from followrig.joints.six_axis import SixAxis
+from followrig.bullet.reading import spin_of, velocity_of
+from followrig.joints.six_axis import NO_CAP, SixAxis
 
 ERP = 0.5
 """The share of a joint's error that one step undoes."""
 
 _PASSED_BELOW, _PASSED_ABOVE = (1.0, 2.0), (-2.0, -1.0)
 """Ranges that a coordinate of 0 misses by 1. The first pushes it forward, and the second back."""
+
+_WORLD, _UNSCALED = pose_of(TransformState.make_identity()), LVector3f(1)
+_ERP: Final = BulletConstraint.CP_stop_erp
+_CFM: Final = BulletConstraint.CP_stop_cfm
 
 
 class Row:
@@ -47,24 +55,24 @@ class Row:
             SixAxis(bullet, first, second, frames, {self._axis: span}, collide=True)
             for span in (_PASSED_BELOW, _PASSED_ABOVE)[: 1 + reversible]
         ]
+        self._constraints = [link.constraint for link in self._links]
+        self._levers = ZERO, ZERO
         self.rest()
 
-    def place(self, poses: tuple[Frame, Frame], point: LPoint3f, direction: LVector3f) -> None:
-        """Place the row at a point, along or about a unit vector. `poses` are those of the two
-        bodies."""
+    def place(self, a: Pose, b: Pose, point: Vector, direction: Vector) -> None:
+        """Place the row at a point, along or about a unit vector. `a` and `b` are the poses of its
+        two bodies."""
         self._direction = direction
-        self._levers = point - poses[0].position, point - poses[1].position
-        frame = Frame(point, turn_x_to(-direction if self._swapped else direction))
-        on_a, on_b = frame.within(poses[0]).transform(), frame.within(poses[1]).transform()
-        self.set_frames(*((on_b, on_a) if self._swapped else (on_a, on_b)))
+        self._levers = along(point, a.origin, -1.0), along(point, b.origin, -1.0)
+        if self._swapped:
+            a, b, direction = b, a, scaled(direction, -1.0)
+        rotation = arc(xyz(1.0, 0.0, 0.0), direction)
+        self.set_frames(_frame_on(a, point, rotation), _frame_on(b, point, rotation))
 
-    def set_frames(self, first: Any, second: Any, direction: LVector3f | None = None) -> None:
-        """In place of `place`. The row is along the first's X axis, on which both frames lie.
-        `impulse` needs to know that `direction` in the world."""
-        if direction is not None:
-            self._direction = direction
-        for link in self._links:
-            link.constraint.set_frames(first, second)
+    def set_frames(self, first: Any, second: Any) -> None:
+        """In place of `place`. The row is along the first's X axis, on which both frames lie."""
+        for constraint in self._constraints:
+            constraint.set_frames(first, second)
 
     def hold(
         self,
@@ -77,43 +85,49 @@ class Row:
         """Ask for `travel` metres or radians in this step, within two impulses. Those are on top
         of `warm_start`, the impulse that was applied for it beforehand."""
         self.warm_start = warm_start
-        self._links[0].soften(self._axis, travel, cfm)
-        self._links[0].cap(max_push)
-        for link in self._links[1:]:
-            link.soften(self._axis, -travel, cfm)
-            link.cap(max_pull)
+        cap = max_push
+        for constraint in self._constraints:  # See `SixAxis.soften` and `cap`.
+            constraint.set_param(_ERP, travel, self._axis)
+            constraint.set_param(_CFM, cfm, self._axis)
+            constraint.set_breaking_threshold(min(max(cap, 0.0), NO_CAP))
+            constraint.set_enabled(True)
+            travel, cap = -travel, max_pull
 
     def rest(self) -> None:
         """Do nothing until it is placed and held again."""
-        self._direction, self.warm_start = LVector3f(), 0.0
-        for link in self._links:
-            link.constraint.set_enabled(False)
+        self._direction, self.warm_start = ZERO, 0.0
+        for constraint in self._constraints:
+            constraint.set_enabled(False)
 
     @property
-    def impulse(self) -> LVector3f:
+    def impulse(self) -> Vector:
         """The impulse on the second body in the last step."""
-        return self._direction * sum((link.impulse for link in self._links), self.warm_start)
+        size = self.warm_start
+        for constraint in self._constraints:
+            size -= constraint.get_applied_impulse()
+        return scaled(self._direction, size)
 
     @property
     def push(self) -> float:
         """The size of that impulse, for a row that is not reversible."""
-        return self._links[0].impulse
+        return -float(self._constraints[0].get_applied_impulse())
 
     @property
     def saturated(self) -> bool:
         """Whether it was at a bound in the last step, where Bullet turns a constraint off."""
-        off = [not link.constraint.is_enabled() for link in self._links]
+        on = [one for one in self._constraints if one.is_enabled()]
         # A side that had no impulse to spend is always off, even if the other side has acted.
-        return all(off) or (any(off) and not self._links[off.index(False)].impulse)
+        return not on or (len(on) < len(self._constraints) and not on[0].get_applied_impulse())
 
     def speed(self) -> float:
         """The second body's speed relative to the first, where the row was last placed."""
         speed = 0.0
-        for sign, body, lever in zip((-1, 1), self._bodies, self._levers, strict=True):
-            if body and self.angular:
-                speed += sign * self._direction.dot(body.node.get_angular_velocity())
-            elif body:
-                speed += sign * self._direction.dot(point_velocity(body.node, lever))
+        for side, body in enumerate(self._bodies):
+            if body is not None:
+                motion = spin_of(body.node)
+                if not self.angular:
+                    motion = along(velocity_of(body.node), cross(motion, self._levers[side]), 1.0)
+                speed += dot(self._direction, motion) * (1 if side else -1)
         return speed
 
     def remove(self) -> None:
@@ -121,6 +135,18 @@ class Row:
             link.remove()
 
 
+def pose_of_body(body: Body | None) -> Pose:
+    """None is the world."""
+    return _WORLD if body is None else pose_of(body.path.get_net_transform())
+
+
 def closing_speed(gap: float, h: float) -> float:
     """The speed at which a stop may be neared. Negative, it backs out of one that was passed."""
     return (gap if gap > 0 else ERP * gap) / h
+
+
+def _frame_on(pose: Pose, point: Vector, rotation: Quaternion) -> Any:
+    """A frame in the world, as a body at `pose` sees it."""
+    at, turn = pose.local_point(point), rotation.then(onto_axes(pose.x, pose.y, pose.z).undone())
+    place, quaternion = (at.x, at.y, at.z), (turn.w, turn.x, turn.y, turn.z)
+    return TransformState.make_pos_quat_scale(place, quaternion, _UNSCALED)

@@ -11,6 +11,7 @@ import math
 from collections.abc import Mapping
 from itertools import accumulate, pairwise, starmap
 
+from followrig.joints.aiming import aim
 from followrig.joints.chain_tie import ChainTie
 from followrig.joints.coupling import Coupling
 from followrig.joints.guess import Guess
@@ -23,7 +24,7 @@ class WarmStarter:
     """A cache: what some islands need in each step. It is valid as long as a `RowLayout` is."""
 
     def __init__(self, islands: list[Island], ties: Mapping[Run, ChainTie], h: float) -> None:
-        self.islands = islands
+        self.islands, self._h = islands, h
         every = dict.fromkeys(joint for island in islands for joint in island.joints)
         self._ties = [tie for run, tie in ties.items() if run[0][0] in every]
         self._pins = list(filter(_is_pin, every))
@@ -47,7 +48,7 @@ class WarmStarter:
             tie.steady()
         if not self._guess:
             return
-        aims = [aim for joint in self._aimed for aim in joint.aim()]
+        aims = [one for joint in self._aimed for one in aim(joint, self._h)]
         locks, rests, angles = self._guess.apply(aims, [joint.breaking for joint in self._joints])
         for row, rest in zip(self._aimed_rows, rests, strict=True):
             row.hold(*rest)
