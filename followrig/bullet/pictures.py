@@ -2,9 +2,10 @@
 
 from panda3d.core import LMatrix4f, NodePath
 
-from followrig.bullet.transfer import UNKNOWN, net_matrix
+from followrig.bullet.transfer import UNKNOWN
 
 _TAG = "followrig_picture"
+_TOP = NodePath()
 
 
 def attach_picture(body: NodePath) -> NodePath:
@@ -16,10 +17,10 @@ def attach_picture(body: NodePath) -> NodePath:
 def unsmoothed(path: NodePath) -> LMatrix4f:
     """Its matrix in world space, less the offset with which a body that carries it is drawn."""
     picture = path.find_net_tag(_TAG)
-    if picture.is_empty():
-        return net_matrix(path)
     try:
-        return path.get_mat(picture) * net_matrix(picture.get_parent())
+        if picture.is_empty():
+            return path.get_mat(_TOP)
+        return path.get_mat(picture) * picture.get_parent().get_mat(_TOP)
     except AssertionError:  # Panda3D has met NaN.
         return UNKNOWN
 

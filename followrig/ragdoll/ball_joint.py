@@ -63,7 +63,7 @@ class Motors:
     def __init__(self, joints: Sequence[BallJoint], h: float) -> None:
         self._limit_per_impulse = motor_limit_per_impulse(h)
         self._motors = [joint.motors[axis] for axis in range(3) for joint in joints]
-        self._motor_limits: list[float] = []
+        self._max_impulses = b""
 
     def set(self, speeds: Array, max_impulses: Array) -> None:
         """`speeds` (3, joints) is the second body's spin from the first, about each motor's axis.
@@ -72,6 +72,6 @@ class Motors:
         """
         values = (-speeds).ravel().tolist()
         run(map(BulletRotationalLimitMotor.set_target_velocity, self._motors, values))
-        if (values := (max_impulses * self._limit_per_impulse).tolist()) != self._motor_limits:
-            self._motor_limits = values
-            run(map(BulletRotationalLimitMotor.set_max_motor_force, self._motors, values * 3))
+        if (packed := max_impulses.tobytes()) != self._max_impulses:
+            self._max_impulses, limits = packed, (max_impulses * self._limit_per_impulse).tolist()
+            run(map(BulletRotationalLimitMotor.set_max_motor_force, self._motors, limits * 3))

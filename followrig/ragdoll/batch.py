@@ -26,6 +26,7 @@ from followrig.ragdoll.settling import settle, unsettle
 from followrig.ragdoll.state import MUSCLE, PIN, WEAK, RagdollState
 from followrig.ragdoll.unsticking import FAR, unstick
 from followrig.skeleton.columns import joined, renumber, shared
+from followrig.skeleton.posing import PoseStack
 from followrig.targets.system import Targets
 from followrig.world.simulation import Simulation
 
@@ -156,8 +157,16 @@ class RagdollBatch:
         for ragdoll, own_touches in touches.items():
             take_touches(ragdoll, own_touches)
 
-    def modify(self, joints: Array, behind: float) -> Array:
-        return self.physical.joints(joints, self._poses(), behind)
+    def modify(self, stacks: list[PoseStack], joints: Array, behind: float) -> Array:
+        """See `Modifier`. Stacks of ragdolls that are switched off are left as they are."""
+        if stacks == self.physical.stacks:
+            return self.physical.joints(joints, self._poses(), behind)
+        given = _by_stack(stacks, joints)
+        driver = np.concatenate([given.get(s, s.driver) for s in self.physical.stacks], -1)
+        shown = _by_stack(self.physical.stacks, self.physical.joints(driver, self._poses(), behind))
+        for stack in given.keys() & shown.keys():
+            given[stack][:] = shown[stack]
+        return joints
 
     def _poses(self) -> Array:
         if self._looked != self._sim.disturbances:
@@ -228,6 +237,14 @@ class RagdollBatch:
                 settle(ragdoll, velocity[..., own], gravity, h)
             elif ragdoll.state.parts.limp[0]:
                 unsettle(ragdoll.state.parts)
+
+
+def _by_stack(stacks: list[PoseStack], joints: Array) -> dict[PoseStack, Array]:
+    views, end = {}, 0
+    for stack in stacks:
+        start, end = end, end + len(stack.skeleton.joints)
+        views[stack] = joints[..., start:end]
+    return views
 
 
 def _is_special(state: RagdollState) -> bool:

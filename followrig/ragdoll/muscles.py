@@ -125,7 +125,7 @@ def motors(
     # Bullet's motor axes: Y is across the child's X and the parent's Z, and the others across Y.
     x, z = to_world(settings.own_x.take(own, -1), now), settings.parent_z.take(own, -1)
     y = cross(z, x)
-    axes = np.stack([cross(y, z), y, cross(x, y)]) / (length(y) + TINY)
+    axes = np.array([cross(y, z), y, cross(x, y)]) / (length(y) + TINY)
     active, friction = settings.torque[own] * muscle**3, settings.friction[own]
     # Friction is a motor that asks for no motion, so a fading muscle hands over to it.
     speeds = dot(axes, spin)[:, 0] * np.minimum(active / friction, 1.0)

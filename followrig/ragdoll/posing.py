@@ -37,7 +37,7 @@ class PhysicalPose:
     def __init__(
         self, ragdolls: Sequence[Articulation], centre: Array, parts: PartState, parents: Indices
     ) -> None:
-        self._parts, self._stacks = parts, [each.stack for each in ragdolls]
+        self._parts, self.stacks = parts, [each.stack for each in ragdolls]
         self._joints = shared([each.state.joints for each in ragdolls])
         part_counts = [len(each.bodies) for each in ragdolls]
         joint_counts = [len(each.owners) for each in ragdolls]
@@ -50,7 +50,7 @@ class PhysicalPose:
 
     def hold(self) -> None:
         """A joint with no body keeps the pose that it was last shown in, as its part goes limp."""
-        driver = np.concatenate([stack.driver for stack in self._stacks], -1)
+        driver = np.concatenate([stack.driver for stack in self.stacks], -1)
         acted, held = rigid(driver.take(self._part_joints, -1)), self._joints.held
         held[:] = held_joints(self._tree, self._parts, held, driver, acted)
 

@@ -1,7 +1,5 @@
 """The ragdolls' share of the step."""
 
-import numpy as np
-
 from followrig.base.spatial import Array
 from followrig.follow.in_hand import InHand
 from followrig.ragdoll.articulation import Articulation
@@ -10,6 +8,7 @@ from followrig.ragdoll.batch import RagdollBatch
 from followrig.ragdoll.figure import RagdollFigure
 from followrig.ragdoll.player import bring_capsule, hand_over
 from followrig.ragdoll.saving import SavedRagdoll
+from followrig.skeleton.posing import PoseStack
 from followrig.world import ursina
 from followrig.world.belonging.ties import TieGraph
 from followrig.world.simulation import Simulation
@@ -87,15 +86,9 @@ class Ragdolls(System):
                 if (character := ragdoll.driver.character) and character.down:
                     bring_capsule(ragdoll, character)
 
-    def modify(self, joints: Array, behind: float) -> Array:
-        if not (batch := self._batched()):
-            return joints
-        if len(batch.ragdolls) == len(self.members):
-            return batch.modify(joints, behind)
-        flags, counts = zip(*((r.state.enabled, len(r.owners)) for r in self.members), strict=True)
-        own = np.repeat(flags, counts)
-        joints[..., own] = batch.modify(joints.compress(own, -1), behind)
-        return joints
+    def modify(self, stacks: list[PoseStack], joints: Array, behind: float) -> Array:
+        batch = self._batched()
+        return batch.modify(stacks, joints, behind) if batch else joints
 
     def drop_caches(self) -> None:
         if self._batch:

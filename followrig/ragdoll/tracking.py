@@ -57,9 +57,10 @@ def carry(
 def retarget(size: Array, parts: PartState, target: Array, starts: Indices, h: float) -> None:
     """Take up this step's targets, and hurry the ragdolls whose drivers have jumped."""
     off = target[3] - parts.target[3] - parts.target[4] * h
-    jumped = np.logical_or.reduceat(dot(off, off)[0] > (JUMP * size) ** 2, starts)
-    counts = np.diff(starts, append=len(size))
-    parts.haste[:] = np.where(jumped.repeat(counts), HASTE_TIME, parts.haste - h)
+    parts.haste -= h
+    if np.count_nonzero(far := dot(off, off)[0] > (JUMP * size) ** 2):
+        jumped = np.logical_or.reduceat(far, starts)
+        parts.haste[jumped.repeat(np.diff(starts, append=len(size)))] = HASTE_TIME
     parts.target[:] = target
 
 
@@ -84,8 +85,9 @@ def move_pivots(
     pivot += (acted - pivot) * liveliness(parts)[own]
     parts.pivot[:, own] = pivot
     far = length(pivot - parts.pivot_set.take(own, -1))[0] > PIVOT_SLACK * settings.size[own]
-    parts.pivot_set[:, own[far]] = pivot[:, far]
     joints: list[int] = far.nonzero()[0].tolist()
+    if joints:
+        parts.pivot_set[:, own[far]] = pivot[:, far]
     return joints
 
 

@@ -4,7 +4,7 @@ import gc
 import math
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from operator import attrgetter
+from operator import attrgetter, is_not
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -92,20 +92,23 @@ class JointReader(SourceReader):
         frames = {frame: n for n, frame in enumerate(dict.fromkeys(s.frame for s in sources))}
         self._frames = list(frames) if any(frames) else []
         self._frame_numbers = np.array([frames[source.frame] for source in sources])
+        self._in_world = np.empty((4, 3, 0))
+        self._samples = [self._in_world] * len(self._skeletons)
 
     def all_alive(self) -> bool:
         return all(map(attrgetter("alive"), self._skeletons))
 
     def read(self) -> Array:
         samples = list(map(Skeleton.sample, self._skeletons))
-        for skeleton, number in self._numbers.items():
-            skeleton.latest = samples[number]
-        joints = samples[0] if len(samples) == 1 else np.concatenate(samples, -1)
-        joints = joints.take(self._joints, -1)
+        if any(map(is_not, samples, self._samples)):
+            for skeleton, number in self._numbers.items():
+                skeleton.latest = samples[number]
+            joints = samples[0] if len(samples) == 1 else np.concatenate(samples, -1)
+            self._samples, self._in_world = samples, joints.take(self._joints, -1)
         if not self._frames:
-            return joints
+            return self._in_world
         frames = rigid(read_poses(list(map(unsmoothed, self._frames))))
-        return within(joints, frames.take(self._frame_numbers, -1))
+        return within(self._in_world, frames.take(self._frame_numbers, -1))
 
 
 class JointSource(Source):

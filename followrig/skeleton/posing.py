@@ -28,8 +28,8 @@ class Modifier(Protocol):
 
     feature: ClassVar[Feature]
 
-    def modify(self, joints: Array, behind: float) -> Array:
-        """(4, 3, joints) in world space, of its stacks in the order in which it was added to them.
+    def modify(self, stacks: list["PoseStack"], joints: Array, behind: float) -> Array:
+        """(4, 3, joints) in world space, of some of its stacks, side by side.
 
         The result is for `behind` (0 to 1) of a step ago. Calling it must change no state.
         It may be `joints` itself, changed in place.
@@ -149,15 +149,10 @@ class Posing(System):
         An Actor that keeps the global clock is as it was last refreshed.
         """
         if modifier not in self._batches:
-            own = self._modified[modifier]
-            earlier = {m for stack in own for m in stack.modifiers if m.feature < modifier.feature}
-            self._batches[modifier] = _StackBatch(
-                {**own, **{stack: None for m in earlier for stack in self._modified[m]}},
-                {m: self._modified[m] for m in earlier},
-            )
+            earlier = {m: own for m, own in self._modified.items() if m.feature < modifier.feature}
+            self._batches[modifier] = _StackBatch(self._modified[modifier], earlier)
         batch = self._batches[modifier]
-        joints = batch.modified(batch.read(drawn=False), 0.0)
-        return joints[..., : batch.starts[len(self._modified[modifier])]]
+        return batch.modified(batch.read(drawn=False), 0.0)
 
     def pose(self) -> None:
         if not self._stacks:
@@ -176,16 +171,14 @@ class _StackBatch:
         self, stacks: dict[PoseStack, None], modified: dict[Modifier, dict[PoseStack, None]]
     ) -> None:
         self._stacks = list(stacks)
-        self.starts = [0, *accumulate(len(stack.skeleton.joints) for stack in stacks)]
-        self._spans = list(map(slice, self.starts, self.starts[1:]))
-        numbers = dict(
-            zip(stacks, np.split(np.arange(self.starts[-1]), self.starts[1:-1]), strict=True)
-        )
-        self._modifiers: list[tuple[Modifier, Indices | slice]] = [
-            (modifier, _compact(np.concatenate([numbers[stack] for stack in modified[modifier]])))
-            for modifier in sorted(modified, key=lambda modifier: modifier.feature)
-            if modified[modifier]
-        ]
+        starts = [0, *accumulate(len(stack.skeleton.joints) for stack in stacks)]
+        self._spans = list(map(slice, starts, starts[1:]))
+        numbers = dict(zip(stacks, np.split(np.arange(starts[-1]), starts[1:-1]), strict=True))
+        self._modifiers: list[tuple[Modifier, list[PoseStack], Indices | slice]] = []
+        for modifier in sorted(modified, key=lambda modifier: modifier.feature):
+            if own := [stack for stack in modified[modifier] if stack in stacks]:
+                joints = np.concatenate([numbers[stack] for stack in own])
+                self._modifiers.append((modifier, own, _compact(joints)))
         parts = [part for stack in stacks for part in stack.skeleton.parts]
         self._characters = [part.character for part in parts]
         self._parts = np.repeat(range(len(parts)), [len(part.joints) for part in parts])
@@ -212,8 +205,8 @@ class _StackBatch:
         return joints
 
     def modified(self, joints: Array, behind: float) -> Array:
-        for modifier, own in self._modifiers:
-            joints[..., own] = modifier.modify(joints[..., own], behind)
+        for modifier, stacks, own in self._modifiers:
+            joints[..., own] = modifier.modify(stacks, joints[..., own], behind)
         return joints
 
     def write(self, driver: Array, shown: Array) -> None:

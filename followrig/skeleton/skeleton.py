@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import repeat
 from operator import mul
+from typing import Protocol
 
 import numpy as np
 from direct.actor.Actor import Actor
@@ -18,10 +19,18 @@ from followrig.skeleton.hierarchy import composed, hops
 from followrig.world.sync.actors import SyncedActor
 
 Place = Callable[[NodePath], LMatrix4f]
-Bend = Callable[[Array], None]
-"""Changes the poses that `Skeleton.placed` gives, in place."""
 _BEND = "followrig_bend"
 """The attribute under which an Actor keeps it, for all skeletons of that Actor to find."""
+
+
+class Bending(Protocol):
+    """An Actor's limbs."""
+
+    def bent(self, poses: Array) -> None:
+        """Change the poses that `Skeleton.placed` gives, in place."""
+
+    def inputs(self) -> object:
+        """A value that is equal to the last only if `bent` would do the same to the same poses."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -54,11 +63,14 @@ class Skeleton:
         self._changes: tuple[int, list[float]] | None = None
         """The synced Actor's own count, and its weights, as of the last."""
         self._poses: Array | None = None
+        self._sampled: tuple[object, Array] = None, self.latest
+        """The last `sample`, after all that it was worked out from."""
         for name, character, bundle in _parts(actor):
             self._add_part(name, character, bundle)
         self.key = (id(actor), *(part.bundle for part in self.parts))
         """Equal for skeletons that have the same joints."""
         self.joints = [joint for part in self.parts for joint in part.joints]
+        self._characters = [part.character for part in self.parts]
         self._buffers = [buffer for part in self.parts for buffer in part.buffers]
         self._owners = [part for part in self.parts for _ in part.joints]
         if not self.joints:
@@ -125,7 +137,7 @@ class Skeleton:
     def read(self) -> list[LMatrix4f]:
         """Every joint's matrix in world space, between frames if the clip is between frames."""
         self.update()
-        return self._matrices(net_matrix)
+        return self._matrices(self._frames(net_matrix))[:-1]
 
     def drawn(self, joint: int) -> LMatrix4f:
         """A joint's matrix in world space, as Panda3D will draw it: perhaps at a whole frame."""
@@ -139,21 +151,26 @@ class Skeleton:
         """(4, 3, joints) in world space for a step: where they truly are, however they are drawn.
 
         Any limbs have bent them, so that what follows a joint follows it where it is shown.
+        It is the same array while nothing changes, so it must not be written to.
         """
         self.refresh()
-        if (bend := self.bend) is None:
-            return read_poses(self._matrices(unsmoothed))
-        bend(poses := self.placed(unsmoothed))
-        return poses[..., :-1]
+        frames, bend = self._frames(unsmoothed), self.bend
+        inputs = self.changes, frames, bend and bend.inputs()
+        if inputs != self._sampled[0]:
+            poses = read_poses(self._matrices(frames))
+            if bend:
+                bend.bent(poses)
+            self._sampled = inputs, poses[..., :-1].copy()
+        return self._sampled[1]
 
     def matches(self, other: "Skeleton") -> bool:
         return self.key == other.key and self.parents == other.parents
 
     @property
-    def bend(self) -> Bend | None:
+    def bend(self) -> Bending | None:
         return vars(self.actor).get(_BEND)
 
-    def set_bend(self, bend: Bend | None) -> None:
+    def set_bend(self, bend: Bending | None) -> None:
         vars(self.actor)[_BEND] = bend
 
     @property
@@ -209,12 +226,19 @@ class Skeleton:
     def placed(self, place: Place) -> Array:
         """(4, 3, joints + 1) as of the last `update`, ending with the Actor's own node. `place`
         says where that and each part are."""
-        return read_poses([*self._matrices(place), place(self.actor)])
+        return read_poses(self._matrices(self._frames(place)))
 
-    def _matrices(self, place: Place) -> list[LMatrix4f]:
+    def _frames(self, place: Place) -> list[LMatrix4f]:
+        """Of the parts, and then of the Actor."""
+        frames = list(map(place, self._characters))
+        frames.append(place(self.actor))
+        return frames
+
+    def _matrices(self, frames: list[LMatrix4f]) -> list[LMatrix4f]:
         matrices: list[LMatrix4f] = []
-        for part in self.parts:
-            matrices += map(mul, part.buffers, repeat(place(part.character)))
+        for part, frame in zip(self.parts, frames, strict=False):
+            matrices += map(mul, part.buffers, repeat(frame))
+        matrices.append(frames[-1])
         return matrices
 
     def _add_part(self, name: str, character: NodePath, bundle: PartBundle) -> None:

@@ -6,6 +6,7 @@ What the world's own clock moves is read for each step instead. One target may b
 from collections.abc import Sequence
 from dataclasses import fields
 from itertools import chain, compress
+from operator import is_
 
 import numpy as np
 from panda3d.core import LMatrix4f, NodePath
@@ -46,6 +47,8 @@ class PolledFeed:
         sources = (binding.source for binding in self._bindings)
         self._reader = PoseReader([s.path for s in sources if isinstance(s, Watched)])
         self._others: list[SourceReader] = []
+        self._parts: Sequence[Array | None] = [None]
+        """What each reader last gave. It gives the same array while nothing moves."""
         self._looked = -1
         """`sim.disturbances`, when the NodePaths were last checked."""
         self._unchecked = list(self._bindings)
@@ -82,7 +85,7 @@ class PolledFeed:
         if self._stale:
             self.arrange()
         columns = [binding.column for binding in bindings]
-        own, self._still = self._readings, False
+        own, self._still, self._parts = self._readings, False, [None]
         own.raw, own.pose = own.raw.copy(), own.pose.copy()
         start, fresh = 0, np.isnan(saved[0])
         if fresh.any():
@@ -153,11 +156,11 @@ class PolledFeed:
         if not (self._bindings or self._stale):
             return None
         self._tidy()
-        raw = self._read_others() if self._others else self._reader.read()
-        if self._others and self._given:
-            raw = np.concatenate([self._reader.read(), raw], -1)
-        if raw is self._readings.raw:
+        parts = [self._reader.read()] if self._given else []
+        parts += self._read_others()
+        if not parts or all(map(is_, parts, self._parts)):
             return None
+        self._parts, raw = parts, parts[0] if len(parts) == 1 else np.concatenate(parts, -1)
         differs, finite = readings.compare(raw, self._readings.raw)
         if not differs:
             return None
@@ -234,16 +237,14 @@ class PolledFeed:
         ]
         self._joining.clear()
         self._stale = self._still = False
-        self._looked = -1
+        self._parts, self._looked = [None], -1
         self.layout += 1
 
-    def _read_others(self) -> Array:
+    def _read_others(self) -> list[Array]:
         try:
-            if len(self._others) == 1:
-                return self._others[0].read()
-            return np.concatenate([reader.read() for reader in self._others], -1)
+            return [reader.read() for reader in self._others]
         except AssertionError:  # Panda3D has met NaN.
-            return read_poses([binding.matrix for binding in self._bindings[len(self._given) :]])
+            return [read_poses([binding.matrix for binding in self._bindings[len(self._given) :]])]
 
     def _hold_faulty(self, raw: Array) -> Array:
         """Keep targets that are NaN or infinite at their last good pose, and say so once."""

@@ -64,7 +64,7 @@ class SourceReader:
         return all(map(attrgetter("alive"), self._sources))
 
     def read(self) -> Array:
-        """(4, 3, sources)"""
+        """(4, 3, sources). It may be the same array as last time, if none has moved."""
         return read_poses([source.sample() for source in self._sources])
 
 

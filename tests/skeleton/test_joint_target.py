@@ -13,7 +13,16 @@ from support.actors import (  # noqa: F401
 from support.axes import every_system, using
 from support.scenes import box, box_mesh, position, run, velocity
 
-from followrig import FloatingFollow, FollowRigError, JointTarget, World, load_actor, model_path
+from followrig import (
+    FloatingFollow,
+    FollowRigError,
+    JointTarget,
+    Limbs,
+    Ragdoll,
+    World,
+    load_actor,
+    model_path,
+)
 from followrig.base.axes import BLENDER
 from followrig.skeleton.skeleton import Skeleton
 
@@ -120,6 +129,35 @@ def test_an_actor_is_read_once_a_frame_for_any_number_of_joints(world, chain, mo
     monkeypatch.setattr(Skeleton, "update", lambda self: reads.append(1) or read(self))
     world.advance(1 / 20)
     assert len(reads) == 1
+
+
+def test_limbs_a_ragdoll_and_a_prop_share_one_update_in_each_step(world, monkeypatch):
+    actor = world.sync(load_actor(model_path("astronaut.glb")))
+    actor.reparent_to(world.root)
+    actor.loop("Walk")
+    FloatingFollow(world, box(world, (2, 0, 1)), JointTarget(actor, "Hand.R"))
+    Ragdoll(world, Limbs(world, actor))
+    world.advance(2 / world.rate)
+    reads, read = [], Skeleton.update
+    monkeypatch.setattr(Skeleton, "update", lambda self: reads.append(1) or read(self))
+    world.advance(2 / world.rate)
+    assert len(reads) == 2
+
+
+def test_a_sample_is_kept_until_the_actor_or_its_limbs_change(world):
+    box(world, (0, 0, -0.4), (4, 4, 1), mass=0)  # Its top is above the soles.
+    actor = world.sync(load_actor(model_path("astronaut.glb")))
+    actor.reparent_to(world.root)
+    actor.pose("Idle", 0)
+    limbs = Limbs(world, actor)
+    run(world, 0.6)
+    skeleton = limbs._impl.skeleton
+    foot, first = skeleton.index("Foot.L"), skeleton.sample()
+    assert skeleton.sample() is first
+    limbs.strength = 0
+    assert first[3, 2, foot] - skeleton.sample()[3, 2, foot] == pytest.approx(0.1, abs=0.01)
+    actor.set_x(1)
+    assert skeleton.sample()[3, 0, foot] - first[3, 0, foot] == pytest.approx(1, abs=0.01)
 
 
 def test_a_part_attached_to_another_goes_with_it(tmp_path):

@@ -7,7 +7,17 @@ from panda3d.core import LMatrix4f, LVector3f, NodePath
 from support.ragdolls import astronaut
 from support.scenes import box, floor, marker
 
-from followrig import ClassicDrive, Drive, FloatingFollow, GrapplePlayer, Joint, Ragdoll, World
+from followrig import (
+    ClassicDrive,
+    Drive,
+    FloatingFollow,
+    GrapplePlayer,
+    Joint,
+    JointTarget,
+    Ragdoll,
+    Walker,
+    World,
+)
 from followrig.base import spatial, vectors
 from followrig.bullet import transfer
 from followrig.joints.joint import join
@@ -111,6 +121,20 @@ def ragdoll(world):
     doll.hit("Chest", (5, 0, 0))
 
 
+def carried(world):
+    """A ragdoll on a walker that turns, partly blended, with a prop in its hand."""
+    actor = world.sync(astronaut())
+    actor.loop("Walk")
+    world.bullet.set_gravity(0, 0, -0.5)
+    walker = Walker(world, model=actor)
+    walker.move((1, 0.3, 0))
+    doll = Ragdoll(world, actor, mask=0)
+    doll.blend = 0.4
+    prop = box(world, (0.4, 0, 1), (0.1, 0.1, 0.3))
+    prop.set_collide_mask(0)
+    FloatingFollow(world, prop, JointTarget(doll.visible, "Hand.R"))
+
+
 def player(world):
     floor(world)
     box(world, (4, 0, 9), mass=0)
@@ -133,7 +157,7 @@ def motion(scene):
 
 
 def results():
-    scenes = followers, contacts, joints, ragdoll, player
+    scenes = followers, contacts, joints, ragdoll, carried, player
     return {"maths": maths()} | {scene.__name__: motion(scene) for scene in scenes}
 
 

@@ -15,7 +15,7 @@ _COUNTERS = (
     "layout _layout changes _changes losses _losses column _looks links _links _last_arrival"
 )
 _COUNTERS += " disturbances _disturbances"
-_SCRATCH = "motion _parts _attending _disturbed stalled last_target ties _ties latest"
+_SCRATCH = "motion _parts _attending _disturbed stalled last_target ties _ties latest _sampled"
 _SCRATCH += " step_down tie _direction _levers warm_start driven buffers"
 """Each step works these out before it reads them."""
 _STAND_INS = "restored _restored _noted _parted"

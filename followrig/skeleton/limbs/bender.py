@@ -160,6 +160,13 @@ class Bender:
         if isfinite(poses.sum()):
             self.bend(JointArray(poses), drawn=False)
 
+    def inputs(self) -> object:
+        """See `Bending`. Goals and holds are looked up afresh each time."""
+        state = self.state
+        if state.reaches or state.look or state.hold.hanging or state.hold.climbing:
+            return object()
+        return state.time, state.interval, state.strength, self._sim.clock_time
+
     def show_grip(self) -> None:
         """Have the rope that a player hangs from end in its hand."""
         hanging = self.state.hold.hanging and self.state.strength

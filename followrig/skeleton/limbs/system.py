@@ -34,7 +34,7 @@ class Benders(System):
         posing = self._posing
         bender.stack = posing.push(stack, self) if stack else posing.add(bender.skeleton, self)
         self.of[bender.stack], bender.on_remove = bender, self.discard
-        bender.skeleton.set_bend(bender.bent)
+        bender.skeleton.set_bend(bender)
         self._sim.saved.add(bender)
 
     def discard(self, bender: Bender) -> None:
@@ -72,9 +72,9 @@ class Benders(System):
                 self._left[bender] = net_matrix(bender.skeleton.actor)
                 bender.show_grip()
 
-    def modify(self, joints: Array, behind: float) -> Array:
+    def modify(self, stacks: list[PoseStack], joints: Array, behind: float) -> Array:
         place, start = net_matrix if self._drawing else unsmoothed, 0
-        benders = self.of.values()
+        benders = [self.of[stack] for stack in stacks]
         frames = read_poses(
             place(b.skeleton.actor if b.skeleton.alive else b.stack.visible) for b in benders
         )

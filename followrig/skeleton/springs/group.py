@@ -148,7 +148,7 @@ class Group:
         """The first is the floor."""
         self.meets: Flags = np.full((len(bones.joint), 1), floor)
         """(bones, colliders)"""
-        poses = skeleton.sample()
+        poses = skeleton.sample().copy()
         own, count = poses[..., bones.joint], len(bones.joint)
         tip, line = in_world(bones.tip, own), to_world(bones.tip, own)
         aim, still = unit(line), np.zeros((3, count))

@@ -128,12 +128,12 @@ class Springs(System):
     def draw(self) -> None:
         self._left = {group: _placing(group) for group in self._groups()}
 
-    def modify(self, joints: Array, behind: float) -> Array:
+    def modify(self, stacks: list[PoseStack], joints: Array, behind: float) -> Array:
         stride, start = self._stride, 0
         behind = (behind + stride - 1 - self._sim.steps % stride) / stride
-        for stack, groups in self.stacks.items():
+        for stack in stacks:
             end = start + len(stack.skeleton.joints)
-            for group in groups:
+            for group in self.stacks[stack]:
                 self._solver(group).show(JointArray(joints[..., start:end]), behind)
             start = end
         return joints
