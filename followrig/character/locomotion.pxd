@@ -7,7 +7,8 @@ from followrig.base.vectors cimport (
 )
 from followrig.character.ground cimport GroundHit
 
-cdef double LEG_TIME, LAUNCH_SPEED, STAGGER_GRIP, HEAVY, FIRMNESS, MEMORY, _ROUNDING
+cdef double LEG_TIME, LEG_SPEED, STAIRS
+cdef double LAUNCH_SPEED, STAGGER_GRIP, HEAVY, FIRMNESS, MEMORY, _ROUNDING
 
 
 @cython.final

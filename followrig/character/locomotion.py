@@ -26,6 +26,9 @@ from followrig.character.settings import WalkerSettings
 LEG_TIME = 0.03
 """Seconds in which the legs take up 63% of a step up or down."""
 
+LEG_SPEED, STAIRS = 3.0, 0.62
+"""They do so at up to so many m/s, or at a run as fast as a stair of this grade needs."""
+
 LAUNCH_SPEED = 1.5
 """m/s. An upward push from outside that is faster than this takes the feet off the ground."""
 
@@ -192,6 +195,11 @@ class Locomotion:
             return velocity
         share = 1.0 if ground.gap > 0 and not was_grounded else easing(now.h, LEG_TIME)
         self.lift = -ground.gap * share / now.h
+        if was_grounded:
+            most = max(LEG_SPEED, STAIRS * norm(across(velocity, now.up)))
+            # Legs that are nearly a whole step behind must hurry, or it would trip or fall.
+            most += max(abs(ground.gap) - 0.8 * now.settings.step_height, 0.0) / LEG_TIME
+            self.lift = min(max(self.lift, -most), most)
         self.sunk, self.rise = max(-ground.gap, 0.0), dot(velocity, now.up)
         return along(along(velocity, now.up, self.lift), now.gravity, -now.h)
 
