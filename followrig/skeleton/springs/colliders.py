@@ -26,6 +26,8 @@ class Colliders:
     shape: Indices
     fitted: Flags
     """A guess at the body. Bones may go as deep into it as they are keyed to."""
+    authored: Flags
+    """From a VRM file."""
 
     @classmethod
     def one(
@@ -38,6 +40,7 @@ class Colliders:
             ends[1],
             np.array([radius]),
             np.array([shape]),
+            np.array([False]),
             np.array([False]),
         )
 

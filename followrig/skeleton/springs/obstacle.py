@@ -33,6 +33,7 @@ class Obstacle:
         self, frame: Index, shape: Index, start: Vector, end: Vector, radius: float, fitted: object
     ) -> None:
         self._frame, self.shape, self.fitted = frame, shape, bool(fitted)
+        """Whether it stands for the character's own body, and was not added by the game."""
         self._local, self._local_radius = (start, end if shape == PLANE else end - start), radius
         self.start = self.line = self._move = self._line_move = ZERO
         self._ends, self.radius = (ZERO, ZERO), 0.0

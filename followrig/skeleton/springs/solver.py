@@ -116,7 +116,7 @@ class Solver:
                 as_vector(colliders.start[:, n]),
                 as_vector(colliders.end[:, n]),
                 float(colliders.radius[n]),
-                colliders.fitted[n],
+                colliders.fitted[n] or colliders.authored[n],
             )
             for n in range(len(solid))
         ]

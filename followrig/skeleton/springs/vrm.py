@@ -75,5 +75,6 @@ def springs_of_file(
             collider = Colliders.one(
                 joint, _SHAPES[each.shape], start, end, each.radius * metre[joint]
             )
+            collider.authored[:] = True
             colliders.append((collider, np.array([number in bone.colliders for bone in own])))
     return bones, settings, colliders

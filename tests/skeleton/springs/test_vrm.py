@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from support.actors import joint_matrices
 from support.axes import every_system, using
-from support.scenes import run
+from support.scenes import marker, run
 
 from followrig import FollowRigError, SpringBones, World, load_actor, load_rig
 from followrig.app import cli
@@ -189,3 +189,32 @@ def test_version_0_plays_in_a_rig_and_is_baked_once(world, tmp_path):
 def test_a_fault_in_version_0_is_named(tmp_path):
     with pytest.raises(FollowRigError, match=r"boneGroups\[0\].bones\[0\] must be an index"):
         load_actor(vrm_0_file(tmp_path, lambda group, _: group.update(bones=[9])))
+
+
+@pytest.mark.parametrize("own", [True, False])
+@pytest.mark.parametrize(("speed", "height"), [(0.5, -0.45), (20, -0.45), (20, -0.6)])
+def test_a_thin_arm_sweeps_a_chain_aside_wherever_it_meets_it(world, tmp_path, speed, height, own):
+    """The arm is the file's `own` collider, on a joint, or one that the game has added."""
+
+    def thin(extension):
+        capsule = {"offset": [0, 0, -2], "tail": [0, 0, 2], "radius": 0.03}
+        extension["colliders"] = [{"node": 5, "shape": {"capsule": capsule}}]
+        for joint in extension["springs"][0]["joints"]:
+            joint.update(gravityPower=0, hitRadius=0.02)
+        extension["springs"][0]["colliderGroups"] *= own
+
+    path = vrm_file(tmp_path, thin)
+    file = json.loads(path.read_text())
+    file["nodes"][0]["children"].append(5)
+    file["nodes"].append({"name": "Arm", "translation": [-0.3, height, 0]})
+    path.write_text(json.dumps(file))
+    actor = load_actor(path)
+    arm = actor.control_joint(None, "modelRoot", "Arm") if own else marker(world, (-0.3, 0, height))
+    springs = SpringBones(world, actor)
+    if not own:
+        springs.add_capsule(arm, 0.03, (0, -2, 0), (0, 2, 0))
+    for frame in range(90):
+        arm.set_x(min(-0.3 + speed * max(frame - 2, 0) / 60, 0.12))
+        world.advance(1 / 60)
+    points = joint_matrices(springs.visible, ["N0", "N1", "N2", "N3"])[:, 3, :3]
+    assert np.interp(-height, -points[:, 2], points[:, 0]) > 0.12 + 0.025
