@@ -62,8 +62,12 @@ def _import_compiled() -> None:
     import followrig.skeleton._c_joint_array
     import followrig.skeleton.limbs._c_two_bone
     import followrig.skeleton.limbs.feet._c_foot
+    import followrig.skeleton.limbs.feet._c_forecast
+    import followrig.skeleton.limbs.feet._c_knees
+    import followrig.skeleton.limbs.feet._c_profile
     import followrig.skeleton.limbs.feet._c_stance
     import followrig.skeleton.limbs.feet._c_terrain
+    import followrig.skeleton.springs._c_colliding
     import followrig.skeleton.springs._c_follow_solver
     import followrig.skeleton.springs._c_obstacle
     import followrig.skeleton.springs._c_solver

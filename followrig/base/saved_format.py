@@ -164,12 +164,13 @@ FORMAT: dict[str, Fields] = {
     ),
     "limbs.stance": Fields(
         "feet fresh weight uneven lift lift_rate pitch origin forward hips speed travel clip frame"
+        " ascent rearing"
     ),
     "limbs.foot": Fields(
         "planted shift rate level normal twist pitch contact keyed local held carried foothold"
-        " shuffle platform platform_pose"
+        " toe trail knee toes shuffle platform platform_pose"
     ),
-    "limbs.foothold": Fields("point normal overhang expected"),
+    "limbs.foothold": Fields("point normal overhang tiptoe ball raised expected"),
     "limbs.goal": Fields("joint target rotation wanted progress strength pose"),
     "limbs.hold": Fields("hanging climbing pivot edge inward"),
     # Ragdolls and spring bones

@@ -46,13 +46,18 @@ class LimbLayout:
         self.floor = self._point(base, origin + anatomy.up * (anatomy.floor - origin @ anatomy.up))
         heights = [anatomy.rest[3, :, limb.upper] @ anatomy.up for limb in anatomy.legs or limbs]
         self.hip_height = max(float(np.mean(heights)) - anatomy.floor, limbs[0].length / 2)
+        middle = np.mean([anatomy.rest[3, :, limb.upper] for limb in anatomy.legs or limbs], axis=0)
+        self.radius = (
+            float(np.abs((anatomy.rest[3].T - middle) @ anatomy.forward).max()) / self.hip_height
+        )
+        """How far the joints go ahead of its middle or behind, in heights of the hips."""
 
         self.legs = [self._chain(limb) for limb in anatomy.legs]
         self.arms = [self._chain(limb) for limb in anatomy.arms]
         self.sides = [limb.side for limb in anatomy.arms]
         self.feet = [
-            self._foot(chain, limb, anatomy.forward, anatomy.up)
-            for chain, limb in zip(self.legs, anatomy.legs, strict=True)
+            self._foot(number, limb, anatomy.forward, anatomy.up)
+            for number, limb in enumerate(anatomy.legs)
         ]
 
         self.head = anatomy.head
@@ -90,13 +95,21 @@ class LimbLayout:
         above = [own for own in self.below(top) if own not in below]
         return Hinge(top, joint, above, below, self._direction(top, outward))
 
-    def _foot(self, chain: LimbChain, limb: Limb, forward: Array, up: Array) -> Foot:
+    def _foot(self, number: int, limb: Limb, forward: Array, up: Array) -> Foot:
         sole = sorted(limb.sole, key=lambda own: own[1] @ forward)
         points = [self._point(joint, point) for joint, point in sole]
         ahead = [float((point - limb.tip) @ forward) / limb.length for _, point in sole]
-        line = sole[-1][1] - sole[0][1]
-        slant = float(np.arctan2(line @ up, line @ forward))
-        return Foot(chain, [joint for joint, _ in sole], points, ahead, slant)
+        owners, ends = [joint for joint, _ in sole], (ahead[0], max(ahead[-1], ahead[0] + 0.04))
+        drop = max(float((limb.tip - point) @ up) for _, point in sole) / limb.length
+        return Foot(
+            number,
+            self.legs[number],
+            owners,
+            points,
+            ends,
+            drop,
+            self._direction(limb.last, forward),
+        )
 
     def _direction(self, joint: int, surveyed: Array) -> Vector:
         """A vector of the surveyed rest pose, in a joint's frame."""

@@ -18,10 +18,14 @@ class FootPlan:
     point: Vector
     """On the ground, under the ankle."""
     normal: Vector
-    overhang: float
-    """As in a `GroundPatch`."""
     expected: Vector
     """Where the clip was to put it, when this was chosen."""
+    overhang: float = 0.0
+    tiptoe: float = 0.0
+    ball: Vector = ZERO
+    """These three are as in a `GroundPatch`."""
+    raised: float = 0.0
+    """Metres by which the ankle is higher on tiptoe."""
 
 
 @saved("limbs.foot")
@@ -39,7 +43,9 @@ class PlantingState:
     twist: float = 0.0
     """Radians about up, from the clip's foot to ours."""
     pitch: float = 0.0
-    """Radians by which its toe is raised, to lie flat on a stair."""
+    """Radians by which its toe is raised, to fit a stair."""
+    toe: float = 0.0
+    """The pitch that it needs, to pass over one."""
     contact: int = 0
     """Which of the sole's points is lowest. The next three are of that point."""
     keyed: Vector = ZERO
@@ -50,6 +56,11 @@ class PlantingState:
     carried: Vector = ZERO
     """The ground's velocity."""
     foothold: FootPlan | None = None
+    trail: list[Vector] = field(default_factory=list)
+    """The points of the ground's profile, along its swing."""
+    knee: Vector = ZERO
+    toes: Vector = ZERO
+    """From the clip's joints to ours."""
     shuffle: float = 0.0
     """Seconds left of a step that the clip does not have."""
     platform: Body | None = None
@@ -72,6 +83,8 @@ class StanceState:
     lift_rate: float = 0.0
     pitch: float = 0.0
     """Radians by which an animal's body is nose up."""
+    rearing: float = 0.0
+    """How much of that is to share the reach between fore and hind legs."""
     origin: Vector = ZERO
     """Of the clip's floor."""
     forward: Vector = ZERO
@@ -80,6 +93,8 @@ class StanceState:
     speed: float = 0.0
     travel: Vector = ZERO
     """The origin's velocity over the ground, smoothed."""
+    ascent: float = 0.0
+    """The upward part of that, with the jolts of stairs evened out."""
     clip: str = ""
     frame: float = 0.0
     """Of the clip that weighs most."""

@@ -3,7 +3,9 @@
 cimport cython
 
 from followrig.base.turns cimport Quaternion, arc
-from followrig.base.vectors cimport Vector, across, along, distance, dot, norm, perpendicular, unit
+from followrig.base.vectors cimport (
+    Vector, across, along, distance, dot, norm, perpendicular, scaled, unit
+)
 from followrig.skeleton.joint_array cimport JointArray
 
 cdef extern from "math.h" nogil:
@@ -13,7 +15,7 @@ cdef double STRAIGHT, KNEE_SHARE, KNEE_FOLD
 
 cpdef Vector hinge_place(Vector start, Vector goal, double upper, double lower, Vector outward)
 cpdef Vector midway(Vector start, Vector end, Vector front)
-cdef double _hock_span(Vector line, Vector third, double reach)
+cdef double _hock_span(Vector thigh, Vector line, Vector third, double reach)
 
 
 @cython.final
@@ -23,6 +25,9 @@ cdef class Hinge:
     cdef readonly Vector outward
 
     cpdef Quaternion bend(self, JointArray joints, Vector tip, Vector goal, Vector front)
+    cpdef Quaternion swing(
+        self, JointArray joints, Vector bone, Vector lower, Vector line, Vector front
+    )
 
 
 @cython.final
@@ -36,4 +41,5 @@ cdef class LimbChain:
     cpdef Vector end(self, JointArray joints)
     cpdef double length(self, JointArray joints)
     cpdef Quaternion reach(self, JointArray joints, Vector point, Vector goal, Vector front)
+    cpdef Vector thigh(self, JointArray joints, Vector line)
     cpdef put(self, JointArray joints, Vector goal, Quaternion turn, Vector front)

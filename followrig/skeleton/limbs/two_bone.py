@@ -6,6 +6,7 @@ from math import sqrt
 
 from followrig.base.turns import Quaternion, arc
 from followrig.base.vectors import (
+    ZERO,
     Vector,
     across,
     along,
@@ -13,6 +14,7 @@ from followrig.base.vectors import (
     dot,
     norm,
     perpendicular,
+    scaled,
     unit,
 )
 from followrig.skeleton.joint_array import JointArray
@@ -48,7 +50,7 @@ def midway(start: Vector, end: Vector, front: Vector) -> Vector:
     return along(along(start, end, 1.0), front, (1 - dot(start, end)) / 2)
 
 
-def _hock_span(line: Vector, third: Vector, reach: float) -> float:
+def _hock_span(thigh: Vector, line: Vector, third: Vector, reach: float) -> float:
     """How far from the hip a hock is to be, for its leg to have a new reach.
 
     `line` is from the hip to the hock, and `third` is the bone below. A hock shares the folding
@@ -59,7 +61,8 @@ def _hock_span(line: Vector, third: Vector, reach: float) -> float:
     rigid = sqrt(max(reach * reach - out * out, 0.0)) - dot(third, way)
     shared = norm(line) * reach / (norm(along(line, third, 1.0)) + 1e-30)
     span = rigid + (shared - rigid) * out / (size + 1e-30)
-    return max(span, abs(reach - size), min(KNEE_FOLD * norm(line), reach + size))
+    span = max(span, abs(reach - size), min(KNEE_FOLD * norm(line), reach + size))
+    return min(span, max(KNEE_SHARE * (norm(thigh) + distance(thigh, line)), norm(line)))
 
 
 class Hinge:
@@ -79,7 +82,19 @@ class Hinge:
         """Take a point that goes with the lower bone to a goal. Returns that bone's turn."""
         start, hinge = joints.place(self.top), joints.place(self.joint)
         bone, lower = along(hinge, start, -1.0), along(tip, hinge, -1.0)
-        way, new_way = unit(along(tip, start, -1.0), 0.0), unit(along(goal, start, -1.0), 0.0)
+        line = along(goal, start, -1.0)
+        upper_turn = self.swing(joints, bone, lower, line, front)
+        placed = along(start, upper_turn.of(bone), 1.0)
+        lower_turn = upper_turn.then(arc(upper_turn.of(lower), along(goal, placed, -1.0)))
+        joints.turn(self.above, start, upper_turn)
+        joints.carry(self.below, hinge, lower_turn, placed)
+        return lower_turn
+
+    def swing(
+        self, joints: JointArray, bone: Vector, lower: Vector, line: Vector, front: Vector
+    ) -> Quaternion:
+        """The turn of the upper bone, for it and the lower one to add up to a new line."""
+        way, new_way = unit(along(bone, lower, 1.0), 0.0), unit(line, 0.0)
         if not norm(bone) * norm(lower):
             return arc(way, way)
         out = across(bone, way)
@@ -89,12 +104,8 @@ class Hinge:
             out = along(out, usual, least - dot(out, usual))
         middle = midway(way, new_way, front)
         swing = arc(way, middle).then(arc(middle, new_way))
-        placed = hinge_place(start, goal, norm(bone), norm(lower), swing.of(out))
-        upper_turn = swing.then(arc(swing.of(bone), along(placed, start, -1.0)))
-        lower_turn = upper_turn.then(arc(upper_turn.of(lower), along(goal, placed, -1.0)))
-        joints.turn(self.above, start, upper_turn)
-        joints.carry(self.below, hinge, lower_turn, placed)
-        return lower_turn
+        placed = hinge_place(ZERO, line, norm(bone), norm(lower), swing.of(out))
+        return swing.then(arc(swing.of(bone), placed))
 
 
 class LimbChain:
@@ -128,12 +139,24 @@ class LimbChain:
         start, knee = self.start(joints), joints.place(self.knee.joint)
         hock = joints.place(self.hock.joint)
         line, third = along(hock, start, -1.0), along(point, hock, -1.0)
-        most = KNEE_SHARE * (distance(start, knee) + distance(knee, hock))
-        span = min(_hock_span(line, third, distance(start, goal)), max(most, norm(line)))
+        span = _hock_span(along(knee, start, -1.0), line, third, distance(start, goal))
         turned = self.knee.bend(joints, hock, along(start, unit(line, 0.0), span), front)
         hock = joints.place(self.hock.joint)
         joints.turn(self.hock.below, hock, turned.undone())
         return self.hock.bend(joints, along(hock, third, 1.0), goal, front)
+
+    def thigh(self, joints: JointArray, line: Vector) -> Vector:
+        """From the hip to the knee, if the limb were to span a new line."""
+        start, end = self.start(joints), self.end(joints)
+        knee = joints.place(self.knee.joint)
+        bone = along(knee, start, -1.0)
+        if self.hock is None:
+            return self.knee.swing(joints, bone, along(end, knee, -1.0), line, ZERO).of(bone)
+        hock = joints.place(self.hock.joint)
+        upper, third = along(hock, start, -1.0), along(end, hock, -1.0)
+        upper = scaled(unit(upper, 0.0), _hock_span(bone, upper, third, norm(line)))
+        bone = self.knee.swing(joints, bone, along(hock, knee, -1.0), upper, ZERO).of(bone)
+        return self.hock.swing(joints, upper, third, line, ZERO).of(bone)
 
     def put(self, joints: JointArray, goal: Vector, turn: Quaternion, front: Vector) -> None:
         """Take the limb's end to a goal, and turn the hand or foot by just so much."""

@@ -25,42 +25,47 @@ from followrig.base.vectors import (
     scaled,
     unit,
 )
-from followrig.skeleton.joint_array import JointArray
+from followrig.skeleton.joint_array import Index, JointArray
 from followrig.skeleton.limbs.feet import gait
+from followrig.skeleton.limbs.feet.profile import Footprint
 from followrig.skeleton.limbs.feet.terrain import GroundFinder, GroundPatch
 from followrig.skeleton.limbs.state import FootPlan
 from followrig.skeleton.limbs.two_bone import LimbChain
 
 # Lengths are shares of the leg's own.
-LOW, SWINGING, CREEP = gait.LOW, gait.SWINGING, gait.CREEP
+LOW, SWINGING, CREEP, COMMITTED = gait.LOW, gait.SWINGING, gait.CREEP, gait.COMMITTED
 FARTHEST, STRETCH = 0.55, 0.3
 """How far out from under its hip a planted foot is held, or else beyond where the clip has it.
 A run on uneven ground has `STRETCH` once more, since its footholds are moved further."""
-SIDESTEP = 0.38
-"""The most that a slow walk's foothold is moved to find a tread. Further, it would be dragged."""
+MARGIN = 0.025
+"""What a foothold keeps from a stair's edges."""
 MOST_TWIST = 0.8
 """Radians that it is held from the way that the clip points it."""
+MOST_ROLL, ROLLED = 0.8, 0.7
+"""Radians by which a walking foot rolls onto its toe on uneven ground, and about what share of the
+clip's roll that is."""
+LOOSE = 0.03
+"""A planted foot that the clip has lifted so far may be moved, to spare its knee."""
 FLUSH = 0.006
 """Ground as near as this to the clip's floor is that floor. Bullet's rays are no more exact."""
 FLUSH_TILT = 0.015
 """Radians, likewise."""
-REPLAN = 0.04
-"""How far the clip's own landing may move before a foothold is chosen anew."""
+REPLAN, DRIFT = 0.04, 1.0
+"""How far the clip's own landing may move before a foothold is chosen anew, and how much further
+for each second that there is to spare."""
 BACKING = 1.5
 """A second, at which a planted foot draws back out of a riser."""
 LAG = 0.005
 """Seconds by which a planted foot's correction may fall behind, to be spared a jolt."""
 SETTLING = 0.08
 """Seconds in which a foot with no foothold makes for the ground that is under it."""
-COMMITTED = 0.12
-"""Seconds before landing, from which a foot keeps to its foothold."""
 SOON = 0.06
-"""Seconds. A swinging foot looks this far ahead for what it must clear, and twice as far."""
+"""Seconds before landing, from which a foot is as good as planted."""
 RUNNING = 6.0
 """A second. The pace from which a gait counts as a run."""
-UPHILL = 0.35
-"""How far uphill a running foot lands, for each unit of a gentle grade."""
-TILT_RATE, PITCH_RATE = 8.0, 16.0
+SPRING = 0.7
+"""Of a correction's top speed. A heel that comes up faster cannot be kept down."""
+TILT_RATE, PITCH_RATE, SWING_PITCH_RATE = 8.0, 20.0, 10.0
 """rad/s."""
 SHUFFLE_TIME, SHUFFLE_HEIGHT = 0.25, 0.1
 """Of the step that a foot takes by itself when it can stay no longer."""
@@ -70,16 +75,22 @@ class Footing:
     """What all of a character's feet go by, in one update."""
 
     __slots__ = (
+        "ascent",
+        "axes",
         "climb",
         "dt",
         "fastest",
+        "floor",
         "forward",
         "frame",
+        "gait",
         "intended",
         "lurch",
         "normal",
         "origin",
         "pace",
+        "phase",
+        "rate",
         "span",
         "spread",
         "travel",
@@ -91,16 +102,22 @@ class Footing:
     def __init__(self, frame: int) -> None:
         self.frame = frame
         """Where the Actor's own node is among the joints."""
+        self.axes = [ZERO, ZERO, ZERO]
+        """A survey's."""
+        self.gait: Any = None
+        self.phase = self.rate = 0.0
+        """See `Playing`."""
         self.dt = 0.0
         """Zero if there is no last update."""
         self.up = self.forward = ZERO
         self.origin = self.normal = ZERO
         """Of the clip's floor, under the hips."""
+        self.floor = GroundPatch(ZERO, ZERO, None)
         self.climb = self.yaw = 0.0
         """Metres and radians by which that has risen and turned."""
         self.lurch = 0.0
         """The part of that rise which is not steady, as when a walker takes a stair."""
-        self.travel = ZERO
+        self.travel, self.ascent = ZERO, 0.0
         self.pace, self.spread = ZERO, 0.0
         """See `ClipGait`."""
         self.intended = ZERO
@@ -110,6 +127,11 @@ class Footing:
         """Metres above and below the floor at which the ground may be, under the hips."""
         self.fastest = 0.0
         """m/s at which a correction may change."""
+
+    def in_world(self, surveyed: Vector) -> Vector:
+        """A vector that is in a survey's terms."""
+        x, y, z = self.axes[0], self.axes[1], self.axes[2]
+        return along(along(scaled(x, surveyed.x), y, surveyed.y), z, surveyed.z)
 
     def look_round(self, terrain: GroundFinder, place: Vector, rise: float) -> None:
         """Have the terrain search what a leg could reach at a place, if the body rose so far."""
@@ -123,35 +145,44 @@ class Foot:
 
     __slots__ = (
         "_ahead",
+        "_drop",
         "_outrun",
         "_owners",
         "_points",
-        "_slant",
         "airborne",
         "ankle",
+        "arms",
+        "aside",
         "chain",
         "drift",
+        "ends",
         "ground",
+        "leeway",
         "length",
+        "number",
         "room",
         "strained",
+        "sunk",
+        "turned",
         "uneven",
         "veer",
     )
 
     def __init__(
         self,
+        number: Index,
         chain: LimbChain,
         owners: list[int],
         points: list[Vector],
-        ahead: list[float],
-        slant: float,
+        ends: tuple[float, float],
+        drop: float,
+        ahead: Vector,
     ) -> None:
-        """The sole's points go from heel to toe, each in the frame of its owner. At rest they are
-        so many legs' lengths `ahead` of the ankle, and the line from the first to the last
-        rises by `slant` radians."""
-        self.chain, self._owners, self._points, self._ahead = chain, owners, points, ahead
-        self._slant = slant
+        """The sole's points go from heel to toe, each in the frame of its owner. At rest its `ends`
+        are so many legs' lengths ahead of the ankle and `drop` below it, and it points `ahead`,
+        in the frame of the chain's last joint."""
+        self.chain, self._owners, self._points, self.ends = chain, owners, points, ends
+        self.number, self._drop, self._ahead = number, drop, ahead
         self.drop_caches()
 
     def drop_caches(self) -> None:
@@ -164,6 +195,15 @@ class Foot:
         """About how many seconds it will be until it is planted."""
         self.room = 0.0
         """Metres by which it could be lowered in its swing."""
+        self.arms: list[Vector] = []
+        self.turned = about(ZERO, 0.0)
+        """From the clip's ankle to its sole, and from the clip's foot to ours."""
+        self.sunk = 0.0
+        """The height, if below zero, at which it stays in the ground as it was keyed to."""
+        self.aside = ZERO
+        """From where the clip will land it, to its foothold."""
+        self.leeway = 0.0
+        """Metres by which its correction may change in this update."""
         self._outrun = 0.0
         """Metres by which the clip's floor has risen or sunk against the ground."""
 
@@ -172,25 +212,25 @@ class Foot:
         levelled = about(unit(cross(forward, floor)), state.pitch)
         return levelled.then(about(up, state.twist)).then(arc(floor, state.normal))
 
-    def update(
-        self, state: Any, joints: JointArray, now: Footing, terrain: GroundFinder, landing: Any
-    ) -> None:
-        """`landing` is the clip's next `Landing` in world space, if that is known."""
+    def update(self, state: Any, joints: JointArray, now: Footing, terrain: GroundFinder) -> None:
         up, dt = now.up, now.dt
+        self.room = 0.0
         self.ankle, self.length = self.chain.end(joints), self.chain.length(joints)
         sole = [joints.point(self._owners[n], self._points[n]) for n in range(len(self._points))]
         contact = _lowest(sole, now.normal)
         height = height_over(sole[contact], now.origin, now.normal)
         before: Vector = state.shift
         if dt:
-            offset = self._move(state, joints, now, terrain, sole, height, landing)
+            offset = self._move(state, joints, now, terrain, sole, height)
         else:
             offset = self._place(state, now, terrain, height)
         turn, normal = self.turn(state, now.normal, now.forward, up), state.normal
-        arms = [turn.of(along(point, self.ankle, -1.0)) for point in sole]
+        self.arms, self.turned = [along(point, self.ankle, -1.0) for point in sole], turn
+        arms = [turn.of(arm) for arm in self.arms]
         depth = dot(arms[_lowest(arms, normal)], normal) / dot(normal, up)
         # A clip may sink its feet into its own floor, but not into a stair.
-        clearance = height - now.uneven * min(height, 0.0)
+        self.sunk = (1 - now.uneven) * min(height, 0.0)
+        clearance = max(height, 0.0) + self.sunk
         clearance += SHUFFLE_HEIGHT * self.length * sin(pi * state.shuffle / SHUFFLE_TIME)
         level: float = state.level
         wanted = along(offset, up, level + clearance - depth - self._height(self.ankle, now))
@@ -199,7 +239,7 @@ class Foot:
             change, most = along(wanted, before, -1.0), now.fastest * dt
             if self.airborne < SOON:  # However fast the body goes, staying put is no jump.
                 most = max(most, min(norm(change) - LAG * now.fastest, self._outrun))
-            shift = along(before, capped(change, most), 1.0)
+            shift, self.leeway = along(before, capped(change, most), 1.0), most
             state.level = level + height_over(shift, wanted, up)
         state.shift, state.rate = shift, scaled(along(shift, before, -1.0), 1 / dt if dt else 0.0)
         state.contact, state.keyed = contact, sole[contact]
@@ -214,21 +254,22 @@ class Foot:
             move = scaled(along(state.rate, rate, -1.0), now.dt)
         state.shift, state.held = along(state.shift, move, 1.0), along(state.held, move, 1.0)
         state.level += dot(move, now.up)
+        self.room = max(self.room + dot(move, now.up), 0.0)
 
     def coast(self, state: Any, joints: JointArray, now: Footing) -> None:
         """Go along with the body, off the ground."""
         state.keyed = joints.point(self._owners[state.contact], self._points[state.contact])
         state.local = joints.local_point(now.frame, state.keyed)
         state.held = along(state.keyed, state.shift, 1.0)
-        state.planted, state.foothold, state.rate = False, None, ZERO
+        state.planted, state.foothold, state.rate, state.trail = False, None, ZERO, []
 
     def _place(self, state: Any, now: Footing, terrain: GroundFinder, height: float) -> Vector:
         """Begin on the ground that is there. Returns the level part of the shift."""
         now.look_round(terrain, self.ankle, 0.0)
-        self.ground = patch = self._foothold(
-            self.ankle, self._ahead[0], self._ahead[-1], now, terrain
+        self.ground = patch = terrain.foothold(
+            self.ankle, now.forward, self._footprint(now, None), now.floor
         )
-        state.planted, state.foothold = height < LOW * self.length, None
+        state.planted, state.foothold, state.trail = height < LOW * self.length, None, []
         state.shuffle = state.pitch = 0.0
         state.normal = _normal(patch, now)
         state.twist, state.carried = 0.0, ZERO if patch is None else patch.velocity(self.ankle, 0.0)
@@ -245,10 +286,9 @@ class Foot:
         terrain: GroundFinder,
         sole: list[Vector],
         height: float,
-        landing: Any,
     ) -> Vector:
         """Returns the level part of the shift."""
-        up, dt = now.up, now.dt
+        up, dt, landing = now.up, now.dt, self._landing(joints, now)
         carried = along(state.carried, self.drift, 1.0)
         keyed: Vector = sole[state.contact]
         own = joints.direction(now.frame, joints.local_point(now.frame, keyed) - state.local)
@@ -260,8 +300,8 @@ class Foot:
         state.planted = due and not state.shuffle and self._is_down(state, now, height, stray, slip)
 
         offset, turn = across(state.shift, up), self.turn(state, now.normal, now.forward, up)
-        line = along(sole[-1], sole[0], -1.0)
-        pitch = atan2(dot(line, now.normal), dot(line, now.forward)) - self._slant
+        line = joints.direction(self.chain.last, self._ahead)
+        pitch = atan2(dot(line, now.normal), dot(line, now.forward))
         hold = 0.0
         if state.planted and was_down:
             # On its own floor and at its own pace, the clip's feet may slip as they were keyed to.
@@ -274,26 +314,40 @@ class Foot:
         back, front = _lowest(sole, now.forward), _lowest(sole, scaled(now.forward, -1.0))
         heel = along(ankle, turn.of(along(sole[back], self.ankle, -1.0)), 1.0)
         toe = along(ankle, turn.of(along(sole[front], self.ankle, -1.0)), 1.0)
-        now.look_round(terrain, ankle, 0.0)
+        now.look_round(terrain, ankle, state.level)
         plan = state.foothold
-        if plan is not None:
-            plan.point, plan.expected = plan.point + carried * dt, plan.expected + carried * dt
+        if plan is not None and norm(carried):
+            plan.point, plan.ball = along(plan.point, carried, dt), along(plan.ball, carried, dt)
+            plan.expected = along(plan.expected, carried, dt)
         if state.planted:
-            patch = terrain.tread(heel, toe, None if plan is None else plan.point)
+            patch, state.trail = terrain.tread(heel, toe, plan), []
         else:
-            patch = terrain.support(heel, toe)
+            patch = terrain.support(heel, toe) if landing is None else terrain.below(ankle)
+            if norm(carried):
+                state.trail = [along(point, carried, dt) for point in state.trail]
         self.ground = patch
         state.carried = velocity = ZERO if patch is None else patch.velocity(keyed + offset, dt)
         velocity = along(velocity, self.drift, 1.0)
         state.level += dot(velocity, up) * dt - now.climb
         self.strained, self.uneven = False, self._is_uneven(patch, now)
+        if (
+            plan is not None
+            and norm(across(along(plan.point, plan.expected, -1.0), up)) > FLUSH * self.length
+        ):
+            self.uneven = True  # It has been moved for a step.
         self._outrun, self.airborne = abs(dot(velocity, up) * dt - now.climb), 0.0
         if state.planted:
             offset = along(offset, across(along(velocity, carried, -1.0), up), hold * dt)
             if patch is not None:
                 way = unit(across(along(toe, heel, -1.0), up))
                 offset = along(offset, way, -patch.blocked * BACKING * self.length * dt)
-            _flatten(state, pitch, 0.0 if patch is None else patch.overhang, dt)
+            overhang, tiptoe = (0.0, 0.0) if patch is None else (patch.overhang, patch.tiptoe)
+            wanted = _fitted(pitch, overhang, tiptoe)
+            # Rolled right over, it would put its instep in a riser, or its ankle at the hip.
+            walking = now.uneven * min(2 - 2 * self._haste(now), 1.0)
+            wanted += walking * max(-MOST_ROLL - pitch - wanted, 0.0)
+            _pitch(state, wanted, PITCH_RATE * dt)
+            self.room = max(height - LOOSE * self.length, 0.0)
             offset = self._stand(state, now, offset, self.chain.start(joints))
             arm = along(keyed, self.ankle, -1.0)  # It has turned about its contact.
             moved = along(self.turn(state, now.normal, now.forward, up).of(arm), turn.of(arm), -1.0)
@@ -301,13 +355,28 @@ class Foot:
         if was_down:
             state.foothold = None
         if state.shuffle:
-            landing = state.shuffle, self.ankle, self._ahead[0], self._ahead[-1]
+            landing = state.shuffle, self.ankle, None
         elif landing is None and state.foothold is not None and height < LOW * self.length:
-            landing = 0.0, self.ankle, self._ahead[0], self._ahead[-1]  # It is a moment late.
-        offset = self._swing(state, now, terrain, offset, heel, toe, height, slip, landing)
-        plan = state.foothold if self.airborne < COMMITTED else None
-        _flatten(state, pitch, 0.0 if plan is None else plan.overhang, dt)
+            landing = 0.0, self.ankle, None  # It is a moment late.
+        offset = self._swing(state, now, terrain, offset, height, landing)
+        plan, wanted = state.foothold, state.toe
+        if plan is not None:
+            share = min(max(1.5 - self.airborne / COMMITTED, 0.0), 1.0)
+            wanted += (_fitted(pitch, plan.overhang, plan.tiptoe) - wanted) * share
+        _pitch(state, wanted, SWING_PITCH_RATE * dt)
         return offset
+
+    def _landing(self, joints: JointArray, now: Footing) -> Any:
+        """The clip's next `Landing`, if that is known, in world space and seconds from now."""
+        if now.gait is None or not now.rate:
+            return None
+        samples = now.gait.landings[self.number][now.rate < 0]
+        found = samples[min(int(now.phase * len(samples)), len(samples) - 1)]
+        if found is None:
+            return None
+        time: float = found[0]
+        place = along(joints.place(now.frame), now.in_world(found[1]), 1.0)
+        return max((time - now.phase) / now.rate, 0.0), place, found
 
     def _is_down(
         self, state: Any, now: Footing, height: float, stray: Vector, slip: Vector
@@ -315,6 +384,13 @@ class Foot:
         """`stray` is its velocity over the ground as the clip means it, and `slip` as it is."""
         if height > LOW * self.length * (1.25 if state.planted else 1.0):
             return False
+        if state.planted and now.rate and now.gait is not None:
+            poses = now.gait.poses[self.number]
+            if (
+                poses[min(int(now.phase * len(poses)), len(poses) - 1)][4]
+                and norm(now.pace) > CREEP * self.length
+            ):
+                return True
         onward = unit(now.intended)
         speed = norm(along(stray, onward, -min(dot(stray, onward), 0.0)))
         return min(speed, 2 * norm(slip)) < SWINGING * norm(now.intended) + CREEP * self.length
@@ -331,7 +407,7 @@ class Foot:
         self.strained = abs(twist) > MOST_TWIST or norm(out) > most
         offset = along(capped(out, most), keyed, -1.0)
         state.twist = min(max(twist, -MOST_TWIST), MOST_TWIST)
-        if self.strained:
+        if self.strained and not (patch is not None and patch.tiptoe):
             state.foothold = None
         state.level = self._level(patch, along(self.ankle, offset, 1.0), now)
         _tilt(state, _normal(patch, now), 1.0, now.dt)
@@ -343,16 +419,12 @@ class Foot:
         now: Footing,
         terrain: GroundFinder,
         offset: Vector,
-        heel: Vector,
-        toe: Vector,
         height: float,
-        slip: Vector,
         landing: Any,
     ) -> Vector:
         up, dt, ankle = now.up, now.dt, along(self.ankle, offset, 1.0)
-        under = self._level(self.ground, ankle, now)
-        level, normal, aside, left = under, _normal(self.ground, now), ZERO, SETTLING
-        onward, farthest = slip, self.length
+        level, normal = self._level(self.ground, ankle, now), _normal(self.ground, now)
+        aside, left = ZERO, SETTLING
         if landing is None:
             state.foothold = None
         else:
@@ -364,33 +436,13 @@ class Foot:
                 self.uneven = self.uneven or self._is_uneven(patch, now)
                 level, normal = self._level(patch, hold.point, now), _normal(patch, now)
                 aside = scaled(across(along(hold.point, expected, -1.0), up), now.uneven)
-                way = across(along(hold.point, ankle, -1.0), up)
-                farthest = max(norm(way) - REPLAN * self.length, 0.0)
-                onward = scaled(unit(way), max(dot(slip, unit(way)), norm(way) / max(left, dt)))
-        self.airborne = max(height, 0.0) / self.length if landing is None else left
+        self.aside = capped(aside, FARTHEST * self.length)
+        self.airborne = max(height / self.length if landing is None else left, 1e-6)
         share = min(dt / (left + dt), 1.0)
-        last: float = state.level
-        level = last + (level - last) * share
-        above = max(height, 0.0)
-        least = level - self.length if self.ground is None else under - above
-        # It may put off rising for what is ahead, while half its top speed would still do.
-        fastest = max(now.fastest / 2 + dot(now.travel, up), 0.0)
-        leading = toe if height_over(toe, heel, onward) > 0 else heel
-        for soon in (SOON, 2 * SOON):
-            place = along(leading, capped(scaled(onward, soon), farthest), 1.0)
-            now.look_round(terrain, ankle, 0.0)
-            patch_ahead = terrain.below(place)
-            if patch_ahead is not None:
-                lacking = self._level(patch_ahead, ankle, now) - above - last
-                time = max(soon - SOON / 2, dt)
-                if lacking > 0:
-                    level = max(level, last + lacking * dt / time)
-                least = max(least, last + lacking - fastest * (time - dt))
-        state.level, self.room = max(level, least), max(level - least, 0.0)
+        state.level += (level - state.level) * share
         state.twist *= 1 - share
         _tilt(state, normal, share, dt)
-        aside = capped(aside, FARTHEST * self.length)
-        return along(offset, along(aside, offset, -1.0), share)
+        return along(offset, along(self.aside, offset, -1.0), share)
 
     def _aim(
         self,
@@ -403,52 +455,51 @@ class Foot:
         """The foothold, which is chosen anew if the clip's own has moved away from it."""
         hold, left = state.foothold, landing[0]
         if hold is not None:
-            slack = REPLAN if left > COMMITTED else FARTHEST / 2
+            slack = REPLAN + DRIFT * (left - COMMITTED) if left > COMMITTED else FARTHEST / 2
             if norm(across(along(expected, hold.expected, -1.0), now.up)) < slack * self.length:
                 return hold
         now.look_round(terrain, expected, 0.0)
-        patch = self._foothold(expected, landing[2], landing[3], now, terrain)
-        if self._is_uneven(patch, now):
-            place = along(expected, self._uphill(expected, now, terrain), 1.0)
-            patch = self._foothold(place, landing[2], landing[3], now, terrain) or patch
-        state.foothold = (
-            None if patch is None else FootPlan(patch.point, patch.normal, patch.overhang, expected)
-        )
+        foot = self._footprint(now, landing[2])
+        patch = terrain.foothold(expected, now.forward, foot, now.floor)
+        state.foothold = None
+        if patch is not None:
+            state.foothold = hold = FootPlan(patch.point, patch.normal, expected, patch.overhang)
+            hold.tiptoe, hold.ball, hold.raised = (
+                patch.tiptoe,
+                patch.ball,
+                foot.raised(patch.tiptoe),
+            )
         return state.foothold
-
-    def _uphill(self, place: Vector, now: Footing, terrain: GroundFinder) -> Vector:
-        """The move that takes a long stride toward where the slope is nearest to the hip.
-
-        The leg then reaches about as far at one end of it as at the other, so the pelvis need
-        not dive. A slow walk keeps its feet under its weight.
-        """
-        way = scaled(unit(across(now.travel, now.up)), self.length)
-        behind = terrain.below(along(place, way, -1.0))
-        ahead = terrain.below(along(place, way, 1.0))
-        if behind is None or ahead is None:
-            return ZERO
-        grade = height_over(ahead.point, behind.point, now.up) / (2 * self.length)
-        return scaled(way, UPHILL * self._haste(now) * grade / (1 + grade * grade))
 
     def _haste(self, now: Footing) -> float:
         """From 0 at a stand, to 1 in a run."""
         return min(norm(now.intended) / (RUNNING * self.length), 1.0)
 
-    def _foothold(
-        self, place: Vector, heel: float, toe: float, now: Footing, terrain: GroundFinder
-    ) -> GroundPatch | None:
-        """For a sole that is so many legs' lengths ahead of its ankle."""
-        back = scaled(now.forward, heel * self.length)
-        front = scaled(now.forward, max(toe, heel + REPLAN) * self.length)
-        farthest = (SIDESTEP + STRETCH * self._haste(now)) * self.length
-        return terrain.foothold(place, back, front, self.length, farthest)
+    def _footprint(self, now: Footing, step: Any) -> Footprint:
+        """For a `Landing` of the clip, or None for a foot that stays flat."""
+        length = self.length
+        foot = Footprint(
+            self.ends[0] * length,
+            self.ends[1] * length,
+            self._drop * length,
+            MARGIN * length,
+            length,
+        )
+        if step is not None:
+            foot.back = min(foot.back, (step.back - MARGIN) * length)
+            foot.front = max(foot.front, (step.front + MARGIN) * length)
+            foot.roll, foot.first = step.roll * length, step.ahead * length
+            gone = dot(now.travel, now.forward) * step.stay / abs(now.rate)
+            foot.last = foot.first + step.rolled * length * ROLLED - gone
+            foot.springs = step.spring * length * abs(now.rate) > now.fastest * SPRING
+        return foot
 
     def _height(self, point: Vector, now: Footing) -> float:
         return height_over(point, now.origin, now.up)
 
     def _level(self, patch: GroundPatch | None, place: Vector, now: Footing) -> float:
         """The height of some ground at a place, over the origin. With none, that of the floor."""
-        floor = self._height(GroundPatch(now.origin, now.normal, None).under(place, now.up), now)
+        floor = self._height(now.floor.under(place, now.up), now)
         if patch is None:
             return floor
         rise = self._height(patch.under(place, now.up), now) - floor
@@ -476,11 +527,17 @@ def _normal(patch: GroundPatch | None, now: Footing) -> Vector:
     return patch.normal
 
 
-def _flatten(state: Any, pitch: float, overhang: float, dt: float) -> None:
-    """A foot cannot stand on an end that is over a drop, so it lies flat on the other."""
-    wanted = -pitch if pitch * overhang < 0 else 0.0
+def _fitted(pitch: float, overhang: float, tiptoe: float) -> float:
+    """What to add to a keyed pitch. A foot cannot stand on an end that is over a drop, so it lies
+    flat on the other. On tiptoe, it rolls the rest of the way as the clip does."""
+    if tiptoe:
+        return -max(pitch, 0.0) - tiptoe * (1 + min(pitch, 0.0) / (pi / 2))
+    return -pitch if pitch * overhang < 0 else 0.0
+
+
+def _pitch(state: Any, wanted: float, most: float) -> None:
     last: float = state.pitch
-    state.pitch = last + min(max(wanted - last, -PITCH_RATE * dt), PITCH_RATE * dt)
+    state.pitch = last + min(max(wanted - last, -most), most)
 
 
 def _tilt(state: Any, normal: Vector, share: float, dt: float) -> None:

@@ -19,11 +19,14 @@ SWINGING = 0.65
 """Of the body's speed over the ground. A low foot that goes along faster than this is swinging."""
 CREEP = 0.2
 """Legs' lengths a second that a planted foot may move besides."""
-SKIM, SKIM_TIME = 0.14, 0.08
-"""A landing foot that is lower than this share of a leg's length needs clear ground, for at most
-this share of the clip. Earlier than that, it is lifted over what is in its way."""
-RISER = 0.4
-"""Of a leg's length. What is higher on a foot passes over a stair."""
+SLIP = 2
+"""Samples. A low foot that moves for up to twice as many has only slipped."""
+COMMITTED = 0.12
+"""Seconds before landing, from which a foot keeps to its foothold."""
+RISER, HOP_RATE = 0.4, 4.0
+"""Of a leg's length: a stair's height, and how far in a second a foot can be lifted for one."""
+OUTLINE = np.radians([-85, -30, 30, 85])
+"""From straight down, the ways in which the corners of a foot's outline lie."""
 
 
 class Landing(NamedTuple):
@@ -31,10 +34,32 @@ class Landing(NamedTuple):
 
     time: float
     place: Vector
-    heel: float
-    toe: float
-    """How far ahead of that the sole goes, at least and at most, until it is lifted again. These
-    are shares of the leg's length."""
+    back: float
+    front: float
+    """How far ahead of that the sole goes, at least and at most, while it cannot be lifted over a
+    stair. These and the next are shares of the leg's length."""
+    roll: float
+    """How far the ankle goes on, until the foot is flat."""
+    rolled: float
+    """And until it leaves."""
+    ahead: float
+    """Of the hip, as it lands."""
+    stay: float
+    """For how long it is down."""
+    spring: float
+    """The ankle's greatest speed while the sole is planted."""
+
+
+class FootPose(NamedTuple):
+    hip: Vector
+    ankle: Vector
+    outline: list[Vector]
+    """Of its underside, from the ankle."""
+    height: float
+    """Of that over the floor."""
+    roll: float | None
+    """How far ahead the ankle has gone since it landed, if the sole does not slip. None in a swing.
+    These two are shares of the leg's length."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,6 +72,8 @@ class ClipGait:
     """How far its speed strays from that, in a clip whose feet slip."""
     landings: list[list[list[Landing | None]]]
     """By leg, by direction of play, and by sample. None while the foot is down."""
+    poses: list[list[FootPose]]
+    """By leg and by sample."""
 
 
 def read_gaits(measured: Survey, anatomy: Anatomy) -> dict[str, ClipGait]:
@@ -65,7 +92,8 @@ def _gait(poses: Array, anatomy: Anatomy, duration: float) -> ClipGait:
         moves: Array = np.diff(paths, axis=0) * count
         return moves - (moves @ up)[..., None] * up
 
-    lifts, speeds, prints = [], [], []
+    lifts, speeds, prints, outlines = [], [], [], []
+    ways = np.outer(np.sin(OUTLINE), anatomy.forward) - np.outer(np.cos(OUTLINE), up)
     for leg in anatomy.legs:
         sole = np.stack([_path(poses, anatomy, *point) for point in leg.sole], 1)
         lowest = np.arange(count), (sole[:-1] @ up).argmin(1)
@@ -73,9 +101,11 @@ def _gait(poses: Array, anatomy: Anatomy, duration: float) -> ClipGait:
         speeds.append(velocity(sole)[lowest])
         ankle = _path(poses, anatomy, leg.last, leg.tip)
         ahead = (sole - ankle[:, None]) @ anatomy.forward / leg.length
-        heights = sole @ up
-        near = heights - heights.min(1, keepdims=True) < RISER * leg.length
-        prints.append((ankle, np.where(near, ahead, np.nan), -np.diff(ahead, axis=0)[lowest]))
+        heights = (sole @ up - anatomy.floor) / leg.length
+        leads = (ankle - poses[:, 3, :, leg.upper]) @ anatomy.forward / leg.length
+        prints.append((ankle, leads, ahead, heights, -np.diff(ahead, axis=0)[lowest]))
+        corners = np.take_along_axis(sole, (sole @ ways.T).argmax(1)[..., None], 1) - ankle[:, None]
+        outlines.append((poses[:, 3, :, leg.upper], ankle, corners, lifts[-1]))
     low, speed = np.array(lifts) < LOW, np.array(speeds)
     pace = np.median(speed[low], axis=0) if low.any() else np.zeros(3)
     body = velocity(poses[:, 3][..., [leg.upper for leg in anatomy.legs]].mean(-1)) - pace
@@ -84,15 +114,40 @@ def _gait(poses: Array, anatomy: Anatomy, duration: float) -> ClipGait:
     ahead = stray - onward * np.minimum((stray * onward).sum(-1, keepdims=True), 0)
     creep = CREEP * anatomy.legs[0].length * duration
     planted = low & (np.linalg.norm(ahead, axis=-1) < SWINGING * travel + creep)
+    for mend in np.logical_or, np.logical_and:
+        planted = mend.reduce([np.roll(planted, n, 1) for n in range(-SLIP, SLIP + 1)])
+    planted &= low
     spread = np.percentile(np.linalg.norm(stray[planted], axis=-1), 75) if planted.any() else 0.0
     skids = np.where(planted, 0.0, stray @ anatomy.forward / count)
-    for leg, (_, _, gone), skid in zip(anatomy.legs, prints, skids, strict=True):
+    for leg, (*_, gone), skid in zip(anatomy.legs, prints, skids, strict=True):
         gone += skid / leg.length  # A foot that is not yet planted goes on as it was keyed to.
     landings = [
-        [_landings(down, near, *own, way) for way in (1, -1)]
-        for down, near, own in zip(planted, np.array(lifts) < SKIM, prints, strict=True)
+        [_landings(down, *own, duration / count, way) for way in (1, -1)]
+        for down, own in zip(planted, prints, strict=True)
     ]
-    return ClipGait(as_vector(pace), float(spread), landings)
+    feet = [
+        _foot_poses(down, own[-1], *outline)
+        for down, own, outline in zip(planted, prints, outlines, strict=True)
+    ]
+    return ClipGait(as_vector(pace), float(spread), landings, feet)
+
+
+def _foot_poses(
+    planted: Flags, travel: Array, hips: Array, ankles: Array, corners: Array, heights: Array
+) -> list[FootPose]:
+    count = len(planted)
+    rolls: list[float | None] = [None] * count
+    for sample in (np.arange(count) + planted.argmin()) % count:
+        if planted[sample]:
+            last = rolls[sample - 1]
+            rolls[sample] = 0.0 if last is None else last + float(travel[sample - 1])
+    rows = zip(
+        hips.tolist(), ankles.tolist(), corners.tolist(), heights.tolist(), rolls, strict=False
+    )
+    return [
+        FootPose(Vector(*hip), Vector(*ankle), [Vector(*own) for own in outline], height, roll)
+        for hip, ankle, outline, height, roll in rows
+    ]
 
 
 def _path(poses: Array, anatomy: Anatomy, joint: int, point: Array) -> Array:
@@ -103,27 +158,44 @@ def _path(poses: Array, anatomy: Anatomy, joint: int, point: Array) -> Array:
 
 
 def _landings(
-    planted: Flags, skims: Flags, ankle: Array, sole: Array, travel: Array, way: int
+    planted: Flags,
+    ankle: Array,
+    leads: Array,
+    sole: Array,
+    heights: Array,
+    travel: Array,
+    dt: float,
+    way: int,
 ) -> list[Landing | None]:
-    """`sole` is how far ahead of the ankle its low points are, and `travel` how far the ankle goes
+    """`sole` is how far ahead of the ankle its points are, and `travel` how far the ankle goes
     ahead from each sample to the next if the foot does not slip while it is planted."""
     count, flags = len(planted), planted.tolist()
     found: list[Landing | None] = [None] * count
     for start in range(count):
         if not flags[start] or flags[(start - way) % count]:
             continue
-        onward = (start + way * np.arange(count)) % count
-        # It needs room from when it skims in, until it is lifted.
-        early = min(int((skims & ~planted)[onward[::-1]].argmin()), int(SKIM_TIME * count))
-        stance = np.roll(onward, early)[: early + planted[onward].argmin() + 1]
-        gone = np.cumsum([0, *travel[stance[:-1] - (way < 0)] * way])
-        swept = sole[stance] + (gone - gone[early])[:, None]
-        place, heel, toe = as_vector(ankle[start]), np.nanmin(swept), np.nanmax(swept)
+        down, early = (
+            planted[(start + way * np.arange(count)) % count].argmin(),
+            int(RISER / HOP_RATE / dt),
+        )
+        steps = np.arange(-early, down + early)
+        samples = (start + way * steps) % count
+        gone = np.cumsum([0, *travel[samples[:-1] - (way < 0)] * way])
+        lifted = HOP_RATE * dt * np.maximum(np.maximum(-steps, steps - down), 0)
+        low = heights[samples] + lifted[:, None] < RISER
+        points = (sole[samples] + (gone - gone[early])[:, None])[low]
+        stance = samples[early : early + down]
+        flat = early + heights[stance].mean(1).argmin()
+        spring = np.abs(travel[stance]).max() * count
+        rolls = gone[[flat, early + down - 1]] - gone[early]
+        sizes = np.array(
+            [points.min(), points.max(), *rolls, leads[start], down / count, spring]
+        ).tolist()
         for sample in range(start - way, start - way * count, -way):
             if flags[sample % count]:
                 break
             when = (start - sample + sample % count + (way < 0)) / count
-            found[sample % count] = Landing(when, place, float(heel), float(toe))
+            found[sample % count] = Landing(when, as_vector(ankle[start]), *sizes)
     return found
 
 
@@ -145,8 +217,9 @@ class Playing:
     def drop_caches(self) -> None:
         self.pace, self.spread = ZERO, 0.0
         """As in a `ClipGait`, but for each second."""
-        self._gait: ClipGait | None = None
-        self._phase = self._rate = 0.0
+        self.gait: ClipGait | None = None
+        self.phase = self.rate = 0.0
+        """Of the clip that weighs most, in plays of it and plays a second."""
 
     def read(self, state: StanceState, dt: float) -> None:
         effect, last = self._bundle.get_control_effect, self._named.get(state.clip)
@@ -154,7 +227,7 @@ class Playing:
             playing = [(1.0, last)]
         else:
             playing = [(weight, clip) for clip in self._clips if (weight := effect(clip[1]))]
-        self.pace, self.spread, self._gait = ZERO, 0.0, None
+        self.pace, self.spread, self.gait = ZERO, 0.0, None
         total, most = sum([weight for weight, _ in playing]), 0.0
         before, state.clip = (state.clip, state.frame), ""
         for weight, (name, control, gait) in playing:
@@ -168,12 +241,4 @@ class Playing:
             self.spread += gait.spread * abs(rate) * weight / total
             if weight > most:
                 most, state.clip, state.frame = weight, name, frame
-                self._gait, self._phase, self._rate = gait, frame % frames / (frames - 1), rate
-
-    def landing(self, leg: int) -> Landing | None:
-        """Its time is in seconds from now."""
-        if self._gait is None or not self._rate:
-            return None
-        samples = self._gait.landings[leg][self._rate < 0]
-        found = samples[min(int(self._phase * len(samples)), len(samples) - 1)]
-        return found and Landing(max((found.time - self._phase) / self._rate, 0.0), *found[1:])
+                self.gait, self.phase, self.rate = gait, frame % frames / (frames - 1), rate

@@ -4,18 +4,19 @@ cimport cython
 
 from followrig.base.turns cimport Quaternion, about
 from followrig.base.vectors cimport (
-    Vector, across, along, capped, cross, distance, dot, height_over, norm, scaled, unit
+    Vector, across, along, cross, distance, dot, height_over, norm, scaled, unit
 )
 from followrig.skeleton.joint_array cimport JointArray
 from followrig.skeleton.limbs.feet.foot cimport Foot, Footing
+from followrig.skeleton.limbs.feet.forecast cimport Forecast, highest_lift, lowest_lift, reach_of
+from followrig.skeleton.limbs.feet.knees cimport Knee, eased_lift
 from followrig.skeleton.limbs.feet.terrain cimport GroundPatch, GroundFinder
 
 cdef extern from "math.h" nogil:
     cpdef double atan2(double y, double x)
-    cpdef double sqrt(double x)
 
-cdef double SPAN, ALOFT, DEEPEST, STRAIGHTEST, UPRIGHT, FASTEST, FADE_TIME, EASE_TIME
-cdef double FOLDED, SQUEEZED, LAST_RESORT, FLARE, TUCKED, LEEWAY, LEAD, CROUCH_RATE, MOST_PITCH
+cdef double SPAN, ALOFT, DEEPEST, UPRIGHT, FASTEST, FADE_TIME, EASE_TIME
+cdef double CROUCH_RATE, REARING, NOD, MOST_PITCH
 
 
 @cython.final
@@ -26,23 +27,14 @@ cdef class Stance:
     cdef Py_ssize_t _base
     cdef list _body, _basis
     cdef Vector _floor, _up, _forward
-    cdef double _hip_height
+    cdef double _hip_height, _radius
     cdef Footing _now
 
     cpdef update(self, state, JointArray joints, Vector up, double dt, standing, busy)
     cpdef bend(self, state, JointArray joints, Vector up, double share, double late)
     cdef Vector _hips(self, JointArray joints)
     cdef _orient(self, state, JointArray joints, Vector hips, Vector up, double dt, double size)
-    cdef Vector _in_world(self, JointArray joints, Vector surveyed)
     cdef bint _is_supported(self, JointArray joints, double size)
     cdef _plant(self, state, JointArray joints, double size, busy)
     cdef _carry_pelvis(self, state, JointArray joints, double size, busy)
-    cdef double _slack(self, Foot foot, Vector line, double size)
     cdef _coast(self, state, JointArray joints)
-
-
-cdef double _highest(Vector line, double reach, Vector up)
-cdef double _lowest(Vector line, Vector keyed, double length, Vector up)
-cdef Vector _gathered(Foot foot, Vector line, Vector keyed, Vector up)
-cdef Vector _unfolding(Vector line, Vector keyed, double length, Vector up, double share)
-cdef Vector _away(Vector keyed, Vector up)

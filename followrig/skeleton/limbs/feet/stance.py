@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import atan2, sqrt
+from math import atan2
 from typing import Any
 
 from followrig.base.teleports import SPEED_GAIN
@@ -12,7 +12,6 @@ from followrig.base.vectors import (
     Vector,
     across,
     along,
-    capped,
     cross,
     distance,
     dot,
@@ -23,7 +22,9 @@ from followrig.base.vectors import (
 )
 from followrig.skeleton.joint_array import JointArray
 from followrig.skeleton.limbs.feet import platforms
-from followrig.skeleton.limbs.feet.foot import COMMITTED, LAG, SHUFFLE_TIME, Foot, Footing
+from followrig.skeleton.limbs.feet.foot import LAG, SHUFFLE_TIME, Foot, Footing
+from followrig.skeleton.limbs.feet.forecast import Forecast, highest_lift, lowest_lift, reach_of
+from followrig.skeleton.limbs.feet.knees import Knee, eased_lift
 from followrig.skeleton.limbs.feet.terrain import GroundFinder, GroundPatch
 
 # Lengths are shares of the hips' height at rest.
@@ -33,18 +34,6 @@ ALOFT = 0.45
 """A character that is this far above all that is under it is in the air."""
 DEEPEST = 0.7
 """That the pelvis is lowered."""
-STRAIGHTEST = 0.97
-"""Of a leg's length. A knee that is straightened further snaps about."""
-FOLDED, SQUEEZED = 0.4, 0.85
-"""A foot is kept from its hip by this share of the leg's length, or of the clip's span."""
-LAST_RESORT = 0.8
-"""Of that distance. The pelvis and a swinging foot make room at a limited rate, but this much
-is kept whatever happens."""
-FLARE = 0.6
-"""Of a foot's distance aside from its hip, what counts toward that."""
-TUCKED, LEEWAY = 0.15, 0.45
-"""A swinging foot strays from its place on the body by at most `LEEWAY` of the clip's span, less
-`TUCKED` of the leg's length."""
 UPRIGHT = 0.6
 """The least cosine between the clip's up and the world's."""
 FASTEST = 3.5
@@ -53,11 +42,11 @@ FADE_TIME = 0.15
 """Seconds in which planting comes and goes."""
 EASE_TIME = 0.08
 """Seconds in which the pelvis goes 63% of the way to where it would like to be."""
-LEAD = 0.025
-"""Seconds of a climb that a planted leg keeps in hand, once the body is over it."""
 CROUCH_RATE = 2.0
 """A second. The pelvis sinks so fast toward a foot that is about to land."""
-MOST_PITCH = 0.65
+REARING, NOD = 2.0, 0.6
+"""How eagerly a body pitches to share its legs' reach, and its share of the fastest correction."""
+MOST_PITCH = 0.8
 """Radians."""
 
 
@@ -72,6 +61,7 @@ class Stance:
         "_hip_height",
         "_now",
         "_playing",
+        "_radius",
         "_up",
         "feet",
         "terrain",
@@ -82,6 +72,7 @@ class Stance:
         self._playing, self.terrain, self._bodies = playing, terrain, bodies
         self._base, self._body, self._basis = layout.base, layout.body, layout.basis
         self._floor, self._up, self._forward = layout.floor, layout.up, layout.forward
+        self._radius = layout.radius
         self._hip_height, self._now = layout.hip_height, Footing(layout.frame)
 
     def drop_caches(self) -> None:
@@ -124,7 +115,6 @@ class Stance:
         floor = unit(joints.direction(self._base, self._up), 0.0)
         forward = unit(joints.direction(self._base, self._forward), 0.0)
         ankles: list[Vector] = [foot.chain.end(joints) for foot in self.feet]
-        hips: list[Vector] = [foot.chain.start(joints) for foot in self.feet]
         lift: float = (state.lift + state.lift_rate * late) * share
         pitch = about(unit(cross(forward, up)), state.pitch * share)
         if state.pitch:
@@ -135,12 +125,9 @@ class Stance:
             foot: Foot = self.feet[index]
             own = state.feet[index]
             goal = along(ankles[index], along(own.shift, own.rate, late), share)
-            line, length = along(goal, foot.chain.start(joints), -1.0), foot.chain.length(joints)
-            keyed = pitch.of(along(ankles[index], hips[index], -1.0))
-            goal = along(goal, _unfolding(line, keyed, length, up, LAST_RESORT), 1.0)
             turn = pitch.undone().then(foot.turn(own, floor, forward, up).part(share))
             moved = distance(goal, foot.chain.end(joints))
-            if moved > 1e-6 * length or abs(turn.w) < 1 - 1e-12:
+            if moved > 1e-6 * foot.chain.length(joints) or abs(turn.w) < 1 - 1e-12:
                 foot.chain.put(joints, goal, turn, ZERO)
 
     def _hips(self, joints: JointArray) -> Vector:
@@ -158,14 +145,15 @@ class Stance:
         floor = joints.point(self._base, self._floor)
         now.origin = along(hips, now.normal, -height_over(hips, floor, now.normal))
         now.forward = unit(across(joints.direction(self._base, self._forward), up), 0.0)
-        now.up = self.terrain.up = up
+        now.up, self.terrain.up, now.floor = up, up, GroundPatch(now.origin, now.normal, None)
         now.span, now.fastest = SPAN * size, FASTEST * max(size, 1.0)
         moved, local = along(floor, state.origin, -1.0), joints.local_point(now.frame, hips)
         teleported = norm(moved) > size + SPEED_GAIN * state.speed * dt
         now.dt = 0.0 if teleported or dot(now.forward, state.forward) < 0 else dt
         playing.read(state, dt)
-        now.pace = self._in_world(joints, playing.pace)
-        now.spread = playing.spread * norm(joints.direction(now.frame, self._basis[0]))
+        now.axes = [joints.direction(now.frame, axis) for axis in self._basis]
+        now.pace, now.spread = now.in_world(playing.pace), playing.spread * norm(now.axes[0])
+        now.gait, now.phase, now.rate = playing.gait, playing.phase, playing.rate
         if now.dt:
             now.climb = dot(moved, up)
             now.yaw = atan2(
@@ -177,18 +165,15 @@ class Stance:
             velocity = along(scaled(moved, 1 / dt), carried, -1.0)
             change = along(velocity, state.travel, -1.0)
             state.travel = along(state.travel, change, dt / (dt + EASE_TIME))
-            now.lurch = height_over(velocity, state.travel, up) * dt
+            # Stairs are averaged over the time that it takes to go so far.
+            time = max(size / (norm(across(state.travel, up)) + 2 * size), EASE_TIME)
+            state.ascent += (dot(velocity, up) - state.ascent) * dt / (dt + time)
+            now.lurch = (dot(velocity, up) - state.ascent) * dt
         else:
-            state.travel, now.lurch = scaled(now.pace, -1.0), 0.0
+            state.travel, state.ascent, now.lurch = scaled(now.pace, -1.0), 0.0, 0.0
         state.speed = norm(moved) / dt if dt else 0.0
         state.origin, state.forward, state.hips = floor, now.forward, local
-        now.travel, now.uneven = state.travel, state.uneven
-
-    def _in_world(self, joints: JointArray, surveyed: Vector) -> Vector:
-        """A vector that is in a survey's terms."""
-        x, y, z = self._basis
-        local = along(along(scaled(x, surveyed.x), y, surveyed.y), z, surveyed.z)
-        return joints.direction(self._now.frame, local)
+        now.travel, now.ascent, now.uneven = state.travel, state.ascent, state.uneven
 
     def _is_supported(self, joints: JointArray, size: float) -> bool:
         """Whether there is ground close under the hips or a foot, and it is not leaping off it."""
@@ -207,11 +192,7 @@ class Stance:
         now, uneven, shuffling = self._now, False, False
         for index in range(len(self.feet)):
             foot: Foot = self.feet[index]
-            landing = self._playing.landing(index)
-            if landing is not None:
-                place = along(joints.place(now.frame), self._in_world(joints, landing[1]), 1.0)
-                landing = landing[0], place, landing[2], landing[3]
-            foot.update(state.feet[index], joints, now, self.terrain, landing)
+            foot.update(state.feet[index], joints, now, self.terrain)
             uneven, shuffling = uneven or foot.uneven, shuffling or state.feet[index].shuffle > 0
         change = now.dt / FADE_TIME if now.dt else 1.0
         state.uneven = min(max(state.uneven + (2 * change if uneven else -change / 2), 0.0), 1.0)
@@ -231,105 +212,65 @@ class Stance:
         """It goes by the mean of the feet's rises, but never out of the reach of one."""
         now, up, middle = self._now, self._now.up, self._hips(joints)
         share = now.dt / (now.dt + EASE_TIME) if now.dt else 1.0
-        floor = GroundPatch(now.origin, now.normal, None)
         count, mean = len(self.feet), 0.0
-        centre = moment = spread = 0.0
+        centre = moment = spread = nod = 0.0
         for index in range(len(self.feet)):
             foot: Foot = self.feet[index]
             rise = state.feet[index].level - height_over(
-                floor.under(foot.ankle, up), now.origin, up
+                now.floor.under(foot.ankle, up), now.origin, up
             )
             ahead = height_over(foot.ankle, middle, now.forward)
             mean, centre = mean + rise / count, centre + ahead / count
             moment, spread = moment + rise * ahead, spread + ahead * ahead
         if len(self.feet) > 2:  # The line that best fits the rises, from tail to head.
             fitted = atan2(moment - count * mean * centre, spread - count * centre * centre)
-            slope = min(max(fitted, -MOST_PITCH), MOST_PITCH)
-            state.pitch += (slope - state.pitch) * share
+            slope = min(max(fitted + state.rearing, -MOST_PITCH), MOST_PITCH)
+            most = now.fastest * now.dt * NOD / (self._radius * size) if now.dt else 2 * MOST_PITCH
+            nod = min(max((slope - state.pitch) * share, -most), most)
+            state.pitch += nod
         pitch: Quaternion = about(unit(cross(now.forward, up)), state.pitch)
         last: float = state.lift
         lift = last - now.lurch * now.uneven  # The legs take that up, and the body glides.
         lift += (mean - lift) * share
-        lines: list[Vector] = []
-        highest, lowest, most = [], -size, size
+        knees: list[Knee] = []
+        least, most, low, high = -size, size, -size, size
+        cramped = stretched = 0.0
         for index in range(len(self.feet)):
-            foot = self.feet[index]
-            hip, shift = foot.chain.start(joints), state.feet[index].shift
-            keyed = along(foot.ankle, hip, -1.0)
-            hip = along(middle, pitch.of(along(hip, middle, -1.0)), 1.0)
-            line = along(along(foot.ankle, shift, 1.0), hip, -1.0)
-            lines.append(line)
-            highest.append(_highest(line, max(norm(keyed), STRAIGHTEST * foot.length), up))
-            lowest = max(lowest, _lowest(line, pitch.of(keyed), foot.length, up))
-        for index in range(len(self.feet)):
-            foot = self.feet[index]
+            foot, own = self.feet[index], state.feet[index]
+            hip = along(middle, pitch.of(along(foot.chain.start(joints), middle, -1.0)), 1.0)
+            forecast = Forecast(foot, own, joints, now, hip)
+            forecast.run(self.terrain, last)
+            knees.append(Knee(foot, own, joints, now, hip, pitch, forecast))
             if foot.chain not in busy:
-                most = min(most, highest[index] + self._slack(foot, lines[index], size))
-        lift = max(min(max(lift, lowest), most), -DEEPEST * size)
+                keyed = pitch.of(along(foot.ankle, foot.chain.start(joints), -1.0))
+                line = along(along(foot.ankle, own.shift, 1.0), hip, -1.0)
+                slack = CROUCH_RATE * size * foot.airborne + foot.room * (foot.airborne > 0)
+                most = min(most, highest_lift(line, reach_of(keyed, foot.length), up) + slack)
+                line = along(line, up, -foot.room * (foot.airborne > 0))
+                least = max(least, lowest_lift(line, keyed, foot.length, up))
+                ahead = height_over(hip, middle, now.forward)
+                if max(least, forecast.lowest) > low:
+                    low, cramped = max(least, forecast.lowest), ahead
+                if min(most, forecast.highest) < high:
+                    high, stretched = min(most, forecast.highest), ahead
+        apart = cramped - stretched
+        if len(self.feet) > 2 and abs(apart) > size / 2:
+            state.rearing += REARING * max(low - high, 0.0) / apart * share
+        state.rearing *= 1 - share / 2
+        lift = max(min(max(lift, low), high), -DEEPEST * size)
         if now.dt:
             step = max(now.fastest * now.dt, abs(now.climb) - LAG * now.fastest)
+            step -= abs(nod) * self._radius * size
             lift = min(max(lift, last - step), last + step)
+            lift = eased_lift(
+                knees, lift, max(last - step, min(least, lift)), min(last + step, max(most, lift))
+            )
         state.lift, state.lift_rate = lift, (lift - last) / now.dt if now.dt else 0.0
-        for index in range(len(self.feet)):
-            foot = self.feet[index]
-            if foot.airborne:
-                keyed = pitch.of(along(foot.ankle, foot.chain.start(joints), -1.0))
-                move = _gathered(foot, along(lines[index], up, -lift), keyed, up)
-                foot.draw(state.feet[index], now, move)
-
-    def _slack(self, foot: Foot, line: Vector, size: float) -> float:
-        """How far the pelvis may be above a foot's reach. `line` is from the hip to that foot."""
-        now = self._now
-        if foot.airborne:
-            return CROUCH_RATE * size * max(foot.airborne - COMMITTED, 0.0)
-        ahead = dot(line, unit(across(now.travel, now.up))) / foot.length
-        return -LEAD * max(dot(now.travel, now.up), 0.0) * min(max(1 - 3 * ahead, 0.0), 1.0)
+        for knee in knees:
+            knee.follow(lift)
 
     def _coast(self, state: Any, joints: JointArray) -> None:
         """In the air the corrections stay as they are, and fade. The feet go with the body."""
         state.lift_rate = 0.0
         for index in range(len(self.feet) if state.weight else 0):
             self.feet[index].coast(state.feet[index], joints, self._now)
-
-
-def _highest(line: Vector, reach: float, up: Vector) -> float:
-    """The most that a hip may be lifted, whose foot is at the end of a line from it."""
-    aside = across(line, up)
-    return max(sqrt(max(reach * reach - dot(aside, aside), 0.0)), reach / 2) + dot(line, up)
-
-
-def _lowest(line: Vector, keyed: Vector, length: float, up: Vector) -> float:
-    """The least, for the leg not to be folded up. `keyed` is the same line in the clip."""
-    way = _away(keyed, up)
-    lacking = min(FOLDED * length, SQUEEZED * dot(keyed, way)) - dot(line, way)
-    return lacking / max(-dot(way, up), 0.5) - length * max(dot(way, up) + 0.5, 0.0)
-
-
-def _gathered(foot: Foot, line: Vector, keyed: Vector, up: Vector) -> Vector:
-    """The move that keeps a swinging foot with its hip, as far as the ground allows.
-
-    The more the clip folds a leg, the less its foot may stray, since a small move near the hip
-    throws the knee a long way. As it comes to land, it is only kept within reach.
-    """
-    reach = max(norm(keyed), STRAIGHTEST * foot.length)
-    stray = capped(along(line, keyed, -1.0), LEEWAY * max(norm(keyed) - TUCKED * foot.length, 0.0))
-    move = along(capped(along(keyed, stray, 1.0), reach), line, -1.0)
-    move = scaled(move, min(foot.airborne / COMMITTED, 1.0))
-    least = max(-_highest(along(line, across(move, up), 1.0), reach, up), -foot.room)
-    move = along(move, up, max(least - dot(move, up), 0.0))
-    return along(move, _unfolding(along(line, move, 1.0), keyed, foot.length, up, 1.0), 1.0)
-
-
-def _unfolding(line: Vector, keyed: Vector, length: float, up: Vector, share: float) -> Vector:
-    """The move that keeps a foot a share of its due distance from the hip, or a knee would whirl.
-
-    It is kept out of a cone, so that it cannot go round to the hip's other side.
-    """
-    way = _away(keyed, up)
-    least = share * min(FOLDED * length, SQUEEZED * dot(keyed, way))
-    return scaled(way, max(least - dot(line, way) - FLARE * norm(across(line, way)), 0.0))
-
-
-def _away(keyed: Vector, up: Vector) -> Vector:
-    """The way from a hip that its foot is kept: between down, and where the clip has it."""
-    return unit(along(unit(keyed, 0.0), up, -1.0))

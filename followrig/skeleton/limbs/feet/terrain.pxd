@@ -3,19 +3,21 @@
 cimport cython
 
 from followrig.base.vectors cimport (
-    Vector, across, along, as_vector, cross, dot, height_over, norm, scaled, unit
+    Vector, across, along, as_vector, cross, distance, dot, height_over, norm, scaled, unit
 )
+from followrig.skeleton.limbs.feet.profile cimport Footprint, GroundProfile
 
-cdef double STEEPEST, CREASE, GRAZE, MARGIN, ASIDE, BY_TOE, BY_HEEL
+cdef double STEEPEST, CREASE, GRAZE, SPACING, LEVEL
 
 
 @cython.final
 cdef class GroundPatch:
-    cdef readonly Vector point, normal
+    cdef readonly Vector point, normal, ball
     cdef readonly object node
-    cdef readonly double overhang, blocked
+    cdef readonly double overhang, blocked, tiptoe
 
     cpdef Vector under(self, Vector place, Vector up)
+    cpdef bint has(self, GroundPatch other, double within)
     cpdef Vector spin(self)
     cpdef Vector velocity(self, Vector point, double dt)
 
@@ -28,12 +30,10 @@ cdef class GroundFinder:
 
     cpdef GroundPatch below(self, Vector place)
     cpdef GroundPatch support(self, Vector heel, Vector toe)
-    cpdef GroundPatch tread(self, Vector heel, Vector toe, Vector meant)
-    cpdef GroundPatch foothold(
-        self, Vector place, Vector heel, Vector toe, double leg, double farthest
-    )
+    cpdef GroundPatch tread(self, Vector heel, Vector toe, plan)
+    cpdef GroundPatch foothold(self, Vector place, Vector way, Footprint foot, GroundPatch floor)
+    cpdef trace(self, list[Vector] points, Vector start, Vector way, double far, double leg)
+    cdef GroundPatch _near(self, Vector place, double height, double leg)
+    cdef Vector _sounding(self, Vector place, double height, double leg)
+    cdef double _off_line(self, Vector first, Vector second, Vector point)
     cdef GroundPatch _joined(self, GroundPatch first, GroundPatch second)
-    cdef Vector _onto_tread(
-        self, GroundPatch lower, GroundPatch higher, double leg, double farthest, double least
-    )
-    cdef double _edge(self, Vector start, Vector line, double height)

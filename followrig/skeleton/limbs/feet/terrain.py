@@ -14,6 +14,7 @@ from followrig.base.vectors import (
     along,
     as_vector,
     cross,
+    distance,
     dot,
     height_over,
     norm,
@@ -21,6 +22,7 @@ from followrig.base.vectors import (
     unit,
 )
 from followrig.bullet.queries import ray
+from followrig.skeleton.limbs.feet.profile import Footprint, GroundProfile
 
 STEEPEST = 0.72
 """The cosine of the steepest ground that a foot is tilted to."""
@@ -28,28 +30,34 @@ CREASE = 0.2
 """The most by which the slope from heel to toe may differ from the ground's own. More is a step."""
 GRAZE = 0.1
 """Of a foot's length. With less than this over a stair, it is against the riser, not on it."""
-MARGIN, ASIDE = 0.025, 0.3
-"""Of a leg's length: what a foot keeps from a riser, and the most that it is moved to fit."""
-BY_TOE, BY_HEEL = 1 / 4, 1 / 2
-"""The least of a foot's length that it stands on, with its other end over a drop."""
-HALVINGS = 5
-"""Of a foot's length, in the search for an edge."""
+SPACING, LEVEL = 0.3, 0.015
+"""Of a leg's length: between the rays of a profile, and the least bump that shows in it."""
+HALVINGS = 4
+"""Of that spacing, in the search for an edge."""
 
 
 class GroundPatch:
     """A piece of ground, taken as a plane."""
 
-    __slots__ = ("blocked", "node", "normal", "overhang", "point")
+    __slots__ = ("ball", "blocked", "node", "normal", "overhang", "point", "tiptoe")
 
     def __init__(self, point: Vector, normal: Vector, node: Any) -> None:
         self.point, self.normal, self.node = point, normal, node
         self.overhang = self.blocked = 0.0
         """The end of a foot on it that is over a drop, and the end that is in a riser: 1 for the
         toe, -1 for the heel, or 0."""
+        self.tiptoe = 0.0
+        """Radians by which its heel is raised, to be over the step behind."""
+        self.ball = point
+        """Where a foot bears, that is only partly on it."""
 
     def under(self, place: Vector, up: Vector) -> Vector:
         """The plane's point that is straight below or above a place."""
         return along(place, up, -height_over(place, self.point, self.normal) / dot(self.normal, up))
+
+    def has(self, other: GroundPatch | None, within: float) -> bool:
+        """Whether another's point is within so many metres of this plane."""
+        return other is not None and abs(height_over(other.point, self.point, self.normal)) < within
 
     def spin(self) -> Vector:
         return as_vector(self.node.get_angular_velocity())
@@ -102,9 +110,20 @@ class GroundFinder:
         """What a foot would lie on. Across a step, that is the higher tread."""
         return self._joined(self.below(heel), self.below(toe))
 
-    def tread(self, heel: Vector, toe: Vector, meant: Vector | None) -> GroundPatch | None:
+    def tread(self, heel: Vector, toe: Vector, plan: Any) -> GroundPatch | None:
         """What a foot stands on. Across a step, that is the higher tread, unless it only grazes
-        that. It may graze it more deeply if it was `meant` for a point that is lower."""
+        that. It may graze it more deeply if its `plan` was for a lower one."""
+        if plan is not None and (plan.tiptoe or plan.overhang):
+            ball, size = self.below(plan.ball), distance(heel, toe)
+            astray = across(along(plan.ball, along(heel, toe, 1.0), -0.5), self.up)
+            if (
+                ball is not None
+                and norm(astray) < size
+                and distance(ball.point, plan.ball) < GRAZE * size
+            ):
+                ball = GroundPatch(ball.point, plan.normal, ball.node)
+                ball.overhang, ball.tiptoe = plan.overhang, plan.tiptoe
+                return ball
         behind, ahead = self.below(heel), self.below(toe)
         patch = self._joined(behind, ahead)
         if patch is None or behind is None or ahead is None:
@@ -114,7 +133,7 @@ class GroundFinder:
         way, high, low = (1.0, toe, heel) if patch.point is ahead.point else (-1.0, heel, toe)
         lower = behind if way > 0 else ahead
         step = height_over(patch.point, lower.point, patch.normal)
-        strayed = meant is not None and height_over(patch.point, meant, patch.normal) > step / 4
+        strayed = plan is not None and height_over(patch.point, plan.point, patch.normal) > step / 4
         inner = self.below(along(high, along(low, high, -1.0), GRAZE * (3 if strayed else 1)))
         if inner is not None and height_over(patch.point, inner.point, patch.normal) > step / 4:
             patch = GroundPatch(inner.point, patch.normal, inner.node)
@@ -124,27 +143,87 @@ class GroundFinder:
         return patch
 
     def foothold(
-        self, place: Vector, heel: Vector, toe: Vector, leg: float, farthest: float
+        self, place: Vector, way: Vector, foot: Footprint, floor: GroundPatch
     ) -> GroundPatch | None:
-        """The ground near a place on which a foot fits. `heel` and `toe` are from the ankle.
-
-        The patch's point is under the ankle. `leg` is the leg's length, and `farthest` the most
-        that the foot could be held from the place.
-        """
-        way, margin = unit(along(toe, heel, -1.0), 0.0), MARGIN * leg
-        back = along(along(place, heel, 1.0), way, -margin)
-        front = along(along(place, toe, 1.0), way, margin)
-        behind, ahead = self.below(back), self.below(front)
-        patch = self._joined(behind, ahead)
-        if patch is not None and behind is not None and ahead is not None:
-            if patch.point is ahead.point:
-                place = along(place, self._onto_tread(behind, ahead, leg, farthest, BY_TOE), 1.0)
-            elif patch.point is behind.point:
-                place = along(place, self._onto_tread(ahead, behind, leg, farthest, BY_HEEL), 1.0)
-            patch = self.tread(along(place, heel, 1.0), along(place, toe, 1.0), None)
-        if patch is not None:
-            patch.point = patch.under(place, self.up)
+        """The ground near a place on which a foot fits. The patch's point is under the ankle."""
+        behind = self.below(along(place, way, foot.back))
+        ahead = self.below(along(place, way, foot.front))
+        patch, leg = self._joined(behind, ahead), foot.leg
+        if patch is None:
+            return None
+        if not (floor.has(behind, LEVEL * leg) and floor.has(ahead, LEVEL * leg)):
+            points: list[Vector] = []
+            reach, at = leg + foot.toe - foot.heel, dot(place, way)
+            # From the middle outward, since only there is the ground's height known.
+            middle = patch.under(place, self.up)
+            self.trace(points, middle, scaled(way, -1.0), reach, leg)
+            points.reverse()
+            self.trace(points, middle, way, reach, leg)
+            profile = GroundProfile(points, way, self.up)
+            ankle, bearing, overhang, tiptoe = profile.stand(at, foot)
+            height, place = profile.height(bearing), along(place, way, ankle - at)
+            ball = self._near(along(place, way, bearing - ankle), height, leg) or patch
+            if overhang or tiptoe:
+                patch = GroundPatch(ball.point, ball.normal, ball.node)
+                patch.overhang, patch.tiptoe = overhang, tiptoe
+            else:
+                behind = self._near(along(place, way, foot.heel + foot.roll), height, leg)
+                ahead = self._near(along(place, way, foot.toe + foot.roll), height, leg)
+                patch = self._joined(behind, ahead) or ball
+        patch.ball, patch.point = patch.point, patch.under(place, self.up)
         return patch
+
+    def trace(
+        self, points: list[Vector], start: Vector, way: Vector, far: float, leg: float
+    ) -> None:
+        """Go on with the points of a profile, from near a `start` to `far` metres along a way.
+
+        Each is looked for within a leg's reach of the last, so a roof is not taken for ground.
+        """
+        if not points:
+            points.append(self._sounding(start, dot(start, self.up), leg))
+        while (gone := height_over(points[-1], start, way)) < far:
+            last: Vector = points[-1]
+            point = self._sounding(along(start, way, gone + SPACING * leg), dot(last, self.up), leg)
+            if len(points) > 1 and self._off_line(points[-2], last, point) < LEVEL * leg:
+                points[-1] = point
+                continue
+            near, beyond = last, point
+            for _ in range(HALVINGS):
+                middle = scaled(along(near, beyond, 1.0), 0.5)
+                middle = self._sounding(middle, dot(last, self.up), leg)
+                if self._off_line(near, beyond, middle) < LEVEL * leg:
+                    break
+                if abs(height_over(middle, near, self.up)) < abs(
+                    height_over(middle, beyond, self.up)
+                ):
+                    near = middle
+                else:
+                    beyond = middle
+            if near is not last:
+                points.append(near)
+            if beyond is not point:
+                points.append(beyond)
+            points.append(point)
+
+    def _near(self, place: Vector, height: float, leg: float) -> GroundPatch | None:
+        low, high, self.low, self.high = self.low, self.high, height - leg, height + leg
+        patch, self.low, self.high = self.below(place), low, high
+        return patch
+
+    def _sounding(self, place: Vector, height: float, leg: float) -> Vector:
+        """The ground's point at a place, near a height. With none, the profile goes on level."""
+        patch = self._near(place, height, leg)
+        if patch is None:
+            return along(place, self.up, height - dot(place, self.up))
+        return patch.point
+
+    def _off_line(self, first: Vector, second: Vector, point: Vector) -> float:
+        """How far a point is above or below the line through two others."""
+        line = along(second, first, -1.0)
+        run = across(line, self.up)
+        share = height_over(point, first, run) / (dot(run, run) + 1e-30)
+        return abs(height_over(point, first, self.up) - share * dot(line, self.up))
 
     def _joined(self, first: GroundPatch | None, second: GroundPatch | None) -> GroundPatch | None:
         """One plane through both. If a step lies between, it has the higher one's own point."""
@@ -163,35 +242,3 @@ class GroundFinder:
         flatter = first if dot(first.normal, up) > dot(second.normal, up) else second
         higher = second if dot(chord, up) > 0 else first
         return GroundPatch(higher.point, flatter.normal, higher.node)
-
-    def _onto_tread(
-        self, lower: GroundPatch, higher: GroundPatch, leg: float, farthest: float, least: float
-    ) -> Vector:
-        """The least move that puts a foot on one tread, where its ends have found two.
-
-        With less than the share `least` of it on the higher one, it goes to the lower, if that is
-        within `farthest` metres.
-        """
-        line = across(along(higher.point, lower.point, -1.0), self.up)
-        margin, most = MARGIN * leg, ASIDE * leg / norm(line)
-        edge = self._edge(lower.point, line, dot(higher.point, self.up) - margin)
-        onto, off = min(edge - margin / 2 / norm(line), most), 1 - edge
-        if off < min(edge, max(most, least), farthest / norm(line)):
-            return scaled(line, -off)
-        beyond = self.below(along(higher.point, line, onto))
-        if beyond is not None and height_over(beyond.point, higher.point, self.up) > 2 * margin:
-            # The tread is shorter than the foot, which stops at the next riser.
-            height = dot(beyond.point, self.up) - margin
-            onto *= self._edge(higher.point, scaled(line, onto), height)
-        return scaled(line, onto)
-
-    def _edge(self, start: Vector, line: Vector, height: float) -> float:
-        """The share of the way along a line at which the ground steps up past a height."""
-        near, far = 0.0, 1.0
-        for _ in range(HALVINGS):
-            patch = self.below(along(start, line, (near + far) / 2))
-            if patch is not None and dot(patch.point, self.up) > height:
-                far = (near + far) / 2
-            else:
-                near = (near + far) / 2
-        return (near + far) / 2
