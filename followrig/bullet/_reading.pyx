@@ -16,10 +16,10 @@ from followrig.bullet import layout
 __all__ = [
     "Scanner", "address", "all_dynamic", "asleep_among", "awake_among", "body_pose",
     "contact_graph", "gravity_of", "heavier_among", "inertia_of", "is_awake", "is_dynamic",
-    "is_solid", "kinematic_among", "least_gap", "mass_of", "most_along", "position_of",
-    "restitution_of", "settings_of", "speed_of", "spin_of", "spin_rate_of", "squared_loads",
-    "squared_speeds", "static_among", "total_inverse_mass", "velocity_of", "with_both", "with_ccd",
-    "with_either", "with_points",
+    "is_solid", "kinematic_among", "least_gap", "mass_of", "most_along", "pose_marks",
+    "position_of", "restitution_of", "settings_of", "speed_of", "spin_of", "spin_rate_of",
+    "squared_loads", "squared_speeds", "static_among", "total_inverse_mass", "velocity_of",
+    "with_both", "with_ccd", "with_either", "with_points",
 ]
 
 cdef object Node = bullet.BulletRigidBodyNode, Manifold = bullet.BulletPersistentManifold
@@ -187,6 +187,20 @@ def with_ccd(nodes):
 
 def heavier_among(list nodes, double mass):
     return [node for node in nodes if mass_of(node) > mass]
+
+
+def pose_marks(list nodes):
+    return [_pose_hash(<unsigned int*>_at(_body(node), TRANSFORM)) for node in nodes]
+
+
+cdef inline unsigned long long _pose_hash(unsigned int* words) noexcept:
+    """FNV-1a, word by word, without each row's padding."""
+    cdef unsigned long long mixed = 14695981039346656037ULL
+    cdef Py_ssize_t row, column
+    for row in range(4):
+        for column in range(3):
+            mixed = (mixed ^ words[4 * row + column]) * 1099511628211ULL
+    return mixed
 
 
 def all_dynamic(list nodes):

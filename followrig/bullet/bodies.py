@@ -238,16 +238,18 @@ class Bodies:
             self.withdraw([node for node in gone if node in self._known], wake=False)
             for node in gone:
                 self.wake_near(node)
-        if orphans := [body for body, owner_gone in self._ties.items() if owner_gone()]:
+        if self._ties and (orphans := [body for body, gone in self._ties.items() if gone()]):
             self.remove(*orphans)
-        if step is None or self._root.get_num_children() != self._children:
+        children = self._root.get_num_children()
+        if step is None or children != self._children:
             due = list(self._known.values())
         else:
             due = in_turn(self._known.values(), step)
         # remove_node() leaves a body simulating, unseen.
         if unseen := [body for body in due if body.gone(self._root)]:
             self._release(unseen, wake=True)
-        self._children = self._root.get_num_children()
+            children = self._root.get_num_children()
+        self._children = children
 
     def close(self) -> None:
         self._release(list(reversed(self._known.values())), wake=False)

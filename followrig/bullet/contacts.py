@@ -87,16 +87,20 @@ class Manifolds:
     def forget(self) -> None:
         """Let go of every body."""
         self._count = -1
+        self._graph: ContactGraph | None = None
         self.reset()
 
     def reset(self) -> None:
         """Bullet has stepped, or a manifold was cleared."""
-        if self._count < 0:  # A scanner that is no longer used would keep removed bodies alive.
+        # What the last step did not use is dropped, or it would keep removed bodies alive.
+        if self._count < 0:
             self._scanner = Scanner()
+        if self._graph is None:
+            self._graphed: tuple[list[Pair], ContactGraph] = [], {}
         self._count = -1
         self._all: list[Pair] = []
         self._pairs: list[Pair] | None = None
-        self._graph: ContactGraph | None = None
+        self._graph = None
 
     @property
     def count(self) -> int:
@@ -130,7 +134,9 @@ class Manifolds:
         """For searches that go outward from a few bodies."""
         pairs = self.pairs()
         if self._graph is None:
-            self._graph = contact_graph(pairs)
+            if pairs != self._graphed[0]:
+                self._graphed = pairs, contact_graph(pairs)
+            self._graph = self._graphed[1]
         return self._graph
 
     def near(self) -> list[tuple[PandaNode, PandaNode]]:

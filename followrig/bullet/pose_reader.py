@@ -30,6 +30,8 @@ class PoseReader:
     def __init__(self, paths: Sequence[NodePath] = (), *, simulated: bool = False) -> None:
         self._simulated = simulated
         """Moving a rigid body's parent moves only its picture, until Bullet's next step."""
+        self._in_bullet = simulated and COMPILED
+        """Whether Bullet's own poses are read, to which the graph makes no difference."""
         self.paths: list[NodePath] = []
         self.nodes: list[PandaNode] = []
         self._families: Indices = np.empty(0, np.intp)
@@ -57,6 +59,8 @@ class PoseReader:
 
     def rehomed(self) -> list[int]:
         """The places of the paths that have had a change of ancestors since the last call."""
+        if self._in_bullet:
+            return []
         marks = list(map(_mark, self._parents))
         self._looks += 1
         # Marks can miss a swap of children of different sort orders, so now and then look at all.
@@ -77,7 +81,7 @@ class PoseReader:
     def read(self, *, again: bool = False) -> Array:
         """(4, 3, paths), NaN where a transform is broken. It is the same array while none moves;
         for simulated ones, only if they are often read `again` before they do."""
-        if self._simulated and COMPILED:
+        if self._in_bullet:
             poses = read_body_poses(cast(list[BulletRigidBodyNode], self.nodes))
             if not (again and poses.tobytes() == self._poses.tobytes()):
                 self._poses = poses

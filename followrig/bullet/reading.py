@@ -134,6 +134,11 @@ def heavier_among(nodes: list[Node], mass: float) -> list[Node]:
     return list(compress(nodes, map(mass.__lt__, map(Node.get_mass, nodes))))
 
 
+def pose_marks(nodes: list[Node]) -> list[object]:
+    """For each, a value that changes when it is moved."""
+    return list(map(Node.get_transform, nodes))
+
+
 def all_dynamic(nodes: list[Node]) -> bool:
     return all(map(Node.get_mass, nodes)) and not any(map(Node.is_kinematic, nodes))
 

@@ -6,7 +6,7 @@ from followrig.base.vectors cimport (
     Vector, along, cross, distance, dot, height_over, norm, scaled, unit, xyz,
 )
 from followrig.bullet._reading cimport (
-    gravity_of, position_of, restitution_of, speed_of, spin_of, spin_rate_of, velocity_of
+    body_pose, gravity_of, position_of, restitution_of, speed_of, spin_of, spin_rate_of, velocity_of
 )
 from followrig.collision.narrow_phase.contact cimport ContactPoint, reduce_contacts
 from followrig.collision.narrow_phase.convex cimport Convex

@@ -11,6 +11,7 @@ from typing import Any
 
 from panda3d.core import NodePath
 
+from followrig.base.compiled import COMPILED
 from followrig.base.indices import Index
 from followrig.base.poses import Pose, pose_of
 from followrig.base.vectors import (
@@ -25,6 +26,7 @@ from followrig.base.vectors import (
     xyz,
 )
 from followrig.bullet.reading import (
+    body_pose,
     gravity_of,
     position_of,
     restitution_of,
@@ -120,11 +122,14 @@ class Mover:
 
     def locate(self, state: Any) -> Pose:
         """Bring `parts` up to date, and return the body's pose. `state` is its net transform."""
-        body, pose = self.body, pose_of(state)
+        body = self.body
         shapes, scale = body.get_shapes(), state.get_scale()
         if shapes != self._shapes or not scale.almost_equal(self._scale, 1e-4):
             self._shapes, self._scale = shapes, scale * 1
             self._measure(moving_parts(body, scale))
+        if COMPILED:
+            return body_pose(body)  # This is Bullet's own.
+        pose = pose_of(state)
         if state != body.get_transform():
             # Moving a body's parent moves only its picture, until Bullet next steps.
             parent = self._path.get_parent().get_net_transform()

@@ -12,7 +12,7 @@ from panda3d.core import PandaNode
 from followrig.base.indices import Index
 from followrig.base.poses import Pose
 from followrig.base.saved import saved
-from followrig.base.spatial import Array
+from followrig.base.spatial import Array, to_world
 from followrig.base.vectors import Vector, along, as_vector, cross, dot, norm, scaled, xyz
 from followrig.bullet.reading import (
     body_pose,
@@ -22,6 +22,7 @@ from followrig.bullet.reading import (
     is_solid,
     mass_of,
     most_along,
+    position_of,
 )
 from followrig.follow.law import drive_table
 from followrig.world.simulation import Simulation
@@ -45,6 +46,7 @@ class Connection(NamedTuple):
 
 
 _BLOCKED = Connection(None, False, False)
+_NO_JOINTS: dict[Any, Any] = {}
 
 
 class LoadGraph:
@@ -63,8 +65,11 @@ class LoadGraph:
     def drop_caches(self) -> None:
         self._constraints: Any = ()
         self._listed_at: object = None
-        self._joints: dict[Any, list[Any]] = {}
-        """By body: each constraint, enabled or not, with the body at its other end."""
+        self._joints: dict[Any, dict[Any, list[Any]]] = {}
+        """By the bodies at their two ends: the constraints, enabled or not."""
+        self._table = self._cells = np.zeros((_HEIGHT, 0))
+        self._filled: list[int] = []
+        """What `loads` is when there are any, and the places of its columns that are not zero."""
         self._notes: dict[Any, list[Connection]] = {}
         self._contacts: dict[Any, Any] = {}
         """These two are for this step."""
@@ -118,16 +123,19 @@ class LoadGraph:
             if self._touches_solid(node):
                 near.add(node)
         for node in _in_both(places, self._joints):
-            for joint, _ in self._joints[node]:
-                if joint.is_enabled():
+            for joints in self._joints[node].values():
+                if _any_enabled(joints):
                     near.add(node)
                     break
         return sorted([places[node] for node in near])
 
-    def weigh(self, table: Any, places: Sequence[int], points: Array) -> None:
-        """Find the loads of the followers at some places. `points` are all their control points."""
+    def weigh(self, table: Any, places: Sequence[int], poses: Array) -> None:
+        """Find the loads of the followers at some places."""
         nodes, followers, stops = table.nodes, table.followers, table.by_node
-        self._down = as_vector(self._sim.step_down)
+        self._down, points = as_vector(self._sim.step_down), None
+        self._clear_table(len(nodes))
+        if table.uses.offsets:
+            points = poses[3] + to_world(table.rows.offset[0], poses)
         for place in places:
             node, holder = nodes[place], followers[place].holder
             carried = self._carried(node, stops)
@@ -136,16 +144,25 @@ class LoadGraph:
             swinging = self._swinging_inertia(node, carried)
             if not (carried or swinging):
                 continue
-            if self.loads is None:
-                self.loads = np.zeros((_HEIGHT, len(nodes)))
-            load, point = _Load(), xyz(points[0, place], points[1, place], points[2, place])
+            load = _Load()
+            point = position_of(node) if points is None else as_vector(points[:, place])
             for other in carried:
                 load.add_body(other, point, self._h)
                 load.rides = load.rides or not carried[other]
             load.add_inertia(swinging)
-            load.write(self.loads, place)
+            load.write(self._cells, place)
+            self._filled.append(place)
+            self.loads = self._table
             if load.rides:
                 self.ridden.append(place)
+
+    def _clear_table(self, width: Index) -> None:
+        if self._cells.shape[1] != width:
+            self._table = self._cells = np.zeros((_HEIGHT, width))
+        else:
+            for place in self._filled:
+                self._cells[:, place] = 0
+        self._filled = []
 
     def _carried(self, node: Any, stops: dict[Any, int]) -> dict[Any, bool]:
         """The bodies that a body may hold up: True for each that is joined, False if it rests.
@@ -160,8 +177,8 @@ class LoadGraph:
                 if borne and other not in found and is_dynamic(other):
                     found[other] = joined and found[near]
                     waiting.append(other)
-            for joint, other in self._joints.get(near, ()):
-                if other not in found and is_dynamic(other) and joint.is_enabled():
+            for other, joints in self._joints.get(near, _NO_JOINTS).items():
+                if other not in found and is_dynamic(other) and _any_enabled(joints):
                     found[other] = found[near]
                     waiting.append(other)
             for other in self._riders(near):
@@ -174,9 +191,10 @@ class LoadGraph:
     def _swinging_inertia(self, node: Any, carried: dict[Any, bool]) -> float:
         """On a joint to what it does not carry, a body's own mass swings round the pivot."""
         inertia = 0.0
-        for joint, other in self._joints.get(node, ()):
-            if other not in carried and joint.is_enabled():
-                inertia = max(inertia, mass_of(node) * _pivot(joint, node).length_squared())
+        for other, joints in self._joints.get(node, _NO_JOINTS).items():
+            for joint in joints if other not in carried else ():
+                if joint.is_enabled():
+                    inertia = max(inertia, mass_of(node) * _pivot(joint, node).length_squared())
         return inertia
 
     def _touches_solid(self, node: Any) -> bool:
@@ -206,8 +224,8 @@ class LoadGraph:
             self._constraints, self._joints = constraints, {}
             for joint in constraints:
                 a, b = joint.get_rigid_body_a(), joint.get_rigid_body_b()
-                self._joints.setdefault(a, []).append((joint, b))
-                self._joints.setdefault(b, []).append((joint, a))
+                self._joints.setdefault(a, {}).setdefault(b, []).append(joint)
+                self._joints.setdefault(b, {}).setdefault(a, []).append(joint)
 
 
 class _Load:
@@ -258,6 +276,13 @@ class _Load:
 
 def _put(loads: Array, row: Index, place: Index, x: float, y: float, z: float) -> None:
     loads[row, place], loads[row + 1, place], loads[row + 2, place] = x, y, z
+
+
+def _any_enabled(joints: list[Any]) -> bool:
+    for joint in joints:  # noqa: SIM110, since Cython compiles a loop far better
+        if joint.is_enabled():
+            return True
+    return False
 
 
 def _in_both(first: dict[Any, Any], second: dict[Any, Any]) -> list[Any]:

@@ -2,7 +2,7 @@
 
 from panda3d.bullet import BulletWorld
 
-from followrig.base.spatial import Array, to_world
+from followrig.base.spatial import Array
 from followrig.follow.law.drive_law import Solution
 from followrig.follow.law.motor_batch import efforts
 from followrig.follow.loads import LoadGraph
@@ -28,8 +28,7 @@ class StepMotors:
             resisting = set(self.touching) - uses.unresisting
             self.places = sorted({*resisting, *self._held, *uses.yielding})
         if self.places:
-            points = poses[3] + to_world(table.rows.offset[0], poses) if uses.offsets else poses[3]
-            self._graph.weigh(table, self.places, points)
+            self._graph.weigh(table, self.places, poses)
 
     def attach(self, table: Table, out: Solution, poses: Array, velocity: Array) -> None:
         """Call after the law. Where a motor makes the whole change, it is taken out of `out`."""

@@ -244,9 +244,11 @@ class Followers(System):
         followers, down = self._table.followers, self._sim.step_down
         for binding in self._ridden:
             binding.down = None
-        self._ridden = [*filter(None, [followers[place].binding for place in places])]
-        for binding in self._ridden:
-            binding.down = down
+        self._ridden = []
+        for place in places:
+            if ridden := followers[place].binding:
+                ridden.down = down
+                self._ridden.append(ridden)
 
     def _look_for_changes(self) -> None:
         sim, table = self._sim, self._table

@@ -17,7 +17,9 @@ from followrig.bullet.bodies import Body
 from followrig.bullet.contacts import TOUCH, Pair, applied_impulse
 from followrig.bullet.dynamics import inverse_mass, lever_arm
 from followrig.bullet.queries import is_dynamic, is_solid
+from followrig.bullet.reading import awake_among, is_awake
 from followrig.bullet.surface_motion import is_conveyor, travels
+from followrig.bullet.transfer import read_velocities
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 from followrig.world.touches import (
@@ -36,7 +38,6 @@ HIT_TIME, HIT_OVER = 0.04, 0.1
 """A hit can take several steps, as when one corner lands after another. It is over after HIT_TIME
 seconds, or when no more than the share HIT_OVER of the closing speed is left."""
 
-_Motion = tuple[TransformState, LVector3f, LVector3f]
 _Pair = tuple[PandaNode, PandaNode]
 _News = tuple[bool, _Pair, TouchState]
 """True for a hit, and False for a separation."""
@@ -84,7 +85,12 @@ class ContactEvents(System):
         self._all = False
         self._heard: set[PandaNode] = set()
         """Whose contacts are followed in this step, unless all are."""
-        self._before: dict[PandaNode, _Motion] = {}
+        self._before: dict[PandaNode, int] = {}
+        self._poses: list[TransformState] = []
+        self._velocities = np.empty((2, 3, 0))
+        """During a step: the bodies that began it awake, each with its place in these two."""
+        self._everything, self._looked = False, -1
+        """Whether the world's events have callbacks, as of that count of `sim.disturbances`."""
         self.touches: dict[_Pair, list[TouchState]] = {}
 
     def listen(self, hit: Event, body: Body, follower: object) -> None:
@@ -92,7 +98,10 @@ class ContactEvents(System):
             self._hit_events[body.node] = hit, body, follower
 
     def constrain(self) -> None:
-        everything = any(map(callbacks_of, self._world_events))
+        if self._looked != self._sim.disturbances:
+            self._looked = self._sim.disturbances
+            self._everything = any(map(callbacks_of, self._world_events))
+        everything = self._everything
         if not (everything or self._all or self._hit_events):
             return
         followers = self._sim.followers
@@ -102,25 +111,23 @@ class ContactEvents(System):
         if everything != self._all or heard != self._heard:
             self._tune_in(everything, heard)
         if everything or heard:
-            awake = list(filter(BulletRigidBodyNode.is_active, self._sim.bodies.attached))
-            motions = zip(
-                map(PandaNode.get_transform, awake),
-                map(LVector3f, map(BulletRigidBodyNode.get_linear_velocity, awake)),
-                map(LVector3f, map(BulletRigidBodyNode.get_angular_velocity, awake)),
-                strict=True,
-            )
-            self._before = dict(zip(awake, motions, strict=True))
+            awake = awake_among(self._sim.bodies.attached)
+            self._before = dict(zip(awake, range(len(awake)), strict=True))
+            self._poses = list(map(PandaNode.get_transform, awake))
+            self._velocities = read_velocities(awake)
 
     def collect(self) -> None:
         if not (self._all or self._heard):
             return
-        near = self._near_points(self._sim.manifolds.pairs())
+        asleep = self._asleep()
+        near = self._near_points(self._sim.manifolds.pairs(), asleep)
         news: list[_News] = []
         for pair in {**self.touches, **near}:
-            if pair in near or not self._asleep(pair):
+            if pair not in asleep:
                 news += self._update(pair, near.get(pair, []))
-        self._before = {}
-        self._tell(news)
+        self._before, self._poses, self._velocities = {}, [], self._velocities[..., :0]
+        if news:
+            self._tell(news)
 
     def save(self) -> SavedContacts:
         """One row, and two nodes, for each touch."""
@@ -143,6 +150,9 @@ class ContactEvents(System):
             if a and b:
                 self.touches.setdefault((a, b), []).append(touch)
 
+    def drop_caches(self) -> None:
+        self._everything, self._looked = False, -1
+
     def remove(self) -> None:
         self._hit_events, self._heard, self.touches = {}, set(), {}
 
@@ -151,40 +161,45 @@ class ContactEvents(System):
         was_all, was_heard = self._all, self._heard
         self._all, self._heard = everything, heard
         self.touches = {pair: known for pair, known in self.touches.items() if self._follows(*pair)}
-        for pair, points in self._near_points(self._sim.manifolds.pairs()).items():
+        for pair, points in self._near_points(self._sim.manifolds.pairs(), self._asleep()).items():
             followed = was_all or pair[0] in was_heard or pair[1] in was_heard
             if not followed and (points := touching(points)):
                 self.touches[pair] = [TouchState(centre([entry]), entry[0]) for entry in points]
 
-    def _asleep(self, pair: tuple[Any, Any]) -> bool:
-        """Bullet does not look at such a pair, so its touches stay as they were."""
-        if any(touch.apart_steps or touch.hit_steps is not None for touch in self.touches[pair]):
-            return False
-        attached = self._sim.bodies.attached
-        return all(n in attached and (not n.is_active() or n.is_static()) for n in pair)
+    def _asleep(self) -> set[_Pair]:
+        """Bullet does not look at such pairs, so their touches stay as they were."""
+        attached, before, asleep = self._sim.bodies.attached, self._before, set[_Pair]()
+        pair: Any
+        for pair, touches in self.touches.items():
+            for node in pair:
+                if node not in attached or ((node in before or is_awake(node)) and not node.static):
+                    break
+            else:
+                if not any(touch.apart_steps or touch.hit_steps is not None for touch in touches):
+                    asleep.add(pair)
+        return asleep
 
     def _follows(self, a: PandaNode, b: PandaNode) -> bool:
         return self._all or a in self._heard or b in self._heard
 
-    def _near_points(self, manifolds: list[Pair]) -> dict[_Pair, Points]:
+    def _near_points(self, manifolds: list[Pair], asleep: set[_Pair]) -> dict[_Pair, Points]:
         """By pair, the points that push or are within `APART`. Sleeping pairs are left out."""
-        near, touches, awake = dict[_Pair, Points](), self.touches, self._before
+        near, touches = dict[_Pair, Points](), self.touches
         for a, b, manifold in manifolds:
-            if not self._follows(a, b):
+            if not (self._all or self._follows(a, b)):
                 continue
             pair, sign = ((a, b), 1) if (a, b) in touches else ((b, a), -1)
             if pair in touches:
-                if not (a in awake or b in awake) and self._asleep(pair):
+                if pair in asleep:
                     continue
             elif not _can_hit(a, b):
                 continue
             elif self._rank(a) < self._rank(b):
                 pair, sign = (a, b), 1
-            near.setdefault(pair, []).extend(
-                (point.get_normal_world_on_b() * sign, point)
-                for point in manifold.get_manifold_points()
-                if point.get_applied_impulse() or point.get_distance() < APART
-            )
+            points = near.setdefault(pair, [])
+            for point in manifold.get_manifold_points():
+                if point.get_applied_impulse() or point.get_distance() < APART:
+                    points.append((point.get_normal_world_on_b() * sign, point))
         return near
 
     def _update(self, pair: _Pair, points: Points) -> Iterator[_News]:
@@ -222,7 +237,9 @@ class ContactEvents(System):
     def _velocity_before(self, node: PandaNode, point: LPoint3f) -> LVector3f:
         if node not in self._before or is_conveyor(cast(BulletRigidBodyNode, node)):
             return LVector3f()
-        pose, velocity, spin = self._before[node]
+        place = self._before[node]
+        velocity, spin = (LVector3f(*row) for row in self._velocities[..., place].tolist())
+        pose = self._poses[place]
         parent = NodePath.any_path(node).get_parent()
         origin = parent.get_net_transform().compose(pose).get_pos() if parent else pose.get_pos()
         return velocity + spin.cross(point - origin)

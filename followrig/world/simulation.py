@@ -17,7 +17,7 @@ from panda3d.core import (
 
 from followrig.base.checks import number
 from followrig.base.errors import FollowRigError, FollowRigWarning
-from followrig.base.events import EventQueue
+from followrig.base.events import EventQueue, ignore
 from followrig.bullet.bodies import Bodies, Body
 from followrig.bullet.contacts import Manifolds
 from followrig.bullet.filters import Filters, checked_mask
@@ -98,7 +98,10 @@ class Simulation:
         """Whether it has run since the last step."""
         self._systems: dict[System, None] = {}
         self._shared: dict[object, System] = {}
-        self._phases: dict[str, list[tuple[System, Callable[..., None]]]] = {}
+        self._phases: dict[str, list[Any]] = {}
+        """By name: the systems' methods."""
+        self._running: list[Any] = []
+        """Those of the phase that is running, or ran last."""
 
     @property
     def time(self) -> float:
@@ -122,6 +125,10 @@ class Simulation:
 
     def discard(self, system: System) -> None:
         self._systems.pop(system, None)
+        # An earlier system in this phase may be what removes it.
+        self._running[:] = [
+            ignore if getattr(call, "__self__", None) is system else call for call in self._running
+        ]
         self._phases = {}
 
     def shared(self, kind: Callable[["Simulation"], S]) -> S:
@@ -274,8 +281,8 @@ class Simulation:
         self.manifolds.forget()
         # Leave no reference cycle: Python's collector does not know how large a BulletWorld is.
         self.world = weakref.proxy(self.world)
-        self._systems.clear()
-        self._shared, self._phases = {}, {}
+        self._systems, self._shared, self._phases = {}, {}, {}
+        self._running.clear()
         self._after_frame = []
         self.saved.close()
         self.addresses.forget_layout()
@@ -390,9 +397,9 @@ class Simulation:
             else:
                 self.bullet.do_physics(self.step_size, 0)
         finally:
+            self.manifolds.reset()
             self.sweeps.after_step()
             self.level.after_step()
-            self.manifolds.reset()
 
     def _tick(self, time: float) -> bool:
         """Intervals hold the user's code, so they move from the queue. Says if any code ran."""
@@ -409,20 +416,19 @@ class Simulation:
         return busy
 
     def _run(self, phase: str) -> None:
-        systems = self._systems
-        for system, call in self._phases[phase] if phase in self._phases else self._list(phase):
-            if system in systems:  # An earlier one may have removed it.
-                call()
+        self._running = calls = self._phases[phase] if phase in self._phases else self._list(phase)
+        for call in calls:
+            call()
 
     def _run_at(self, phase: str, time: float) -> None:
-        for system, call in self._phases[phase] if phase in self._phases else self._list(phase):
-            if system in self._systems:
-                call(time)
+        self._running = calls = self._phases[phase] if phase in self._phases else self._list(phase)
+        for call in calls:
+            call(time)
 
-    def _list(self, phase: str) -> list[tuple[System, Callable[..., None]]]:
+    def _list(self, phase: str) -> list[Any]:
         idle = getattr(System, phase)
         busy = [s for s in self.in_order() if getattr(type(s), phase) is not idle]
-        calls = self._phases[phase] = [(system, getattr(system, phase)) for system in busy]
+        calls = self._phases[phase] = [getattr(system, phase) for system in busy]
         return calls
 
     def in_order(self) -> list[System]:

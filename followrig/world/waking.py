@@ -7,13 +7,13 @@ from itertools import chain, compress, filterfalse
 from operator import ne
 
 from panda3d.bullet import BulletConstraint, BulletRigidBodyNode, BulletWorld
-from panda3d.core import LVector3f, PandaNode, TransformState
+from panda3d.core import LVector3f, PandaNode
 
 from followrig.base.saved import saved
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.contacts import Manifolds
 from followrig.bullet.queries import is_dynamic, is_solid
-from followrig.bullet.reading import asleep_among, awake_among
+from followrig.bullet.reading import asleep_among, awake_among, pose_marks
 from followrig.world.supports import Supports
 
 LEAST_SLOPE = 0.02
@@ -47,7 +47,7 @@ class Waking:
         self.state = WakingState(LVector3f(bullet.get_gravity()))
         self.awake: list[BulletRigidBodyNode] = []
         """As of the last step's end, or of the last user code."""
-        self._poses: tuple[list[BulletRigidBodyNode], list[TransformState]] | None = None
+        self._pose_marks: tuple[list[BulletRigidBodyNode], list[object]] | None = None
         """Of those that the last step left awake. None if nothing rested on anything."""
         self._stepped = False
         """Whether those are yet to be noted."""
@@ -61,14 +61,14 @@ class Waking:
         self.state.gravity = gravity
 
     def after_step(self) -> None:
-        self.awake, self._poses, self._stepped = self._list_awake(), None, True
+        self.awake, self._pose_marks, self._stepped = self._list_awake(), None, True
         if self._supports is None:
             self._supports = Supports(self._bodies, self._neighbours())
 
     def note_poses(self) -> None:
         """Before user code runs."""
         if self._stepped and self._manifolds.count:
-            self._poses = self.awake, list(map(PandaNode.get_transform, self.awake))
+            self._pose_marks = self.awake, pose_marks(self.awake)
         self._stepped = False
 
     def note_restored(self) -> None:
@@ -144,7 +144,7 @@ class Waking:
             node.set_active(True)
 
     def close(self) -> None:
-        self.awake, self._poses, self.state = [], None, WakingState(self.state.gravity)
+        self.awake, self._pose_marks, self.state = [], None, WakingState(self.state.gravity)
         self._supports, self._held = None, lambda node: False
 
     def _list_awake(self) -> list[BulletRigidBodyNode]:
@@ -152,12 +152,12 @@ class Waking:
 
     def _moved(self, awake: list[BulletRigidBodyNode]) -> set[PandaNode]:
         """By user code. Panda3D wakes those, even if static."""
-        if self._poses is None:
+        if self._pose_marks is None:
             return set()
-        now = list(map(PandaNode.get_transform, awake))
-        if (awake, now) == self._poses:
+        now = pose_marks(awake)
+        if (awake, now) == self._pose_marks:
             return set()
-        differ = map(ne, now, map(dict(zip(*self._poses, strict=True)).get, awake))
+        differ = map(ne, now, map(dict(zip(*self._pose_marks, strict=True)).get, awake))
         # Bullet itself keeps awake all that touches a kinematic body.
         return {node for node in compress(awake, differ) if not node.is_kinematic()}
 

@@ -29,7 +29,7 @@ def test_both_ways_give_the_same_motion(tmp_path):
     assert gaps.pop("maths").max() < 1e-6
     # The two read a pose with different rounding, which a heavy load's tremble then magnifies.
     contacts = gaps.pop("contacts")
-    assert contacts[:20].max() < 1e-5
+    assert contacts[:20].max() < 1e-4
     assert contacts.max() < 2e-3
     assert max(gap.max() for gap in gaps.values()) < 1e-4
 

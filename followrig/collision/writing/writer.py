@@ -11,7 +11,6 @@ The links, the loans and the muting are all undone as the step ends.
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import compress
 from typing import Any
 
 from panda3d.bullet import (
@@ -287,17 +286,15 @@ class Writer:
 
     def _unmute(self) -> None:
         """Also drop the points that Bullet found for our pairs, since the solver never had them."""
-        unlinked = self._unlinked
-        for level, threshold in self._muted.items():
+        muted, unlinked, self._muted, self._unlinked = self._muted, self._unlinked, {}, {}
+        for level, threshold in muted.items():
             level.set_contact_processing_threshold(threshold)
-        self._muted, self._unlinked = {}, {}
-        found = self._bullet.get_manifolds()
-        thresholds = map(BulletPersistentManifold.get_contact_processing_threshold, found)
-        for manifold in compress(found, map(MUTED.__eq__, thresholds)):
-            ends: Ends = manifold.get_node0(), manifold.get_node1()
-            self._memory.set_threshold(manifold, min(map(_threshold_of, ends)))
-            if ends in unlinked or ends[::-1] in unlinked:
-                manifold.clear_manifold()
+        for first, second, manifold in self._manifolds.involving(muted):
+            if manifold.get_contact_processing_threshold() == MUTED:
+                own = min(_threshold_of(first), _threshold_of(second))
+                self._memory.set_threshold(manifold, own)
+                if (first, second) in unlinked or (second, first) in unlinked:
+                    manifold.clear_manifold()
 
 
 def _link(body: BulletRigidBodyNode, level: BulletRigidBodyNode) -> BulletSphericalConstraint:
