@@ -57,11 +57,13 @@ def _mapped(matrix: Array, columns: Array) -> Array:
 
 def dot(a: Array, b: Array) -> Array:
     products = a * b
-    return _mapped(_ONES[products.shape[-2]], products)
+    width, count = products.shape[-2:]
+    return _ONES[width] @ products if count <= _PIECE else _mapped(_ONES[width], products)
 
 
 def length(a: Array) -> Array:
-    return np.sqrt(dot(a, a))
+    width, count = a.shape[-2:]
+    return np.sqrt(_ONES[width] @ (a * a) if count <= _PIECE else _mapped(_ONES[width], a * a))
 
 
 def cross(a: Array, b: Array) -> Array:

@@ -25,7 +25,7 @@ cpdef double speed_of(node) except -1
 cpdef double spin_rate_of(node) except -1
 cpdef Vector gravity_of(node)
 cpdef Vector inertia_of(node)
-cpdef Vector position_of(node)
+cpdef Vector position_of(node, path=*)
 cpdef Pose body_pose(node)
 cpdef size_t address(manifold) except 0
 cpdef double least_gap(manifold) except? -1

@@ -140,7 +140,7 @@ cpdef Vector inertia_of(node):
     return xyz(_inverse(f[0]), _inverse(f[1]), _inverse(f[2]))
 
 
-cpdef Vector position_of(node):
+cpdef Vector position_of(node, path=None):
     return _vector(_at(_body(node), TRANSFORM) + 12)
 
 

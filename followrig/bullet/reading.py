@@ -83,9 +83,9 @@ def inertia_of(node: Node) -> Vector:
     return Vector(v[0], v[1], v[2])
 
 
-def position_of(node: Node) -> Vector:
-    """See `body_pose`."""
-    v = NodePath.any_path(node).get_net_transform().get_pos()
+def position_of(node: Node, path: NodePath | None = None) -> Vector:
+    """See `body_pose`. Plain Python is twice as quick if it is given the body's `path`."""
+    v = (path or NodePath.any_path(node)).get_net_transform().get_pos()
     return Vector(v[0], v[1], v[2])
 
 

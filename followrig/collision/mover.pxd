@@ -49,7 +49,7 @@ cdef class Mover:
     cdef bint _find_floors(
         self, Level level, list[Face] near, Box box, Vector centre, list[Face] floors
     )
-    cdef bint _is_calm(self, Level level, Face floor)
+    cdef bint _is_calm(self, Level level, Face floor, double speed, double swing)
     cdef bint _note_if_clear(self, LevelIndex index, Pose pose, double margin, double roam)
     cdef bint is_clear(self, LevelIndex index)
     cdef list[Level] _levels_near(self, LevelIndex index, Box box)

@@ -217,8 +217,9 @@ class Mover:
             return False
         if not self._find_floors(level, near, box, centre, floors):
             return False
-        for floor in floors:  # noqa: SIM110, since Cython compiles a loop far better
-            if not self._is_calm(level, floor):
+        swing = spin_rate_of(self.body) * self._arm
+        for floor in floors:
+            if not self._is_calm(level, floor, speed_of(self.body) + swing, swing):
                 return False
         return True
 
@@ -237,16 +238,15 @@ class Mover:
                 return False
         return True
 
-    def _is_calm(self, level: Level, floor: Face) -> bool:
-        body = self.body
-        swing = spin_rate_of(body) * self._arm
+    def _is_calm(self, level: Level, floor: Face, speed: float, swing: float) -> bool:
+        """`speed` is the most that any point has, of which `swing` is from the spin."""
         if self._only_balls:
-            calm = swing - dot(velocity_of(body), floor.normal) < LANDING
+            calm = swing - dot(velocity_of(self.body), floor.normal) < LANDING
         else:
             # What meets a wall may have been pushed there, and would be pressed in.
-            limit = max(self._slow, LANDING) if dot(floor.normal, self._down) < -0.5 else LANDING
-            calm = self._only_boxes and level.only_boxes and swing + speed_of(body) < limit
-        return calm and not (restitution_of(body) and restitution_of(level.body))
+            calm = speed < LANDING or (speed < self._slow and dot(floor.normal, self._down) < -0.5)
+            calm = calm and self._only_boxes and level.only_boxes
+        return calm and not (restitution_of(self.body) and restitution_of(level.body))
 
     def _note_if_clear(self, index: LevelIndex, pose: Pose, margin: float, roam: float) -> bool:
         """Says whether it is, for a move of `roam` metres along each axis."""
@@ -274,10 +274,10 @@ class Mover:
         """Whether it is known, with no search, to have no pairs in this step."""
         if self._clear_in is not index:
             return False
-        body = self.body
-        turn = spin_rate_of(body) * self._arm * self._step
-        origin, travel = position_of(body), speed_of(body) * self._step + turn
-        self._turned += turn
+        swing = spin_rate_of(self.body) * self._arm
+        speed, origin = speed_of(self.body) + swing, position_of(self.body, self._path)
+        travel = speed * self._step
+        self._turned += swing * self._step
         if not self._clear_box.holds(origin, -travel):
             return False
         if index.kinematic:
@@ -289,7 +289,7 @@ class Mover:
             floor: Face = self._floors[place]
             reach: float = self._reaches[place]
             near = height_over(origin, floor.origin, floor.normal) < reach + self._turned + travel
-            if near and not self._is_calm(self._floor_levels[place], floor):
+            if near and not self._is_calm(self._floor_levels[place], floor, speed, swing):
                 return False
         return True
 

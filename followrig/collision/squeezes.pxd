@@ -4,7 +4,7 @@ cimport cython
 
 from followrig.base.vectors cimport Vector, along, as_vector, dot, norm, scaled, unit
 from followrig.bullet._reading cimport (
-    is_awake, is_dynamic, is_solid, least_gap, mass_of, most_along, velocity_of
+    is_awake, is_dynamic, is_solid, least_gap, mass_of, most_along, speed_of, velocity_of
 )
 from followrig.collision.narrow_phase.contact cimport ContactPoint
 from followrig.collision.pair cimport Pair

@@ -20,6 +20,7 @@ from followrig.bullet.reading import (
     least_gap,
     mass_of,
     most_along,
+    speed_of,
     velocity_of,
 )
 from followrig.collision.narrow_phase.contact import ContactPoint
@@ -113,6 +114,8 @@ class Squeezes:
         """On a body that a far heavier one pushes, or that any other is about to sink deep into."""
         first, second = mass_of(a), mass_of(b)
         uneven = first > MAX_RATIO * second or second > MAX_RATIO * first
+        if not (uneven or (speed_of(a) + speed_of(b)) * self._step > DEEP):
+            return
         closing = along(velocity_of(b), velocity_of(a), -1.0)
         if not ((uneven or norm(closing) * self._step > DEEP) and is_solid(a) and is_solid(b)):
             return

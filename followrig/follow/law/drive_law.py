@@ -198,7 +198,7 @@ def _relative(rows: Rows, error: Array, fed: Array, velocity: Array) -> Array:
     ideal = error * np.minimum(rows.closing_rate, top_speed / distance)
     size = length(kick) + TINY
     useless = (dot(relative - ideal, kick) / size - SLACK) / size
-    return relative - kick * np.minimum(np.maximum(useless, 0.0), 1.0)
+    return relative - kick * _within_one(useless)
 
 
 def _spring(
@@ -212,7 +212,7 @@ def _spring(
         weight = length(rows.fall) + TINY
         down = rows.fall * (loads[LOAD_RIDES] / weight)
         rise = np.maximum(-dot(heading, down), 0) * h + TINY
-        braking = np.minimum(braking, (2 * BRAKING_SHARE * weight + np.sqrt(TINY)) / rise)
+        braking = np.minimum(braking, (2 * BRAKING_SHARE * weight + TINY**0.5) / rise)
     # It approaches no faster than it can stop from (v^2 = 2 a d), so limits cause no overshoot.
     crossing = rows.crossing * (braking / rows.braking) ** 2
     top_speed = np.minimum(np.sqrt(braking * distance + crossing + SLACK**2), rows.catch_up_speed)
@@ -234,6 +234,11 @@ def _share(vector: Array, limit: Array) -> Array:
     return share
 
 
+def _within_one(share: Array) -> Array:
+    """`np.clip(share, 0, 1)`, which takes three times as long."""
+    return np.minimum(np.maximum(share, 0.0), 1.0)
+
+
 def _drift(
     rows: Rows, uses: Features, pose: Array, velocity: Array, forces: Array | None, h: float
 ) -> tuple[Array, Array]:
@@ -243,14 +248,14 @@ def _drift(
         own = velocity * (rows.kept - 1)
         if uses.uneven_inertia:
             spin, moments = to_local(velocity[1], pose), rows.inertia[1]
-            trust = np.clip(2 - length(spin) * (h / STEADY_TURN), 0, 1) * (moments > TINY)
+            trust = _within_one(2 - length(spin) * (h / STEADY_TURN)) * (moments > TINY)
             own[1] += to_world(gyroscopic_torque(moments, spin) * (trust * h / moments), pose)
         drift, cancelled = drift + own, cancelled + own
     if forces is None:
         rows.pushed[:] = 0
         return drift, cancelled
     # A force that was there a step ago is a load. A new one is a blow, which the body yields to.
-    steady = np.clip(dot(forces, rows.pushed) / (dot(forces, forces) + TINY), 0, 1)
+    steady = _within_one(dot(forces, rows.pushed) / (dot(forces, forces) + TINY))
     rows.pushed[:] = forces
     pushed = _change_from(rows, pose, forces * h)
     return drift + pushed, cancelled + pushed * (steady * rows.load_share)

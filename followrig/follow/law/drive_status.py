@@ -70,7 +70,9 @@ def fast(rows: Rows) -> list[int]:
 
 def disturbed(out: Solution) -> list[int]:
     """The places of those that are off their targets, and that something has just pushed."""
-    found = (length(out.error) > CALM_ERROR) & (length(out.outside) > NUDGE)
+    if not count(off := length(out.error) > CALM_ERROR):
+        return []
+    found = off & (length(out.outside) > NUDGE)
     places: list[int] = (found[0, 0] | found[1, 0]).nonzero()[0].tolist()
     return places
 
