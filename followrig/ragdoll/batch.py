@@ -5,14 +5,14 @@ from typing import TypeGuard
 
 import numpy as np
 from panda3d.bullet import BulletManifoldPoint, BulletRigidBodyNode
-from panda3d.core import LVector3f, PandaNode
+from panda3d.core import LVector3f, NodePath, PandaNode
 
 from followrig.base.spatial import TINY, Array, rigid
 from followrig.base.vectors import as_vector
 from followrig.bullet.pose_reader import PoseReader
 from followrig.bullet.reading import Manifold, least_gap, with_either
 from followrig.bullet.surface_motion import is_conveyor
-from followrig.bullet.transfer import read_velocities, write_velocities
+from followrig.bullet.transfer import read_rigid_poses, read_velocities, write_velocities
 from followrig.collision.barriers import is_barrier
 from followrig.ragdoll import muscles, tracking
 from followrig.ragdoll.articulation import Articulation
@@ -159,11 +159,13 @@ class RagdollBatch:
 
     def modify(self, stacks: list[PoseStack], joints: Array, behind: float) -> Array:
         """See `Modifier`. Stacks of ragdolls that are switched off are left as they are."""
+        # From the nodes, which a restore brings back to the bit, as it does not Bullet's matrices.
+        bodies = read_rigid_poses(map(NodePath.get_net_transform, self._reader.paths))
         if stacks == self.physical.stacks:
-            return self.physical.joints(joints, self._poses(), behind)
+            return self.physical.joints(joints, bodies, behind)
         given = _by_stack(stacks, joints)
         driver = np.concatenate([given.get(s, s.driver) for s in self.physical.stacks], -1)
-        shown = _by_stack(self.physical.stacks, self.physical.joints(driver, self._poses(), behind))
+        shown = _by_stack(self.physical.stacks, self.physical.joints(driver, bodies, behind))
         for stack in given.keys() & shown.keys():
             given[stack][:] = shown[stack]
         return joints
@@ -172,7 +174,7 @@ class RagdollBatch:
         if self._looked != self._sim.disturbances:
             self._looked = self._sim.disturbances
             self._reader.rehomed()
-        poses = self._reader.read(again=True)
+        poses = self._reader.read()
         return poses if self._reader.rigid else rigid(poses)
 
     def _note_contact(
