@@ -36,6 +36,7 @@ def _import_compiled() -> None:
     import followrig.collision.narrow_phase._c_search
     import followrig.collision.narrow_phase._c_separation
     import followrig.collision.narrow_phase._c_space
+    import followrig.collision.writing._c_manifold_memory
     import followrig.collision.writing._c_points
     import followrig.collision.writing._c_writer
     import followrig.follow._c_loads

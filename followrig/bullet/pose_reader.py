@@ -6,10 +6,8 @@ each parent is looked at once, and tells by its list of children whether any has
 
 from collections.abc import Iterable, Sequence
 from itertools import compress
-from typing import cast
 
 import numpy as np
-from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import NodePath, PandaNode, TransformState
 
 from followrig.base.compiled import COMPILED
@@ -82,7 +80,7 @@ class PoseReader:
         """(4, 3, paths), NaN where a transform is broken. It is the same array while none moves;
         for simulated ones, only if they are often read `again` before they do."""
         if self._in_bullet:
-            poses = read_body_poses(cast(list[BulletRigidBodyNode], self.nodes))
+            poses = read_body_poses(self.nodes)  # type: ignore[arg-type]
             if not (again and poses.tobytes() == self._poses.tobytes()):
                 self._poses = poses
             return self._poses

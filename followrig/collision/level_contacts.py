@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from itertools import compress, filterfalse
 from math import inf
-from typing import Any, cast
+from typing import Any
 
 from panda3d.bullet import BulletRigidBodyNode, BulletWorld
 from panda3d.core import ConfigVariableBool, LVector3f
@@ -23,7 +23,7 @@ from followrig.collision.level.levels import Levels
 from followrig.collision.level.static_body import LevelIndex
 from followrig.collision.mover import Mover, find_pairs
 from followrig.collision.narrow_phase.space import RigidMotion
-from followrig.collision.pair import Pair, PairFilter
+from followrig.collision.pair import Pair, PairFilter, set_bounces
 from followrig.collision.squeezes import Squeezes
 from followrig.collision.sunken import lift_if_sunk
 from followrig.collision.writing.manifold_memory import ManifoldMemory
@@ -137,12 +137,7 @@ class LevelContacts:
         writer.read(pairs, self._filter.refused)
         if restored:
             _start_from(restored, pairs)
-        for pair in pairs:
-            flight = flights.get((pair.body, pair.level.body)) if flights else None
-            if pair.bounce(flight):
-                self._flights[pair.body, pair.level.body] = flight or pair.motion
-            if pair.level.has_mesh and pair.is_hit():
-                self.struck.append(pair.body)
+        self._flights, self.struck = set_bounces(pairs, flights)
         writer.write(self._levels.planes)
 
     def after_step(self) -> None:
@@ -228,11 +223,11 @@ class LevelContacts:
         if not self._levels:
             return []
         # Panda3D wakes a static body when it is moved or reshaped, so no change is missed.
-        movers: Any = list(map(self._movers.get, awake))
+        movers: list[Any] = list(map(self._movers.get, awake))
         if not (all(movers) and all_dynamic(awake)):
             movers = self._sort_out(awake)
         self._levels.set_conveyors(conveyors)
-        return cast(list[Mover], movers)
+        return movers
 
     def _take_in_changes(self) -> None:
         attached = self._bodies.attached

@@ -95,6 +95,19 @@ class Pair:
         return sqrt(max(squared, 0.0)) - pull * step / 2 if speed > 0 else 0.0
 
 
+def set_bounces(pairs: list[Pair], flights: dict[Any, Any]) -> tuple[dict[Any, Any], list[Any]]:
+    """`flights` are by body and level: see `Pair.bounce`. Returns those for the next step, and the
+    bodies that hit a mesh in this one."""
+    landing, struck = {}, []
+    for pair in pairs:
+        flight = flights.get((pair.body, pair.level.body)) if flights else None
+        if pair.bounce(flight):
+            landing[pair.body, pair.level.body] = flight or pair.motion
+        if pair.level.has_mesh and pair.is_hit():
+            struck.append(pair.body)
+    return landing, struck
+
+
 class PairFilter:
     """Says which bodies meet which levels, and which of those pairs we may take from Bullet."""
 

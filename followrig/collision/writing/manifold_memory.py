@@ -4,12 +4,15 @@
 again. No address is kept: each call takes it from a wrapper that the caller has just fetched.
 """
 
-import ctypes
+from __future__ import annotations
+
 from array import array
-from typing import Any
+from ctypes import c_char, memmove
+from typing import Any, TypeAlias
 
 from panda3d.bullet import BulletPersistentManifold, BulletRigidBodyNode
 
+from followrig.base.indices import Index
 from followrig.bullet.layout import (
     CAPACITY,
     FIELDS,
@@ -23,31 +26,39 @@ from followrig.bullet.layout import (
 )
 from followrig.bullet.reading import address
 
+Floats: TypeAlias = "array[float]"
+
 
 class ManifoldMemory:
     """Making one finds and proves the layout, or raises `UnknownLayout`."""
 
     def __init__(self) -> None:
         self.layout = layout = ManifoldLayout()
-        self._block = ctypes.c_char * layout.size
+        self._block = c_char * layout.size
         self._bodies = slice(layout.bodies, layout.bodies + 2 * POINTER.size)
+        self._first_point, self._count = layout.first_point, layout.count
+        self._point_size, self._stride = layout.point_size, layout.stride
+        self._counts = array("i", range(CAPACITY + 1))
+        self._counts_at = self._counts.buffer_info()[0]
+        """Each number of points that a manifold can have, to be copied from."""
         with probe_manifolds() as (_, manifold, other):
             self._prove(manifold, other.get_node0(), other.get_node1())
 
-    def read(self, manifold: BulletPersistentManifold, floats: "array[float]") -> int:
+    def read(self, manifold: Any, floats: Floats) -> Index:
         """Copy its points, as they lie, into a buffer that has room. Returns how many there are."""
-        if count := manifold.get_num_manifold_points():
-            start = address(manifold) + self.layout.first_point
-            ctypes.memmove(floats.buffer_info()[0], start, self._size_of(count, floats))
+        count: Index = manifold.get_num_manifold_points()
+        if count:
+            start = address(manifold) + self._first_point
+            memmove(floats.buffer_info()[0], start, self._size_of(count, floats))
         return count
 
-    def write(self, manifold: BulletPersistentManifold, floats: "array[float]", count: int) -> None:
+    def write(self, manifold: Any, floats: Floats, count: Index) -> None:
         """Replace its points by the first `count` in a buffer, in which all but `FIELDS` is 0."""
         manifold.clear_manifold()  # This frees what Panda3D has hung on Bullet's own points.
         if count:
-            start, size, layout = address(manifold), self._size_of(count, floats), self.layout
-            ctypes.memmove(start + layout.first_point, floats.buffer_info()[0], size)
-            ctypes.c_int.from_address(start + layout.count).value = count
+            start, size = address(manifold), self._size_of(count, floats)
+            memmove(start + self._first_point, floats.buffer_info()[0], size)
+            memmove(start + self._count, self._counts_at + 4 * count, 4)
 
     def move(self, source: BulletPersistentManifold, target: BulletPersistentManifold) -> None:
         """Give all of one manifold's points to another. They must be ones that we wrote."""
@@ -73,11 +84,11 @@ class ManifoldMemory:
     def take_back(self, manifold: BulletPersistentManifold, own: bytes) -> None:
         self._view(manifold)[self._bodies] = own
 
-    def _size_of(self, count: int, floats: "array[float]") -> int:
+    def _size_of(self, count: Index, floats: Floats) -> Index:
         """The bytes of so many points, which must fit both a manifold and the buffer."""
-        if not (count <= CAPACITY and count * self.layout.stride <= len(floats)):
+        if not (0 <= count <= CAPACITY and count * self._stride <= len(floats)):
             raise IndexError(f"{count} points do not fit")
-        return count * self.layout.point_size
+        return count * self._point_size
 
     def _view(self, manifold: BulletPersistentManifold) -> Any:
         return self._block.from_address(address(manifold))

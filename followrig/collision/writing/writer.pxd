@@ -7,15 +7,17 @@ from followrig.bullet._reading cimport spin_of, velocity_of
 from followrig.collision.narrow_phase.contact cimport ContactPoint
 from followrig.collision.narrow_phase.space cimport RigidMotion
 from followrig.collision.pair cimport Pair
+from followrig.collision.writing.manifold_memory cimport ManifoldMemory
 from followrig.collision.writing.points cimport Points
 
 
 @cython.final
 cdef class Writer:
-    cdef object _bullet, _manifolds, _memory, _spares, _ground, _ledger
+    cdef object _bullet, _manifolds, _spares, _ground, _ledger
     cdef double _step
     cdef bint _may_add_ghosts
     cdef Points _points
+    cdef ManifoldMemory _memory
     cdef dict _links, _written, _slots, _muted, _unlinked
     cdef set _refused
     cdef list _spare, _attached, _loans, _stand_ins
