@@ -56,9 +56,12 @@ def _import_compiled() -> None:
     import followrig.ragdoll.muscles
     import followrig.ragdoll.posing
     import followrig.ragdoll.tracking
+    import followrig.rope._c_edges
     import followrig.rope._c_ends
+    import followrig.rope._c_hoist
     import followrig.rope._c_tension
     import followrig.rope._c_tether_law
+    import followrig.rope._c_wrapping
     import followrig.rope.tube
     import followrig.skeleton._c_joint_array
     import followrig.skeleton.limbs._c_two_bone

@@ -110,7 +110,7 @@ FORMAT: dict[str, Fields] = {
     "tether.route": Fields("anchor body bends"),
     "tether.bend": Fields("point edge outward node gap shift"),
     "tether.solver": Fields("warm_start rows"),
-    "tether.warm_start": Fields("impulse resistance pressure"),
+    "tether.warm_start": Fields("impulse resistance pressure easing"),
     "attachment": Fields("sample point arm target"),
     "attachment.sample": Fields("position velocity stepped"),
     "drawn_rope": Fields("look radius color tether bodies"),

@@ -27,6 +27,7 @@ cdef class Feeler:
 
     cpdef bint stopped_by(self, node)
     cpdef Impact sweep(self, shape, Vector start, Vector end, accept)
+    cpdef Impact sweep_past(self, list ignored, shape, Vector start, Vector end, accept)
     cpdef list[Impact] contacts(self)
     cdef bint _passes(self, node)
     cdef list _still_passed(self)

@@ -55,11 +55,21 @@ class Feeler:
         self, shape: BulletShape, start: Vector, end: Vector, accept: Accept | None
     ) -> Impact | None:
         """The first thing that an unturned convex shape meets, and that `accept` does."""
+        return self.sweep_past([], shape, start, end, accept)
+
+    def sweep_past(
+        self,
+        ignored: list[Any],
+        shape: BulletShape,
+        start: Vector,
+        end: Vector,
+        accept: Accept | None,
+    ) -> Impact | None:
         length = distance(start, end)
         if not SHORTEST < length < inf:
             return None
         first, last = _place((start.x, start.y, start.z)), _place((end.x, end.y, end.z))
-        hidden = [self._body, *self._still_passed()]
+        hidden = [self._body, *ignored, *self._still_passed()]
         while True:
             masks = _hide(hidden)
             try:

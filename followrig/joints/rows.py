@@ -102,15 +102,15 @@ class Row:
     @property
     def impulse(self) -> Vector:
         """The impulse on the second body in the last step."""
-        size = self.warm_start
-        for constraint in self._constraints:
-            size -= constraint.get_applied_impulse()
-        return scaled(self._direction, size)
+        return scaled(self._direction, self.warm_start + self.push)
 
     @property
     def push(self) -> float:
-        """The size of that impulse, for a row that is not reversible."""
-        return -float(self._constraints[0].get_applied_impulse())
+        """The part of that which Bullet gave, along the row."""
+        size = 0.0
+        for constraint in self._constraints:
+            size -= constraint.get_applied_impulse()
+        return size
 
     @property
     def saturated(self) -> bool:

@@ -1,6 +1,5 @@
 """What a rope can be tied to: a fixed point, a moving target, or a point on a dynamic body."""
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,23 +10,17 @@ from followrig.base.checks import vector
 from followrig.base.errors import FollowRigError
 from followrig.base.events import ignore
 from followrig.base.saved import saved
-from followrig.base.vectors import Vector, along, as_vector, cross
+from followrig.base.vectors import ZERO, Vector, along, as_vector, cross
 from followrig.bullet.bodies import Body
-from followrig.bullet.dynamics import point_velocity
 from followrig.bullet.queries import is_rigid
 from followrig.bullet.scene_graph import Watched, checked_path
 from followrig.bullet.transfer import rigid_matrix
-from followrig.collision.outline import SAFE_SHARE, measure_outline
 from followrig.rope.ends import End
 from followrig.targets.system import BindingStates, Targets
 from followrig.targets.target import Target
 from followrig.world.simulation import Simulation
 
 Point = Sequence[float] | LVecBase3f
-
-KNOT_SHARE = 0.1
-"""A tethered body turns as if at least this share of its mass were where it is tied. With less, as
-when a small body is tied well outside itself, it would whip round within a step and gain energy."""
 
 _TOP = NodePath()
 
@@ -59,7 +52,8 @@ class Attachment:
         self.drop_caches()
 
     def drop_caches(self) -> None:
-        self.end = End()
+        self.end = End(None, ZERO)
+        self.end.position = as_vector(self.state.position)
 
     @property
     def ancestors(self) -> Sequence[PandaNode]:
@@ -75,13 +69,16 @@ class Attachment:
 
     def prepare(self, h: float) -> None:
         """Bring `end` up to date, just before Bullet's step."""
-        self.end.position = as_vector(self.state.position)
 
-    def present_velocity(self) -> LVector3f:
-        return LVector3f(self.state.velocity)
+    def velocity(self) -> Vector:
+        return as_vector(self.state.velocity)
 
     def now(self) -> LPoint3f:
         return LPoint3f(self.state.position)
+
+    def place(self) -> Vector:
+        """`now`, in plain numbers."""
+        return self.end.position
 
     def shown(self) -> LPoint3f:
         """Where it is drawn."""
@@ -92,6 +89,7 @@ class Attachment:
 
     def load(self, record: SavedAttachment) -> None:
         self.state = record.sample
+        self.drop_caches()
 
     def release(self) -> None:
         pass
@@ -123,13 +121,23 @@ class TargetAttachment(Attachment):
     def restart(self) -> None:
         self._sim.shared(Targets).restart(self._binding)
         self.state = LastSample(self._placed(), LVector3f())
+        self.drop_caches()
+
+    def drop_caches(self) -> None:
+        super().drop_caches()
+        self._motion = b""
+        """Of the target, when `state` was last worked out."""
+        self._place = self.end.position
 
     def gone(self, root: NodePath) -> bool:
         source = self._binding.source
         return source.given.is_empty() if isinstance(source, Watched) else not source.alive
 
     def prepare(self, h: float) -> None:
-        x, y, z, origin, velocity, spin = map(as_vector, self._binding.motion.tolist())
+        motion = self._binding.motion
+        if (seen := motion.tobytes()) == self._motion:
+            return
+        x, y, z, origin, velocity, spin = map(as_vector, motion.tolist())
         arm = along(along(x * self._arm[0], y, self._arm[1]), z, self._arm[2])
         position = origin + arm
         if spin.any():
@@ -137,6 +145,10 @@ class TargetAttachment(Attachment):
             velocity = along(velocity + swing, cross(spin, swing), -h / 2)
         self.state = LastSample(LPoint3f(*position), LVector3f(*velocity), stepped=True)
         self.end.position, self.end.velocity = along(position, velocity, -h), velocity
+        self._motion, self._place = seen, as_vector(self.state.position)
+
+    def place(self) -> Vector:
+        return self._place if self.state.stepped else as_vector(self._placed())
 
     def now(self) -> LPoint3f:
         return super().now() if self.state.stepped else self._placed()
@@ -186,52 +198,19 @@ class BodyAttachment(Attachment):
         body.depend(gone)
 
     def drop_caches(self) -> None:
-        super().drop_caches()
-        self._inertia: LVecBase3f | None = None
-        self._safe_travel = 0.0
-        """Metres in a step, for the shape that has that inertia."""
+        self.end = End(self.body, as_vector(self.point))
 
     def gone(self, root: NodePath) -> bool:
         return self._marker is not None and self._marker.gone(root)
 
-    def raise_inertia(self) -> None:
-        """To what `KNOT_SHARE` asks for, until the body's `restore_inertia`."""
-        if self.point.length_squared():
-            scale = self.body.path.get_net_transform().get_scale()
-            x, y, z = ((part * factor) ** 2 for part, factor in zip(self.point, scale, strict=True))
-            mass = KNOT_SHARE * self.node.get_mass()
-            self.body.raise_inertia(LVecBase3f(y + z, x + z, x + y) * mass)
-
     def prepare(self, h: float) -> None:
-        # An impulse does not wake a body, and a slow swing would fall asleep in two seconds.
-        self.node.set_active(True)
-        self.end.read(self.node, self.body.path.get_net_transform(), self.point, h)
+        self.end.read(h)
 
-    def present_velocity(self) -> LVector3f:
-        arm = self.body.path.get_mat(_TOP).xform_vec(self.point)
-        return point_velocity(self.node, LVector3f(arm))
+    def velocity(self) -> Vector:
+        return self.end.present_velocity()
 
-    def slow(self, joules: float) -> None:
-        """Take some energy from the body's speed."""
-        velocity = self.node.get_linear_velocity()
-        energy = self.end.mass * velocity.length_squared() / 2
-        if energy > 0:
-            change = velocity * (math.sqrt(max(1 - joules / energy, 0.0)) - 1)
-            self.node.set_linear_velocity(velocity + change)
-            self.end.velocity += as_vector(change)
-
-    def may_tunnel(self, impulse: float, h: float) -> bool:
-        """Whether this step, with a pull of so many N s, could carry it through something."""
-        node, mass = self.node, self.end.mass
-        if not mass:
-            return False
-        inertia = node.get_inv_inertia_diag_local()
-        if inertia != self._inertia:
-            self._inertia, self._safe_travel = inertia, SAFE_SHARE * measure_outline(node).thickness
-        return (node.get_linear_velocity().length() + impulse / mass) * h > self._safe_travel
-
-    def push(self, impulse: Vector) -> None:
-        self.node.apply_impulse(LVector3f(*impulse), LPoint3f(*self.end.lever))
+    def place(self) -> Vector:
+        return self.end.now()
 
     def now(self) -> LPoint3f:
         return _TOP.get_relative_point(self.body.path, self.point)
@@ -244,8 +223,8 @@ class BodyAttachment(Attachment):
         return SavedAttachment(self.state, self.point)
 
     def load(self, record: SavedAttachment) -> None:
-        super().load(record)
         self.point = self.point if record.point is None else record.point
+        super().load(record)
 
     def release(self) -> None:
         self.body.undepend(self._gone)

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
-from panda3d.core import LPoint3f, NodePath, PandaNode, TransformState
+from panda3d.core import NodePath, PandaNode, TransformState
 
 from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
@@ -16,9 +16,7 @@ from followrig.base.spatial import Array
 from followrig.base.vectors import (
     Vector,
     across,
-    along,
     as_vector,
-    distance,
     first_direction,
     perpendicular,
     unit,
@@ -33,6 +31,8 @@ from followrig.world.saved import remakes
 from followrig.world.simulation import Simulation
 from followrig.world.system import Feature, System
 from followrig.world.world import World, simulation_of
+
+Triple = tuple[float, float, float]
 
 HEMP = (0.80, 0.62, 0.36)
 CURVE_POINTS = 33
@@ -129,7 +129,7 @@ def _checked(tether: object) -> Tether | None:
 class RopeLook:
     time: float
     """When it was last drawn."""
-    line: tuple[list[tuple[float, float, float]], float] | None = None
+    line: tuple[list[Triple], float] | None = None
     """Its corners and its slack, unless it is hidden."""
     wave: float = 0.0
     tail_length: float = 0.0
@@ -173,6 +173,8 @@ class RopePicture(System):
         self.state = RopeLook(sim.display_time)
         self._still = False
         """Whether the tube shows `state.line`, and would not change with time."""
+        self._placed: object = None
+        """The first corner, and the net transform that put the tube there."""
         self.removed = False
 
     @property
@@ -191,7 +193,7 @@ class RopePicture(System):
 
     def draw(self) -> None:
         if self.tether and self.tether.attached and not self.removed:
-            self.show(self.tether.points, self.tether._impl.slack)
+            self.show(self.tether.points, self.tether._impl.slack())
         elif self.tether:
             self.hide()
 
@@ -240,7 +242,7 @@ class RopePicture(System):
         self._update(0.0)
 
     def drop_caches(self) -> None:
-        self._still = False
+        self._still, self._placed = False, None
 
     def remove(self) -> None:
         self.removed = True
@@ -269,33 +271,37 @@ class RopePicture(System):
             return self.hide()
         corners, slack = self.state.line
         if not self._still:
-            self._shape(list(map(as_vector, corners)), slack, dt)
+            self._shape(corners, slack, dt)
             self._still = self.state.wave < FLAT and self.state.tail is None
-        self.path.set_transform(NodePath(), TransformState.make_pos(LPoint3f(*corners[0])))
+        if (corners[0], self.path.get_net_transform()) != self._placed:
+            self.path.set_transform(NodePath(), TransformState.make_pos(corners[0]))
+            self._placed = corners[0], self.path.get_net_transform()
 
-    def _shape(self, corners: list[Vector], slack: float, dt: float) -> None:
+    def _shape(self, corners: list[Triple], slack: float, dt: float) -> None:
         """The tube's vertices are kept relative to the first corner, for precision."""
-        start, end = corners[-2:]
-        height = min(self.state.wave, WHIP_SHARE * distance(start, end))
-        if slack <= 1e-4 * distance(start, end) and height < FLAT:
+        origin = a, b, c = corners[0]
+        corners = [(x - a, y - b, z - c) for x, y, z in corners]
+        span = math.dist(corners[-2], corners[-1])
+        height = min(self.state.wave, WHIP_SHARE * span)
+        if slack <= 1e-4 * span and height < FLAT:
             points = _straight(corners)
         else:
-            points = np.concatenate(
-                [_straight(corners[:-1])[:-1], self._curve(start, end, slack, height)]
-            )
+            curve = self._curve(Vector(*corners[-2]), Vector(*corners[-1]), slack, height)
+            points = _straight(corners[:-1])[:-1] + curve.tolist()
         if self.state.tail_length > CORNER:
-            points = np.concatenate([points, self._hang(np.array(end), points[-2], dt)])
+            above, top = np.add(points[-2:], origin)
+            points += (self._hang(top, above, dt) - origin).tolist()
         else:
             self.state.tail = None
-        self._tube.shape(points - tuple(corners[0]), self.radius)
+        self._tube.shape(points, self.radius)
 
     def _curve(self, start: Vector, end: Vector, slack: float, height: float) -> Array:
         down = -as_vector(self._sim.up)
-        points = sag.sag(np.array(start), np.array(end), slack, np.array(down), CURVE_POINTS)
+        points = sag.sag(start, end, slack, down, CURVE_POINTS)
         if height >= FLAT:
             direction = unit(end - start, 0.0)
             side = first_direction(unit(across(down, direction), 0.05), perpendicular(direction))
-            points += sag.wave(CURVE_POINTS, self.state.time) * np.array(side * height)
+            points += sag.wave(CURVE_POINTS, self.state.time) * tuple(side * height)
         return points
 
     def _hang(self, top: Array, above: Array, dt: float) -> Array:
@@ -306,10 +312,12 @@ class RopePicture(System):
         return self.state.tail.points[1:]
 
 
-def _straight(corners: list[Vector]) -> Array:
+def _straight(corners: list[Triple]) -> list[Triple]:
     """The points of straight stretches between some corners."""
     points = corners[:1]
     for start, end in pairwise(corners):
-        run, inset = end - start, min(CORNER / (distance(start, end) or 1.0), 1 / 3)
-        points += along(start, run, inset), along(end, run, -inset), end
-    return np.array([(point.x, point.y, point.z) for point in points])
+        (x, y, z), (a, b, c) = start, end
+        inset = min(CORNER / (math.dist(start, end) or 1.0), 1 / 3)
+        i, j, k = (a - x) * inset, (b - y) * inset, (c - z) * inset
+        points += (x + i, y + j, z + k), (a - i, b - j, c - k), end
+    return points

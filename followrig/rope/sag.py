@@ -8,8 +8,19 @@ from typing import Self
 import numpy as np
 
 from followrig.base.saved import saved
-from followrig.base.spatial import Array, length
-from followrig.base.vectors import as_vector, perpendicular
+from followrig.base.spatial import Array
+from followrig.base.vectors import (
+    ZERO,
+    Vector,
+    across,
+    along,
+    distance,
+    dot,
+    norm,
+    perpendicular,
+    scaled,
+    unit,
+)
 
 WAVES = 2.5
 WAVE_RATE = 22.0
@@ -21,28 +32,44 @@ def _shares(count: int) -> Array:
     return np.linspace(0, 1, count)[:, None]
 
 
-def sag(start: Array, end: Array, slack: float, down: Array, count: int) -> Array:
-    """`count` points of a parabola that is `slack` metres longer than the straight line."""
+@cache
+def _parabola(count: int) -> Array:
+    """(count, 3): each point's shares of the start, the chord and the sag."""
     share = _shares(count)
-    chord = end - start
-    line, span = start + share * chord, math.hypot(*chord.tolist())
-    if slack <= 1e-4 * span:
-        return line
-    bulge = 4 * share * (1 - share)
-    # Slack along a rope that hangs straight down has no side to fall to, so it is given one.
-    steep = abs(chord @ down) / max(span, 1e-9)
-    aside = 0.4 * steep**8 if span > 1e-9 else 0.2
-    direction = down + np.array(perpendicular(as_vector(down))) * aside
+    return np.hstack([np.ones_like(share), share, 4 * share * (1 - share)])
+
+
+def sag(start: Vector, end: Vector, slack: float, down: Vector, count: int) -> Array:
+    """`count` points of a parabola that is `slack` metres longer than the straight line."""
+    chord, span, droop = end - start, distance(start, end), ZERO
+    if slack > 1e-4 * span:
+        # Slack along a rope that hangs straight down has no side to fall to, so it is given one.
+        steep = abs(dot(chord, down)) / max(span, 1e-9)
+        way = unit(along(down, perpendicular(down), 0.4 * steep**8 if span > 1e-9 else 0.2))
+        droop = scaled(way, _depth(dot(chord, way), norm(across(chord, way)), slack))
+    rows = [(v.x, v.y, v.z) for v in (start, chord, droop)]
+    points: Array = _parabola(count) @ rows
+    return points
+
+
+def _depth(drop: float, run: float, slack: float) -> float:
+    """Of a parabola whose chord goes `drop` metres along its axis, and `run` across it."""
+
+    def integral(x: float) -> float:
+        """Of hypot(x, run)."""
+        return (x * math.hypot(x, run) + run * run * math.asinh(x / max(run, 1e-9))) / 2
+
+    span = math.hypot(drop, run)
     low, depth = (0.0, 0.0), math.sqrt(3 * span * slack / 8) + slack / 2
-    for _ in range(5):
+    for _ in range(8):
         # A secant search on the root of the extra length, which is nearly linear in the depth.
-        points: Array = line + bulge * (direction * depth)
-        extra = math.sqrt(max(length((points[1:] - points[:-1]).T).sum() - span, 0.0))
-        if abs(extra * extra - slack) < 0.02 * slack or extra == low[1]:
+        arc = (integral(drop + 4 * depth) - integral(drop - 4 * depth)) / (8 * depth)
+        extra = math.sqrt(max(arc - span, 0.0))
+        if abs(extra * extra - slack) < 0.01 * slack or extra == low[1]:
             break
         step = (math.sqrt(slack) - extra) * (depth - low[0]) / (extra - low[1])
         low, depth = (depth, extra), min(max(depth + step, depth / 4), depth * 4)
-    return points
+    return depth
 
 
 def wave(count: int, time: float) -> Array:

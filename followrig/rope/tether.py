@@ -9,7 +9,8 @@ from followrig.base.checks import number, vector
 from followrig.base.errors import FollowRigError
 from followrig.base.events import event
 from followrig.rope.attachments import Point
-from followrig.rope.tether_system import SavedTether, TetherSettings, TetherSystem
+from followrig.rope.hoist import TetherSettings
+from followrig.rope.tether_system import SavedTether, TetherSystem
 from followrig.targets.target import Target
 from followrig.world.saved import remakes
 from followrig.world.simulation import Simulation
@@ -113,7 +114,7 @@ class Tether:
     @property
     def span(self) -> float:
         """Metres from the anchor to the body, round any edges."""
-        return self._impl.span
+        return self._impl.span()
 
     @property
     def tension(self) -> float:
@@ -127,16 +128,16 @@ class Tether:
     @property
     def pivot(self) -> LPoint3f:
         """What the body swings about: the nearest edge that the rope wraps, or the anchor."""
-        return LPoint3f(self._impl.pivot)
+        return LPoint3f(*self._impl.pivot())
 
     @property
     def pivot_velocity(self) -> LVector3f:
-        return self._impl.pivot_velocity
+        return LVector3f(*self._impl.pivot_velocity())
 
     @property
     def points(self) -> list[LPoint3f]:
         """The rope's way from anchor to body, with both ends where they are drawn."""
-        return self._impl.shown
+        return [*self._impl.shown_way(), self._impl.body.shown()]
 
     def reset_length(self, length: float | None = None) -> None:
         """Change the length at once, without the winch. None takes the present span."""

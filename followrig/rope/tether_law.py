@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from math import sqrt
-from operator import sub
 from typing import Any
 
-from followrig.base.vectors import along, as_vector, dot, norm
+from followrig.base.vectors import Vector, along, distance, dot, height_over
 
 MAX_STRETCH = 0.003
 """A rigid rope that is stretched by more than this share of its length pays out. The winch takes
@@ -43,6 +41,10 @@ WINCH_ACCELERATION = 100.0
 """m/s^2. By default a winch pulls with the tension of a free swing, plus this times the body's
 mass."""
 
+MAX_PRESS = 0.007
+"""Metres. Against an obstacle, that acceleration is held to what moves the body this far in a step,
+since Bullet loses a contact now and then."""
+
 WINCH_SAFETY = 0.9
 """By default a winch uses at most this share of the tension that breaks the rope."""
 
@@ -62,7 +64,7 @@ def outward_speed(distance: float, reach: float, across: float, h: float) -> flo
     return (sqrt(max(reach * reach - across * h * across * h, 0.0)) - distance) / h
 
 
-def least_paid_out(span: float, frequency: float | None) -> float:
+def least_paid_out(span: float, frequency: Any) -> float:
     """Metres. With less rope out than this, it pays out. `frequency` is None for a rigid rope."""
     if frequency is None:
         return span / (1 + MAX_STRETCH)
@@ -122,34 +124,35 @@ def spring_yield(
     return (max_speed_change - idle) / (wound - idle) if idle < max_speed_change else 0.0
 
 
-def length(corners: Sequence[Any]) -> float:
-    return sum(map(math.dist, corners, corners[1:]))
+def length(corners: list[Vector]) -> float:
+    total = 0.0
+    for i in range(1, len(corners)):
+        total += distance(corners[i - 1], corners[i])
+    return total
 
 
-def slides(corners: Sequence[Any], edges: Sequence[Any]) -> list[float]:
+def slides(corners: list[Vector], edges: list[Vector]) -> list[float]:
     """How far to move each inner corner of a path along its unit edge, to make the path shortest.
 
     Each round minimises the sum of length^2 / last length, which is linear and never lengthens it.
     """
-    points, directions = list(map(as_vector, corners)), list(map(as_vector, edges))
-    total, alike = [0.0] * len(directions), [*map(dot, directions, directions[1:]), 0.0]
+    points, count = corners.copy(), len(edges)
+    total, moves, ratios = [0.0] * count, [0.0] * count, [0.0] * count
     for _ in range(SLIDE_ROUNDS):
-        steps = list(map(sub, points[1:], points))
-        weights = [1 / (norm(step) + 1e-6) for step in steps]
         # The system is tridiagonal: eliminate forward, and substitute back.
-        rows, below, ratio, move = [], 0.0, 0.0, 0.0
-        for i, direction in enumerate(directions):
-            pull = (
-                dot(steps[i + 1], direction) * weights[i + 1]
-                - dot(steps[i], direction) * weights[i]
-            )
-            pivot, above = weights[i] + weights[i + 1] - below * ratio, -weights[i + 1] * alike[i]
+        below = ratio = move = 0.0
+        for i in range(count):
+            edge, before, point, after = edges[i], points[i], points[i + 1], points[i + 2]
+            back, on = 1 / (distance(before, point) + 1e-6), 1 / (distance(point, after) + 1e-6)
+            pull = height_over(after, point, edge) * on - height_over(point, before, edge) * back
+            above = -on * dot(edge, edges[i + 1]) if i + 1 < count else 0.0
+            pivot = back + on - below * ratio
             move, ratio, below = (pull - below * move) / pivot, above / pivot, above
-            rows.append((move, ratio))
+            moves[i], ratios[i] = move, ratio
         farthest = move = 0.0
-        for i in reversed(range(len(directions))):
-            move = rows[i][0] - rows[i][1] * move
-            total[i], points[i + 1] = total[i] + move, along(points[i + 1], directions[i], move)
+        for i in reversed(range(count)):
+            move = moves[i] - ratios[i] * move
+            total[i], points[i + 1] = total[i] + move, along(points[i + 1], edges[i], move)
             farthest = max(farthest, abs(move))
         if farthest < 1e-4:
             break

@@ -140,6 +140,10 @@ class Simulation:
             self.add(self._shared[kind])
         return cast(S, self._shared[kind])
 
+    def find_shared(self, kind: Callable[["Simulation"], S]) -> S | None:
+        """The same, if anything has used it."""
+        return cast("S | None", self._shared.get(kind))
+
     def suspended(self, node: PandaNode) -> bool:
         """Whether a drive, or something else that Bullet does not know of, holds a body up."""
         if (body := self.bodies.find(node)) is None:

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 import pytest
-from panda3d.bullet import BulletCapsuleShape
+from panda3d.bullet import BulletCapsuleShape, BulletCylinderShape
 from support.scenes import G, H, box, floor, marker, position, run, spin, velocity
 from support.swings import ball, energies, exact_period, hanging, period
 
@@ -209,6 +209,56 @@ def test_a_round_body_reeled_against_a_ledge_comes_to_rest(rope, rate):
     assert np.ptp(track(world, body, 8)[-2 * rate :], axis=0).max() < 0.02
     assert np.linalg.norm(velocity(body)) < 0.02
     assert position(body)[2] == pytest.approx(-3.35, abs=0.005)
+
+
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize("rate", [120, 60])
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("kinematic", [True, False])
+def test_a_cylinder_reeled_end_on_against_a_ledge_comes_to_rest(kinematic, seed, rate):
+    random, world = np.random.default_rng(seed), World(rate=rate)
+    box(world, (0, 0, -3), (4, 4, 0.1), mass=0).node().set_kinematic(kinematic)
+    model = marker(world, hanging(5, random.uniform(0, 8)))
+    model.set_p(random.uniform(0, 10))
+    shape = BulletCylinderShape(random.choice([0.15, 0.3, 0.5]), random.choice([0.3, 1, 1.6]))
+    body = world.add_body(model, mass=80, shape=shape)
+    Tether(world, body, ORIGIN, 5).length = 0.1
+    run(world, 4)
+    assert run(world, 2, lambda: np.linalg.norm(spin(body))).max() < 0.05
+
+
+def test_a_winch_that_has_eased_off_goes_on_to_move_a_heavy_obstacle():
+    world = World(gravity=ORIGIN)
+    body, crate = ball(world, (-3, 0, 0)), box(world, (-1, 0, 0), (1, 1, 1), mass=4000)
+    Tether(world, body, (20, 0, 0)).length = 1
+    run(world, 2)
+    before = velocity(crate)[0]
+    run(world, 0.5)
+    assert (velocity(crate)[0] - before) / 0.5 == pytest.approx(80 * 100 / 4080, rel=0.02)
+
+
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize("force", [None, 3000])
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("make", [box, ball])
+def test_two_free_bodies_that_are_clamped_together_keep_their_spin(make, seed, force):
+    random, world = np.random.default_rng(seed), World(gravity=ORIGIN)
+    masses, speed = (80, random.choice([20, 80])), random.uniform(0.1, 0.6)
+    bodies = [make(world, (side, 0, 0), mass=m) for side, m in zip((-1, 1), masses, strict=True)]
+    for body in bodies:
+        body.node().set_linear_velocity((0, body.get_x() * speed, 0))
+        body.set_hpr(*random.uniform(0, 90, 3))
+    Tether(world, *bodies, winch_force=force).length = 0
+
+    def turning():
+        a, b = bodies
+        orbit = np.cross(position(a) - position(b), velocity(a) - velocity(b))
+        own = sum(body.node().get_inertia()[0] * spin(body) for body in bodies)
+        return (orbit * math.prod(masses) / sum(masses) + own)[2]
+
+    run(world, 1.5)
+    clamped = turning()
+    assert run(world, 3, turning) == pytest.approx(clamped, rel=1e-3)
 
 
 def test_a_winch_that_is_stalled_by_the_load_alone_leaves_a_swing_its_energy():

@@ -7,6 +7,7 @@ import numpy as np
 
 from followrig.base.axes import BLENDER
 from followrig.base.spatial import Array
+from followrig.base.vectors import as_vector
 from followrig.formats.builder import GltfBuilder
 from followrig.rig.live.scene import RigScene
 from followrig.rope.sag import sag
@@ -24,9 +25,9 @@ class RopePaths:
         down = -np.array(self._scene.sim.up, float)
         for node, tether in self._scene.tethers.items():
             if tether.attached:
-                start, *_, end = np.array(tether.points, float)
+                start, *_, end = map(as_vector, tether.points)
                 slack = tether.paid_out - tether.span
-                self._lines[node].append(sag(start, end, slack, down, POINTS))
+                self._lines[node].append(sag(start, end, slack, as_vector(down), POINTS))
 
     def written(self, builder: GltfBuilder) -> list[dict[str, Any]]:
         """Each has an accessor of its points, in Blender's axes."""

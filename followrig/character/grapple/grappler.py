@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from panda3d.core import NodePath
 
 from followrig.base.saved import saved
-from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, first_direction, norm, unit
+from followrig.base.vectors import ZERO, Vector, across, dot, first_direction, norm, unit
 from followrig.character.character import Character, SavedWalker
 from followrig.character.grapple import swing_law as laws
 from followrig.character.grapple.aiming import Aimer
@@ -85,7 +85,7 @@ class Grappler(Character):
 
     def save(self) -> SavedGrappler:
         swing, look = self.swing, self.picture.rope._impl.state
-        state, tether = (swing.state, swing.tether._impl.save()) if swing else (None, None)
+        state, tether = (swing.state, swing.rope.save()) if swing else (None, None)
         return SavedGrappler(super().save(), self.grapple, state, tether, look)
 
     def skip_time(self, seconds: float) -> None:
@@ -177,7 +177,7 @@ class Grappler(Character):
 
     def _pull_up(self, swing: Swing) -> bool:
         """Climb over a ledge that a short rope has brought within reach."""
-        settings, rope = self.settings, self.capsule.centre - as_vector(swing.tether.pivot)
+        settings, rope = self.settings, self.capsule.centre - swing.rope.pivot()
         reach = max(settings.ledge_reach, settings.height + settings.radius)
         toward = unit(across(-rope, self.capsule.up), 0.05)
         direction = first_direction(self.state.wish, toward, self.state.facing.forward)
@@ -187,10 +187,10 @@ class Grappler(Character):
         return "dash" if self._dashing and self.in_control else super()._action(travel, rope_length)
 
     def rope_pivot(self) -> Vector | None:
-        return as_vector(self.swing.tether.pivot) if self.swing else super().rope_pivot()
+        return self.swing.rope.pivot() if self.swing else super().rope_pivot()
 
     def _rope_length(self) -> float:
-        return self.swing.tether.span if self.swing else super()._rope_length()
+        return self.swing.rope.span() if self.swing else super()._rope_length()
 
     def _swing(self, velocity: Vector, now: StepInput) -> Vector:
         if self.swing is None:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 from panda3d.core import LineSegs, LPoint3f, LVector3f, NodePath
 
-from followrig.base.vectors import Vector, as_vector, cross, norm, unit
+from followrig.base.vectors import Vector, cross, norm, unit
 from followrig.bullet.coordinates import game_axes
 from followrig.character.grapple.aiming import Aim
 from followrig.character.grapple.hook import Hook
@@ -36,9 +36,11 @@ class Picture:
         self._root = sim.root.attach_new_node("grapple")
         self.tip = self._root.attach_new_node("hook")
         barb = Tube("barb")
-        barb.shape(np.outer((-0.3, 0.05), game_axes().forward), 0.11)
+        barb.shape(np.outer((-0.3, 0.05), game_axes().forward).tolist(), 0.11)
         self.tip.attach_new_node(barb.node).set_color(*TIP_COLOR)
         self.tip.stash()
+        self._shown: object = None
+        """What placed the tip, and the net transform that it got. None while the hook is home."""
         self.marker = self._root.attach_new_node("marker")
         self.marker.set_light_off(1)
         self.marker.set_shader_off(1)
@@ -58,19 +60,23 @@ class Picture:
 
     def show(self, hook: Hook | None, swing: Swing | None, grip: LPoint3f | None) -> None:
         if hook is None:
-            self.rope.hide()
-            self.tip.stash()
+            if self._shown is not None or self.rope._impl.state.line is not None:
+                self.rope.hide()
+                self.tip.stash()
+                self._shown = None
             return
         sim, hand = self._sim, self.hand.get_pos(NodePath()) if grip is None else grip
         if swing is None:
             points = [LPoint3f(*hook.tip + (hook.last_tip - hook.tip) * sim.behind), hand]
             self.rope._impl.show(points, 0.0, taut=False)
         else:
-            points, slack = [*swing.tether.points[:-1], hand], swing.tether._impl.slack
+            points, slack = [*swing.rope.shown_way(), hand], swing.rope.slack()
             self.rope._impl.show(points, slack, taut=slack < 0.1)
-        self.tip.unstash()
-        self.tip.set_pos(NodePath(), points[0])
-        self.tip.look_at(NodePath(), points[0] + LVector3f(*hook.direction), sim.up)
+        if (points[0], hook.direction, self.tip.get_net_transform()) != self._shown:
+            self.tip.unstash()
+            self.tip.set_pos(NodePath(), points[0])
+            self.tip.look_at(NodePath(), points[0] + LVector3f(*hook.direction), sim.up)
+            self._shown = points[0], hook.direction, self.tip.get_net_transform()
 
     def remove(self) -> None:
         self.rope.remove()
@@ -84,7 +90,7 @@ def draw_debug(view: DebugView, centre: Vector, velocity: Vector, swing: Swing |
     line(centre, centre + velocity * DEBUG_SECONDS, DEBUG_VELOCITY)
     if swing is None:
         return
-    state, outward, pivot = swing.state, swing.outward, as_vector(swing.tether.pivot)
+    state, outward, pivot = swing.state, swing.outward, swing.rope.pivot()
     line(centre, centre - outward * DEBUG_ARROW, DEBUG_ROPE)
     line(centre, centre + tangent(state.plane, outward) * DEBUG_ARROW, DEBUG_TANGENT)
     for plane, color in ((state.plane, DEBUG_PLANE), (state.steering_plane, DEBUG_STEERING)):

@@ -60,17 +60,17 @@ class Swing:
         self._capsule, self.body = capsule, anchor.body
         paths = capsule.body.given, NodePath(anchor.body.path)
         self.tether = Tether(capsule.sim.world, *paths, anchor_point=anchor.point)
-        self._rope = self.tether._impl
-        self._rope.own(lost)
+        self.rope = self.tether._impl
+        self.rope.own(lost)
         self.tether.reset_length(max(self.tether.span, settings.min_length))
-        travel = capsule.velocity - as_vector(self.tether.pivot_velocity)
+        travel = capsule.velocity - self.rope.pivot_velocity()
         plane = laws.swing_plane(self.outward, across(travel, capsule.plane))
         self.state = SwingState(anchor, plane, ZERO)
         self.configure(settings)
 
     @property
     def outward(self) -> Vector:
-        offset = self._capsule.centre - as_vector(self._rope.pivot)
+        offset = self._capsule.centre - self.rope.pivot()
         return unit(across(offset, self._capsule.plane), 1e-3)
 
     def configure(self, settings: GrappleSettings) -> None:
@@ -90,8 +90,8 @@ class Swing:
 
         `aboard` is whether it stands on the body that it holds.
         """
-        settings, tether, outward = self._settings, self._rope, self.outward
-        span = tether.span
+        settings, tether, outward = self._settings, self.rope, self.outward
+        span = tether.span()
         lifting = reel > 0 and dot(outward, now.up) < 0
         if aboard and self.body.dynamic and not lifting:
             # Feet do not push back, so a pull on what they stand on would drive both along.
@@ -104,11 +104,11 @@ class Swing:
             self._tune_spring()
         self._notice_arrival(inward_speed, now.h)
         self._wind(inward_speed, span)
-        pivot, drawn = as_vector(tether.pivot_velocity), None
+        pivot, drawn = tether.pivot_velocity(), None
         if bends := tether.state.route.bends:
             # Round an edge, an anchor that moves feeds rope to the player.
-            drawn = unit(as_vector(bends[0].point) - as_vector(tether.anchor.now()))
-            feed = as_vector(bends[0].shift) / -now.h
+            drawn = unit(bends[0].point - tether.anchor.place())
+            feed = bends[0].shift / -now.h
             if travels(self.body.node):
                 feed += as_vector(point_velocity(self.body.node, self._lever))
             pivot = along(pivot, outward, dot(feed, drawn))
@@ -162,17 +162,17 @@ class Swing:
         self.tether.damping_ratio = min(settings.spring_damping / (2 * mass * natural), 1e6)
 
     def _wind(self, inward_speed: float, span: float) -> None:
-        settings, state = self._settings, self._rope.state
+        settings, state = self._settings, self.rope.state
         slack = settings.take_up_slack and inward_speed >= 0 and span < state.paid_out - 0.01
         if (slack or settings.rope == "arcade") and span < LONGEST:
             state.paid_out, state.travel = max(span, settings.min_length), 0.0
         goal = self._shortest if inward_speed > 0 else math.inf if inward_speed else state.paid_out
         state.length = min(max(goal, settings.min_length), settings.hook_range)
-        if (speed := abs(inward_speed) or settings.reel_speed) != self._rope.settings.winch_speed:
+        if (speed := abs(inward_speed) or settings.reel_speed) != self.rope.settings.winch_speed:
             self.tether.winch_speed = speed
 
     def _arcade(self, velocity: Vector, outward: Vector, inward_speed: float, h: float) -> Vector:
-        settings, span = self._settings, self._rope.span
+        settings, span = self._settings, self.rope.span()
         if inward_speed < 0:
             max_speed = min(-inward_speed, (settings.hook_range - span) / h)
             return laws.at_most_outward(velocity, outward, max(max_speed, -settings.return_speed))
@@ -185,8 +185,8 @@ class Swing:
     def _catch(self, velocity: Vector, now: StepInput, outward: Vector) -> Vector:
         """As the rope first comes taut, turn the fall into the swing."""
         state, away = self.state, dot(velocity, outward)
-        rope = self._rope
-        if state.caught or away <= 0 or rope.span + away * now.h < rope.state.paid_out:
+        rope = self.rope
+        if state.caught or away <= 0 or rope.span() + away * now.h < rope.state.paid_out:
             return velocity
         state.caught = True
         candidates = (

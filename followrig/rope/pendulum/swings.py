@@ -112,7 +112,7 @@ class ScriptedSwing(Source):
         """The scripted velocity. It leaves out any speed with which the rider is still catching
         up."""
         before, after = (self.state.offset(self._sim.time + dt) for dt in (-1e-5, 1e-5))
-        return as_vector(self._pivot.present_velocity()) + (after - before) / 2e-5
+        return self._pivot.velocity() + (after - before) / 2e-5
 
     @property
     def matrix(self) -> LMatrix4f:
@@ -125,7 +125,7 @@ class ScriptedSwing(Source):
     def pose(self, steps: float) -> LMatrix4f:
         """So many steps from now."""
         ahead = steps * self._sim.step_size
-        pivot = as_vector(self._pivot.now() + self._pivot.present_velocity() * ahead)
+        pivot = self._pivot.place() + self._pivot.velocity() * ahead
         place = pivot + self.state.offset(self._sim.time + ahead)
         return LMatrix4f.translate_mat(*place)
 
@@ -190,7 +190,7 @@ class PhysicalSwing:
 
     @property
     def slack(self) -> float:
-        return self._tether._impl.slack
+        return self._tether._impl.slack()
 
     @property
     def holding(self) -> bool:

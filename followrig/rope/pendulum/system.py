@@ -107,7 +107,7 @@ class PendulumSystem(System):
         if self.pivot.gone(sim.root):
             return self.remove()
         h, pivot = sim.step_size, as_vector(self.pivot.now())
-        velocity, before = as_vector(self.pivot.present_velocity()), state.pivot_velocity
+        velocity, before = self.pivot.velocity(), state.pivot_velocity
         state.pivot_velocity = velocity
         if self.rider and self.swing:
             offset, state.straight = self.rider.centre - pivot, self.swing.distance
@@ -146,7 +146,7 @@ class PendulumSystem(System):
             return
         state.pump, state.climb, state.last_climb = ZERO, 0.0, 0.0
         self.end_swing()
-        direction = unit(rider.velocity - as_vector(self.pivot.present_velocity()), _STILL)
+        direction = unit(rider.velocity - self.pivot.velocity(), _STILL)
         rider.velocity = rider.velocity + direction * boost + as_vector(sim.up) * lift
         rider.state.until, rider.state.leaving = sim.time + self.settings.cooldown, True
         if is_character(rider.given) and rider.given.riding is self.handle:
