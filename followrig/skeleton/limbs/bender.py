@@ -107,6 +107,8 @@ class Bender:
         player = self._find_player()
         if player:
             player.pose()
+        if not drawn and (sim.steps + 1) % self._stride():
+            return
         place = net_matrix if drawn else unsmoothed
         skeleton.refresh(by_game=drawn)
         poses = skeleton.placed(place)
@@ -130,6 +132,12 @@ class Bender:
             self._ease_reaches(joints, place, dt)
         if state.look:
             self._turn_head(state.look, joints, place, dt)
+
+    @property
+    def bends(self) -> bool:
+        """Whether `bend` would do anything."""
+        planting = self._stance is not None and self._stance.bends(self.state.stance)
+        return bool(self.state.strength and (planting or self._has_goals()))
 
     def bend(self, joints: JointArray, *, drawn: bool) -> None:
         """`joints` ends with the Actor's own node. It changes no state."""
@@ -157,13 +165,13 @@ class Bender:
 
     def bent(self, poses: Array) -> None:
         """In place: the joints as a step sees them, for ragdolls and props to follow."""
-        if isfinite(poses.sum()):
+        if self.bends and isfinite(poses.sum()):
             self.bend(JointArray(poses), drawn=False)
 
     def inputs(self) -> object:
         """See `Bending`. Goals and holds are looked up afresh each time."""
         state = self.state
-        if state.reaches or state.look or state.hold.hanging or state.hold.climbing:
+        if self._has_goals():
             return object()
         return state.time, state.interval, state.strength, self._sim.clock_time
 
@@ -217,6 +225,17 @@ class Bender:
         self._stance, self.on_remove = None, ignore
         self.state.reaches, self.state.look = [], None
         self.drop_caches()
+
+    def _has_goals(self) -> bool:
+        state = self.state
+        return bool(state.reaches or state.look or state.hold.hanging or state.hold.climbing)
+
+    def _stride(self) -> int:
+        """How many steps may be taken as one."""
+        if self._stance is None or self._has_goals() or not self.state.interval:
+            return 1
+        patience = self._stance.patience(self.state.stance, unsmoothed(self.skeleton.actor))
+        return max(int(patience * self._sim.rate + 1e-6), 1)
 
     def _goals(self) -> list[Goal]:
         return [*self.state.reaches, *filter(None, [self.state.look])]

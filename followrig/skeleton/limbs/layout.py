@@ -48,9 +48,9 @@ class LimbLayout:
         self.hip_height = max(float(np.mean(heights)) - anatomy.floor, limbs[0].length / 2)
         middle = np.mean([anatomy.rest[3, :, limb.upper] for limb in anatomy.legs or limbs], axis=0)
         self.radius = (
-            float(np.abs((anatomy.rest[3].T - middle) @ anatomy.forward).max()) / self.hip_height
+            float(np.linalg.norm(anatomy.rest[3].T - middle, axis=1).max()) / self.hip_height
         )
-        """How far the joints go ahead of its middle or behind, in heights of the hips."""
+        """How far the joints are from its middle, in heights of the hips."""
 
         self.legs = [self._chain(limb) for limb in anatomy.legs]
         self.arms = [self._chain(limb) for limb in anatomy.arms]

@@ -1,9 +1,11 @@
 """The limbs' share of the step.
 
-They are brought up to date in each step, once the clips have moved on and before anything follows
-them. An Actor that the game itself moves or poses shows nothing new until the frame's end, so its
-limbs wait until then.
+They are brought up to date in a step, once the clips have moved on and before anything follows
+them. On level ground, or at rest, several steps count as one. An Actor that the game itself moves
+or poses shows nothing new until the frame's end, so its limbs wait until then.
 """
+
+from math import isfinite
 
 import numpy as np
 from panda3d.core import LMatrix4f
@@ -74,16 +76,14 @@ class Benders(System):
 
     def modify(self, stacks: list[PoseStack], joints: Array, behind: float) -> Array:
         place, start = net_matrix if self._drawing else unsmoothed, 0
-        benders = [self.of[stack] for stack in stacks]
-        frames = read_poses(
-            place(b.skeleton.actor if b.skeleton.alive else b.stack.visible) for b in benders
-        )
-        for number, bender in enumerate(benders):
+        for bender in map(self.of.__getitem__, stacks):
             end = start + bender.layout.frame
-            poses = np.concatenate([joints[..., start:end], frames[..., number : number + 1]], -1)
-            bender.bend(JointArray(poses), drawn=self._drawing)
-            if np.isfinite(poses.sum()):
-                joints[..., start:end] = poses[..., :-1]
+            if bender.skeleton.alive and bender.bends:
+                frame = read_poses([place(bender.skeleton.actor)])
+                poses = np.concatenate([joints[..., start:end], frame], -1)
+                bender.bend(JointArray(poses), drawn=self._drawing)
+                if isfinite(poses.sum()):
+                    joints[..., start:end] = poses[..., :-1]
             start = end
         return joints
 

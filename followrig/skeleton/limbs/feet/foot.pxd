@@ -17,7 +17,7 @@ cdef extern from "math.h" nogil:
 
 cdef double LOW, SWINGING, CREEP, FARTHEST, STRETCH, MARGIN, MOST_TWIST, FLUSH, FLUSH_TILT, REPLAN
 cdef double BACKING, SETTLING, COMMITTED, SOON, RUNNING
-cdef double ROLLED, LOOSE, DRIFT, MOST_ROLL, SPRING, SHUFFLE_HEIGHT
+cdef double GIVE, ROLLED, LOOSE, DRIFT, MOST_ROLL, SPRING, SHUFFLE_HEIGHT
 cdef double TILT_RATE, PITCH_RATE, SWING_PITCH_RATE, pi
 
 
@@ -45,7 +45,7 @@ cdef class Foot:
     cdef readonly Vector ankle, aside
     cdef readonly list[Vector] arms
     cdef readonly Quaternion turned
-    cdef readonly double length, airborne, leeway, sunk
+    cdef readonly double length, airborne, leeway, give, sunk
     cdef public GroundPatch ground
     cdef public Vector drift
     cdef public double veer, room

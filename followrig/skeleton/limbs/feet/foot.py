@@ -34,6 +34,7 @@ from followrig.skeleton.limbs.two_bone import LimbChain
 
 # Lengths are shares of the leg's own.
 LOW, SWINGING, CREEP, COMMITTED = gait.LOW, gait.SWINGING, gait.CREEP, gait.COMMITTED
+LOOSE = gait.LOOSE
 FARTHEST, STRETCH = 0.55, 0.3
 """How far out from under its hip a planted foot is held, or else beyond where the clip has it.
 A run on uneven ground has `STRETCH` once more, since its footholds are moved further."""
@@ -44,8 +45,8 @@ MOST_TWIST = 0.8
 MOST_ROLL, ROLLED = 0.8, 0.7
 """Radians by which a walking foot rolls onto its toe on uneven ground, and about what share of the
 clip's roll that is."""
-LOOSE = 0.03
-"""A planted foot that the clip has lifted so far may be moved, to spare its knee."""
+GIVE = 0.02
+"""How far a planted sole may be off the ground, to spare its knee."""
 FLUSH = 0.006
 """Ground as near as this to the clip's floor is that floor. Bullet's rays are no more exact."""
 FLUSH_TILT = 0.015
@@ -156,6 +157,7 @@ class Foot:
         "chain",
         "drift",
         "ends",
+        "give",
         "ground",
         "leeway",
         "length",
@@ -202,6 +204,8 @@ class Foot:
         """The height, if below zero, at which it stays in the ground as it was keyed to."""
         self.aside = ZERO
         """From where the clip will land it, to its foothold."""
+        self.give = 0.0
+        """Metres by which it could be raised or lowered while it is planted."""
         self.leeway = 0.0
         """Metres by which its correction may change in this update."""
         self._outrun = 0.0
@@ -240,6 +244,7 @@ class Foot:
             if self.airborne < SOON:  # However fast the body goes, staying put is no jump.
                 most = max(most, min(norm(change) - LAG * now.fastest, self._outrun))
             shift, self.leeway = along(before, capped(change, most), 1.0), most
+            self.give = max(GIVE * self.length - distance(shift, wanted), 0.0)
             state.level = level + height_over(shift, wanted, up)
         state.shift, state.rate = shift, scaled(along(shift, before, -1.0), 1 / dt if dt else 0.0)
         state.contact, state.keyed = contact, sole[contact]

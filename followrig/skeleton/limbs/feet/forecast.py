@@ -33,11 +33,11 @@ from followrig.skeleton.limbs.feet.terrain import GroundFinder
 # Lengths are shares of the leg's own.
 FORESIGHT = 0.2
 """Seconds."""
-STRAIGHTEST, EASY = 0.97, 0.93
+STRAIGHTEST, EASY = 0.96, 0.93
 """How far a leg is stretched beyond the clip's, and is planned to be. A straighter knee snaps."""
 FOLDED, SQUEEZED = 0.4, 0.85
 """A foot is kept from its hip by this share of the leg's length, or of the clip's span."""
-BENT = 0.8
+BENT = 0.75
 """Of the clip's span, the least that a planted leg is planned to keep."""
 FLARE = 0.6
 """Of a foot's distance aside from its hip, what counts toward that."""
@@ -50,11 +50,11 @@ SPARE = 0.15
 """What a swinging foot allows for the pelvis to sink by."""
 OFF_TRAIL = 0.2
 """How far to the side of a foot its profile of the ground may be."""
-HURRY, CROUCH = 0.6, 0.35
+HURRY, CROUCH = 0.6, 0.5
 """The shares of a correction's top speed that a foot and the pelvis count on."""
 LEVELLING = 0.9
 """Of the body's climb, what the pelvis may undo besides: to stay level is no effort."""
-TOE_STEP, TOE_STEPS, TOE_RATE = 0.25, 5, 5.0
+TOE_STEP, TOE_STEPS, TOE_RATE = 0.25, 5, 8.0
 """The radians by which a toe is raised to pass, tried so many times over, and its rad/s."""
 
 
@@ -185,7 +185,8 @@ class Forecast:
         up, length, share = now.up, foot.length, time / foot.airborne
         hip, keyed = self._coming(pose[0], time), self._coming(pose[1], time)
         ankle = along(along(keyed, across(state.shift, up), 1 - share), foot.aside, share)
-        level = foot.turned.then(about(unit(cross(now.forward, up)), -max(state.pitch, 0.0)))
+        kept = max(state.pitch - TOE_RATE * time, 0.0)
+        level = foot.turned.then(about(unit(cross(now.forward, up)), kept - max(state.pitch, 0.0)))
         outline = [level.of(now.in_world(corner)) for corner in pose[2]]
         line, keyed = along(ankle, self._pitched(hip), -1.0), along(keyed, hip, -1.0)
         best, lowest, toe = inf, -inf, 0.0
@@ -194,7 +195,7 @@ class Forecast:
             needed += (min(pose[3], 0.0) * (1 - now.uneven) - BRUSH) * length
             if needed > best - BRUSH * length:
                 break
-            best, toe = needed, step * TOE_STEP
+            best, toe = needed, (kept + step * TOE_STEP) * (step > 0)
             lowest = lowest_lift(along(line, up, needed), keyed, length, up)
             if lowest < lift - SPARE * length:
                 break

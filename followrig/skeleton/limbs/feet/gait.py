@@ -15,6 +15,8 @@ from followrig.skeleton.survey import Survey
 
 LOW = 0.06
 """Of a leg's length. A sole that is higher is off the ground."""
+LOOSE = 0.03
+"""Likewise. A planted sole that is higher is leaving or landing, and need not be held exactly."""
 SWINGING = 0.65
 """Of the body's speed over the ground. A low foot that goes along faster than this is swinging."""
 CREEP = 0.2
@@ -186,7 +188,13 @@ def _landings(
         points = (sole[samples] + (gone - gone[early])[:, None])[low]
         stance = samples[early : early + down]
         flat = early + heights[stance].mean(1).argmin()
-        spring = np.abs(travel[stance]).max() * count
+        spring = (
+            np.abs(
+                travel[stance]
+                * (heights[np.roll(samples, -1)[early : early + down]].min(1) < LOOSE)
+            ).max()
+            * count
+        )
         rolls = gone[[flat, early + down - 1]] - gone[early]
         sizes = np.array(
             [points.min(), points.max(), *rolls, leads[start], down / count, spring]

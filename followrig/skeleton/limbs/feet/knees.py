@@ -49,7 +49,7 @@ class Knee:
         self._foot, self._state, self._joints, self._now = foot, state, joints, now
         self._hip, self._pitch, self._forecast = hip, pitch, forecast
         self.loose = bool(foot.airborne or foot.room)
-        """Whether its foot may be moved."""
+        """Whether its foot may be moved by more than its `give`."""
         toes = (
             along(joints.place(foot.chain.ends[-1]), foot.ankle, -1.0) if foot.chain.ends else ZERO
         )
@@ -74,12 +74,12 @@ class Knee:
             keyed = self._pitch.of(along(foot.ankle, foot.chain.start(self._joints), -1.0))
             line = along(along(foot.ankle, state.shift, 1.0), along(self._hip, now.up, lift), -1.0)
             foot.draw(state, now, gathered(foot, line, keyed, now.up))
-        if now.dt and self.loose:
+        if now.dt:
             foot.draw(state, now, self.eased_move(lift))
         state.knee, state.toes = self.correction(lift, ZERO), along(self._toes, state.shift, 1.0)
 
     def eased_move(self, lift: float) -> Vector:
-        """The least move of a swinging foot that spares the knee, by a pattern search."""
+        """The least move of the foot that spares the knee, by a pattern search."""
         best, least = ZERO, self._cost(lift, ZERO)
         if least < 1e-10:
             return best
@@ -90,6 +90,8 @@ class Knee:
             for way in range(WAYS):
                 move = along(middle, now.up, step * cos(2 * pi * way / WAYS))
                 move = along(move, now.forward, step * sin(2 * pi * way / WAYS))
+                if not self.loose:
+                    move = capped(scaled(now.up, dot(move, now.up)), self._foot.give)
                 move = along(capped(along(moved, move, 1.0), leeway), moved, -1.0)
                 cost = self._cost(lift, move)
                 if cost < least:
@@ -102,7 +104,7 @@ class Knee:
         toes = along(along(self._toes, self._state.shift, 1.0), move, 1.0)
         flick = max(distance(toes, self._state.toes) - self._foot.leeway, 0.0)
         late = max(-dot(move, self._now.up) - self._foot.room, 0.0)
-        sunk = max(self._forecast.depth(move), 0.0) if self._foot.airborne else late
+        sunk = max(self._forecast.depth(move), 0.0) if self._foot.airborne else 0.0
         jolt = self.jolt(lift, move)
         cost = dot(move, move) + SINKING * (sunk * sunk + late * late / 3)
         return cost + JOLT * (jolt * jolt + flick * flick)

@@ -10,11 +10,11 @@ STEP = 1.5
 """A piece of a profile that rises by more than this in each unit is a riser."""
 BALL = 0.15
 """Of a foot's length, from its toe to where it bears."""
-BY_TOE, BY_HEEL = 0.3, 0.45
+BY_TOE, BY_HEEL = 0.3, 0.35
 """The least of a foot's length that is on a tread, with its other end over a drop."""
 LEAST_TREAD, WIDEST = 0.15, 0.8
 """Of a leg's length: the least of any foot that is on a tread, and the most that it is aside."""
-DIVE, UNEVEN, SPLAY, OVERHANG, TIPTOE = 0.3, 0.25, 10.0, 0.5, 0.03
+DIVE, UNEVEN, SPLAY, OVERHANG, TIPTOE = 0.7, 0.25, 10.0, 0.5, 0.03
 """What a foothold costs, against the square of its move. See `Footprint.cost`."""
 
 

@@ -4,7 +4,7 @@ cimport cython
 
 from followrig.base.turns cimport Quaternion, about
 from followrig.base.vectors cimport (
-    Vector, across, along, cross, distance, dot, height_over, norm, scaled, unit
+    Vector, across, along, as_vector, cross, distance, dot, height_over, norm, scaled, unit
 )
 from followrig.skeleton.joint_array cimport JointArray
 from followrig.skeleton.limbs.feet.foot cimport Foot, Footing
@@ -16,7 +16,7 @@ cdef extern from "math.h" nogil:
     cpdef double atan2(double y, double x)
 
 cdef double SPAN, ALOFT, DEEPEST, UPRIGHT, FASTEST, FADE_TIME, EASE_TIME
-cdef double CROUCH_RATE, REARING, NOD, MOST_PITCH
+cdef double CROUCH_RATE, RESTING, LEVEL, STILL, NOTHING, REARING, NOD, MOST_PITCH
 
 
 @cython.final
@@ -32,6 +32,8 @@ cdef class Stance:
 
     cpdef update(self, state, JointArray joints, Vector up, double dt, standing, busy)
     cpdef bend(self, state, JointArray joints, Vector up, double share, double late)
+    cpdef bint bends(self, state)
+    cpdef double patience(self, state, frame)
     cdef Vector _hips(self, JointArray joints)
     cdef _orient(self, state, JointArray joints, Vector hips, Vector up, double dt, double size)
     cdef bint _is_supported(self, JointArray joints, double size)

@@ -12,6 +12,7 @@ from followrig.base.vectors import (
     Vector,
     across,
     along,
+    as_vector,
     cross,
     distance,
     dot,
@@ -46,6 +47,10 @@ CROUCH_RATE = 2.0
 """A second. The pelvis sinks so fast toward a foot that is about to land."""
 REARING, NOD = 2.0, 0.6
 """How eagerly a body pitches to share its legs' reach, and its share of the fastest correction."""
+RESTING, LEVEL = 1 / 15, 1 / 60
+"""Seconds between updates on level ground, for a character that stands still and one that moves."""
+STILL, NOTHING = 0.02, 1e-4
+"""m/s that count as standing still, and a correction that is not worth making."""
 MOST_PITCH = 0.8
 """Radians."""
 
@@ -129,6 +134,27 @@ class Stance:
             moved = distance(goal, foot.chain.end(joints))
             if moved > 1e-6 * foot.chain.length(joints) or abs(turn.w) < 1 - 1e-12:
                 foot.chain.put(joints, goal, turn, ZERO)
+
+    def bends(self, state: Any) -> bool:
+        """Whether there is any planting to show."""
+        if not state.weight:
+            return False
+        total: float = abs(state.lift) + abs(state.lift_rate) + abs(state.pitch) + state.uneven
+        for foot in state.feet:
+            total += norm(foot.shift) + norm(foot.rate) + abs(foot.twist) + abs(foot.pitch)
+        return total > NOTHING
+
+    def patience(self, state: Any, frame: Any) -> float:
+        """Seconds that may pass between updates. `frame` is the Actor's matrix now."""
+        first = state.feet[0]
+        local: Vector = first.local
+        place = as_vector(frame.xform_point((local.x, local.y, local.z)))
+        resting = state.weight == 1 and state.speed < STILL and distance(place, first.keyed) < 1e-3
+        for foot in state.feet:
+            resting = resting and foot.planted and norm(foot.rate) + norm(foot.carried) < STILL
+        if resting:
+            return 2 * LEVEL if state.uneven else RESTING
+        return 0.0 if state.uneven else LEVEL
 
     def _hips(self, joints: JointArray) -> Vector:
         total = ZERO

@@ -5,6 +5,7 @@ cimport cython
 from followrig.base.vectors cimport (
     Vector, across, along, as_vector, cross, distance, dot, height_over, norm, scaled, unit
 )
+from followrig.bullet._reading cimport spin_of, velocity_of
 from followrig.skeleton.limbs.feet.profile cimport Footprint, GroundProfile
 
 cdef double STEEPEST, CREASE, GRAZE, SPACING, LEVEL

@@ -21,7 +21,7 @@ from followrig.base.vectors import (
     scaled,
     unit,
 )
-from followrig.bullet.queries import ray
+from followrig.bullet.reading import spin_of, velocity_of
 from followrig.skeleton.limbs.feet.profile import Footprint, GroundProfile
 
 STEEPEST = 0.72
@@ -60,11 +60,11 @@ class GroundPatch:
         return other is not None and abs(height_over(other.point, self.point, self.normal)) < within
 
     def spin(self) -> Vector:
-        return as_vector(self.node.get_angular_velocity())
+        return spin_of(self.node)
 
     def velocity(self, point: Vector, dt: float) -> Vector:
         """Of a point that it carries, over the last `dt` seconds."""
-        velocity, spin = as_vector(self.node.get_linear_velocity()), self.spin()
+        velocity, spin = velocity_of(self.node), self.spin()
         if not norm(spin):
             return velocity
         centre = as_vector(NodePath.any_path(self.node).get_pos(NodePath()))
@@ -91,16 +91,17 @@ class GroundFinder:
         hit = self._bullet.ray_test_closest(start, end)
         if not hit.has_hit():
             return None
-        node = hit.get_node()
-        if self._is_ground(node):
-            share: float = hit.get_hit_fraction()
-            point = along(top, self.up, (self.low - self.high) * share)
-            normal = unit(as_vector(hit.get_hit_normal()))
-        else:
-            found = ray(self._bullet, start, end, accept=self._is_ground)
-            if found is None:
+        if not self._is_ground(hit.get_node()):
+            result, hit = self._bullet.ray_test_all(start, end), None
+            for other in result.get_hits():
+                nearer = hit is None or other.get_hit_fraction() < hit.get_hit_fraction()
+                if nearer and self._is_ground(other.get_node()):
+                    hit = other
+            if hit is None:
                 return None
-            point, normal, node = as_vector(found.point), as_vector(found.normal), found.node
+        share: float = hit.get_hit_fraction()
+        point, node = along(top, self.up, (self.low - self.high) * share), hit.get_node()
+        normal = unit(as_vector(hit.get_hit_normal()))
         patch = GroundPatch(point, normal if dot(normal, self.up) > STEEPEST else self.up, node)
         if self.lag:
             patch.point = along(point, patch.velocity(point, 0.0), -self.lag)
