@@ -76,6 +76,7 @@ def _import_compiled() -> None:
     import followrig.skeleton.springs._c_obstacle
     import followrig.skeleton.springs._c_solver
     import followrig.skeleton.springs._c_vrm_solver
+    import followrig.skeleton.posed_actor
     import followrig.targets.readings
 
 

@@ -1,6 +1,7 @@
 """The visible Actor: a copy of the driver, with every joint under our control."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import accumulate, compress, count
 from typing import cast
 
@@ -17,14 +18,15 @@ from panda3d.core import (
     PartGroup,
 )
 
-from followrig.base.spatial import Array, compose, relative
+from followrig.base.compiled import COMPILED
+from followrig.base.spatial import Array, Indices, compose, relative
 from followrig.bullet.pictures import is_finite
 from followrig.bullet.transfer import UNKNOWN, net_matrix, read_poses, run, write_poses
 from followrig.skeleton.skeleton import Skeleton
 
 BOUNDS = 3.0
 """Sizes from the anchor that no limb can pass, even stretched out from a curled rest pose."""
-_UNMOVED = 1e-9
+UNMOVED = 1e-9
 """A joint that changes by less is not written again."""
 _TOP = NodePath()
 
@@ -124,6 +126,22 @@ class PosedActor:
         return part.bundle.get_root_xform() * part.character.get_mat(self.path)
 
 
+@dataclass(frozen=True, slots=True)
+class ChannelTable:
+    """The channels of some Actors, side by side."""
+
+    channels: list[AnimChannelMatrixDynamic]
+    joints: Indices
+    parents: Indices
+    """Of each one's joint. That of a top joint is a base, and those count on from the joints."""
+    owners: Indices
+    """Each one's Actor."""
+    written: Array
+    """(4, 3, channels) the local poses that they were last given."""
+    bases: Array
+    base_owners: Indices
+
+
 class PoseWriter:
     """Poses some visible Actors in one pass, and leaves alone what has not moved."""
 
@@ -132,36 +150,44 @@ class PoseWriter:
         *starts, end = 0, *accumulate(len(actor.driver.joints) for actor in actors)
         each = list(zip(starts, actors, strict=True))
         self._anchors = np.array([s + (a.anchored[0] if a.anchored else 0) for s, a in each])
-        self._bases = np.concatenate([actor.bases for actor in actors], -1)
-        self._top_actors = np.repeat(range(len(actors)), [len(a.driver.tops) for a in actors])
-        # The bases are put after the joints, as the parents of the top ones.
-        self._parents = np.concatenate([np.add(a.driver.parents, start) for start, a in each])
+        parents = np.concatenate([np.add(a.driver.parents, start) for start, a in each])
         tops = [start + top for start, actor in each for top in actor.driver.tops]
-        self._parents[tops] = end + np.arange(len(tops))
-        self._channels = [channel for actor in actors for _, channel in actor.channels]
-        self._joints = np.array([s + joint for s, actor in each for joint, _ in actor.channels])
-        self._owners = np.repeat(range(len(actors)), [len(actor.channels) for actor in actors])
-        self._written = np.full((4, 3, len(self._channels)), np.inf)
+        parents[tops] = end + np.arange(len(tops))
+        joints = np.array([start + joint for start, actor in each for joint, _ in actor.channels])
+        self._table = ChannelTable(
+            channels=[channel for actor in actors for _, channel in actor.channels],
+            joints=joints,
+            parents=parents[joints],
+            owners=np.repeat(range(len(actors)), [len(actor.channels) for actor in actors]),
+            written=np.full((4, 3, len(joints)), np.inf),
+            bases=np.concatenate([actor.bases for actor in actors], -1),
+            base_owners=np.repeat(range(len(actors)), [len(a.driver.tops) for a in actors]),
+        )
 
     def write(self, joints: Array) -> None:
         """`joints` is (4, 3, n) in world space."""
         anchors = joints[3].take(self._anchors, -1).T.tolist()
         frames = read_poses(list(map(PosedActor.place, self._actors, anchors)))
-        bases = compose(self._bases, frames.take(self._top_actors, -1))
-        above = np.concatenate([joints, bases], -1).take(self._parents, -1)
-        local = relative(joints, above).take(self._joints, -1)
-        change = local - self._written
-        moved = np.einsum("ijn,ijn->n", change, change) > _UNMOVED**2
-        np.copyto(self._written, local, where=moved)
-        channels = compress(self._channels, moved.tolist())
-        matrices = write_poses(local.compress(moved, -1))
-        run(map(AnimChannelMatrixDynamic.set_value, channels, matrices))
-        posed = set(self._owners[moved].tolist())
+        posed = write_moved(self._table, joints, frames)
         for number, actor in enumerate(self._actors):
             for slider, copy in actor.sliders:
                 copy.apply_freeze_scalar(slider.get_value())
             if number in posed or actor.sliders:
                 run(map(PartBundle.force_update, actor.bundles))
+
+
+def write_moved(table: ChannelTable, joints: Array, frames: Array) -> set[int]:
+    """Set the channels whose joints have moved on their parents, and give their Actors' numbers.
+    `frames` are the poses of the Actors' own nodes."""
+    bases = compose(table.bases, frames.take(table.base_owners, -1))
+    above = np.concatenate([joints, bases], -1).take(table.parents, -1)
+    local = relative(joints.take(table.joints, -1), above)
+    change = local - table.written
+    moved = np.einsum("ijn,ijn->n", change, change) > UNMOVED**2
+    np.copyto(table.written, local, where=moved)
+    channels = compress(table.channels, moved.tolist())
+    run(map(AnimChannelMatrixDynamic.set_value, channels, write_poses(local.compress(moved, -1))))
+    return set(table.owners[moved].tolist())
 
 
 def _channel(joint: CharacterJoint) -> AnimChannelMatrixDynamic:
@@ -174,3 +200,7 @@ def _enclose(character: NodePath, centre: LPoint3f, radius: float) -> None:
     """Panda3D's own bounds stay around the rest pose, wherever the joints take the skin."""
     character.node().set_bounds(BoundingSphere(centre, radius))
     character.node().set_final(True)
+
+
+if COMPILED:
+    from followrig.skeleton._posed_actor import write_moved
