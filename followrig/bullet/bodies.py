@@ -12,6 +12,9 @@ from followrig.base.errors import FollowRigError
 from followrig.bullet.scene_graph import Watched, checked_path, in_turn
 from followrig.bullet.vehicles import Vehicles
 
+CENTRE = LPoint3f.zero()
+"""Most bodies share this as their origin. It cannot be changed."""
+
 Links = dict[BulletConstraint, bool]
 """The constraints that `Link`s own, and whether each keeps its two bodies from colliding."""
 
@@ -42,7 +45,7 @@ class Body(Watched):
         self.made = made
         """Whether the world owns it, and so removes it on closing."""
         self.alive = True
-        self.origin = LPoint3f()
+        self.origin = CENTRE
         """The model's origin, in the body's frame."""
         self.picture: NodePath | None = None
         """The child that holds the models, and that smoothing moves."""

@@ -81,9 +81,10 @@ class PoseReader:
         for simulated ones, only if they are often read `again` before they do."""
         if self._in_bullet:
             poses = read_body_poses(self.nodes)  # type: ignore[arg-type]
-            if not (again and poses.tobytes() == self._poses.tobytes()):
-                self._poses = poses
-            return self._poses
+            if again and poses.tobytes() == self._poses.tobytes():
+                return self._poses
+            self._poses = poses if again else _NO_POSES
+            return poses
         states = map(PandaNode.get_transform, self.nodes)
         if self._simulated:
             listed = list(states) if again else []

@@ -80,8 +80,8 @@ class Passages(System):
         if due := [follower for follower in self._new if follower.active]:
             self._sim.level.note_user_code()  # A rig may just have moved its static bodies.
             new = set(self._sim.level.arrivals())
+            self._new = {follower: None for follower in self._new if not follower.active}
             for follower in due:
-                del self._new[follower]
                 if not (follower.through_level or _is_held(follower, follower.body.node in new)):
                     self._look_for_frame(follower)
                 self._look_ahead(follower)

@@ -5,6 +5,7 @@ kind, and how many of that kind the scope had made before. A number is never giv
 nothing inherits an identity, and a world that is built in the same way has the same keys.
 """
 
+import sys
 import zlib
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
@@ -200,9 +201,11 @@ class Register:
             for node in [node for node in controllers if node not in self.nodes]:
                 self.node_arrived(node, "controller")
             self._controllers = controllers
-        while self._unsettled:
-            node = self._unsettled.popitem()[0]
-            self.nodes[node].label = repr(node.name)
+        if not self._unsettled:
+            return
+        unsettled, self._unsettled = self._unsettled, {}
+        for node in unsettled:
+            self.nodes[node].label = sys.intern(repr(node.name))  # A kit's pieces share names.
             is_part = ":" in self.nodes[node].key
             if self.built is not None and not (is_part or node in self.owners):
                 self.nodes[node].birthplace = _hash_of_place(node)

@@ -18,7 +18,7 @@ from panda3d.core import (
 from followrig.base.checks import number
 from followrig.base.errors import FollowRigError, FollowRigWarning
 from followrig.base.events import EventQueue, ignore
-from followrig.bullet.bodies import Bodies, Body
+from followrig.bullet.bodies import CENTRE, Bodies, Body
 from followrig.bullet.contacts import Manifolds
 from followrig.bullet.filters import Filters, checked_mask
 from followrig.bullet.reading import awake_among
@@ -168,7 +168,7 @@ class Simulation:
         if bits is not None:
             path.node().set_into_collide_mask(bits)  # Bullet filters pairs as it takes a body in.
         body = self.bodies.attach(path)
-        body.picture, body.origin = picture, origin
+        body.picture, body.origin = picture, origin if any(origin) else CENTRE
         if bits is not None:
             self.filters.enforce_mask(body)
         if heavy:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from struct import Struct
 from typing import Any
 
 from followrig.base.poses import Pose
@@ -15,6 +16,9 @@ MAX_FACES = 50_000
 
 ROOM = 0.25
 """Of the size of a box that is searched. So much more is searched, for the steps to come."""
+
+_pack_ends = Struct("6d").pack
+"""With bytes for keys, Python's collector has nothing to look through in a level's many sides."""
 
 
 class Polygon(Node):
@@ -50,7 +54,7 @@ class Level(Node):
         self._tree: Node = Cluster(parts)
         self._placing = self._faces = self._prunings = 0
         self._sides: dict[Any, Any] = {}
-        """By their two ends: the sides of the faces that have been made for the present pose."""
+        """By its two ends: the last side that was made there, for the present pose."""
         still = xyz(0.0, 0.0, 0.0)
         self.place(pose, RigidMotion(pose.origin, still, still), 0.0)
 
@@ -102,14 +106,16 @@ class Level(Node):
             a, b = side.start, side.end
             if a.x > b.x or (a.x == b.x and (a.y > b.y or (a.y == b.y and a.z > b.z))):
                 a, b = b, a
-            ends: Any = a.x, a.y, a.z, b.x, b.y, b.z
-            others: tuple[Side, ...] = self._sides.get(ends, ())
-            self._sides[ends] = (*others, side)
-            edge: Edge = others[0].edge if others else Edge()  # type: ignore[assignment]
+            # Adding zero turns -0.0 into 0.0.
+            ends = _pack_ends(a.x + 0.0, a.y + 0.0, a.z + 0.0, b.x + 0.0, b.y + 0.0, b.z + 0.0)
+            other: Side | None = self._sides.get(ends)
+            self._sides[ends], side.twin = side, other
+            edge: Edge = Edge() if other is None else other.edge  # type: ignore[assignment]
             side.edge, edge.wings = edge, (*edge.wings, side.inward)
-            for other in others:
+            while other is not None:
                 other.adjoin(side)
                 side.adjoin(other)
+                other = other.twin
         return face
 
 

@@ -19,6 +19,7 @@ cdef class Side:
     cdef readonly Vector start, end, normal, inward
     cdef readonly double offset, rise, back_rise
     cdef public Edge edge
+    cdef public Side twin
 
     cdef adjoin(self, Side other)
 

@@ -25,13 +25,15 @@ class Edge:
 class Side:
     """One side of a face. Points of the face have `dot(point, inward) >= offset`."""
 
-    __slots__ = ("back_rise", "edge", "end", "inward", "normal", "offset", "rise", "start")
+    __slots__ = ("back_rise", "edge", "end", "inward", "normal", "offset", "rise", "start", "twin")
 
     def __init__(self, start: Vector, end: Vector, normal: Vector) -> None:
         self.start, self.end, self.normal = start, end, normal
         self.inward = unit(cross(normal, along(end, start, -1.0)), 0.0)
         self.offset = dot(start, self.inward)
         self.edge: Edge | None = None
+        self.twin: Side | None = None
+        """An earlier face's side that has the same ends."""
         self.rise = self.back_rise = SHEER
         """The sine of the angle at which the mesh goes on beyond it, seen from the face's front and
         from its back. That is 0 at a flat seam, above 0 in a hollow, and below 0 on a ridge."""

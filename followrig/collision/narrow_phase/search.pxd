@@ -32,6 +32,7 @@ cdef class Search:
 
     cpdef against(self, Face face)
     cdef double _corners_against(self, Face face, Vector normal, double reach)
+    cdef _corner_behind(self, Vector corner, Face face, Vector normal, double height)
     cdef bint _lands_on(self, Face face, Vector normal, Vector corner, double time)
     cdef _side_against(self, Side side, double rise, Face face, Vector normal, double gap)
     cdef Face _facet_toward(self, Vector normal)

@@ -94,25 +94,32 @@ class Search:
             gap = height - radius
             if gap < least:
                 least = gap
+            if gap > reach:
+                continue
+            if height < -WELD:
+                self._corner_behind(corner, face, normal, height)
+                continue
             # The face can be met only within its bounds, and a corner can only go so far.
-            if gap > reach or not (height < -WELD or face.holds(corner, height + leeway)):
+            if not face.holds(corner, height + leeway):
                 continue
             velocity = self._motion.velocity_at(corner)
             closing = -dot(velocity, normal) * self._step
             if gap > self._margin + max(closing, 0.0):
-                continue
-            if height < -WELD:
-                # A corner that is behind the plane counts if the shape goes through the face.
-                above = height_over(shape.centre, face.origin, normal)
-                toward_centre = along(shape.centre, corner, -1.0)
-                if face.inset(along(corner, toward_centre, height / (height - above))) >= -1e-9:
-                    self._add(corner, normal, gap)
                 continue
             time = self._step * gap / closing if closing > gap > SLOP else 0.0
             arrival = along(corner, velocity, time) if time else corner
             if self._lands_on(face, normal, arrival, time):
                 self._add(corner, normal, gap)
         return least
+
+    def _corner_behind(self, corner: Vector, face: Face, normal: Vector, height: float) -> None:
+        """A corner that is behind a face's plane counts if the shape goes through the face."""
+        shape = self._shape
+        share = height / (height - height_over(shape.centre, face.origin, normal))
+        if face.holds(corner, share * shape.extent + WELD):
+            crossing = along(corner, along(shape.centre, corner, -1.0), share)
+            if face.inset(crossing) >= -1e-9:
+                self._add(corner, normal, height - (shape.radius + face.margin))
 
     def _lands_on(self, face: Face, normal: Vector, corner: Vector, time: float) -> bool:
         """Whether a corner is over a face, `time` seconds into the step."""
