@@ -71,12 +71,12 @@ def _import_compiled() -> None:
     import followrig.skeleton.limbs.feet._c_profile
     import followrig.skeleton.limbs.feet._c_stance
     import followrig.skeleton.limbs.feet._c_terrain
+    import followrig.skeleton.posed_actor
     import followrig.skeleton.springs._c_colliding
     import followrig.skeleton.springs._c_follow_solver
     import followrig.skeleton.springs._c_obstacle
     import followrig.skeleton.springs._c_solver
     import followrig.skeleton.springs._c_vrm_solver
-    import followrig.skeleton.posed_actor
     import followrig.targets.readings
 
 

@@ -76,22 +76,14 @@ class PoseReader:
             self._adopt(changed)
         return changed
 
-    def read(self, *, again: bool = False) -> Array:
-        """(4, 3, paths), NaN where a transform is broken. It is the same array while none moves;
-        for simulated ones, only if they are often read `again` before they do."""
+    def read(self) -> Array:
+        """(4, 3, paths), NaN where a transform is broken. Unless they are simulated, it is the same
+        array while none moves."""
         if self._in_bullet:
-            poses = read_body_poses(self.nodes)  # type: ignore[arg-type]
-            if again and poses.tobytes() == self._poses.tobytes():
-                return self._poses
-            self._poses = poses if again else _NO_POSES
-            return poses
+            return read_body_poses(self.nodes)  # type: ignore[arg-type]
         states = map(PandaNode.get_transform, self.nodes)
         if self._simulated:
-            listed = list(states) if again else []
-            poses = self._poses
-            if listed != self._locals or not listed:
-                poses = self._convert(listed or states, plain=True)
-                self._poses, self._locals = poses if again else _NO_POSES, listed
+            poses = self._convert(states, plain=True)
             self._read_frames()
             return poses
         self._read_frames()

@@ -31,6 +31,7 @@ from followrig.world.touches import (
     begin,
     centre,
     renew,
+    rests,
     touching,
 )
 
@@ -196,10 +197,12 @@ class ContactEvents(System):
                 continue
             elif self._rank(a) < self._rank(b):
                 pair, sign = (a, b), 1
-            points = near.setdefault(pair, [])
+            points, enough = near.setdefault(pair, []), rests(touches.get(pair), manifold, sign)
             for point in manifold.get_manifold_points():
                 if point.get_applied_impulse() or point.get_distance() < APART:
                     points.append((point.get_normal_world_on_b() * sign, point))
+                    if enough:
+                        break
         return near
 
     def _update(self, pair: _Pair, points: Points) -> Iterator[_News]:

@@ -8,10 +8,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from panda3d.bullet import BulletManifoldPoint
+from panda3d.bullet import BulletManifoldPoint, BulletPersistentManifold
 from panda3d.core import LPoint3f, LVector3f
 
+from followrig.base.vectors import as_vector, scaled
 from followrig.bullet.contacts import TOUCH
+from followrig.bullet.reading import most_along
 
 APART, APART_TIME = 0.01, 0.03
 """A touch is over when its surfaces have been this many metres apart for this many seconds. Bullet
@@ -41,6 +43,13 @@ class TouchState:
     hit_steps: int | None = None
     """How long the hit has lasted, or None if it was reported or there was none."""
     apart_steps: int = 0
+
+
+def rests(touches: list[TouchState] | None, manifold: BulletPersistentManifold, sign: int) -> bool:
+    """Whether all of a manifold's points are of a pair's one old touch, so that any tells all."""
+    if not touches or len(touches) > 1 or touches[0].hit_steps is not None:
+        return False
+    return -most_along(manifold, scaled(as_vector(touches[0].normal), -sign)) > SAME_SURFACE
 
 
 def renew(touches: list[TouchState], points: Points) -> Points:
