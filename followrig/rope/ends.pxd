@@ -3,7 +3,9 @@
 cimport cython
 
 from followrig.base.poses cimport Pose
-from followrig.base.vectors cimport Vector, along, as_vector, cross, dot, norm, scaled, xyz
+from followrig.base.vectors cimport (
+    Vector, along, as_vector, cross, distance, dot, norm, scaled, xyz,
+)
 from followrig.bullet._reading cimport (
     body_pose, gravity_of, inertia_of, is_dynamic, mass_of, position_of, speed_of, spin_of,
     velocity_of,

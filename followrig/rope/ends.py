@@ -8,7 +8,18 @@ from typing import Any
 from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, TransformState
 
 from followrig.base.poses import Pose
-from followrig.base.vectors import ZERO, Vector, along, as_vector, cross, dot, norm, scaled, xyz
+from followrig.base.vectors import (
+    ZERO,
+    Vector,
+    along,
+    as_vector,
+    cross,
+    distance,
+    dot,
+    norm,
+    scaled,
+    xyz,
+)
 from followrig.bullet.reading import (
     body_pose,
     gravity_of,
@@ -165,8 +176,10 @@ class End:
         return _each(self._point, as_vector(self.body.path.get_net_transform().get_scale()))
 
     def _measure_shape(self) -> None:
-        inertia, old = inertia_of(self.node), self._inertia
-        if old is ZERO or inertia.x != old.x or inertia.y != old.y or inertia.z != old.z:
+        """Its own inertia tells whether the shape has changed."""
+        own = self.body.true_inertia
+        inertia, old = inertia_of(self.node) if own is None else as_vector(own), self._inertia
+        if old is ZERO or distance(inertia, old) > 1e-5 * norm(old):
             outline = measure_outline(self.node)
             self._inertia, self._safe_travel = inertia, SAFE_SHARE * outline.thickness
             self._radius = outline.radius + outline.thickness

@@ -128,7 +128,7 @@ class Hoist:
         """Measure the rope, and work the winch. For one in series, `load` is the kg on its body's
         side, and `spring_mass` the reduced mass of both sides. Otherwise they are 0."""
         self.audit()
-        self.pulling, self._planned = False, True
+        self.pulling, self._planned, self.solver.guessed = False, True, load > 0
         if not self.attached:
             return
         state, route = self.state, self.state.route

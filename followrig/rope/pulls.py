@@ -22,6 +22,9 @@ SHAKE = np.array([1.0, 0.5])
 """Radians in a step. Tension shakes a light body from side to side, and about its knots. One that
 would shake faster than these, which no step could follow, answers as if it were heavier."""
 
+LEEWAY = 0.01
+"""The share by which such a mass may be off."""
+
 SLACK = 1e-9
 """The compliance of a rigid row, as a share of its inverse mass. Two may do the same work."""
 
@@ -50,48 +53,45 @@ class Pulls:
         rows = [*map(_rope_loads, ropes), *(loads for loads, _ in locks)]
         rows = [[load for load in loads if is_dynamic(load.node)] for loads in rows]
         self._nodes = list(dict.fromkeys(load.node for loads in rows for load in loads))
+        tied = {end.node for rope in ropes for end in (rope.solver.body, rope.solver.anchor)}
         table = np.zeros((len(rows), len(self._nodes), 8))
         for row, loads in enumerate(rows):
             for node, force, torque, *stiffness in loads:
                 table[row, self._nodes.index(node)] += *force, *torque, *stiffness
-        self._wrenches = table[..., :6]
+        table[:, [node not in tied for node in self._nodes], 6:] = 0  # The joints steady those.
+        wrenches, flat = table[..., :6], (len(rows), -1)
         mobility = np.array(list(map(_mobility, self._nodes))).reshape(-1, 6, 6)
-        self._responses = np.einsum("bij,rbj->rbi", mobility, self._wrenches)
+        self._wrenches = wrenches.reshape(flat)
+        self._free = np.einsum("bij,rbj->rbi", mobility, wrenches).reshape(flat)
         lightness = mobility.diagonal(0, 1, 2).reshape(-1, 2, 3).max(2)
-        self._shakes = table[..., 6:] * lightness * (h / SHAKE**2)
-        self._start = np.array([(*velocity_of(n), *spin_of(n)) for n in self._nodes]).reshape(-1, 6)
-        self._rest = np.array([*_rest_velocity(ropes, self._nodes), 0, 0, 0])
-        self._lock_speeds = np.array([speed for _, speed in locks])
-        """What each lock would have to take away, if the bodies began the step at rest."""
+        self._shakes = (table[..., 6:] * lightness * (h / SHAKE**2)).repeat(3, 2).reshape(flat)
+        self._start = np.array([x for n in self._nodes for x in (*velocity_of(n), *spin_of(n))])
+        self._rest = np.array([*_rest_velocity(ropes, self._nodes), 0, 0, 0] * len(self._nodes))
+        speeds = np.array([speed for _, speed in locks])
         if locks:
-            gains = np.array([_acceleration(node) for node in self._nodes]).reshape(-1, 6) * h
-            self._lock_speeds -= np.einsum("rbi,bi->r", self._wrenches[len(ropes) :], gains)
+            gains = np.array([x * h for node in self._nodes for x in _acceleration(node)])
+            speeds -= self._wrenches[len(ropes) :] @ gains
+        self._locks = [(speed, 0.0, -inf, inf) for speed in speeds.tolist()]
 
     def solve(self) -> bool:
         """Apply the impulses, and tell each rope its own. Returns whether there are any."""
-        ropes, count, wrenches = self._ropes, len(self._ropes), self._wrenches
-        impulses, responses, motion = np.zeros(len(wrenches)), self._responses, self._start
-        holding = [not rope.winding for rope in ropes]
-        before = self._heaviness(np.array([rope.solver.state.impulse for rope in ropes]))
+        ropes, count = self._ropes, len(self._ropes)
+        holding, motion = [not rope.winding for rope in ropes], self._start
+        impulses = np.zeros(len(self._wrenches))
+        last = self._heaviness(np.array([rope.solver.state.impulse for rope in ropes]))
+        # A knot's shake is not worth keeping, so its inertia is gained anew in each step.
+        self._before = np.where(np.arange(len(last)) % 6 < 3, last, 1.0)
+        self._weigh(last)
         for attempt in range(ROUNDS):
-            matrix = np.einsum("rbi,sbi->rs", wrenches, responses)
-            rows = [self._row(rope, holds) for rope, holds in zip(ropes, holding, strict=True)]
-            rows += [(speed, 0.0, -inf, inf) for speed in self._lock_speeds]
-            change, compliance, low, high = np.array(rows).T
-            if len(impulses) > count:
-                change[count:] -= np.einsum("rbi,bi->r", wrenches[count:], motion)
-            change += matrix @ impulses
-            problem = matrix, compliance, SLACK * matrix.diagonal() + 1e-30, change, low, high
-            found = solve_bounded(*(part[None] for part in problem), redundant=False)[0]
-            off = np.abs(matrix @ (found - impulses)).max()
+            rows = np.array(list(map(self._row, ropes, holding)) + self._locks).T
+            # A rope's speed was measured with the bodies at `motion`.
+            rows[0, :count] += self._wrenches[:count] @ motion
+            found = self._solve_linear(rows)
+            after = self._base + found @ self._responses
+            off = np.abs(self._wrenches @ (after - motion)).max()
             if not off < inf or (off < CLOSE and (attempt or not found.any())):
                 break
-            impulses = found
-            responses = self._responses / self._heaviness(np.abs(impulses))
-            # Mass that a body gains was at rest, so it brings no energy with it.
-            kept = np.minimum(before / self._heaviness(impulses[:count]), 1.0)
-            motion = self._rest + (self._start - self._rest) * kept
-            motion += np.einsum("r,rbi->bi", impulses, responses)
+            impulses, motion = found, after
             self._set_motion(motion)
             for row, (rope, pull) in enumerate(zip(ropes, impulses.tolist(), strict=False)):
                 winched = min(pull, rope.strongest_wound) if rope.winding else 0.0
@@ -102,10 +102,31 @@ class Pulls:
         self.lock_impulses = impulses[count:].tolist()
         return bool(impulses.any())
 
+    def _solve_linear(self, rows: Array) -> Array:
+        """See `_row`. Here the speeds are those with all bodies at rest."""
+        speeds, compliance, low, high = rows[:, None]
+        for attempt in range(ROUNDS):
+            slack, change = SLACK * self._matrix.diagonal() + 1e-30, speeds - self._base_speeds
+            problem = self._matrix[None], compliance, slack[None], change, low, high
+            found: Array = solve_bounded(*problem, redundant=False)[0]
+            needed = self._heaviness(np.abs(found))
+            if attempt == ROUNDS - 1 or np.abs(needed / self._heavier - 1).max() < LEEWAY:
+                break
+            self._weigh(needed)
+        return found
+
+    def _weigh(self, heavier: Array) -> None:
+        """Take the bodies to be so many times heavier."""
+        self._heavier, self._responses = heavier, self._free / heavier
+        self._matrix = self._wrenches @ self._responses.T
+        # What a body has gained was at rest, so it brings no energy with it.
+        kept = np.minimum(self._before / heavier, 1.0)
+        self._base = self._rest + (self._start - self._rest) * kept
+        self._base_speeds = self._wrenches @ self._base
+
     def _heaviness(self, impulses: Array) -> Array:
-        """(bodies, 6): the factors on their masses under the first rows' impulses. See `SHAKE`."""
-        shakes = np.einsum("r,rbk->bk", impulses, self._shakes[: len(impulses)])
-        return np.asarray(np.maximum(shakes, 1.0).repeat(3, 1))
+        """The factors on the bodies' masses under the first rows' impulses: see `SHAKE`."""
+        return np.asarray(np.maximum(impulses @ self._shakes[: len(impulses)], 1.0))
 
     def _row(self, rope: Hoist, holding: bool) -> tuple[float, float, float, float]:
         """The speed to take away, the compliance, and the least and the most impulse."""
@@ -126,7 +147,7 @@ class Pulls:
         return solver.excess(rope.wound_reach), 0.0, 0.0, rope.strongest_wound
 
     def _set_motion(self, motion: Array) -> None:
-        for node, (x, y, z, *spin) in zip(self._nodes, motion.tolist(), strict=True):
+        for node, (x, y, z, *spin) in zip(self._nodes, motion.reshape(-1, 6).tolist(), strict=True):
             node.set_linear_velocity((x, y, z))
             node.set_angular_velocity(tuple(spin))
 

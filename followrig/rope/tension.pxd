@@ -32,7 +32,7 @@ cdef class TensionSolver:
     cdef readonly WarmStart state
     cdef readonly End body, anchor
     cdef readonly double span, mass, sunk, rate, outward_acceleration
-    cdef readonly bint guessed
+    cdef public bint guessed
     cdef object _sim, _far, _expected
     cdef tuple _attachments
     cdef dict _rows

@@ -126,7 +126,7 @@ class TensionSolver:
         body's velocity across the rope."""
         self._pivot_velocity = ZERO
         self.guessed = False
-        """Whether `start_from` was called in this step."""
+        """Whether it is in series, so that its pull is found with the others: see `start_from`."""
         self._bent = self._joined = False
         """Whether the rope wraps an edge, and whether its rows act on both ends. They can do so
         only while it is straight."""
@@ -210,7 +210,6 @@ class TensionSolver:
 
     def start_from(self, guess: float, winched: float) -> None:
         """So many N s of this step's pull have been applied, and `winched` of them by the winch."""
-        self.guessed = True
         self._guess, self._hold.guess, self._winch.guess = guess, guess - winched, winched
 
     def hold(self, reach: float, cap: float) -> None:
@@ -286,7 +285,6 @@ class TensionSolver:
         self._hold.asked = winch.asked = False
         self._direct, self._far_pull, self._expected = 0.0, 0.0, None
         self.start_from(0.0, 0.0)
-        self.guessed = False
         return stalled
 
     def damp_stall(self) -> None:
