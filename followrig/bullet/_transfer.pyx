@@ -1,13 +1,14 @@
 """The compiled twin of `transfer.py`."""
 
 cimport numpy as cnp
+from libc.string cimport memcmp
 
 from followrig.base._algebra cimport Pose, Vec, dot, quaternion_axes, vec
 from followrig.base._arrays cimport (
     Block, count_of, doubles, empty, get, get_pose, put, put_pose, whole
 )
 from followrig.bullet._floats cimport floats, read, read_matrix, write, write_matrix
-from followrig.bullet._reading cimport Motion, find_motion
+from followrig.bullet._reading cimport Motion, find_motion, is_dynamic
 
 from panda3d import bullet, core
 
@@ -71,20 +72,47 @@ def read_rigid_poses(states):
     return poses
 
 
+cdef inline Pose _body_pose(node) except *:
+    cdef Motion motion
+    find_motion(node, &motion)
+    cdef float* f = motion.transform
+    cdef Pose pose
+    pose.x, pose.y, pose.z = vec(f[0], f[4], f[8]), vec(f[1], f[5], f[9]), vec(f[2], f[6], f[10])
+    pose.origin = read(f + 12)
+    return pose
+
+
 def read_body_poses(nodes):
     cdef tuple listed = tuple(nodes)
     poses = empty(4, 3, len(listed))
     cdef Block out = whole(poses, 4, 3, len(listed))
-    cdef Py_ssize_t i, axis
-    cdef Motion motion
-    cdef float* f
+    cdef Py_ssize_t i
     for i in range(out.count):
-        find_motion(listed[i], &motion)
-        f = motion.transform
-        for axis in range(3):
-            put(&out, axis, i, vec(f[axis], f[4 + axis], f[8 + axis]))
-        put(&out, 3, i, read(f + 12))
+        put_pose(&out, i, _body_pose(listed[i]))
     return poses
+
+
+note_poses = read_body_poses
+
+
+def read_moves(list nodes, noted):
+    cdef Block old = whole(noted, 4, 3, len(nodes))
+    cdef Py_ssize_t i, count = 0
+    cdef list moved = []
+    cdef Pose then, now
+    for i in range(old.count):
+        then, now = get_pose(&old, i), _body_pose(nodes[i])
+        moved.append(memcmp(&then, &now, sizeof(Pose)) != 0 and is_dynamic(nodes[i]))
+        count += moved[i] is True
+    starts, ends = empty(4, 3, count), empty(4, 3, count)
+    cdef Block first = whole(starts, 4, 3, count), last = whole(ends, 4, 3, count)
+    count = 0
+    for i in range(old.count):
+        if moved[i] is True:
+            put_pose(&first, count, get_pose(&old, i))
+            put_pose(&last, count, _body_pose(nodes[i]))
+            count += 1
+    return moved, starts, ends
 
 
 cdef inline double _read_pair(float* first, float* second, Block* out, Py_ssize_t i) noexcept:

@@ -6,8 +6,9 @@ no Python code runs per item. A PTA goes to and from numpy as bytes: each view o
 
 from collections import deque
 from collections.abc import Iterable, Sequence
-from itertools import tee
-from typing import TypeVar
+from itertools import chain, compress, tee
+from operator import ne
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -97,6 +98,23 @@ def read_body_poses(nodes: Iterable[BulletRigidBodyNode]) -> Array:
     return read_rigid_poses(map(NodePath.get_net_transform, map(NodePath.any_path, nodes)))
 
 
+def note_poses(nodes: list[Any]) -> Any:
+    """Of rigid bodies, for `read_moves`."""
+    return list(map(PandaNode.get_transform, nodes))
+
+
+def read_moves(nodes: list[Any], noted: Any) -> tuple[list[bool], Array, Array]:
+    """Which bodies have been moved since they were noted, and those ones' poses then and now.
+
+    The poses are local, but the twin's are in world space, and it leaves out kinematic bodies.
+    """
+    now = note_poses(nodes)
+    moved = list(map(ne, noted, now))  # Panda3D leaves a sleeping body the same object.
+    both = read_rigid_poses(chain(compress(noted, moved), compress(now, moved)))
+    count = both.shape[-1] // 2
+    return moved, both[..., :count], both[..., count:]
+
+
 def read_vectors(*groups: Iterable[LVecBase3f]) -> Array:
     """(groups, 3, n)"""
     stores = [PTA_LVecBase3f() for _ in groups]
@@ -173,8 +191,10 @@ def rigid_matrix(matrix: LMatrix4f) -> LMatrix4f:
 if COMPILED:
     from followrig.bullet._transfer import (  # noqa: F401
         net_poses,
+        note_poses,
         read_body_poses,
         read_motion,
+        read_moves,
         read_poses,
         read_rigid_poses,
         read_velocities,

@@ -1,18 +1,18 @@
 """Shows models between steps, by offsetting a child of each body. Bodies keep their true state."""
 
-from itertools import chain, compress
-from operator import ne
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 from panda3d.bullet import BulletWorld
-from panda3d.core import LMatrix4f, NodePath, PandaNode, TransformState, invert
+from panda3d.core import LMatrix4f, LVecBase3f, NodePath, PandaNode, TransformState, invert
 
+from followrig.base.compiled import COMPILED
 from followrig.base.saved import saved
 from followrig.base.spatial import Array, displaced, displacement, to_local
 from followrig.bullet.bodies import Bodies, Body
 from followrig.bullet.pictures import attach_picture
-from followrig.bullet.transfer import read_rigid_poses, run, write_transforms
+from followrig.bullet.transfer import note_poses, read_moves, run, write_transforms
 from followrig.bullet.vehicles import wheels
 
 
@@ -33,7 +33,7 @@ class Smoothing:
         self._nodes: list[PandaNode] = []
         self._pictures: list[PandaNode] = []
         self._scales, self._scaled = np.empty((3, 0)), False
-        self._before: list[TransformState] | None = None
+        self._before: object = None
         self._displaced: dict[PandaNode, TransformState] = {}
         """The pictures that a feature has put elsewhere, each with the transform that it had."""
         self._moving: list[PandaNode] = []
@@ -51,19 +51,16 @@ class Smoothing:
     def before_last_step(self) -> None:
         """Note where the bodies are, just before the last step of a frame."""
         self._list()
-        self._before = self._read()
+        self._before = note_poses(self._nodes)
 
     def after_last_step(self) -> None:
         if self._before is None:
             return
         before, self._before = self._before, None
-        after = self._read()
-        moved = list(map(ne, before, after))  # Panda3D leaves a sleeping body the same object.
+        moved, start, end = read_moves(self._nodes, before)
         moving = list(compress(self._pictures, moved))
         if moving != self._moving:
             self.reset()
-        both = read_rigid_poses(chain(compress(before, moved), compress(after, moved)))
-        start, end = both[..., : len(moving)], both[..., len(moving) :]
         self._displacement_back = to_local(displacement(end, start), end)
         if self._scaled:
             self._displacement_back[0] /= self._scales.compress(moved, 1)
@@ -137,10 +134,6 @@ class Smoothing:
                 for model, matrix in wheels(vehicle):
                     model.set_mat(top, matrix * offset)
 
-    def _read(self) -> list[TransformState]:
-        """Local poses will do, since only the difference between two of them is used."""
-        return list(map(PandaNode.get_transform, self._nodes))
-
     def _list(self) -> None:
         """Take in the bodies that were added, and drop those that are gone."""
         if self._losses != self._all.losses:
@@ -160,6 +153,11 @@ class Smoothing:
             self._bodies += new
             self._nodes += [body.node for body in new]
             self._pictures += [body.picture.node() for body in new if body.picture is not None]
-            scales = np.reshape([tuple(body.path.get_scale()) for body in new], (-1, 3))
+            scales = np.reshape([tuple(_scale_of(body.path)) for body in new], (-1, 3))
             self._scales = np.concatenate([self._scales, scales.T], 1)
             self._scaled |= bool((scales != 1).any())
+
+
+def _scale_of(path: NodePath) -> LVecBase3f:
+    """In the space of `read_moves`."""
+    return path.get_scale(NodePath()) if COMPILED else path.get_scale()
