@@ -9,7 +9,7 @@ a pair that is left to Bullet, or for a body that the solver itself has thrown.
 
 import math
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 import numpy as np
 from panda3d.bullet import BulletRigidBodyNode, BulletWorld
@@ -50,19 +50,19 @@ class Sweeps:
         """What was put back in the last step."""
         self._struck: list[Node] = []
         """What is swept in this step only, since it hits the level."""
-        self._guarded: dict[Node, TransformState] = {}
+        self._guarded: dict[Node, None] = {}
         self._starts: dict[Node, TransformState] = {}
-        """These two hold local transforms, from before the step."""
+        """The local transforms of all those, from before the step."""
         self._ccd_thresholds: dict[Node, float] = {}
         self._suspects = Suspects(bullet, step)
         self._changes = -1
 
     def guard(self, body: Body) -> None:
         """Guard a body for the step that is being taken."""
-        self._guarded[body.node] = body.node.get_transform()
+        self._guarded[body.node] = None
 
-    def guard_all(self, nodes: list[Node]) -> None:
-        self._guarded.update(zip(nodes, map(Node.get_transform, nodes), strict=True))
+    def guard_all(self, nodes: Iterable[Node]) -> None:
+        self._guarded |= dict.fromkeys(nodes)
 
     def before_step(self, awake: list[Node], struck: list[Node]) -> None:
         """`struck` are about to hit the level, which may spin them or drag them by their joints.
@@ -72,13 +72,13 @@ class Sweeps:
         # One that was put back in every step would fight its joints for ever.
         stopped, watched = self._stopped, self._watched
         self._struck = struck and [n for n in struck if n not in stopped and n not in watched]
-        nodes = watched + self._struck
-        self._starts = dict(zip(nodes, map(Node.get_transform, nodes), strict=True))
         for node in with_ccd(awake):
             if is_dynamic(node):
                 self._ccd_thresholds[node] = node.get_ccd_motion_threshold()
-                self._guarded[node] = node.get_transform()
+                self._guarded[node] = None
                 node.set_ccd_motion_threshold(0)
+        nodes = (*watched, *self._struck, *self._guarded)
+        self._starts = {node: node.get_transform() for node in nodes}
 
     def after_step(self) -> None:
         """Call this even if the step has raised."""
@@ -93,7 +93,7 @@ class Sweeps:
             self._changes = self._bodies.changes
             self._suspects.keep_only(self._bodies.attached)
         crossing = self._suspects.crossing(awake, self.driven)
-        if not (guarded or self._starts or crossing):
+        if not (self._starts or crossing):
             return
         contacts = self._manifolds.graph()
         pressed = touched_by(list(guarded), contacts)
@@ -101,7 +101,7 @@ class Sweeps:
         self._watched, struck, self._struck = pressed[: -len(guarded)], self._struck, []
         if not (rooms := self._suspects.moved_far(suspects, contacts)):
             return
-        paths = self._unsafe_paths(rooms, self._starts | guarded)
+        paths = self._unsafe_paths(rooms, self._starts)
         known = {*pressed, *struck}
         self._watched += [node for node in paths if node not in known]
         near = _crossing_paths(paths)

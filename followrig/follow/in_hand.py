@@ -98,6 +98,8 @@ class InHand(System):
         followers = self._on_joints
         if self._belonging.inhabited and (bodies := self._belonging.owners.in_hand):
             followers = followers | {self._sim.followers[body]._impl: None for body in bodies}
+        if not followers:
+            return []
         return [
             (f, f.binding) for f in followers if f.body.smoothed and f.binding and f.binding.bound
         ]

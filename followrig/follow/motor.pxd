@@ -2,7 +2,10 @@
 
 cimport cython
 
+from followrig.base.poses cimport Pose
+from followrig.base.turns cimport Quaternion, onto_axes
 from followrig.base.vectors cimport Vector
+from followrig.bullet._reading cimport body_pose
 from followrig.follow.law.drive_motor cimport Effort
 
 cdef extern from "math.h" nogil:
@@ -14,13 +17,15 @@ cdef double _FINE
 @cython.final
 cdef class DriveMotor:
     cdef readonly object holder
-    cdef object _body, _constraint, _linear, _framed
+    cdef object _body, _node, _constraint, _linear, _framed
     cdef list _angular
     cdef double[6] _cfm
     cdef double _limit_per_impulse
 
     cpdef attach(self, bullet, Effort effort, base, Py_ssize_t place)
     cpdef detach(self, bullet)
+
+    @cython.locals(q=Quaternion)
     cdef _align_with_world(self, Vector offset)
 
     @cython.locals(axis=Py_ssize_t)

@@ -13,9 +13,12 @@ from panda3d.bullet import (
 from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, NodePath, TransformState
 
 from followrig.base.indices import Index
+from followrig.base.poses import Pose
 from followrig.base.spatial import Array
+from followrig.base.turns import onto_axes
 from followrig.base.vectors import Vector
 from followrig.bullet.bodies import Body
+from followrig.bullet.reading import body_pose
 from followrig.bullet.versions import motor_limit_per_impulse
 from followrig.follow.law.drive_motor import Effort
 
@@ -29,7 +32,7 @@ class DriveMotor:
     """Its constraint is attached for one step at a time, so it never outlives a body."""
 
     def __init__(self, body: Body, holder: Body | None, h: float) -> None:
-        self._body, self.holder = body, holder
+        self._body, self._node, self.holder = body, body.node, holder
         self._limit_per_impulse = motor_limit_per_impulse(h)
         self._cfm = [-1.0] * 6
         self._framed: tuple[float, ...] = ()
@@ -65,9 +68,9 @@ class DriveMotor:
 
     def _align_with_world(self, offset: Vector) -> None:
         """Only the frames' axes matter to a motor, so they are set again only if the body turns."""
-        state = self._body.path.get_net_transform()
-        q = state.get_quat()
-        w, x, y, z = _rounded(q[0]), _rounded(q[1]), _rounded(q[2]), _rounded(q[3])
+        pose: Pose = body_pose(self._node)
+        q = onto_axes(pose.x, pose.y, pose.z)
+        w, x, y, z = _rounded(q.w), _rounded(q.x), _rounded(q.y), _rounded(q.z)
         key = w, x, y, z, offset.x, offset.y, offset.z
         if key != self._framed:
             self._framed, back = key, LQuaternionf(-w, x, y, z)

@@ -233,7 +233,7 @@ class Followers(System):
         write_velocities(nodes, out.velocity)
         fast = drive_status.fast(rows)
         guarded = sorted({*fast, *motors.touching}) if fast else motors.touching
-        self._sweeps.guard_all(list(map(nodes.__getitem__, guarded)))
+        self._sweeps.guard_all(map(nodes.__getitem__, guarded))
         for name, place in drive_status.update(rows, out, self._h):
             table.followers[place].announce(name)
         if self._any_drowsy or self._sim.steps % CALM_CHECK == 0:
@@ -264,11 +264,10 @@ class Followers(System):
             self.update(follower)
 
     def _let_sleep(self, table: Table, calm: Flags) -> None:
-        if calm.tobytes() == table.drowsy.tobytes() and self._any_drowsy:
-            return
-        for place in np.flatnonzero(calm != table.drowsy):
-            node = table.nodes[place]
-            table.drowsy[place] = drowsy = bool(calm[place]) and table.followers[place].may_sleep
-            node.set_deactivation_enabled(drowsy)
-            node.set_deactivation_time(HEAD_START)
-        self._any_drowsy = bool(table.drowsy.any())
+        if calm.tobytes() != table.drowsy.tobytes():
+            for place in np.flatnonzero(calm != table.drowsy):
+                node, may_sleep = table.nodes[place], table.followers[place].may_sleep
+                table.drowsy[place] = drowsy = bool(calm[place]) and may_sleep
+                node.set_deactivation_enabled(drowsy)
+                node.set_deactivation_time(HEAD_START)
+        self._any_drowsy = True in table.drowsy.tobytes()

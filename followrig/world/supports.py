@@ -11,13 +11,13 @@ from operator import ne
 from typing import Any
 
 from panda3d.bullet import BulletRigidBodyNode
-from panda3d.core import PandaNode, TransformState
+from panda3d.core import TransformState
 
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.queries import is_dynamic, is_solid
 
-_Conditions = tuple[list[TransformState], list[bool], list[bool]]
-"""Each support's transform, whether it is solid, and whether it is in the world."""
+_Condition = tuple[TransformState, bool, bool]
+"""A support's transform, whether it is solid, and whether it is in the world."""
 
 
 class Supports:
@@ -42,8 +42,7 @@ class Supports:
         """The sleepers of each support that has changed. With `forget`, it is watched no more."""
         if not self._sleepers or (now := self._conditions()) == self._noted:
             return []
-        differ = map(ne, zip(*now, strict=True), zip(*self._noted, strict=True))
-        changed = list(compress(self._sleepers, differ))
+        changed = list(compress(self._sleepers, map(ne, now, self._noted)))
         sleepers = [sleeper for support in changed for sleeper in self._sleepers[support]]
         if forget:
             for support in changed:
@@ -51,7 +50,6 @@ class Supports:
             self._noted = self._conditions()
         return [node for node in sleepers if not node.is_active() and node in self._bodies.attached]
 
-    def _conditions(self) -> _Conditions:
+    def _conditions(self) -> list[_Condition]:
         supports, attached = self._sleepers, self._bodies.attached
-        transforms = [*map(PandaNode.get_transform, supports)]
-        return transforms, [*map(is_solid, supports)], [*map(attached.__contains__, supports)]
+        return [(node.get_transform(), is_solid(node), node in attached) for node in supports]
