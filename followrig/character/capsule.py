@@ -100,7 +100,9 @@ class Capsule:
 
     @property
     def centre(self) -> Vector:
-        return position_of(self.node)
+        if is_dynamic(self.node):
+            return position_of(self.node)
+        return as_vector(self._path.get_net_transform().get_pos())  # Bullet's may be a step old.
 
     @property
     def feet(self) -> Vector:

@@ -2,7 +2,7 @@
 
 cimport cython
 
-from followrig.base.poses cimport Pose
+from followrig.base.poses cimport Pose, pose_of
 from followrig.base.vectors cimport (
     Vector, along, as_vector, cross, distance, dot, norm, scaled, xyz,
 )
@@ -41,6 +41,7 @@ cdef class End:
     cpdef Vector predicted(self, Vector direction, double impulse, double h)
     cpdef knot(self)
     cpdef frame(self, Vector point, Vector direction)
+    cdef Pose _present_pose(self)
     cdef Pose _read_pose(self)
     cdef Vector _scaled_point(self)
     cdef _measure_shape(self)

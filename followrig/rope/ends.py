@@ -7,7 +7,7 @@ from typing import Any
 
 from panda3d.core import LPoint3f, LQuaternionf, LVecBase3f, LVector3f, TransformState
 
-from followrig.base.poses import Pose
+from followrig.base.poses import Pose, pose_of
 from followrig.base.vectors import (
     ZERO,
     Vector,
@@ -69,15 +69,15 @@ class End:
 
     def now(self) -> Vector:
         """Where the point on a body is at present."""
-        if not self._off_centre:
+        if not self._off_centre and is_dynamic(self.node):
             return position_of(self.node)
-        return body_pose(self.node).point(self._scaled_point())
+        return self._present_pose().point(self._scaled_point())
 
     def present_velocity(self) -> Vector:
         velocity = velocity_of(self.node)
         if not self._off_centre:
             return velocity
-        arm = body_pose(self.node).direction(self._scaled_point())
+        arm = self._present_pose().direction(self._scaled_point())
         return along(velocity, cross(spin_of(self.node), arm), 1.0)
 
     def raise_inertia(self) -> None:
@@ -94,8 +94,10 @@ class End:
         node = self.node
         # An impulse does not wake a body, and a slow swing would fall asleep in two seconds.
         node.set_active(True)
-        self.position = self.centre = position_of(node)
         self.mass = mass_of(node) if is_dynamic(node) and not node.is_static() else 0.0
+        self.position = self.centre = (
+            position_of(node) if self.mass else self._present_pose().origin
+        )
         self.acceleration = self._gain = self.lever = self.curve = ZERO
         self.turns = False
         if self.mass > 0:
@@ -167,9 +169,15 @@ class End:
         pose = self._read_pose()
         return world_frame(pose.local_point(point), pose.local_direction(direction))
 
+    def _present_pose(self) -> Pose:
+        """Bullet learns only in its next step that a kinematic body was moved."""
+        if is_dynamic(self.node):
+            return body_pose(self.node)
+        return pose_of(self.body.path.get_net_transform())
+
     def _read_pose(self) -> Pose:
         if self._pose is None:
-            self._pose = body_pose(self.node)
+            self._pose = self._present_pose()
         return self._pose
 
     def _scaled_point(self) -> Vector:
