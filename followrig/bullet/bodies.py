@@ -69,9 +69,9 @@ class Body(Watched):
 
         Several features may ask in one step. An axis with a moment of 0 cannot turn, and stays so.
         """
-        own = LVecBase3f(self.node.get_inertia())
+        own = self.node.get_inertia()
         raised = own.fmax(moments)
-        if not (own.x and own.y and own.z):
+        if not (own[0] and own[1] and own[2]):
             raised.componentwise_mult(LVecBase3f(own.x > 0, own.y > 0, own.z > 0))
         if raised != own:
             if self.true_inertia is None:

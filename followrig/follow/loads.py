@@ -46,6 +46,7 @@ class Connection(NamedTuple):
 
 
 _BLOCKED = Connection(None, False, False)
+_NONE: list[Any] = []
 _NO_JOINTS: dict[Any, Any] = {}
 
 
@@ -173,15 +174,17 @@ class LoadGraph:
         for near in waiting:  # grows as it goes
             if near in stops and near is not node:
                 continue
-            for other, joined, borne in self._notes.get(near, ()):
+            notes: list[Any] = self._notes.get(near, _NONE)
+            for other, joined, borne in notes:
                 if borne and other not in found and is_dynamic(other):
                     found[other] = joined and found[near]
                     waiting.append(other)
-            for other, joints in self._joints.get(near, _NO_JOINTS).items():
+            ends: dict[Any, Any] = self._joints.get(near, _NO_JOINTS)
+            for other, joints in ends.items():
                 if other not in found and is_dynamic(other) and _any_enabled(joints):
                     found[other] = found[near]
                     waiting.append(other)
-            for other in self._riders(near):
+            for other in self._riders(near) if near in self._contacts else _NONE:
                 if other not in found:
                     found[other] = False
                     waiting.append(other)
