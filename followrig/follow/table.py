@@ -140,7 +140,8 @@ class Table:
             self._layout, changed = self._targets.layout, self.followers
         bindings = [follower.binding for follower in changed if follower.binding]
         self.columns[[self.places[f] for f in changed]] = self._targets.columns(bindings)
-        self._offsets = _offsets_of(self.followers)
+        if self._offsets or _offsets_of(changed):  # Most tables have none, and need no search.
+            self._offsets = _offsets_of(self.followers)
         return joining
 
     def _goals(self, columns: Indices, offsets: tuple[list[int], Array] | None) -> Array:
