@@ -78,10 +78,8 @@ class Pulls:
         ropes, count = self._ropes, len(self._ropes)
         holding, motion = [not rope.winding for rope in ropes], self._start
         impulses = np.zeros(len(self._wrenches))
-        last = self._heaviness(np.array([rope.solver.state.impulse for rope in ropes]))
-        # A knot's shake is not worth keeping, so its inertia is gained anew in each step.
-        self._before = np.where(np.arange(len(last)) % 6 < 3, last, 1.0)
-        self._weigh(last)
+        self._before = self._heaviness(np.array([rope.solver.state.impulse for rope in ropes]))
+        self._weigh(self._before)
         for attempt in range(ROUNDS):
             rows = np.array(list(map(self._row, ropes, holding)) + self._locks).T
             # A rope's speed was measured with the bodies at `motion`.

@@ -42,6 +42,18 @@ def test_a_load_swings_on_light_links_as_on_one_rope(link_mass, links, rate):
     assert energies(seen[:, :3], 1 / rate) + 4 * G == pytest.approx(start, rel=2.5 / rate)
 
 
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize("link_mass", [2, 0.05])
+def test_links_that_are_tied_at_their_rims_keep_a_swing_its_energy(world, link_mass):
+    above, rim = ORIGIN, np.array(hanging(0.05, 50))
+    for number in (1, 2, 3):
+        body = ball(world, hanging(number, 50), LOAD if number == 3 else link_mass, radius=0.06)
+        Tether(world, body, above, point=tuple(-rim), anchor_point=tuple(rim * (number > 1)))
+        above = body
+    energy = energies(run(world, 2, lambda: position(body)), H) + 3 * G
+    assert energy == pytest.approx(G * (3 + hanging(3, 50)[2]), rel=0.03)
+
+
 def test_at_rest_each_rope_bears_what_hangs_below_and_the_link_keeps_its_mass(world):
     _, tethers = chain(world, 1)
     link = tethers[0].body.node()
