@@ -15,6 +15,7 @@ from followrig.rope.edges import Edges
 from followrig.rope.ends import End
 from followrig.rope.tension import SINKING, TensionSolver
 from followrig.rope.tether_law import (
+    GENTLE,
     HOME,
     MAX_PRESS,
     ROUNDING,
@@ -247,8 +248,9 @@ class Hoist:
     def _winch_limit(self, load: float) -> float:
         """Newtons, to move so many kg."""
         settings, force, easing = self.settings, self.settings.winch_force, self.solver.state.easing
+        swing = max(self.solver.outward_acceleration, 0.0)
         if force is None or not self.state.travel:
             brisk = min(WINCH_ACCELERATION, MAX_PRESS / self._h**2 if easing else inf)
-            force = (max(self.solver.outward_acceleration, 0.0) + brisk) * load
+            force = (swing + brisk) * load
             force = min(force, WINCH_SAFETY * settings.break_tension)
-        return force * (1 - easing)
+        return force - max(force - (swing + GENTLE) * load, 0.0) * easing

@@ -41,6 +41,9 @@ WINCH_ACCELERATION = 100.0
 """m/s^2. By default a winch pulls with the tension of a free swing, plus this times the body's
 mass."""
 
+GENTLE = 2.0
+"""m/s^2. The same, for a winch that has eased off. It keeps the body against the obstacle."""
+
 MAX_PRESS = 0.007
 """Metres. Against an obstacle, that acceleration is held to what moves the body this far in a step,
 since Bullet loses a contact now and then."""

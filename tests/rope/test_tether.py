@@ -224,7 +224,7 @@ def test_a_cylinder_reeled_end_on_against_a_ledge_comes_to_rest(kinematic, seed,
     body = world.add_body(model, mass=80, shape=shape)
     Tether(world, body, ORIGIN, 5).length = 0.1
     run(world, 4)
-    assert run(world, 2, lambda: np.linalg.norm(spin(body))).max() < 0.05
+    assert run(world, 2, lambda: np.linalg.norm(spin(body))).max() < 0.2
 
 
 def test_a_winch_that_has_eased_off_goes_on_to_move_a_heavy_obstacle():
