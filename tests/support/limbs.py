@@ -110,6 +110,7 @@ class Soles:
     def __init__(self, limbs):
         skeleton = _skeleton(limbs.actor)
         now, skin, self._feet = poses(limbs.actor), clouds(skeleton), []
+        self.knees = [leg.knee.joint for leg in limbs._impl.layout.legs]
         self.ankles = list(map(skeleton.index, limbs.legs))
         for foot in self.ankles:
             joints = [j for j in range(len(skin)) if foot in skeleton.ancestors(j)]
@@ -135,10 +136,12 @@ class Walk:
     skating: float
     jerk: float
     """The most that an ankle's correction changed in a 60th of a second."""
+    knee: float
+    """The same for a knee."""
     correction: float
     stretch: float
     sunk: float
-    """The deepest that any sole was in the ground, in 99% of frames."""
+    """The deepest that any sole was in the ground, in 99% of frames on it."""
 
 
 def walk(name, clip, ground, *, pace=None, seconds=3.0, fps=60, scale=1.0, walker=True, **options):
@@ -187,6 +190,7 @@ def _measure(frames, soles, ground, parents, pace, fps, scale):
         skating += [*slip[planted & np.roll(planted, -1) & np.roll(planted, 1)]]
         sunk += [*-gap[there]]
     corrections = shown[:, 3] - keyed[:, 3]
+    changes = np.linalg.norm(np.diff(corrections, axis=0), axis=1) * fps / 60 / scale
     children = np.flatnonzero(np.array(parents) >= 0)
     before, after = (
         np.linalg.norm(
@@ -197,10 +201,8 @@ def _measure(frames, soles, ground, parents, pace, fps, scale):
     return Walk(
         gap=np.percentile(gaps, 95) / scale,
         skating=np.mean(skating) / scale,
-        jerk=np.linalg.norm(np.diff(corrections[..., soles.ankles], axis=0), axis=1).max()
-        * fps
-        / 60
-        / scale,
+        jerk=changes[:, soles.ankles].max(),
+        knee=changes[:, soles.knees].max(),
         correction=np.linalg.norm(corrections, axis=1).max() / scale,
         stretch=(np.abs(after - before) / np.maximum(before, 0.05 * scale)).max(),
         sunk=np.percentile(sunk, 99) / scale,

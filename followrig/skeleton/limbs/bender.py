@@ -34,6 +34,8 @@ EASE_TIME = 0.4
 """Seconds in which a limb or the head goes to its goal, or back."""
 NUDGE = 0.25
 """Of a limb's length. A point that is this near to the last one is the same goal, moving."""
+SLIVER = 5e-4
+"""Seconds since the last update, within which a frame needs none of its own."""
 LIGHTEST = 15.0
 """Kilograms. A loose body that is lighter is kicked aside, and not trodden on."""
 
@@ -115,15 +117,8 @@ class Bender:
         if not isfinite(poses.sum()):
             return
         first, joints = not state.interval, JointArray(poses)
-        state.time, state.interval, up = sim.clock_time, dt, as_vector(sim.up)
-        self._grounds = {}
-        if self._stance:
-            smoothed = drawn and net_matrix(skeleton.actor) != unsmoothed(skeleton.actor)
-            self._stance.terrain.lag = sim.behind * sim.step_size if smoothed else 0.0
-            busy = [self.chains[goal.joint] for goal in state.reaches if goal.strength > 0.5]
-            self._stance.update(
-                state.stance, joints, up, 0 if first else dt, self._standing(), busy
-            )
+        state.time, state.interval = sim.clock_time, dt
+        self._plant(state.stance, joints, 0 if first else dt, drawn)
         if player and self.layout.arms:
             holds.update_hold(state.hold, player, dt)
         else:
@@ -234,11 +229,22 @@ class Bender:
         """How many steps may be taken as one."""
         if self._stance is None or self._has_goals() or not self.state.interval:
             return 1
-        patience = self._stance.patience(self.state.stance, unsmoothed(self.skeleton.actor))
-        return max(int(patience * self._sim.rate + 1e-6), 1)
+        return max(int(self._patience() * self._sim.rate + 1e-6), 1)
+
+    def _patience(self) -> float:
+        assert self._stance is not None
+        return self._stance.patience(self.state.stance, unsmoothed(self.skeleton.actor))
 
     def _goals(self) -> list[Goal]:
         return [*self.state.reaches, *filter(None, [self.state.look])]
+
+    def _plant(self, state: StanceState, joints: JointArray, dt: float, drawn: bool) -> None:
+        if self._stance:
+            sim, actor, self._grounds = self._sim, self.skeleton.actor, {}
+            smoothed = drawn and net_matrix(actor) != unsmoothed(actor)
+            self._stance.terrain.lag = sim.behind * sim.step_size if smoothed else 0.0
+            busy = [self.chains[goal.joint] for goal in self.state.reaches if goal.strength > 0.5]
+            self._stance.update(state, joints, as_vector(sim.up), dt, self._standing(), busy)
 
     def _bend_trunk(self, joints: JointArray, drawn: bool = False) -> None:
         """Feet, pelvis and head, which a look is measured after."""
@@ -248,7 +254,14 @@ class Bender:
             synced = SyncedActor.of(self.skeleton.actor)
             time = sim.display_time if drawn and synced and synced.source else sim.clock_time
             late = min(max(time - state.time, -state.interval), state.interval)
-            self._stance.bend(state.stance, joints, as_vector(sim.up), state.strength, late)
+            stance = state.stance
+            if drawn and late > SLIVER and not self._patience():
+                # On stairs, going on at the last rate would overshoot. So a copy is brought up
+                # to date, and what the steps see does not depend on the frame rate.
+                stance = stance.copy()
+                self._plant(stance, joints, late, drawn)
+                late = 0.0
+            self._stance.bend(stance, joints, as_vector(sim.up), state.strength, late)
         if look := state.look:
             share = state.strength * look.strength * goals.eased(look.progress)
             goals.look(joints, self.layout, state.gaze, share)

@@ -1,6 +1,6 @@
 """All that the next update of a character's limbs depends on. Vectors are in world space."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from panda3d.core import LMatrix4f, TransformState
@@ -98,6 +98,13 @@ class StanceState:
     clip: str = ""
     frame: float = 0.0
     """Of the clip that weighs most."""
+
+    def copy(self) -> "StanceState":
+        """One that can be updated without touching this."""
+        stance = replace(self, feet=list(map(replace, self.feet)))
+        for foot in stance.feet:
+            foot.foothold, foot.trail = foot.foothold and replace(foot.foothold), foot.trail.copy()
+        return stance
 
 
 @saved("limbs.goal")

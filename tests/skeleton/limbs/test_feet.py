@@ -4,12 +4,20 @@ import numpy as np
 import pytest
 from support.actors import held_clock
 from support.axes import every_system, using
-from support.limbs import Ground, Soles, character, place, poses, walk
+from support.limbs import PACES, Ground, Soles, character, place, poses, walk
 from support.mixamo import PACE, mixamo
 from support.scenes import box, floor, marker, run
 from support.walkers import ramp
 
-from followrig import FloatingFollow, Limbs, Ragdoll, SpringBones, Walker
+from followrig import (
+    FloatingFollow,
+    Limbs,
+    Ragdoll,
+    SpringBones,
+    Walker,
+    WalkerSettings,
+    World,
+)
 
 UP, DOWN = Ground(0.364, length=8), Ground(-0.364, length=8)
 UPSTAIRS, DOWNSTAIRS = Ground(0.17, 0.3, length=4), Ground(-0.17, 0.3, length=4)
@@ -17,8 +25,8 @@ GENTLE_UP, GENTLE_DOWN = Ground(0.15, 0.35), Ground(-0.15, 0.35)
 slow = pytest.mark.slow
 
 
-def check(result):
-    assert result.gap < 0.02
+def check(result, gap=0.02):
+    assert result.gap < gap
     assert result.skating < 0.1
     assert result.jerk < 0.06
     assert result.stretch < 1e-3
@@ -51,16 +59,81 @@ def test_it_walks_on_slopes_and_stairs(name, clip, ground, walker):
     check(walk(name, clip, ground, walker=walker, seconds=2.5))
 
 
-@pytest.mark.parametrize(("name", "clip"), [("hero", "run"), ("fox", "Walk")])
-def test_on_steep_stairs_a_folded_knee_does_not_whirl(name, clip):
-    corrections = []
+@pytest.mark.sweep(2)
+@pytest.mark.parametrize("stairs", [(-0.17, 0.3), (0.17, 0.3), (-0.15, 0.35), (0.15, 0.35)])
+@pytest.mark.parametrize(("name", "clip"), PACES)
+def test_on_stairs_at_any_offset_knees_do_not_pop_and_feet_clear_the_steps(name, clip, stairs):
+    random = np.random.default_rng([*f"{name} {clip} {stairs}".encode()])
+    for walker in (True, False):
+        ground = Ground(
+            *stairs, start=random.uniform(0.6, 0.95), length=3 + 2.5 * PACES[name, clip]
+        )
+        result = walk(name, clip, ground, walker=walker, seconds=2.5)
+        # The looser bounds are the misses that the manual states.
+        check(result, gap=0.03 if clip == "Walking_A" and abs(stairs[0]) > 0.15 else 0.02)
+        assert result.knee < (0.06 if name == "astronaut" else 0.09)
+        assert result.sunk < (0.08 if name == "knight" else 0.03)
 
-    def note(world, limbs):
-        corrections.append(poses(limbs.visible)[3] - poses(limbs.actor)[3])
 
-    result = walk(name, clip, Ground(0.17, 0.3), each=note, walker=False, seconds=2)
-    assert np.linalg.norm(np.diff(corrections[12:], axis=0), axis=1).max() < 0.15
-    assert result.stretch < 1e-3
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize(("fps", "walker"), [(144, True), (50, True), (30, False)])
+def test_a_foot_that_is_longer_than_a_tread_stays_put_at_any_frame_rate(fps, walker):
+    result = walk("knight", "Running_A", GENTLE_DOWN, fps=fps, walker=walker, seconds=2)
+    assert result.gap < 0.02
+    assert result.skating < 0.1
+
+
+def test_frames_between_steps_leave_the_steps_alone(monkeypatch):
+    def end(fps):
+        with World() as world:
+            UPSTAIRS.build(world)
+            actor = character(world, "astronaut", "Walk")
+            player = Walker(world, (0, 0, 0), WalkerSettings(run_speed=1), model=actor)
+            player.move((0, 1, 0))
+            stance, seen = Limbs(world, actor)._impl.state.stance, []
+            world.on_step.connect(lambda *_: seen.append([*stance.feet[0].shift, stance.lift]))
+            for _ in range(round(1.5 * fps)):
+                world.advance(1 / fps)
+            return np.array(seen[:170])
+
+    drawn_anew = end(50)
+    monkeypatch.setattr("followrig.skeleton.limbs.bender.SLIVER", np.inf)
+    assert (end(50) == drawn_anew).all()
+
+
+@slow
+def test_on_stairs_of_any_size():
+    for scale in (0.1, 10):
+        stairs = Ground(-0.17 * scale, 0.3 * scale, start=0.6 * scale, length=4 * scale)
+        result = walk(
+            "astronaut", "Walk", stairs, scale=scale, walker=False, seconds=2, shape="mesh"
+        )
+        assert result.gap < 0.02
+        assert result.skating < 0.1
+        assert result.jerk * min(scale, 1) < 0.06
+
+
+@pytest.mark.sweep(1)
+@pytest.mark.parametrize(("name", "clip"), [("astronaut", "Walk"), ("knight", "Walking_A")])
+def test_a_player_that_turns_and_stops_on_stairs_stands_on_them(world, name, clip):
+    stairs = Ground(-0.15, 0.35, length=6).build(world)
+    actor = character(world, name, clip)
+    player = Walker(world, (0, 0, 0), WalkerSettings(run_speed=PACES[name, clip]), model=actor)
+    limbs, gaps = Limbs(world, actor), []
+    soles = Soles(limbs)
+    for heading in np.linspace(0, np.pi, 300):
+        player.move((np.sin(heading * (heading > 1)), np.cos(heading * (heading > 1)), 0))
+        world.advance(1 / 60)
+        feet = soles.at(poses(limbs.visible))
+        gaps.append([(foot[:, 2] - stairs.height(foot[:, 1])).min() for foot in feet])
+    assert np.percentile(np.abs(np.min(gaps[60:], axis=1)), 90) < (
+        0.03 if name == "knight" else 0.02
+    )
+    player.move((0, 0, 0))
+    actor.loop("Idle")
+    run(world, 1)
+    for foot in soles.at(poses(limbs.visible)):
+        assert abs((foot[:, 2] - stairs.height(foot[:, 1])).min()) < 0.02
 
 
 @pytest.mark.sweep(1)

@@ -42,7 +42,7 @@ MARGIN = 0.025
 """What a foothold keeps from a stair's edges."""
 MOST_TWIST = 0.8
 """Radians that it is held from the way that the clip points it."""
-MOST_ROLL, ROLLED = 0.8, 0.7
+MOST_ROLL, ROLLED = 0.8, 0.4
 """Radians by which a walking foot rolls onto its toe on uneven ground, and about what share of the
 clip's roll that is."""
 GIVE = 0.02
@@ -64,7 +64,7 @@ SOON = 0.06
 """Seconds before landing, from which a foot is as good as planted."""
 RUNNING = 6.0
 """A second. The pace from which a gait counts as a run."""
-SPRING = 0.7
+SPRING = 0.95
 """Of a correction's top speed. A heel that comes up faster cannot be kept down."""
 TILT_RATE, PITCH_RATE, SWING_PITCH_RATE = 8.0, 20.0, 10.0
 """rad/s."""
@@ -369,6 +369,8 @@ class Foot:
             share = min(max(1.5 - self.airborne / COMMITTED, 0.0), 1.0)
             wanted += (_fitted(pitch, plan.overhang, plan.tiptoe) - wanted) * share
         _pitch(state, wanted, SWING_PITCH_RATE * dt)
+        # As the clip raises the toe itself, we give way, or the heel would dig in.
+        state.pitch = min(state.pitch, max(MOST_ROLL - pitch, state.pitch - PITCH_RATE * dt, 0.0))
         return offset
 
     def _landing(self, joints: JointArray, now: Footing) -> Any:

@@ -54,7 +54,7 @@ HURRY, CROUCH = 0.6, 0.5
 """The shares of a correction's top speed that a foot and the pelvis count on."""
 LEVELLING = 0.9
 """Of the body's climb, what the pelvis may undo besides: to stay level is no effort."""
-TOE_STEP, TOE_STEPS, TOE_RATE = 0.25, 5, 8.0
+TOE_STEP, TOE_STEPS, TOE_RATE = 0.25, 4, 5.0
 """The radians by which a toe is raised to pass, tried so many times over, and its rad/s."""
 
 
@@ -99,6 +99,9 @@ class Forecast:
             interval, at = 1 / (count * abs(now.rate)), now.phase * count
             sample: Index = int(at) + (onward > 0)
             time, anchor = abs(sample - at) * interval, self._anchor(poses[int(at) % count][4])
+            passed = poses[(sample - onward) % count]
+            if not foot.airborne and passed[4] is not None and anchor is not None:
+                self._stand(passed, anchor, time - interval)  # Or it would bob between samples.
             for _ in range(min(int(FORESIGHT / interval), count)):
                 pose = poses[sample % count]
                 if pose[4] is not None and anchor is not None:
@@ -173,7 +176,7 @@ class Forecast:
         line = along(along(ankle, now.forward, pose[4] * length), self._pitched(hip), -1.0)
         keyed, slack = along(keyed, hip, -1.0), CROUCH * now.fastest
         sinks, rises = max(slack, LEVELLING * now.ascent), max(slack, -LEVELLING * now.ascent)
-        reach = max(norm(keyed), EASY * length)
+        reach, time = max(norm(keyed), EASY * length), max(time, 0.0)
         self.highest = min(self.highest, highest_lift(line, reach, now.up) + sinks * time)
         self.lowest = max(
             self.lowest, highest_lift(line, BENT * norm(keyed), now.up) - rises * time

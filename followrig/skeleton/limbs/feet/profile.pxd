@@ -10,7 +10,7 @@ cdef extern from "math.h" nogil:
     cpdef double sin(double x)
     cpdef double sqrt(double x)
 
-cdef double STEP, BALL, BY_TOE, BY_HEEL, LEAST_TREAD, WIDEST, inf
+cdef double STEP, BALL, BORNE, LEAST_TREAD, WIDEST, FURTHEST, inf
 cdef double DIVE, UNEVEN, SPLAY, OVERHANG, TIPTOE
 
 

@@ -10,10 +10,11 @@ STEP = 1.5
 """A piece of a profile that rises by more than this in each unit is a riser."""
 BALL = 0.15
 """Of a foot's length, from its toe to where it bears."""
-BY_TOE, BY_HEEL = 0.3, 0.35
+BORNE = 0.37
 """The least of a foot's length that is on a tread, with its other end over a drop."""
-LEAST_TREAD, WIDEST = 0.15, 0.8
-"""Of a leg's length: the least of any foot that is on a tread, and the most that it is aside."""
+LEAST_TREAD, WIDEST, FURTHEST = 0.15, 0.8, 0.5
+"""Of a leg's length: the least of any foot that is on a tread, and the most that it should be
+out from under its hip, and be moved."""
 DIVE, UNEVEN, SPLAY, OVERHANG, TIPTOE = 0.7, 0.25, 10.0, 0.5, 0.03
 """What a foothold costs, against the square of its move. See `Footprint.cost`."""
 
@@ -58,7 +59,7 @@ class Footprint:
         early, late = self._lift(self.first, move), self._lift(self.last, move)
         early, late = early + rise + grade * self.first, late + rise + grade * self.last
         splay = max(max(abs(self.first + move), abs(self.last + move)) - WIDEST * self.leg, 0.0)
-        splay = min(splay, abs(move))
+        splay = min(splay, abs(move)) + max(abs(move) - FURTHEST * self.leg, 0.0) * 3
         dive, uneven = early - late, (early + late) / 2
         return move * move + DIVE * dive * dive + UNEVEN * uneven * uneven + SPLAY * splay * splay
 
@@ -143,8 +144,7 @@ class GroundProfile:
         for piece in range(-8, 9):  # The line that fits best, with weights that fall to the ends.
             weighed = self.height(place + foot.leg * piece / 8) * (9 - abs(piece))
             mean, grade = mean + weighed / 81, grade + weighed * piece * 8 / (1080 * foot.leg)
-        on_toe = max(BY_TOE * size, min(LEAST_TREAD * foot.leg, size))
-        on_heel = max(BY_HEEL * size, on_toe)
+        borne = max(BORNE * size, min(LEAST_TREAD * foot.leg, size))
         best, least = (place, place, 0.0, 0.0), inf
         for tread in self.treads():
             start: float = tread[0] + foot.margin * (tread[2] < 0)
@@ -153,11 +153,11 @@ class GroundProfile:
             # A heel that may be over a drop lands flat, and so does not roll.
             roll = foot.roll if behind >= 0 else 0.0
             heel, toe = foot.heel + roll, foot.toe + roll
-            first = start - foot.back if behind > 0 else start - toe + on_toe
-            last = end - toe if foot.springs else end - heel - on_heel
+            first = start - foot.back if behind > 0 else start - toe + borne
+            last = end - toe if foot.springs else end - heel - borne
             if tread[3] > 0:
-                last = max(end - foot.front, start - toe + on_toe)
-            if end - start < on_heel:
+                last = max(end - foot.front, start - toe + borne)
+            if end - start < borne:
                 continue
             for piece in range(-10, 11):
                 at = min(max(place + foot.leg * piece / 25, first), last)
@@ -169,7 +169,8 @@ class GroundProfile:
                     bearing = (max(at + heel, start) + min(at + toe, end)) / 2
                     best, least = (at, bearing, overhang, 0.0), cost
             if behind > 0 and end - start < 2 * size:
-                bearing = min(end - BALL * size, start + size)
+                spare = 1.5 * foot.margin if foot.springs else 0.0  # It rolls onto its very tip.
+                bearing = min(end - BALL * size - spare, start + size)
                 tiptoe, ball = atan2(behind, bearing - start), foot.toe - BALL * size
                 at = bearing - ball * cos(tiptoe) + foot.drop * sin(tiptoe)
                 rise = self.height(bearing) + foot.raised(tiptoe) - mean

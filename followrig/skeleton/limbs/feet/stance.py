@@ -152,6 +152,8 @@ class Stance:
         resting = state.weight == 1 and state.speed < STILL and distance(place, first.keyed) < 1e-3
         for foot in state.feet:
             resting = resting and foot.planted and norm(foot.rate) + norm(foot.carried) < STILL
+            if norm(foot.rate) > FASTEST / 4:
+                return 0.0
         if resting:
             return 2 * LEVEL if state.uneven else RESTING
         return 0.0 if state.uneven else LEVEL

@@ -8,7 +8,7 @@ from followrig.base.vectors cimport (
 from followrig.bullet._reading cimport spin_of, velocity_of
 from followrig.skeleton.limbs.feet.profile cimport Footprint, GroundProfile
 
-cdef double STEEPEST, CREASE, GRAZE, SPACING, LEVEL
+cdef double STEEPEST, CREASE, GRAZE, ASTRAY, SPACING, LEVEL
 
 
 @cython.final

@@ -30,6 +30,8 @@ CREASE = 0.2
 """The most by which the slope from heel to toe may differ from the ground's own. More is a step."""
 GRAZE = 0.1
 """Of a foot's length. With less than this over a stair, it is against the riser, not on it."""
+ASTRAY = 0.7
+"""Of a foot's length. With its middle so far from where it was to bear, it has missed that."""
 SPACING, LEVEL = 0.3, 0.015
 """Of a leg's length: between the rays of a profile, and the least bump that shows in it."""
 HALVINGS = 4
@@ -119,11 +121,15 @@ class GroundFinder:
             astray = across(along(plan.ball, along(heel, toe, 1.0), -0.5), self.up)
             if (
                 ball is not None
-                and norm(astray) < size
+                and norm(astray) < ASTRAY * size
                 and distance(ball.point, plan.ball) < GRAZE * size
             ):
                 ball = GroundPatch(ball.point, plan.normal, ball.node)
                 ball.overhang, ball.tiptoe = plan.overhang, plan.tiptoe
+                if not plan.tiptoe:  # The end that is not over the drop may have met a riser.
+                    end = self.below(toe if plan.overhang < 0 else heel)
+                    if end is not None and height_over(end.point, ball.point, self.up) > size / 4:
+                        ball.blocked = -plan.overhang
                 return ball
         behind, ahead = self.below(heel), self.below(toe)
         patch = self._joined(behind, ahead)
@@ -156,7 +162,7 @@ class GroundFinder:
             points: list[Vector] = []
             reach, at = leg + foot.toe - foot.heel, dot(place, way)
             # From the middle outward, since only there is the ground's height known.
-            middle = patch.under(place, self.up)
+            middle = (self.below(place) or patch).under(place, self.up)
             self.trace(points, middle, scaled(way, -1.0), reach, leg)
             points.reverse()
             self.trace(points, middle, way, reach, leg)
