@@ -3,6 +3,7 @@
 from cpython.object cimport PyObject_TypeCheck, PyTypeObject
 from libc.math cimport INFINITY, sqrt
 
+from followrig.base._algebra cimport Vec, cross, length, times, vec
 from followrig.base.poses cimport Pose, frame
 from followrig.base.vectors cimport Vector, xyz
 from followrig.bullet._floats cimport floats
@@ -146,9 +147,15 @@ cpdef Vector position_of(node, path=None):
 
 cpdef Pose body_pose(node):
     cdef float* f = _at(_body(node), TRANSFORM)
-    return frame(
-        xyz(f[0], f[4], f[8]), xyz(f[1], f[5], f[9]), xyz(f[2], f[6], f[10]), _vector(f + 12)
-    )
+    # Bullet's axes are square only to single precision, which geometry in doubles would notice.
+    cdef Vec x = _unit(vec(f[0], f[4], f[8]))
+    cdef Vec z = _unit(cross(x, vec(f[1], f[5], f[9])))
+    cdef Vec y = cross(z, x)
+    return frame(xyz(x.x, x.y, x.z), xyz(y.x, y.y, y.z), xyz(z.x, z.y, z.z), _vector(f + 12))
+
+
+cdef inline Vec _unit(Vec v) noexcept:
+    return times(v, 1 / length(v))
 
 
 def settings_of(node):

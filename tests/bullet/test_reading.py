@@ -2,6 +2,7 @@
 
 import random
 
+import numpy as np
 import pytest
 from panda3d import bullet
 from panda3d.core import NodePath
@@ -47,6 +48,9 @@ def test_bodies_read_as_their_getters_do():
         expected = node.get_transform().get_mat().xform_point((1, 2, 3))
         found = reading.body_pose(node).point(Vector(1, 2, 3))
         assert tuple(found) == pytest.approx(tuple(expected), abs=1e-5)
+        pose = reading.body_pose(node)
+        axes = np.array([tuple(pose.x), tuple(pose.y), tuple(pose.z)])
+        assert np.abs(axes @ axes.T - np.eye(3)).max() < 1e-14
         assert tuple(reading.position_of(node)) == tuple(node.get_transform().get_pos())
     assert reading.awake_among(nodes) == [node for node in nodes if node.is_active()]
     assert reading.asleep_among(nodes) == [node for node in nodes if not node.is_active()]

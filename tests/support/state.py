@@ -8,6 +8,7 @@ from panda3d.core import LMatrix4f, LVecBase3f, LVecBase4f, NodePath, PandaNode,
 
 from followrig.base.events import Event, EventQueue
 from followrig.base.vectors import Vector
+from followrig.rope.series import Series
 from followrig.targets.polled_feed import PolledFeed
 from followrig.targets.target import Binding
 
@@ -58,7 +59,9 @@ def state_of(world):
         elif isinstance(value, list | tuple | deque):
             waiting += ((f"{path}[{i}]", item) for i, item in enumerate(value))
         elif isinstance(value, dict):
-            for i, (key, item) in enumerate(value.items()):
+            # The first tether adds `Series`, which has no state, and which no restore removes.
+            items = [(k, v) for k, v in value.items() if Series not in (k, type(k))]
+            for i, (key, item) in enumerate(items):
                 simple = isinstance(key, PandaNode | tuple | int | str)
                 waiting.append((f"{path}[{name(key) if simple else i}]", item))
                 waiting += [] if simple else [(f"{path}<{name(key)} {i}>", key)]
