@@ -21,7 +21,9 @@ STRETCH = 0.92
 """How far the upper hand reaches up a rope."""
 HAND = 0.2
 """A hand's breadth."""
-MOST_LEAN = 0.8
+ARMS_OUT = 0.85
+"""The most that a shoulder is from the rope."""
+MOST_LEAN, MOST_NOD = 0.25, 0.5
 """Radians."""
 
 
@@ -47,18 +49,12 @@ def _eased_on(progress: float, wanted: bool, dt: float) -> float:
 def hold_rope(
     joints: JointArray, layout: LimbLayout, state: HoldState, centre: Vector, share: float
 ) -> None:
-    """The rope runs to the capsule's `centre`. The body leans back until its face is clear."""
+    """The rope runs to the capsule's `centre`. The body hangs behind it."""
     share *= eased(state.hanging)
     way, arm = unit(state.pivot - centre), layout.arms[0].length(joints)
     front = unit(across(joints.direction(layout.base, layout.forward), way), 0.0)
-    legs = [leg.start(joints) for leg in layout.legs] or [centre]
-    hips, lean = sum(legs[1:], legs[0]) / len(legs), 0.0
-    gap = HAND * arm / 2 + dot(hips - centre, front)
-    for local in layout.face if layout.head is not None else ():
-        point = joints.point(layout.head or 0, local) - hips
-        ahead, above = dot(point, front), dot(point, way)
-        lean = max(lean, atan2(ahead, above) + asin(min(max(gap / hypot(ahead, above), -1), 1)))
-    joints.turn(layout.body, hips, about(cross(front, way), min(lean, MOST_LEAN) * share))
+    if layout.head is not None:
+        _clear_face(joints, layout, along(centre, front, -HAND * arm / 2), way, front, share)
     for chain, side in zip(layout.arms, layout.sides, strict=True):
         shoulder, hand = chain.start(joints) - centre, chain.end(joints)
         aside = norm(across(shoulder, way))
@@ -69,6 +65,35 @@ def hold_rope(
         height += (min(raised, highest) - height) * min(max(raised / (HAND * arm), 0), 1)
         grip = along(centre, way, min(dot(shoulder, way) + height, norm(state.pivot - centre)))
         reach(joints, chain, hand, grip, share, front)
+
+
+def _clear_face(
+    joints: JointArray, layout: LimbLayout, limit: Vector, way: Vector, front: Vector, share: float
+) -> None:
+    """Take the face behind a `limit`. The body goes back as far as its arms allow. For a head that
+    is larger still, the body leans a little, and then the head tips back."""
+    head, arm = layout.head or 0, layout.arms[0].length(joints)
+
+    def face() -> list[Vector]:
+        return [joints.point(head, local) for local in layout.face]
+
+    def tip_back(turned: list[int], pivot: Vector, most: float) -> None:
+        angle, gap = 0.0, dot(pivot - limit, front)
+        for point in face():
+            ahead, above = dot(point - pivot, front), dot(point - pivot, way)
+            sine = min(max(gap / (hypot(ahead, above) + 1e-30), -1), 1)
+            angle = max(angle, atan2(ahead, above) + asin(sine))
+        joints.turn(turned, pivot, about(cross(front, way), min(angle, most) * share))
+
+    first, last = layout.arms[0].start(joints), layout.arms[-1].start(joints)
+    shoulders, aside = (first + last) / 2, norm(first - last) / 2
+    room = sqrt(max((ARMS_OUT * arm) ** 2 - aside**2, 0.0)) + dot(shoulders - limit, front)
+    needed = max([dot(point - limit, front) for point in face()], default=0.0)
+    back = front * (-max(min(needed, room - HAND * arm / 2), 0.0) * share)
+    joints.shift(layout.body, back)
+    tip_back(layout.body, shoulders + back, MOST_LEAN)
+    if layout.looking:
+        tip_back(layout.looking[-1][1], joints.place(head), MOST_NOD)
 
 
 def hold_ledge(

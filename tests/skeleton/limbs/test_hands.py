@@ -129,6 +129,9 @@ def test_a_hanging_player_has_its_hands_on_the_rope_and_its_head_off_it(world, n
     off = np.cross([*hands, place(limbs.visible, limbs.head)] - centre, way / np.linalg.norm(way))
     assert np.linalg.norm(off[:2], axis=1).max() < 0.005
     assert np.linalg.norm(off[2]) > 0.15
+    feet = np.mean([place(limbs.visible, foot) for foot in limbs.legs], axis=0)
+    body = place(limbs.visible, limbs.head) - feet
+    assert body @ way / np.linalg.norm(body) / np.linalg.norm(way) > np.cos(np.radians(20))
     assert np.array(player._impl.grip) == approx(hands[1], abs=1e-3)
 
 
