@@ -47,6 +47,8 @@ MOST_ROLL, ROLLED = 0.8, 0.4
 clip's roll that is."""
 GIVE = 0.02
 """How far a planted sole may be off the ground, to spare its knee."""
+INSTEP = 0.4
+"""How far ahead of its toe such a foot needs room, to roll and be lifted."""
 FLUSH = 0.006
 """Ground as near as this to the clip's floor is that floor. Bullet's rays are no more exact."""
 FLUSH_TILT = 0.015
@@ -499,6 +501,8 @@ class Foot:
             gone = dot(now.travel, now.forward) * step.stay / abs(now.rate)
             foot.last = foot.first + step.rolled * length * ROLLED - gone
             foot.springs = step.spring * length * abs(now.rate) > now.fastest * SPRING
+            if not foot.springs:  # It will not be let roll right over.
+                foot.front = min(foot.front, foot.toe + INSTEP * length)
         return foot
 
     def _height(self, point: Vector, now: Footing) -> float:
