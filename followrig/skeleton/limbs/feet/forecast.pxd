@@ -16,6 +16,7 @@ cdef extern from "math.h" nogil:
 
 cdef double FORESIGHT, STRAIGHTEST, EASY, FOLDED, SQUEEZED, BENT, FLARE, TUCKED, LEEWAY, CLEARANCE
 cdef double BRUSH, SPARE, OFF_TRAIL, HURRY, LEVELLING, CROUCH, TOE_STEP, TOE_RATE, inf
+cdef double STRIDE, SLOPING
 cdef int TOE_STEPS
 
 

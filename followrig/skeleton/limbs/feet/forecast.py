@@ -33,6 +33,8 @@ from followrig.skeleton.limbs.feet.terrain import GroundFinder
 # Lengths are shares of the leg's own.
 FORESIGHT = 0.2
 """Seconds."""
+STRIDE, SLOPING = 0.1, 0.995
+"""The most that the body goes between samples on a slope, and the cosine that makes it one."""
 STRAIGHTEST, EASY = 0.96, 0.93
 """How far a leg is stretched beyond the clip's, and is planned to be. A straighter knee snaps."""
 FOLDED, SQUEEZED = 0.4, 0.85
@@ -95,14 +97,19 @@ class Forecast:
         if now.gait is not None and now.rate and (now.uneven or len(state.trail) > 2):
             poses = now.gait.poses[foot.number]
             count: Index = len(poses)
-            onward: Index = 1 if now.rate > 0 else -1
             interval, at = 1 / (count * abs(now.rate)), now.phase * count
-            sample: Index = int(at) + (onward > 0)
+            every: Index = 1  # On a smooth slope, a slow gait needs fewer samples.
+            if len(state.trail) < 3 and dot(state.normal, up) < SLOPING:
+                every = (
+                    int(STRIDE * foot.length / max(norm(now.travel), foot.length) / interval) or 1
+                )
+            onward: Index = every if now.rate > 0 else -every
+            sample: Index = (int(at) // every + (onward > 0)) * every
             time, anchor = abs(sample - at) * interval, self._anchor(poses[int(at) % count][4])
             passed = poses[(sample - onward) % count]
             if not foot.airborne and passed[4] is not None and anchor is not None:
-                self._stand(passed, anchor, time - interval)  # Or it would bob between samples.
-            for _ in range(min(int(FORESIGHT / interval), count)):
+                self._stand(passed, anchor, time - interval * every)  # Or it bobs between them.
+            for _ in range(min(int(FORESIGHT / interval), count) // every):
                 pose = poses[sample % count]
                 if pose[4] is not None and anchor is not None:
                     self._stand(pose, anchor, time)
@@ -116,7 +123,7 @@ class Forecast:
                         wanted = max(wanted, rise + (needed - rise) * now.dt / (early + now.dt))
                 else:
                     break
-                sample, time = sample + onward, time + interval
+                sample, time = sample + onward, time + interval * every
         if foot.airborne:
             foot.draw(state, now, scaled(up, max(max(least, wanted) - dot(shift, up), 0.0)))
             foot.room = max(dot(state.shift, up) - least, 0.0)

@@ -28,10 +28,10 @@ cdef class Knee:
     cdef bint loose
 
     cpdef Vector correction(self, double lift, Vector move)
-    cpdef double jolt(self, double lift, Vector move)
+    cpdef double jolt(self, double lift)
     cpdef follow(self, double lift)
-    cpdef Vector eased_move(self, double lift)
-    cdef double _cost(self, double lift, Vector move)
+    cdef Vector _eased_move(self, double lift, double least)
+    cdef double _cost(self, Vector knee, Vector move)
 
 
 cpdef double eased_lift(list[Knee] knees, double lift, double lowest, double highest)

@@ -62,9 +62,9 @@ class Knee:
         thigh = self._pitch.of(chain.thigh(self._joints, self._pitch.undone().of(line)))
         return along(along(hip, thigh, 1.0), self._joints.place(chain.knee.joint), -1.0)
 
-    def jolt(self, lift: float, move: Vector) -> float:
-        """Metres by which that would change too much."""
-        change = distance(self.correction(lift, move), self._state.knee)
+    def jolt(self, lift: float) -> float:
+        """Metres by which that would change too much, with the foot where it is."""
+        change = distance(self.correction(lift, ZERO), self._state.knee)
         return max(change - self._foot.leeway, 0.0)
 
     def follow(self, lift: float) -> None:
@@ -74,15 +74,17 @@ class Knee:
             keyed = self._pitch.of(along(foot.ankle, foot.chain.start(self._joints), -1.0))
             line = along(along(foot.ankle, state.shift, 1.0), along(self._hip, now.up, lift), -1.0)
             foot.draw(state, now, gathered(foot, line, keyed, now.up))
-        if now.dt:
-            foot.draw(state, now, self.eased_move(lift))
-        state.knee, state.toes = self.correction(lift, ZERO), along(self._toes, state.shift, 1.0)
+        knee = self.correction(lift, ZERO)
+        if now.dt and (self.loose or distance(knee, state.knee) > foot.leeway):
+            cost = self._cost(knee, ZERO)
+            if cost > 1e-10:
+                foot.draw(state, now, self._eased_move(lift, cost))
+                knee = self.correction(lift, ZERO)
+        state.knee, state.toes = knee, along(self._toes, state.shift, 1.0)
 
-    def eased_move(self, lift: float) -> Vector:
-        """The least move of the foot that spares the knee, by a pattern search."""
-        best, least = ZERO, self._cost(lift, ZERO)
-        if least < 1e-10:
-            return best
+    def _eased_move(self, lift: float, least: float) -> Vector:
+        """The move of the foot that costs least, by a pattern search. `least` is that of none."""
+        best = ZERO
         now, leeway = self._now, self._foot.leeway
         moved, step = scaled(self._state.rate, now.dt), leeway
         for _ in range(ROUNDS):
@@ -93,19 +95,19 @@ class Knee:
                 if not self.loose:
                     move = capped(scaled(now.up, dot(move, now.up)), self._foot.give)
                 move = along(capped(along(moved, move, 1.0), leeway), moved, -1.0)
-                cost = self._cost(lift, move)
+                cost = self._cost(self.correction(lift, move), move)
                 if cost < least:
                     best, least = move, cost
             if best is middle:
                 step /= 2
         return best
 
-    def _cost(self, lift: float, move: Vector) -> float:
+    def _cost(self, knee: Vector, move: Vector) -> float:
         toes = along(along(self._toes, self._state.shift, 1.0), move, 1.0)
         flick = max(distance(toes, self._state.toes) - self._foot.leeway, 0.0)
         late = max(-dot(move, self._now.up) - self._foot.room, 0.0)
         sunk = max(self._forecast.depth(move), 0.0) if self._foot.airborne else 0.0
-        jolt = self.jolt(lift, move)
+        jolt = max(distance(knee, self._state.knee) - self._foot.leeway, 0.0)
         cost = dot(move, move) + SINKING * (sunk * sunk + late * late / 3)
         return cost + JOLT * (jolt * jolt + flick * flick)
 
@@ -129,5 +131,5 @@ def _jolts(knees: list[Knee], lift: float) -> float:
     total = 0.0
     for knee in knees:
         if not knee.loose:
-            total += knee.jolt(lift, ZERO) ** 2
+            total += knee.jolt(lift) ** 2
     return total
