@@ -114,11 +114,11 @@ def test_on_stairs_of_any_size():
 
 
 @pytest.mark.sweep(1)
-@pytest.mark.parametrize(("name", "clip"), [("astronaut", "Walk"), ("knight", "Walking_A")])
-def test_a_player_that_turns_and_stops_on_stairs_stands_on_them(world, name, clip):
-    stairs = Ground(-0.15, 0.35, length=6).build(world)
-    actor = character(world, name, clip)
-    player = Walker(world, (0, 0, 0), WalkerSettings(run_speed=PACES[name, clip]), model=actor)
+@pytest.mark.parametrize("start", [0.7, 0.6, 0.8, 0.9])
+def test_a_player_that_turns_and_stops_on_stairs_stands_on_them(world, start):
+    stairs = Ground(-0.15, 0.35, start=start, length=6).build(world)
+    actor = character(world, "astronaut", "Walk")
+    player = Walker(world, (0, 0, 0), WalkerSettings(run_speed=1), model=actor)
     limbs, gaps = Limbs(world, actor), []
     soles = Soles(limbs)
     for heading in np.linspace(0, np.pi, 300):
@@ -126,9 +126,7 @@ def test_a_player_that_turns_and_stops_on_stairs_stands_on_them(world, name, cli
         world.advance(1 / 60)
         feet = soles.at(poses(limbs.visible))
         gaps.append([(foot[:, 2] - stairs.height(foot[:, 1])).min() for foot in feet])
-    assert np.percentile(np.abs(np.min(gaps[60:], axis=1)), 90) < (
-        0.03 if name == "knight" else 0.02
-    )
+    assert np.percentile(np.abs(np.min(gaps[60:], axis=1)), 90) < 0.02
     player.move((0, 0, 0))
     actor.loop("Idle")
     run(world, 1)

@@ -16,7 +16,7 @@ cdef double DIVE, UNEVEN, SPLAY, OVERHANG, TIPTOE
 
 @cython.final
 cdef class Footprint:
-    cdef public double heel, toe, drop, margin, roll, back, front, first, last, leg
+    cdef public double heel, toe, drop, margin, roll, back, front, first, last, leg, side
     cdef public bint springs
 
     cpdef double cost(self, double move, double rise, double grade)

@@ -32,6 +32,7 @@ class Footprint:
         "leg",
         "margin",
         "roll",
+        "side",
         "springs",
         "toe",
     )
@@ -41,6 +42,8 @@ class Footprint:
         """Of the flat sole, which is `drop` below the ankle."""
         self.margin, self.leg = margin, leg
         """What it keeps from an edge, and the leg's length."""
+        self.side = 0.3 * (toe - heel)
+        """About how far it goes to either side, with room to spare."""
         self.roll = 0.0
         """How far the ankle goes on, if it lands on the heel."""
         self.back, self.front = heel - margin, toe + margin

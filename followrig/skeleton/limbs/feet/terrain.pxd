@@ -34,6 +34,7 @@ cdef class GroundFinder:
     cpdef GroundPatch tread(self, Vector heel, Vector toe, plan)
     cpdef GroundPatch foothold(self, Vector place, Vector way, Footprint foot, GroundPatch floor)
     cpdef trace(self, list[Vector] points, Vector start, Vector way, double far, double leg)
+    cdef Vector _off_riser(self, GroundPatch patch, Vector place, Vector way, Footprint foot)
     cdef GroundPatch _near(self, Vector place, double height, double leg)
     cdef Vector _sounding(self, Vector place, double height, double leg)
     cdef double _off_line(self, Vector first, Vector second, Vector point)

@@ -177,6 +177,11 @@ class GroundFinder:
                 behind = self._near(along(place, way, foot.heel + foot.roll), height, leg)
                 ahead = self._near(along(place, way, foot.toe + foot.roll), height, leg)
                 patch = self._joined(behind, ahead) or ball
+            aside = ZERO if tiptoe else self._off_riser(patch, place, way, foot)
+            place, patch.point = (
+                along(place, aside, 1.0),
+                patch.under(along(patch.point, aside, 1.0), self.up),
+            )
         patch.ball, patch.point = patch.point, patch.under(place, self.up)
         return patch
 
@@ -212,6 +217,17 @@ class GroundFinder:
             if beyond is not point:
                 points.append(beyond)
             points.append(point)
+
+    def _off_riser(self, patch: GroundPatch, place: Vector, way: Vector, foot: Footprint) -> Vector:
+        """The move that takes a foot's side out of a riser that it goes along, or meets aslant."""
+        height, right = dot(patch.point, self.up), scaled(cross(way, self.up), foot.side)
+        for side, ahead in (1.0, foot.toe), (-1.0, foot.toe), (1.0, foot.heel), (-1.0, foot.heel):
+            corner = self._near(along(along(place, way, ahead), right, side), height, foot.leg)
+            if corner and height_over(corner.point, patch.point, patch.normal) > 0.1 * foot.leg:
+                other = self._near(along(along(place, way, ahead), right, -side), height, foot.leg)
+                if other and height_over(other.point, patch.point, patch.normal) < 0.1 * foot.leg:
+                    return scaled(right, -side)
+        return ZERO
 
     def _near(self, place: Vector, height: float, leg: float) -> GroundPatch | None:
         low, high, self.low, self.high = self.low, self.high, height - leg, height + leg
