@@ -78,7 +78,7 @@ def test_on_stairs_at_any_offset_knees_do_not_pop_and_feet_clear_the_steps(name,
 @pytest.mark.sweep(1)
 @pytest.mark.parametrize(("fps", "walker"), [(144, True), (50, True), (30, False)])
 def test_a_foot_that_is_longer_than_a_tread_stays_put_at_any_frame_rate(fps, walker):
-    result = walk("knight", "Running_A", GENTLE_DOWN, fps=fps, walker=walker, seconds=2)
+    result = walk("knight", "Running_A", Ground(-0.17, 0.3), fps=fps, walker=walker, seconds=2)
     assert result.gap < 0.02
     assert result.skating < 0.1
 
