@@ -187,7 +187,7 @@ FORMAT: dict[str, Fields] = {
     "ragdoll.joints": Fields("held"),
     "ragdoll.carrier": Fields("pose velocity", dropped="teleports"),
     "ragdoll.stumble": Fields(
-        "feet ground surplus time last_group planted calm bumped falling landed over"
+        "feet ground surplus time last_group planted calm bumped push falling landed over"
     ),
     "ragdoll.foot": Fields("swing start goal parts points load normal friction"),
     "ragdoll.rise": Fields("poses offsets durations normal time clip"),

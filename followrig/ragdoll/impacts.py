@@ -14,7 +14,9 @@ from followrig.bullet.dynamics import lever_arm, point_velocity, spin_response
 from followrig.bullet.queries import is_dynamic
 from followrig.character.character import Character, Characters
 from followrig.ragdoll.articulation import Articulation
+from followrig.ragdoll.balance.physique import Physique
 from followrig.ragdoll.balance.shoves import BUMP
+from followrig.ragdoll.player import velocity_of
 
 IMPACT_STEPS = 3
 """A contact is an impact for this many steps, and after that a push."""
@@ -24,6 +26,8 @@ UNDERFOOT = 0.12
 """Sizes above the centre of the lowest part. What bears a body from below this is its ground."""
 THROWN, BRUSH = 1.0, 0.3
 """m/s. A thing that came on no faster was bumped into, and a character only brushed past."""
+BENT = 0.3
+"""The sine of the lean at which one who is walked into stops the walker, to get its feet back."""
 STILL = 0.1
 """m/s. A heavy thing that comes on no faster is a wall."""
 
@@ -87,7 +91,7 @@ def _is_wall(ragdoll: Articulation, touch: Touch) -> bool:
 
 def _push_of_someone(ragdoll: Articulation, touch: Touch) -> Vector | None:
     """If the touch is a meeting with another character: the velocity at which that one comes on,
-    or zero. A punch is no meeting, nor is a body that is thrown."""
+    or zero if this one is the faster. A punch is no meeting, nor is a body that is thrown."""
     sim, someone, body = ragdoll.sim, touch.someone, ragdoll.physique
     if body is None:
         return None
@@ -97,16 +101,22 @@ def _push_of_someone(ragdoll: Articulation, touch: Touch) -> Vector | None:
     if walker and walker.in_control:
         speed = max(dot(walker.state.wish, direction) * walker.settings.run_speed, 0.0)
         if speed > BRUSH:
-            _check(walker, direction, BUMP * math.sqrt(body.leg * sim.gravity.length()))
+            _check(walker, direction, _giving_speed(ragdoll, body, direction))
     elif someone and not someone.state.parts.down[0]:
         speed = dot(_travel(someone), direction)
     else:
         return None
-    if speed > BRUSH:
+    if speed > max(BRUSH, _own_speed(ragdoll)):
         return direction * speed
     if someone and not (someone.state.stumble or ragdoll.state.stumble):
         return ZERO if norm(_travel(ragdoll) - _travel(someone)) > BRUSH else None
     return ZERO
+
+
+def _giving_speed(ragdoll: Articulation, body: Physique, direction: Vector) -> float:
+    """At which it can step away: the slower, the more that its feet have been left behind."""
+    lean = max(dot(body.trunk_up, direction), 0.0) if ragdoll.state.stumble else 0.0
+    return BUMP * math.sqrt(body.leg * ragdoll.sim.gravity.length()) * max(1 - lean / BENT, 0.0)
 
 
 def _check(walker: Character, direction: Vector, speed: float) -> None:
@@ -117,9 +127,18 @@ def _check(walker: Character, direction: Vector, speed: float) -> None:
 
 def _travel(ragdoll: Articulation) -> Vector:
     """The velocity over its ground at which it means to go, or at which it stumbles."""
+    if stumble := ragdoll.state.stumble:
+        return velocity_of(ragdoll) - stumble.ground
     parts = ragdoll.state.parts
-    own = ragdoll.nodes[0].get_linear_velocity() if ragdoll.state.stumble else parts.target[4, :, 0]
-    return as_vector(own) - as_vector(parts.ground[:, 0])
+    return as_vector(parts.target[4, :, 0] - parts.ground[:, 0])
+
+
+def _own_speed(ragdoll: Articulation) -> float:
+    """At which it means to go. One that is catching itself means to go nowhere."""
+    walker, state = ragdoll.driver.character, ragdoll.state
+    if walker and walker.in_control:
+        return norm(walker.state.wish) * walker.settings.run_speed
+    return 0.0 if state.stumble or state.rise else norm(_travel(ragdoll))
 
 
 def _speed_before(ragdoll: Articulation, touch: Touch) -> float:

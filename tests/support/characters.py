@@ -7,7 +7,7 @@ from followrig import load_actor
 from followrig.formats.builder import GltfBuilder
 
 
-def _bones(details, loose_feet):
+def _bones(details, loose_feet, shield):
     """Name, parent, head, and its box's centre and size, in glTF's axes: a T pose that faces +Z."""
     yield "Root", None, (0, 0, 0), None, None
     yield "Pelvis", "Root", (0, 0.95, 0), (0, 0.97, 0), (0.3, 0.18, 0.2)
@@ -28,20 +28,24 @@ def _bones(details, loose_feet):
         yield f"Calf{side}", f"Femur{side}", (x * 0.1, 0.5, 0), (x * 0.1, 0.3, 0), (0.1, 0.4, 0.1)
         boot = (x * 0.1, 0.1, 0), (x * 0.1, 0.05, 0.06), (0.1, 0.1, 0.25)
         yield f"Boot{side}", "Root" if loose_feet else f"Calf{side}", *boot
+    if shield:
+        yield "Slot", "PawL", (0.8, 1.44, 0), (0.8, 1.44, 0.1), (0.6, 0.7, 0.12)
     if details:
         yield "Shutter", "Skull", (0, 1.68, 0), (0, 1.68, 0.08), (0.16, 0.06, 0.06)
         yield "LeftCheek", "Skull", (0.05, 1.6, 0), (0.13, 1.6, 0.08), (0.15, 0.1, 0.1)
         yield "LowerLip", "Skull", (0, 1.56, 0), (0, 1.55, 0.15), (0.16, 0.07, 0.1)
 
 
-def figure(folder, *, walk=True, details=False, skinned=None, loose_feet=False, heading=0):
+def figure(
+    folder, *, walk=True, details=False, skinned=None, loose_feet=False, heading=0, shield=False
+):
     """Its only clip swings the legs stiffly. Bones that are not in `skinned` carry their meshes."""
     builder, nodes, heads = GltfBuilder(), {}, {None: np.zeros(3)}
     half = np.radians(heading) / 2
     nodes[None] = builder.add_node("Armature", rotation=(0, np.sin(half), 0, np.cos(half)))
     corners = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)]) / 2
     faces = [(0, 1, 3), (0, 3, 2), (4, 6, 7), (4, 7, 5)]
-    skin, bones = None, list(_bones(details, loose_feet))
+    skin, bones = None, list(_bones(details, loose_feet, shield))
     for number, (name, parent, head, centre, size) in enumerate(bones):
         heads[name] = np.array(head, float)
         offset = heads[name] - heads[parent]

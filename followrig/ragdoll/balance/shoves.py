@@ -7,7 +7,7 @@ import numpy as np
 from panda3d.bullet import BulletRigidBodyNode
 
 from followrig.base.spatial import Array
-from followrig.base.vectors import ZERO, Vector, capped, dot, norm, unit
+from followrig.base.vectors import ZERO, Vector, capped, cross, dot, norm, unit
 from followrig.bullet.queries import blocks
 from followrig.bullet.transfer import read_velocities, write_velocities
 from followrig.ragdoll.articulation import Articulation
@@ -35,8 +35,13 @@ LANDING = 2.0
 """Beats from the start of a fall for which the hands slide."""
 BUMP = 0.35
 """Paces. No bump drives it faster."""
-BUMP_MARGIN = 0.35
-"""The pins save one that was only bumped, if it comes within this share of falling."""
+BUMP_MARGIN, RESCUE = 0.35, 1.0
+"""One that was only bumped is saved if it comes within this share of falling: by help of so many
+weights while the push goes on, and by its pins after that."""
+RIGHTING = 6.0
+"""The natural frequency with which that help turns it upright, in radians per beat."""
+PUSH_GAP = 1.5
+"""Beats after the last touch for which a push still goes on, since each step breaks the contact."""
 JOG = 0.45
 """Paces. Of its own speed, it takes no more than this into a stumble."""
 IN_STRIDE = 0.03
@@ -65,6 +70,7 @@ def take_shove(ragdoll: Articulation, body: Physique) -> None:
         if not bumped and norm(shove) > FELLING * state.toughness:
             _fall(ragdoll, stumble)
         elif bumped:
+            stumble.push = capped(shove, BUMP * body.pace)
             _soften_bump(ragdoll, body, unit(shove), stumble.ground)
 
 
@@ -86,15 +92,7 @@ def step(
     if stumble.falling:
         stumble.over = not break_fall(body, stumble, ragdoll.nodes, grips, ragdoll.state.assist)
     else:
-        wish, assist = _wish(ragdoll, body), ragdoll.state.assist
-        gait = Gait(body, stumble, partial(footing.step_floor, ragdoll, body), wish, assist)
-        stumbling.keep_up(gait, ragdoll.nodes, grips, wish, assist)
-        stumble.calm = stumble.calm + body.step if stumbling.is_calm(gait, wish) else 0.0
-        stumble.over = stumble.calm > CALM_TIME * body.beat or stumble.time > LONGEST * body.beat
-        if stumbling.is_lost(gait, 0.0):
-            _fall(ragdoll, stumble)
-        elif stumble.bumped and stumbling.is_lost(gait, BUMP_MARGIN):
-            stumble.over = footing.floor_below(ragdoll, body.centre, 1.5 * body.height) is not None
+        _keep_balance(ragdoll, body, stumble, grips)
     velocities[:] = np.array(body.velocities()).reshape(-1, 2, 3).transpose(1, 2, 0)
     _loosen(ragdoll, body, stumble)
     for foot in stumble.feet:
@@ -106,13 +104,42 @@ def step(
 
 
 def review(ragdoll: Articulation, body: Physique, stumble: Stumble) -> None:
-    """Before a step: end a stumble that is over."""
+    """Before a step: end a stumble that is over, unless a push would only begin another."""
     state = ragdoll.state
     if (stumble.over and stumble.falling) or not ragdoll.can_rise:
         ragdoll.stun(0.0)
-    elif stumble.over and recovery.steady(ragdoll, body):
+    elif stumble.over and not stumble.push.any() and recovery.steady(ragdoll, body):
         state.stumble = None
         ragdoll.post("on_steadied")
+
+
+def _keep_balance(ragdoll: Articulation, body: Physique, stumble: Stumble, grips: Grips) -> None:
+    """One step on its feet. It walks along with a push, since to resist would bend it over."""
+    if stumble.time > PUSH_GAP * body.beat:
+        stumble.push = ZERO
+    pushed = stumble.push.any()
+    wish = capped(stumble.push + _wish(ragdoll, body), BUMP * body.pace)
+    rescued = pushed and stumble.over
+    assist = RESCUE if rescued else ragdoll.state.assist
+    gait = Gait(body, stumble, partial(footing.step_floor, ragdoll, body), wish, assist)
+    stumbling.keep_up(gait, ragdoll.nodes, grips, wish, assist)
+    if rescued:
+        _right(body)
+    calm = not pushed and stumbling.is_calm(gait, wish)
+    stumble.calm = stumble.calm + body.step if calm else 0.0
+    stumble.over = stumble.calm > CALM_TIME * body.beat or stumble.time > LONGEST * body.beat
+    at_risk = stumble.bumped and stumbling.is_lost(gait, BUMP_MARGIN)
+    if at_risk and footing.floor_below(ragdoll, body.centre, 1.5 * body.height):
+        stumble.over = True
+    elif stumbling.is_lost(gait, 0.0):
+        _fall(ragdoll, stumble)
+
+
+def _right(body: Physique) -> None:
+    """Turn it upright as firmly as pins would, but leave it free to be pushed along."""
+    rate = RIGHTING / body.beat
+    spin_up = (cross(body.trunk_up, body.up) * rate - body.level(body.trunk_spin)) * rate
+    body.push(ZERO, spin_up * body.inertia)
 
 
 def _begin(ragdoll: Articulation, body: Physique, shove: Vector, *, bumped: bool) -> None:

@@ -44,6 +44,8 @@ class Stumble:
     """Seconds for which all feet have been down, and for which it has been steady."""
     bumped: bool = False
     """Whether it has only been walked into, which must not floor it."""
+    push: Vector = ZERO
+    """The velocity at which it gives way to someone who is still walking into it."""
     falling: bool = False
     landed: float = 0.0
     """Seconds since a fall brought more than its feet to the ground."""

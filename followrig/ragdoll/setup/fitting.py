@@ -65,8 +65,14 @@ class Fitting:
         for joint, chosen in overrides.items():
             if joint not in self._above and set(chosen) - {"body"}:
                 raise FollowRigError(f"{self._names[joint]!r} has no body to apply {chosen!r} to")
-        self._volumes = {joint: bulk(*shape)[1] for joint, shape in self._colliders.items()}
         anatomy = read_anatomy(survey)
+        self._volumes = {joint: bulk(*shape)[1] for joint, shape in self._colliders.items()}
+        # What hangs from a hand is held, as a shield is, and its bulk is not the body's.
+        hands = [arm.end for arm in anatomy.arms if arm.end is not None]
+        held = [child for hand in hands for child in self._children[hand]]
+        for joint in held:  # grows as it goes
+            held += self._children[joint]
+            self._volumes[joint] = 0.0
         natural = natural_ranges(anatomy, self._above)
         upright = np.ptp(whole, axis=0).argmax() == 2
         # With no legs it faces as glTF has characters face, or if it is long has its belly below.
@@ -201,7 +207,7 @@ class Fitting:
                 f" which leaves nothing of the total of {total:g} kg for the other parts"
             )
         volumes = np.array([self._volumes[joint] for joint in others])
-        shares = np.maximum(volumes / volumes.sum(), LIGHTEST / len(others))
+        shares = np.maximum(volumes / (volumes.sum() or 1), LIGHTEST / len(others))
         return given | dict(zip(others, (left * shares / shares.sum()).tolist(), strict=True))
 
     def _relative(self, poses: Array, joint: int) -> Array:

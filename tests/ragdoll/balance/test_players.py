@@ -1,12 +1,16 @@
 """Players that bump into things and people, and that are shoved as they run."""
 
+import math
+import os
+from pathlib import Path
+
 import numpy as np
 import pytest
 from support.ragdolls import astronaut, centre_of_mass, play
 from support.scenes import box, floor
 from support.shoves import record
 
-from followrig import Ragdoll, Walker, WalkerSettings
+from followrig import Ragdoll, Walker, WalkerSettings, load_actor
 
 
 def person(world, at=(0, 0, 0), speed=7):
@@ -26,6 +30,67 @@ def test_walking_into_someone_floors_neither(world, speed, aside):
     play(world, 1.6)
     assert theirs[0] == "stumbled"
     assert "knocked_down" not in theirs + ours
+
+
+def knight(world, clip):
+    """His head is so large that it takes all of a push."""
+    if not (folder := os.environ.get("FOLLOWRIG_CHARACTERS")):
+        pytest.skip("set FOLLOWRIG_CHARACTERS to the folder that holds Knight.glb")
+    actor = world.sync(load_actor(Path(folder, "Knight.glb")))
+    for slot in actor.find_all_matches("**/*Sword*") + actor.find_all_matches("**/*Shield"):
+        slot.hide()
+    actor.set_scale(0.72)
+    actor.set_h(180)
+    actor.loop(clip)
+    return actor
+
+
+def test_a_steady_push_is_one_stumble_that_lasts_until_the_push_ends(world):
+    floor(world)
+    (_, other), (player, own) = person(world), person(world, (0, -0.8, 0), 3.5)
+    theirs, ours = record(other), record(own)
+    for _ in range(20):
+        way = centre_of_mass(other) - tuple(player.position)
+        player.move((*way[:2] / math.hypot(*way[:2]), 0))
+        play(world, 0.1)
+    assert theirs == ["stumbled"] and math.hypot(*centre_of_mass(other)[:2]) > 1
+    player.move((0, 0, 0))
+    play(world, 2)
+    assert (theirs, ours) == (["stumbled", "steadied"], [])
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("walker", [True, False])
+def test_one_who_is_run_into_steps_away_upright_and_the_runner_only_flinches(world, walker):
+    """A runner that is no walker cannot be slowed, so it bends the other further."""
+    floor(world)
+    runner, standing = knight(world, "Running_A"), knight(world, "Idle")
+    for actor in (runner, standing):
+        actor.reparent_to(world.root)
+    standing.set_pos_hpr((0, 1.7, 0), (0, 0, 0))
+    player = Walker(world, model=runner) if walker else None
+    own, other = Ragdoll(world, runner), Ragdoll(world, standing)
+    ours, theirs, start, clean, leans = record(own), record(other), world.snapshot(), 0, []
+    for seed in range(8):
+        rng = np.random.default_rng(seed)
+        aside, speed, lean = rng.uniform(-0.3, 0.3), rng.uniform(1, 7 if walker else 3), 0
+        world.restore(start)
+        del ours[:], theirs[:]
+        standing.set_x(aside)
+        other.teleport()
+        for frame in range(270):
+            if player:
+                player.move((0, speed / 7 * (frame < 150), 0))
+            else:
+                runner.set_y(runner.get_y() + speed / 60 * (frame < 150))
+            world.advance(1 / 60)
+            spine = other.bodies["head"].get_pos() - other.bodies["hips"].get_pos()
+            lean = max(lean, spine.normalized().angle_deg((0, 0, 1)))
+        assert theirs.count("stumbled") < 3 and "knocked_down" not in theirs + ours
+        clean += (theirs, ours) == (["stumbled", "steadied"], [])
+        leans.append(lean)
+    assert clean >= (7 if walker else 5)
+    assert np.median(leans) < (25 if walker else 55)
 
 
 @pytest.mark.sweep(1)

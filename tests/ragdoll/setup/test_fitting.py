@@ -37,6 +37,15 @@ def test_fingers_eyelids_lips_and_antennae_get_no_bodies_unless_asked(tmp_path):
     assert not any("Antenna" in name for name in RagdollSetup.fit(astronaut()).masses)
 
 
+def test_a_shield_in_the_hand_weighs_no_more_than_the_lightest_part(tmp_path):
+    bare = RagdollSetup.fit(figure(tmp_path)).masses
+    armed = figure(tmp_path, shield=True)
+    masses = RagdollSetup.fit(armed).masses
+    assert masses["Slot"] == min(masses.values())
+    assert masses["Ribs"] == pytest.approx(bare["Ribs"], rel=0.1)
+    assert RagdollSetup.fit(armed, joints={"Slot": {"mass": 6}}).masses["Slot"] == 6
+
+
 def test_a_long_eyelid_on_a_large_head_is_a_detail_and_a_long_jaw_is_not():
     corners = np.array(list(np.ndindex(2, 2, 2))) - 0.5
     boxes = [corners * (0.4, 0.5, 0.45), corners * (0.25, 0.02, 0.1), corners * (0.3, 0.5, 0.1)]
