@@ -35,11 +35,11 @@ LANDING = 2.0
 """Beats from the start of a fall for which the hands slide."""
 BUMP = 0.35
 """Paces. No bump drives it faster."""
-BUMP_MARGIN, RESCUE = 0.35, 1.0
-"""One that was only bumped is saved if it comes within this share of falling: by help of so many
-weights while the push goes on, and by its pins after that."""
-RIGHTING = 6.0
-"""The natural frequency with which that help turns it upright, in radians per beat."""
+BUMP_MARGIN = 0.35
+"""One that was only bumped is saved if it comes within this share of falling: it is turned
+upright while the push goes on, and its pins take over after that."""
+RIGHTING = 3.0
+"""The natural frequency with which it is turned, in radians per beat. Faster, its spine whips."""
 PUSH_GAP = 1.5
 """Beats after the last touch for which a push still goes on, since each step breaks the contact."""
 JOG = 0.45
@@ -119,17 +119,17 @@ def _keep_balance(ragdoll: Articulation, body: Physique, stumble: Stumble, grips
         stumble.push = ZERO
     pushed = stumble.push.any()
     wish = capped(stumble.push + _wish(ragdoll, body), BUMP * body.pace)
-    rescued = pushed and stumble.over
-    assist = RESCUE if rescued else ragdoll.state.assist
+    assist = ragdoll.state.assist
     gait = Gait(body, stumble, partial(footing.step_floor, ragdoll, body), wish, assist)
     stumbling.keep_up(gait, ragdoll.nodes, grips, wish, assist)
-    if rescued:
+    if pushed and stumble.over:
         _right(body)
     calm = not pushed and stumbling.is_calm(gait, wish)
     stumble.calm = stumble.calm + body.step if calm else 0.0
     stumble.over = stumble.calm > CALM_TIME * body.beat or stumble.time > LONGEST * body.beat
     at_risk = stumble.bumped and stumbling.is_lost(gait, BUMP_MARGIN)
-    if at_risk and footing.floor_below(ragdoll, body.centre, 1.5 * body.height):
+    held = pushed and dot(gait.velocity, body.up) > -stumbling.DROPPING * body.pace
+    if at_risk and (held or footing.floor_below(ragdoll, body.centre, 1.5 * body.height)):
         stumble.over = True
     elif stumbling.is_lost(gait, 0.0):
         _fall(ragdoll, stumble)
@@ -137,7 +137,7 @@ def _keep_balance(ragdoll: Articulation, body: Physique, stumble: Stumble, grips
 
 def _right(body: Physique) -> None:
     """Turn it upright as firmly as pins would, but leave it free to be pushed along."""
-    rate = RIGHTING / body.beat
+    rate = 1 / body.lag(RIGHTING)
     spin_up = (cross(body.trunk_up, body.up) * rate - body.level(body.trunk_spin)) * rate
     body.push(ZERO, spin_up * body.inertia)
 

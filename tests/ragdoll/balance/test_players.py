@@ -60,6 +60,17 @@ def test_a_steady_push_is_one_stumble_that_lasts_until_the_push_ends(world):
 
 
 @pytest.mark.slow
+def test_one_who_is_pushed_off_a_ledge_falls(world):
+    floor(world, -4)
+    box(world, (0, -2, -0.5), (9, 4.6, 1), mass=0)
+    (_, other), (player, _) = person(world), person(world, (0, -0.8, 0), 1.4)
+    events = record(other)
+    player.move((0, 1, 0))
+    play(world, 3)
+    assert events == ["stumbled", "knocked_down"]
+
+
+@pytest.mark.slow
 @pytest.mark.parametrize("walker", [True, False])
 def test_one_who_is_run_into_steps_away_upright_and_the_runner_only_flinches(world, walker):
     """A runner that is no walker cannot be slowed, so it bends the other further."""
