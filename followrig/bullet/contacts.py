@@ -13,9 +13,9 @@ from panda3d.core import LVector3f, PandaNode
 from followrig.base.spatial import Array, Flags, Indices
 from followrig.bullet.bodies import Body
 from followrig.bullet.queries import last_contact
-from followrig.bullet.reading import ContactGraph as ContactGraph
-from followrig.bullet.reading import Pair as Pair
 from followrig.bullet.reading import (
+    ContactGraph,
+    Pair,
     Scanner,
     contact_graph,
     least_gap,

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LPoint3f, LVector3f, NodePath, PandaNode
 
-from followrig.bullet.queries import is_dynamic
+from followrig.bullet.reading import is_dynamic
 
 
 def lever_arm(node: PandaNode, point: Iterable[float]) -> LVector3f:

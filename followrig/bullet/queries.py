@@ -28,8 +28,7 @@ from panda3d.core import (
     TransformState,
 )
 
-from followrig.bullet.reading import is_dynamic as is_dynamic
-from followrig.bullet.reading import is_solid as is_solid
+from followrig.bullet.reading import is_solid
 
 ALL, _NONE = CollideMask.all_on(), CollideMask.all_off()
 SHORTEST = 1e-5

@@ -14,7 +14,8 @@ from panda3d.core import LPoint3f, NodePath, PandaNode
 
 from followrig.base.spatial import Array
 from followrig.bullet.bodies import Body
-from followrig.bullet.queries import Accept, Hit, blocks, is_solid, last_contact, ray
+from followrig.bullet.queries import Accept, Hit, blocks, last_contact, ray
+from followrig.bullet.reading import is_solid
 from followrig.bullet.transfer import to_matrix
 
 MAX_FACES = 3

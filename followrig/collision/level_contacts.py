@@ -17,8 +17,7 @@ from followrig.base.vectors import Vector, as_vector
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.contacts import Manifolds
 from followrig.bullet.layout import UnknownLayout
-from followrig.bullet.queries import is_dynamic, is_solid
-from followrig.bullet.reading import all_dynamic
+from followrig.bullet.reading import all_dynamic, is_dynamic, is_solid
 from followrig.collision.level.levels import Levels
 from followrig.collision.level.static_body import LevelIndex
 from followrig.collision.mover import Mover, find_pairs

@@ -5,8 +5,6 @@ from __future__ import annotations
 from math import inf
 from typing import Any
 
-from panda3d.core import LPoint3f
-
 from followrig.base.vectors import Vector, along, norm
 from followrig.bullet.queries import ALL, blocks
 from followrig.bullet.reading import (
@@ -80,7 +78,7 @@ class Suspects:
         end, velocity = position_of(node), velocity_of(node)
         a = along(end, velocity, -self._step)
         b = along(end, velocity, safe_speed * self._step / norm(velocity))
-        hits = self._bullet.ray_test_all(LPoint3f(a.x, a.y, a.z), LPoint3f(b.x, b.y, b.z), ALL)
+        hits = self._bullet.ray_test_all((a.x, a.y, a.z), (b.x, b.y, b.z), ALL)
         for hit in hits.get_hits():
             other = hit.get_node()
             if other != node and is_solid(other) and blocks(self._bullet, node)(other):

@@ -17,8 +17,7 @@ from panda3d.core import NodePath, PandaNode, TransformState
 
 from followrig.bullet.bodies import Bodies, Body
 from followrig.bullet.contacts import Manifolds, near_pairs
-from followrig.bullet.queries import is_dynamic
-from followrig.bullet.reading import with_ccd
+from followrig.bullet.reading import is_dynamic, with_ccd
 from followrig.collision.suspects import Suspects, depth, touched_by
 from followrig.collision.time_of_impact import Path, least_share, placement, time_of_impact
 
@@ -78,7 +77,7 @@ class Sweeps:
                 self._guarded[node] = None
                 node.set_ccd_motion_threshold(0)
         nodes = (*watched, *self._struck, *self._guarded)
-        self._starts = {node: node.get_transform() for node in nodes}
+        self._starts = dict(zip(nodes, map(Node.get_transform, nodes), strict=True))
 
     def after_step(self) -> None:
         """Call this even if the step has raised."""

@@ -12,7 +12,8 @@ from typing import NamedTuple, Self
 from panda3d.bullet import BulletRigidBodyNode, BulletWorld
 from panda3d.core import CollideMask, LQuaternionf, LVecBase3f, NodePath, PandaNode, TransformState
 
-from followrig.bullet.queries import ALL, blocks, is_solid
+from followrig.bullet.queries import ALL, blocks
+from followrig.bullet.reading import is_solid
 from followrig.collision.outline import Outline, Probe
 
 DEEP = 0.3

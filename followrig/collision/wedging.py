@@ -12,7 +12,8 @@ from panda3d.bullet import BulletRigidBodyNode, BulletSphereShape, BulletWorld
 from panda3d.core import LPoint3f, NodePath
 
 from followrig.base.vectors import ZERO, Vector, as_vector, dot, height_over
-from followrig.bullet.queries import blocks, contacts, is_solid, is_static, last_contact
+from followrig.bullet.queries import blocks, contacts, is_static, last_contact
+from followrig.bullet.reading import is_solid
 from followrig.bullet.scene_graph import net_transform
 from followrig.collision.level.static_body import Level, LevelIndex, Nearby
 from followrig.collision.mover import Mover

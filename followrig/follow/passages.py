@@ -13,7 +13,8 @@ from panda3d.core import LPoint3f, NodePath, PandaNode
 from followrig.base.saved import saved
 from followrig.base.vectors import ZERO, as_vector
 from followrig.bullet.filters import Release
-from followrig.bullet.queries import is_dynamic, is_static
+from followrig.bullet.queries import is_static
+from followrig.bullet.reading import is_dynamic
 from followrig.bullet.scene_graph import net_transform
 from followrig.collision.mover import Mover
 from followrig.collision.narrow_phase.space import box_about

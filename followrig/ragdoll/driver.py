@@ -16,7 +16,7 @@ from followrig.base.spatial import (
 )
 from followrig.bullet.bodies import Body
 from followrig.bullet.pictures import is_finite, unsmoothed
-from followrig.bullet.queries import is_dynamic
+from followrig.bullet.reading import is_dynamic
 from followrig.bullet.transfer import net_matrix, read_poses
 from followrig.character.character import Character, Characters
 from followrig.ragdoll import tracking

@@ -11,7 +11,7 @@ from panda3d.core import LVector3f
 from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, norm, unit
 from followrig.bullet.contacts import applied_impulse
 from followrig.bullet.dynamics import lever_arm, point_velocity, spin_response
-from followrig.bullet.queries import is_dynamic
+from followrig.bullet.reading import is_dynamic
 from followrig.character.character import Character, Characters
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.balance.physique import Physique

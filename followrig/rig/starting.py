@@ -9,7 +9,7 @@ from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import LVector3f
 
 from followrig.base.spatial import Array, displacement, rigid, to_matrices
-from followrig.bullet.queries import is_dynamic
+from followrig.bullet.reading import is_dynamic
 from followrig.bullet.scene_graph import net_transform
 from followrig.rig.live.scene import RigScene
 from followrig.rig.obstacles import ragdoll_parts

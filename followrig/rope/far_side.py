@@ -5,7 +5,7 @@ from panda3d.core import LVector3f
 
 from followrig.base.vectors import Vector
 from followrig.bullet.dynamics import inverse_mass, point_velocity, spin_response
-from followrig.bullet.queries import is_dynamic
+from followrig.bullet.reading import is_dynamic
 
 Pull = tuple[BulletRigidBodyNode, LVector3f, LVector3f]
 """A body, a lever arm, and the force there for each newton of tension."""

@@ -9,11 +9,9 @@ from __future__ import annotations
 from math import sqrt
 from typing import Any, cast
 
+from followrig.base.indices import Index
 from followrig.base.turns import Quaternion
 from followrig.base.vectors import Vector, along, cross, dot, xyz
-
-Index = int
-"""Cython takes `int` to mean a Python object, but leaves this to the .pxd file."""
 
 
 class JointArray:

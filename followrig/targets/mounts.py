@@ -2,7 +2,7 @@
 
 from panda3d.core import LMatrix4f, NodePath
 
-from followrig.bullet.queries import is_dynamic
+from followrig.bullet.reading import is_dynamic
 from followrig.bullet.scene_graph import Watched
 from followrig.targets.target import Mount, Source
 from followrig.world.belonging.system import Belonging

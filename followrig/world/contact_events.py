@@ -14,10 +14,9 @@ from followrig.base.events import Event, callbacks_of, event
 from followrig.base.saved import join_rows, saved, saved_system, split_rows
 from followrig.base.spatial import Array
 from followrig.bullet.bodies import Body
-from followrig.bullet.contacts import TOUCH, Pair, applied_impulse
+from followrig.bullet.contacts import TOUCH, applied_impulse
 from followrig.bullet.dynamics import inverse_mass, lever_arm
-from followrig.bullet.queries import is_dynamic, is_solid
-from followrig.bullet.reading import awake_among, is_awake
+from followrig.bullet.reading import Pair, awake_among, is_awake, is_dynamic, is_solid
 from followrig.bullet.surface_motion import is_conveyor, travels
 from followrig.bullet.transfer import read_velocities
 from followrig.world.simulation import Simulation

@@ -14,8 +14,7 @@ from panda3d.core import LVector3f
 
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.contacts import Manifolds
-from followrig.bullet.queries import is_dynamic, is_solid
-from followrig.bullet.reading import squared_speeds, static_among
+from followrig.bullet.reading import is_dynamic, is_solid, squared_speeds, static_among
 from followrig.bullet.surface_motion import is_conveyor
 
 SOLVER_MASS = 1e20

@@ -8,9 +8,9 @@ from panda3d.bullet import BulletRigidBodyNode, BulletWorld
 from panda3d.core import LVector3f, NodePath
 
 from followrig.bullet.bodies import Bodies
-from followrig.bullet.queries import is_dynamic
 from followrig.bullet.reading import (
     heavier_among,
+    is_dynamic,
     squared_loads,
     squared_speeds,
     total_inverse_mass,

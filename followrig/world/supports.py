@@ -14,7 +14,7 @@ from panda3d.bullet import BulletRigidBodyNode
 from panda3d.core import TransformState
 
 from followrig.bullet.bodies import Bodies
-from followrig.bullet.queries import is_dynamic, is_solid
+from followrig.bullet.reading import is_dynamic, is_solid
 
 _Condition = tuple[TransformState, bool, bool]
 """A support's transform, whether it is solid, and whether it is in the world."""

@@ -16,7 +16,7 @@ from followrig.base.events import disconnect_all, event
 from followrig.base.saved import saved
 from followrig.base.spatial import TINY, Array
 from followrig.bullet.contacts import TOUCH
-from followrig.bullet.queries import is_dynamic
+from followrig.bullet.reading import is_dynamic
 from followrig.bullet.scene_graph import Watched, checked_path, net_transform
 from followrig.bullet.transfer import net_matrix, read_vectors
 from followrig.bullet.volume import Volume, reach, rigid_pose

@@ -12,8 +12,7 @@ from panda3d.core import LVector3f, PandaNode
 from followrig.base.saved import saved
 from followrig.bullet.bodies import Bodies
 from followrig.bullet.contacts import Manifolds
-from followrig.bullet.queries import is_dynamic, is_solid
-from followrig.bullet.reading import asleep_among, awake_among, pose_marks
+from followrig.bullet.reading import asleep_among, awake_among, is_dynamic, is_solid, pose_marks
 from followrig.world.supports import Supports
 
 LEAST_SLOPE = 0.02

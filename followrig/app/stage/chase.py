@@ -7,7 +7,8 @@ from panda3d.core import Camera, LPoint3f, LVector3f, NodePath, PandaNode
 
 from followrig.app.stage.camera import Shot, perspective
 from followrig.base.vectors import easing
-from followrig.bullet.queries import is_dynamic, sweep
+from followrig.bullet.queries import sweep
+from followrig.bullet.reading import is_dynamic
 from followrig.world.belonging.system import carried_with
 from followrig.world.scenes import bullet_worlds_of
 

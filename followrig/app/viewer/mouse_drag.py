@@ -6,7 +6,8 @@ import numpy as np
 from panda3d.core import LPoint3f, LVector3f, NodePath
 
 from followrig.bullet import dynamics
-from followrig.bullet.queries import is_dynamic, ray
+from followrig.bullet.queries import ray
+from followrig.bullet.reading import is_dynamic
 from followrig.world.system import Feature, System
 from followrig.world.world import World, simulation_of
 

@@ -10,9 +10,10 @@ from __future__ import annotations
 from math import sqrt
 from typing import Any
 
+from followrig.base.indices import Index
 from followrig.base.turns import arc
 from followrig.base.vectors import ZERO, Vector, across, along, capped, cross, dot, scaled
-from followrig.ragdoll.balance.physique import FORWARD, SIDE, Index, Member, Physique, Segment
+from followrig.ragdoll.balance.physique import FORWARD, SIDE, Member, Physique, Segment
 from followrig.ragdoll.balance.state import Stumble
 
 GRIP = 0.85

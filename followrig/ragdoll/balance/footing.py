@@ -10,7 +10,8 @@ from panda3d.core import LPoint3f, LVector3f, PandaNode
 from followrig.base.spatial import Array
 from followrig.base.vectors import ZERO, Vector, as_vector, dot
 from followrig.bullet.dynamics import lever_arm, point_velocity
-from followrig.bullet.queries import blocks, is_dynamic, ray
+from followrig.bullet.queries import blocks, ray
+from followrig.bullet.reading import is_dynamic
 from followrig.bullet.transfer import read_velocities
 from followrig.ragdoll.articulation import Articulation
 from followrig.ragdoll.balance.physique import Physique

@@ -10,9 +10,10 @@ from __future__ import annotations
 from math import exp, pi, sin, sqrt
 from typing import Any
 
+from followrig.base.indices import Index
 from followrig.base.turns import Quaternion, arc
 from followrig.base.vectors import ZERO, Vector, across, along, capped, cross, dot, norm, unit
-from followrig.ragdoll.balance.physique import FORWARD, SIDE, Index, Member, Physique, Segment
+from followrig.ragdoll.balance.physique import FORWARD, SIDE, Member, Physique, Segment
 from followrig.ragdoll.balance.state import FootState, Stumble
 
 # Lengths are in legs, and times in beats.

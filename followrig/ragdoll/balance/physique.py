@@ -9,6 +9,7 @@ from __future__ import annotations
 from math import sqrt
 from typing import Any
 
+from followrig.base.indices import Index
 from followrig.base.turns import UNTURNED, Quaternion, arc, onto_axes, rotation_between
 from followrig.base.vectors import (
     ZERO,
@@ -25,9 +26,6 @@ from followrig.base.vectors import (
     xyz,
 )
 from followrig.skeleton.limbs.two_bone import hinge_place
-
-Index = int
-"""Cython takes `int` for a Python object. Under this name, the `.pxd` file gives the type."""
 
 SIDE, FORWARD, UP = Vector(1.0, 0.0, 0.0), Vector(0.0, 1.0, 0.0), Vector(0.0, 0.0, 1.0)
 STRAIGHTEST, SHORTEST = 0.995, 0.4

@@ -10,7 +10,7 @@ from followrig.base import vectors
 from followrig.base.saved import saved
 from followrig.base.vectors import ZERO, Vector, across, as_vector, dot, easing, norm, unit
 from followrig.bullet.bodies import Body
-from followrig.bullet.queries import is_solid
+from followrig.bullet.reading import is_solid
 from followrig.rope.attachments import BodyAttachment, SavedAttachment, attach
 from followrig.rope.drawn_rope import RopeLook, RopePicture
 from followrig.rope.pendulum.rider import Cooldown, GrabVolume, Rider, SavedRider, is_character

@@ -11,7 +11,8 @@ from followrig.base.events import ignore
 from followrig.base.spatial import Array
 from followrig.base.vectors import Vector, as_vector, distance, unit
 from followrig.bullet.pictures import unsmoothed
-from followrig.bullet.queries import is_dynamic, is_rigid, is_solid
+from followrig.bullet.queries import is_rigid
+from followrig.bullet.reading import is_dynamic, is_solid
 from followrig.bullet.transfer import UNKNOWN, net_matrix
 from followrig.character.character import Character, Characters
 from followrig.skeleton.joint_array import JointArray

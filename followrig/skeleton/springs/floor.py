@@ -3,7 +3,8 @@
 from panda3d.core import LPoint3f, PandaNode
 
 from followrig.base.vectors import Vector, as_vector, distance, height_over
-from followrig.bullet.queries import is_dynamic, is_rigid, ray
+from followrig.bullet.queries import is_rigid, ray
+from followrig.bullet.reading import is_dynamic
 from followrig.skeleton.joint_array import JointArray
 from followrig.skeleton.springs.group import NO_FLOOR, Group
 from followrig.skeleton.springs.solver import Solver

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from math import sqrt
 
+from followrig.base.indices import Index
 from followrig.base.vectors import ZERO, Vector, along, cross, dot, scaled, unit
-from followrig.skeleton.joint_array import Index, JointArray
+from followrig.skeleton.joint_array import JointArray
 
 OUTSIDE, INSIDE, PLANE = 1, -1, 0
 """The shapes: a capsule that bones keep out of, one that they keep in, and a plane."""

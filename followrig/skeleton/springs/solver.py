@@ -5,6 +5,7 @@ from __future__ import annotations
 from math import inf
 from typing import Any, cast
 
+from followrig.base.indices import Index
 from followrig.base.turns import Quaternion, normalised
 from followrig.base.vectors import (
     ZERO,
@@ -19,7 +20,7 @@ from followrig.base.vectors import (
     unit,
     xyz,
 )
-from followrig.skeleton.joint_array import Index, JointArray
+from followrig.skeleton.joint_array import JointArray
 from followrig.skeleton.springs.obstacle import Obstacle
 
 SURGE_TURN = 3.0

@@ -9,9 +9,10 @@ from __future__ import annotations
 from math import inf
 from typing import Any
 
+from followrig.base.indices import Index
 from followrig.base.turns import Quaternion, arc, normalised
 from followrig.base.vectors import Vector, along, as_vector, scaled, unit
-from followrig.skeleton.joint_array import Index, JointArray
+from followrig.skeleton.joint_array import JointArray
 from followrig.skeleton.springs.colliding import CollidingSolver
 from followrig.skeleton.springs.obstacle import Obstacle
 from followrig.skeleton.springs.solver import SpringBone

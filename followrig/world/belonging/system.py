@@ -13,7 +13,8 @@ from panda3d.core import NodePath, PandaNode
 from followrig.base.saved import saved_system
 from followrig.bullet.bodies import Body
 from followrig.bullet.filters import Release
-from followrig.bullet.queries import is_rigid, is_solid, last_contact
+from followrig.bullet.queries import is_rigid, last_contact
+from followrig.bullet.reading import is_solid
 from followrig.world.belonging.owners import Owners
 from followrig.world.belonging.ties import Bond, Figure, Tie, TieGraph, bodies_of, nodes_of
 from followrig.world.simulation import Simulation

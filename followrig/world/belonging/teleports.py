@@ -8,7 +8,8 @@ from panda3d.bullet import BulletConstraint
 from panda3d.core import LMatrix4f, NodePath, PandaNode, TransformState, invert
 
 from followrig.bullet.bodies import Body
-from followrig.bullet.queries import is_dynamic, is_rigid, ray
+from followrig.bullet.queries import is_rigid, ray
+from followrig.bullet.reading import is_dynamic
 from followrig.world.belonging.system import Belonging
 from followrig.world.belonging.ties import Bond, Figure, Tie, TieGraph, bodies_of, nodes_of
 from followrig.world.simulation import Simulation

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from panda3d.bullet import BulletConstraint, BulletManifoldPoint
 from panda3d.core import LVector3f, NodePath, PandaNode
 
-from followrig.bullet.queries import is_dynamic
+from followrig.bullet.reading import is_dynamic
 from followrig.bullet.transfer import run
 from followrig.world.simulation import Simulation
 from followrig.world.snapshots.bodies import BodyTable

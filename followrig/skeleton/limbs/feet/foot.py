@@ -10,6 +10,7 @@ from __future__ import annotations
 from math import atan2, pi, sin
 from typing import Any
 
+from followrig.base.indices import Index
 from followrig.base.turns import Quaternion, about, arc
 from followrig.base.vectors import (
     ZERO,
@@ -25,7 +26,7 @@ from followrig.base.vectors import (
     scaled,
     unit,
 )
-from followrig.skeleton.joint_array import Index, JointArray
+from followrig.skeleton.joint_array import JointArray
 from followrig.skeleton.limbs.feet import gait
 from followrig.skeleton.limbs.feet.profile import Footprint
 from followrig.skeleton.limbs.feet.terrain import GroundFinder, GroundPatch

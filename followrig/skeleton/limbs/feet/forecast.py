@@ -10,6 +10,7 @@ from __future__ import annotations
 from math import inf, sqrt
 from typing import Any
 
+from followrig.base.indices import Index
 from followrig.base.turns import about
 from followrig.base.vectors import (
     ZERO,
@@ -24,7 +25,7 @@ from followrig.base.vectors import (
     scaled,
     unit,
 )
-from followrig.skeleton.joint_array import Index, JointArray
+from followrig.skeleton.joint_array import JointArray
 from followrig.skeleton.limbs.feet.foot import Foot, Footing
 from followrig.skeleton.limbs.feet.gait import COMMITTED
 from followrig.skeleton.limbs.feet.profile import GroundProfile
