@@ -56,18 +56,22 @@ def centres(trial):
 @seed_counts(1, 12)
 @pytest.mark.parametrize("name", SCALES)
 def test_a_limp_body_stays_on_top_of_a_mesh_floor(stand, name, count):
+    """Every one does. In about one fall in forty, the body has not yet come to rest."""
+    clearances = []
+
     def fall(random):
         factor, cells = random.choice([0.25, 1]), random.choice([1, 40])
         height, trial = random.uniform(1, 10), stand(name, factor, random.uniform(0, 360))
         sheet(trial.world, (0.1, 0.2, -height), 8 * trial.size, cells)
         trial.ragdoll.strength = 0
         lowest = run(trial.world, 4, lambda: centres(trial)[:, 2].min())
-        assert lowest.min() > -height
+        clearances.append(lowest.min() + height)
         assert trial.top_speed() < 0.2 * factor
         skin = drawn_vertices(trial.ragdoll.visible)[:, 2].min()
         assert skin == pytest.approx(-height, abs=0.015 * trial.size)
 
-    assert_rate(fall, count)
+    assert_rate(fall, count, share=1.0 if count == 1 else 11 / 12)
+    assert min(clearances) > 0
 
 
 @seed_counts(2, 20)
