@@ -56,14 +56,14 @@ class LoadGraph:
         self._noted: dict[Any, list[Connection]] = {}
         self._restored = False
         """Whether `_noted` stands in for Bullet's contacts."""
+        self.drop_caches()
+
+    def drop_caches(self) -> None:
         self.loads: Any = None
         """This step's, with a column for each place in the table, or None if there are none."""
         self.ridden: list[int] = []
         self.stood_on: list[int] = []
         """The places of those on which anything rests, and of those on which their holder does."""
-        self.drop_caches()
-
-    def drop_caches(self) -> None:
         self._constraints: Any = ()
         self._listed_at: object = None
         self._joints: dict[Any, dict[Any, list[Any]]] = {}
